@@ -1,0 +1,42 @@
+# `make` builds build/tickrank and build/libtickrank.a. docs/development.md lists the targets.
+BUILD ?= build
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Werror
+# Contraction would fuse a*b+c on some hosts and break "same bits".
+LANGUAGE := -std=c11 -ffp-contract=off -fno-math-errno -pthread
+DEFINES := -I. -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120
+LDLIBS += -lOpenCL -lsqlite3 -lzmq -lyajl -lxxhash -lm -pthread
+
+files = $(sort $(shell find $(1) -type f -name '$(2)' 2>/dev/null))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+EMBEDDED := $(call files,kernels schema,*) $(call files,engine,*.tr)
+LIBRARY_OBJECTS := $(call objects,$(call files,engine feeds,*.c)) $(BUILD)/obj/embedded.o
+COMMAND_OBJECTS := $(call objects,$(call files,tools/cli,*.c))
+
+.PHONY: all clean
+.SECONDARY:
+all: $(BUILD)/tickrank
+
+$(BUILD)/tickrank: $(COMMAND_OBJECTS) $(BUILD)/libtickrank.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/libtickrank.a: $(LIBRARY_OBJECTS)
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(CC) $(LANGUAGE) $(DEFINES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/embedded.o: tools/embed.sh $(EMBEDDED)
+	@mkdir -p $(@D)
+	@sh tools/embed.sh $(EMBEDDED) > $(BUILD)/embedded.c
+	@$(CC) $(LANGUAGE) $(DEFINES) $(CFLAGS) -c -o $@ $(BUILD)/embedded.c
+
+clean:
+	rm -rf $(BUILD)
+
+include $(wildcard tools/make/*.mk)
+-include $(call files,$(BUILD)/obj,*.d)

@@ -1,0 +1,37 @@
+/* Time zones, trading days, durations and the text of a time. */
+#ifndef TR_CALENDAR_H
+#define TR_CALENDAR_H
+
+#include "engine/base/clock.h"
+#include "engine/base/error.h"
+
+/* Read-only once made, so threads may share one. It never reads or sets the process's TZ. */
+typedef struct tr_calendar tr_calendar;
+
+/* `zone` is an IANA name or an offset, NULL for UTC; `day_start` is "HH:MM", NULL for midnight. */
+tr_calendar *tr_calendar_new(const char *zone, const char *day_start, tr_error *err);
+void tr_calendar_free(tr_calendar *calendar);
+
+/* A local time is the wall clock's reading, as nanoseconds since 1970-01-01 00:00. */
+int64_t tr_calendar_to_local(const tr_calendar *calendar, int64_t time_ns);
+/* A reading that occurs twice is the first; one that a clock change skips uses the old offset. */
+int64_t tr_calendar_to_utc(const tr_calendar *calendar, int64_t local_ns);
+
+/* The trading day of a time, as days from 1970-01-01 to the local date on which it ends. */
+int64_t tr_calendar_day(const tr_calendar *calendar, int64_t time_ns);
+
+/* Days since 1970-01-01, and back. */
+int64_t tr_days_from_date(int year, int month, int day);
+void tr_date_from_days(int64_t days, int *year, int *month, int *day);
+
+#define TR_TIME_TEXT_BYTES 32
+
+/* Writes the trading day's YYYY-MM-DD if `dates_only`, else UTC YYYY-MM-DD HH:MM:SS with 0, 3, 6
+ * or 9 decimals. Returns the length. */
+size_t tr_time_text(const tr_calendar *calendar, bool dates_only, int64_t time_ns,
+                    char out[TR_TIME_TEXT_BYTES]);
+
+/* Reads a length of time such as 250ms or 24h: ms, s, m, h, d (24 hours) or w. */
+bool tr_parse_duration(const char *text, size_t length, int64_t *duration_ns, tr_error *err);
+
+#endif

@@ -1,0 +1,30 @@
+/* Named text values in order; a name may repeat. A run's options are given and stored as these. */
+#ifndef TR_SETTINGS_H
+#define TR_SETTINGS_H
+
+#include "engine/base/error.h"
+
+typedef struct {
+    char *name;
+    char *value;
+} tr_setting;
+
+/* Start zeroed. */
+typedef struct {
+    tr_setting *items;
+    size_t count;
+    size_t capacity;
+} tr_settings;
+
+/* Copies both texts. */
+bool tr_settings_add(tr_settings *settings, const char *name, const char *value, tr_error *err);
+
+/* The last value of that name, borrowed, or NULL. */
+const char *tr_settings_get(const tr_settings *settings, const char *name);
+
+/* The next value of that name from *position on (start at 0), or NULL. */
+const char *tr_settings_next(const tr_settings *settings, const char *name, size_t *position);
+
+void tr_settings_free(tr_settings *settings);
+
+#endif
