@@ -1,0 +1,168 @@
+/* Streams and the memory that they move. */
+#include "engine/base/memory.h"
+#include "engine/device/device.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { ALIGNMENT = 128 };
+
+bool tr_stream_open(tr_stream *stream, tr_device *device, tr_error *err)
+{
+    *stream = (tr_stream){.device = device};
+    if (!device->context) return true;
+    cl_int status;
+    stream->queue = clCreateCommandQueue(device->context, device->info.id, 0, &status);
+    return TR_CL_OK(err, status, "create a queue");
+}
+
+bool tr_stream_wait(tr_stream *stream, tr_error *err)
+{
+    cl_int status = stream->queue ? clFinish(stream->queue) : CL_SUCCESS;
+    return TR_CL_OK(err, status, "finish the device's work");
+}
+
+void tr_stream_close(tr_stream *stream)
+{
+    if (!stream->queue) return;
+    clFinish(stream->queue);
+    clReleaseCommandQueue(stream->queue);
+    stream->queue = NULL;
+}
+
+static size_t grown_bytes(const tr_device *device, size_t held, size_t needed)
+{
+    size_t roomy = tr_min_size(held + held / 2, device->info.max_buffer_bytes) / ALIGNMENT;
+    return tr_max_size(roomy * ALIGNMENT, tr_round_up(tr_max_size(needed, 1), ALIGNMENT));
+}
+
+static bool allocate(tr_device *device, tr_buffer *buffer, size_t bytes, tr_error *err)
+{
+    if (bytes > device->info.max_buffer_bytes)
+        return tr_fail(err, "this needs a buffer of %zu MiB, and %s allows %zu MiB", bytes >> 20,
+                       device->info.name, device->info.max_buffer_bytes >> 20);
+    if (device->context) {
+        cl_int status;
+        buffer->mem = clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &status);
+        if (!TR_CL_OK(err, status, "allocate device memory")) return false;
+    } else {
+        buffer->host = aligned_alloc(ALIGNMENT, bytes);
+        if (!buffer->host) return tr_fail_memory(err);
+    }
+    buffer->bytes = bytes;
+    return true;
+}
+
+bool tr_buffer_reserve(tr_stream *stream, tr_buffer *buffer, size_t bytes, tr_error *err)
+{
+    if (buffer->bytes && bytes <= buffer->bytes) return true;
+    bytes = grown_bytes(stream->device, buffer->bytes, bytes);
+    tr_buffer_free(buffer);
+    return allocate(stream->device, buffer, bytes, err);
+}
+
+bool tr_buffer_extend(tr_stream *stream, tr_buffer *buffer, size_t bytes, tr_error *err)
+{
+    if (buffer->bytes && bytes <= buffer->bytes) return true;
+    tr_buffer grown = {0};
+    bool ok =
+        allocate(stream->device, &grown, grown_bytes(stream->device, buffer->bytes, bytes), err) &&
+        tr_buffer_copy(stream, buffer, 0, &grown, 0, buffer->bytes, err) &&
+        tr_buffer_zero(stream, &grown, buffer->bytes, grown.bytes - buffer->bytes, err);
+    tr_buffer_free(ok ? buffer : &grown);
+    if (ok) *buffer = grown;
+    return ok;
+}
+
+void tr_buffer_free(tr_buffer *buffer)
+{
+    if (buffer->mem) clReleaseMemObject(buffer->mem);
+    free(buffer->host);
+    *buffer = (tr_buffer){0};
+}
+
+bool tr_buffer_write(tr_stream *stream, tr_buffer *to, size_t offset, const void *from,
+                     size_t bytes, tr_error *err)
+{
+    if (bytes == 0) return true;
+    if (!stream->queue) {
+        memcpy((char *)to->host + offset, from, bytes);
+        return true;
+    }
+    cl_int status =
+        clEnqueueWriteBuffer(stream->queue, to->mem, CL_FALSE, offset, bytes, from, 0, NULL, NULL);
+    return TR_CL_OK(err, status, "write to the device");
+}
+
+bool tr_buffer_read(tr_stream *stream, const tr_buffer *from, size_t offset, void *to, size_t bytes,
+                    tr_error *err)
+{
+    if (bytes == 0) return true;
+    if (!stream->queue) {
+        memcpy(to, (const char *)from->host + offset, bytes);
+        return true;
+    }
+    cl_int status =
+        clEnqueueReadBuffer(stream->queue, from->mem, CL_FALSE, offset, bytes, to, 0, NULL, NULL);
+    return TR_CL_OK(err, status, "read from the device");
+}
+
+bool tr_buffer_copy(tr_stream *stream, const tr_buffer *from, size_t from_offset, tr_buffer *to,
+                    size_t to_offset, size_t bytes, tr_error *err)
+{
+    if (bytes == 0) return true;
+    if (!stream->queue)
+        return tr_buffer_read(stream, from, from_offset, (char *)to->host + to_offset, bytes, err);
+    cl_int status = clEnqueueCopyBuffer(stream->queue, from->mem, to->mem, from_offset, to_offset,
+                                        bytes, 0, NULL, NULL);
+    return TR_CL_OK(err, status, "copy on the device");
+}
+
+bool tr_buffer_zero(tr_stream *stream, tr_buffer *buffer, size_t offset, size_t bytes,
+                    tr_error *err)
+{
+    static const char zeros[8];
+    if (bytes == 0) return true;
+    if (!stream->queue) {
+        memset((char *)buffer->host + offset, 0, bytes);
+        return true;
+    }
+    size_t unit = (offset | bytes) % 8 == 0 ? 8 : (offset | bytes) % 4 == 0 ? 4 : 1;
+    cl_int status =
+        clEnqueueFillBuffer(stream->queue, buffer->mem, zeros, unit, offset, bytes, 0, NULL, NULL);
+    return TR_CL_OK(err, status, "clear device memory");
+}
+
+bool tr_pinned_reserve(tr_stream *stream, tr_pinned *pinned, size_t bytes, tr_error *err)
+{
+    if (pinned->bytes && bytes <= pinned->bytes) return true;
+    bytes = grown_bytes(stream->device, pinned->bytes, bytes);
+    tr_pinned_free(stream, pinned);
+    if (stream->device->info.kind == TR_DEVICE_GPU) {
+        cl_int status;
+        pinned->mem =
+            clCreateBuffer(stream->device->context, CL_MEM_ALLOC_HOST_PTR, bytes, NULL, &status);
+        if (!TR_CL_OK(err, status, "allocate pinned memory")) return false;
+        pinned->host =
+            clEnqueueMapBuffer(stream->queue, pinned->mem, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                               bytes, 0, NULL, NULL, &status);
+        if (!TR_CL_OK(err, status, "map pinned memory")) return false;
+    } else {
+        pinned->host = aligned_alloc(ALIGNMENT, bytes);
+        if (!pinned->host) return tr_fail_memory(err);
+    }
+    pinned->bytes = bytes;
+    return true;
+}
+
+void tr_pinned_free(tr_stream *stream, tr_pinned *pinned)
+{
+    if (pinned->mem && pinned->host)
+        clEnqueueUnmapMemObject(stream->queue, pinned->mem, pinned->host, 0, NULL, NULL);
+    if (stream->queue) clFinish(stream->queue);
+    if (pinned->mem)
+        clReleaseMemObject(pinned->mem);
+    else
+        free(pinned->host);
+    *pinned = (tr_pinned){0};
+}

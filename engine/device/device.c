@@ -1,0 +1,182 @@
+/* Finding and opening devices. */
+#include "engine/device/device.h"
+
+#include "engine/base/memory.h"
+#include "engine/device/kernel.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char tr_device_advice[] =
+    "For the CPU, install PoCL (Debian and Ubuntu: apt install pocl-opencl-icd). For a GPU, "
+    "install "
+    "its maker's OpenCL driver (nvidia-opencl-icd, rocm-opencl-icd or intel-opencl-icd). "
+    "--device scalar needs no driver.";
+
+static const char *status_name(cl_int status)
+{
+#define NAME(code) \
+    case code:     \
+        return #code
+    switch (status) {
+        NAME(CL_DEVICE_NOT_AVAILABLE);
+        NAME(CL_COMPILER_NOT_AVAILABLE);
+        NAME(CL_MEM_OBJECT_ALLOCATION_FAILURE);
+        NAME(CL_OUT_OF_RESOURCES);
+        NAME(CL_OUT_OF_HOST_MEMORY);
+        NAME(CL_BUILD_PROGRAM_FAILURE);
+        NAME(CL_MAP_FAILURE);
+        NAME(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+        NAME(CL_INVALID_VALUE);
+        NAME(CL_INVALID_COMMAND_QUEUE);
+        NAME(CL_INVALID_MEM_OBJECT);
+        NAME(CL_INVALID_BINARY);
+        NAME(CL_INVALID_KERNEL_NAME);
+        NAME(CL_INVALID_KERNEL);
+        NAME(CL_INVALID_ARG_INDEX);
+        NAME(CL_INVALID_ARG_SIZE);
+        NAME(CL_INVALID_KERNEL_ARGS);
+        NAME(CL_INVALID_WORK_GROUP_SIZE);
+        NAME(CL_INVALID_BUFFER_SIZE);
+    default:
+        return "OpenCL error";
+    }
+#undef NAME
+}
+
+bool tr_cl_fail(tr_error *err, cl_int status, const char *action)
+{
+    return tr_fail(err, "cannot %s: %s (%d)", action, status_name(status), status);
+}
+
+/* Zero where the driver does not answer. The host is little-endian, so narrow answers fit. */
+static size_t device_number(cl_device_id id, cl_device_info what)
+{
+    cl_ulong number = 0;
+    return clGetDeviceInfo(id, what, sizeof number, &number, NULL) == CL_SUCCESS ? number : 0;
+}
+
+static tr_device_info describe(cl_platform_id platform, cl_device_id id)
+{
+    char name[1024] = "";
+    char maker[1024] = "";
+    char version[1024] = "";
+    clGetDeviceInfo(id, CL_DEVICE_NAME, sizeof name - 1, name, NULL);
+    clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof maker - 1, maker, NULL);
+    clGetDeviceInfo(id, CL_DRIVER_VERSION, sizeof version - 1, version, NULL);
+
+    bool is_cpu = device_number(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
+    tr_device_info info = {
+        .kind = is_cpu ? TR_DEVICE_CPU : TR_DEVICE_GPU,
+        .id = id,
+        .has_doubles = device_number(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+        .is_nvidia = strstr(maker, "NVIDIA") != NULL,
+        .is_pocl = strstr(maker, "Portable Computing Language") != NULL,
+        .offers_out_of_order =
+            device_number(id, CL_DEVICE_QUEUE_PROPERTIES) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
+        .compute_units = device_number(id, CL_DEVICE_MAX_COMPUTE_UNITS),
+        .max_group_size = device_number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE),
+        .local_bytes = device_number(id, CL_DEVICE_LOCAL_MEM_SIZE),
+        .max_buffer_bytes = device_number(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+        .memory_bytes = device_number(id, CL_DEVICE_GLOBAL_MEM_SIZE),
+    };
+    snprintf(info.name, sizeof info.name, "%s (%.140s)", is_cpu ? "cpu" : "gpu", name);
+    snprintf(info.driver, sizeof info.driver, "%.80s %.70s", maker, version);
+    return info;
+}
+
+size_t tr_device_list(tr_device_info out[TR_MAX_DEVICES])
+{
+    cl_platform_id platforms[16];
+    cl_uint platform_count = 0;
+    size_t count = 0;
+    if (clGetPlatformIDs(TR_COUNT(platforms), platforms, &platform_count) != CL_SUCCESS) return 0;
+    for (size_t p = 0; p < tr_min_size(platform_count, TR_COUNT(platforms)); p++) {
+        cl_device_id ids[TR_MAX_DEVICES];
+        cl_uint found = 0;
+        if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, TR_MAX_DEVICES, ids, &found)) continue;
+        for (size_t i = 0; i < found && count < TR_MAX_DEVICES; i++)
+            out[count++] = describe(platforms[p], ids[i]);
+    }
+    return count;
+}
+
+static bool find_by_kind(const char *name, tr_device_info *found, tr_error *err)
+{
+    tr_device_kind kind = strcmp(name, "gpu") == 0 ? TR_DEVICE_GPU : TR_DEVICE_CPU;
+    tr_device_info all[TR_MAX_DEVICES];
+    size_t count = tr_device_list(all);
+    const tr_device_info *best = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (all[i].kind == kind && all[i].has_doubles &&
+            (!best || all[i].compute_units > best->compute_units))
+            best = &all[i];
+    if (!best)
+        return tr_fail(err, "OpenCL has no %s device with doubles. %s", name, tr_device_advice);
+    *found = *best;
+    return true;
+}
+
+static bool find_by_index(const char *name, tr_device_info *found, tr_error *err)
+{
+    if (!*name || name[strspn(name, "0123456789")])
+        return tr_fail_usage(err, "unknown device '%s': use auto, gpu, cpu, scalar or an index",
+                             tr_show(name, strlen(name)).text);
+    tr_device_info all[TR_MAX_DEVICES];
+    size_t index = strtoul(name, NULL, 10);
+    if (index >= tr_device_list(all))
+        return tr_fail(err, "there is no device %s: `tickrank devices` lists them", name);
+    if (!all[index].has_doubles)
+        return tr_fail(err, "%s has no doubles: use --device scalar", all[index].name);
+    *found = all[index];
+    return true;
+}
+
+static bool find(const char *name, tr_device_info *found, tr_error *err)
+{
+    if (strcmp(name, "gpu") == 0 || strcmp(name, "cpu") == 0) return find_by_kind(name, found, err);
+    if (strcmp(name, "scalar") != 0) return find_by_index(name, found, err);
+    *found = (tr_device_info){.kind = TR_DEVICE_SCALAR,
+                              .name = "scalar (plain C)",
+                              .has_doubles = true,
+                              .compute_units = 1,
+                              .max_buffer_bytes = SIZE_MAX / 2};
+    return true;
+}
+
+tr_device *tr_device_open(const char *name, tr_error *err)
+{
+    tr_device_info info;
+    if (!find(name, &info, err)) return NULL;
+    tr_device *device = calloc(1, sizeof *device);
+    if (!device) {
+        tr_fail_memory(err);
+        return NULL;
+    }
+    device->info = info;
+    pthread_mutex_init(&device->building, NULL);
+    if (info.kind == TR_DEVICE_SCALAR) return device;
+
+    const char *shapes = getenv("TICKRANK_SHAPES");
+    device->gpu_shapes = shapes ? strcmp(shapes, "gpu") == 0 : info.kind == TR_DEVICE_GPU;
+    cl_int status;
+    device->context = clCreateContext(NULL, 1, &info.id, NULL, NULL, &status);
+    if (TR_CL_OK(err, status, "open the device")) return device;
+    tr_device_close(device);
+    return NULL;
+}
+
+const char *tr_device_name(const tr_device *device)
+{
+    return device->info.name;
+}
+
+void tr_device_close(tr_device *device)
+{
+    if (!device) return;
+    tr_programs_free(device);
+    if (device->context) clReleaseContext(device->context);
+    pthread_mutex_destroy(&device->building);
+    free(device);
+}

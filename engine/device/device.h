@@ -1,0 +1,98 @@
+/* Devices, their memory and their queues. Memory calls work on the scalar device too. */
+#ifndef TR_DEVICE_H
+#define TR_DEVICE_H
+
+#include "engine/base/error.h"
+
+#include <CL/cl.h>
+#include <pthread.h>
+
+typedef enum { TR_DEVICE_SCALAR, TR_DEVICE_CPU, TR_DEVICE_GPU } tr_device_kind;
+
+typedef struct {
+    tr_device_kind kind;
+    char name[160];
+    char driver[160];
+    cl_device_id id;
+    bool has_doubles;
+    bool is_nvidia;
+    bool is_pocl;
+    bool offers_out_of_order;
+    size_t compute_units;
+    size_t max_group_size;
+    size_t local_bytes;
+    size_t max_buffer_bytes;
+    size_t memory_bytes;
+} tr_device_info;
+
+struct tr_device {
+    tr_device_info info;
+    /* Many small work-items rather than few long ones. TICKRANK_SHAPES=gpu or cpu overrides it, so
+     * that a machine with no GPU can test those shapes. */
+    bool gpu_shapes;
+    cl_context context;
+    pthread_mutex_t building;
+    struct tr_built_program *programs;
+};
+
+#define TR_MAX_DEVICES 64
+
+/* Lists the OpenCL devices, in the order that indexes name them. No driver gives none. */
+size_t tr_device_list(tr_device_info out[TR_MAX_DEVICES]);
+
+/* What to install when OpenCL has no usable device. */
+extern const char tr_device_advice[];
+
+/* Records a failing status by name. */
+bool tr_cl_fail(tr_error *err, cl_int status, const char *action);
+#define TR_CL_OK(err, status, action) \
+    ((status) == CL_SUCCESS || (tr_cl_fail(err, status, action), tr_failed()))
+
+/* Work that runs in order. Use from one thread at a time. */
+typedef struct {
+    tr_device *device;
+    cl_command_queue queue; /* NULL on the scalar device */
+} tr_stream;
+
+bool tr_stream_open(tr_stream *stream, tr_device *device, tr_error *err);
+/* Returns when all its work is done. */
+bool tr_stream_wait(tr_stream *stream, tr_error *err);
+/* Waits first. Accepts a zeroed stream. */
+void tr_stream_close(tr_stream *stream);
+
+/* Device memory: `mem` under OpenCL, `host` on the scalar device. Start zeroed. */
+typedef struct {
+    cl_mem mem;
+    void *host;
+    size_t bytes;
+} tr_buffer;
+
+/* Makes it hold at least `bytes`. Growing discards its contents. */
+bool tr_buffer_reserve(tr_stream *stream, tr_buffer *buffer, size_t bytes, tr_error *err);
+/* The same, but keeps its contents and zeroes the rest. */
+bool tr_buffer_extend(tr_stream *stream, tr_buffer *buffer, size_t bytes, tr_error *err);
+void tr_buffer_free(tr_buffer *buffer);
+
+/* These only queue the work: leave the host's side alone until tr_stream_wait. Offsets are bytes.
+ */
+bool tr_buffer_write(tr_stream *stream, tr_buffer *to, size_t offset, const void *from,
+                     size_t bytes, tr_error *err);
+bool tr_buffer_read(tr_stream *stream, const tr_buffer *from, size_t offset, void *to, size_t bytes,
+                    tr_error *err);
+bool tr_buffer_copy(tr_stream *stream, const tr_buffer *from, size_t from_offset, tr_buffer *to,
+                    size_t to_offset, size_t bytes, tr_error *err);
+bool tr_buffer_zero(tr_stream *stream, tr_buffer *buffer, size_t offset, size_t bytes,
+                    tr_error *err);
+
+/* Host memory that the device transfers at full speed: pinned on a GPU. Start zeroed. */
+typedef struct {
+    void *host;
+    size_t bytes;
+    cl_mem mem;
+} tr_pinned;
+
+/* Makes it hold at least `bytes`. Growing waits for the stream and discards the contents. */
+bool tr_pinned_reserve(tr_stream *stream, tr_pinned *pinned, size_t bytes, tr_error *err);
+void tr_pinned_free(tr_stream *stream, tr_pinned *pinned);
+
+#endif
