@@ -1,0 +1,65 @@
+#include "tools/cli/command.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#define CLI_COMMAND(name) extern const cli_command cli_##name##_command;
+#include "tools/cli/commands.def"
+#undef CLI_COMMAND
+
+#define CLI_COMMAND(name) &cli_##name##_command,
+const cli_command *const cli_commands[] = {
+#include "tools/cli/commands.def"
+    NULL};
+
+static void print_commands(FILE *out)
+{
+    fputs("usage: tickrank COMMAND [ARGUMENT]...\n\n"
+          "Indicators and ranks for many symbols, from ticks to SQLite.\n\n",
+          out);
+    for (const cli_command *const *command = cli_commands; *command; command++)
+        fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
+    fputs("\n'tickrank COMMAND --help' lists a command's options.\n", out);
+}
+
+static bool run_command(const char *name, char **arguments, tr_error *err)
+{
+    const cli_command *const *command = cli_commands;
+    while (*command && strcmp((*command)->name, name) != 0)
+        command++;
+    if (!*command)
+        return tr_fail_usage(err, "unknown command '%s'; see 'tickrank --help'",
+                             tr_show(name, strlen(name)).text);
+    tr_settings settings = {0};
+    bool help;
+    bool ok = cli_parse(*command, arguments, &settings, &help, err);
+    if (ok && help) cli_print_help(*command);
+    if (ok && !help) ok = (*command)->run(&settings, err);
+    tr_settings_free(&settings);
+    return ok;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_commands(stderr);
+        return 2;
+    }
+    tr_error err = {0};
+    bool ok = true;
+    bool help = !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
+    if (help && argc == 2)
+        print_commands(stdout);
+    else if (help)
+        ok = run_command(argv[2], (char *[]){"--help", NULL}, &err);
+    else if (strcmp(argv[1], "--version") == 0)
+        puts("tickrank " TR_VERSION);
+    else
+        ok = run_command(argv[1], argv + 2, &err);
+    if (ok && (fflush(stdout) != 0 || ferror(stdout)))
+        ok = tr_fail(&err, "cannot write to standard output: %s", strerror(errno));
+    if (ok) return 0;
+    fprintf(stderr, "tickrank: %s\n", err.message);
+    return err.usage ? 2 : 1;
+}
