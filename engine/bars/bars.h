@@ -1,0 +1,41 @@
+/* Turns rows in time order into finished bars, by the settings bar, fill, stale and hours.
+ * Without `bar`, bars pass through with the last of any duplicates, and raw ticks as they are. */
+#ifndef TR_BARS_H
+#define TR_BARS_H
+
+#include "engine/base/calendar.h"
+#include "engine/base/notes.h"
+#include "engine/base/rows.h"
+#include "engine/base/settings.h"
+#include "engine/base/symbols.h"
+
+typedef struct tr_bars tr_bars;
+
+/* Borrows `symbols` and `calendar`. Each call of `emit` has one or more whole times, each in the
+ * order of its symbols' bytes; raw ticks keep their order. */
+tr_bars *tr_bars_new(const tr_settings *settings, const tr_layout *input, const tr_symbols *symbols,
+                     const tr_calendar *calendar, tr_rows_fn *emit, void *context, tr_error *err);
+void tr_bars_free(tr_bars *bars);
+
+/* Of the rows that it emits. */
+const tr_layout *tr_bars_layout(const tr_bars *bars);
+
+/* The bar [start, end) that holds a time. Without `bar` that is [time, time + 1). */
+void tr_bars_bounds(const tr_bars *bars, int64_t time_ns, int64_t *start_ns, int64_t *end_ns);
+
+/* A row of a later bar finishes the open one. Rows of the open bar may come in any order, and give
+ * the same bits as if stably sorted by time. A row of a finished bar is an error. */
+bool tr_bars_push(tr_bars *bars, const tr_rows *rows, tr_error *err);
+
+/* Finishes the open bar if it ends at or before `time_ns`. INT64_MAX ends the input. Filled bars of
+ * a time with no row at all appear only once a later row comes, as they would from a file. */
+bool tr_bars_close(tr_bars *bars, int64_t time_ns, tr_error *err);
+
+/* The open bar and what `fill` remembers, with symbols by name. */
+void tr_bars_save(const tr_bars *bars, tr_bytes *out);
+bool tr_bars_restore(tr_bars *bars, tr_symbols *symbols, tr_cursor *in, tr_error *err);
+
+/* Adds its counts since it was made: duplicates, rows outside the hours, filled bars. */
+bool tr_bars_report(const tr_bars *bars, tr_notes *notes, tr_error *err);
+
+#endif

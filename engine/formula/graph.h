@@ -1,0 +1,78 @@
+/* Formulas compiled to primitives, with shared subexpressions merged and constants folded. */
+#ifndef TR_GRAPH_H
+#define TR_GRAPH_H
+
+#include "engine/base/rows.h"
+#include "engine/base/settings.h"
+#include "engine/formula/operator.h"
+#include "engine/section/section.h"
+
+#define TR_NO_NODE UINT32_MAX
+
+typedef enum {
+    TR_NODE_CONSTANT,    /* value, or NaN for null */
+    TR_NODE_FIELD,       /* text names it */
+    TR_NODE_DAY,         /* the trading day, in days since 1970 */
+    TR_NODE_TIME_OF_DAY, /* seconds since the local midnight */
+    TR_NODE_GROUP,       /* the row's group under the index-th `groups` setting */
+    TR_NODE_IS_SYMBOL,   /* 1 where the symbol is text, else 0 */
+    TR_NODE_OPERATOR,    /* op */
+    TR_NODE_FIELD_SUM,   /* exact, of the field that text names; constants: the window */
+    TR_NODE_FIELD_MEAN,  /* the same */
+    TR_NODE_SECTION, /* section; inputs: x, and a group if any; constants: its argument if any */
+    TR_NODE_LOOKBACK /* the last defined x at or before duration_ns ago; inputs: x */
+} tr_node_kind;
+
+typedef struct {
+    tr_node_kind kind;
+    size_t input_count;
+    size_t constant_count;
+    uint32_t inputs[TR_MAX_ARGUMENTS];    /* earlier nodes, of any kind */
+    uint32_t constants[TR_MAX_ARGUMENTS]; /* earlier TR_NODE_CONSTANTs */
+    bool varies;                          /* it depends on a parameter */
+    double value;
+    const tr_operator *op;
+    tr_section_kind section;
+    size_t index;
+    int64_t duration_ns;
+    const char *text;
+} tr_node;
+
+typedef enum {
+    TR_FORMULA_STORED,
+    TR_FORMULA_HIDDEN, /* its name starts with _ */
+    TR_FORMULA_ALERT
+} tr_formula_role;
+
+typedef struct {
+    const char *name;
+    const char *text;
+    uint32_t node;
+    tr_formula_role role;
+    bool is_rank; /* its outermost function is rank or pct_rank */
+} tr_formula;
+
+/* Nodes that no formula reaches may remain. */
+typedef struct {
+    tr_node *nodes;
+    size_t node_count;
+    tr_formula *formulas;
+    size_t formula_count;
+    uint32_t where; /* already applied to every cross-section; or TR_NO_NODE */
+    uint32_t keep;  /* or TR_NO_NODE */
+    struct tr_graph_storage *storage;
+} tr_graph;
+
+/* Compiles, in order, the settings `indicator` (NAME=EXPR) and `formula-text` (of the
+ * `formula-file` before it), then `where`, `keep` and `alert` (NAME=EXPR), in the `dialect`. Each
+ * `groups` and `param` (NAME=...) declares a name. With no formula it makes the default ones.
+ * `layout` is that of the bars. The caller owns the result. */
+tr_graph *tr_graph_compile(const tr_settings *settings, const tr_layout *layout, tr_error *err);
+void tr_graph_free(tr_graph *graph);
+
+/* Gives the parameters values, in the order of the `param` settings, and updates every constant
+ * that varies. Refuses what a literal would be refused for, such as a window of 0. Constants that
+ * vary are NaN until then. */
+bool tr_graph_bind(tr_graph *graph, const double *parameters, tr_error *err);
+
+#endif

@@ -1,0 +1,36 @@
+/* The primitives that formulas are made of. kernels/operators.h defines each once, as one of
+ *
+ *     double tr_op_NAME(inputs..., constants...)
+ *     double tr_op_NAME(TR_HEAD double *head, TR_GLOBAL double *ring, inputs..., constants...)
+ *
+ * with all arguments doubles. The second form has state for each symbol, which starts as zero
+ * bytes: a few words of head, indexed by constants alone so that a GPU holds them in registers, and
+ * a ring whose size depends on the constants. Inputs may be undefined (NaN); callers pass every
+ * result through tr_finite. */
+#ifndef TR_OPERATOR_H
+#define TR_OPERATOR_H
+
+#include <stddef.h>
+
+#define TR_MAX_ARGUMENTS 8
+
+/* Rows for the scalar device, in time order. */
+typedef struct {
+    size_t count;
+    const double *inputs[TR_MAX_ARGUMENTS];
+    const double *constants;
+    double *const *states; /* each row's symbol's: the head is at state_offset, then the ring */
+    size_t state_offset;
+    double *out; /* may be one of the inputs */
+} tr_operator_rows;
+
+typedef struct {
+    const char *name;
+    size_t input_count;
+    size_t constant_count;
+    size_t head_words;                             /* 0 when it has no state */
+    size_t (*ring_words)(const double *constants); /* NULL when it has no ring */
+    void (*run)(const tr_operator_rows *rows);     /* applies tr_finite */
+} tr_operator;
+
+#endif

@@ -1,0 +1,75 @@
+/* The one path from ticks to results, for files and live feeds alike: bars, blocks, formulas. */
+#ifndef TR_PIPELINE_H
+#define TR_PIPELINE_H
+
+#include "engine/bars/bars.h"
+#include "engine/formula/graph.h"
+
+/* Use from one thread at a time. After a failure, only free it. */
+typedef struct tr_pipeline tr_pipeline;
+
+/* The columns of the results: the stored ones (the input's OHLCV, then the formulas), then one for
+ * each alert, then `keep` if it is not applied. */
+typedef struct {
+    size_t count;
+    size_t stored_count;
+    size_t alert_count;
+    const char *const *names;
+    int last_rank; /* the last stored rank formula, or -1 */
+    int keep;      /* or -1; a row is kept where this is defined and not 0 */
+} tr_columns;
+
+typedef struct {
+    const tr_settings *settings; /* those of bars, groups, graph; tz, day-start, block-rows */
+    const tr_layout *layout;     /* all that the input offers */
+    tr_symbols *symbols;         /* borrowed for the pipeline's life */
+    bool keep_as_column;         /* give every row, with `keep` as a column */
+    tr_results_fn *on_results;   /* gets whole times, and never no rows */
+    void *context;
+} tr_pipeline_options;
+
+/* Checks the settings and compiles the formulas. It needs no device yet. */
+tr_pipeline *tr_pipeline_new(const tr_pipeline_options *options, tr_error *err);
+void tr_pipeline_free(tr_pipeline *pipeline);
+
+/* The fields that pushed rows must have: those of the offered layout that it uses. */
+const tr_layout *tr_pipeline_input(const tr_pipeline *pipeline);
+const tr_columns *tr_pipeline_columns(const tr_pipeline *pipeline);
+const tr_graph *tr_pipeline_graph(const tr_pipeline *pipeline);
+const tr_bars *tr_pipeline_bars(const tr_pipeline *pipeline);
+const tr_calendar *tr_pipeline_calendar(const tr_pipeline *pipeline);
+
+/* Opens the named device. "auto" or NULL is the one that should finish this many input rows first;
+ * 0 rows means a live feed. The caller owns the result. */
+tr_device *tr_pipeline_open_device(const tr_pipeline *pipeline, const char *name, uint64_t rows,
+                                   tr_error *err);
+
+/* Borrows the device. Starting again forgets all that was pushed or restored. */
+bool tr_pipeline_start(tr_pipeline *pipeline, tr_device *device, tr_error *err);
+
+/* Builds and runs the kernels once on made-up rows, so that the first real bar does not wait for a
+ * compiler. Call it right after the start. */
+bool tr_pipeline_prepare(tr_pipeline *pipeline, tr_error *err);
+
+/* Rows are as tr_bars_push takes them. Results follow whenever a block is full. */
+bool tr_pipeline_push(tr_pipeline *pipeline, const tr_rows *rows, tr_error *err);
+
+/* Delivers the results of every finished bar, and leaves the open bar open. */
+bool tr_pipeline_flush(tr_pipeline *pipeline, tr_error *err);
+
+/* tr_bars_close, then a flush. */
+bool tr_pipeline_close(tr_pipeline *pipeline, int64_t time_ns, tr_error *err);
+
+/* Flushes, then adds the state, the open bar included. To leave a run fit for appending, save and
+ * then close: the rows that the close delivers will come again after a restore. */
+bool tr_pipeline_save(tr_pipeline *pipeline, tr_bytes *out, tr_error *err);
+
+/* Call it right after the start. Damaged state, or that of other formulas, is refused. */
+bool tr_pipeline_restore(tr_pipeline *pipeline, const void *state, size_t bytes, tr_error *err);
+
+/* The latest time pushed or restored, or INT64_MIN. */
+int64_t tr_pipeline_last_time(const tr_pipeline *pipeline);
+
+bool tr_pipeline_report(const tr_pipeline *pipeline, tr_notes *notes, tr_error *err);
+
+#endif

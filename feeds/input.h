@@ -1,0 +1,55 @@
+/* The `input` settings (files, folders, "-") as rows in time order, read by the reading options. */
+#ifndef TR_INPUT_H
+#define TR_INPUT_H
+
+#include "engine/base/notes.h"
+#include "engine/base/rows.h"
+#include "engine/base/settings.h"
+#include "engine/base/symbols.h"
+
+typedef struct tr_input tr_input;
+
+/* Looks at the inputs and decides how to read them. Borrows both arguments. */
+tr_input *tr_input_open(const tr_settings *settings, tr_symbols *symbols, tr_error *err);
+void tr_input_close(tr_input *input);
+
+/* All the fields on offer. */
+const tr_layout *tr_input_layout(const tr_input *input);
+
+/* A guess from the sizes, at least 1. */
+uint64_t tr_input_estimated_rows(const tr_input *input);
+
+typedef struct {
+    const char *file;
+    uint64_t line;
+    const char *cause;
+    const char *text; /* the row's start, not NUL-terminated */
+    size_t text_length;
+} tr_bad_row;
+
+/* Every callback runs on the calling thread. */
+typedef struct {
+    const tr_layout *layout; /* the fields wanted, by name; one that the input lacks is undefined */
+    tr_device *device;       /* sorts rows that are out of order */
+    tr_rows_fn *on_rows;
+    /* Disorder showed after rows were given: forget them and any bad rows, for all come again.
+     * With NULL, no row is given until the order is certain. */
+    bool (*on_restart)(void *context, tr_error *err);
+    /* Gets each row that `skip-bad` skips. May be NULL. */
+    bool (*on_bad_row)(void *context, const tr_bad_row *row, tr_error *err);
+    void *context;
+} tr_input_reader;
+
+/* Gives every row, as if stably sorted by time, in bounded memory. Call it once. */
+bool tr_input_read(tr_input *input, const tr_input_reader *reader, tr_error *err);
+
+/* From 0 to 1, for the callbacks to show; negative when the size is unknown. */
+double tr_input_progress(const tr_input *input);
+
+/* After reading: the rows left out, by cause, and what looked suspect. */
+bool tr_input_report(const tr_input *input, tr_notes *notes, tr_error *err);
+
+/* After reading: adds what was inferred, as settings that make a later input read the same way. */
+bool tr_input_describe(const tr_input *input, tr_settings *out, tr_error *err);
+
+#endif
