@@ -5,7 +5,8 @@
 #include "engine/base/clock.h"
 #include "engine/base/error.h"
 
-/* Read-only once made, so threads may share one. It never reads or sets the process's TZ. */
+/* Read-only once made, so threads may share one. It never reads or sets the process's TZ.
+ * A time that would lie beyond an end of int64 is given as that end. */
 typedef struct tr_calendar tr_calendar;
 
 /* `zone` is an IANA name or an offset, NULL for UTC; `day_start` is "HH:MM", NULL for midnight. */
@@ -20,6 +21,15 @@ int64_t tr_calendar_to_utc(const tr_calendar *calendar, int64_t local_ns);
 /* The trading day of a time, as days from 1970-01-01 to the local date on which it ends. */
 int64_t tr_calendar_day(const tr_calendar *calendar, int64_t time_ns);
 
+/* When a trading day begins, which is when the one before it ends. */
+int64_t tr_calendar_day_start(const tr_calendar *calendar, int64_t day);
+
+/* The first moment of a trading day at which the wall clock reads `clock_ns` after midnight. */
+int64_t tr_calendar_at(const tr_calendar *calendar, int64_t day, int64_t clock_ns);
+
+/* The wall clock's reading when a trading day begins, as nanoseconds after midnight. */
+int64_t tr_calendar_start_clock(const tr_calendar *calendar);
+
 /* Days since 1970-01-01, and back. */
 int64_t tr_days_from_date(int year, int month, int day);
 void tr_date_from_days(int64_t days, int *year, int *month, int *day);
@@ -33,5 +43,23 @@ size_t tr_time_text(const tr_calendar *calendar, bool dates_only, int64_t time_n
 
 /* Reads a length of time such as 250ms or 24h: ms, s, m, h, d (24 hours) or w. */
 bool tr_parse_duration(const char *text, size_t length, int64_t *duration_ns, tr_error *err);
+
+/* Reads H:MM or HH:MM[:SS], up to 24:00, as nanoseconds after midnight. */
+bool tr_parse_clock(const char *text, size_t length, int64_t *clock_ns);
+
+/* Rounds down, for a positive divisor. */
+static inline int64_t tr_floor_divide(int64_t number, int64_t divisor)
+{
+    return number / divisor - (number % divisor < 0);
+}
+
+/* Stops at the ends of int64. */
+static inline int64_t tr_time_add(int64_t time_ns, int64_t duration_ns)
+{
+    int64_t sum;
+    if (__builtin_add_overflow(time_ns, duration_ns, &sum))
+        return duration_ns < 0 ? INT64_MIN : INT64_MAX;
+    return sum;
+}
 
 #endif
