@@ -1,0 +1,37 @@
+/* Thin helpers over SQLite that report through tr_error. Formats are sqlite3_mprintf's: put users'
+ * names in "%w", with the double quotes, and their text in %Q or a parameter. */
+#ifndef TR_SQL_H
+#define TR_SQL_H
+
+#include "engine/base/error.h"
+
+#include <sqlite3.h>
+
+/* Records the connection's last error, after its file's name. */
+void tr_sql_error(sqlite3 *db, tr_error *err);
+#define tr_sql_fail(db, err) (tr_sql_error(db, err), tr_failed())
+
+/* Runs any number of statements. */
+bool tr_sql_run(sqlite3 *db, tr_error *err, const char *format, ...);
+
+/* The first value of the first row. With no row, or NULL there, *out stays as it was. */
+bool tr_sql_integer(sqlite3 *db, int64_t *out, tr_error *err, const char *format, ...);
+
+/* The caller finalizes the result. */
+sqlite3_stmt *tr_sql_prepare(sqlite3 *db, tr_error *err, const char *format, ...);
+
+/* Runs a bound statement that gives no rows, and resets it for the next use. */
+bool tr_sql_step(sqlite3_stmt *statement, tr_error *err);
+
+/* Calls `on_row` for each row of a query. */
+typedef bool tr_sql_row_fn(void *context, sqlite3_stmt *row, tr_error *err);
+bool tr_sql_each(sqlite3 *db, tr_sql_row_fn *on_row, void *context, tr_error *err,
+                 const char *format, ...);
+
+/* Starts a write transaction, waiting a while for another writer's to end. */
+bool tr_sql_begin(sqlite3 *db, tr_error *err);
+
+/* Commits if `ok`, else rolls back and keeps the error. Gives whether it committed. */
+bool tr_sql_end(sqlite3 *db, bool ok, tr_error *err);
+
+#endif

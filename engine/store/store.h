@@ -1,0 +1,95 @@
+/* A results file and the named runs in it. schema/ and docs/sql.md describe the format.
+ *
+ * A run is first a draft, which may take many transactions and which no view shows. Publishing it
+ * drops the run that had its name and creates its views, in one transaction. */
+#ifndef TR_STORE_H
+#define TR_STORE_H
+
+#include "engine/base/bytes.h"
+#include "engine/base/notes.h"
+#include "engine/base/settings.h"
+#include "engine/store/sql.h"
+
+/* Opens a file in WAL mode, creating it or bringing it up to this version. A file of another
+ * application or of a later version is refused and left as it is. */
+sqlite3 *tr_store_open(const char *path, tr_error *err);
+/* The same for a file that must exist, and that is only read. */
+sqlite3 *tr_store_open_to_read(const char *path, tr_error *err);
+/* Accepts NULL. */
+void tr_store_close(sqlite3 *db);
+
+/* What a file holds about a run. */
+typedef struct {
+    int64_t id;           /* 0 when there is no such run */
+    char kind[16];        /* the command that made it */
+    char prefix[32];      /* of its tables' names; needs no quotes */
+    tr_settings settings; /* of its latest pass; the caller frees them */
+} tr_run_record;
+
+/* Finds the published run of that name, or else its draft if `draft`. */
+bool tr_store_find(sqlite3 *db, const char *name, bool draft, tr_run_record *out, tr_error *err);
+
+/* The sole right to write the run of one name. Use from one thread at a time. */
+typedef struct tr_run tr_run;
+
+/* Opens the file and claims the name; fails at once if another writer has it. */
+tr_run *tr_run_open(const char *path, const char *name, const char *kind, tr_error *err);
+
+/* Rolls back an open transaction, and drops a draft unless it is resumable. Accepts NULL. */
+void tr_run_close(tr_run *run);
+
+/* Borrowed. What the file held under the name when it was opened; NULL for nothing. Only a
+ * resumable draft outlives its writer. */
+const tr_run_record *tr_run_published(const tr_run *run);
+const tr_run_record *tr_run_draft(const tr_run *run);
+
+typedef enum {
+    TR_RUN_NEW,         /* a new draft; refused, naming --replace, if the name is taken */
+    TR_RUN_REPLACE,     /* a new draft, which replaces any run of that name once published */
+    TR_RUN_CONTINUE,    /* go on with the published run */
+    TR_RUN_RESUME_DRAFT /* go on with the draft, which replaces any run once published */
+} tr_run_mode;
+
+/* Begins a pass: one command's work on the run. `settings` are copied. A new draft takes the place
+ * of an old one; a `resumable` one is kept when its writer fails or is killed. */
+bool tr_run_start(tr_run *run, tr_run_mode mode, bool resumable, const tr_settings *settings,
+                  tr_error *err);
+
+/* After the start. Create the run's tables as PREFIXname and fill them, between tr_sql_begin and
+ * tr_sql_end: every table with the prefix is dropped with the run. */
+sqlite3 *tr_run_db(const tr_run *run);
+const char *tr_run_prefix(const tr_run *run);
+
+/* Inside a transaction. Gives the run the view NAMEsuffix, such as "" or "_equity", from the next
+ * publication on. Adding it again changes it. A name that something else has is refused. */
+bool tr_run_add_view(tr_run *run, const char *suffix, const char *select, tr_error *err);
+
+/* What a pass has done so far. */
+typedef struct {
+    const char *device;
+    uint64_t rows_read;
+    uint64_t rows_stored;
+    const tr_notes *notes;       /* may be NULL */
+    const tr_settings *settings; /* replace those given at the start; may be NULL */
+} tr_run_report;
+
+/* Inside a transaction, which must then commit or end the pass. Records the report and, the first
+ * time, makes a draft the run of its name. */
+bool tr_run_publish(tr_run *run, const tr_run_report *report, tr_error *err);
+
+/* Inside a transaction. Replaces the run's saved state, which may have any size. */
+bool tr_run_save_state(tr_run *run, const void *state, size_t bytes, tr_error *err);
+
+/* After the start. Adds the saved state to `out`; fails if there is none or it is damaged. */
+bool tr_run_load_state(tr_run *run, tr_bytes *out, tr_error *err);
+
+/* The size of the file's write-ahead log. Any thread may ask. */
+uint64_t tr_run_wal_bytes(const tr_run *run);
+
+/* Fills `merged` with the settings for going on with a run: `given`, and those `stored` ones that
+ * decide results or reading and were not given. A given formula or option that would change the
+ * results is refused by name, with `advice` (such as "use --replace") ending the message. */
+bool tr_run_merge_settings(const tr_settings *stored, const tr_settings *given, const char *advice,
+                           tr_settings *merged, tr_error *err);
+
+#endif

@@ -1,0 +1,71 @@
+/* Stores a pipeline's results as a run's main view, on a thread of its own.
+ *
+ * Nothing that was added shows until a commit, and then all of it does. Calls copy what they are
+ * given into a bounded queue and wait while that is full. A failure on the thread is reported by a
+ * later call; after one, only free the writer. Use it from one thread at a time. */
+#ifndef TR_WRITER_H
+#define TR_WRITER_H
+
+#include "engine/base/calendar.h"
+#include "engine/base/rows.h"
+#include "engine/base/symbols.h"
+#include "engine/store/store.h"
+
+typedef struct tr_writer tr_writer;
+
+/* All is borrowed for the writer's life. */
+typedef struct {
+    size_t column_count; /* the first so many columns of the results are stored */
+    const char *const *names;
+    int keep; /* a column: only rows where it is defined and not 0 are stored; or -1 */
+    const tr_layout *layout; /* of the bars, for `ticks` and `dates_only` */
+    const tr_symbols *symbols;
+    const tr_calendar *calendar;
+} tr_writer_options;
+
+/* The run must be started, and until the writer is freed may only be asked for its WAL's size: load
+ * its state first. When it is continued, rows stored after its last checkpoint are expected to come
+ * again: the first commit replaces them. */
+tr_writer *tr_writer_new(tr_run *run, const tr_writer_options *options, tr_error *err);
+
+/* Drops what is queued or not committed: wait first to keep it. Accepts NULL. */
+void tr_writer_free(tr_writer *writer);
+
+/* Times must not go back. */
+bool tr_writer_add(tr_writer *writer, const tr_results *results, tr_error *err);
+
+/* A row of the view NAME_late. `price` and `size` may be NaN. */
+bool tr_writer_add_late(tr_writer *writer, int64_t time_ns, const char *symbol, double price,
+                        double size, const char *cause, tr_error *err);
+
+/* A row of the view NAME_bad_rows. `source` is a file or an endpoint. Long texts are cut. */
+bool tr_writer_add_bad_row(tr_writer *writer, const char *source, uint64_t line, const char *cause,
+                           const char *text, size_t text_length, tr_error *err);
+
+/* Takes over `state` and leaves it zeroed. It stands for the rows added so far, and is stored by
+ * the next commit, together with any rows added in between. */
+void tr_writer_checkpoint(tr_writer *writer, tr_bytes *state);
+
+/* The next commit also deletes the results and late ticks before this time. */
+void tr_writer_drop_before(tr_writer *writer, int64_t time_ns);
+
+/* Queues one transaction that publishes the run with all that was added, and does not wait for it.
+ * The report is copied; its rows_stored is filled in by the writer. */
+bool tr_writer_commit(tr_writer *writer, const tr_run_report *report, tr_error *err);
+
+/* Returns when all that was queued is in the file. */
+bool tr_writer_wait(tr_writer *writer, tr_error *err);
+
+typedef struct {
+    uint64_t rows_added;
+    uint64_t commits_queued;
+    uint64_t commits_done; /* these survive kill -9 */
+    size_t backlog;        /* batches not yet written; at 0, a commit does not wait */
+    int64_t busy_ns;       /* the thread's time at work */
+    bool failed;           /* the next call that can fail gives the cause */
+} tr_writer_status;
+
+/* Never waits for the file. */
+tr_writer_status tr_writer_get_status(tr_writer *writer);
+
+#endif
