@@ -37,6 +37,9 @@ extern const cli_option_group cli_formula_options;
 extern const cli_option_group cli_bar_options;
 extern const cli_option_group cli_reading_options;
 extern const cli_option_group cli_device_options;
+extern const cli_option_group cli_feed_options;
+extern const cli_option_group cli_publish_options;
+extern const cli_option_group cli_key_options;
 
 /* Turns the arguments after the command's name into settings. -f FILE gives `formula-file` and
  * then `formula-text`. Sets *help, and stops, at --help. */

@@ -1,0 +1,64 @@
+/* Results to ZeroMQ subscribers, with snapshots and a history. docs/wire.md describes the messages.
+ * Nothing here waits for a subscriber. Sequence numbers and alerts follow from the results alone,
+ * however they are cut into calls and whoever listens, so recovery arrives at the same ones. */
+#ifndef TR_PUBLISHER_H
+#define TR_PUBLISHER_H
+
+#include "engine/pipeline.h"
+#include "feeds/wire/receiver.h"
+
+/* Use from one thread at a time. */
+typedef struct tr_publisher tr_publisher;
+
+/* Binds each `publish` setting, of which there may be none. Also reads top, by, queue, history, key
+ * and allow. Borrows `settings`. Warns as tr_receiver_new does. The caller owns the result. */
+tr_publisher *tr_publisher_new(const tr_settings *settings, tr_notes *warnings, tr_error *err);
+/* Gives queued messages up to a second to leave. */
+void tr_publisher_free(tr_publisher *publisher);
+
+/* All is borrowed until the publisher is freed or started again. */
+typedef struct {
+    const tr_columns *columns;
+    const tr_layout *layout; /* tr_bars_layout: raw ticks have no top| and no block| */
+    const tr_calendar *calendar;
+    tr_symbols *symbols;
+} tr_publisher_schema;
+
+/* Says what the results will be, checks `by`, and forgets earlier results. Until then only
+ * tr_publisher_status and tr_publisher_serve may be called. */
+bool tr_publisher_start(tr_publisher *publisher, const tr_publisher_schema *schema, tr_error *err);
+
+/* For each time sends top|, then alert|NAME|, block| and row|SYMBOL|. `keep` is ignored. */
+bool tr_publisher_publish(tr_publisher *publisher, const tr_results *results, tr_error *err);
+
+/* The same with nothing sent, for warming and recovery. Subscribers can fetch these messages. */
+bool tr_publisher_advance(tr_publisher *publisher, const tr_results *results, tr_error *err);
+
+/* Answers new subscriptions and fetches. Call it when the descriptor is readable; publishing and
+ * the status call it themselves. */
+bool tr_publisher_serve(tr_publisher *publisher, tr_error *err);
+int tr_publisher_descriptor(const tr_publisher *publisher);
+
+/* Sequence numbers, alert states and each symbol's latest row, by name. Restore after the start. */
+void tr_publisher_save(const tr_publisher *publisher, tr_bytes *out);
+bool tr_publisher_restore(tr_publisher *publisher, tr_cursor *in, tr_error *err);
+
+/* One member of status|: text if `text` is set, else the number, which is null if NaN. */
+typedef struct {
+    const char *name;
+    double number;
+    const char *text;
+} tr_status_item;
+
+typedef struct {
+    tr_feed_status feed;
+    const tr_status_item *items; /* the engine's own; `watch` shows ticks_per_second, late, */
+    size_t item_count;           /* latency_p99_us and device */
+    const char *const *warnings;
+    size_t warning_count;
+} tr_status;
+
+/* Sends status|, adding the time and the latest sequence numbers. Call it about once a second. */
+bool tr_publisher_status(tr_publisher *publisher, const tr_status *status, tr_error *err);
+
+#endif

@@ -1,0 +1,90 @@
+/* Ticks from ZeroMQ endpoints, as rows. docs/wire.md describes the messages.
+ * The loop is: receive; journal the rows and the positions; acknowledge. */
+#ifndef TR_RECEIVER_H
+#define TR_RECEIVER_H
+
+#include "engine/base/notes.h"
+#include "engine/base/rows.h"
+#include "engine/base/settings.h"
+#include "engine/base/symbols.h"
+
+#define TR_MAX_ENDPOINTS 64
+#define TR_MAX_WAKE_DESCRIPTORS 4
+
+/* Use from one thread at a time. */
+typedef struct tr_receiver tr_receiver;
+
+/* Takes each line, object or message that gave no row. `text` is raw, and at most 1,024 bytes. */
+typedef void tr_malformed_fn(void *context, const char *cause, const char *text, size_t length);
+
+typedef struct {
+    /* from, listen, socket, topic, format, columns, tz, max-symbols, key, allow, server-key */
+    const tr_settings *settings;
+    tr_symbols *symbols;           /* borrowed for the receiver's life */
+    tr_malformed_fn *on_malformed; /* may be NULL */
+    void *context;
+} tr_receiver_options;
+
+/* Checks the settings, binds and connects. Adds a note for each endpoint that is bound beyond
+ * loopback with no keys. The caller owns the result. */
+tr_receiver *tr_receiver_new(const tr_receiver_options *options, tr_notes *warnings, tr_error *err);
+void tr_receiver_free(tr_receiver *receiver);
+
+/* The fields of the rows. Until they are fixed this is the layout of text messages: ticks with
+ * close, volume, bid, ask and whatever `columns` adds. */
+const tr_layout *tr_receiver_layout(const tr_receiver *receiver);
+
+/* Fixes the layout, as that of a resumed run: messages are matched to it by name, and a field that
+ * they lack is undefined. Without this call the first good message fixes it, and a binary batch
+ * brings its own, which is how replayed bars and extra columns arrive whole. */
+bool tr_receiver_fix_layout(tr_receiver *receiver, const tr_layout *layout, tr_error *err);
+
+typedef struct {
+    tr_rows rows;       /* in order of arrival; borrowed until the next call, and may be changed */
+    int64_t arrival_ns; /* tr_steady_ns when the first of them was taken from its socket */
+    bool layout_fixed;  /* always true once there are rows */
+    bool recorded;      /* the latest message said that it replays old data */
+    bool ended;         /* after these rows, every stream that is being heard has ended */
+    bool moved;         /* a position changed: journal tr_receiver_save along with these rows */
+    bool woken;         /* a wake-up descriptor is readable */
+} tr_received;
+
+/* Takes what has arrived, up to the message that passes 16,384 rows. With nothing there, waits for
+ * a message, a readable descriptor, a signal or the timeout, so it may give no rows. A busy feed
+ * hides a descriptor for at most a millisecond. Bad messages are never a failure. */
+bool tr_receiver_receive(tr_receiver *receiver, const int *wake, size_t wake_count, int timeout_ms,
+                         tr_received *received, tr_error *err);
+
+/* Tells senders that all that was received is safe, and asks again for what is missing. Call it
+ * after every receive, with rows or not, once the journal is written. It is cheap. */
+void tr_receiver_acknowledge(tr_receiver *receiver);
+
+/* Each numbered stream's id and next sequence number: 8 bytes, and 24 a stream. After a restore,
+ * which replaces them all, earlier ticks are dropped as duplicates and missing ones are fetched. */
+void tr_receiver_save(const tr_receiver *receiver, tr_bytes *out);
+bool tr_receiver_restore(tr_receiver *receiver, tr_cursor *in, tr_error *err);
+
+/* Counts since the receiver was made. */
+typedef struct {
+    size_t connections;  /* peers connected now */
+    uint64_t refused;    /* connections lost to a wrong key, socket type or oversized frame */
+    uint64_t messages;   /* heartbeats are not counted */
+    uint64_t ticks;      /* rows given */
+    uint64_t malformed;  /* lines, objects or messages that gave no row; includes the next */
+    uint64_t over_limit; /* ticks of new symbols past max-symbols */
+    uint64_t stamped;    /* ticks with no time, which got that of their arrival */
+    uint64_t duplicates; /* numbered ticks that came again */
+    uint64_t gaps;       /* times that numbered ticks were asked for again */
+    uint64_t lost;       /* numbered ticks that their sender no longer had */
+    /* NULL while ticks flow. After two seconds with none, or before the first: "ended",
+     * "not connected", "nothing received" or "nothing parsed". Static text. */
+    const char *silence;
+    char last_malformed[512]; /* cause and excerpt, fit for a terminal; or empty */
+} tr_feed_status;
+
+void tr_receiver_status(const tr_receiver *receiver, tr_feed_status *status);
+
+/* Adds the counts of what was left out, for a closing summary. */
+bool tr_receiver_report(const tr_receiver *receiver, tr_notes *notes, tr_error *err);
+
+#endif
