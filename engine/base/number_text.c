@@ -20,9 +20,10 @@ typedef struct {
 /* 5^power, for a power up to MAX_FAST_SCALE. */
 static uint64_t power_of_five(int power)
 {
-    int low = power < 18 ? power : 18;
+    unsigned low = (unsigned)power / 2;
+    unsigned high = (unsigned)power - low;
     return (uint64_t)(tr_integer_power_of_ten[low] >> low) *
-           (uint64_t)(tr_integer_power_of_ten[power - low] >> (power - low));
+           (uint64_t)(tr_integer_power_of_ten[high] >> high);
 }
 
 typedef struct {

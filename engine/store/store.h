@@ -83,6 +83,11 @@ bool tr_run_save_state(tr_run *run, const void *state, size_t bytes, tr_error *e
 /* After the start. Adds the saved state to `out`; fails if there is none or it is damaged. */
 bool tr_run_load_state(tr_run *run, tr_bytes *out, tr_error *err);
 
+/* The same pair for a small blob that changes more often than the state. With none, `out` stays as
+ * it was. */
+bool tr_run_save_mark(tr_run *run, const void *mark, size_t bytes, tr_error *err);
+bool tr_run_load_mark(tr_run *run, tr_bytes *out, tr_error *err);
+
 /* The size of the file's write-ahead log. Any thread may ask. */
 uint64_t tr_run_wal_bytes(const tr_run *run);
 

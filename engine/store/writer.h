@@ -46,6 +46,9 @@ bool tr_writer_add_bad_row(tr_writer *writer, const char *source, uint64_t line,
  * the next commit, together with any rows added in between. */
 void tr_writer_checkpoint(tr_writer *writer, tr_bytes *state);
 
+/* Copies a small blob that the next commit stores, for tr_run_load_mark. */
+bool tr_writer_mark(tr_writer *writer, const void *mark, size_t bytes, tr_error *err);
+
 /* The next commit also deletes the results and late ticks before this time. */
 void tr_writer_drop_before(tr_writer *writer, int64_t time_ns);
 
@@ -62,6 +65,7 @@ typedef struct {
     uint64_t commits_done; /* these survive kill -9 */
     size_t backlog;        /* batches not yet written; at 0, a commit does not wait */
     int64_t busy_ns;       /* the thread's time at work */
+    bool wal_held;         /* a reader's open transaction is making the WAL grow */
     bool failed;           /* the next call that can fail gives the cause */
 } tr_writer_status;
 

@@ -1,0 +1,27 @@
+/* Results as CSV with round-trip digits, formatted and written on a thread of its own. */
+#ifndef TR_CSV_OUTPUT_H
+#define TR_CSV_OUTPUT_H
+
+#include "engine/store/writer.h"
+
+#include <stdio.h>
+
+/* Use from one thread at a time. After a failure, only free it. */
+typedef struct tr_csv_output tr_csv_output;
+
+/* Borrows `file`. The header is written with the first rows, or by the first wait. */
+tr_csv_output *tr_csv_output_new(FILE *file, const tr_writer_options *options, tr_error *err);
+
+/* Drops what is queued: wait first to keep it. Accepts NULL. */
+void tr_csv_output_free(tr_csv_output *output);
+
+/* Copies the rows into a bounded queue, and waits while that is full. */
+bool tr_csv_output_add(tr_csv_output *output, const tr_results *results, tr_error *err);
+
+/* Returns when all rows are written and flushed. */
+bool tr_csv_output_wait(tr_csv_output *output, tr_error *err);
+
+/* Of these, rows_added and busy_ns apply. */
+tr_writer_status tr_csv_output_get_status(tr_csv_output *output);
+
+#endif
