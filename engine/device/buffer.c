@@ -94,6 +94,13 @@ bool tr_buffer_write(tr_stream *stream, tr_buffer *to, size_t offset, const void
     return TR_CL_OK(err, status, "write to the device");
 }
 
+bool tr_buffer_upload(tr_stream *stream, tr_buffer *to, const void *from, size_t bytes,
+                      tr_error *err)
+{
+    return tr_buffer_reserve(stream, to, bytes, err) &&
+           tr_buffer_write(stream, to, 0, from, bytes, err);
+}
+
 bool tr_buffer_read(tr_stream *stream, const tr_buffer *from, size_t offset, void *to, size_t bytes,
                     tr_error *err)
 {

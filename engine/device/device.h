@@ -81,6 +81,9 @@ bool tr_buffer_read(tr_stream *stream, const tr_buffer *from, size_t offset, voi
                     tr_error *err);
 bool tr_buffer_copy(tr_stream *stream, const tr_buffer *from, size_t from_offset, tr_buffer *to,
                     size_t to_offset, size_t bytes, tr_error *err);
+/* Reserves, then writes from the start. */
+bool tr_buffer_upload(tr_stream *stream, tr_buffer *to, const void *from, size_t bytes,
+                      tr_error *err);
 bool tr_buffer_zero(tr_stream *stream, tr_buffer *buffer, size_t offset, size_t bytes,
                     tr_error *err);
 

@@ -1,0 +1,118 @@
+/* The public sorts: check the request, copy in, sort, copy out. */
+#include "engine/sort/sorter.h"
+
+#include <stdlib.h>
+
+tr_sorter *tr_sorter_new(tr_device *device, tr_error *err)
+{
+    tr_sorter *sorter = calloc(1, sizeof *sorter);
+    if (!sorter) {
+        tr_fail_memory(err);
+        return NULL;
+    }
+    if (tr_stream_open(&sorter->stream, device, err))
+        sorter->sorts = tr_sorts_new(&sorter->stream, err);
+    if (sorter->sorts) return sorter;
+    tr_sorter_free(sorter);
+    return NULL;
+}
+
+void tr_sorter_free(tr_sorter *sorter)
+{
+    if (!sorter) return;
+    tr_sorts_free(sorter->sorts);
+    tr_pairs_free(&sorter->pairs);
+    tr_stream_close(&sorter->stream);
+    free(sorter);
+}
+
+bool tr_check_offsets(const uint32_t *offsets, size_t segment_count, tr_error *err)
+{
+    if (!offsets || offsets[0] != 0) return tr_fail_usage(err, "the offsets must start at 0");
+    for (size_t i = 0; i < segment_count; i++)
+        if (offsets[i + 1] < offsets[i])
+            return tr_fail_usage(err, "segment %zu ends before it begins", i);
+    return offsets[segment_count] <= TR_MAX_KEYS ||
+           tr_fail_usage(err, "the segments hold more than %d keys", TR_MAX_KEYS);
+}
+
+bool tr_sorter_finish(tr_sorter *sorter, bool ok, tr_error *err)
+{
+    tr_error later;
+    return tr_stream_wait(&sorter->stream, ok ? err : &later) && ok;
+}
+
+static bool check_bits(tr_key_type type, unsigned begin_bit, unsigned end_bit, tr_error *err)
+{
+    size_t width = 8 * tr_key_bytes(type);
+    return (begin_bit <= end_bit && end_bit <= width) ||
+           tr_fail_usage(err, "bits [%u, %u) are not a range of a %zu-bit key", begin_bit, end_bit,
+                         width);
+}
+
+static bool copy_in(tr_sorter *sorter, tr_key_type type, const void *keys, const uint32_t *values,
+                    size_t count, tr_error *err)
+{
+    if ((unsigned)type > TR_KEY_F64) return tr_fail_usage(err, "unknown key type %d", (int)type);
+    if (count && !keys) return tr_fail_usage(err, "the keys are NULL");
+    tr_stream *stream = &sorter->stream;
+    tr_pairs *pairs = &sorter->pairs;
+    return tr_pairs_reserve(stream, pairs, type, values != NULL, count, err) &&
+           tr_buffer_write(stream, &pairs->keys, 0, keys, count * tr_key_bytes(type), err) &&
+           (!values ||
+            tr_buffer_write(stream, &pairs->values, 0, values, count * sizeof *values, err));
+}
+
+static bool copy_out(tr_sorter *sorter, void *keys, uint32_t *values, tr_error *err)
+{
+    tr_stream *stream = &sorter->stream;
+    const tr_pairs *pairs = &sorter->pairs;
+    size_t count = pairs->count;
+    return tr_buffer_read(stream, &pairs->keys, 0, keys, count * tr_key_bytes(pairs->type), err) &&
+           (!values ||
+            tr_buffer_read(stream, &pairs->values, 0, values, count * sizeof *values, err));
+}
+
+bool tr_radix_sort(tr_sorter *sorter, tr_key_type type, void *keys, uint32_t *values, size_t count,
+                   unsigned begin_bit, unsigned end_bit, tr_error *err)
+{
+    bool ok =
+        check_bits(type, begin_bit, end_bit, err) &&
+        copy_in(sorter, type, keys, values, count, err) &&
+        tr_sorts_radix(sorter->sorts, &sorter->pairs, (tr_bit_range){begin_bit, end_bit}, err) &&
+        copy_out(sorter, keys, values, err);
+    return tr_sorter_finish(sorter, ok, err);
+}
+
+bool tr_segmented_sort(tr_sorter *sorter, tr_key_type type, void *keys, uint32_t *values,
+                       const uint32_t *offsets, size_t segment_count, unsigned begin_bit,
+                       unsigned end_bit, tr_error *err)
+{
+    tr_bit_range bits = {begin_bit, end_bit};
+    bool ok = check_bits(type, begin_bit, end_bit, err) &&
+              tr_check_offsets(offsets, segment_count, err) &&
+              copy_in(sorter, type, keys, values, offsets[segment_count], err) &&
+              tr_sorts_set_segments(sorter->sorts, offsets, segment_count, err) &&
+              tr_sorts_segmented(sorter->sorts, &sorter->pairs, bits, err) &&
+              copy_out(sorter, keys, values, err);
+    return tr_sorter_finish(sorter, ok, err);
+}
+
+bool tr_merge_sort(tr_sorter *sorter, tr_key_type type, void *keys, uint32_t *values, size_t count,
+                   tr_error *err)
+{
+    bool ok = copy_in(sorter, type, keys, values, count, err) &&
+              tr_sorts_merge_sort(sorter->sorts, &sorter->pairs, err) &&
+              copy_out(sorter, keys, values, err);
+    return tr_sorter_finish(sorter, ok, err);
+}
+
+bool tr_merge(tr_sorter *sorter, tr_key_type type, void *keys, uint32_t *values, size_t split,
+              size_t count, tr_error *err)
+{
+    if (split > count) return tr_fail_usage(err, "the split %zu is beyond %zu keys", split, count);
+    bool ok = copy_in(sorter, type, keys, values, count, err) &&
+              tr_sorts_merge(sorter->sorts, &sorter->pairs, split, err) &&
+              copy_out(sorter, keys, values, err);
+    return tr_sorter_finish(sorter, ok, err);
+}

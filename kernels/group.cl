@@ -1,0 +1,118 @@
+/* What the TR_GROUP work-items of a group do together. Every one of them must make each call. */
+#include "kernels/portable.h"
+
+#define TR_KERNEL __kernel __attribute__((reqd_work_group_size(TR_GROUP, 1, 1))) void
+
+/* A team is 32 neighbouring work-items: a warp on NVIDIA, where it needs no barrier. */
+#define TR_TEAM 32
+#define TR_TEAMS (TR_GROUP / TR_TEAM)
+
+static inline uint tr_item(void)
+{
+    return get_local_id(0);
+}
+
+static inline void tr_group_sync(void)
+{
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+#if TR_NVIDIA && TR_GROUP >= TR_TEAM
+
+/* Keeps arrays in registers. Elsewhere it would only slow the compiler. */
+#define TR_UNROLL _Pragma("unroll")
+#define TR_GROUP_SCRATCH TR_TEAM
+
+static inline void tr_team_sync(void)
+{
+    asm volatile("bar.warp.sync -1;" ::: "memory");
+}
+
+static inline uint tr_team_running_sum(uint number)
+{
+    TR_UNROLL
+    for (uint step = 1; step < TR_TEAM; step *= 2)
+        asm volatile("{ .reg .pred found; .reg .u32 lower;"
+                     "shfl.sync.up.b32 lower|found, %0, %1, 0, -1;"
+                     "@found add.u32 %0, %0, lower; }"
+                     : "+r"(number)
+                     : "r"(step));
+    return number;
+}
+
+static inline uint tr_team_read(uint number, uint lane)
+{
+    asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(number) : "r"(lane));
+    return number;
+}
+
+static inline uint tr_team_match(uint byte, __local uint *scratch)
+{
+    uint peers = ~0u;
+    TR_UNROLL
+    for (uint bit = 1; bit < 256; bit *= 2) {
+        uint alike;
+        asm volatile("{ .reg .pred set; setp.ne.u32 set, %1, 0;"
+                     "vote.sync.ballot.b32 %0, set, -1;"
+                     "@!set not.b32 %0, %0; }"
+                     : "=r"(alike)
+                     : "r"(byte & bit));
+        peers &= alike;
+    }
+    tr_team_sync();
+    return peers;
+}
+
+static inline uint tr_group_scan(uint number, uint *total, __local uint *scratch)
+{
+    uint lane = tr_item() % TR_TEAM;
+    uint team = tr_item() / TR_TEAM;
+    uint running = tr_team_running_sum(number);
+    if (lane == TR_TEAM - 1) scratch[team] = running;
+    tr_group_sync();
+    uint team_sum = lane < TR_TEAMS ? scratch[lane] : 0;
+    uint teams_running = tr_team_running_sum(team_sum);
+    *total = tr_team_read(teams_running, TR_TEAM - 1);
+    return tr_team_read(teams_running - team_sum, team) + running - number;
+}
+
+#else
+
+#define TR_UNROLL
+#define TR_GROUP_SCRATCH TR_GROUP
+
+static inline void tr_team_sync(void)
+{
+    tr_group_sync();
+}
+
+/* A bit for each lane of the team that has the same byte. Syncs the team, which must sync again
+ * before `scratch` is next used. */
+static inline uint tr_team_match(uint byte, __local uint *scratch)
+{
+    scratch[tr_item()] = byte;
+    tr_team_sync();
+    __local const uint *team = scratch + tr_item() / TR_TEAM * TR_TEAM;
+    uint peers = 0;
+    for (uint lane = 0; lane < TR_TEAM; lane++)
+        peers |= (uint)(team[lane] == byte) << lane;
+    return peers;
+}
+
+/* The sum of the numbers of earlier work-items. Syncs the group, which must sync again before
+ * `scratch` is next used. */
+static inline uint tr_group_scan(uint number, uint *total, __local uint *scratch)
+{
+    uint running = scratch[tr_item()] = number;
+    tr_group_sync();
+    for (uint step = 1; step < TR_GROUP; step *= 2) {
+        running += tr_item() >= step ? scratch[tr_item() - step] : 0;
+        tr_group_sync();
+        scratch[tr_item()] = running;
+        tr_group_sync();
+    }
+    *total = scratch[TR_GROUP - 1];
+    return running - number;
+}
+
+#endif
