@@ -1,1 +1,1 @@
-OCLGRIND_TESTS += test_sorts
+OCLGRIND_TESTS += test_sorts test_sections
