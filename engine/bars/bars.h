@@ -24,14 +24,15 @@ const tr_layout *tr_bars_layout(const tr_bars *bars);
 void tr_bars_bounds(const tr_bars *bars, int64_t time_ns, int64_t *start_ns, int64_t *end_ns);
 
 /* A row of a later bar finishes the open one. Rows of the open bar may come in any order, and give
- * the same bits as if stably sorted by time. A row of a finished bar is an error. */
+ * the same bits as if stably sorted by time, except that one symbol's finer bars must keep their
+ * order, for duplicates to show. A row of a finished bar is an error. */
 bool tr_bars_push(tr_bars *bars, const tr_rows *rows, tr_error *err);
 
 /* Finishes the open bar if it ends at or before `time_ns`. INT64_MAX ends the input. Filled bars of
  * a time with no row at all appear only once a later row comes, as they would from a file. */
 bool tr_bars_close(tr_bars *bars, int64_t time_ns, tr_error *err);
 
-/* The open bar and what `fill` remembers, with symbols by name. */
+/* The open bar and what `fill` remembers, with symbols by name. Restore before any push. */
 void tr_bars_save(const tr_bars *bars, tr_bytes *out);
 bool tr_bars_restore(tr_bars *bars, tr_symbols *symbols, tr_cursor *in, tr_error *err);
 

@@ -10,14 +10,14 @@
 
 typedef struct tr_groups tr_groups;
 
-/* Reads the files. Borrows `symbols` and `calendar`. */
+/* Reads the files. Borrows `symbols`. */
 tr_groups *tr_groups_load(const tr_settings *settings, const tr_symbols *symbols,
                           const tr_calendar *calendar, tr_error *err);
 void tr_groups_free(tr_groups *groups);
 
-/* Writes each row's group under the `grouping`-th setting: a whole number below 2^24, or NaN for a
+/* Writes each row's group under the `index`-th setting: a whole number below 2^24, or NaN for a
  * symbol that has none at that time. */
-bool tr_groups_fill(tr_groups *groups, size_t grouping, const tr_rows *rows, double *out,
+bool tr_groups_fill(tr_groups *groups, size_t index, const tr_rows *rows, double *out,
                     tr_error *err);
 
 /* Adds the symbols that were seen with no group. */

@@ -1,0 +1,316 @@
+#include "engine/bars/state.h"
+#include "engine/base/memory.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* Rows handled at once, few enough to stay in the cache from one pass to the next. */
+enum { STRIDE_ROWS = 2048 };
+
+static bool configure(tr_bars *bars, const tr_settings *settings, const tr_layout *input,
+                      const tr_calendar *calendar, tr_error *err)
+{
+    const tr_schedule *schedule = &bars->schedule;
+    if (!tr_schedule_read(&bars->schedule, settings, calendar, err)) return false;
+    bars->input_close = tr_layout_find(input, "close");
+    if (bars->input_close < 0) return tr_fail(err, "the input has no price");
+    if (input->dates_only && (schedule->unit == TR_BAR_NS || schedule->session_count))
+        return tr_fail_usage(err, "%s needs times of day, and the input has only dates",
+                             schedule->session_count ? "--hours" : "a --bar under 1d");
+    bars->layout = *input;
+    if (schedule->unit != TR_BAR_NONE) {
+        bool with_vwap = !tr_settings_get(settings, "no-vwap");
+        bars->candles = tr_candles_new(input, with_vwap, &bars->layout, err);
+        if (!bars->candles) return false;
+        bars->layout.dates_only = schedule->unit != TR_BAR_NS;
+    }
+    bars->out.field_count = bars->layout.field_count;
+    return tr_fill_read(&bars->fill, settings, &bars->layout, err);
+}
+
+tr_bars *tr_bars_new(const tr_settings *settings, const tr_layout *input, const tr_symbols *symbols,
+                     const tr_calendar *calendar, tr_rows_fn *emit, void *context, tr_error *err)
+{
+    tr_bars *bars = calloc(1, sizeof *bars);
+    if (!bars) {
+        tr_fail_memory(err);
+        return NULL;
+    }
+    bars->symbols = bars->order.symbols = symbols;
+    bars->emit = emit;
+    bars->context = context;
+    bars->latest.field_count = input->field_count;
+    bars->input_ticks = input->ticks;
+    bars->bar = (tr_period){INT64_MIN, INT64_MIN};
+    if (configure(bars, settings, input, calendar, err)) return bars;
+    tr_bars_free(bars);
+    return NULL;
+}
+
+void tr_bars_free(tr_bars *bars)
+{
+    if (!bars) return;
+    free(bars->members);
+    free(bars->present);
+    tr_rows_free(&bars->latest);
+    tr_rows_free(&bars->out);
+    tr_candles_free(bars->candles);
+    tr_order_free(&bars->order);
+    tr_fill_free(&bars->fill);
+    free(bars);
+}
+
+const tr_layout *tr_bars_layout(const tr_bars *bars)
+{
+    return &bars->layout;
+}
+
+void tr_bars_bounds(const tr_bars *bars, int64_t time_ns, int64_t *start_ns, int64_t *end_ns)
+{
+    tr_period bar = tr_schedule_bar(&bars->schedule, time_ns);
+    *start_ns = bar.start_ns;
+    *end_ns = bar.end_ns;
+}
+
+tr_bars_time tr_bars_show(const tr_bars *bars, int64_t time_ns)
+{
+    tr_bars_time shown;
+    tr_time_text(bars->schedule.calendar, bars->layout.dates_only && !bars->candles, time_ns,
+                 shown.text);
+    return shown;
+}
+
+static tr_excerpt show_symbol(const tr_bars *bars, uint32_t symbol)
+{
+    const char *name = tr_symbols_name(bars->symbols, symbol);
+    return tr_show(name, strlen(name));
+}
+
+bool tr_bars_reserve(tr_bars *bars, tr_error *err)
+{
+    size_t count = tr_symbols_count(bars->symbols);
+    if (count == bars->symbol_count || bars->layout.ticks) return true;
+    /* A symbol is written past the last member before it is known to be new. */
+    if (!TR_GROW(bars->members, bars->member_capacity, count + 1, err) ||
+        !TR_GROW(bars->present, bars->present_capacity, count, err) ||
+        (!bars->input_ticks && !tr_rows_reserve(&bars->latest, count, err)) ||
+        (bars->candles && !tr_candles_reserve(bars->candles, count, err)) ||
+        !tr_fill_reserve(&bars->fill, count, bars->layout.field_count, err))
+        return false;
+    bars->symbol_count = count;
+    return true;
+}
+
+static bool deliver(tr_bars *bars, tr_error *err)
+{
+    bool ok = bars->out.count == 0 || bars->emit(bars->context, &bars->out, err);
+    bars->out.count = 0;
+    return ok;
+}
+
+static inline void copy_row(tr_value *to, const tr_value *from, size_t field_count)
+{
+    for (size_t i = 0; i < field_count; i++)
+        to[i] = from[i];
+}
+
+static bool fold_latest(tr_bars *bars, uint32_t symbol, tr_error *err)
+{
+    tr_rows row = tr_rows_slice(&bars->latest, symbol, symbol + 1);
+    row.symbol[0] = symbol;
+    return tr_candles_add(bars->candles, &row, err);
+}
+
+static inline bool take_row(tr_bars *bars, uint32_t symbol, tr_value *row, tr_error *err)
+{
+    size_t field_count = bars->latest.field_count;
+    if (!bars->candles) {
+        copy_row(row, bars->latest.values + symbol * field_count, field_count);
+        return true;
+    }
+    if (!bars->input_ticks && !fold_latest(bars, symbol, err)) return false;
+    tr_candles_take(bars->candles, symbol, row);
+    return true;
+}
+
+bool tr_bars_finish(tr_bars *bars, tr_error *err)
+{
+    tr_rows *out = &bars->out;
+    bars->open = false;
+    if (bars->layout.ticks) return deliver(bars, err);
+    tr_fill_join(bars);
+    size_t count = bars->member_count;
+    if (!tr_order_sort(&bars->order, bars->members, count, err) ||
+        !tr_rows_reserve(out, out->count + count, err))
+        return false;
+    tr_rows rows = tr_rows_slice(out, out->count, out->count + count);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t symbol = bars->members[i];
+        tr_value *row = rows.values + i * rows.field_count;
+        if (bars->present[symbol] && !take_row(bars, symbol, row, err)) return false;
+        if (bars->fill.stale) tr_fill_row(bars, symbol, row);
+        bars->present[symbol] = false;
+        rows.time_ns[i] = bars->bar.start_ns;
+        rows.symbol[i] = symbol;
+    }
+    out->count += count;
+    bars->member_count = 0;
+    return out->count < STRIDE_ROWS || deliver(bars, err);
+}
+
+static bool refuse_late(const tr_bars *bars, const tr_rows *rows, size_t row, int64_t after_ns,
+                        tr_error *err)
+{
+    return tr_fail(err, "rows must come in time order, but %s at %s comes after %s",
+                   show_symbol(bars, rows->symbol[row]).text,
+                   tr_bars_show(bars, rows->time_ns[row]).text, tr_bars_show(bars, after_ns).text);
+}
+
+static bool add_ticks(tr_bars *bars, const tr_rows *rows, tr_error *err)
+{
+    const uint32_t *symbol = rows->symbol;
+    uint32_t *member = bars->members + bars->member_count;
+    bool *present = bars->present;
+    for (size_t i = 0, count = rows->count; i < count; i++) {
+        uint32_t next = *member = symbol[i];
+        member += !present[next];
+        present[next] = true;
+    }
+    bars->member_count = (size_t)(member - bars->members);
+    return tr_candles_add(bars->candles, rows, err);
+}
+
+static bool add_bars(tr_bars *bars, const tr_rows *rows, tr_error *err)
+{
+    tr_rows *latest = &bars->latest;
+    for (size_t i = 0; i < rows->count; i++) {
+        uint32_t symbol = rows->symbol[i];
+        int64_t time_ns = rows->time_ns[i];
+        if (!bars->present[symbol]) {
+            bars->present[symbol] = true;
+            bars->members[bars->member_count++] = symbol;
+        } else if (time_ns < latest->time_ns[symbol]) {
+            return refuse_late(bars, rows, i, latest->time_ns[symbol], err);
+        } else if (time_ns > latest->time_ns[symbol]) {
+            if (!fold_latest(bars, symbol, err)) return false;
+        } else if (bars->duplicates++ == 0) {
+            bars->first_duplicate = symbol;
+            bars->first_duplicate_ns = time_ns;
+        }
+        latest->time_ns[symbol] = time_ns;
+        copy_row(latest->values + symbol * rows->field_count, rows->values + i * rows->field_count,
+                 rows->field_count);
+    }
+    return true;
+}
+
+static bool add_to_open_bar(tr_bars *bars, const tr_rows *rows, tr_error *err)
+{
+    if (!bars->layout.ticks) return (bars->input_ticks ? add_ticks : add_bars)(bars, rows, err);
+    if (bars->out.count + rows->count > TR_MAX_TICKS_OF_ONE_TIME)
+        return tr_fail(err, "more than %d ticks have the time %s", TR_MAX_TICKS_OF_ONE_TIME,
+                       tr_bars_show(bars, bars->bar.start_ns).text);
+    return tr_rows_append(&bars->out, rows, err);
+}
+
+/* How many of the first rows lie in the period, up to a limit. */
+static size_t count_within(const tr_rows *rows, tr_period period, size_t limit)
+{
+    uint64_t length = (uint64_t)period.end_ns - (uint64_t)period.start_ns;
+    size_t count = 0;
+    limit = tr_min_size(limit, rows->count);
+    while (count < limit && (uint64_t)rows->time_ns[count] - (uint64_t)period.start_ns < length)
+        count++;
+    return count;
+}
+
+/* How many of the first rows are whole times that need no change. The last time is never whole. */
+static size_t count_ready(const tr_bars *bars, const tr_rows *rows)
+{
+    if (bars->candles || bars->fill.stale) return 0;
+    size_t ready = 0;
+    for (size_t i = 1; i < rows->count; i++) {
+        int64_t time_ns = rows->time_ns[i];
+        if (time_ns == rows->time_ns[ready]) continue;
+        if (time_ns < rows->time_ns[ready] || time_ns >= bars->hours.end_ns ||
+            !(bars->layout.ticks || tr_order_holds(&bars->order, rows->symbol + ready, i - ready)))
+            break;
+        ready = i;
+    }
+    return ready;
+}
+
+/* Opens the first row's bar, unless some rows can pass as they are: those it counts in *taken. */
+static bool start_bar(tr_bars *bars, const tr_rows *rows, size_t *taken, tr_error *err)
+{
+    int64_t time_ns = rows->time_ns[0];
+    if (time_ns < bars->bar.end_ns) return refuse_late(bars, rows, 0, bars->bar.start_ns, err);
+    if (bars->open && !tr_bars_finish(bars, err)) return false;
+    *taken = count_ready(bars, rows);
+    if (*taken) {
+        tr_rows ready = tr_rows_slice(rows, 0, *taken);
+        bars->bar = tr_schedule_bar(&bars->schedule, rows->time_ns[*taken - 1]);
+        return deliver(bars, err) && bars->emit(bars->context, &ready, err);
+    }
+    tr_period next = tr_schedule_bar(&bars->schedule, time_ns);
+    if (!tr_fill_gap(bars, next.start_ns, err)) return false;
+    bars->bar = next;
+    bars->open = true;
+    return true;
+}
+
+/* Takes some of the first rows, or else gets ready to. */
+static bool step(tr_bars *bars, const tr_rows *rows, size_t *taken, tr_error *err)
+{
+    int64_t time_ns = rows->time_ns[0];
+    if (!tr_period_holds(bars->hours, time_ns)) {
+        if (time_ns == INT64_MAX) return tr_fail(err, "a time lies beyond the year 2262");
+        bars->inside = tr_schedule_inside(&bars->schedule, time_ns, &bars->hours);
+    }
+    if (!bars->inside) {
+        *taken = count_within(rows, bars->hours, SIZE_MAX);
+        bars->outside_hours += *taken;
+        return true;
+    }
+    if (!bars->open || !tr_period_holds(bars->bar, time_ns))
+        return start_bar(bars, rows, taken, err);
+    tr_period both = bars->bar;
+    if (both.start_ns < bars->hours.start_ns) both.start_ns = bars->hours.start_ns;
+    if (both.end_ns > bars->hours.end_ns) both.end_ns = bars->hours.end_ns;
+    *taken = count_within(rows, both, STRIDE_ROWS);
+    tr_rows some = tr_rows_slice(rows, 0, *taken);
+    return add_to_open_bar(bars, &some, err);
+}
+
+bool tr_bars_push(tr_bars *bars, const tr_rows *rows, tr_error *err)
+{
+    if (!tr_bars_reserve(bars, err)) return false;
+    for (size_t done = 0; done < rows->count;) {
+        tr_rows rest = tr_rows_slice(rows, done, rows->count);
+        size_t taken = 0;
+        if (!step(bars, &rest, &taken, err)) return false;
+        done += taken;
+    }
+    return bars->layout.ticks || deliver(bars, err);
+}
+
+bool tr_bars_close(tr_bars *bars, int64_t time_ns, tr_error *err)
+{
+    if (!bars->open || bars->bar.end_ns > time_ns) return true;
+    return tr_bars_finish(bars, err) && deliver(bars, err);
+}
+
+bool tr_bars_report(const tr_bars *bars, tr_notes *notes, tr_error *err)
+{
+    if (bars->duplicates &&
+        !tr_notes_add(notes, "duplicate_bars", bars->duplicates, err,
+                      "duplicate bars, which repeat a symbol and time: %" PRIu64
+                      ", first %s at %s; the last of each was kept",
+                      bars->duplicates, show_symbol(bars, bars->first_duplicate).text,
+                      tr_bars_show(bars, bars->first_duplicate_ns).text))
+        return false;
+    return tr_notes_add(notes, "outside_hours", bars->outside_hours, err,
+                        "rows outside --hours, left out: %" PRIu64, bars->outside_hours) &&
+           tr_notes_add(notes, "filled_bars", bars->fill.invented, err,
+                        "bars added by --fill: %" PRIu64, bars->fill.invented);
+}

@@ -1,0 +1,275 @@
+#include "engine/bars/candles.h"
+
+#include "engine/bars/total.h"
+#include "engine/base/memory.h"
+
+#include <stdlib.h>
+
+/* The bars' first fields. */
+enum { OPEN, HIGH, LOW, CLOSE, PRICES };
+
+typedef struct {
+    int64_t time_ns;
+    tr_value value;
+} timed_value;
+
+typedef struct {
+    timed_value open, close;
+    tr_value high, low;
+    double high_number, low_number;
+    tr_total volume;
+    tr_total turnover;
+} candle;
+
+struct tr_candles {
+    tr_ohlcv in, out;
+    bool plain;         /* a row has one price */
+    size_t first_other; /* the bars' fields from here on take their last defined value */
+    size_t other_count;
+    int other_source[TR_MAX_FIELDS];
+    candle *items;
+    timed_value *others; /* other_count for each symbol */
+    size_t count, capacity, other_capacity;
+};
+
+tr_ohlcv tr_ohlcv_of(const tr_layout *layout)
+{
+    return (tr_ohlcv){tr_layout_find(layout, "open"),   tr_layout_find(layout, "high"),
+                      tr_layout_find(layout, "low"),    tr_layout_find(layout, "close"),
+                      tr_layout_find(layout, "volume"), tr_layout_find(layout, "vwap")};
+}
+
+static bool lay_out(tr_candles *candles, const tr_layout *input, bool with_vwap, tr_layout *output,
+                    tr_error *err)
+{
+    static const char *const names[] = {"open", "high", "low", "close", "volume", "vwap"};
+    candles->in = tr_ohlcv_of(input);
+    candles->first_other = candles->in.volume < 0 ? PRICES : PRICES + 1 + with_vwap;
+    memset(output, 0, sizeof *output);
+    for (size_t i = 0; i < candles->first_other; i++)
+        if (!tr_layout_add(output, names[i], err)) return false;
+    candles->out = tr_ohlcv_of(output);
+    candles->plain =
+        candles->in.open < 0 && candles->in.high < 0 && candles->in.low < 0 && candles->in.vwap < 0;
+    for (int i = 0; i < (int)input->field_count; i++) {
+        if (tr_layout_find(output, input->names[i]) >= 0 || (i == candles->in.vwap && !with_vwap))
+            continue;
+        if (!tr_layout_add(output, input->names[i], err)) return false;
+        candles->other_source[candles->other_count++] = i;
+    }
+    return true;
+}
+
+tr_candles *tr_candles_new(const tr_layout *input, bool with_vwap, tr_layout *output, tr_error *err)
+{
+    tr_candles *candles = calloc(1, sizeof *candles);
+    if (!candles) {
+        tr_fail_memory(err);
+        return NULL;
+    }
+    if (lay_out(candles, input, with_vwap, output, err)) return candles;
+    tr_candles_free(candles);
+    return NULL;
+}
+
+void tr_candles_free(tr_candles *candles)
+{
+    if (!candles) return;
+    for (size_t i = 0; i < candles->count; i++) {
+        tr_total_free(&candles->items[i].volume);
+        tr_total_free(&candles->items[i].turnover);
+    }
+    free(candles->items);
+    free(candles->others);
+    free(candles);
+}
+
+static inline void clear(tr_candles *candles, size_t symbol)
+{
+    candle *bar = &candles->items[symbol];
+    bar->open.time_ns = INT64_MAX;
+    bar->close.time_ns = INT64_MIN;
+    bar->high_number = -INFINITY;
+    bar->low_number = INFINITY;
+    tr_total_clear(&bar->volume);
+    tr_total_clear(&bar->turnover);
+    for (size_t i = 0; i < candles->other_count; i++)
+        candles->others[symbol * candles->other_count + i] = (timed_value){INT64_MIN, TR_UNDEFINED};
+}
+
+bool tr_candles_reserve(tr_candles *candles, size_t count, tr_error *err)
+{
+    if (!TR_GROW(candles->items, candles->capacity, count, err) ||
+        !TR_GROW(candles->others, candles->other_capacity, count * candles->other_count, err))
+        return false;
+    while (candles->count < count)
+        clear(candles, candles->count++);
+    return true;
+}
+
+/* Without a branch, since new highs and first ticks cannot be predicted. */
+static inline uint64_t pick(bool first, uint64_t a, uint64_t b)
+{
+    return b ^ ((a ^ b) & -(uint64_t)first);
+}
+
+/* Of rows with equal times the first opens and the last closes, as after a stable sort. */
+static inline void add_ends(candle *bar, int64_t time_ns, tr_value open, tr_value close)
+{
+    bar->open.value = pick(time_ns < bar->open.time_ns, open, bar->open.value);
+    bar->open.time_ns = time_ns < bar->open.time_ns ? time_ns : bar->open.time_ns;
+    if (time_ns >= bar->close.time_ns) bar->close = (timed_value){time_ns, close};
+}
+
+static inline void add_extremes(candle *bar, tr_value high, double high_number, tr_value low,
+                                double low_number)
+{
+    bar->high = pick(high_number > bar->high_number, high, bar->high);
+    bar->high_number = bar->high_number > high_number ? bar->high_number : high_number;
+    bar->low = pick(low_number < bar->low_number, low, bar->low);
+    bar->low_number = bar->low_number < low_number ? bar->low_number : low_number;
+}
+
+static inline tr_value field_or(const tr_value *row, int field, tr_value fallback)
+{
+    return field < 0 || row[field] == TR_UNDEFINED ? fallback : row[field];
+}
+
+static bool add_ticks(tr_candles *candles, tr_rows rows, tr_error *err)
+{
+    const tr_ohlcv in = candles->in;
+    const bool with_vwap = candles->out.vwap >= 0;
+    candle *items = candles->items;
+    const tr_value *row = rows.values;
+    for (size_t i = 0; i < rows.count; i++, row += rows.field_count) {
+        candle *bar = &items[rows.symbol[i]];
+        tr_value price = row[in.close];
+        double number = tr_value_double(price);
+        add_ends(bar, rows.time_ns[i], price, price);
+        add_extremes(bar, price, number, price, number);
+        tr_value size = field_or(row, in.volume, TR_UNDEFINED);
+        if (size == TR_UNDEFINED) continue;
+        if (!tr_total_add(&bar->volume, TR_VALUE_ONE, size, err) ||
+            (with_vwap && !tr_total_add(&bar->turnover, price, size, err)))
+            return false;
+    }
+    return true;
+}
+
+/* A finer bar trades at its vwap, or else at (high + low + close) / 3. To stay exact the turnover
+ * is kept threefold. */
+static bool add_bar(tr_candles *candles, candle *bar, int64_t time_ns, const tr_value *row,
+                    tr_error *err)
+{
+    const tr_ohlcv in = candles->in;
+    tr_value close = row[in.close];
+    tr_value open = field_or(row, in.open, close);
+    bool rose = tr_value_double(close) > tr_value_double(open);
+    tr_value high = field_or(row, in.high, rose ? close : open);
+    tr_value low = field_or(row, in.low, rose ? open : close);
+    add_ends(bar, time_ns, open, close);
+    add_extremes(bar, high, tr_value_double(high), low, tr_value_double(low));
+
+    tr_value size = field_or(row, in.volume, TR_UNDEFINED);
+    if (size == TR_UNDEFINED) return true;
+    if (!tr_total_add(&bar->volume, TR_VALUE_ONE, size, err)) return false;
+    const tr_value typical[] = {high, low, close};
+    for (size_t i = 0; candles->out.vwap >= 0 && i < TR_COUNT(typical); i++)
+        if (!tr_total_add(&bar->turnover, field_or(row, in.vwap, typical[i]), size, err))
+            return false;
+    return true;
+}
+
+static void add_other(tr_candles *candles, size_t other, const tr_rows *rows)
+{
+    for (size_t i = 0; i < rows->count; i++) {
+        timed_value *last = &candles->others[rows->symbol[i] * candles->other_count + other];
+        tr_value value = rows->values[i * rows->field_count + (size_t)candles->other_source[other]];
+        if (value != TR_UNDEFINED && rows->time_ns[i] >= last->time_ns)
+            *last = (timed_value){rows->time_ns[i], value};
+    }
+}
+
+bool tr_candles_add(tr_candles *candles, const tr_rows *rows, tr_error *err)
+{
+    for (size_t other = 0; other < candles->other_count; other++)
+        add_other(candles, other, rows);
+    if (candles->plain) return add_ticks(candles, *rows, err);
+    for (size_t i = 0; i < rows->count; i++)
+        if (!add_bar(candles, &candles->items[rows->symbol[i]], rows->time_ns[i],
+                     rows->values + i * rows->field_count, err))
+            return false;
+    return true;
+}
+
+static tr_value vwap_of(const tr_candles *candles, const candle *bar, tr_value volume)
+{
+    if (volume == TR_UNDEFINED || volume == TR_DECIMAL_TAG) return TR_UNDEFINED;
+    /* Rounded products of long prices could miss the one price by a bit. */
+    if (bar->high == bar->low && bar->high == bar->close.value && candles->in.vwap < 0)
+        return bar->high;
+    return tr_total_ratio(&bar->turnover, &bar->volume, candles->plain ? 1 : 3);
+}
+
+void tr_candles_take(tr_candles *candles, uint32_t symbol, tr_value *out)
+{
+    const candle *bar = &candles->items[symbol];
+    const tr_ohlcv at = candles->out;
+    out[OPEN] = bar->open.value;
+    out[HIGH] = bar->high;
+    out[LOW] = bar->low;
+    out[CLOSE] = bar->close.value;
+    if (at.volume >= 0) out[at.volume] = tr_total_value(&bar->volume);
+    if (at.vwap >= 0) out[at.vwap] = vwap_of(candles, bar, out[at.volume]);
+    for (size_t i = 0; i < candles->other_count; i++)
+        out[candles->first_other + i] = candles->others[symbol * candles->other_count + i].value;
+    clear(candles, symbol);
+}
+
+void tr_candles_save(const tr_candles *candles, uint32_t symbol, tr_bytes *out)
+{
+    const candle *bar = &candles->items[symbol];
+    bool begun = bar->open.time_ns != INT64_MAX;
+    tr_bytes_add_u64(out, begun);
+    if (!begun) return;
+    tr_bytes_add(out, &bar->open, sizeof bar->open);
+    tr_bytes_add(out, &bar->close, sizeof bar->close);
+    tr_bytes_add_u64(out, bar->high);
+    tr_bytes_add_u64(out, bar->low);
+    tr_total_save(&bar->volume, out);
+    tr_total_save(&bar->turnover, out);
+    for (size_t i = 0; i < candles->other_count; i++)
+        tr_bytes_add(out, &candles->others[symbol * candles->other_count + i], sizeof(timed_value));
+}
+
+void tr_cursor_values(tr_cursor *in, tr_value *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        values[i] = tr_cursor_u64(in);
+        in->failed |= values[i] != tr_value_from_double(tr_value_double(values[i]));
+    }
+}
+
+static void restore_timed(tr_cursor *in, timed_value *timed)
+{
+    timed->time_ns = (int64_t)tr_cursor_u64(in);
+    tr_cursor_values(in, &timed->value, 1);
+}
+
+bool tr_candles_restore(tr_candles *candles, uint32_t symbol, tr_cursor *in, tr_error *err)
+{
+    candle *bar = &candles->items[symbol];
+    if (!tr_cursor_u64(in)) return tr_cursor_ok(in, err);
+    restore_timed(in, &bar->open);
+    restore_timed(in, &bar->close);
+    tr_cursor_values(in, &bar->high, 1);
+    tr_cursor_values(in, &bar->low, 1);
+    in->failed |= bar->close.value == TR_UNDEFINED;
+    bar->high_number = tr_value_double(bar->high);
+    bar->low_number = tr_value_double(bar->low);
+    if (!tr_total_restore(&bar->volume, in, err) || !tr_total_restore(&bar->turnover, in, err))
+        return false;
+    for (size_t i = 0; i < candles->other_count; i++)
+        restore_timed(in, &candles->others[symbol * candles->other_count + i]);
+    return tr_cursor_ok(in, err);
+}

@@ -1,0 +1,193 @@
+#include "engine/bars/schedule.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_MONTHS = 1200, FIRST_MONDAY = 4 };
+
+static bool read_length(tr_schedule *schedule, const char *text, tr_error *err)
+{
+    size_t length = strlen(text);
+    size_t digits = strspn(text, "0123456789");
+    if (strcmp(text + digits, "mo") == 0) {
+        schedule->unit = TR_BAR_MONTHS;
+        schedule->length = strtoll(text, NULL, 10);
+        if (schedule->length > MAX_MONTHS)
+            return tr_fail_usage(err, "--bar is at most %dmo", MAX_MONTHS);
+    } else if (tr_parse_duration(text, length, &schedule->length, err)) {
+        schedule->unit = schedule->length < TR_DAY_NS ? TR_BAR_NS
+                         : text[digits] == 'w'        ? TR_BAR_WEEKS
+                                                      : TR_BAR_DAYS;
+    }
+    if (schedule->unit == TR_BAR_NONE || schedule->length == 0)
+        return tr_fail_usage(err,
+                             "--bar needs a whole number above 0 and ms, s, m, h, d, w or mo, as "
+                             "in 5m, not '%s'",
+                             tr_show(text, length).text);
+    if (schedule->unit == TR_BAR_NS || schedule->unit == TR_BAR_MONTHS) return true;
+    if (schedule->length % TR_DAY_NS)
+        return tr_fail_usage(err, "--bar %s: a bar longer than a day must be whole days",
+                             tr_show(text, length).text);
+    schedule->length /= schedule->unit == TR_BAR_WEEKS ? 7 * TR_DAY_NS : TR_DAY_NS;
+    return true;
+}
+
+static bool read_session(const char *text, size_t length, tr_period *session)
+{
+    const char *dash = memchr(text, '-', length);
+    if (!dash) return false;
+    size_t first = (size_t)(dash - text);
+    if (!tr_parse_clock(text, first, &session->start_ns) ||
+        !tr_parse_clock(dash + 1, length - first - 1, &session->end_ns))
+        return false;
+    session->start_ns %= TR_DAY_NS;
+    return session->start_ns != session->end_ns;
+}
+
+static bool read_hours(tr_schedule *schedule, const char *text, tr_error *err)
+{
+    for (const char *at = text;; at++) {
+        size_t length = strcspn(at, ",");
+        if (schedule->session_count == TR_MAX_SESSIONS)
+            return tr_fail_usage(err, "--hours takes at most %d ranges", TR_MAX_SESSIONS);
+        if (!read_session(at, length, &schedule->sessions[schedule->session_count++]))
+            return tr_fail_usage(err,
+                                 "--hours needs a range such as 09:30-16:00, or several with "
+                                 "commas between, not '%s'",
+                                 tr_show(text, strlen(text)).text);
+        at += length;
+        if (!*at) return true;
+    }
+}
+
+bool tr_schedule_read(tr_schedule *schedule, const tr_settings *settings,
+                      const tr_calendar *calendar, tr_error *err)
+{
+    const char *bar = tr_settings_get(settings, "bar");
+    const char *hours = tr_settings_get(settings, "hours");
+    *schedule = (tr_schedule){.calendar = calendar};
+    return (!bar || read_length(schedule, bar, err)) &&
+           (!hours || read_hours(schedule, hours, err));
+}
+
+static int64_t round_down(int64_t number, int64_t unit)
+{
+    return tr_floor_divide(number, unit) * unit;
+}
+
+static tr_period of_days(const tr_schedule *schedule, int64_t first, int64_t end)
+{
+    return (tr_period){tr_calendar_day_start(schedule->calendar, first),
+                       tr_calendar_day_start(schedule->calendar, end)};
+}
+
+static int64_t first_day_of(int64_t months)
+{
+    return tr_days_from_date((int)(months / 12), (int)(months % 12) + 1, 1);
+}
+
+static tr_period of_months(const tr_schedule *schedule, int64_t day)
+{
+    int year, month, day_of_month;
+    tr_date_from_days(day, &year, &month, &day_of_month);
+    int64_t first = round_down((int64_t)year * 12 + month - 1, schedule->length);
+    return of_days(schedule, first_day_of(first), first_day_of(first + schedule->length));
+}
+
+/* Counted from the trading day's start, and cut at its end. */
+static tr_period within_day(const tr_schedule *schedule, int64_t day, int64_t time_ns)
+{
+    tr_period whole = of_days(schedule, day, day + 1);
+    int64_t start_ns = time_ns - (time_ns - whole.start_ns) % schedule->length;
+    int64_t end_ns = tr_time_add(start_ns, schedule->length);
+    return (tr_period){start_ns, end_ns < whole.end_ns ? end_ns : whole.end_ns};
+}
+
+tr_period tr_schedule_bar(const tr_schedule *schedule, int64_t time_ns)
+{
+    if (schedule->unit == TR_BAR_NONE) return (tr_period){time_ns, tr_time_add(time_ns, 1)};
+    int64_t day = tr_calendar_day(schedule->calendar, time_ns);
+    if (schedule->unit == TR_BAR_NS) return within_day(schedule, day, time_ns);
+    if (schedule->unit == TR_BAR_MONTHS) return of_months(schedule, day);
+    bool weeks = schedule->unit == TR_BAR_WEEKS;
+    int64_t days = weeks ? 7 * schedule->length : schedule->length;
+    int64_t origin = weeks ? FIRST_MONDAY : 0;
+    int64_t first = round_down(day - origin, days) + origin;
+    return of_days(schedule, first, first + days);
+}
+
+static int64_t offset_at(const tr_schedule *schedule, int64_t time_ns)
+{
+    return tr_calendar_to_local(schedule->calendar, time_ns) - time_ns;
+}
+
+/* Cuts a period of up to a day where the clocks change. */
+static tr_period until_clock_change(const tr_schedule *schedule, tr_period period)
+{
+    int64_t offset_ns = offset_at(schedule, period.start_ns);
+    if (offset_at(schedule, period.end_ns) == offset_ns) return period;
+    for (int64_t same_ns = period.start_ns; period.end_ns - same_ns > 1;) {
+        int64_t middle_ns = same_ns + (period.end_ns - same_ns) / 2;
+        *(offset_at(schedule, middle_ns) == offset_ns ? &same_ns : &period.end_ns) = middle_ns;
+    }
+    return period;
+}
+
+/* More than nothing, and at most a day. */
+static int64_t clock_distance(int64_t from_ns, int64_t to_ns)
+{
+    return to_ns - from_ns + (to_ns > from_ns ? 0 : TR_DAY_NS);
+}
+
+bool tr_schedule_inside(const tr_schedule *schedule, int64_t time_ns, tr_period *same)
+{
+    *same = (tr_period){INT64_MIN, INT64_MAX};
+    if (schedule->session_count == 0) return true;
+    int64_t local_ns = tr_calendar_to_local(schedule->calendar, time_ns);
+    int64_t clock_ns = (local_ns % TR_DAY_NS + TR_DAY_NS) % TR_DAY_NS;
+    int64_t lasts_ns = TR_DAY_NS;
+    bool inside = false;
+    for (size_t i = 0; i < schedule->session_count; i++) {
+        int64_t to_start_ns = clock_distance(clock_ns, schedule->sessions[i].start_ns);
+        int64_t to_end_ns = clock_distance(clock_ns, schedule->sessions[i].end_ns);
+        inside |= to_end_ns <= to_start_ns;
+        if (to_start_ns < lasts_ns) lasts_ns = to_start_ns;
+        if (to_end_ns < lasts_ns) lasts_ns = to_end_ns;
+    }
+    *same = until_clock_change(schedule, (tr_period){time_ns, tr_time_add(time_ns, lasts_ns)});
+    return inside;
+}
+
+tr_period tr_schedule_next(const tr_schedule *schedule, int64_t time_ns)
+{
+    tr_period same;
+    while (time_ns < INT64_MAX && !tr_schedule_inside(schedule, time_ns, &same))
+        time_ns = same.end_ns;
+    return tr_schedule_bar(schedule, time_ns);
+}
+
+double tr_schedule_count(const tr_schedule *schedule, tr_period period)
+{
+    static const double days_in[] = {[TR_BAR_DAYS] = 1, [TR_BAR_WEEKS] = 7, [TR_BAR_MONTHS] = 30};
+    double span_ns = (double)period.end_ns - (double)period.start_ns;
+    double length = (double)schedule->length;
+    if (schedule->unit != TR_BAR_NS)
+        return span_ns / (length * days_in[schedule->unit] * (double)TR_DAY_NS);
+    if (schedule->session_count == 0) return span_ns / length;
+
+    /* Whole days hold the same hours; the rest is walked. */
+    double count = 0;
+    double days = floor(span_ns / (double)TR_DAY_NS);
+    for (size_t i = 0; i < schedule->session_count; i++) {
+        tr_period session = schedule->sessions[i];
+        count += days * ceil((double)clock_distance(session.start_ns, session.end_ns) / length);
+    }
+    int64_t rest_ns = (int64_t)fmod(span_ns, (double)TR_DAY_NS);
+    tr_period same;
+    for (int64_t at = tr_time_add(period.end_ns, -rest_ns); at < period.end_ns; at = same.end_ns)
+        if (tr_schedule_inside(schedule, at, &same))
+            count +=
+                (double)((same.end_ns < period.end_ns ? same.end_ns : period.end_ns) - at) / length;
+    return count;
+}

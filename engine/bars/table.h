@@ -1,0 +1,25 @@
+/* A small CSV file with a header, read whole. Commas, semicolons or tabs separate its cells. */
+#ifndef TR_TABLE_H
+#define TR_TABLE_H
+
+#include "engine/base/bytes.h"
+
+/* Start zeroed. */
+typedef struct {
+    tr_bytes text;
+    char *at;
+    char separator;
+    size_t line; /* where the latest row began */
+    size_t lines_read;
+    const char **cells; /* of the latest row: unquoted, trimmed, and valid until the close */
+    size_t cell_count;
+    size_t cell_capacity;
+} tr_table;
+
+bool tr_table_open(tr_table *table, const char *path, tr_error *err);
+void tr_table_close(tr_table *table);
+
+/* Reads the next row that is not blank. At the end there are no cells. */
+bool tr_table_next(tr_table *table, tr_error *err);
+
+#endif
