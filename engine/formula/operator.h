@@ -33,4 +33,7 @@ typedef struct {
     void (*run)(const tr_operator_rows *rows);     /* applies tr_finite */
 } tr_operator;
 
+/* NULL when none has that name. */
+const tr_operator *tr_operator_find(const char *name, size_t length);
+
 #endif

@@ -1,0 +1,120 @@
+/* The list of the primitives in kernels/operators.h, and their loops for the scalar device. */
+#include "kernels/operators.h"
+#include "engine/base/memory.h"
+#include "engine/formula/operator.h"
+
+/* The first constant of an operator with a ring is its window. */
+static size_t one_window(const double *constants)
+{
+    return (size_t)constants[0];
+}
+
+static size_t two_windows(const double *constants)
+{
+    return 2 * one_window(constants);
+}
+
+static size_t three_windows(const double *constants)
+{
+    return 3 * one_window(constants);
+}
+
+/* Name and inputs. */
+#define STATELESS_OPERATORS(X) \
+    X(add, 2)                  \
+    X(subtract, 2)             \
+    X(multiply, 2)             \
+    X(divide, 2)               \
+    X(power, 2)                \
+    X(abs, 1)                  \
+    X(sqrt, 1)                 \
+    X(log, 1)                  \
+    X(exp, 1)                  \
+    X(floor, 1)                \
+    X(min, 2)                  \
+    X(max, 2)                  \
+    X(less, 2)                 \
+    X(less_equal, 2)           \
+    X(equal, 2)                \
+    X(not, 1)                  \
+    X(and, 2)                  \
+    X(or, 2)                   \
+    X(if, 3)                   \
+    X(coalesce, 2)             \
+    X(group_number, 1)
+
+/* Name, inputs, constants, head and ring. */
+#define STATEFUL_OPERATORS(X)                                \
+    X(sum, 1, 1, TR_SUM_HEAD_WORDS, one_window)              \
+    X(mean, 1, 1, TR_SUM_HEAD_WORDS, one_window)             \
+    X(product, 1, 1, TR_FOLD_HEAD_WORDS, one_window)         \
+    X(highest, 1, 1, TR_FOLD_HEAD_WORDS, one_window)         \
+    X(peak_age, 1, 2, TR_PEAK_HEAD_WORDS, two_windows)       \
+    X(weighted_mean, 1, 1, TR_RAMP_HEAD_WORDS, one_window)   \
+    X(slope, 1, 1, TR_RAMP_HEAD_WORDS, one_window)           \
+    X(squares, 1, 1, TR_MOMENTS_HEAD_WORDS, two_windows)     \
+    X(skew, 1, 1, TR_MOMENTS_HEAD_WORDS, three_windows)      \
+    X(products, 2, 1, TR_PRODUCTS_HEAD_WORDS, three_windows) \
+    X(delay, 1, 1, TR_PLACE_WORDS, one_window)               \
+    X(newest_rank, 1, 1, TR_PLACE_WORDS, one_window)         \
+    X(mean_distance, 2, 1, TR_PLACE_WORDS, one_window)       \
+    X(quantile, 1, 2, TR_PLACE_WORDS, two_windows)           \
+    X(bell_mean, 1, 3, TR_BELL_HEAD_WORDS, two_windows)      \
+    X(previous, 1, 0, TR_CARRY_HEAD_WORDS, NULL)             \
+    X(hold, 1, 0, TR_CARRY_HEAD_WORDS, NULL)                 \
+    X(bars_since, 1, 0, TR_CARRY_HEAD_WORDS, NULL)           \
+    X(smooth, 1, 2, TR_CARRY_HEAD_WORDS, NULL)               \
+    X(adapt, 3, 0, TR_CARRY_HEAD_WORDS, NULL)                \
+    X(total, 1, 0, TR_TOTAL_HEAD_WORDS, NULL)                \
+    X(session_total, 3, 0, TR_SESSION_HEAD_WORDS, NULL)      \
+    X(session_first, 3, 0, TR_SESSION_HEAD_WORDS, NULL)      \
+    X(session_highest, 3, 0, TR_SESSION_HEAD_WORDS, NULL)    \
+    X(sar, 2, 2, TR_SAR_HEAD_WORDS, NULL)                    \
+    X(supertrend, 3, 1, TR_TREND_HEAD_WORDS, NULL)
+
+#define INPUTS_1 rows.inputs[0][i]
+#define INPUTS_2 INPUTS_1, rows.inputs[1][i]
+#define INPUTS_3 INPUTS_2, rows.inputs[2][i]
+#define CONSTANTS_0
+#define CONSTANTS_1 , rows.constants[0]
+#define CONSTANTS_2 CONSTANTS_1, rows.constants[1]
+#define CONSTANTS_3 CONSTANTS_2, rows.constants[2]
+
+/* The loops copy `given`, so that its pointers stay in registers across calls. */
+#define STATELESS_LOOP(name, inputs)                                \
+    static void run_##name(const tr_operator_rows *given)           \
+    {                                                               \
+        const tr_operator_rows rows = *given;                       \
+        for (size_t i = 0; i < rows.count; i++)                     \
+            rows.out[i] = tr_finite(tr_op_##name(INPUTS_##inputs)); \
+    }
+
+#define STATEFUL_LOOP(name, inputs, constants, head_words, ring_words)                          \
+    static void run_##name(const tr_operator_rows *given)                                       \
+    {                                                                                           \
+        const tr_operator_rows rows = *given;                                                   \
+        for (size_t i = 0; i < rows.count; i++) {                                               \
+            double *head = rows.states[i] + rows.state_offset;                                  \
+            double *ring = head + (head_words);                                                 \
+            rows.out[i] =                                                                       \
+                tr_finite(tr_op_##name(head, ring, INPUTS_##inputs CONSTANTS_##constants));     \
+        }                                                                                       \
+    }
+
+STATELESS_OPERATORS(STATELESS_LOOP)
+STATEFUL_OPERATORS(STATEFUL_LOOP)
+
+#define STATELESS_ROW(name, inputs) {#name, inputs, 0, 0, NULL, run_##name},
+#define STATEFUL_ROW(name, inputs, constants, head_words, ring_words) \
+    {#name, inputs, constants, head_words, ring_words, run_##name},
+
+static const tr_operator operators[] = {STATELESS_OPERATORS(STATELESS_ROW)
+                                            STATEFUL_OPERATORS(STATEFUL_ROW)};
+
+const tr_operator *tr_operator_find(const char *name, size_t length)
+{
+    for (size_t i = 0; i < TR_COUNT(operators); i++)
+        if (strncmp(operators[i].name, name, length) == 0 && !operators[i].name[length])
+            return &operators[i];
+    return NULL;
+}

@@ -1,0 +1,376 @@
+/* A recursive descent over tokens. Each rule of the grammar stands above its function. */
+#include "engine/base/memory.h"
+#include "engine/base/rows.h"
+#include "engine/formula/syntax.h"
+#include "engine/formula/token.h"
+
+#include <stdio.h>
+
+typedef struct {
+    tr_token token;       /* the next one */
+    const char *last_end; /* of the one before it */
+    size_t depth;
+    tr_arena *arena;
+    tr_error *err;
+} parser;
+
+/* How tightly an operator binds. */
+typedef enum { OR, AND, NOT, COMPARISON, SUM, PRODUCT, SIGN, POWER } precedence;
+
+typedef struct {
+    const char *mark;
+    const char *primitive;
+    precedence level;
+    bool swaps;
+    bool negates;
+} infix;
+
+static const infix infixes[] = {
+    {"or", "or", OR, false, false},
+    {"and", "and", AND, false, false},
+    {"<", "less", COMPARISON, false, false},
+    {">", "less", COMPARISON, true, false},
+    {"<=", "less_equal", COMPARISON, false, false},
+    {">=", "less_equal", COMPARISON, true, false},
+    {"==", "equal", COMPARISON, false, false},
+    {"!=", "equal", COMPARISON, false, true},
+    {"+", "add", SUM, false, false},
+    {"-", "subtract", SUM, false, false},
+    {"*", "multiply", PRODUCT, false, false},
+    {"/", "divide", PRODUCT, false, false},
+    {"^", "power", POWER, false, false},
+};
+
+static bool parse_expression(parser *p, tr_expr **out);
+static bool parse_operations(parser *p, precedence level, tr_expr **out);
+
+static bool advance(parser *p)
+{
+    p->last_end = p->token.end;
+    return tr_token_read(p->token.span.source, p->last_end, &p->token, p->err);
+}
+
+static bool is_mark(const tr_token *token, const char *mark)
+{
+    return token->kind == TR_TOKEN_MARK && strcmp(token->mark, mark) == 0;
+}
+
+static bool at_mark(const parser *p, const char *mark)
+{
+    return is_mark(&p->token, mark);
+}
+
+/* Whether NAME = comes next. A bad token is reported when the parser reaches it. */
+static bool at_assignment(const parser *p)
+{
+    tr_token after;
+    return p->token.kind == TR_TOKEN_NAME &&
+           tr_token_read(p->token.span.source, p->token.end, &after, p->err) &&
+           is_mark(&after, "=");
+}
+
+static bool at_next_statement(const parser *p)
+{
+    return p->token.span.source->is_file && p->token.starts_line &&
+           (at_mark(p, "def") || at_assignment(p));
+}
+
+static tr_span text_since(const parser *p, const char *begin)
+{
+    return (tr_span){p->token.span.source, begin, (size_t)(p->last_end - begin)};
+}
+
+/* Where the next token starts, with its quote. */
+static const char *token_start(const parser *p)
+{
+    return p->token.span.at - (p->token.kind == TR_TOKEN_TEXT) -
+           (p->token.kind == TR_TOKEN_QUOTED_NAME);
+}
+
+static bool expected(const parser *p, const char *what)
+{
+    if (p->token.kind == TR_TOKEN_END || at_next_statement(p))
+        return tr_fail_at(p->err, text_since(p, p->last_end), "expected %s, but the formula ends",
+                          what);
+    return tr_fail_at(p->err, p->token.span, "expected %s, not '%s'%s", what,
+                      tr_span_show(p->token.span).text,
+                      at_mark(p, "=") ? "; to compare, write ==" : "");
+}
+
+static bool take_mark(parser *p, const char *mark, const char *what)
+{
+    return at_mark(p, mark) ? advance(p) : expected(p, what);
+}
+
+static bool enter(parser *p)
+{
+    return ++p->depth <= TR_MAX_NESTING ||
+           tr_fail_at(p->err, p->token.span, "a formula may nest at most %d deep", TR_MAX_NESTING);
+}
+
+static bool leave(parser *p)
+{
+    p->depth--;
+    return true;
+}
+
+static bool new_expr(parser *p, tr_expr_kind kind, tr_span span, tr_expr **out)
+{
+    *out = tr_arena_take(p->arena, sizeof **out, p->err);
+    if (!*out) return false;
+    (*out)->kind = kind;
+    (*out)->span = span;
+    return true;
+}
+
+/* `second` may be NULL. */
+static bool new_operation(parser *p, const char *primitive, tr_span span, tr_expr *first,
+                          tr_expr *second, tr_expr **out)
+{
+    if (!new_expr(p, TR_EXPR_OPERATION, span, out)) return false;
+    (*out)->op = tr_operator_find(primitive, strlen(primitive));
+    (*out)->arguments = first;
+    first->next = second;
+    return true;
+}
+
+/* argument = [NAME "="] expression */
+static bool parse_argument(parser *p, tr_expr **out)
+{
+    tr_span label = {0};
+    if (at_assignment(p)) {
+        label = p->token.span;
+        if (!advance(p) || !take_mark(p, "=", "'='")) return false;
+    }
+    if (!parse_expression(p, out)) return false;
+    (*out)->label = label;
+    return true;
+}
+
+/* arguments = "(" [argument {"," argument}] ")" */
+static bool parse_arguments(parser *p, tr_expr *call)
+{
+    call->kind = TR_EXPR_CALL;
+    if (!advance(p)) return false;
+    for (tr_expr **link = &call->arguments; !at_mark(p, ")"); link = &(*link)->next) {
+        if (call->arguments && !take_mark(p, ",", "',' or ')'")) return false;
+        if (!parse_argument(p, link)) return false;
+    }
+    return advance(p);
+}
+
+/* primary = NUMBER | DURATION | TEXT | NAME [arguments] | "(" expression ")" */
+static bool parse_primary(parser *p, tr_expr **out)
+{
+    static const tr_expr_kind kinds[] = {
+        [TR_TOKEN_NUMBER] = TR_EXPR_NUMBER,           [TR_TOKEN_DURATION] = TR_EXPR_DURATION,
+        [TR_TOKEN_TEXT] = TR_EXPR_TEXT,               [TR_TOKEN_NAME] = TR_EXPR_NAME,
+        [TR_TOKEN_QUOTED_NAME] = TR_EXPR_QUOTED_NAME,
+    };
+    if (at_mark(p, "(")) return advance(p) && parse_expression(p, out) && take_mark(p, ")", "')'");
+
+    tr_token token = p->token;
+    if (token.kind == TR_TOKEN_END || token.kind == TR_TOKEN_MARK || at_next_statement(p))
+        return expected(p, "a value");
+    if (!new_expr(p, kinds[token.kind], token.span, out) || !advance(p)) return false;
+    if (token.kind == TR_TOKEN_NUMBER) (*out)->number = token.number;
+    if (token.kind == TR_TOKEN_DURATION) (*out)->duration_ns = token.duration_ns;
+    return token.kind != TR_TOKEN_NAME || !at_mark(p, "(") || parse_arguments(p, *out);
+}
+
+static bool parse_nested(parser *p, precedence level, tr_expr **out)
+{
+    return enter(p) && advance(p) && parse_operations(p, level, out) && leave(p);
+}
+
+/* operand = ("not" | "-" | "+") operations | primary */
+static bool parse_operand(parser *p, precedence level, tr_expr **out)
+{
+    tr_span span = p->token.span;
+    tr_expr *operand;
+    tr_expr *zero;
+    if (at_mark(p, "not"))
+        return parse_nested(p, level > NOT ? level : NOT, &operand) &&
+               new_operation(p, "not", span, operand, NULL, out);
+    if (at_mark(p, "-"))
+        return parse_nested(p, SIGN, &operand) && new_expr(p, TR_EXPR_NUMBER, span, &zero) &&
+               new_operation(p, "subtract", span, zero, operand, out);
+    return at_mark(p, "+") ? parse_nested(p, SIGN, out) : parse_primary(p, out);
+}
+
+static const infix *next_infix(const parser *p)
+{
+    for (size_t i = 0; p->token.kind == TR_TOKEN_MARK && i < TR_COUNT(infixes); i++)
+        if (at_mark(p, infixes[i].mark)) return &infixes[i];
+    return NULL;
+}
+
+/* operations = operand {INFIX operations}, for the operators of `level` and above */
+static bool parse_operations(parser *p, precedence level, tr_expr **out)
+{
+    if (!parse_operand(p, level, out)) return false;
+    bool compared = false;
+    for (const infix *next = next_infix(p); next && next->level >= level; next = next_infix(p)) {
+        tr_span span = p->token.span;
+        if (compared && next->level == COMPARISON)
+            return tr_fail_at(p->err, span, "comparisons do not chain; write a < b and b < c");
+        compared = next->level == COMPARISON;
+
+        tr_expr *left = *out;
+        tr_expr *right;
+        if (!parse_nested(p, next->level == POWER ? POWER : next->level + 1, &right) ||
+            !new_operation(p, next->primitive, span, next->swaps ? right : left,
+                           next->swaps ? left : right, out))
+            return false;
+        if (next->negates && !new_operation(p, "not", span, *out, NULL, out)) return false;
+    }
+    return true;
+}
+
+/* expression = operations ["?" expression ":" expression] */
+static bool parse_expression(parser *p, tr_expr **out)
+{
+    if (!enter(p) || !parse_operations(p, OR, out)) return false;
+    if (!at_mark(p, "?")) return leave(p);
+    tr_span span = p->token.span;
+    tr_expr *then;
+    return advance(p) && parse_expression(p, &then) && take_mark(p, ":", "':'") &&
+           parse_expression(p, &then->next) && new_operation(p, "if", span, *out, then, out) &&
+           leave(p);
+}
+
+/* A name that is being defined. */
+static bool parse_new_name(parser *p, const char **name)
+{
+    tr_span span = p->token.span;
+    if (p->token.kind != TR_TOKEN_NAME) return expected(p, "a name");
+    if (memchr(span.at, '.', span.length))
+        return tr_fail_at(p->err, span, "a name may have only letters, digits and _");
+    if (span.length > TR_MAX_NAME_BYTES)
+        return tr_fail_at(p->err, span, "a name may have at most %d bytes", TR_MAX_NAME_BYTES);
+    *name = tr_arena_text(p->arena, span.at, span.length, p->err);
+    return *name && advance(p);
+}
+
+/* parameter = NAME [":" TYPE] ["=" expression] */
+static bool parse_parameter(parser *p, tr_parameter *parameter)
+{
+    if (!parse_new_name(p, &parameter->name)) return false;
+    if (at_mark(p, ":")) {
+        if (!advance(p)) return false;
+        if (!tr_type_find(p->token.span, &parameter->type))
+            return expected(p, "window, lag, count, number, positive, fraction or text");
+        if (!advance(p)) return false;
+    }
+    if (!at_mark(p, "=")) return true;
+    if (!advance(p)) return false;
+    const char *begin = token_start(p);
+    tr_expr *fallback;
+    if (!parse_expression(p, &fallback)) return false;
+    parameter->fallback = fallback;
+    parameter->fallback_text = text_since(p, begin);
+    return true;
+}
+
+/* parameters = "(" [parameter {"," parameter}] ["," "..."] ")" */
+static bool parse_parameters(parser *p, tr_statement *function)
+{
+    tr_parameter list[TR_MAX_PARAMETERS] = {{0}};
+    size_t count = 0;
+    if (!take_mark(p, "(", "'('")) return false;
+    while (!at_mark(p, ")") && !function->repeats) {
+        if (count && !take_mark(p, ",", "',' or ')'")) return false;
+        if (count == 2 && at_mark(p, "...")) {
+            function->repeats = true;
+            if (!advance(p)) return false;
+            continue;
+        }
+        if (count == TR_MAX_PARAMETERS)
+            return tr_fail_at(p->err, p->token.span, "a function may have at most %d parameters",
+                              TR_MAX_PARAMETERS);
+        for (size_t i = 0; i < count; i++)
+            if (tr_span_is(p->token.span, list[i].name))
+                return tr_fail_at(p->err, p->token.span, "two parameters have this name");
+        if (!parse_parameter(p, &list[count++])) return false;
+    }
+    tr_parameter *kept = tr_arena_take(p->arena, count * sizeof *kept, p->err);
+    if (!kept) return false;
+    function->parameters = memcpy(kept, list, count * sizeof *kept);
+    function->parameter_count = count;
+    return take_mark(p, ")", "')'");
+}
+
+/* statement = ("def" NAME parameters | NAME) "=" expression [";"] */
+static bool parse_statement(parser *p, tr_statement *statement)
+{
+    statement->comments = text_since(p, p->last_end);
+    statement->comments.length = (size_t)(p->token.span.at - p->last_end);
+    statement->is_function = at_mark(p, "def");
+    if (!statement->is_function && !at_assignment(p))
+        return tr_fail_at(p->err, p->token.span,
+                          "expected NAME=EXPR, as in fast=sma(close,13), or def NAME(x)=EXPR");
+    if (statement->is_function && !advance(p)) return false;
+    statement->name_span = p->token.span;
+    if (!parse_new_name(p, &statement->name)) return false;
+    if (statement->is_function && !parse_parameters(p, statement)) return false;
+    if (!take_mark(p, "=", "'='")) return false;
+
+    const char *begin = token_start(p);
+    tr_expr *body;
+    if (!parse_expression(p, &body)) return false;
+    statement->body = body;
+    statement->body_text = text_since(p, begin);
+    if (at_mark(p, ";")) return advance(p);
+    return p->token.kind == TR_TOKEN_END || p->token.starts_line || expected(p, "an operator");
+}
+
+static bool start(parser *p, const tr_source *source, tr_arena *arena, tr_error *err)
+{
+    *p = (parser){.token = {.span = {source, source->text, 0}, .end = source->text},
+                  .arena = arena,
+                  .err = err};
+    if (strlen(source->text) <= TR_MAX_SOURCE_BYTES) return advance(p);
+    return tr_fail_at(err, p->token.span, "formulas may have at most %d bytes",
+                      TR_MAX_SOURCE_BYTES);
+}
+
+bool tr_parse_statements(const tr_source *source, tr_arena *arena, tr_statement **first,
+                         tr_error *err)
+{
+    parser p;
+    *first = NULL;
+    if (!start(&p, source, arena, err)) return false;
+    tr_statement **link = first;
+    while (p.token.kind != TR_TOKEN_END || (!*first && !source->is_file)) {
+        *link = tr_arena_take(arena, sizeof **link, err);
+        if (!*link || !parse_statement(&p, *link)) return false;
+        link = &(*link)->next;
+    }
+    return true;
+}
+
+bool tr_parse_expression(const tr_source *source, tr_arena *arena, tr_expr **expr, tr_error *err)
+{
+    parser p;
+    return start(&p, source, arena, err) && parse_expression(&p, expr) &&
+           (p.token.kind == TR_TOKEN_END || expected(&p, "an operator"));
+}
+
+static void append(tr_excerpt *line, const char *before, const char *text)
+{
+    size_t used = strlen(line->text);
+    snprintf(line->text + used, sizeof line->text - used, "%s%s", before, text);
+}
+
+tr_excerpt tr_signature(const tr_statement *function)
+{
+    tr_excerpt line = {{0}};
+    append(&line, function->name, "(");
+    for (size_t i = 0; i < function->parameter_count; i++) {
+        const tr_parameter *parameter = &function->parameters[i];
+        append(&line, i ? ", " : "", parameter->name);
+        if (parameter->fallback) append(&line, "=", tr_span_show(parameter->fallback_text).text);
+    }
+    append(&line, function->repeats ? ", ..." : "", ")");
+    return line;
+}

@@ -1,0 +1,131 @@
+/* Operators that carry a few words from one value to the next, and have no ring. */
+#ifndef TR_OPERATORS_RECURRENCES_H
+#define TR_OPERATORS_RECURRENCES_H
+
+#include "kernels/operators/powers.h"
+
+/* SEEN counts values, as far as the operator needs to. */
+enum { TR_CARRY_SEEN, TR_CARRY_VALUE, TR_CARRY_HEAD_WORDS };
+
+static inline double tr_carried(TR_HEAD const double *head)
+{
+    return head[TR_CARRY_SEEN] != 0 ? head[TR_CARRY_VALUE] : TR_NAN;
+}
+
+static inline double tr_carry(TR_HEAD double *head, double value)
+{
+    head[TR_CARRY_SEEN] = 1;
+    head[TR_CARRY_VALUE] = value;
+    return value;
+}
+
+/* A delay of 1. */
+static inline double tr_op_previous(TR_HEAD double *head, TR_GLOBAL double *ring, double x)
+{
+    (void)ring;
+    if (tr_undefined(x)) return TR_NAN;
+    double previous = tr_carried(head);
+    tr_carry(head, x);
+    return previous;
+}
+
+/* The latest defined x. */
+static inline double tr_op_hold(TR_HEAD double *head, TR_GLOBAL double *ring, double x)
+{
+    (void)ring;
+    return tr_undefined(x) ? tr_carried(head) : tr_carry(head, x);
+}
+
+static inline double tr_op_bars_since(TR_HEAD double *head, TR_GLOBAL double *ring,
+                                      double condition)
+{
+    (void)ring;
+    if (tr_undefined(condition)) return TR_NAN;
+    if (condition != 0) return tr_carry(head, 0);
+    head[TR_CARRY_VALUE] += 1;
+    return tr_carried(head);
+}
+
+/* Moves the fraction `rate` of the way to x. All the way is exactly x, even from a spike. */
+static inline double tr_approach(double value, double x, double rate)
+{
+    return rate == 1 ? x : value + rate * (x - value);
+}
+
+/* An exponential average that starts from the mean of its first n values. A running mean, unlike a
+ * sum divided, is exact on a flat series. */
+static inline double tr_op_smooth(TR_HEAD double *head, TR_GLOBAL double *ring, double x, double n,
+                                  double rate)
+{
+    (void)ring;
+    if (tr_undefined(x)) return TR_NAN;
+    if (head[TR_CARRY_SEEN] < n) {
+        head[TR_CARRY_SEEN] += 1;
+        head[TR_CARRY_VALUE] += (x - head[TR_CARRY_VALUE]) / head[TR_CARRY_SEEN];
+        return head[TR_CARRY_SEEN] < n ? TR_NAN : head[TR_CARRY_VALUE];
+    }
+    head[TR_CARRY_VALUE] = tr_approach(head[TR_CARRY_VALUE], x, rate);
+    return head[TR_CARRY_VALUE];
+}
+
+/* An exponential average whose rate changes. It starts from `seed` at the first defined rate. */
+static inline double tr_op_adapt(TR_HEAD double *head, TR_GLOBAL double *ring, double x,
+                                 double rate, double seed)
+{
+    (void)ring;
+    double value = tr_op_coalesce(tr_carried(head), seed);
+    if (isunordered(x, rate) || tr_undefined(value)) return TR_NAN;
+    return tr_carry(head, tr_approach(value, x, rate));
+}
+
+/* ERROR is what the roundings of a sum have dropped. A session is known by its DAY. */
+enum { TR_TOTAL_ERROR = TR_CARRY_HEAD_WORDS, TR_TOTAL_HEAD_WORDS };
+enum { TR_SESSION_DAY = TR_TOTAL_HEAD_WORDS, TR_SESSION_HEAD_WORDS };
+
+static inline double tr_op_total(TR_HEAD double *head, TR_GLOBAL double *ring, double x)
+{
+    (void)ring;
+    if (tr_undefined(x)) return TR_NAN;
+    tr_wide sum = tr_exact_sum(head[TR_CARRY_VALUE], x);
+    head[TR_TOTAL_ERROR] += sum.low;
+    return tr_carry(head, sum.high) + head[TR_TOTAL_ERROR];
+}
+
+/* Forgets what was carried when the day changes. */
+static inline void tr_enter_session(TR_HEAD double *head, double day)
+{
+    if (day == head[TR_SESSION_DAY]) return;
+    head[TR_SESSION_DAY] = day;
+    head[TR_CARRY_SEEN] = 0;
+    head[TR_CARRY_VALUE] = 0;
+    head[TR_TOTAL_ERROR] = 0;
+}
+
+/* These three take x in only where `when` is true, and elsewhere give their result so far. */
+static inline double tr_op_session_total(TR_HEAD double *head, TR_GLOBAL double *ring, double x,
+                                         double when, double day)
+{
+    if (tr_undefined(x)) return TR_NAN;
+    tr_enter_session(head, day);
+    return tr_true(when) ? tr_op_total(head, ring, x) : tr_carried(head) + head[TR_TOTAL_ERROR];
+}
+
+static inline double tr_op_session_first(TR_HEAD double *head, TR_GLOBAL double *ring, double x,
+                                         double when, double day)
+{
+    (void)ring;
+    if (tr_undefined(x)) return TR_NAN;
+    tr_enter_session(head, day);
+    return tr_true(when) && head[TR_CARRY_SEEN] == 0 ? tr_carry(head, x) : tr_carried(head);
+}
+
+static inline double tr_op_session_highest(TR_HEAD double *head, TR_GLOBAL double *ring, double x,
+                                           double when, double day)
+{
+    (void)ring;
+    if (tr_undefined(x)) return TR_NAN;
+    tr_enter_session(head, day);
+    return tr_true(when) ? tr_carry(head, tr_larger(x, tr_carried(head))) : tr_carried(head);
+}
+
+#endif
