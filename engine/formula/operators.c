@@ -41,6 +41,7 @@ static size_t three_windows(const double *constants)
     X(or, 2)                   \
     X(if, 3)                   \
     X(coalesce, 2)             \
+    X(given, 2)                \
     X(group_number, 1)
 
 /* Name, inputs, constants, head and ring. */
@@ -65,6 +66,8 @@ static size_t three_windows(const double *constants)
     X(bars_since, 1, 0, TR_CARRY_HEAD_WORDS, NULL)           \
     X(smooth, 1, 2, TR_CARRY_HEAD_WORDS, NULL)               \
     X(adapt, 3, 0, TR_CARRY_HEAD_WORDS, NULL)                \
+    X(fading_total, 1, 1, TR_CARRY_HEAD_WORDS, NULL) \
+    X(rsi, 1, 1, TR_RSI_HEAD_WORDS, NULL) \
     X(total, 1, 0, TR_TOTAL_HEAD_WORDS, NULL)                \
     X(session_total, 3, 0, TR_SESSION_HEAD_WORDS, NULL)      \
     X(session_first, 3, 0, TR_SESSION_HEAD_WORDS, NULL)      \

@@ -359,7 +359,8 @@ bool tr_parse_expression(const tr_source *source, tr_arena *arena, tr_expr **exp
 static void append(tr_excerpt *line, const char *before, const char *text)
 {
     size_t used = strlen(line->text);
-    snprintf(line->text + used, sizeof line->text - used, "%s%s", before, text);
+    if (snprintf(line->text + used, sizeof line->text - used, "%s%s", before, text) < 0)
+        line->text[used] = 0;
 }
 
 tr_excerpt tr_signature(const tr_statement *function)

@@ -116,10 +116,16 @@ static inline double tr_op_coalesce(double a, double b)
     return tr_undefined(a) ? b : a;
 }
 
-/* Lets through only what a cross-section can take as the number of a group. */
+/* x, where `needed` is defined. */
+static inline double tr_op_given(double needed, double x)
+{
+    return tr_undefined(needed) ? TR_NAN : x;
+}
+
+/* A whole number of either sign as the number of a group, which lies in [0, 2^24). */
 static inline double tr_op_group_number(double x)
 {
-    return x >= 0 && x < 0x1p24 && x == floor(x) ? fabs(x) : TR_NAN;
+    return fabs(x) < 0x1p23 && x == floor(x) ? 2 * fabs(x) - (x < 0 ? 1.0 : 0.0) : TR_NAN;
 }
 
 #endif

@@ -78,6 +78,42 @@ static inline double tr_op_adapt(TR_HEAD double *head, TR_GLOBAL double *ring, d
     return tr_carry(head, tr_approach(value, x, rate));
 }
 
+/* Wilder's running total, which loses an n-th of itself at each value from the n-th on. */
+static inline double tr_op_fading_total(TR_HEAD double *head, TR_GLOBAL double *ring, double x,
+                                        double n)
+{
+    (void)ring;
+    if (tr_undefined(x)) return TR_NAN;
+    head[TR_CARRY_SEEN] += 1;
+    bool full = head[TR_CARRY_SEEN] >= n;
+    head[TR_CARRY_VALUE] = head[TR_CARRY_VALUE] * (full ? (n - 1) / n : 1.0) + x;
+    return full ? head[TR_CARRY_VALUE] : TR_NAN;
+}
+
+enum { TR_RSI_GAINS = TR_CARRY_HEAD_WORDS, TR_RSI_MOVES, TR_RSI_RESULT, TR_RSI_HEAD_WORDS };
+
+/* Totals stand for Wilder's averages, since only their ratio counts. An unchanged x repeats the
+ * last result, which rounding would otherwise shake and, in the end, underflow would lose. */
+static inline double tr_op_rsi(TR_HEAD double *head, TR_GLOBAL double *ring, double x, double n)
+{
+    (void)ring;
+    if (tr_undefined(x)) return TR_NAN;
+    double seen = head[TR_CARRY_SEEN];
+    double change = seen != 0 ? x - head[TR_CARRY_VALUE] : 0.0;
+    double kept = seen > n ? (n - 1) / n : 1.0;
+    double gains = head[TR_RSI_GAINS] * kept + tr_larger(0, change);
+    double moves = head[TR_RSI_MOVES] * kept + fabs(change);
+    double share = gains / moves;
+    double fresh = moves != 0 ? 100 * share : 50.0;
+    double result = change == 0 && seen > n && n > 1 ? head[TR_RSI_RESULT] : fresh;
+    head[TR_CARRY_SEEN] = seen + 1;
+    head[TR_CARRY_VALUE] = x;
+    head[TR_RSI_GAINS] = gains;
+    head[TR_RSI_MOVES] = moves;
+    head[TR_RSI_RESULT] = result;
+    return seen >= n ? result : TR_NAN;
+}
+
 /* ERROR is what the roundings of a sum have dropped. A session is known by its DAY. */
 enum { TR_TOTAL_ERROR = TR_CARRY_HEAD_WORDS, TR_TOTAL_HEAD_WORDS };
 enum { TR_SESSION_DAY = TR_TOTAL_HEAD_WORDS, TR_SESSION_HEAD_WORDS };

@@ -1,0 +1,75 @@
+/* The state of one compilation, shared by graph.c, expand.c, names.c and primitives.c. */
+#ifndef TR_COMPILER_H
+#define TR_COMPILER_H
+
+#include "engine/formula/nodes.h"
+#include "engine/formula/syntax.h"
+
+#define TR_MAX_FORMULAS 1000
+#define TR_MAX_DEFINITIONS 4000
+#define TR_MAX_DEPTH 1000
+
+/* What an expression stands for. A duration's node is a constant, in seconds. */
+typedef struct {
+    enum { TR_TERM_NUMBER, TR_TERM_DURATION, TR_TERM_TEXT } kind;
+    uint32_t node;
+    const tr_span *text;
+    const tr_span *place; /* in the user's text, for errors */
+} tr_term;
+
+/* A named function or value. Each heads a scope: itself and all before it. */
+typedef struct tr_definition {
+    const char *name;
+    const tr_statement *function; /* NULL for a value */
+    tr_term value;
+    const struct tr_definition *scope; /* what a function's body sees */
+    const struct tr_definition *earlier;
+} tr_definition;
+
+/* One call being expanded, or a whole formula. */
+typedef struct {
+    const tr_definition *scope;
+    const tr_parameter *parameters;
+    const tr_term *arguments;
+    size_t argument_count;
+    const tr_span *site; /* the user's call that led into the built-in functions */
+} tr_frame;
+
+typedef struct {
+    tr_graph *graph;
+    const tr_layout *layout;
+    tr_arena *arena;
+    tr_error *err;
+    bool alpha101;
+    uint32_t universe; /* masks cross-sections; or TR_NO_NODE */
+    size_t depth;
+    size_t work; /* functions that call each other twice over could take for ever */
+} tr_compiler;
+
+/* Where an error about `span` should point. */
+static inline const tr_span *tr_place_of(const tr_frame *frame, const tr_span *span)
+{
+    return span->source->built_in && frame->site ? frame->site : span;
+}
+
+bool tr_expand(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_term *out);
+/* Refuses text. */
+bool tr_expand_number(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_term *out);
+/* For a call of $NAME, which only built-in functions can make. */
+bool tr_expand_primitive(tr_compiler *c, const tr_frame *frame, const tr_expr *call, tr_term *out);
+
+/* These give NULL, or -1, when nothing has that name. */
+const tr_term *tr_find_argument(const tr_compiler *c, const tr_frame *frame, tr_span name);
+const tr_definition *tr_find_definition(tr_compiler *c, const tr_definition *scope, tr_span name,
+                                        bool function);
+int tr_find_field(const tr_compiler *c, tr_span name);
+bool tr_name_matches(const tr_compiler *c, tr_span typed, const char *name);
+
+/* Both fail, saying what may have been meant. */
+bool tr_unknown_function(tr_compiler *c, const tr_frame *frame, tr_span name);
+bool tr_unknown_name(tr_compiler *c, const tr_frame *frame, tr_span name);
+
+/* False when no rule for ties has that name. */
+bool tr_ties_find(tr_span name, tr_section_kind *kind);
+
+#endif

@@ -1,0 +1,290 @@
+/* Turns expressions into nodes, putting each function's body in the place of its call. */
+#include "engine/formula/compiler.h"
+
+enum { EXPRESSION_WORK = 50, MAX_WORK = 100000000 };
+
+static const tr_node *node_of(const tr_compiler *c, const tr_term *term)
+{
+    return &c->graph->nodes[term->node];
+}
+
+static bool refuse_text(tr_compiler *c, const tr_term *term)
+{
+    return term->kind != TR_TERM_TEXT ||
+           tr_fail_at(c->err, *term->place,
+                      "text is not a value; a field with an unusual name goes in `backticks`");
+}
+
+bool tr_expand_number(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_term *out)
+{
+    return tr_expand(c, frame, expr, out) && refuse_text(c, out);
+}
+
+/* Arithmetic on durations gives one, so that sma(x, 2*5m) is refused as sma(x, 10m) is. */
+static bool expand_operation(tr_compiler *c, const tr_frame *frame, const tr_expr *expr,
+                             tr_term *out)
+{
+    uint32_t nodes[3] = {0};
+    size_t count = 0;
+    size_t durations = 0;
+    for (const tr_expr *operand = expr->arguments; operand; operand = operand->next) {
+        tr_term term;
+        if (!tr_expand_number(c, frame, operand, &term)) return false;
+        nodes[count++] = term.node;
+        durations += term.kind == TR_TERM_DURATION;
+    }
+    if (!tr_nodes_apply(c->graph, expr->op, nodes, &out->node, c->err)) return false;
+    bool cancels = durations == 2 && strcmp(expr->op->name, "divide") == 0;
+    if (durations && !cancels && node_of(c, out)->kind == TR_NODE_CONSTANT)
+        out->kind = TR_TERM_DURATION;
+    return true;
+}
+
+static bool check_later(tr_compiler *c, const tr_statement *function, const tr_parameter *parameter,
+                        uint32_t node)
+{
+    tr_late_check *check = tr_arena_take(c->arena, sizeof *check, c->err);
+    if (!check) return false;
+    *check = (tr_late_check){node, parameter->type, function->name, parameter->name,
+                             c->graph->storage->checks};
+    c->graph->storage->checks = check;
+    return true;
+}
+
+static bool check_constant(tr_compiler *c, const tr_statement *function,
+                           const tr_parameter *parameter, tr_term *term)
+{
+    bool counts_bars = parameter->type == TR_TYPE_WINDOW || parameter->type == TR_TYPE_LAG;
+    if (c->alpha101 && counts_bars &&
+        !tr_nodes_apply_named(c->graph, "floor", (uint32_t[TR_MAX_ARGUMENTS]){term->node},
+                              &term->node, c->err))
+        return false;
+    if (node_of(c, term)->varies) return check_later(c, function, parameter, term->node);
+    return tr_type_check(parameter->type, node_of(c, term)->value, function->name, parameter->name,
+                         c->err) ||
+           tr_fail_at(c->err, *term->place, "%s", c->err->message);
+}
+
+/* How the term falls short of its type, or NULL. Constants' values are checked apart. */
+static const char *mismatch(const tr_compiler *c, tr_type type, const tr_term *term)
+{
+    tr_section_kind kind;
+    if (type == TR_TYPE_TEXT) return term->kind == TR_TERM_TEXT ? NULL : "";
+    if (type == TR_TYPE_TIES)
+        return term->kind == TR_TERM_TEXT && tr_ties_find(*term->text, &kind) ? NULL : "";
+    if (term->kind == TR_TERM_TEXT) return ", not text";
+    if (node_of(c, term)->kind != TR_NODE_CONSTANT) return ", not a series";
+    if (term->kind == TR_TERM_DURATION && (type == TR_TYPE_WINDOW || type == TR_TYPE_COUNT))
+        return ", not a duration; it counts bars, whose length --bar sets";
+    return NULL;
+}
+
+static bool check_argument(tr_compiler *c, const tr_statement *function,
+                           const tr_parameter *parameter, tr_term *term)
+{
+    tr_type type = parameter->type;
+    if (type == TR_TYPE_ANY) return true;
+    const char *fault = mismatch(c, type, term);
+    if (fault)
+        return tr_fail_at(c->err, *term->place, "%s: %s must be %s%s", tr_signature(function).text,
+                          parameter->name, tr_type_demand(type), fault);
+    if (term->kind == TR_TERM_TEXT || (term->kind == TR_TERM_DURATION && type == TR_TYPE_LAG))
+        return true;
+    return check_constant(c, function, parameter, term);
+}
+
+static bool expand_argument(tr_compiler *c, const tr_frame *frame, const tr_parameter *parameter,
+                            const tr_expr *expr, tr_term *out)
+{
+    if (parameter->type != TR_TYPE_TIES || expr->kind != TR_EXPR_NAME ||
+        tr_find_argument(c, frame, expr->span))
+        return tr_expand(c, frame, expr, out);
+    *out = (tr_term){TR_TERM_TEXT, 0, &expr->span, tr_place_of(frame, &expr->span)};
+    return true;
+}
+
+/* Which parameter the position-th argument is for. */
+static bool find_parameter(tr_compiler *c, const tr_statement *function, const tr_expr *argument,
+                           size_t position, size_t *index)
+{
+    *index = position;
+    if (!argument->label.length)
+        return position < function->parameter_count ||
+               tr_fail_at(c->err, argument->span, "too many arguments for %s",
+                          tr_signature(function).text);
+    for (*index = 0; *index < function->parameter_count; ++*index)
+        if (tr_name_matches(c, argument->label, function->parameters[*index].name)) return true;
+    return tr_fail_at(c->err, argument->label, "%s has no argument '%s'; to compare, write ==",
+                      tr_signature(function).text, tr_span_show(argument->label).text);
+}
+
+/* Expands the arguments that a call gives, up to the third of a function that repeats. */
+static bool take_arguments(tr_compiler *c, const tr_frame *frame, const tr_statement *function,
+                           const tr_expr **next, tr_term *arguments)
+{
+    for (size_t position = 0; *next; *next = (*next)->next, position++) {
+        size_t index;
+        if (function->repeats && position == 2) return true;
+        if (!find_parameter(c, function, *next, position, &index)) return false;
+        const tr_parameter *parameter = &function->parameters[index];
+        if (arguments[index].place)
+            return tr_fail_at(c->err, (*next)->span, "%s: %s is given twice",
+                              tr_signature(function).text, parameter->name);
+        if (!expand_argument(c, frame, parameter, *next, &arguments[index])) return false;
+    }
+    return true;
+}
+
+/* Fills in the defaults, which may use the arguments before them, and expands the body. */
+static bool apply(tr_compiler *c, const tr_definition *definition, const tr_span *site,
+                  tr_term *arguments, tr_term *out)
+{
+    const tr_statement *function = definition->function;
+    tr_frame inner = {definition->scope, function->parameters, arguments, 0, site};
+    for (; inner.argument_count < function->parameter_count; inner.argument_count++) {
+        const tr_parameter *parameter = &function->parameters[inner.argument_count];
+        tr_term *term = &arguments[inner.argument_count];
+        if (!term->place && !parameter->fallback)
+            return tr_fail_at(c->err, *site, "%s: %s is missing", tr_signature(function).text,
+                              parameter->name);
+        if (!term->place && !expand_argument(c, &inner, parameter, parameter->fallback, term))
+            return false;
+        if (!check_argument(c, function, parameter, term)) return false;
+    }
+    if (!tr_expand(c, &inner, function->body, out)) return false;
+    out->place = site;
+    return true;
+}
+
+static bool expand_call(tr_compiler *c, const tr_frame *frame, const tr_expr *call, tr_term *out)
+{
+    if (call->span.at[0] == '$') return tr_expand_primitive(c, frame, call, out);
+    const tr_definition *definition = tr_find_definition(c, frame->scope, call->span, true);
+    if (!definition) return tr_unknown_function(c, frame, call->span);
+
+    const tr_statement *function = definition->function;
+    const tr_span *site = tr_place_of(frame, &call->span);
+    const tr_expr *next = call->arguments;
+    tr_term arguments[TR_MAX_PARAMETERS] = {{0}};
+    if (!take_arguments(c, frame, function, &next, arguments) ||
+        !apply(c, definition, site, arguments, out))
+        return false;
+    for (; next; next = next->next) {
+        arguments[0] = *out;
+        if (!expand_argument(c, frame, &function->parameters[1], next, &arguments[1]) ||
+            !apply(c, definition, site, arguments, out))
+            return false;
+    }
+    return true;
+}
+
+static bool expand_field(tr_compiler *c, int field, tr_term *out)
+{
+    const char *name = c->layout->names[field];
+    size_t count = c->graph->node_count;
+    if (!tr_nodes_add(c->graph, (tr_node){.kind = TR_NODE_FIELD, .text = name}, &out->node, c->err))
+        return false;
+    if (c->graph->node_count == count) return true;
+    /* The graph may outlive the layout. */
+    c->graph->nodes[out->node].text = tr_arena_text(c->arena, name, strlen(name), c->err);
+    return c->graph->nodes[out->node].text != NULL;
+}
+
+/* Takes `prefix`, in any case, off the front of a longer name. */
+static bool take_prefix(tr_span *name, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    if (name->length <= length ||
+        !tr_span_is_any_case((tr_span){name->source, name->at, length}, prefix))
+        return false;
+    name->at += length;
+    name->length -= length;
+    return true;
+}
+
+/* The paper's adv20 is adv(20), and its IndClass.sector is the grouping `sector`. */
+static bool expand_paper_name(tr_compiler *c, const tr_frame *frame, const tr_expr *expr,
+                              tr_term *out)
+{
+    tr_expr rest = {.kind = TR_EXPR_NAME, .span = expr->span};
+    if (take_prefix(&rest.span, "indclass.")) {
+        bool ok = tr_expand(c, frame, &rest, out);
+        out->place = &expr->span;
+        return ok;
+    }
+    if (!take_prefix(&rest.span, "adv") || strspn(rest.span.at, "0123456789") != rest.span.length)
+        return tr_unknown_name(c, frame, expr->span);
+
+    double days = 0;
+    for (size_t i = 0; i < rest.span.length; i++)
+        days = 10 * days + (rest.span.at[i] - '0');
+    tr_span name = {expr->span.source, expr->span.at, strlen("adv")};
+    tr_term arguments[TR_MAX_PARAMETERS] = {{.place = &expr->span}};
+    return tr_nodes_constant(c->graph, days, &arguments[0].node, c->err) &&
+           apply(c, tr_find_definition(c, frame->scope, name, true), &expr->span, arguments, out);
+}
+
+/* An argument, a formula, a field, or else a function that needs no brackets. */
+static bool expand_name(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_term *out)
+{
+    bool quoted = expr->kind == TR_EXPR_QUOTED_NAME;
+    const tr_term *argument = quoted ? NULL : tr_find_argument(c, frame, expr->span);
+    if (argument) {
+        *out = *argument;
+        return true;
+    }
+    const tr_definition *value =
+        quoted ? NULL : tr_find_definition(c, frame->scope, expr->span, false);
+    if (value) {
+        *out = (tr_term){value->value.kind, value->value.node, NULL, out->place};
+        return true;
+    }
+    int field = tr_find_field(c, expr->span);
+    if (field >= 0) return expand_field(c, field, out);
+    if (quoted) return tr_unknown_name(c, frame, expr->span);
+
+    const tr_definition *function = tr_find_definition(c, frame->scope, expr->span, true);
+    if (function && function->function->parameter_count == 0) return expand_call(c, frame, expr, out);
+    if (c->alpha101 && !expr->span.source->built_in) return expand_paper_name(c, frame, expr, out);
+    return tr_unknown_name(c, frame, expr->span);
+}
+
+static bool expand_kind(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_term *out)
+{
+    switch (expr->kind) {
+    case TR_EXPR_NUMBER:
+        return tr_nodes_constant(c->graph, expr->number, &out->node, c->err);
+    case TR_EXPR_DURATION:
+        out->kind = TR_TERM_DURATION;
+        return tr_nodes_constant(c->graph, (double)expr->duration_ns / 1e9, &out->node, c->err);
+    case TR_EXPR_TEXT:
+        out->kind = TR_TERM_TEXT;
+        out->text = &expr->span;
+        return true;
+    case TR_EXPR_CALL:
+        return expand_call(c, frame, expr, out);
+    case TR_EXPR_OPERATION:
+        return expand_operation(c, frame, expr, out);
+    default:
+        return expand_name(c, frame, expr, out);
+    }
+}
+
+bool tr_expand(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_term *out)
+{
+    *out = (tr_term){.place = tr_place_of(frame, &expr->span)};
+    c->work += EXPRESSION_WORK;
+    if (c->work > MAX_WORK)
+        return tr_fail_at(c->err, *out->place,
+                          "with their functions written out, formulas may have at most about %d "
+                          "terms in all",
+                          MAX_WORK / EXPRESSION_WORK);
+    if (c->depth == TR_MAX_DEPTH)
+        return tr_fail_at(c->err, *out->place,
+                          "a formula may chain at most %d operations and calls; name a part of it",
+                          TR_MAX_DEPTH);
+    c->depth++;
+    bool ok = expand_kind(c, frame, expr, out);
+    c->depth--;
+    return ok;
+}

@@ -1,0 +1,158 @@
+/* What a name stands for, and what to say when it stands for nothing. */
+#include "engine/base/memory.h"
+#include "engine/formula/compiler.h"
+
+#include <stdio.h>
+
+/* Other tools' names that no spelling rule would lead to ours. */
+static const char *const synonyms[][2] = {
+    {"mean", "sma"},          {"ma", "sma"},
+    {"avg", "sma"},           {"ts_mean", "sma"},
+    {"smma", "rma"},          {"ewm", "ema"},
+    {"stdev", "stddev"},      {"ts_std", "stddev"},
+    {"ts_sum", "sum"},        {"shift", "delay"},
+    {"lag", "delay"},         {"ref", "delay"},
+    {"diff", "delta"},        {"change", "delta"},
+    {"pct_change", "ret"},    {"returns", "ret"},
+    {"highest", "ts_max"},    {"lowest", "ts_min"},
+    {"ln", "log"},            {"iff", "if"},
+    {"where", "if"},          {"nz", "coalesce"},
+    {"fillna", "coalesce"},   {"isnan", "is_null"},
+    {"bbands", "bb_upper"},   {"correl", "corr"},
+    {"correlation", "corr"},  {"covariance", "cov"},
+    {"decay_linear", "wma"},  {"crossover", "cross_above"},
+    {"vwap", "session_vwap"}, {"crossunder", "cross_below"},
+    {"price", "close"},       {"size", "volume"},
+};
+
+bool tr_name_matches(const tr_compiler *c, tr_span typed, const char *name)
+{
+    return c->alpha101 ? tr_span_is_any_case(typed, name) : tr_span_is(typed, name);
+}
+
+const tr_term *tr_find_argument(const tr_compiler *c, const tr_frame *frame, tr_span name)
+{
+    for (size_t i = 0; i < frame->argument_count; i++)
+        if (tr_span_is(name, frame->parameters[i].name)) return &frame->arguments[i];
+    for (size_t i = 0; i < frame->argument_count; i++)
+        if (tr_name_matches(c, name, frame->parameters[i].name)) return &frame->arguments[i];
+    return NULL;
+}
+
+static bool is_private(const tr_definition *definition)
+{
+    return definition->function && definition->function->name_span.source->built_in &&
+           definition->name[0] == '_';
+}
+
+const tr_definition *tr_find_definition(tr_compiler *c, const tr_definition *scope, tr_span name,
+                                        bool function)
+{
+    for (; scope; scope = scope->earlier) {
+        c->work++;
+        if ((scope->function != NULL) == function && tr_name_matches(c, name, scope->name) &&
+            (name.source->built_in || !is_private(scope)))
+            return scope;
+    }
+    return NULL;
+}
+
+int tr_find_field(const tr_compiler *c, tr_span name)
+{
+    int found = -1;
+    for (int i = 0; i < (int)c->layout->field_count; i++) {
+        if (tr_span_is(name, c->layout->names[i])) return i;
+        if (found < 0 && tr_span_is_any_case(name, c->layout->names[i])) found = i;
+    }
+    return found;
+}
+
+static void offer_definitions(tr_suggestion *suggestion, const tr_definition *scope, bool functions)
+{
+    for (; scope; scope = scope->earlier)
+        if ((scope->function != NULL) == functions && !is_private(scope))
+            tr_suggestion_offer(suggestion, scope->name);
+}
+
+static const char *synonym_of(tr_span name)
+{
+    for (size_t i = 0; i < TR_COUNT(synonyms); i++)
+        if (tr_span_is_any_case(name, synonyms[i][0])) return synonyms[i][1];
+    return NULL;
+}
+
+bool tr_unknown_function(tr_compiler *c, const tr_frame *frame, tr_span name)
+{
+    tr_excerpt shown = tr_span_show(name);
+    if (tr_find_argument(c, frame, name) || tr_find_definition(c, frame->scope, name, false) ||
+        tr_find_field(c, name) >= 0)
+        return tr_fail_at(c->err, name,
+                          "'%s' is a value, not a function; an earlier one is delay(%s, n)",
+                          shown.text, shown.text);
+    tr_suggestion suggestion = {.typed = name, .best = synonym_of(name)};
+    if (!suggestion.best) offer_definitions(&suggestion, frame->scope, true);
+    if (suggestion.best)
+        return tr_fail_at(c->err, name, "unknown function '%s'; did you mean '%s'?", shown.text,
+                          suggestion.best);
+    return tr_fail_at(c->err, name, "unknown function '%s'; 'tickrank functions' lists them",
+                      shown.text);
+}
+
+static tr_excerpt list_fields(const tr_layout *layout)
+{
+    char list[200];
+    size_t length = 0;
+    for (size_t i = 0; i < layout->field_count; i++) {
+        if (length + TR_MAX_NAME_BYTES + sizeof ", , ..." > sizeof list) {
+            length += (size_t)snprintf(list + length, sizeof list - length, ", ...");
+            break;
+        }
+        length += (size_t)snprintf(list + length, sizeof list - length, "%s%s", i ? ", " : "",
+                                   layout->names[i]);
+    }
+    return tr_show(list, length);
+}
+
+static bool is_made_by_bars(tr_span name)
+{
+    return tr_span_is(name, "open") || tr_span_is(name, "high") || tr_span_is(name, "low") ||
+           tr_span_is(name, "vwap");
+}
+
+static bool missing_field(tr_compiler *c, const tr_frame *frame, tr_span name)
+{
+    const tr_span *place = tr_place_of(frame, &name);
+    const char *hint = c->layout->ticks && is_made_by_bars(name) ? "; --bar makes it from ticks" : "";
+    return tr_fail_at(c->err, *place, "%s%sthe input has no field '%s', only %s%s",
+                      place == &name ? "" : tr_span_show(*place).text, place == &name ? "" : ": ",
+                      tr_span_show(name).text, list_fields(c->layout).text, hint);
+}
+
+bool tr_unknown_name(tr_compiler *c, const tr_frame *frame, tr_span name)
+{
+    if (name.source->built_in || is_made_by_bars(name) || tr_span_is(name, "volume"))
+        return missing_field(c, frame, name);
+    tr_excerpt shown = tr_span_show(name);
+    const tr_definition *function = tr_find_definition(c, frame->scope, name, true);
+    if (function)
+        return tr_fail_at(c->err, name, "'%s' is a function; write %s", shown.text,
+                          tr_signature(function->function).text);
+    if (tr_span_is_any_case(name, "symbol"))
+        return tr_fail_at(c->err, name, "to test the symbol, write is_symbol('SPY')");
+
+    tr_suggestion suggestion = {.typed = name, .best = synonym_of(name)};
+    if (!suggestion.best) {
+        offer_definitions(&suggestion, frame->scope, false);
+        for (size_t i = 0; i < c->layout->field_count; i++)
+            tr_suggestion_offer(&suggestion, c->layout->names[i]);
+        for (size_t i = 0; i < frame->argument_count; i++)
+            tr_suggestion_offer(&suggestion, frame->parameters[i].name);
+    }
+    if (suggestion.best)
+        return tr_fail_at(c->err, name, "unknown name '%s'; did you mean '%s'?", shown.text,
+                          tr_show(suggestion.best, strlen(suggestion.best)).text);
+    return tr_fail_at(c->err, name,
+                      "unknown name '%s': it is no earlier formula, no name from --groups, and "
+                      "none of the fields %s",
+                      shown.text, list_fields(c->layout).text);
+}

@@ -1,0 +1,200 @@
+#include "engine/formula/nodes.h"
+
+#include "engine/base/memory.h"
+#include "kernels/portable.h"
+
+#include <stdlib.h>
+#include <xxhash.h>
+
+/* All that tells one node from another, except its text. */
+typedef struct {
+    uint64_t words[6];
+    uint32_t inputs[TR_MAX_ARGUMENTS];
+    uint32_t constants[TR_MAX_ARGUMENTS];
+} node_key;
+
+static node_key key_of(const tr_node *node)
+{
+    node_key key = {.words = {(uint64_t)node->kind << 32 | node->section,
+                              node->input_count << 1 | node->varies, tr_bits_of(node->value),
+                              (uintptr_t)node->op, node->index, (uint64_t)node->duration_ns}};
+    memcpy(key.inputs, node->inputs, sizeof key.inputs);
+    memcpy(key.constants, node->constants, sizeof key.constants);
+    return key;
+}
+
+/* The slot that holds an equal node, or the empty one where it belongs. */
+static uint32_t *find_slot(const tr_graph *graph, const tr_node *node)
+{
+    const struct tr_graph_storage *storage = graph->storage;
+    node_key key = key_of(node);
+    const char *text = node->text ? node->text : "";
+    size_t at = XXH3_64bits_withSeed(&key, sizeof key, XXH3_64bits(text, strlen(text)));
+    for (;; at++) {
+        uint32_t *slot = &storage->slots[at & (storage->slot_count - 1)];
+        if (!*slot) return slot;
+        const tr_node *other = &graph->nodes[*slot - 1];
+        node_key other_key = key_of(other);
+        if (memcmp(&key, &other_key, sizeof key) == 0 &&
+            strcmp(text, other->text ? other->text : "") == 0)
+            return slot;
+    }
+}
+
+static bool make_room(tr_graph *graph, tr_error *err)
+{
+    struct tr_graph_storage *storage = graph->storage;
+    if (!TR_GROW(graph->nodes, storage->node_capacity, graph->node_count + 1, err)) return false;
+    if (2 * graph->node_count < storage->slot_count) return true;
+
+    size_t slot_count = tr_max_size(64, 2 * storage->slot_count);
+    uint32_t *slots = calloc(slot_count, sizeof *slots);
+    if (!slots) return tr_fail_memory(err);
+    free(storage->slots);
+    storage->slots = slots;
+    storage->slot_count = slot_count;
+    for (uint32_t i = 0; i < graph->node_count; i++)
+        *find_slot(graph, &graph->nodes[i]) = i + 1;
+    return true;
+}
+
+bool tr_nodes_add(tr_graph *graph, tr_node node, uint32_t *out, tr_error *err)
+{
+    for (size_t i = 0; i < node.input_count; i++)
+        node.varies |= graph->nodes[node.inputs[i]].varies;
+    for (size_t i = 0; i < node.constant_count; i++)
+        node.varies |= graph->nodes[node.constants[i]].varies;
+    if (!make_room(graph, err)) return false;
+
+    uint32_t *slot = find_slot(graph, &node);
+    if (!*slot) {
+        if (graph->node_count == TR_MAX_NODES)
+            return tr_fail_usage(err, "the formulas of one run may have at most %d steps in all",
+                                 TR_MAX_NODES);
+        graph->nodes[graph->node_count++] = node;
+        *slot = (uint32_t)graph->node_count;
+    }
+    *out = *slot - 1;
+    return true;
+}
+
+bool tr_nodes_constant(tr_graph *graph, double value, uint32_t *out, tr_error *err)
+{
+    return tr_nodes_add(graph, (tr_node){.kind = TR_NODE_CONSTANT, .value = tr_finite(value)}, out,
+                        err);
+}
+
+static double evaluate(const tr_graph *graph, const tr_operator *op, const uint32_t *inputs)
+{
+    double result;
+    tr_operator_rows rows = {.count = 1, .out = &result};
+    for (size_t i = 0; i < op->input_count; i++)
+        rows.inputs[i] = &graph->nodes[inputs[i]].value;
+    op->run(&rows);
+    return result;
+}
+
+static bool is_named(const tr_operator *op, const char *name)
+{
+    return strcmp(op->name, name) == 0;
+}
+
+static bool is_number(const tr_node *node, double value)
+{
+    return tr_node_is_literal(node) && tr_bits_of(node->value) == tr_bits_of(value);
+}
+
+static bool is_always_defined(const tr_node *node)
+{
+    if (node->kind == TR_NODE_FIELD) return strcmp(node->text, "close") == 0;
+    return tr_node_is_literal(node) && !isnan(node->value);
+}
+
+/* The argument that an operator would only repeat, or TR_NO_NODE. No shortcut may change a bit,
+ * since a parameter, which takes none, must give what its literal gives. */
+static uint32_t unchanged(const tr_graph *graph, const tr_operator *op, const uint32_t *arguments)
+{
+    if (op->input_count + op->constant_count < 2) return TR_NO_NODE;
+    const tr_node *first = &graph->nodes[arguments[0]];
+    const tr_node *second = &graph->nodes[arguments[1]];
+    if (is_named(op, "if") && tr_node_is_literal(first))
+        return arguments[fabs(first->value) > 0 ? 1 : 2];
+    if (is_named(op, "given") && (first == second || is_always_defined(first))) return arguments[1];
+    if (is_named(op, "multiply") && is_number(first, 1)) return arguments[1];
+    if ((is_named(op, "multiply") || is_named(op, "divide")) && is_number(second, 1))
+        return arguments[0];
+    if ((is_named(op, "subtract") || is_named(op, "delay")) && is_number(second, 0))
+        return arguments[0];
+    return TR_NO_NODE;
+}
+
+/* Turns an operator's node into a cheaper or a more exact one, where there is such. */
+static void specialise(const tr_graph *graph, tr_node *node)
+{
+    const tr_node *x = &graph->nodes[node->inputs[0]];
+    bool sums = is_named(node->op, "sum");
+    if ((sums || is_named(node->op, "mean")) && x->kind == TR_NODE_FIELD) {
+        *node = (tr_node){.kind = sums ? TR_NODE_FIELD_SUM : TR_NODE_FIELD_MEAN,
+                          .constant_count = 1,
+                          .constants = {node->constants[0]},
+                          .text = x->text};
+    } else if (is_named(node->op, "delay") && is_number(&graph->nodes[node->constants[0]], 1)) {
+        node->op = tr_operator_find("previous", strlen("previous"));
+        node->constant_count = 0;
+        node->constants[0] = 0;
+    } else if (is_named(node->op, "power") && is_number(&graph->nodes[node->inputs[1]], 2)) {
+        node->op = tr_operator_find("multiply", strlen("multiply"));
+        node->inputs[1] = node->inputs[0];
+    }
+}
+
+bool tr_nodes_apply(tr_graph *graph, const tr_operator *op, const uint32_t *arguments,
+                    uint32_t *out, tr_error *err)
+{
+    uint32_t same = unchanged(graph, op, arguments);
+    if (same != TR_NO_NODE) {
+        *out = same;
+        return true;
+    }
+    tr_node node = {.kind = TR_NODE_OPERATOR, .op = op};
+    bool folds = op->head_words == 0;
+    for (size_t i = 0; i < op->input_count; i++) {
+        node.inputs[i] = arguments[i];
+        node.varies |= graph->nodes[arguments[i]].varies;
+        folds &= graph->nodes[arguments[i]].kind == TR_NODE_CONSTANT;
+    }
+    if (folds && !node.varies)
+        return tr_nodes_constant(graph, evaluate(graph, op, arguments), out, err);
+    if (folds) {
+        node.kind = TR_NODE_CONSTANT;
+        node.value = TR_NAN;
+        return tr_nodes_add(graph, node, out, err);
+    }
+    node.input_count = op->input_count;
+    node.constant_count = op->constant_count;
+    memcpy(node.constants, arguments + op->input_count, op->constant_count * sizeof *arguments);
+    specialise(graph, &node);
+    return tr_nodes_add(graph, node, out, err);
+}
+
+bool tr_nodes_apply_named(tr_graph *graph, const char *name, const uint32_t *arguments,
+                          uint32_t *out, tr_error *err)
+{
+    return tr_nodes_apply(graph, tr_operator_find(name, strlen(name)), arguments, out, err);
+}
+
+bool tr_graph_bind(tr_graph *graph, const double *parameters, tr_error *err)
+{
+    for (size_t i = 0; i < graph->node_count; i++) {
+        tr_node *node = &graph->nodes[i];
+        if (node->kind != TR_NODE_CONSTANT || !node->varies) continue;
+        node->value =
+            node->op ? evaluate(graph, node->op, node->inputs) : tr_finite(parameters[node->index]);
+    }
+    /* The list runs from the last check to the first, which is the one to report. */
+    bool ok = true;
+    for (const tr_late_check *check = graph->storage->checks; check; check = check->next)
+        ok &= tr_type_check(check->type, graph->nodes[check->node].value, check->function,
+                            check->parameter, err);
+    return ok;
+}

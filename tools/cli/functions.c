@@ -1,0 +1,131 @@
+#include "engine/formula/library.h"
+#include "tools/cli/command.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* For printf's %.*s. */
+#define SPAN(span) (int)(span).length, (span).at
+
+static bool is_public(const tr_statement *function)
+{
+    return function->name[0] != '_';
+}
+
+static void print_entry(const tr_statement *function, tr_description about)
+{
+    printf("  %s\n      %.*s", tr_signature(function).text, SPAN(about.meaning));
+    if (about.warm_up.length) printf(" Warm-up: %.*s.", SPAN(about.warm_up));
+    printf("\n");
+}
+
+static void print_list(const tr_statement *function)
+{
+    for (; function; function = function->next) {
+        tr_description about = tr_library_describe(function);
+        if (about.heading.length) printf("%.*s\n", SPAN(about.heading));
+        if (is_public(function)) print_entry(function, about);
+        if (!function->next || tr_library_describe(function->next).heading.length) printf("\n");
+    }
+}
+
+static void print_tables(const tr_statement *function)
+{
+    for (; function; function = function->next) {
+        tr_description about = tr_library_describe(function);
+        if (about.heading.length)
+            printf("\n## %.*s\n\n| Function | Meaning | Warm-up |\n|---|---|---|\n",
+                   SPAN(about.heading));
+        if (!is_public(function)) continue;
+        printf("| `%s` | %.*s |", tr_signature(function).text, SPAN(about.meaning));
+        if (about.warm_up.length) printf(" `%.*s`", SPAN(about.warm_up));
+        printf(" |\n");
+    }
+}
+
+static void print_page(const tr_statement *prelude, const tr_statement *dialect)
+{
+    printf("# Functions\n\n"
+           "This page is the output of `tickrank functions --markdown`. [Formulas](formulas.md) "
+           "explains the\nlanguage. The warm-up is the number of values that come before the first "
+           "result.\n");
+    print_tables(prelude);
+    print_tables(dialect);
+}
+
+/* Prints the functions whose names hold `word`, and says whether there were any. */
+static bool print_matches(const tr_statement *function, const char *word, tr_suggestion *suggestion)
+{
+    bool found = false;
+    for (; function; function = function->next) {
+        if (!is_public(function)) continue;
+        tr_suggestion_offer(suggestion, function->name);
+        if (!strcasestr(function->name, word)) continue;
+        print_entry(function, tr_library_describe(function));
+        found = true;
+    }
+    return found;
+}
+
+static bool search(const tr_statement *prelude, const tr_statement *dialect, const char *word,
+                   tr_error *err)
+{
+    tr_suggestion suggestion = {.typed = {.at = word, .length = strlen(word)}};
+    bool found = print_matches(dialect, word, &suggestion);
+    if (print_matches(prelude, word, &suggestion) || found) return true;
+    tr_excerpt shown = tr_show(word, strlen(word));
+    if (!suggestion.best) return tr_fail_usage(err, "no function is named like '%s'", shown.text);
+    return tr_fail_usage(err, "no function is named like '%s'; did you mean '%s'?", shown.text,
+                         suggestion.best);
+}
+
+static bool print_functions(const tr_settings *settings, tr_arena *arena, tr_error *err)
+{
+    bool markdown = tr_settings_get(settings, "markdown") != NULL;
+    const char *dialect_name = markdown ? "alpha101" : tr_settings_get(settings, "dialect");
+    tr_statement *prelude;
+    tr_statement *dialect = NULL;
+    if (!tr_library_parse(NULL, arena, &prelude, err) ||
+        (dialect_name && !tr_library_parse(dialect_name, arena, &dialect, err)))
+        return false;
+
+    size_t position = 0;
+    for (const char *word; (word = tr_settings_next(settings, "input", &position));)
+        if (!search(prelude, dialect, word, err)) return false;
+    if (tr_settings_get(settings, "input")) return true;
+    if (markdown) {
+        print_page(prelude, dialect);
+        return true;
+    }
+    print_list(prelude);
+    print_list(dialect);
+    printf("Operators, from the loosest: ?:  or  and  not  < <= > >= == !=  + -  * /  ^\n"
+           "null is the undefined value. The warm-up counts the values before the first result.\n");
+    return true;
+}
+
+static bool run_functions(tr_settings *settings, tr_error *err)
+{
+    tr_arena arena = {0};
+    bool ok = print_functions(settings, &arena, err);
+    tr_arena_free(&arena);
+    return ok;
+}
+
+static const cli_option_group listing_options = {
+    "Listing",
+    (const cli_option[]){
+        {"dialect", "NAME", "also list what alpha101 adds", 0, false},
+        {"markdown", NULL, "print the reference page", 0, false},
+        {0},
+    },
+};
+
+const cli_command cli_functions_command = {
+    .name = "functions",
+    .operands = "[NAME...]",
+    .summary = "List the functions of formulas, or those whose names hold NAME.",
+    .example = "tickrank functions macd",
+    .groups = {&listing_options},
+    .run = run_functions,
+};
