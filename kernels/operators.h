@@ -9,6 +9,7 @@
 
 #include "kernels/operators/arithmetic.h"
 #include "kernels/operators/blocks.h"
+#include "kernels/operators/field_sums.h"
 #include "kernels/operators/moments.h"
 #include "kernels/operators/powers.h"
 #include "kernels/operators/recurrences.h"

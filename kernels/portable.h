@@ -48,6 +48,15 @@ static inline double tr_double_of(uint64_t bits)
 #define TR_HEAD TR_GLOBAL
 #endif
 
+/* A word of one symbol's state. Devices interleave the states of TR_INTERLEAVE symbols, so that
+ * neighbours' words share a vector or a memory transaction. */
+typedef struct {
+    double value;
+#ifdef TR_INTERLEAVE
+    double of_neighbours[TR_INTERLEAVE - 1];
+#endif
+} tr_word;
+
 /* Marks the bulky functions. A large program asks for calls to them, which compile far faster. */
 #ifdef TR_CALL_STEPS
 #define TR_STEP static __attribute__((noinline))

@@ -1,7 +1,7 @@
 /* The primitives that formulas are made of. kernels/operators.h defines each once, as one of
  *
  *     double tr_op_NAME(inputs..., constants...)
- *     double tr_op_NAME(TR_HEAD double *head, TR_GLOBAL double *ring, inputs..., constants...)
+ *     double tr_op_NAME(TR_HEAD double *head, TR_GLOBAL tr_word *ring, inputs..., constants...)
  *
  * with all arguments doubles. The second form has state for each symbol, which starts as zero
  * bytes: a few words of head, indexed by constants alone so that a GPU holds them in registers, and

@@ -46,8 +46,11 @@ static size_t three_windows(const double *constants)
 
 /* Name, inputs, constants, head and ring. */
 #define STATEFUL_OPERATORS(X)                                \
-    X(sum, 1, 1, TR_SUM_HEAD_WORDS, one_window)              \
-    X(mean, 1, 1, TR_SUM_HEAD_WORDS, one_window)             \
+    X(sum, 1, 1, TR_FOLD_HEAD_WORDS, one_window)             \
+    X(mean, 1, 1, TR_MEAN_HEAD_WORDS, one_window)            \
+    X(field_sum, 2, 1, TR_EXACT_HEAD_WORDS, one_window)      \
+    X(field_mean, 2, 1, TR_EXACT_HEAD_WORDS, one_window)     \
+    X(lowest, 1, 1, TR_FOLD_HEAD_WORDS, one_window)          \
     X(product, 1, 1, TR_FOLD_HEAD_WORDS, one_window)         \
     X(highest, 1, 1, TR_FOLD_HEAD_WORDS, one_window)         \
     X(peak_age, 1, 2, TR_PEAK_HEAD_WORDS, two_windows)       \
@@ -66,8 +69,8 @@ static size_t three_windows(const double *constants)
     X(bars_since, 1, 0, TR_CARRY_HEAD_WORDS, NULL)           \
     X(smooth, 1, 2, TR_CARRY_HEAD_WORDS, NULL)               \
     X(adapt, 3, 0, TR_CARRY_HEAD_WORDS, NULL)                \
-    X(fading_total, 1, 1, TR_CARRY_HEAD_WORDS, NULL) \
-    X(rsi, 1, 1, TR_RSI_HEAD_WORDS, NULL) \
+    X(fading_total, 1, 1, TR_CARRY_HEAD_WORDS, NULL)         \
+    X(rsi, 1, 1, TR_RSI_HEAD_WORDS, NULL)                    \
     X(total, 1, 0, TR_TOTAL_HEAD_WORDS, NULL)                \
     X(session_total, 3, 0, TR_SESSION_HEAD_WORDS, NULL)      \
     X(session_first, 3, 0, TR_SESSION_HEAD_WORDS, NULL)      \
@@ -92,16 +95,16 @@ static size_t three_windows(const double *constants)
             rows.out[i] = tr_finite(tr_op_##name(INPUTS_##inputs)); \
     }
 
-#define STATEFUL_LOOP(name, inputs, constants, head_words, ring_words)                          \
-    static void run_##name(const tr_operator_rows *given)                                       \
-    {                                                                                           \
-        const tr_operator_rows rows = *given;                                                   \
-        for (size_t i = 0; i < rows.count; i++) {                                               \
-            double *head = rows.states[i] + rows.state_offset;                                  \
-            double *ring = head + (head_words);                                                 \
-            rows.out[i] =                                                                       \
-                tr_finite(tr_op_##name(head, ring, INPUTS_##inputs CONSTANTS_##constants));     \
-        }                                                                                       \
+#define STATEFUL_LOOP(name, inputs, constants, head_words, ring_words)                      \
+    static void run_##name(const tr_operator_rows *given)                                   \
+    {                                                                                       \
+        const tr_operator_rows rows = *given;                                               \
+        for (size_t i = 0; i < rows.count; i++) {                                           \
+            double *head = rows.states[i] + rows.state_offset;                              \
+            tr_word *ring = (tr_word *)(head + (head_words));                               \
+            rows.out[i] =                                                                   \
+                tr_finite(tr_op_##name(head, ring, INPUTS_##inputs CONSTANTS_##constants)); \
+        }                                                                                   \
     }
 
 STATELESS_OPERATORS(STATELESS_LOOP)

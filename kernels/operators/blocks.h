@@ -1,8 +1,9 @@
-/* Windows that cost the same at any length, and never subtract.
+/* Windows that cost the same at any length, and never subtract, so that a value that has left a
+ * window leaves no error in it.
  *
- * As in kernels/window_sum.h, values are cut into blocks of n, and a window is a suffix of the last
- * block joined to a prefix of this one. The head holds the prefix. Slot i of the ring holds this
- * block's i-th value once that has come, and until then the last block's suffix from i on.
+ * Values are cut into blocks of n, and a window is a suffix of the last block joined to a prefix of
+ * this one. The head holds the prefix. Slot i of the ring holds this block's i-th value once that
+ * has come, and until then the last block's suffix from i on.
  *
  * Suffixes are made when the next block's first value comes. That value is in every window that
  * uses them, so sums can be taken relative to it: that keeps their digits, and makes those of a
@@ -10,152 +11,146 @@
 #ifndef TR_OPERATORS_BLOCKS_H
 #define TR_OPERATORS_BLOCKS_H
 
-#include "kernels/operators/arithmetic.h"
-#include "kernels/window_sum.h"
+#include "kernels/operators/place.h"
 
-/* The first words of every head that tr_next_place steps. */
-enum { TR_PLACE_AT, TR_PLACE_WRAPPED, TR_PLACE_WORDS };
-
-/* Where a new value falls in its block. */
-typedef struct {
-    int at;
-    bool turns; /* it starts a block, and there is one before it */
-    bool joins; /* its window reaches into the last block, from slot at + 1 */
-    bool full;  /* its window has n values */
-} tr_place;
-
-static inline tr_place tr_next_place(TR_HEAD double *head, int n)
-{
-    int at = (int)head[TR_PLACE_AT];
-    bool wrapped = head[TR_PLACE_WRAPPED] != 0;
-    bool ends = at == n - 1;
-    head[TR_PLACE_AT] = ends ? 0 : at + 1;
-    if (ends) head[TR_PLACE_WRAPPED] = 1;
-    tr_place place = {at, wrapped && at == 0, wrapped && !ends, wrapped || ends};
-    return place;
-}
-
-TR_STEP double tr_op_sum(TR_HEAD double *head, TR_GLOBAL double *ring, double x, double n)
-{
-    return tr_undefined(x) ? TR_NAN : tr_window_sum(head, ring, x, (int)n);
-}
-
-TR_STEP double tr_op_mean(TR_HEAD double *head, TR_GLOBAL double *ring, double x, double n)
-{
-    return tr_undefined(x) ? TR_NAN : tr_window_mean(head, ring, x, (int)n);
-}
-
+/* A fold's slot has one word. */
 enum { TR_FOLD_PREFIX = TR_PLACE_WORDS, TR_FOLD_HEAD_WORDS };
 
-static inline double tr_fold_pair(double earlier, double later, bool multiplies)
+typedef enum { TR_FOLD_SUM, TR_FOLD_PRODUCT, TR_FOLD_HIGHEST, TR_FOLD_LOWEST } tr_fold;
+
+static inline double tr_fold_pair(double earlier, double later, tr_fold fold)
 {
-    return multiplies ? earlier * later : tr_larger(earlier, later);
+    if (fold == TR_FOLD_SUM) return earlier + later;
+    if (fold == TR_FOLD_PRODUCT) return earlier * later;
+    return fold == TR_FOLD_HIGHEST ? tr_larger(earlier, later) : tr_smaller(earlier, later);
 }
 
-/* The window's product, or else its largest value. A slot has one word. */
-static inline double tr_window_fold(TR_HEAD double *head, TR_GLOBAL double *ring, double x, int n,
-                                    bool multiplies)
+static inline void tr_turn_fold(TR_HEAD double *head, TR_GLOBAL tr_word *ring, int i, tr_given in,
+                                tr_fold fold)
 {
-    if (tr_undefined(x)) return TR_NAN;
-    tr_place place = tr_next_place(head, n);
-    if (place.turns) {
-        double suffix = ring[n - 1];
-        for (int i = n - 2; i > 0; i--)
-            ring[i] = suffix = tr_fold_pair(ring[i], suffix, multiplies);
-    }
-    ring[place.at] = x;
-    double prefix = place.at ? tr_fold_pair(head[TR_FOLD_PREFIX], x, multiplies) : x;
+    double x = ring[i].value;
+    double suffix = tr_starts_turn(i, in) ? x : tr_fold_pair(x, head[TR_FOLD_PREFIX], fold);
+    head[TR_FOLD_PREFIX] = suffix;
+    ring[i].value = suffix;
+}
+
+static inline double tr_at_fold(TR_HEAD double *head, TR_GLOBAL tr_word *ring, tr_place place,
+                                tr_given in, tr_fold fold)
+{
+    ring[place.at].value = in.x;
+    double prefix = place.at ? tr_fold_pair(head[TR_FOLD_PREFIX], in.x, fold) : in.x;
     head[TR_FOLD_PREFIX] = prefix;
-    if (place.joins) return tr_fold_pair(ring[place.at + 1], prefix, multiplies);
+    if (place.joins) return tr_fold_pair(ring[place.at + 1].value, prefix, fold);
     return place.full ? prefix : TR_NAN;
 }
 
-TR_STEP double tr_op_product(TR_HEAD double *head, TR_GLOBAL double *ring, double x, double n)
+TR_BLOCK_VARIANT(sum, fold, TR_FOLD_SUM)
+TR_BLOCK_VARIANT(product, fold, TR_FOLD_PRODUCT)
+TR_BLOCK_VARIANT(highest, fold, TR_FOLD_HIGHEST)
+TR_BLOCK_VARIANT(lowest, fold, TR_FOLD_LOWEST)
+
+/* REPEATS counts how many times in a row the LAST value came. */
+enum { TR_MEAN_LAST = TR_FOLD_HEAD_WORDS, TR_MEAN_REPEATS, TR_MEAN_HEAD_WORDS };
+
+static inline void tr_turn_mean(TR_HEAD double *head, TR_GLOBAL tr_word *ring, int i, tr_given in)
 {
-    return tr_window_fold(head, ring, x, (int)n, true);
+    tr_turn_sum(head, ring, i, in);
 }
 
-TR_STEP double tr_op_highest(TR_HEAD double *head, TR_GLOBAL double *ring, double x, double n)
+/* Of equal values it is exactly that value. */
+static inline double tr_at_mean(TR_HEAD double *head, TR_GLOBAL tr_word *ring, tr_place place,
+                                tr_given in)
 {
-    return tr_window_fold(head, ring, x, (int)n, false);
+    double repeats = in.x == head[TR_MEAN_LAST] ? head[TR_MEAN_REPEATS] + 1 : 1;
+    head[TR_MEAN_REPEATS] = repeats;
+    head[TR_MEAN_LAST] = in.x;
+    double mean = tr_at_sum(head, ring, place, in) / in.n;
+    return repeats >= in.n ? in.x : mean;
 }
 
+TR_BLOCK_OPERATOR(mean)
+
+/* A peak's slot holds a value and its place. The option says whether the latest of ties wins. */
 enum { TR_PEAK_VALUE = TR_PLACE_WORDS, TR_PEAK_AT, TR_PEAK_HEAD_WORDS };
 
-static inline bool tr_later_wins(double earlier, double later, double latest_of_ties)
+static inline bool tr_later_wins(double earlier, double later, tr_given in)
 {
-    return latest_of_ties != 0 ? later >= earlier : later > earlier;
+    return in.option != 0 ? later >= earlier : later > earlier;
 }
 
-/* How many values ago the window's largest came. A slot holds a value and its place. */
-TR_STEP double tr_op_peak_age(TR_HEAD double *head, TR_GLOBAL double *ring, double x, double n,
+static inline void tr_turn_peak_age(TR_HEAD double *head, TR_GLOBAL tr_word *ring, int i,
+                                    tr_given in)
+{
+    TR_GLOBAL tr_word *slot = ring + 2 * (int64_t)i;
+    bool keeps = !tr_starts_turn(i, in) && tr_later_wins(slot[0].value, head[TR_PEAK_VALUE], in);
+    head[TR_PEAK_VALUE] = keeps ? head[TR_PEAK_VALUE] : slot[0].value;
+    head[TR_PEAK_AT] = keeps ? head[TR_PEAK_AT] : i;
+    slot[0].value = head[TR_PEAK_VALUE];
+    slot[1].value = head[TR_PEAK_AT];
+}
+
+/* How many values ago the window's largest came. */
+static inline double tr_at_peak_age(TR_HEAD double *head, TR_GLOBAL tr_word *ring, tr_place place,
+                                    tr_given in)
+{
+    TR_GLOBAL tr_word *slot = ring + 2 * (int64_t)place.at;
+    slot[0].value = in.x;
+    bool leads = place.at == 0 || tr_later_wins(head[TR_PEAK_VALUE], in.x, in);
+    head[TR_PEAK_VALUE] = leads ? in.x : head[TR_PEAK_VALUE];
+    head[TR_PEAK_AT] = leads ? place.at : head[TR_PEAK_AT];
+    double age = place.at - head[TR_PEAK_AT];
+    if (!place.joins) return place.full ? age : TR_NAN;
+    double older_age = place.at + in.n - slot[3].value;
+    return tr_later_wins(slot[2].value, head[TR_PEAK_VALUE], in) ? age : older_age;
+}
+
+TR_STEP double tr_op_peak_age(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x, double n,
                               double latest_of_ties)
 {
-    if (tr_undefined(x)) return TR_NAN;
-    tr_place place = tr_next_place(head, (int)n);
-    if (place.turns) {
-        for (int i = (int)n - 2; i > 0; i--) {
-            if (!tr_later_wins(ring[2 * i], ring[2 * i + 2], latest_of_ties)) continue;
-            ring[2 * i] = ring[2 * i + 2];
-            ring[2 * i + 1] = ring[2 * i + 3];
-        }
-    }
-    TR_GLOBAL double *slot = ring + 2 * place.at;
-    slot[0] = x;
-    slot[1] = place.at;
-    if (place.at == 0 || tr_later_wins(head[TR_PEAK_VALUE], x, latest_of_ties)) {
-        head[TR_PEAK_VALUE] = x;
-        head[TR_PEAK_AT] = place.at;
-    }
-    if (place.joins && !tr_later_wins(slot[2], head[TR_PEAK_VALUE], latest_of_ties))
-        return place.at + n - slot[3];
-    return place.full ? place.at - head[TR_PEAK_AT] : TR_NAN;
+    TR_BLOCK_STEP(peak_age, x, 0, n, latest_of_ties);
 }
 
+/* A ramp sums the window's values less the shift, with weights that rise by 1 from the oldest. Its
+ * slot has one word. Centred weights give the slope of the least-squares line, and cancel the
+ * shift; weights from 1 give the weighted mean. */
 enum { TR_RAMP_SHIFT = TR_PLACE_WORDS, TR_RAMP_PLAIN, TR_RAMP_WEIGHTED, TR_RAMP_HEAD_WORDS };
 
-/* The sum of the window's values less the shift, with weights from first_weight for the oldest
- * up by 1 each. A slot has one word. */
-static inline double tr_window_ramp(TR_HEAD double *head, TR_GLOBAL double *ring, double x, int n,
-                                    double first_weight)
+static inline double tr_first_weight(tr_given in, bool centred)
 {
-    if (tr_undefined(x)) return TR_NAN;
-    tr_place place = tr_next_place(head, n);
-    if (place.turns) {
-        double plain = 0;
-        double ramp = 0; /* with weights from 0 */
-        for (int i = n - 1; i > 0; i--) {
-            ramp += plain;
-            plain += ring[i] - x;
-            ring[i] = ramp + first_weight * plain;
-        }
-    }
-    if (place.at == 0) {
-        head[TR_RAMP_SHIFT] = x;
-        head[TR_RAMP_PLAIN] = 0;
-        head[TR_RAMP_WEIGHTED] = 0;
-    }
-    ring[place.at] = x;
-    double shifted = x - head[TR_RAMP_SHIFT];
-    head[TR_RAMP_PLAIN] += shifted;
-    head[TR_RAMP_WEIGHTED] += place.at * shifted;
-
-    double prefix_weight = first_weight + (n - 1 - place.at);
-    double prefix = head[TR_RAMP_WEIGHTED] + prefix_weight * head[TR_RAMP_PLAIN];
-    if (place.joins) return ring[place.at + 1] + prefix;
-    return place.full ? prefix : TR_NAN;
+    return centred ? (1 - in.n) / 2 : 1;
 }
 
-TR_STEP double tr_op_weighted_mean(TR_HEAD double *head, TR_GLOBAL double *ring, double x, double n)
+static inline void tr_turn_ramp(TR_HEAD double *head, TR_GLOBAL tr_word *ring, int i, tr_given in,
+                                bool centred)
 {
-    double ramp = tr_window_ramp(head, ring, x, (int)n, 1);
-    return head[TR_RAMP_SHIFT] + ramp / (n * (n + 1) / 2);
+    bool starts = tr_starts_turn(i, in);
+    double later = starts ? 0 : head[TR_RAMP_PLAIN];
+    double weighted = starts ? 0 : head[TR_RAMP_WEIGHTED] + later; /* with weights from 0 */
+    double plain = later + (ring[i].value - in.x);
+    head[TR_RAMP_PLAIN] = plain;
+    head[TR_RAMP_WEIGHTED] = weighted;
+    ring[i].value = weighted + tr_first_weight(in, centred) * plain;
 }
 
-/* Of the least-squares line. The weights are centred, so the shift cancels. */
-TR_STEP double tr_op_slope(TR_HEAD double *head, TR_GLOBAL double *ring, double x, double n)
+static inline double tr_at_ramp(TR_HEAD double *head, TR_GLOBAL tr_word *ring, tr_place place,
+                                tr_given in, bool centred)
 {
-    return tr_window_ramp(head, ring, x, (int)n, (1 - n) / 2) / (n * (n * n - 1) / 12);
+    double n = in.n;
+    double shift = place.at ? head[TR_RAMP_SHIFT] : in.x;
+    double plain = place.at ? head[TR_RAMP_PLAIN] + (in.x - shift) : 0;
+    double weighted = place.at ? head[TR_RAMP_WEIGHTED] + place.at * (in.x - shift) : 0;
+    head[TR_RAMP_SHIFT] = shift;
+    head[TR_RAMP_PLAIN] = plain;
+    head[TR_RAMP_WEIGHTED] = weighted;
+    ring[place.at].value = in.x;
+    if (!place.full) return TR_NAN;
+
+    double ramp = weighted + (tr_first_weight(in, centred) + (n - 1 - place.at)) * plain;
+    if (place.joins) ramp = ring[place.at + 1].value + ramp;
+    return centred ? ramp / (n * (n * n - 1) / 12) : shift + ramp / (n * (n + 1) / 2);
 }
+
+TR_BLOCK_VARIANT(weighted_mean, ramp, false)
+TR_BLOCK_VARIANT(slope, ramp, true)
 
 #endif

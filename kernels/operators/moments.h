@@ -44,57 +44,51 @@ enum {
     TR_MOMENTS_HEAD_WORDS
 };
 
+/* Adds the count-th value to the moments that the head holds, of which `words` are kept. */
+static inline tr_moments tr_moments_step(TR_HEAD double *head, double x, int count, int words)
+{
+    bool starts = count == 1;
+    tr_moments old = {starts ? 0 : head[TR_MOMENTS_MEAN], starts ? 0 : head[TR_MOMENTS_SQUARES],
+                      starts || words == 2 ? 0 : head[TR_MOMENTS_CUBES]};
+    tr_moments added = tr_moments_add(old, x, count);
+    head[TR_MOMENTS_MEAN] = added.mean;
+    head[TR_MOMENTS_SQUARES] = added.squares;
+    if (words == 3) head[TR_MOMENTS_CUBES] = added.cubes;
+    return added;
+}
+
 /* A slot holds as many moments as it has words: 2 or 3. */
-static inline void tr_make_suffix_moments(TR_GLOBAL double *ring, double shift, int n, int words)
+static inline void tr_turn_moments(TR_HEAD double *head, TR_GLOBAL tr_word *ring, int i,
+                                   tr_given in, int words)
 {
-    tr_moments suffix = {0, 0, 0};
-    for (int i = n - 1; i > 0; i--) {
-        TR_GLOBAL double *slot = ring + words * i;
-        suffix = tr_moments_add(suffix, slot[0] - shift, n - i);
-        slot[0] = suffix.mean;
-        slot[1] = suffix.squares;
-        if (words == 3) slot[2] = suffix.cubes;
+    TR_GLOBAL tr_word *slot = ring + words * (int64_t)i;
+    tr_moments suffix = tr_moments_step(head, slot[0].value - in.x, (int)in.n - i, words);
+    slot[0].value = suffix.mean;
+    slot[1].value = suffix.squares;
+    if (words == 3) slot[2].value = suffix.cubes;
+}
+
+/* The sum of squares with 2 words, and with 3 the skew, adjusted for the size of the sample. */
+static inline double tr_at_moments(TR_HEAD double *head, TR_GLOBAL tr_word *ring, tr_place place,
+                                   tr_given in, int words)
+{
+    double n = in.n;
+    TR_GLOBAL tr_word *slot = ring + words * (int64_t)place.at;
+    slot[0].value = in.x;
+    if (place.at == 0) head[TR_MOMENTS_SHIFT] = in.x;
+    tr_moments window = tr_moments_step(head, in.x - head[TR_MOMENTS_SHIFT], place.at + 1, words);
+    if (!place.full) return TR_NAN;
+    if (place.joins) {
+        slot += words;
+        tr_moments suffix = {slot[0].value, slot[1].value, words == 3 ? slot[2].value : 0.0};
+        window = tr_moments_join(suffix, window, place.at + 1, n);
     }
-}
-
-static inline tr_moments tr_window_moments(TR_HEAD double *head, TR_GLOBAL double *ring, double x,
-                                           int n, int words)
-{
-    tr_moments undefined = {TR_NAN, TR_NAN, TR_NAN};
-    if (tr_undefined(x)) return undefined;
-    tr_place place = tr_next_place(head, n);
-    if (place.turns) tr_make_suffix_moments(ring, x, n, words);
-    ring[words * place.at] = x;
-
-    tr_moments prefix = {0, 0, 0};
-    if (place.at == 0) {
-        head[TR_MOMENTS_SHIFT] = x;
-    } else {
-        tr_moments old = {head[TR_MOMENTS_MEAN], head[TR_MOMENTS_SQUARES], head[TR_MOMENTS_CUBES]};
-        prefix = tr_moments_add(old, x - head[TR_MOMENTS_SHIFT], place.at + 1);
-    }
-    head[TR_MOMENTS_MEAN] = prefix.mean;
-    head[TR_MOMENTS_SQUARES] = prefix.squares;
-    if (words == 3) head[TR_MOMENTS_CUBES] = prefix.cubes;
-
-    if (!place.full) return undefined;
-    if (!place.joins) return prefix;
-    TR_GLOBAL double *slot = ring + words * (place.at + 1);
-    tr_moments suffix = {slot[0], slot[1], words == 3 ? slot[2] : 0.0};
-    return tr_moments_join(suffix, prefix, place.at + 1, n);
-}
-
-TR_STEP double tr_op_squares(TR_HEAD double *head, TR_GLOBAL double *ring, double x, double n)
-{
-    return tr_window_moments(head, ring, x, (int)n, 2).squares;
-}
-
-/* Adjusted for the size of the sample. */
-TR_STEP double tr_op_skew(TR_HEAD double *head, TR_GLOBAL double *ring, double x, double n)
-{
-    tr_moments window = tr_window_moments(head, ring, x, (int)n, 3);
+    if (words == 2) return window.squares;
     return window.cubes / window.squares / sqrt(window.squares) * (n * sqrt(n - 1) / (n - 2));
 }
+
+TR_BLOCK_VARIANT(squares, moments, 2)
+TR_BLOCK_VARIANT(skew, moments, 3)
 
 typedef struct {
     double x_mean;
@@ -122,50 +116,55 @@ enum {
     TR_PRODUCTS_HEAD_WORDS
 };
 
-/* A slot has three words: x and y, and later a tr_comoments. */
-static inline void tr_make_suffix_comoments(TR_GLOBAL double *ring, double x_shift, double y_shift,
-                                            int n)
+static inline tr_comoments tr_comoments_step(TR_HEAD double *head, double x, double y, int count)
 {
-    tr_comoments suffix = {0, 0, 0};
-    for (int i = n - 1; i > 0; i--) {
-        TR_GLOBAL double *slot = ring + 3 * i;
-        suffix = tr_comoments_add(suffix, slot[0] - x_shift, slot[1] - y_shift, n - i);
-        slot[0] = suffix.x_mean;
-        slot[1] = suffix.y_mean;
-        slot[2] = suffix.products;
-    }
+    bool starts = count == 1;
+    tr_comoments old = {starts ? 0 : head[TR_PRODUCTS_X_MEAN],
+                        starts ? 0 : head[TR_PRODUCTS_Y_MEAN], starts ? 0 : head[TR_PRODUCTS_SUM]};
+    tr_comoments added = tr_comoments_add(old, x, y, count);
+    head[TR_PRODUCTS_X_MEAN] = added.x_mean;
+    head[TR_PRODUCTS_Y_MEAN] = added.y_mean;
+    head[TR_PRODUCTS_SUM] = added.products;
+    return added;
+}
+
+/* A slot has three words: x and y, and later a tr_comoments. */
+static inline void tr_turn_products(TR_HEAD double *head, TR_GLOBAL tr_word *ring, int i,
+                                    tr_given in)
+{
+    TR_GLOBAL tr_word *slot = ring + 3 * (int64_t)i;
+    tr_comoments suffix =
+        tr_comoments_step(head, slot[0].value - in.x, slot[1].value - in.y, (int)in.n - i);
+    slot[0].value = suffix.x_mean;
+    slot[1].value = suffix.y_mean;
+    slot[2].value = suffix.products;
 }
 
 /* The sum of the products of x's and y's deviations. */
-TR_STEP double tr_op_products(TR_HEAD double *head, TR_GLOBAL double *ring, double x, double y,
-                              double n)
+static inline double tr_at_products(TR_HEAD double *head, TR_GLOBAL tr_word *ring, tr_place place,
+                                    tr_given in)
 {
-    if (isunordered(x, y)) return TR_NAN;
-    tr_place place = tr_next_place(head, (int)n);
-    if (place.turns) tr_make_suffix_comoments(ring, x, y, (int)n);
-    TR_GLOBAL double *slot = ring + 3 * place.at;
-    slot[0] = x;
-    slot[1] = y;
-
-    double count = place.at + 1;
-    tr_comoments prefix = {0, 0, 0};
+    TR_GLOBAL tr_word *slot = ring + 3 * (int64_t)place.at;
+    slot[0].value = in.x;
+    slot[1].value = in.y;
     if (place.at == 0) {
-        head[TR_PRODUCTS_X_SHIFT] = x;
-        head[TR_PRODUCTS_Y_SHIFT] = y;
-    } else {
-        tr_comoments old = {head[TR_PRODUCTS_X_MEAN], head[TR_PRODUCTS_Y_MEAN],
-                            head[TR_PRODUCTS_SUM]};
-        prefix = tr_comoments_add(old, x - head[TR_PRODUCTS_X_SHIFT], y - head[TR_PRODUCTS_Y_SHIFT],
-                                  count);
+        head[TR_PRODUCTS_X_SHIFT] = in.x;
+        head[TR_PRODUCTS_Y_SHIFT] = in.y;
     }
-    head[TR_PRODUCTS_X_MEAN] = prefix.x_mean;
-    head[TR_PRODUCTS_Y_MEAN] = prefix.y_mean;
-    head[TR_PRODUCTS_SUM] = prefix.products;
-
+    tr_comoments prefix = tr_comoments_step(head, in.x - head[TR_PRODUCTS_X_SHIFT],
+                                            in.y - head[TR_PRODUCTS_Y_SHIFT], place.at + 1);
     if (!place.full) return TR_NAN;
     if (!place.joins) return prefix.products;
-    double y_step = (prefix.y_mean - slot[4]) * (1 / n);
-    return slot[5] + prefix.products + (prefix.x_mean - slot[3]) * y_step * ((n - count) * count);
+    double count = place.at + 1;
+    double y_step = (prefix.y_mean - slot[4].value) * (1 / in.n);
+    return slot[5].value + prefix.products +
+           (prefix.x_mean - slot[3].value) * y_step * ((in.n - count) * count);
+}
+
+TR_STEP double tr_op_products(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x, double y,
+                              double n)
+{
+    TR_BLOCK_STEP(products, x, y, n, 0);
 }
 
 #endif

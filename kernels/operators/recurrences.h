@@ -20,7 +20,7 @@ static inline double tr_carry(TR_HEAD double *head, double value)
 }
 
 /* A delay of 1. */
-static inline double tr_op_previous(TR_HEAD double *head, TR_GLOBAL double *ring, double x)
+static inline double tr_op_previous(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x)
 {
     (void)ring;
     if (tr_undefined(x)) return TR_NAN;
@@ -30,13 +30,13 @@ static inline double tr_op_previous(TR_HEAD double *head, TR_GLOBAL double *ring
 }
 
 /* The latest defined x. */
-static inline double tr_op_hold(TR_HEAD double *head, TR_GLOBAL double *ring, double x)
+static inline double tr_op_hold(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x)
 {
     (void)ring;
     return tr_undefined(x) ? tr_carried(head) : tr_carry(head, x);
 }
 
-static inline double tr_op_bars_since(TR_HEAD double *head, TR_GLOBAL double *ring,
+static inline double tr_op_bars_since(TR_HEAD double *head, TR_GLOBAL tr_word *ring,
                                       double condition)
 {
     (void)ring;
@@ -54,7 +54,7 @@ static inline double tr_approach(double value, double x, double rate)
 
 /* An exponential average that starts from the mean of its first n values. A running mean, unlike a
  * sum divided, is exact on a flat series. */
-static inline double tr_op_smooth(TR_HEAD double *head, TR_GLOBAL double *ring, double x, double n,
+static inline double tr_op_smooth(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x, double n,
                                   double rate)
 {
     (void)ring;
@@ -69,7 +69,7 @@ static inline double tr_op_smooth(TR_HEAD double *head, TR_GLOBAL double *ring, 
 }
 
 /* An exponential average whose rate changes. It starts from `seed` at the first defined rate. */
-static inline double tr_op_adapt(TR_HEAD double *head, TR_GLOBAL double *ring, double x,
+static inline double tr_op_adapt(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x,
                                  double rate, double seed)
 {
     (void)ring;
@@ -79,7 +79,7 @@ static inline double tr_op_adapt(TR_HEAD double *head, TR_GLOBAL double *ring, d
 }
 
 /* Wilder's running total, which loses an n-th of itself at each value from the n-th on. */
-static inline double tr_op_fading_total(TR_HEAD double *head, TR_GLOBAL double *ring, double x,
+static inline double tr_op_fading_total(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x,
                                         double n)
 {
     (void)ring;
@@ -94,7 +94,7 @@ enum { TR_RSI_GAINS = TR_CARRY_HEAD_WORDS, TR_RSI_MOVES, TR_RSI_RESULT, TR_RSI_H
 
 /* Totals stand for Wilder's averages, since only their ratio counts. An unchanged x repeats the
  * last result, which rounding would otherwise shake and, in the end, underflow would lose. */
-static inline double tr_op_rsi(TR_HEAD double *head, TR_GLOBAL double *ring, double x, double n)
+static inline double tr_op_rsi(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x, double n)
 {
     (void)ring;
     if (tr_undefined(x)) return TR_NAN;
@@ -118,7 +118,7 @@ static inline double tr_op_rsi(TR_HEAD double *head, TR_GLOBAL double *ring, dou
 enum { TR_TOTAL_ERROR = TR_CARRY_HEAD_WORDS, TR_TOTAL_HEAD_WORDS };
 enum { TR_SESSION_DAY = TR_TOTAL_HEAD_WORDS, TR_SESSION_HEAD_WORDS };
 
-static inline double tr_op_total(TR_HEAD double *head, TR_GLOBAL double *ring, double x)
+static inline double tr_op_total(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x)
 {
     (void)ring;
     if (tr_undefined(x)) return TR_NAN;
@@ -138,7 +138,7 @@ static inline void tr_enter_session(TR_HEAD double *head, double day)
 }
 
 /* These three take x in only where `when` is true, and elsewhere give their result so far. */
-static inline double tr_op_session_total(TR_HEAD double *head, TR_GLOBAL double *ring, double x,
+static inline double tr_op_session_total(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x,
                                          double when, double day)
 {
     if (tr_undefined(x)) return TR_NAN;
@@ -146,7 +146,7 @@ static inline double tr_op_session_total(TR_HEAD double *head, TR_GLOBAL double 
     return tr_true(when) ? tr_op_total(head, ring, x) : tr_carried(head) + head[TR_TOTAL_ERROR];
 }
 
-static inline double tr_op_session_first(TR_HEAD double *head, TR_GLOBAL double *ring, double x,
+static inline double tr_op_session_first(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x,
                                          double when, double day)
 {
     (void)ring;
@@ -155,7 +155,7 @@ static inline double tr_op_session_first(TR_HEAD double *head, TR_GLOBAL double 
     return tr_true(when) && head[TR_CARRY_SEEN] == 0 ? tr_carry(head, x) : tr_carried(head);
 }
 
-static inline double tr_op_session_highest(TR_HEAD double *head, TR_GLOBAL double *ring, double x,
+static inline double tr_op_session_highest(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x,
                                            double when, double day)
 {
     (void)ring;
