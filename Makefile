@@ -1,11 +1,16 @@
-# `make` builds build/tickrank and build/libtickrank.a. docs/development.md lists the targets.
+# `make` builds the command and the libraries in build/. docs/development.md lists the targets.
 BUILD ?= build
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Werror
 # Contraction would fuse a*b+c on some hosts and break "same bits".
-LANGUAGE := -std=c11 -ffp-contract=off -fno-math-errno -pthread
+LANGUAGE := -std=c11 -ffp-contract=off -fno-math-errno -pthread -fPIC -fvisibility=hidden
 DEFINES := -I. -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120
 LDLIBS += -lOpenCL -lsqlite3 -lzmq -lyajl -lxxhash -lm -pthread
+
+JOBS ?= $(shell nproc)
+# For a target that makes others: on every core, unless make was given a -j of its own.
+PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) --output-sync=target
+MAKEFLAGS += --no-print-directory
 
 files = $(sort $(shell find $(1) -type f -name '$(2)' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -25,12 +30,12 @@ $(BUILD)/libtickrank.a: $(LIBRARY_OBJECTS)
 	@rm -f $@
 	@$(AR) rcs $@ $^
 
-$(BUILD)/obj/%.o: %.c
+$(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/set-up
 	@mkdir -p $(@D)
 	@echo "CC $<"
 	@$(CC) $(LANGUAGE) $(DEFINES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/obj/embedded.o: tools/embed.sh $(EMBEDDED)
+$(BUILD)/obj/embedded.o: tools/embed.sh $(EMBEDDED) Makefile | $(BUILD)/set-up
 	@mkdir -p $(@D)
 	@sh tools/embed.sh $(EMBEDDED) > $(BUILD)/embedded.c
 	@$(CC) $(LANGUAGE) $(DEFINES) $(CFLAGS) -c -o $@ $(BUILD)/embedded.c

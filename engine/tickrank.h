@@ -10,6 +10,9 @@
 extern "C" {
 #endif
 
+/* The shared library exports what is declared here, and nothing else. */
+#pragma GCC visibility push(default)
+
 #define TR_VERSION "0.1.0"
 
 /* Why a call failed. A call that fails returns false or NULL and fills the error it was given. */
@@ -71,6 +74,8 @@ bool tr_merge_sort(tr_sorter *sorter, tr_key_type type, void *keys, uint32_t *va
 /* Merges the runs [0, split) and [split, count), which must each be sorted. */
 bool tr_merge(tr_sorter *sorter, tr_key_type type, void *keys, uint32_t *values, size_t split,
               size_t count, tr_error *err);
+
+#pragma GCC visibility pop
 
 #ifdef __cplusplus
 }

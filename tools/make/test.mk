@@ -7,6 +7,22 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(BUILD)/libtickra
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lcmocka $(LDLIBS)
 
-.PHONY: test-unit
-test-unit: $(UNIT_TESTS)
-	@set -e; for program in $^; do $$program; done
+UNIT_RUNS := $(UNIT_TESTS:=.run)
+PYTEST_ARGS ?= tests
+# Another .mk may add to both: what the Python tests need built, and more targets for `make test`.
+TEST_NEEDS += all
+TEST_TARGETS += test-unit test-oclgrind
+
+.PHONY: test test-unit test-python $(UNIT_RUNS)
+test:
+	@sh tools/setup.sh build run deb test
+	@$(MAKE) $(PARALLEL) setup-python $(TEST_NEEDS) $(TEST_TARGETS)
+	@$(MAKE) test-python
+
+test-unit: $(UNIT_RUNS)
+$(UNIT_RUNS): %.run: %
+	@$< 2>&1
+
+.SECONDEXPANSION:
+test-python: setup-python $$(TEST_NEEDS)
+	TICKRANK_BIN=$(BUILD)/tickrank $(PYTHON) -m pytest -n $(JOBS) $(PYTEST_ARGS)

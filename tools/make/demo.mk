@@ -1,0 +1,5 @@
+.PHONY: demo
+demo:
+	@sh tools/setup.sh build run
+	@$(MAKE) $(PARALLEL) $(BUILD)/tickrank
+	@sh tools/demo.sh $(BUILD)/tickrank $(BUILD)/demo
