@@ -23,7 +23,7 @@ typedef struct tr_definition {
     const tr_statement *function; /* NULL for a value */
     tr_term value;
     const struct tr_definition *scope; /* what a function's body sees */
-    const struct tr_definition *earlier;
+    struct tr_definition *earlier;
 } tr_definition;
 
 /* One call being expanded, or a whole formula. */

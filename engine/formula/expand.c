@@ -114,8 +114,9 @@ static bool find_parameter(tr_compiler *c, const tr_statement *function, const t
                           tr_signature(function).text);
     for (*index = 0; *index < function->parameter_count; ++*index)
         if (tr_name_matches(c, argument->label, function->parameters[*index].name)) return true;
-    return tr_fail_at(c->err, argument->label, "%s has no argument '%s'; to compare, write ==",
-                      tr_signature(function).text, tr_span_show(argument->label).text);
+    return tr_fail_at(c->err, argument->label,
+                      "%s has no argument '%s'; to compare, write ==", tr_signature(function).text,
+                      tr_span_show(argument->label).text);
 }
 
 /* Expands the arguments that a call gives, up to the third of a function that repeats. */
@@ -244,7 +245,8 @@ static bool expand_name(tr_compiler *c, const tr_frame *frame, const tr_expr *ex
     if (quoted) return tr_unknown_name(c, frame, expr->span);
 
     const tr_definition *function = tr_find_definition(c, frame->scope, expr->span, true);
-    if (function && function->function->parameter_count == 0) return expand_call(c, frame, expr, out);
+    if (function && function->function->parameter_count == 0)
+        return expand_call(c, frame, expr, out);
     if (c->alpha101 && !expr->span.source->built_in) return expand_paper_name(c, frame, expr, out);
     return tr_unknown_name(c, frame, expr->span);
 }

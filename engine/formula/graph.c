@@ -11,7 +11,7 @@ static const char default_rank[] = "r=rank(-(fast/slow-1))";
 typedef struct {
     tr_compiler c;
     const tr_settings *settings;
-    const tr_definition *scope;
+    tr_definition *scope;
     size_t definition_count;
 } builder;
 
@@ -31,20 +31,22 @@ static bool define_value(builder *b, const char *name, tr_term value)
     return definition != NULL;
 }
 
+static bool add_function(builder *b, const tr_statement *statement)
+{
+    tr_definition *definition = define(b, statement->name);
+    if (definition) definition->function = statement;
+    return definition != NULL;
+}
+
 /* The prelude's functions see each other, in any order. All others see only what came before. */
 static bool load_library(builder *b, const char *dialect)
 {
     tr_statement *function;
     if (!tr_library_parse(dialect, b->c.arena, &function, b->c.err)) return false;
-    tr_definition *end = tr_arena_take(b->c.arena, sizeof *end, b->c.err);
-    if (!end) return false;
-    for (; function; function = function->next) {
-        tr_definition *definition = define(b, function->name);
-        if (!definition) return false;
-        definition->function = function;
-        if (!dialect) definition->scope = end;
-        *end = *definition;
-    }
+    for (; function; function = function->next)
+        if (!add_function(b, function)) return false;
+    for (tr_definition *each = b->scope; each && !dialect; each = each->earlier)
+        each->scope = b->scope;
     return true;
 }
 
@@ -104,7 +106,8 @@ static bool declare(builder *b, const char *setting, const char *flag, tr_node n
         if (!source || !tr_parse_expression(source, c->arena, &expr, c->err)) return false;
         tr_span span = {source, name, length};
         if (!is_word(span, expr))
-            return tr_fail_at(c->err, span, "expected NAME=..., with a name of letters, digits and _");
+            return tr_fail_at(c->err, span,
+                              "expected NAME=..., with a name of letters, digits and _");
         tr_term value = {0};
         if (!check_new_name(b, span, false) || !tr_nodes_add(c->graph, node, &value.node, c->err) ||
             !define_value(b, name, value))
@@ -144,13 +147,6 @@ static bool add_formula(builder *b, const tr_statement *statement, bool alert)
     return define_value(b, statement->name, value);
 }
 
-static bool add_function(builder *b, const tr_statement *statement)
-{
-    tr_definition *definition = define(b, statement->name);
-    if (definition) definition->function = statement;
-    return definition != NULL;
-}
-
 static bool add_statements(builder *b, const tr_source *source, bool alerts)
 {
     tr_statement *statement;
@@ -186,7 +182,8 @@ static bool add_formulas(builder *b)
     }
     if (b->c.graph->formula_count) return true;
     return add_statements(b, new_source(b, default_averages, NULL, false), false) &&
-           (b->c.layout->ticks || add_statements(b, new_source(b, default_rank, NULL, false), false));
+           (b->c.layout->ticks ||
+            add_statements(b, new_source(b, default_rank, NULL, false), false));
 }
 
 static bool add_condition(builder *b, const char *setting, const char *flag, uint32_t *node)

@@ -5,7 +5,8 @@
 
 #include "engine/formula/syntax.h"
 
-/* The definitions that `dialect` adds, or with NULL those of the prelude. They live in the arena. */
+/* The definitions that `dialect` adds, or with NULL those of the prelude. They live in the arena.
+ */
 bool tr_library_parse(const char *dialect, tr_arena *arena, tr_statement **first, tr_error *err);
 
 /* From the comments above a definition. Each is empty where they do not say. */

@@ -6,23 +6,40 @@
 
 /* Other tools' names that no spelling rule would lead to ours. */
 static const char *const synonyms[][2] = {
-    {"mean", "sma"},          {"ma", "sma"},
-    {"avg", "sma"},           {"ts_mean", "sma"},
-    {"smma", "rma"},          {"ewm", "ema"},
-    {"stdev", "stddev"},      {"ts_std", "stddev"},
-    {"ts_sum", "sum"},        {"shift", "delay"},
-    {"lag", "delay"},         {"ref", "delay"},
-    {"diff", "delta"},        {"change", "delta"},
-    {"pct_change", "ret"},    {"returns", "ret"},
-    {"highest", "ts_max"},    {"lowest", "ts_min"},
-    {"ln", "log"},            {"iff", "if"},
-    {"where", "if"},          {"nz", "coalesce"},
-    {"fillna", "coalesce"},   {"isnan", "is_null"},
-    {"bbands", "bb_upper"},   {"correl", "corr"},
-    {"correlation", "corr"},  {"covariance", "cov"},
-    {"decay_linear", "wma"},  {"crossover", "cross_above"},
-    {"vwap", "session_vwap"}, {"crossunder", "cross_below"},
-    {"price", "close"},       {"size", "volume"},
+    {"mean", "sma"},
+    {"ma", "sma"},
+    {"avg", "sma"},
+    {"ts_mean", "sma"},
+    {"smma", "rma"},
+    {"ewm", "ema"},
+    {"stdev", "stddev"},
+    {"ts_std", "stddev"},
+    {"ts_sum", "sum"},
+    {"shift", "delay"},
+    {"lag", "delay"},
+    {"ref", "delay"},
+    {"diff", "delta"},
+    {"change", "delta"},
+    {"pct_change", "ret"},
+    {"returns", "ret"},
+    {"highest", "ts_max"},
+    {"lowest", "ts_min"},
+    {"ln", "log"},
+    {"iff", "if"},
+    {"where", "if"},
+    {"nz", "coalesce"},
+    {"fillna", "coalesce"},
+    {"isnan", "is_null"},
+    {"bbands", "bb_upper"},
+    {"correl", "corr"},
+    {"correlation", "corr"},
+    {"covariance", "cov"},
+    {"decay_linear", "wma"},
+    {"crossover", "cross_above"},
+    {"vwap", "session_vwap"},
+    {"crossunder", "cross_below"},
+    {"price", "close"},
+    {"size", "volume"},
 };
 
 bool tr_name_matches(const tr_compiler *c, tr_span typed, const char *name)
@@ -122,7 +139,8 @@ static bool is_made_by_bars(tr_span name)
 static bool missing_field(tr_compiler *c, const tr_frame *frame, tr_span name)
 {
     const tr_span *place = tr_place_of(frame, &name);
-    const char *hint = c->layout->ticks && is_made_by_bars(name) ? "; --bar makes it from ticks" : "";
+    const char *hint =
+        c->layout->ticks && is_made_by_bars(name) ? "; --bar makes it from ticks" : "";
     return tr_fail_at(c->err, *place, "%s%sthe input has no field '%s', only %s%s",
                       place == &name ? "" : tr_span_show(*place).text, place == &name ? "" : ": ",
                       tr_span_show(name).text, list_fields(c->layout).text, hint);

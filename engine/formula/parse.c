@@ -163,8 +163,10 @@ static bool parse_arguments(parser *p, tr_expr *call)
 static bool parse_primary(parser *p, tr_expr **out)
 {
     static const tr_expr_kind kinds[] = {
-        [TR_TOKEN_NUMBER] = TR_EXPR_NUMBER,           [TR_TOKEN_DURATION] = TR_EXPR_DURATION,
-        [TR_TOKEN_TEXT] = TR_EXPR_TEXT,               [TR_TOKEN_NAME] = TR_EXPR_NAME,
+        [TR_TOKEN_NUMBER] = TR_EXPR_NUMBER,
+        [TR_TOKEN_DURATION] = TR_EXPR_DURATION,
+        [TR_TOKEN_TEXT] = TR_EXPR_TEXT,
+        [TR_TOKEN_NAME] = TR_EXPR_NAME,
         [TR_TOKEN_QUOTED_NAME] = TR_EXPR_QUOTED_NAME,
     };
     if (at_mark(p, "(")) return advance(p) && parse_expression(p, out) && take_mark(p, ")", "')'");

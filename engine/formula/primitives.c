@@ -1,6 +1,7 @@
 /* The $NAME calls that built-in functions are made of: the operators, and the forms below. Only
  * the embedded files can make them, so their arguments are trusted to be in order. */
 #include "engine/base/memory.h"
+#include "engine/base/symbols.h"
 #include "engine/formula/compiler.h"
 
 typedef struct {
@@ -104,10 +105,9 @@ static bool make_time_of_day(tr_compiler *c, const primitive_call *call, uint32_
 
 static bool make_is_symbol(tr_compiler *c, const primitive_call *call, uint32_t *out)
 {
-    enum { MAX_SYMBOL_BYTES = 255 };
-    if (call->text->length > MAX_SYMBOL_BYTES)
+    if (call->text->length > TR_MAX_SYMBOL_BYTES)
         return tr_fail_at(c->err, *call->text, "a symbol may have at most %d bytes",
-                          MAX_SYMBOL_BYTES);
+                          TR_MAX_SYMBOL_BYTES);
     tr_node node = {.kind = TR_NODE_IS_SYMBOL,
                     .text = tr_arena_text(c->arena, call->text->at, call->text->length, c->err)};
     return node.text && tr_nodes_add(c->graph, node, out, c->err);

@@ -38,7 +38,8 @@ static size_t letter_length(const char *at)
 static const char *skip_word(const char *at)
 {
     for (;;) {
-        size_t length = is_digit(*at) || (*at == '.' && letter_length(at + 1)) ? 1 : letter_length(at);
+        size_t length =
+            is_digit(*at) || (*at == '.' && letter_length(at + 1)) ? 1 : letter_length(at);
         if (!length) return at;
         at += length;
     }
@@ -147,7 +148,7 @@ static bool read_mark(tr_token *token, tr_error *err)
         return true;
     }
     token->span.length = tr_max_size(1, tr_printable_length(at, strnlen(at, 4)));
-    const char *hint = *at == '[' ? "; an earlier value is delay(x, n)"
+    const char *hint = *at == '['   ? "; an earlier value is delay(x, n)"
                        : *at & 0x80 ? "; operators, quotes and spaces must be plain ASCII"
                                     : "";
     return tr_fail_at(err, token->span, "unexpected '%s'%s", tr_span_show(token->span).text, hint);
