@@ -2,6 +2,7 @@
 #ifndef TR_INPUT_H
 #define TR_INPUT_H
 
+#include "engine/base/calendar.h"
 #include "engine/base/notes.h"
 #include "engine/base/rows.h"
 #include "engine/base/settings.h"
