@@ -28,10 +28,16 @@ typedef bool tr_sql_row_fn(void *context, sqlite3_stmt *row, tr_error *err);
 bool tr_sql_each(sqlite3 *db, tr_sql_row_fn *on_row, void *context, tr_error *err,
                  const char *format, ...);
 
+/* Borrowed until the next step. A NULL gives "", and only a failure gives NULL. */
+const char *tr_sql_text(sqlite3_stmt *row, int column, tr_error *err);
+
 /* Starts a write transaction, waiting a while for another writer's to end. */
 bool tr_sql_begin(sqlite3 *db, tr_error *err);
 
 /* Commits if `ok`, else rolls back and keeps the error. Gives whether it committed. */
 bool tr_sql_end(sqlite3 *db, bool ok, tr_error *err);
+
+/* Does nothing outside a transaction. */
+void tr_sql_roll_back(sqlite3 *db);
 
 #endif

@@ -15,6 +15,8 @@
 sqlite3 *tr_store_open(const char *path, tr_error *err);
 /* The same for a file that must exist, and that is only read. */
 sqlite3 *tr_store_open_to_read(const char *path, tr_error *err);
+/* Only reads a SQLite file, which may be any application's. */
+sqlite3 *tr_sqlite_open_to_read(const char *path, tr_error *err);
 /* Accepts NULL. */
 void tr_store_close(sqlite3 *db);
 
@@ -28,6 +30,8 @@ typedef struct {
 
 /* Finds the published run of that name, or else its draft if `draft`. */
 bool tr_store_find(sqlite3 *db, const char *name, bool draft, tr_run_record *out, tr_error *err);
+
+#define TR_MAX_RUN_NAME_BYTES 127
 
 /* The sole right to write the run of one name. Use from one thread at a time. */
 typedef struct tr_run tr_run;

@@ -1,0 +1,209 @@
+/* Reading and writing the tables of schema/migrations: runs, their passes and their blobs. */
+#include "engine/base/memory.h"
+#include "engine/store/internal.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <xxhash.h>
+
+enum { PART_BYTES = 1 << 24 };
+
+void tr_store_prefix(int64_t run, char prefix[32])
+{
+    snprintf(prefix, 32, "_tickrank_%lld_", (long long)run);
+}
+
+static bool take_record(void *context, sqlite3_stmt *row, tr_error *err)
+{
+    tr_run_record *record = context;
+    const char *kind = tr_sql_text(row, 1, err);
+    if (!kind) return false;
+    record->id = sqlite3_column_int64(row, 0);
+    snprintf(record->kind, sizeof record->kind, "%s", kind);
+    tr_store_prefix(record->id, record->prefix);
+    return true;
+}
+
+bool tr_store_take_pair(void *settings, sqlite3_stmt *row, tr_error *err)
+{
+    const char *name = tr_sql_text(row, 0, err);
+    const char *value = tr_sql_text(row, 1, err);
+    return name && value && tr_settings_add(settings, name, value, err);
+}
+
+bool tr_store_find(sqlite3 *db, const char *name, bool draft, tr_run_record *out, tr_error *err)
+{
+    *out = (tr_run_record){0};
+    if (!tr_sql_each(db, take_record, out, err,
+                     "SELECT id, kind FROM tickrank_runs WHERE name = %Q AND status = %Q"
+                     " AND id BETWEEN 1 AND 1e15",
+                     name, draft ? "resumable" : "published"))
+        return false;
+    if (!out->id ||
+        tr_sql_each(db, tr_store_take_pair, &out->settings, err,
+                    "SELECT name, value FROM tickrank_settings WHERE run = %lld AND pass ="
+                    " (SELECT max(pass) FROM tickrank_settings WHERE run = %lld) ORDER BY position",
+                    (long long)out->id, (long long)out->id))
+        return true;
+    tr_settings_free(&out->settings);
+    return false;
+}
+
+static bool add_statement(void *script, sqlite3_stmt *row, tr_error *err)
+{
+    const char *statement = tr_sql_text(row, 0, err);
+    if (statement) tr_bytes_printf(script, "%s;", statement);
+    return statement && tr_bytes_ok(script, err);
+}
+
+bool tr_store_drop_run(sqlite3 *db, int64_t run, tr_error *err)
+{
+    static const char *const tables[] = {"tickrank_passes", "tickrank_settings", "tickrank_notes",
+                                         "_tickrank_views", "_tickrank_blobs"};
+    char prefix[32];
+    tr_store_prefix(run, prefix);
+    /* The run's views hold its prefix. One that does not, a user has put in its place. */
+    tr_bytes script = {0};
+    bool ok =
+        tr_sql_each(db, add_statement, &script, err,
+                    "SELECT printf('DROP %%s \"%%w\"', type, name) FROM sqlite_master"
+                    " WHERE type IN ('table', 'view') AND name GLOB '%s*'"
+                    " OR type = 'view' AND instr(sql, '%s') AND name COLLATE NOCASE IN"
+                    " (SELECT name || suffix FROM tickrank_runs JOIN _tickrank_views ON run = id"
+                    " WHERE id = %lld AND status = 'published')",
+                    prefix, prefix, (long long)run) &&
+        (!script.length || tr_sql_run(db, err, "%s", script.data));
+    tr_bytes_free(&script);
+    for (size_t i = 0; ok && i < TR_COUNT(tables); i++)
+        ok = tr_sql_run(db, err, "DELETE FROM %s WHERE run = %lld", tables[i], (long long)run);
+    return ok && tr_sql_run(db, err, "DELETE FROM tickrank_runs WHERE id = %lld", (long long)run);
+}
+
+static bool clear_pass(tr_run *run, const char *table, tr_error *err)
+{
+    return tr_sql_run(run->db, err, "DELETE FROM %s WHERE run = %lld AND pass = %lld", table,
+                      (long long)run->current.id, (long long)run->pass);
+}
+
+static bool record_settings(tr_run *run, const tr_settings *settings, tr_error *err)
+{
+    bool ok = clear_pass(run, "tickrank_settings", err);
+    sqlite3_stmt *insert =
+        ok ? tr_sql_prepare(run->db, err, "INSERT INTO tickrank_settings VALUES (%lld,%lld,?,?,?)",
+                            (long long)run->current.id, (long long)run->pass)
+           : NULL;
+    ok = insert != NULL;
+    for (size_t i = 0; ok && i < settings->count; i++) {
+        sqlite3_bind_int64(insert, 1, (int64_t)i + 1);
+        sqlite3_bind_text(insert, 2, settings->items[i].name, -1, SQLITE_STATIC);
+        sqlite3_bind_text(insert, 3, settings->items[i].value, -1, SQLITE_STATIC);
+        ok = tr_sql_step(insert, err);
+    }
+    sqlite3_finalize(insert);
+    run->settings_recorded = ok;
+    return ok;
+}
+
+static bool record_notes(tr_run *run, const tr_notes *notes, tr_error *err)
+{
+    bool ok = clear_pass(run, "tickrank_notes", err);
+    for (size_t i = 0; ok && i < notes->count; i++)
+        ok = tr_sql_run(run->db, err, "INSERT INTO tickrank_notes VALUES (%lld,%lld,%d,%Q,%llu,%Q)",
+                        (long long)run->current.id, (long long)run->pass, (int)i + 1,
+                        notes->items[i].cause, (unsigned long long)notes->items[i].count,
+                        notes->items[i].message);
+    return ok;
+}
+
+bool tr_run_record_pass(tr_run *run, const tr_run_report *report, tr_error *err)
+{
+    const tr_settings *settings = report->settings;
+    if (!settings && !run->settings_recorded) settings = &run->current.settings;
+    return tr_sql_run(run->db, err,
+                      "REPLACE INTO tickrank_passes VALUES (%lld, %lld,"
+                      " datetime(%lld, 'unixepoch'), datetime('now'), %Q, %Q, %llu, %llu)",
+                      (long long)run->current.id, (long long)run->pass,
+                      run->started_ns / TR_SECOND_NS, TR_VERSION, report->device,
+                      (unsigned long long)report->rows_read,
+                      (unsigned long long)report->rows_stored) &&
+           (!settings || record_settings(run, settings, err)) &&
+           (!report->notes || record_notes(run, report->notes, err));
+}
+
+bool tr_run_save_blob(tr_run *run, const char *name, const void *data, size_t bytes, tr_error *err)
+{
+    long long id = run->current.id;
+    if (!tr_sql_run(run->db, err, "DELETE FROM _tickrank_blobs WHERE run = %lld AND name = %Q", id,
+                    name))
+        return false;
+    sqlite3_stmt *insert =
+        tr_sql_prepare(run->db, err, "INSERT INTO _tickrank_blobs VALUES (%lld,%Q,?,?,?)", id, name);
+    if (!insert) return false;
+    const char *from = bytes ? data : "";
+    sqlite3_bind_int64(insert, 2, (int64_t)XXH3_64bits(from, bytes));
+    bool ok = true;
+    for (size_t done = 0; ok && (done == 0 || done < bytes); done += PART_BYTES) {
+        sqlite3_bind_int64(insert, 1, (int64_t)(done / PART_BYTES));
+        sqlite3_bind_blob(insert, 3, from + done, (int)tr_min_size(bytes - done, PART_BYTES),
+                          SQLITE_STATIC);
+        ok = tr_sql_step(insert, err);
+    }
+    sqlite3_finalize(insert);
+    return ok;
+}
+
+typedef struct {
+    tr_bytes *out;
+    uint64_t checksum;
+    bool found;
+} blob_reader;
+
+static bool take_part(void *context, sqlite3_stmt *row, tr_error *err)
+{
+    blob_reader *reader = context;
+    reader->found = true;
+    reader->checksum = (uint64_t)sqlite3_column_int64(row, 0);
+    const void *data = sqlite3_column_blob(row, 1);
+    if (!data && sqlite3_errcode(sqlite3_db_handle(row)) == SQLITE_NOMEM)
+        return tr_fail_memory(err);
+    tr_bytes_add(reader->out, data, data ? (size_t)sqlite3_column_bytes(row, 1) : 0);
+    return tr_bytes_ok(reader->out, err);
+}
+
+bool tr_run_load_blob(tr_run *run, const char *name, tr_bytes *out, bool *found, tr_error *err)
+{
+    size_t start = out->length;
+    blob_reader reader = {.out = out};
+    if (!tr_sql_each(run->db, take_part, &reader, err,
+                     "SELECT checksum, data FROM _tickrank_blobs WHERE run = %lld AND name = %Q"
+                     " ORDER BY part",
+                     (long long)run->current.id, name))
+        return false;
+    *found = reader.found;
+    return !reader.found ||
+           XXH3_64bits(out->data + start, out->length - start) == reader.checksum ||
+           tr_store_fail(run->db, err, "the saved state of '%s' is damaged", run->name);
+}
+
+bool tr_run_save_state(tr_run *run, const void *state, size_t bytes, tr_error *err)
+{
+    return tr_run_save_blob(run, "state", state, bytes, err);
+}
+
+bool tr_run_load_state(tr_run *run, tr_bytes *out, tr_error *err)
+{
+    bool found;
+    return tr_run_load_blob(run, "state", out, &found, err) &&
+           (found || tr_store_fail(run->db, err, "'%s' has no saved state", run->name));
+}
+
+bool tr_run_save_mark(tr_run *run, const void *mark, size_t bytes, tr_error *err)
+{
+    return tr_run_save_blob(run, "mark", mark, bytes, err);
+}
+
+bool tr_run_load_mark(tr_run *run, tr_bytes *out, tr_error *err)
+{
+    bool found;
+    return tr_run_load_blob(run, "mark", out, &found, err);
+}

@@ -1,0 +1,246 @@
+/* The life of a run: claimed, drafted, published, continued. */
+#include "engine/store/internal.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool check_name(const char *name, tr_error *err)
+{
+    size_t length = strlen(name);
+    if (length == 0 || length > TR_MAX_RUN_NAME_BYTES)
+        return tr_fail_usage(err, "--name needs 1 to %d bytes", TR_MAX_RUN_NAME_BYTES);
+    for (size_t i = 0, step; i < length; i += step) {
+        step = tr_printable_length(name + i, length - i);
+        if (!step)
+            return tr_fail_usage(err, "--name '%s' is not printable UTF-8",
+                                 tr_show(name, length).text);
+    }
+    if (!sqlite3_strnicmp(name, "sqlite_", 7) || !sqlite3_strnicmp(name, "tickrank_", 9) ||
+        !sqlite3_strnicmp(name, "_tickrank_", 10))
+        return tr_fail_usage(err, "--name '%s' is reserved: it starts with sqlite_ or tickrank_",
+                             name);
+    return true;
+}
+
+tr_run *tr_run_open(const char *path, const char *name, const char *kind, tr_error *err)
+{
+    if (!check_name(name, err)) return NULL;
+    tr_run *run = calloc(1, sizeof *run);
+    if (!run) {
+        tr_error_set(err, false, "out of memory");
+        return NULL;
+    }
+    snprintf(run->name, sizeof run->name, "%s", name);
+    snprintf(run->current.kind, sizeof run->current.kind, "%s", kind);
+    run->started_ns = tr_wall_ns();
+    run->db = tr_store_open(path, err);
+    if (run->db && tr_claim_try(&run->claim, run->db, name, err) &&
+        (run->claim.path ||
+         tr_store_fail(run->db, err, "'%s' is locked: another process is writing it", name)) &&
+        tr_store_find(run->db, name, false, &run->published, err) &&
+        tr_store_find(run->db, name, true, &run->draft, err)) {
+        run->wal_path = sqlite3_filename_wal(sqlite3_db_filename(run->db, "main"));
+        return run;
+    }
+    tr_run_close(run);
+    return NULL;
+}
+
+/* Drops the runs of a name whose status passes the test. The name must be claimed. */
+static bool drop_named(sqlite3 *db, const char *name, const char *test, tr_error *err)
+{
+    for (;;) {
+        int64_t id = 0;
+        if (!tr_sql_integer(db, &id, err,
+                            "SELECT id FROM tickrank_runs WHERE name = %Q AND status %s", name,
+                            test))
+            return false;
+        if (!id) return true;
+        if (!tr_store_drop_run(db, id, err)) return false;
+    }
+}
+
+/* If this fails, the next writer of the file sweeps the draft away. */
+static void drop_own_draft(tr_run *run)
+{
+    tr_error ignored;
+    int64_t drafts = 0;
+    if (tr_sql_integer(run->db, &drafts, &ignored,
+                       "SELECT count(*) FROM tickrank_runs WHERE id = %lld AND status = 'draft'",
+                       (long long)run->current.id) &&
+        drafts && tr_sql_begin(run->db, &ignored))
+        tr_sql_end(run->db, tr_store_drop_run(run->db, run->current.id, &ignored), &ignored);
+}
+
+void tr_run_close(tr_run *run)
+{
+    if (!run) return;
+    if (run->current.id) {
+        tr_sql_roll_back(run->db);
+        drop_own_draft(run);
+    }
+    tr_store_close(run->db);
+    tr_claim_release(&run->claim);
+    tr_settings_free(&run->published.settings);
+    tr_settings_free(&run->draft.settings);
+    tr_settings_free(&run->current.settings);
+    free(run);
+}
+
+const tr_run_record *tr_run_published(const tr_run *run)
+{
+    return run->published.id ? &run->published : NULL;
+}
+
+const tr_run_record *tr_run_draft(const tr_run *run)
+{
+    return run->draft.id ? &run->draft : NULL;
+}
+
+/* Frees the space of drafts whose writers were killed. */
+static bool sweep_drafts(tr_run *run, tr_error *err)
+{
+    tr_settings drafts = {0};
+    bool ok = tr_sql_each(run->db, tr_store_take_pair, &drafts, err,
+                          "SELECT name, kind FROM tickrank_runs WHERE status = 'draft'"
+                          " AND name <> %Q",
+                          run->name);
+    for (size_t i = 0; ok && i < drafts.count; i++) {
+        tr_claim claim = {0};
+        ok = tr_claim_try(&claim, run->db, drafts.items[i].name, err) &&
+             (!claim.path || drop_named(run->db, drafts.items[i].name, "= 'draft'", err));
+        tr_claim_release(&claim);
+    }
+    tr_settings_free(&drafts);
+    return ok;
+}
+
+static bool start_draft(tr_run *run, bool resumable, tr_error *err)
+{
+    if (!drop_named(run->db, run->name, "<> 'published'", err) ||
+        !tr_sql_run(run->db, err, "INSERT INTO tickrank_runs (name, kind, status) VALUES (%Q,%Q,%Q)",
+                    run->name, run->current.kind, resumable ? "resumable" : "draft"))
+        return false;
+    run->current.id = sqlite3_last_insert_rowid(run->db);
+    run->pass = 1;
+    /* Whoever resumes it needs its settings. */
+    return !resumable || tr_run_record_pass(run, &(tr_run_report){0}, err);
+}
+
+static bool start_pass(tr_run *run, const tr_run_record *record, tr_error *err)
+{
+    if (!record->id) return tr_store_fail(run->db, err, "it has no run named '%s'", run->name);
+    run->current.id = record->id;
+    run->pass = 1;
+    return drop_named(run->db, run->name, "= 'draft'", err) &&
+           tr_sql_integer(run->db, &run->pass, err,
+                          "SELECT max(pass) + 1 FROM tickrank_passes WHERE run = %lld",
+                          (long long)record->id);
+}
+
+static bool keep_settings(tr_run *run, const tr_settings *settings, tr_error *err)
+{
+    tr_settings_free(&run->current.settings);
+    run->settings_recorded = false;
+    for (size_t i = 0; i < settings->count; i++)
+        if (!tr_settings_add(&run->current.settings, settings->items[i].name,
+                             settings->items[i].value, err))
+            return false;
+    return true;
+}
+
+bool tr_run_start(tr_run *run, tr_run_mode mode, bool resumable, const tr_settings *settings,
+                  tr_error *err)
+{
+    if (mode == TR_RUN_NEW && run->published.id)
+        return tr_store_fail(run->db, err,
+                             "a run named '%s' already exists; use --replace%s or another --name",
+                             run->name,
+                             !strcmp(run->published.kind, "run") &&
+                                     !strcmp(run->current.kind, "run")
+                                 ? ", --append"
+                                 : "");
+    tr_sql_roll_back(run->db);
+    bool ok = keep_settings(run, settings, err) && tr_sql_begin(run->db, err) &&
+              sweep_drafts(run, err);
+    if (mode == TR_RUN_NEW || mode == TR_RUN_REPLACE)
+        ok = ok && start_draft(run, resumable, err);
+    else
+        ok = ok && start_pass(run, mode == TR_RUN_CONTINUE ? &run->published : &run->draft, err);
+    tr_store_prefix(run->current.id, run->current.prefix);
+    run->is_draft = mode != TR_RUN_CONTINUE;
+    run->views_changed = run->is_draft;
+    if (tr_sql_end(run->db, ok, err)) return true;
+    run->current.id = 0;
+    return false;
+}
+
+sqlite3 *tr_run_db(const tr_run *run)
+{
+    return run->db;
+}
+
+const char *tr_run_prefix(const tr_run *run)
+{
+    return run->current.prefix;
+}
+
+/* The name may be held by a view of this run, or of the one that it will replace. */
+static bool check_view_name(tr_run *run, const char *suffix, tr_error *err)
+{
+    int64_t taken = 0;
+    return tr_sql_integer(run->db, &taken, err,
+                          "SELECT count(*) FROM sqlite_master WHERE name = '%q%q' COLLATE NOCASE"
+                          " AND type <> 'trigger' AND NOT (type = 'view' AND EXISTS (SELECT 1"
+                          " FROM tickrank_runs JOIN _tickrank_views ON run = id WHERE name = %Q"
+                          " AND status = 'published' AND suffix = %Q"
+                          " AND instr(sql, '_tickrank_' || id || '_')))",
+                          run->name, suffix, run->name, suffix) &&
+           (!taken || tr_store_fail(run->db, err,
+                                    "another table or view is named '%s%s'; use another --name",
+                                    run->name, suffix));
+}
+
+bool tr_run_add_view(tr_run *run, const char *suffix, const char *select, tr_error *err)
+{
+    run->views_changed = true;
+    /* The comment marks the view as this run's, whatever it reads. */
+    return check_view_name(run, suffix, err) &&
+           tr_sql_run(run->db, err, "REPLACE INTO _tickrank_views VALUES (%lld, %Q, '/* %q */ %q')",
+                      (long long)run->current.id, suffix, run->current.prefix, select);
+}
+
+static bool create_views(tr_run *run, tr_error *err)
+{
+    tr_settings views = {0};
+    bool ok = tr_sql_each(run->db, tr_store_take_pair, &views, err,
+                          "SELECT suffix, query FROM _tickrank_views WHERE run = %lld",
+                          (long long)run->current.id);
+    for (size_t i = 0; ok && i < views.count; i++) {
+        const char *suffix = views.items[i].name;
+        ok = check_view_name(run, suffix, err) &&
+             tr_sql_run(run->db, err, "DROP VIEW IF EXISTS \"%w%w\"; CREATE VIEW \"%w%w\" AS %s",
+                        run->name, suffix, run->name, suffix, views.items[i].value);
+    }
+    tr_settings_free(&views);
+    return ok;
+}
+
+bool tr_run_publish(tr_run *run, const tr_run_report *report, tr_error *err)
+{
+    if (run->is_draft &&
+        !(drop_named(run->db, run->name, "= 'published'", err) &&
+          tr_sql_run(run->db, err, "UPDATE tickrank_runs SET status = 'published' WHERE id = %lld",
+                     (long long)run->current.id)))
+        return false;
+    run->is_draft = false;
+    if (run->views_changed && !create_views(run, err)) return false;
+    run->views_changed = false;
+    return tr_run_record_pass(run, report, err);
+}
+
+uint64_t tr_run_wal_bytes(const tr_run *run)
+{
+    return tr_store_wal_bytes(run->wal_path);
+}

@@ -1,0 +1,124 @@
+#include "engine/store/sql.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+void tr_sql_error(sqlite3 *db, tr_error *err)
+{
+    int code = sqlite3_errcode(db);
+    if (code == SQLITE_NOMEM) {
+        tr_error_set(err, false, "out of memory");
+        return;
+    }
+    const char *path = sqlite3_db_filename(db, "main");
+    if (!path || !*path) path = "SQLite";
+    const char *message = sqlite3_errmsg(db);
+    if (code == SQLITE_BUSY) message = "the database is locked by another writer";
+    if (sqlite3_extended_errcode(db) == SQLITE_READONLY_DIRECTORY)
+        message = "its folder is read-only";
+    int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(db) : 0;
+    tr_error_set(err, false, "%s: %s%s%s", tr_show(path, strlen(path)).text,
+                 tr_show(message, strlen(message)).text, cause ? ": " : "",
+                 cause ? strerror(cause) : "");
+}
+
+bool tr_sql_run(sqlite3 *db, tr_error *err, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = sqlite3_vmprintf(format, args);
+    va_end(args);
+    if (!text) return tr_fail_memory(err);
+    int status = sqlite3_exec(db, text, NULL, NULL, NULL);
+    sqlite3_free(text);
+    return status == SQLITE_OK || tr_sql_fail(db, err);
+}
+
+static sqlite3_stmt *prepare(sqlite3 *db, tr_error *err, const char *format, va_list args)
+{
+    sqlite3_stmt *statement = NULL;
+    char *text = sqlite3_vmprintf(format, args);
+    if (!text)
+        tr_error_set(err, false, "out of memory");
+    else if (sqlite3_prepare_v2(db, text, -1, &statement, NULL) != SQLITE_OK)
+        tr_sql_error(db, err);
+    else if (!statement)
+        tr_error_set(err, false, "the query is empty");
+    sqlite3_free(text);
+    return statement;
+}
+
+sqlite3_stmt *tr_sql_prepare(sqlite3 *db, tr_error *err, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    sqlite3_stmt *statement = prepare(db, err, format, args);
+    va_end(args);
+    return statement;
+}
+
+bool tr_sql_integer(sqlite3 *db, int64_t *out, tr_error *err, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    sqlite3_stmt *statement = prepare(db, err, format, args);
+    va_end(args);
+    if (!statement) return false;
+    int status = sqlite3_step(statement);
+    if (status == SQLITE_ROW && sqlite3_column_type(statement, 0) != SQLITE_NULL)
+        *out = sqlite3_column_int64(statement, 0);
+    bool ok = status == SQLITE_ROW || status == SQLITE_DONE || tr_sql_fail(db, err);
+    sqlite3_finalize(statement);
+    return ok;
+}
+
+bool tr_sql_step(sqlite3_stmt *statement, tr_error *err)
+{
+    bool ok =
+        sqlite3_step(statement) == SQLITE_DONE || tr_sql_fail(sqlite3_db_handle(statement), err);
+    sqlite3_reset(statement);
+    return ok;
+}
+
+bool tr_sql_each(sqlite3 *db, tr_sql_row_fn *on_row, void *context, tr_error *err,
+                 const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    sqlite3_stmt *statement = prepare(db, err, format, args);
+    va_end(args);
+    if (!statement) return false;
+    bool ok = true;
+    int status = SQLITE_DONE;
+    while (ok && (status = sqlite3_step(statement)) == SQLITE_ROW)
+        ok = on_row(context, statement, err);
+    if (ok && status != SQLITE_DONE) ok = tr_sql_fail(db, err);
+    sqlite3_finalize(statement);
+    return ok;
+}
+
+const char *tr_sql_text(sqlite3_stmt *row, int column, tr_error *err)
+{
+    if (sqlite3_column_type(row, column) == SQLITE_NULL) return "";
+    const char *text = (const char *)sqlite3_column_text(row, column);
+    if (!text) tr_error_set(err, false, "out of memory");
+    return text;
+}
+
+bool tr_sql_begin(sqlite3 *db, tr_error *err)
+{
+    return sqlite3_exec(db, "BEGIN IMMEDIATE", NULL, NULL, NULL) == SQLITE_OK ||
+           tr_sql_fail(db, err);
+}
+
+void tr_sql_roll_back(sqlite3 *db)
+{
+    if (!sqlite3_get_autocommit(db)) sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL);
+}
+
+bool tr_sql_end(sqlite3 *db, bool ok, tr_error *err)
+{
+    ok = ok && (sqlite3_exec(db, "COMMIT", NULL, NULL, NULL) == SQLITE_OK || tr_sql_fail(db, err));
+    if (!ok) tr_sql_roll_back(db);
+    return ok;
+}

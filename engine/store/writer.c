@@ -1,0 +1,387 @@
+#include "engine/store/writer.h"
+
+#include "engine/base/memory.h"
+#include "engine/store/internal.h"
+#include "engine/store/queue.h"
+#include "engine/store/result_tables.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum {
+    MAX_COLUMNS = 1996, /* SQLite's 2,000, less the keys */
+    MAX_TEXT_BYTES = 1024,
+    DRAFT_COMMIT_BYTES = 16 << 20,
+    WAL_CHECKPOINT_PAGES = (8 << 20) / TR_PAGE_BYTES,
+    WAL_HELD_PAGES = (32 << 20) / TR_PAGE_BYTES,
+};
+
+enum { LATE = TR_QUEUE_FIRST_OWN_KIND, BAD_ROW, CHECKPOINT, MARK, DROP_BEFORE, COMMIT };
+
+struct tr_writer {
+    tr_run *run;
+    tr_writer_options options;
+    tr_queue *queue;
+    atomic_uint_least64_t commits_done;
+    atomic_bool wal_held;
+
+    /* The sender's. */
+    tr_bytes message;
+    uint64_t commits_queued;
+
+    /* The thread's. */
+    tr_result_tables *tables;
+    sqlite3_stmt *insert_late;
+    sqlite3_stmt *insert_bad_row;
+    uint64_t rows_stored;
+    size_t uncommitted_bytes;
+    bool has_state;
+    tr_bytes state;
+    int64_t state_position;
+    bool has_mark;
+    tr_bytes mark;
+    int64_t drop_before_ns;
+};
+
+/* Replaces SQLite's automatic checkpoint, to learn when a reader keeps it from finishing. */
+static int after_commit(void *context, sqlite3 *db, const char *name, int pages)
+{
+    tr_writer *writer = context;
+    int copied = pages;
+    if (pages >= WAL_CHECKPOINT_PAGES &&
+        sqlite3_wal_checkpoint_v2(db, name, SQLITE_CHECKPOINT_PASSIVE, &pages, &copied) != SQLITE_OK)
+        return SQLITE_OK;
+    writer->wal_held = pages - copied >= WAL_HELD_PAGES;
+    return SQLITE_OK;
+}
+
+static bool open_late(tr_writer *writer, tr_error *err)
+{
+    if (!writer->insert_late && tr_run_create_from_schema(writer->run, "late", "_late", NULL, err))
+        writer->insert_late = tr_sql_prepare(
+            writer->run->db, err, "INSERT INTO %slate VALUES (?,?,?,?,?,?)", writer->run->current.prefix);
+    return writer->insert_late != NULL;
+}
+
+static bool open_bad_rows(tr_writer *writer, tr_error *err)
+{
+    tr_run *run = writer->run;
+    if (!writer->insert_bad_row &&
+        tr_run_create_from_schema(run, "bad_rows", "_bad_rows", NULL, err))
+        writer->insert_bad_row =
+            tr_sql_prepare(run->db, err, "INSERT INTO %sbad_rows VALUES (%lld,?,?,?,?)",
+                           run->current.prefix, (long long)run->pass);
+    return writer->insert_bad_row != NULL;
+}
+
+/* Views that could get rows exist from the start, so that a query of them never fails. */
+static bool begin(tr_writer *writer, tr_error *err)
+{
+    tr_run *run = writer->run;
+    if (sqlite3_get_autocommit(run->db) && !tr_sql_begin(run->db, err)) return false;
+    if (writer->tables) return true;
+    writer->tables = tr_result_tables_open(run, &writer->options, err);
+    bool is_live = strcmp(run->current.kind, "live") == 0;
+    bool skips = is_live || tr_settings_get(&run->current.settings, "skip-bad");
+    return writer->tables && (!is_live || open_late(writer, err)) &&
+           (!skips || open_bad_rows(writer, err));
+}
+
+static void add_text(tr_bytes *message, const char *text)
+{
+    tr_bytes_add_sized(message, text, strlen(text) + 1);
+}
+
+static const char *take_text(tr_cursor *message)
+{
+    size_t length;
+    return tr_cursor_sized(message, &length);
+}
+
+static bool store_late(tr_writer *writer, tr_cursor *message, tr_error *err)
+{
+    if (!open_late(writer, err)) return false;
+    sqlite3_stmt *insert = writer->insert_late;
+    int64_t time_ns = (int64_t)tr_cursor_u64(message);
+    double numbers[2];
+    tr_cursor_read(message, numbers, sizeof numbers);
+    char time[TR_TIME_TEXT_BYTES];
+    tr_time_text(writer->options.calendar, false, time_ns, time);
+    sqlite3_bind_int64(insert, 1, time_ns);
+    sqlite3_bind_text(insert, 2, time, -1, SQLITE_STATIC);
+    sqlite3_bind_text(insert, 3, take_text(message), -1, SQLITE_STATIC);
+    sqlite3_bind_double(insert, 4, numbers[0]);
+    sqlite3_bind_double(insert, 5, numbers[1]);
+    sqlite3_bind_text(insert, 6, take_text(message), -1, SQLITE_STATIC);
+    return tr_sql_step(insert, err);
+}
+
+static bool store_bad_row(tr_writer *writer, tr_cursor *message, tr_error *err)
+{
+    if (!open_bad_rows(writer, err)) return false;
+    sqlite3_stmt *insert = writer->insert_bad_row;
+    sqlite3_bind_int64(insert, 2, (int64_t)tr_cursor_u64(message));
+    sqlite3_bind_text(insert, 1, take_text(message), -1, SQLITE_STATIC);
+    sqlite3_bind_text(insert, 3, take_text(message), -1, SQLITE_STATIC);
+    sqlite3_bind_text(insert, 4, take_text(message), -1, SQLITE_STATIC);
+    return tr_sql_step(insert, err);
+}
+
+/* No view shows a draft, so it commits as it goes: the log stays small and others get a turn. */
+static bool commit_draft(tr_writer *writer, tr_error *err)
+{
+    writer->uncommitted_bytes = 0;
+    sqlite3 *db = writer->run->db;
+    return !writer->run->is_draft || sqlite3_get_autocommit(db) || tr_sql_end(db, true, err);
+}
+
+static bool store_rows(tr_writer *writer, const char *rows, size_t bytes, tr_error *err)
+{
+    size_t count = bytes / tr_queued_row_bytes(writer->options.column_count);
+    writer->rows_stored += count;
+    writer->uncommitted_bytes += bytes;
+    return tr_result_tables_add(writer->tables, rows, count, err) &&
+           (writer->uncommitted_bytes < DRAFT_COMMIT_BYTES || commit_draft(writer, err));
+}
+
+static bool store_pending(tr_writer *writer, tr_error *err)
+{
+    tr_run *run = writer->run;
+    bool ok = !writer->has_state ||
+              (tr_run_save_state(run, writer->state.data, writer->state.length, err) &&
+               tr_result_tables_save_position(writer->tables, writer->state_position, err));
+    ok = ok &&
+         (!writer->has_mark || tr_run_save_mark(run, writer->mark.data, writer->mark.length, err));
+    if (ok && writer->drop_before_ns > INT64_MIN)
+        ok = tr_result_tables_drop_before(writer->tables, writer->drop_before_ns, err) &&
+             (!writer->insert_late ||
+              tr_sql_run(run->db, err, "DELETE FROM %slate WHERE time_ns < %lld",
+                         run->current.prefix, (long long)writer->drop_before_ns));
+    tr_bytes_free(&writer->state);
+    writer->has_state = writer->has_mark = false;
+    writer->drop_before_ns = INT64_MIN;
+    return ok;
+}
+
+/* The report's pointers in the message only say which parts follow it. */
+static bool commit(tr_writer *writer, tr_cursor *message, tr_error *err)
+{
+    tr_run_report report;
+    tr_notes notes = {0};
+    tr_settings settings = {0};
+    tr_cursor_read(message, &report, sizeof report);
+    report.rows_stored = writer->rows_stored;
+    if (report.notes) {
+        notes.count = tr_cursor_u64(message);
+        notes.items = (tr_note *)tr_cursor_take(message, notes.count * sizeof(tr_note));
+        report.notes = &notes;
+    }
+    if (report.device) report.device = take_text(message);
+    if (report.settings) report.settings = &settings;
+    bool ok = true;
+    while (ok && message->left) {
+        const char *name = take_text(message);
+        ok = tr_settings_add(&settings, name, take_text(message), err);
+    }
+    ok = ok && store_pending(writer, err) && tr_run_publish(writer->run, &report, err);
+    ok = tr_sql_end(writer->run->db, ok, err);
+    tr_settings_free(&settings);
+    writer->commits_done += ok;
+    return ok;
+}
+
+static bool handle(void *context, int kind, void *payload, size_t bytes, tr_error *err)
+{
+    tr_writer *writer = context;
+    tr_cursor message = {payload, bytes, false};
+    if (kind == TR_QUEUE_IDLE) return commit_draft(writer, err);
+    if (kind == CHECKPOINT) {
+        tr_bytes_free(&writer->state);
+        writer->state = *(tr_bytes *)payload;
+        writer->has_state = true;
+    }
+    if (!begin(writer, err)) return false;
+    switch (kind) {
+    case TR_QUEUE_ROWS:
+        return store_rows(writer, payload, bytes, err);
+    case LATE:
+        return store_late(writer, &message, err);
+    case BAD_ROW:
+        return store_bad_row(writer, &message, err);
+    case CHECKPOINT:
+        writer->state_position = tr_result_tables_position(writer->tables);
+        return tr_bytes_ok(&writer->state, err);
+    case MARK:
+        writer->has_mark = true;
+        tr_bytes_clear(&writer->mark);
+        tr_bytes_add(&writer->mark, payload, bytes);
+        return tr_bytes_ok(&writer->mark, err);
+    case DROP_BEFORE:
+        writer->drop_before_ns = (int64_t)tr_cursor_u64(&message);
+        return true;
+    default:
+        return commit(writer, &message, err);
+    }
+}
+
+static void discard(int kind, void *payload)
+{
+    if (kind == CHECKPOINT) tr_bytes_free(payload);
+}
+
+/* SQL ignores the case of a name. */
+static bool check_columns(const tr_writer_options *options, tr_error *err)
+{
+    static const char *const keys[] = {"time", "time_ns", "symbol"};
+    if (options->column_count > MAX_COLUMNS)
+        return tr_fail(err, "%zu columns are too many: a run stores at most %d",
+                       options->column_count, MAX_COLUMNS);
+    for (size_t i = 0; i < options->column_count; i++)
+        for (size_t j = 0; j < TR_COUNT(keys) + i; j++) {
+            const char *name = options->names[i];
+            const char *other = j < TR_COUNT(keys) ? keys[j] : options->names[j - TR_COUNT(keys)];
+            if (sqlite3_stricmp(name, other) == 0)
+                return tr_fail_usage(err, "the name '%s' is taken in SQL by the column '%s'",
+                                     tr_show(name, strlen(name)).text,
+                                     tr_show(other, strlen(other)).text);
+        }
+    return true;
+}
+
+tr_writer *tr_writer_new(tr_run *run, const tr_writer_options *options, tr_error *err)
+{
+    if (!check_columns(options, err)) return NULL;
+    tr_writer *writer = calloc(1, sizeof *writer);
+    if (!writer) {
+        tr_error_set(err, false, "out of memory");
+        return NULL;
+    }
+    writer->run = run;
+    writer->options = *options;
+    writer->drop_before_ns = INT64_MIN;
+    sqlite3_wal_hook(run->db, after_commit, writer);
+    writer->queue = tr_queue_new((tr_queue_handler){handle, discard, writer}, err);
+    if (writer->queue) return writer;
+    tr_writer_free(writer);
+    return NULL;
+}
+
+void tr_writer_free(tr_writer *writer)
+{
+    if (!writer) return;
+    tr_queue_free(writer->queue);
+    tr_result_tables_free(writer->tables);
+    sqlite3_finalize(writer->insert_late);
+    sqlite3_finalize(writer->insert_bad_row);
+    tr_sql_roll_back(writer->run->db);
+    sqlite3_wal_autocheckpoint(writer->run->db, WAL_CHECKPOINT_PAGES);
+    tr_bytes_free(&writer->message);
+    tr_bytes_free(&writer->state);
+    tr_bytes_free(&writer->mark);
+    free(writer);
+}
+
+bool tr_writer_add(tr_writer *writer, const tr_results *results, tr_error *err)
+{
+    return tr_queue_send_rows(writer->queue, results, writer->options.column_count,
+                              writer->options.keep, err);
+}
+
+static bool send_message(tr_writer *writer, int kind, tr_error *err)
+{
+    tr_bytes *message = &writer->message;
+    bool ok = tr_bytes_ok(message, err) &&
+              tr_queue_send(writer->queue, kind, message->data, message->length, err);
+    tr_bytes_clear(message);
+    return ok;
+}
+
+bool tr_writer_add_late(tr_writer *writer, int64_t time_ns, const char *symbol, double price,
+                        double size, const char *cause, tr_error *err)
+{
+    tr_bytes_add_u64(&writer->message, (uint64_t)time_ns);
+    tr_bytes_add(&writer->message, (double[]){price, size}, 2 * sizeof(double));
+    add_text(&writer->message, symbol);
+    add_text(&writer->message, cause);
+    return send_message(writer, LATE, err);
+}
+
+/* A bad row may be any bytes, and clients fail on text that is not UTF-8. */
+static void add_readable(tr_bytes *message, const char *text, size_t length)
+{
+    char readable[MAX_TEXT_BYTES + 8];
+    size_t used = 0;
+    for (size_t i = 0, step; i < length && used < MAX_TEXT_BYTES; i += step ? step : 1) {
+        step = text[i] == '\t' ? 1 : tr_printable_length(text + i, length - i);
+        if (step)
+            memcpy(readable + used, text + i, step);
+        else
+            sqlite3_snprintf(5, readable + used, "\\x%02x", (unsigned char)text[i]);
+        used += step ? step : 4;
+    }
+    readable[used] = '\0';
+    add_text(message, readable);
+}
+
+bool tr_writer_add_bad_row(tr_writer *writer, const char *source, uint64_t line, const char *cause,
+                           const char *text, size_t text_length, tr_error *err)
+{
+    tr_bytes_add_u64(&writer->message, line);
+    add_readable(&writer->message, source, strlen(source));
+    add_readable(&writer->message, cause, strlen(cause));
+    add_readable(&writer->message, text, text_length);
+    return send_message(writer, BAD_ROW, err);
+}
+
+void tr_writer_checkpoint(tr_writer *writer, tr_bytes *state)
+{
+    tr_error reported_later;
+    if (!tr_queue_send(writer->queue, CHECKPOINT, state, sizeof *state, &reported_later))
+        tr_bytes_free(state);
+    *state = (tr_bytes){0};
+}
+
+bool tr_writer_mark(tr_writer *writer, const void *mark, size_t bytes, tr_error *err)
+{
+    return tr_queue_send(writer->queue, MARK, mark, bytes, err);
+}
+
+void tr_writer_drop_before(tr_writer *writer, int64_t time_ns)
+{
+    tr_error reported_later;
+    tr_queue_send(writer->queue, DROP_BEFORE, &time_ns, sizeof time_ns, &reported_later);
+}
+
+bool tr_writer_commit(tr_writer *writer, const tr_run_report *report, tr_error *err)
+{
+    tr_bytes *message = &writer->message;
+    tr_bytes_add(message, report, sizeof *report);
+    if (report->notes) {
+        tr_bytes_add_u64(message, report->notes->count);
+        tr_bytes_add(message, report->notes->items, report->notes->count * sizeof(tr_note));
+    }
+    if (report->device) add_text(message, report->device);
+    for (size_t i = 0; report->settings && i < report->settings->count; i++) {
+        add_text(message, report->settings->items[i].name);
+        add_text(message, report->settings->items[i].value);
+    }
+    writer->commits_queued++;
+    return send_message(writer, COMMIT, err);
+}
+
+bool tr_writer_wait(tr_writer *writer, tr_error *err)
+{
+    return tr_queue_wait(writer->queue, err);
+}
+
+tr_writer_status tr_writer_get_status(tr_writer *writer)
+{
+    tr_queue_status queue = tr_queue_get_status(writer->queue);
+    return (tr_writer_status){.rows_added = queue.rows_sent,
+                              .commits_queued = writer->commits_queued,
+                              .commits_done = writer->commits_done,
+                              .backlog = queue.backlog,
+                              .busy_ns = queue.busy_ns,
+                              .wal_held = writer->wal_held,
+                              .failed = queue.failed};
+}

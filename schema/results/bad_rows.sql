@@ -1,0 +1,8 @@
+-- Rows and messages that could not be read.
+CREATE TABLE IF NOT EXISTS $run_bad_rows (
+    pass INTEGER NOT NULL,
+    source TEXT NOT NULL,
+    line INTEGER NOT NULL,
+    cause TEXT NOT NULL,
+    text TEXT NOT NULL
+);

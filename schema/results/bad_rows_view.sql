@@ -1,0 +1,1 @@
+SELECT pass, source, line, cause, text FROM $run_bad_rows

@@ -1,0 +1,15 @@
+-- Each time owns the 2^24 ids from its first_row, and later times own larger ones.
+CREATE TABLE $run_times (
+    time_ns INTEGER PRIMARY KEY,
+    time TEXT NOT NULL,
+    first_row INTEGER NOT NULL
+);
+CREATE INDEX $run_times_by_text ON $run_times (time);
+
+-- A row's id is its time's first_row plus its symbol's id. So rows are only ever appended, a
+-- cross-section is one range, and a history is one lookup a time, all with no index.
+CREATE TABLE $run_rows (id INTEGER PRIMARY KEY$values);
+
+INSERT INTO sqlite_stat1 VALUES
+    ('$run_times', '$run_times_by_text', '10000 1'),
+    ('$run_rows', NULL, '1000000');

@@ -1,0 +1,1 @@
+SELECT time, time_ns, symbol, price, size, cause FROM $run_late
