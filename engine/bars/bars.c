@@ -296,6 +296,8 @@ bool tr_bars_push(tr_bars *bars, const tr_rows *rows, tr_error *err)
 
 bool tr_bars_close(tr_bars *bars, int64_t time_ns, tr_error *err)
 {
+    if (bars->open && bars->layout.ticks && bars->bar.start_ns == time_ns)
+        return deliver(bars, err);
     if (!bars->open || bars->bar.end_ns > time_ns) return true;
     return tr_bars_finish(bars, err) && deliver(bars, err);
 }

@@ -29,7 +29,8 @@ void tr_bars_bounds(const tr_bars *bars, int64_t time_ns, int64_t *start_ns, int
 bool tr_bars_push(tr_bars *bars, const tr_rows *rows, tr_error *err);
 
 /* Finishes the open bar if it ends at or before `time_ns`. INT64_MAX ends the input. Filled bars of
- * a time with no row at all appear only once a later row comes, as they would from a file. */
+ * a time with no row at all appear only once a later row comes, as they would from a file.
+ * Raw ticks of exactly `time_ns` are emitted too, though more of that time may follow. */
 bool tr_bars_close(tr_bars *bars, int64_t time_ns, tr_error *err);
 
 /* The open bar and what `fill` remembers, with symbols by name. Restore before any push. */
