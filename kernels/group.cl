@@ -1,20 +1,30 @@
 /* What the TR_GROUP work-items of a group do together. Every one of them must make each call. */
-#include "kernels/portable.h"
+#include "kernels/sort/keys.h"
 
 #define TR_KERNEL __kernel __attribute__((reqd_work_group_size(TR_GROUP, 1, 1))) void
+
+/* For loops that rarely go round more than a few times. */
+#define TR_KEEP_LOOP _Pragma("unroll 1")
 
 /* A team is 32 neighbouring work-items: a warp on NVIDIA, where it needs no barrier. */
 #define TR_TEAM 32
 #define TR_TEAMS (TR_GROUP / TR_TEAM)
 
-static inline uint tr_item(void)
+TR_INLINE uint tr_item(void)
 {
     return get_local_id(0);
 }
 
-static inline void tr_group_sync(void)
+TR_INLINE void tr_group_sync(void)
 {
     barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+enum { TR_FOLD_SUM, TR_FOLD_MAX };
+
+TR_INLINE long tr_fold(long a, long b, int how)
+{
+    return how == TR_FOLD_SUM ? a + b : max(a, b);
 }
 
 #if TR_NVIDIA && TR_GROUP >= TR_TEAM
@@ -23,12 +33,12 @@ static inline void tr_group_sync(void)
 #define TR_UNROLL _Pragma("unroll")
 #define TR_GROUP_SCRATCH TR_TEAM
 
-static inline void tr_team_sync(void)
+TR_INLINE void tr_team_sync(void)
 {
     asm volatile("bar.warp.sync -1;" ::: "memory");
 }
 
-static inline uint tr_team_running_sum(uint number)
+TR_INLINE uint tr_team_running_sum(uint number)
 {
     TR_UNROLL
     for (uint step = 1; step < TR_TEAM; step *= 2)
@@ -40,13 +50,13 @@ static inline uint tr_team_running_sum(uint number)
     return number;
 }
 
-static inline uint tr_team_read(uint number, uint lane)
+TR_INLINE uint tr_team_read(uint number, uint lane)
 {
     asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(number) : "r"(lane));
     return number;
 }
 
-static inline uint tr_team_match(uint byte, __local uint *scratch)
+TR_INLINE uint tr_team_match(uint byte, __local uint *scratch)
 {
     uint peers = ~0u;
     TR_UNROLL
@@ -63,7 +73,7 @@ static inline uint tr_team_match(uint byte, __local uint *scratch)
     return peers;
 }
 
-static inline uint tr_group_scan(uint number, uint *total, __local uint *scratch)
+TR_INLINE uint tr_group_scan(uint number, uint *total, __local uint *scratch)
 {
     uint lane = tr_item() % TR_TEAM;
     uint team = tr_item() / TR_TEAM;
@@ -76,19 +86,41 @@ static inline uint tr_group_scan(uint number, uint *total, __local uint *scratch
     return tr_team_read(teams_running - team_sum, team) + running - number;
 }
 
+TR_INLINE long tr_team_fold(long number, uint lanes, int how)
+{
+    TR_UNROLL
+    for (uint step = 1; step < lanes; step *= 2) {
+        uint lane = tr_item() % TR_TEAM ^ step;
+        uint2 halves = as_uint2(number);
+        halves = (uint2)(tr_team_read(halves.x, lane), tr_team_read(halves.y, lane));
+        number = tr_fold(number, as_long(halves), how);
+    }
+    return number;
+}
+
+TR_INLINE long tr_group_fold(long number, int how, __local long *scratch)
+{
+    number = tr_team_fold(number, TR_TEAM, how);
+    if (TR_TEAMS == 1) return number;
+    tr_group_sync();
+    if (tr_item() % TR_TEAM == 0) scratch[tr_item() / TR_TEAM] = number;
+    tr_group_sync();
+    return tr_team_fold(scratch[tr_item() % TR_TEAMS], TR_TEAMS, how);
+}
+
 #else
 
 #define TR_UNROLL
 #define TR_GROUP_SCRATCH TR_GROUP
 
-static inline void tr_team_sync(void)
+TR_INLINE void tr_team_sync(void)
 {
     tr_group_sync();
 }
 
 /* A bit for each lane of the team that has the same byte. Syncs the team, which must sync again
  * before `scratch` is next used. */
-static inline uint tr_team_match(uint byte, __local uint *scratch)
+TR_INLINE uint tr_team_match(uint byte, __local uint *scratch)
 {
     scratch[tr_item()] = byte;
     tr_team_sync();
@@ -101,7 +133,7 @@ static inline uint tr_team_match(uint byte, __local uint *scratch)
 
 /* The sum of the numbers of earlier work-items. Syncs the group, which must sync again before
  * `scratch` is next used. */
-static inline uint tr_group_scan(uint number, uint *total, __local uint *scratch)
+TR_INLINE uint tr_group_scan(uint number, uint *total, __local uint *scratch)
 {
     uint running = scratch[tr_item()] = number;
     tr_group_sync();
@@ -113,6 +145,20 @@ static inline uint tr_group_scan(uint number, uint *total, __local uint *scratch
     }
     *total = scratch[TR_GROUP - 1];
     return running - number;
+}
+
+/* Gives everyone the sum or the largest of all the numbers. Syncs before it writes `scratch`. */
+TR_INLINE long tr_group_fold(long number, int how, __local long *scratch)
+{
+    tr_group_sync();
+    scratch[tr_item()] = number;
+    for (uint step = TR_GROUP / 2; step > 0; step /= 2) {
+        tr_group_sync();
+        if (tr_item() < step)
+            scratch[tr_item()] = tr_fold(scratch[tr_item()], scratch[tr_item() + step], how);
+    }
+    tr_group_sync();
+    return scratch[0];
 }
 
 #endif

@@ -21,6 +21,8 @@ void tr_sections_free(tr_sections *sections)
     tr_stream_wait(sections->stream, &ignored); /* it may still be reading the plans */
     tr_grouping_free(sections->grouping);
     tr_stretches_free(&sections->stretches);
+    tr_teams_free(&sections->teams);
+    tr_buffer_free(&sections->device_offsets);
     free(sections->offsets);
     free(sections);
 }
@@ -43,32 +45,39 @@ bool tr_sections_set_times(tr_sections *sections, const uint32_t *offsets, size_
     sections->longest = 0;
     for (size_t time = 0; time < time_count; time++)
         sections->longest = tr_max_size(sections->longest, offsets[time + 1] - offsets[time]);
-    sections->is_planned = false;
     sections->version++;
     return true;
 }
 
+bool tr_sections_upload_offsets(tr_sections *sections, tr_error *err)
+{
+    if (sections->device_version != sections->version &&
+        !tr_buffer_upload(sections->stream, &sections->device_offsets, sections->offsets,
+                          (sections->time_count + 1) * sizeof(uint32_t), err))
+        return false;
+    sections->device_version = sections->version;
+    return true;
+}
+
 /* Ranks come first, because a quantile is picked by them. */
-typedef enum { TIED_RANKS, DENSE_RANKS, ORDINAL_RANKS, AGGREGATES, STAGES } stage;
+typedef enum { RANKS, AGGREGATES, STAGES } stage;
 
 /* Whether the job has work in the stage, and of what kind. */
 static bool works_in(stage now, tr_section_kind *kind)
 {
-    if (now == AGGREGATES) return *kind >= TR_SECTION_COUNT;
-    if (now == DENSE_RANKS) return *kind == TR_SECTION_RANK_DENSE;
-    if (now == ORDINAL_RANKS) return *kind == TR_SECTION_RANK_ORDINAL;
-    if (*kind == TR_SECTION_QUANTILE) *kind = TR_SECTION_RANK_MIN;
-    return *kind <= TR_SECTION_RANK_MAX;
+    if (now == RANKS && *kind == TR_SECTION_QUANTILE) *kind = TR_SECTION_RANK_MIN;
+    return (now == AGGREGATES) == (*kind >= TR_SECTION_COUNT);
 }
 
 static bool launch(tr_sections *sections, tr_buffer *columns, stage now, const tr_job_list *list,
                    tr_error *err)
 {
     if (list->count == 0) return true;
-    if (!sections->is_planned && !tr_stretches_plan(sections, err)) return false;
-    sections->is_planned = true;
-    return now == AGGREGATES ? tr_stretches_aggregate(sections, columns, list, err)
-                             : tr_stretches_rank(sections, columns, list, err);
+    if (sections->stream->device->gpu_shapes)
+        return now == RANKS ? tr_teams_rank(sections, columns, list, err)
+                            : tr_teams_aggregate(sections, columns, list, err);
+    return now == RANKS ? tr_stretches_rank(sections, columns, list, err)
+                        : tr_stretches_aggregate(sections, columns, list, err);
 }
 
 static bool run_stage(tr_sections *sections, tr_buffer *columns, stage now,

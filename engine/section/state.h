@@ -5,6 +5,7 @@
 #include "engine/device/kernel.h"
 #include "engine/section/section.h"
 #include "engine/sort/sort.h"
+#include "kernels/section/tiles.h"
 
 /* Jobs that one kernel can do. */
 typedef struct {
@@ -18,11 +19,48 @@ typedef struct {
     size_t count;
     size_t capacity;
     tr_buffer device_starts;
-    tr_buffer device_offsets;
+    uint64_t version; /* of the offsets that they were made for */
     tr_buffer scratch;
     cl_kernel rank;
     cl_kernel aggregate;
 } tr_stretches;
+
+/* Times fall into classes by their length. The last class is the tiles of the longest times. */
+enum { TR_TILED = 5, TR_SIZE_CLASSES };
+
+typedef struct {
+    size_t first; /* of its ranges */
+    size_t count;
+    cl_kernel rank;
+} tr_size_class;
+
+/* For GPUs. */
+typedef struct {
+    tr_size_class classes[TR_SIZE_CLASSES];
+    tr_range *ranges; /* the tiles come first */
+    size_t range_capacity;
+    tr_tiled_section *tiled; /* for each tile */
+    size_t tiled_capacity;
+    uint32_t *packed_offsets; /* of the times that have tiles, among themselves */
+    size_t packed_capacity;
+    size_t tiled_count;
+    tr_buffer device_ranges;
+    tr_buffer device_tiled;
+    uint64_t ranges_version;
+
+    tr_buffer trees;
+    cl_kernel search;
+
+    tr_sorts *sorts;
+    uint64_t sorts_version;
+    tr_pairs pairs;
+    tr_buffer flags;
+    cl_kernel pack;
+    cl_kernel flag;
+    cl_kernel rank_sorted;
+
+    cl_kernel aggregate[2]; /* for short and for long times */
+} tr_teams;
 
 typedef struct tr_grouping tr_grouping;
 
@@ -33,13 +71,22 @@ struct tr_sections {
     size_t time_count;
     size_t row_count;
     size_t longest;
-    bool is_planned;  /* for these offsets */
-    uint64_t version; /* of the offsets */
+    uint64_t version; /* of the offsets; what follows from them is made when first needed */
+    tr_buffer device_offsets;
+    uint64_t device_version;
+    tr_teams teams;
     tr_stretches stretches;
     tr_grouping *grouping;
 };
 
-bool tr_stretches_plan(tr_sections *sections, tr_error *err);
+bool tr_sections_upload_offsets(tr_sections *sections, tr_error *err);
+
+bool tr_teams_rank(tr_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
+                   tr_error *err);
+bool tr_teams_aggregate(tr_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
+                        tr_error *err);
+void tr_teams_free(tr_teams *teams);
+
 bool tr_stretches_rank(tr_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
                        tr_error *err);
 bool tr_stretches_aggregate(tr_sections *sections, tr_buffer *columns, const tr_job_list *jobs,

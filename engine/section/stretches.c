@@ -8,11 +8,11 @@
 
 enum { STRETCHES_PER_CORE = 4 };
 
-bool tr_stretches_plan(tr_sections *sections, tr_error *err)
+static bool plan_stretches(tr_sections *sections, tr_error *err)
 {
     tr_stream *stream = sections->stream;
-    if (!stream->queue) return true;
     tr_stretches *stretches = &sections->stretches;
+    if (!stream->queue || stretches->version == sections->version) return true;
     size_t most = STRETCHES_PER_CORE * stream->device->info.compute_units;
     if (!TR_GROW(stretches->starts, stretches->capacity, most + 2, err)) return false;
 
@@ -25,10 +25,12 @@ bool tr_stretches_plan(tr_sections *sections, tr_error *err)
         next = sections->offsets[time] + rows;
     }
     stretches->starts[stretches->count] = sections->time_count;
-    return tr_buffer_upload(stream, &stretches->device_starts, stretches->starts,
-                            (stretches->count + 1) * sizeof(uint32_t), err) &&
-           tr_buffer_upload(stream, &stretches->device_offsets, sections->offsets,
-                            (sections->time_count + 1) * sizeof(uint32_t), err);
+    if (!tr_buffer_upload(stream, &stretches->device_starts, stretches->starts,
+                          (stretches->count + 1) * sizeof(uint32_t), err) ||
+        !tr_sections_upload_offsets(sections, err))
+        return false;
+    stretches->version = sections->version;
+    return true;
 }
 
 static void rank_on_host(const tr_sections *sections, double *columns, tr_batch_job job)
@@ -45,6 +47,7 @@ bool tr_stretches_rank(tr_sections *sections, tr_buffer *columns, const tr_job_l
 {
     tr_stream *stream = sections->stream;
     tr_stretches *stretches = &sections->stretches;
+    if (!plan_stretches(sections, err)) return false;
     size_t words = tr_rank_scratch_words(sections->longest);
     size_t threads = stream->queue ? stretches->count * jobs->count : 1;
     if (!tr_buffer_reserve(stream, &stretches->scratch, threads * words * sizeof(uint64_t), err))
@@ -58,7 +61,7 @@ bool tr_stretches_rank(tr_sections *sections, tr_buffer *columns, const tr_job_l
     return tr_kernel_open(stream->device, "#include \"kernels/section/rank_serial.cl\"",
                           "rank_stretches", &stretches->rank, err) &&
            TR_LAUNCH(stream, stretches->rank, grid, err, TR_BUFFER(columns), TR_BATCH(jobs),
-                     TR_BUFFER(&stretches->device_offsets), TR_BUFFER(&stretches->device_starts),
+                     TR_BUFFER(&sections->device_offsets), TR_BUFFER(&stretches->device_starts),
                      TR_BUFFER(&stretches->scratch), TR_U64(words));
 }
 
@@ -75,6 +78,7 @@ bool tr_stretches_aggregate(tr_sections *sections, tr_buffer *columns, const tr_
 {
     tr_stream *stream = sections->stream;
     tr_stretches *stretches = &sections->stretches;
+    if (!plan_stretches(sections, err)) return false;
     if (!stream->queue) {
         for (size_t i = 0; i < jobs->count; i++)
             aggregate_on_host(sections, columns->host, jobs->batch.jobs[i]);
@@ -84,14 +88,13 @@ bool tr_stretches_aggregate(tr_sections *sections, tr_buffer *columns, const tr_
     return tr_kernel_open(stream->device, "#include \"kernels/section/aggregate_serial.cl\"",
                           "aggregate_stretches", &stretches->aggregate, err) &&
            TR_LAUNCH(stream, stretches->aggregate, grid, err, TR_BUFFER(columns), TR_BATCH(jobs),
-                     TR_BUFFER(&stretches->device_offsets), TR_BUFFER(&stretches->device_starts));
+                     TR_BUFFER(&sections->device_offsets), TR_BUFFER(&stretches->device_starts));
 }
 
 void tr_stretches_free(tr_stretches *stretches)
 {
     free(stretches->starts);
     tr_buffer_free(&stretches->device_starts);
-    tr_buffer_free(&stretches->device_offsets);
     tr_buffer_free(&stretches->scratch);
     tr_kernel_close(stretches->rank);
     tr_kernel_close(stretches->aggregate);

@@ -8,7 +8,7 @@
 
 /* A crew is whoever works on the cross-section; its folds combine the members' numbers. */
 #if defined(TR_GROUP) && TR_GROUP > 1
-typedef __local uint64_t *tr_crew;
+typedef __local int64_t *tr_crew;
 #define TR_EACH_ROW(row, count) for (uint32_t row = tr_item(); row < (count); row += TR_GROUP)
 #define tr_crew_sum(crew, number) tr_group_fold(number, TR_FOLD_SUM, crew)
 #define tr_crew_max(crew, number) tr_group_fold(number, TR_FOLD_MAX, crew)

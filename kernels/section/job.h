@@ -34,11 +34,16 @@ typedef struct {
     tr_batch_job jobs[TR_BATCH_JOBS];
 } tr_batch;
 
-/* The rank of a value that has `less` values below it and `equal` equal to it, itself included. */
-TR_INLINE double tr_tied_rank(uint32_t kind, uint32_t less, uint32_t equal)
+/* How many half ranks each other value of a tie adds. */
+TR_INLINE uint32_t tr_tie_weight(uint32_t kind)
 {
-    uint32_t weight = kind == TR_SECTION_RANK_AVERAGE ? 1 : kind == TR_SECTION_RANK_MAX ? 2 : 0;
-    return 0.5 * (2 * less + 2 + weight * (equal - 1));
+    return kind == TR_SECTION_RANK_AVERAGE ? 1 : kind == TR_SECTION_RANK_MAX ? 2 : 0;
+}
+
+/* Twice the rank of a value that has `less` below it and `equal` equal to it, itself included. */
+TR_INLINE uint32_t tr_doubled_rank(uint32_t kind, uint32_t less, uint32_t equal)
+{
+    return 2 * less + 2 + tr_tie_weight(kind) * (equal - 1);
 }
 
 #endif

@@ -33,7 +33,7 @@ static inline void tr_rank_serially(TR_GLOBAL const double *values, TR_GLOBAL do
             ranks[rows[at]] = kind == TR_SECTION_RANK_DENSE ? run
                               : kind == TR_SECTION_RANK_ORDINAL
                                   ? at + 1
-                                  : tr_tied_rank(kind, begin, end - begin);
+                                  : 0.5 * tr_doubled_rank(kind, begin, end - begin);
     }
 }
 

@@ -63,13 +63,13 @@ TR_INLINE tr_spread tr_spread_over(tr_extent extent)
     return spread;
 }
 
-/* Keeps the order and the ties of defined values exactly. Its high word is the code. */
-TR_INLINE uint64_t tr_spread_key(tr_spread spread, double value)
+/* Never smaller for a larger value. */
+TR_INLINE uint32_t tr_code_of(tr_spread spread, double value)
 {
     uint64_t bits = tr_bits_of(value);
     uint64_t size = value != 0 ? (bits & 0x7fffffffffffffff) - ((uint64_t)spread.gap << 32) : 0;
     uint64_t key = (int64_t)bits < 0 ? 0 - size : size;
-    return (key - ((uint64_t)(uint32_t)spread.base << 32)) << spread.shift;
+    return (uint32_t)((key - ((uint64_t)(uint32_t)spread.base << 32)) << spread.shift >> 32);
 }
 
 /* The bucket of a code whose bin, named by its top `bin_bits`, has `count` buckets from `first`. */

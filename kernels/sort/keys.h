@@ -10,6 +10,7 @@
 #define TR_FORM_WIDE 4
 #define TR_FORM_VALUES 8
 
+/* PoCL crashes on a function that is left as a call and uses a kernel's local memory. */
 #define TR_INLINE static inline __attribute__((always_inline))
 
 typedef struct {

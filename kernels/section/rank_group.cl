@@ -1,0 +1,288 @@
+/* Ranks a cross-section or a tile in one work-group, by an MSD radix sort that stops early. The
+ * digits of spread.h leave about one value in a bucket, and a value's rank is its bucket's start
+ * plus what it counts there. A crowded bucket is all ties, or is split again by the highest bits
+ * in which its values differ, so no input costs more than a dozen rounds. */
+#include "kernels/group.cl"
+#include "kernels/section/spread.h"
+#include "kernels/section/tiles.h"
+
+#define BUCKETS_PER_VALUE 2
+#define BUCKETS (TILE * BUCKETS_PER_VALUE)
+#define QUADS (TR_ITEMS * BUCKETS_PER_VALUE / 8) /* of counters, for each work-item */
+#define BIN_BITS (31 - clz((uint)TR_GROUP))
+#define CROWD 32
+
+typedef struct {
+    union {
+        /* The buckets' counts and then their starts, in 16 bits each. */
+        uint4 quads[BUCKETS / 8 + 1];
+        uint pairs[BUCKETS / 2 + 1];
+        ushort starts[BUCKETS + 1];
+        double values[TILE]; /* by bucket */
+    };
+    uint bins[TR_GROUP];
+    uint widths[TILE / CROWD]; /* of the bits that differ, by a crowded bucket's start */
+    uint scratch[TR_GROUP_SCRATCH];
+    tr_extent extent;
+    uint must_split;
+} workspace;
+
+/* The places of a bin, a bucket or a tie in the sorted order. An undefined value's span is 0. */
+TR_INLINE uint span_of(uint start, uint count)
+{
+    return start | count << 16;
+}
+
+TR_INLINE uint start_of(uint span)
+{
+    return span & 0xffff;
+}
+
+TR_INLINE uint count_of(uint span)
+{
+    return span >> 16;
+}
+
+TR_INLINE void clear_counters(__local workspace *space)
+{
+    TR_UNROLL
+    for (uint i = 0; i < QUADS; i++)
+        space->quads[tr_item() + i * TR_GROUP] = 0;
+}
+
+TR_INLINE tr_spread find_spread(const double *values, __local workspace *space)
+{
+    tr_extent mine = tr_empty_extent();
+    EACH_HELD (i)
+        mine = tr_widen_extent(mine, values[i]);
+    atomic_min(&space->extent.least, mine.least);
+    atomic_max(&space->extent.most, mine.most);
+    atomic_min(&space->extent.smallest, mine.smallest);
+    tr_group_sync();
+    return tr_spread_over(space->extent);
+}
+
+/* Gives the number of defined values. */
+TR_INLINE uint choose_buckets(const double *values, uint *buckets, __local workspace *space)
+{
+    tr_spread spread = find_spread(values, space);
+    EACH_HELD (i) {
+        buckets[i] = tr_code_of(spread, values[i]);
+        if (values[i] == values[i]) atomic_inc(&space->bins[buckets[i] >> (32 - BIN_BITS)]);
+    }
+    tr_group_sync();
+    uint count = space->bins[tr_item()];
+    uint defined;
+    uint start = tr_group_scan(count, &defined, space->scratch);
+    space->bins[tr_item()] = span_of(start, count) * BUCKETS_PER_VALUE;
+    tr_group_sync();
+    EACH_HELD (i) {
+        uint bin = space->bins[buckets[i] >> (32 - BIN_BITS)];
+        buckets[i] = tr_bucket_of(buckets[i], BIN_BITS, start_of(bin), count_of(bin));
+        buckets[i] = values[i] == values[i] ? buckets[i] : 0;
+    }
+    return defined;
+}
+
+TR_INLINE uint starts_of_pair(uint pair, uint *next)
+{
+    uint starts = (pair << 16) + *next * 0x10001;
+    *next += pair * 0x10001 >> 16;
+    return starts;
+}
+
+TR_INLINE void scan_counters(__local workspace *space)
+{
+    __local uint4 *mine = space->quads + tr_item() * QUADS;
+    uint4 quads[QUADS];
+    uint sums = 0;
+    TR_UNROLL
+    for (uint i = 0; i < QUADS; i++) {
+        quads[i] = mine[i];
+        sums += quads[i].x + quads[i].y + quads[i].z + quads[i].w;
+    }
+    uint total;
+    uint next = tr_group_scan(sums * 0x10001 >> 16, &total, space->scratch);
+    TR_UNROLL
+    for (uint i = 0; i < QUADS; i++) {
+        quads[i].x = starts_of_pair(quads[i].x, &next);
+        quads[i].y = starts_of_pair(quads[i].y, &next);
+        quads[i].z = starts_of_pair(quads[i].z, &next);
+        quads[i].w = starts_of_pair(quads[i].w, &next);
+        mine[i] = quads[i];
+    }
+    if (tr_item() == 0) space->starts[BUCKETS] = total;
+    tr_group_sync();
+}
+
+/* Lays the values out by bucket, and turns each one's bucket into that bucket's span. */
+TR_INLINE void distribute(const double *values, uint *spans, __local workspace *space)
+{
+    uint places[TR_ITEMS];
+    EACH_HELD (i) {
+        uint shift = spans[i] % 2 * 16;
+        if (values[i] == values[i])
+            places[i] = atomic_add(&space->pairs[spans[i] / 2], 1u << shift) >> shift & 0xffff;
+    }
+    if (tr_item() < TILE / CROWD) space->widths[tr_item()] = 0;
+    if (tr_item() == 0) space->must_split = 0;
+    tr_group_sync();
+    scan_counters(space);
+    EACH_HELD (i) {
+        uint start = space->starts[spans[i]];
+        uint count = space->starts[spans[i] + 1] - start;
+        spans[i] = values[i] == values[i] ? span_of(start, count) : 0;
+    }
+    tr_group_sync();
+    EACH_HELD (i)
+        if (count_of(spans[i])) space->values[start_of(spans[i]) + places[i]] = values[i];
+    tr_group_sync();
+}
+
+TR_INLINE ulong order_of(double value)
+{
+    return tr_wide_order(as_ulong(value), TR_FORM_FLOATING);
+}
+
+/* Whether any crowded bucket holds more than ties. */
+TR_INLINE bool measure_crowds(const double *values, const uint *spans, __local workspace *space)
+{
+    EACH_HELD (i) {
+        if (count_of(spans[i]) <= CROWD) continue;
+        double first = space->values[start_of(spans[i])];
+        if (values[i] == first) continue;
+        atomic_max(&space->widths[start_of(spans[i]) / CROWD],
+                   (uint)(64 - clz(order_of(values[i]) ^ order_of(first))));
+        space->must_split = 1;
+    }
+    tr_group_sync();
+    return space->must_split;
+}
+
+/* Turns spans into finer buckets. */
+TR_INLINE void split_crowds(const double *values, uint *spans, __local workspace *space)
+{
+    EACH_HELD (i) {
+        uint start = start_of(spans[i]);
+        uint count = count_of(spans[i]);
+        uint width = count > CROWD ? space->widths[start / CROWD] : 0;
+        uint differing = width ? order_of(values[i]) << (64 - width) >> 32 : 0;
+        uint digit = mul_hi(differing, 0x80000000u >> clz(count * BUCKETS_PER_VALUE));
+        spans[i] = start * BUCKETS_PER_VALUE + digit;
+    }
+}
+
+/* Turns the spans of buckets into the spans of ties. */
+TR_INLINE void count_within_buckets(const double *values, uint *spans, __local workspace *space)
+{
+    EACH_HELD (i) {
+        uint start = start_of(spans[i]);
+        uint count = count_of(spans[i]);
+        if (count < 2 || count > CROWD) continue;
+        spans[i] = start;
+        TR_KEEP_LOOP
+        for (uint at = start; at < start + count; at++) {
+            double other = space->values[at];
+            if (other < values[i]) spans[i] += span_of(1, 0);
+            if (other == values[i]) spans[i] += span_of(0, 1);
+        }
+    }
+}
+
+/* Turns buckets into the spans of ties. The counters must be clear. */
+TR_INLINE void find_ties(const double *values, uint *spans, __local workspace *space)
+{
+    for (;;) {
+        distribute(values, spans, space);
+        if (!measure_crowds(values, spans, space)) break;
+        split_crowds(values, spans, space);
+        clear_counters(space);
+        tr_group_sync();
+    }
+    count_within_buckets(values, spans, space);
+}
+
+TR_INLINE void reset_counters(__local workspace *space)
+{
+    tr_group_sync();
+    clear_counters(space);
+    tr_group_sync();
+}
+
+/* Gives each tie one place, however long it is. */
+TR_INLINE void make_dense(uint *spans, __local workspace *space)
+{
+    reset_counters(space);
+    EACH_HELD (i)
+        if (count_of(spans[i])) space->starts[start_of(spans[i])] = 1;
+    tr_group_sync();
+    scan_counters(space);
+    EACH_HELD (i)
+        if (count_of(spans[i])) spans[i] = span_of(space->starts[start_of(spans[i])], 1);
+}
+
+/* Makes each tie a bucket, whose values are the numbers of its rows. */
+TR_INLINE void number_ties(double *values, uint *spans, __local workspace *space)
+{
+    EACH_HELD (i) {
+        values[i] = count_of(spans[i]) ? TILE + held_row(i) : TR_NAN;
+        spans[i] = start_of(spans[i]) * BUCKETS_PER_VALUE;
+    }
+    reset_counters(space);
+}
+
+TR_INLINE void plant_tree(__global const double *inputs, const uint *spans, uint defined,
+                          __global double *tree, __local workspace *space)
+{
+    tr_group_sync();
+    EACH_HELD (i) {
+        /* A crowded tie is in its place already. */
+        uint count = count_of(spans[i]) > CROWD ? 0 : count_of(spans[i]);
+        double value = count ? inputs[held_row(i)] + 0.0 : 0;
+        TR_KEEP_LOOP
+        for (uint at = 0; at < count; at++)
+            space->values[start_of(spans[i]) + at] = value;
+    }
+    tr_group_sync();
+    EACH_HELD (i) {
+        uint place = place_of_node(held_row(i));
+        tree[held_row(i)] = place < defined ? space->values[place] : TR_NAN;
+    }
+}
+
+/* The ranges are tiles if `trees` is given. */
+TR_KERNEL rank_ranges(__global double *columns, tr_batch batch, __global const tr_range *ranges,
+                      uint first_range, __global double *trees)
+{
+    __local workspace space;
+    tr_batch_job job = batch.jobs[get_group_id(1)];
+    tr_range range = ranges[first_range + get_group_id(0)];
+    uint length = range.end - range.begin;
+    __global const double *inputs = columns + job.input + range.begin;
+    double values[TR_ITEMS];
+    EACH_HELD (i)
+        values[i] = held_row(i) < length ? inputs[held_row(i)] : TR_NAN;
+    clear_counters(&space);
+    space.bins[tr_item()] = 0;
+    if (tr_item() == 0) space.extent = tr_empty_extent();
+    tr_group_sync();
+
+    uint spans[TR_ITEMS];
+    uint defined = choose_buckets(values, spans, &space);
+    for (bool is_last = job.kind != TR_SECTION_RANK_ORDINAL;; is_last = true) {
+        find_ties(values, spans, &space);
+        if (is_last) break;
+        number_ties(values, spans, &space);
+    }
+    if (job.kind == TR_SECTION_RANK_DENSE) make_dense(spans, &space);
+
+    __global double *outputs = columns + job.output + range.begin;
+    EACH_HELD (i) {
+        uint doubled = tr_doubled_rank(job.kind, start_of(spans[i]), count_of(spans[i]));
+        double result =
+            trees ? tile_result(node_at_place(start_of(spans[i])), doubled) : 0.5 * doubled;
+        if (held_row(i) < length) outputs[held_row(i)] = count_of(spans[i]) ? result : TR_NAN;
+    }
+    ulong tree = get_group_id(1) * get_num_groups(0) + get_group_id(0);
+    if (trees) plant_tree(inputs, spans, defined, trees + tree * TILE, &space);
+}
