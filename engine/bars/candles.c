@@ -8,6 +8,9 @@
 /* The bars' first fields. */
 enum { OPEN, HIGH, LOW, CLOSE, PRICES };
 
+/* Thousands of symbols' bars outgrow the first cache, so each is fetched this early. */
+enum { TICKS_AHEAD = 8 };
+
 typedef struct {
     int64_t time_ns;
     tr_value value;
@@ -142,6 +145,10 @@ static bool add_ticks(tr_candles *candles, tr_rows rows, tr_error *err)
     candle *items = candles->items;
     const tr_value *row = rows.values;
     for (size_t i = 0; i < rows.count; i++, row += rows.field_count) {
+        if (i + TICKS_AHEAD < rows.count) {
+            __builtin_prefetch(&items[rows.symbol[i + TICKS_AHEAD]].close);
+            __builtin_prefetch(&items[rows.symbol[i + TICKS_AHEAD]].volume.used);
+        }
         candle *bar = &items[rows.symbol[i]];
         tr_value price = row[in.close];
         double number = tr_value_double(price);

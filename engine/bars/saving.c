@@ -18,6 +18,7 @@ void tr_bars_save(const tr_bars *bars, tr_bytes *out)
     size_t field_count = bars->layout.field_count;
     tr_bytes_add_u64(out, field_count);
     tr_bytes_add(out, &bars->bar, sizeof bars->bar);
+    tr_bytes_add_u64(out, bars->open);
 
     tr_bytes_add_u64(out, bars->layout.ticks ? bars->out.count : bars->member_count);
     for (size_t i = 0; bars->layout.ticks && i < bars->out.count; i++) {
@@ -109,9 +110,10 @@ bool tr_bars_restore(tr_bars *bars, tr_symbols *symbols, tr_cursor *in, tr_error
     const restorer from = {bars, symbols, in, err};
     if (!require(&from, tr_cursor_u64(in) == bars->layout.field_count)) return false;
     tr_cursor_read(in, &bars->bar, sizeof bars->bar);
+    bars->open = tr_cursor_u64(in);
     uint64_t waiting = tr_cursor_u64(in);
-    bars->open = waiting;
-    if (!require(&from, bars->bar.start_ns <= bars->bar.end_ns)) return false;
+    if (!require(&from, bars->bar.start_ns <= bars->bar.end_ns && (bars->open || !waiting)))
+        return false;
     for (; waiting; waiting--)
         if (!(bars->layout.ticks ? restore_tick : restore_member)(&from)) return false;
     for (uint64_t carried = tr_cursor_u64(in); carried; carried--)

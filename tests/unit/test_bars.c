@@ -112,6 +112,20 @@ static void finish(rig *r)
     assert_true(tr_bars_close(r->bars, INT64_MAX, &r->err));
 }
 
+/* Replaces a rig with one that goes on from its saved state. */
+static rig *resume(rig *r, const char *settings, const char *fields)
+{
+    tr_bytes saved = {0};
+    tr_bars_save(r->bars, &saved);
+    rig *next = try_rig(settings, fields);
+    tr_cursor in = {saved.data, saved.length, false};
+    assert_true(tr_bars_restore(next->bars, next->symbols, &in, &next->err) && in.left == 0);
+    tr_bytes_add(&next->text, r->text.data, r->text.length);
+    tr_bytes_free(&saved);
+    free_rig(r);
+    return next;
+}
+
 static void expect(const char *settings, const char *fields, const char *rows, const char *bars)
 {
     rig *r = try_rig(settings, fields);
@@ -214,6 +228,18 @@ static void a_bar_closes_at_its_end(void **state)
     assert_true(tr_bars_close(r->bars, MINUTE_NS, &r->err));
     assert_string_equal(r->text.data, "00:00 A 1 1 1 1\n");
     assert_false(push(r, "0.5 A 1;"));
+    free_rig(r);
+}
+
+static void a_time_of_raw_ticks_stays_open_after_an_early_close_and_a_restore(void **state)
+{
+    (void)state;
+    rig *r = try_rig("", "close");
+    assert_true(push(r, "1 A 1;") && tr_bars_close(r->bars, MINUTE_NS, &r->err));
+    r = resume(r, "", "close");
+    assert_true(push(r, "1 B 2;"));
+    finish(r);
+    assert_string_equal(r->text.data, "00:01 A 1\n00:01 B 2\n");
     free_rig(r);
 }
 
@@ -321,7 +347,7 @@ static void reckon_bar(const tick *ticks, size_t count, int symbol, tr_bytes *te
                         (double)turnover / (double)(volume * 100));
 }
 
-/* Pushes in pieces of random size. After some of them a new rig goes on from the saved state. */
+/* Pushes in pieces of random size, and resumes after some of them. */
 static rig *run_in_pieces(const char *settings, const char *fields, const tick *ticks, bool wild,
                           uint64_t *seed)
 {
@@ -329,16 +355,7 @@ static rig *run_in_pieces(const char *settings, const char *fields, const tick *
     for (size_t done = 0, count; done < TICK_COUNT; done += count) {
         count = tr_min_size(TICK_COUNT - done, 1 + tr_random(seed) % 200);
         push_ticks(r, ticks + done, count, wild);
-        if (tr_random(seed) % 3) continue;
-        tr_bytes saved = {0};
-        tr_bars_save(r->bars, &saved);
-        rig *next = try_rig(settings, fields);
-        tr_cursor in = {saved.data, saved.length, false};
-        assert_true(tr_bars_restore(next->bars, next->symbols, &in, &next->err) && in.left == 0);
-        tr_bytes_add(&next->text, r->text.data, r->text.length);
-        tr_bytes_free(&saved);
-        free_rig(r);
-        r = next;
+        if (tr_random(seed) % 3 == 0) r = resume(r, settings, fields);
     }
     finish(r);
     return r;
@@ -438,6 +455,7 @@ int main(void)
         cmocka_unit_test(fill_carries_closes_while_fresh_and_inside_the_hours),
         cmocka_unit_test(hours_follow_the_wall_clock),
         cmocka_unit_test(a_bar_closes_at_its_end),
+        cmocka_unit_test(a_time_of_raw_ticks_stays_open_after_an_early_close_and_a_restore),
         cmocka_unit_test(mistakes_are_named),
         cmocka_unit_test(bars_equal_exact_arithmetic),
         cmocka_unit_test(order_pieces_and_saving_change_no_bit),
