@@ -135,7 +135,8 @@ tr_csv_output *tr_csv_output_new(FILE *file, const tr_writer_options *options, t
         tr_error_set(err, false, "out of memory");
         return NULL;
     }
-    *output = (tr_csv_output){.file = file, .options = *options, .is_terminal = isatty(fileno(file))};
+    *output =
+        (tr_csv_output){.file = file, .options = *options, .is_terminal = isatty(fileno(file))};
     output->queue = tr_queue_new((tr_queue_handler){handle, NULL, output}, err);
     if (output->queue) return output;
     free(output);

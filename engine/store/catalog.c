@@ -136,8 +136,8 @@ bool tr_run_save_blob(tr_run *run, const char *name, const void *data, size_t by
     if (!tr_sql_run(run->db, err, "DELETE FROM _tickrank_blobs WHERE run = %lld AND name = %Q", id,
                     name))
         return false;
-    sqlite3_stmt *insert =
-        tr_sql_prepare(run->db, err, "INSERT INTO _tickrank_blobs VALUES (%lld,%Q,?,?,?)", id, name);
+    sqlite3_stmt *insert = tr_sql_prepare(
+        run->db, err, "INSERT INTO _tickrank_blobs VALUES (%lld,%Q,?,?,?)", id, name);
     if (!insert) return false;
     const char *from = bytes ? data : "";
     sqlite3_bind_int64(insert, 2, (int64_t)XXH3_64bits(from, bytes));

@@ -44,8 +44,8 @@ static int lock_file(const char *path)
 
 bool tr_claim_try(tr_claim *claim, sqlite3 *db, const char *name, tr_error *err)
 {
-    char *path = sqlite3_mprintf("%s-lock-%016llx", sqlite3_db_filename(db, "main"),
-                                 hash_name(name));
+    char *path =
+        sqlite3_mprintf("%s-lock-%016llx", sqlite3_db_filename(db, "main"), hash_name(name));
     if (!path) return tr_fail_memory(err);
     int file = lock_file(path);
     if (file >= 0) {

@@ -50,11 +50,13 @@ static bool handle_all(tr_queue *queue, tr_error *err)
     size_t at = 0;
     while (ok && at < queue->working.length && !queue->stopping) {
         header *message = (header *)(queue->working.data + at);
-        ok = handler->handle(handler->context, (int)message->kind, message + 1, message->bytes, err);
+        ok =
+            handler->handle(handler->context, (int)message->kind, message + 1, message->bytes, err);
         at += message_bytes(message);
     }
     discard_from(queue, &queue->working, at);
-    return ok && (queue->stopping || handler->handle(handler->context, TR_QUEUE_IDLE, NULL, 0, err));
+    return ok &&
+           (queue->stopping || handler->handle(handler->context, TR_QUEUE_IDLE, NULL, 0, err));
 }
 
 static void fail_locked(tr_queue *queue, const tr_error *cause)

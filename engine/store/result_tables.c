@@ -218,8 +218,8 @@ static bool key_row(tr_result_tables *tables, const tr_queued_row *row, int64_t 
         tables->last_time_ns = row->time_ns;
         tables->has_time = true;
     }
-    *id = ticks ? tables->next_id++
-                : tables->next_id - IDS_PER_TIME + tables->symbol_ids[symbol] - 1;
+    *id =
+        ticks ? tables->next_id++ : tables->next_id - IDS_PER_TIME + tables->symbol_ids[symbol] - 1;
     return true;
 }
 

@@ -119,8 +119,9 @@ static bool sweep_drafts(tr_run *run, tr_error *err)
 static bool start_draft(tr_run *run, bool resumable, tr_error *err)
 {
     if (!drop_named(run->db, run->name, "<> 'published'", err) ||
-        !tr_sql_run(run->db, err, "INSERT INTO tickrank_runs (name, kind, status) VALUES (%Q,%Q,%Q)",
-                    run->name, run->current.kind, resumable ? "resumable" : "draft"))
+        !tr_sql_run(run->db, err,
+                    "INSERT INTO tickrank_runs (name, kind, status) VALUES (%Q,%Q,%Q)", run->name,
+                    run->current.kind, resumable ? "resumable" : "draft"))
         return false;
     run->current.id = sqlite3_last_insert_rowid(run->db);
     run->pass = 1;
@@ -154,16 +155,14 @@ bool tr_run_start(tr_run *run, tr_run_mode mode, bool resumable, const tr_settin
                   tr_error *err)
 {
     if (mode == TR_RUN_NEW && run->published.id)
-        return tr_store_fail(run->db, err,
-                             "a run named '%s' already exists; use --replace%s or another --name",
-                             run->name,
-                             !strcmp(run->published.kind, "run") &&
-                                     !strcmp(run->current.kind, "run")
-                                 ? ", --append"
-                                 : "");
+        return tr_store_fail(
+            run->db, err, "a run named '%s' already exists; use --replace%s or another --name",
+            run->name,
+            !strcmp(run->published.kind, "run") && !strcmp(run->current.kind, "run") ? ", --append"
+                                                                                     : "");
     tr_sql_roll_back(run->db);
-    bool ok = keep_settings(run, settings, err) && tr_sql_begin(run->db, err) &&
-              sweep_drafts(run, err);
+    bool ok =
+        keep_settings(run, settings, err) && tr_sql_begin(run->db, err) && sweep_drafts(run, err);
     if (mode == TR_RUN_NEW || mode == TR_RUN_REPLACE)
         ok = ok && start_draft(run, resumable, err);
     else
@@ -197,9 +196,9 @@ static bool check_view_name(tr_run *run, const char *suffix, tr_error *err)
                           " AND status = 'published' AND suffix = %Q"
                           " AND instr(sql, '_tickrank_' || id || '_')))",
                           run->name, suffix, run->name, suffix) &&
-           (!taken || tr_store_fail(run->db, err,
-                                    "another table or view is named '%s%s'; use another --name",
-                                    run->name, suffix));
+           (!taken ||
+            tr_store_fail(run->db, err, "another table or view is named '%s%s'; use another --name",
+                          run->name, suffix));
 }
 
 bool tr_run_add_view(tr_run *run, const char *suffix, const char *select, tr_error *err)

@@ -49,7 +49,8 @@ static int after_commit(void *context, sqlite3 *db, const char *name, int pages)
     tr_writer *writer = context;
     int copied = pages;
     if (pages >= WAL_CHECKPOINT_PAGES &&
-        sqlite3_wal_checkpoint_v2(db, name, SQLITE_CHECKPOINT_PASSIVE, &pages, &copied) != SQLITE_OK)
+        sqlite3_wal_checkpoint_v2(db, name, SQLITE_CHECKPOINT_PASSIVE, &pages, &copied) !=
+            SQLITE_OK)
         return SQLITE_OK;
     writer->wal_held = pages - copied >= WAL_HELD_PAGES;
     return SQLITE_OK;
@@ -58,8 +59,9 @@ static int after_commit(void *context, sqlite3 *db, const char *name, int pages)
 static bool open_late(tr_writer *writer, tr_error *err)
 {
     if (!writer->insert_late && tr_run_create_from_schema(writer->run, "late", "_late", NULL, err))
-        writer->insert_late = tr_sql_prepare(
-            writer->run->db, err, "INSERT INTO %slate VALUES (?,?,?,?,?,?)", writer->run->current.prefix);
+        writer->insert_late =
+            tr_sql_prepare(writer->run->db, err, "INSERT INTO %slate VALUES (?,?,?,?,?,?)",
+                           writer->run->current.prefix);
     return writer->insert_late != NULL;
 }
 

@@ -158,7 +158,8 @@ static bool record_default_formulas(tr_job *job, tr_error *err)
     for (size_t i = 0; ok && i < graph->formula_count; i++) {
         tr_bytes_clear(&text);
         tr_bytes_printf(&text, "%s=%s", graph->formulas[i].name, graph->formulas[i].text);
-        ok = tr_bytes_ok(&text, err) && tr_settings_add(&job->recorded, "indicator", text.data, err);
+        ok =
+            tr_bytes_ok(&text, err) && tr_settings_add(&job->recorded, "indicator", text.data, err);
     }
     tr_bytes_free(&text);
     return ok;
