@@ -1,0 +1,242 @@
+/* Time on a live feed, under a clock that the test sets. Times here are seconds after EPOCH_NS. */
+#include "engine/base/memory.h"
+#include "engine/base/random.h"
+#include "feeds/live/gate.h"
+#include "feeds/live/held.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+#define EPOCH_NS (20000 * TR_DAY_NS)
+#define YEAR (365 * 86400.0)
+
+enum { MAX_TICKS = 128 };
+
+static const tr_layout layout = {.field_count = 1, .names = {"close"}, .ticks = true};
+static tr_error err;
+static tr_symbols *symbols;
+static tr_calendar *calendar;
+static tr_bars *bars;
+static tr_gate gate;
+static tr_arrival arrival;
+static tr_step step;
+
+static int64_t at(double seconds)
+{
+    return EPOCH_NS + llround(seconds * 1000) * 1000000;
+}
+
+/* With --late 1s. `bar` may be NULL. */
+static void start(const char *bar, tr_clock_use clock)
+{
+    tr_settings settings = {0};
+    assert_true(!bar || tr_settings_add(&settings, "bar", bar, &err));
+    symbols = tr_symbols_new(&err);
+    calendar = tr_calendar_new(NULL, NULL, &err);
+    bars = tr_bars_new(&settings, &layout, symbols, calendar, NULL, NULL, &err);
+    assert_non_null(bars);
+    tr_settings_free(&settings);
+    tr_gate_init(&gate, &(tr_gate_rules){.late_ns = TR_SECOND_NS, .clock = clock}, bars);
+    tr_gate_set_layout(&gate, &layout);
+    arrival = (tr_arrival){0};
+}
+
+static int stop(void **state)
+{
+    (void)state;
+    tr_gate_free(&gate);
+    tr_bars_free(bars);
+    tr_calendar_free(calendar);
+    tr_symbols_free(symbols);
+    return 0;
+}
+
+static void judge(double wall, const double *times, size_t count)
+{
+    static int64_t times_ns[MAX_TICKS];
+    static uint32_t numbers[MAX_TICKS];
+    static tr_value prices[MAX_TICKS];
+    for (size_t i = 0; i < count; i++) {
+        times_ns[i] = at(times[i]);
+        prices[i] = tr_value_from_decimal(1, 0);
+    }
+    arrival.ticks = (tr_rows){count, 0, 1, times_ns, numbers, prices};
+    arrival.wall_ns = at(wall);
+    assert_true(tr_gate_judge(&gate, &arrival, &step, &err));
+}
+
+#define ARRIVE(wall, ...) judge(wall, (double[]){__VA_ARGS__}, TR_COUNT(((double[]){__VA_ARGS__})))
+#define WAIT_UNTIL(wall) judge(wall, NULL, 0)
+#define ASSERT_CLOSED(time) assert_int_equal(step.closed_ns, at(time))
+#define ASSERT_COUNT(verdict, expected) assert_int_equal(step.ticks[verdict].count, expected)
+
+static void a_bar_closes_once_a_tick_passes_its_end_by_late(void **state)
+{
+    (void)state;
+    start("1m", TR_CLOCK_AUTO);
+    ARRIVE(YEAR, 10, 60.999, 59);
+    ASSERT_CLOSED(0);
+    ASSERT_COUNT(TR_TICK_ACCEPTED, 3);
+    ARRIVE(YEAR, 59.5, 61, 59.999, 60);
+    ASSERT_CLOSED(60);
+    ASSERT_COUNT(TR_TICK_ACCEPTED, 3);
+    ASSERT_COUNT(TR_TICK_LATE, 1);
+    assert_int_equal(step.ticks[TR_TICK_LATE].time_ns[0], at(59.999));
+}
+
+static void the_clock_closes_a_quiet_feed_and_allows_for_its_lag(void **state)
+{
+    (void)state;
+    start("1m", TR_CLOCK_AUTO);
+    ARRIVE(55, 50);
+    WAIT_UNTIL(65.9);
+    ASSERT_CLOSED(0);
+    WAIT_UNTIL(66);
+    ASSERT_CLOSED(60);
+    /* Bars that have no ticks stay open for a feed that was cut off and catches up. */
+    WAIT_UNTIL(600);
+    ARRIVE(600, 70);
+    ASSERT_COUNT(TR_TICK_ACCEPTED, 1);
+}
+
+static void the_clock_leaves_old_data_alone(void **state)
+{
+    (void)state;
+    start("1m", TR_CLOCK_AUTO);
+    ARRIVE(YEAR, 10, 20);
+    WAIT_UNTIL(2 * YEAR);
+    ASSERT_CLOSED(0);
+    arrival.ended = true;
+    WAIT_UNTIL(2 * YEAR);
+    ASSERT_CLOSED(60);
+}
+
+static void the_clock_leaves_a_recording_of_today_alone(void **state)
+{
+    (void)state;
+    start("1m", TR_CLOCK_AUTO);
+    arrival.recorded = true;
+    ARRIVE(20, 10, 20);
+    WAIT_UNTIL(600);
+    ASSERT_CLOSED(0);
+}
+
+static void the_clock_can_be_forced_on(void **state)
+{
+    (void)state;
+    start("1m", TR_CLOCK_ON);
+    ARRIVE(YEAR, 10, 20);
+    WAIT_UNTIL(YEAR + 41);
+    ASSERT_CLOSED(60);
+}
+
+static void a_tick_years_ahead_is_set_aside(void **state)
+{
+    (void)state;
+    start("1m", TR_CLOCK_AUTO);
+    ARRIVE(10, 10, 5 * YEAR);
+    ASSERT_COUNT(TR_TICK_DOUBTED, 1);
+    ARRIVE(11, 11);
+    ASSERT_COUNT(TR_TICK_ACCEPTED, 1);
+    ASSERT_COUNT(TR_TICK_AHEAD, 1);
+    ASSERT_CLOSED(0);
+}
+
+static void so_is_a_first_tick_years_ahead(void **state)
+{
+    (void)state;
+    start("1m", TR_CLOCK_AUTO);
+    ARRIVE(YEAR, 5 * YEAR);
+    WAIT_UNTIL(YEAR + 100);
+    ARRIVE(YEAR + 100, 10, 11);
+    ASSERT_COUNT(TR_TICK_ACCEPTED, 2);
+    ASSERT_COUNT(TR_TICK_AHEAD, 1);
+}
+
+static void a_real_jump_loses_no_tick(void **state)
+{
+    (void)state;
+    start("1m", TR_CLOCK_AUTO);
+    ARRIVE(9 * YEAR, 10, 11, YEAR);
+    ARRIVE(9 * YEAR, YEAR + 5);
+    ASSERT_COUNT(TR_TICK_ACCEPTED, 2);
+    ASSERT_CLOSED(YEAR);
+}
+
+static void a_weekend_is_no_jump_for_a_live_feed(void **state)
+{
+    (void)state;
+    start("1m", TR_CLOCK_AUTO);
+    ARRIVE(10, 10);
+    ARRIVE(3 * 86400, 3 * 86400);
+    ASSERT_COUNT(TR_TICK_ACCEPTED, 1);
+}
+
+static void a_tick_of_the_warm_up_is_dropped_once(void **state)
+{
+    (void)state;
+    start(NULL, TR_CLOCK_AUTO);
+    int64_t end_ns = at(10);
+    tr_value values[] = {tr_value_from_decimal(1, 0), TR_UNDEFINED};
+    tr_rows edge = {1, 0, 2, &end_ns, (uint32_t[]){0}, values};
+    assert_true(tr_gate_warm(&gate, end_ns, end_ns, &edge, &err));
+    ARRIVE(YEAR, 9, 10, 10, 11);
+    ASSERT_COUNT(TR_TICK_OVERLAP, 2);
+    ASSERT_COUNT(TR_TICK_ACCEPTED, 2);
+}
+
+/* Each tick's symbol is its place in the order of arrival. */
+static void held_ticks_leave_stably_sorted(void **state)
+{
+    (void)state;
+    uint64_t seed = 7;
+    tr_held held = {0};
+    uint32_t added = 0;
+    uint32_t released = 0;
+    int64_t last_ns = -1;
+    uint32_t last_symbol = 0;
+    for (int64_t now_ns = 0; now_ns < 3000; now_ns++) {
+        int64_t times_ns[8];
+        uint32_t numbers[8];
+        tr_value values[8];
+        size_t count = now_ns < 2900 ? 1 + tr_random(&seed) % 8 : 0;
+        for (size_t i = 0; i < count; i++) {
+            times_ns[i] = now_ns + (int64_t)(tr_random(&seed) % 20);
+            values[i] = numbers[i] = added++;
+        }
+        assert_true(tr_held_add(&held, &(tr_rows){count, 0, 1, times_ns, numbers, values}, &err));
+        tr_rows rows = tr_held_release(&held, now_ns);
+        for (size_t i = 0; i < rows.count; i++, released++) {
+            assert_int_equal(rows.time_ns[i], now_ns - 1);
+            assert_true(rows.time_ns[i] > last_ns || rows.symbol[i] > last_symbol);
+            assert_int_equal(rows.values[i], rows.symbol[i]);
+            last_ns = rows.time_ns[i];
+            last_symbol = rows.symbol[i];
+        }
+    }
+    assert_int_equal(released, added);
+    tr_held_free(&held);
+}
+
+#define TEST(name) cmocka_unit_test_teardown(name, stop)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_bar_closes_once_a_tick_passes_its_end_by_late),
+        TEST(the_clock_closes_a_quiet_feed_and_allows_for_its_lag),
+        TEST(the_clock_leaves_old_data_alone),
+        TEST(the_clock_leaves_a_recording_of_today_alone),
+        TEST(the_clock_can_be_forced_on),
+        TEST(a_tick_years_ahead_is_set_aside),
+        TEST(so_is_a_first_tick_years_ahead),
+        TEST(a_real_jump_loses_no_tick),
+        TEST(a_weekend_is_no_jump_for_a_live_feed),
+        TEST(a_tick_of_the_warm_up_is_dropped_once),
+        cmocka_unit_test(held_ticks_leave_stably_sorted),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
