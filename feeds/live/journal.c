@@ -12,8 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SUFFIX ".ticks"
-enum { NAME_DIGITS = 20, MAX_HEAD_BYTES = 1 << 15 };
+enum { NAME_DIGITS = 20 };
 
 typedef struct {
     uint64_t first_step;
@@ -22,7 +21,7 @@ typedef struct {
 } segment_file;
 
 typedef struct {
-    char text[NAME_DIGITS + sizeof SUFFIX];
+    char text[NAME_DIGITS + sizeof TR_SEGMENT_SUFFIX];
 } file_name;
 
 struct tr_journal {
@@ -46,7 +45,7 @@ struct tr_journal {
 static file_name name_of(const segment_file *file)
 {
     file_name name;
-    snprintf(name.text, sizeof name.text, "%020" PRIu64 SUFFIX, file->first_step);
+    snprintf(name.text, sizeof name.text, "%020" PRIu64 TR_SEGMENT_SUFFIX, file->first_step);
     return name;
 }
 
@@ -71,25 +70,10 @@ static bool fail_file(const tr_journal *journal, const segment_file *file, tr_er
 static bool load(const tr_journal *journal, segment_file *file, size_t limit, tr_bytes *content,
                  tr_segment *segment, tr_error *err)
 {
-    struct stat status;
-    int input = openat(journal->folder, name_of(file).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    bool ok = input >= 0 && fstat(input, &status) == 0;
-    file->bytes = ok ? (uint64_t)status.st_size : 0;
-    size_t wanted = tr_min_size(file->bytes, limit);
-    tr_bytes_clear(content);
-    char *data = tr_bytes_extend(content, wanted);
-    size_t length = 0;
-    while (ok && data && length < wanted) {
-        ssize_t count = read(input, data + length, wanted - length);
-        if (count == 0) break;
-        ok = count > 0 || errno == EINTR;
-        if (count > 0) length += (size_t)count;
-    }
-    if (!ok) fail_file(journal, file, err);
-    if (input >= 0) close(input);
-    if (!ok || !tr_bytes_ok(content, err)) return false;
-
-    ok = tr_segment_open(segment, data, length, journal->options.symbols, err);
+    bool ok =
+        tr_segment_read_file(journal->folder, name_of(file).text, limit, content, &file->bytes,
+                             err) &&
+        tr_segment_open(segment, content->data, content->length, journal->options.symbols, err);
     if (ok && segment->has_head && segment->head.first_step != file->first_step)
         ok = tr_fail(err, "the file has been renamed");
     return ok || name_file(journal, file, err);
@@ -141,13 +125,11 @@ static bool read_head(tr_journal *journal, size_t index, tr_error *err)
 {
     segment_file *file = &journal->files[index];
     tr_segment segment = {0};
-    bool ok = load(journal, file, MAX_HEAD_BYTES, &journal->record, &segment, err);
+    bool ok = load(journal, file, TR_MAX_HEAD_BYTES, &journal->record, &segment, err);
     if (ok && segment.has_head) {
         file->latest_before_ns = segment.head.latest_ns;
         if (index == 0) journal->oldest = segment.head;
         journal->found_segments = true;
-    } else if (ok && index + 1 == journal->file_count && journal->options.read_only) {
-        journal->file_count--;
     } else if (ok && index + 1 == journal->file_count) {
         ok = remove_file(journal, index, err);
     } else if (ok) {
@@ -161,12 +143,10 @@ static bool read_head(tr_journal *journal, size_t index, tr_error *err)
 
 static bool lock_folder(tr_journal *journal, tr_error *err)
 {
-    bool writing = !journal->options.read_only;
-    if (writing && mkdir(journal->path, 0777) != 0 && errno != EEXIST)
+    if (mkdir(journal->path, 0777) != 0 && errno != EEXIST)
         return fail_folder(journal, strerror(errno), err);
     journal->folder = open(journal->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (journal->folder >= 0 && (!writing || flock(journal->folder, LOCK_EX | LOCK_NB) == 0))
-        return true;
+    if (journal->folder >= 0 && flock(journal->folder, LOCK_EX | LOCK_NB) == 0) return true;
     return fail_folder(
         journal, errno == EWOULDBLOCK ? "another process is writing this journal" : strerror(errno),
         err);
@@ -266,7 +246,7 @@ static bool replay_steps(tr_journal *journal, const segment_file *file, tr_segme
 
 static bool trim(const tr_journal *journal, segment_file *file, size_t bytes, tr_error *err)
 {
-    if (file->bytes == bytes || journal->options.read_only) return true;
+    if (file->bytes == bytes) return true;
     int output = openat(journal->folder, name_of(file).text, O_WRONLY | O_CLOEXEC);
     bool ok =
         (output >= 0 && ftruncate(output, (off_t)bytes) == 0) || fail_file(journal, file, err);
@@ -295,9 +275,8 @@ static bool replay_file(tr_journal *journal, size_t index, replay *reading, tr_e
 {
     segment_file *file = &journal->files[index];
     tr_segment segment = {0};
-    bool ok =
-        load(journal, file, 2 * (size_t)TR_MAX_RECORD_BYTES, &reading->content, &segment, err) &&
-        replay_steps(journal, file, &segment, reading, err);
+    bool ok = load(journal, file, TR_MAX_SEGMENT_BYTES, &reading->content, &segment, err) &&
+              replay_steps(journal, file, &segment, reading, err);
     if (ok && index + 1 == journal->file_count)
         ok = trim(journal, file, segment.whole_bytes, err);
     else if (ok)

@@ -13,10 +13,9 @@ typedef struct {
     size_t segment_bytes; /* a segment ends once it has this size, */
     int64_t segment_ns;   /* or ticks that span this time; 0 for no such limit */
     bool discard;         /* delete the segments that are there */
-    bool read_only;       /* change nothing and take no lock: a writer may be at work */
 } tr_journal_options;
 
-/* A writer makes the folder if need be, and locks it against other writers. */
+/* Makes the folder if need be, and locks it against other writers. */
 tr_journal *tr_journal_open(const tr_journal_options *options, tr_error *err);
 void tr_journal_close(tr_journal *journal);
 

@@ -2,7 +2,11 @@
 
 #include "engine/base/memory.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 /* The length has its own check, so that a damaged one does not pass for an unfinished record. */
@@ -136,6 +140,29 @@ static bool finish_record(tr_segment *segment, const tr_cursor *record, tr_error
     tr_cursor_take(&segment->rest, bytes);
     segment->whole_bytes += bytes;
     return true;
+}
+
+bool tr_segment_read_file(int folder, const char *path, size_t limit, tr_bytes *content,
+                          uint64_t *file_bytes, tr_error *err)
+{
+    struct stat status;
+    int input = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool ok = input >= 0 && fstat(input, &status) == 0;
+    *file_bytes = ok ? (uint64_t)status.st_size : 0;
+    size_t wanted = tr_min_size(*file_bytes, limit);
+    tr_bytes_clear(content);
+    char *data = tr_bytes_extend(content, wanted);
+    size_t length = 0;
+    while (ok && data && length < wanted) {
+        ssize_t count = read(input, data + length, wanted - length);
+        if (count == 0) break;
+        ok = count > 0 || errno == EINTR;
+        if (count > 0) length += (size_t)count;
+    }
+    content->length = length;
+    if (!ok) tr_error_set(err, false, "%s", strerror(errno));
+    if (input >= 0) close(input);
+    return ok && tr_bytes_ok(content, err);
 }
 
 bool tr_segment_open(tr_segment *segment, const void *data, size_t bytes, tr_symbols *symbols,

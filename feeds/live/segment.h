@@ -8,7 +8,10 @@
 
 #define TR_SEGMENT_MAGIC "TRTICKS1"
 #define TR_SEGMENT_MAGIC_BYTES 8
+#define TR_SEGMENT_SUFFIX ".ticks"
+#define TR_MAX_HEAD_BYTES (1U << 15)
 #define TR_MAX_RECORD_BYTES (1U << 30)
+#define TR_MAX_SEGMENT_BYTES (1U << 31)
 
 typedef struct {
     uint64_t first_step; /* steps are numbered from 0 over the whole journal */
@@ -34,6 +37,11 @@ typedef struct {
     size_t number_capacity;
     tr_rows ticks[TR_VERDICTS];
 } tr_segment;
+
+/* Replaces `content` with the first `limit` bytes of a file, which may be growing. `path` is as
+ * openat takes it. The error does not name the file. */
+bool tr_segment_read_file(int folder, const char *path, size_t limit, tr_bytes *content,
+                          uint64_t *file_bytes, tr_error *err);
 
 /* Borrows the bytes, which may be anything, and `symbols`. Close it even after a failure. */
 bool tr_segment_open(tr_segment *segment, const void *data, size_t bytes, tr_symbols *symbols,
