@@ -1,0 +1,3 @@
+.PHONY: reference
+reference: $(BUILD)/tickrank
+	$< functions --markdown > docs/functions.md
