@@ -2,29 +2,19 @@
 
 #include "engine/base/memory.h"
 #include "engine/store/internal.h"
-#include "engine/store/queue.h"
+#include "engine/store/row_source.h"
 
 #include <stdlib.h>
 
 #define IDS_PER_TIME ((int64_t)1 << 24)
 _Static_assert(TR_MAX_SYMBOLS <= IDS_PER_TIME, "a symbol's id must fit in a row's");
 
-/* Past a few hundred values, a statement's registers no longer fit the processor's cache. */
-enum { VALUES_PER_INSERT = 512, TICK_KEYS = 4 };
-
-typedef struct {
-    int64_t id;
-    const tr_queued_row *row;
-} keyed_row;
-
 struct tr_result_tables {
     tr_run *run;
     const tr_writer_options *options;
     sqlite3_stmt *insert_symbol;
     sqlite3_stmt *insert_time;
-    sqlite3_stmt *insert_row;
-    sqlite3_stmt *insert_rows; /* rows_per_insert at once; made when first needed */
-    size_t rows_per_insert;
+    tr_row_source source;
 
     tr_symbols *stored_symbols; /* numbered as in the file */
     uint32_t *symbol_ids;       /* for each of the engine's symbols, its id + 1, or 0 */
@@ -34,43 +24,17 @@ struct tr_result_tables {
     int64_t last_time_ns;
     bool has_time;
 
-    keyed_row *keyed;
+    tr_keyed_row *keyed;
     size_t keyed_capacity;
     const tr_queued_row **by_symbol; /* NULL but while a time is being sorted */
     size_t by_symbol_capacity;
-    char (*time_texts)[TR_TIME_TEXT_BYTES]; /* one for each row of an insert */
 };
-
-static size_t values_per_row(const tr_result_tables *tables)
-{
-    return tables->options->column_count + (tables->options->layout->ticks ? TICK_KEYS : 1);
-}
-
-/* OR FAIL spares SQLite a statement journal; a failure rolls the transaction back anyway. */
-static sqlite3_stmt *prepare_insert(const tr_result_tables *tables, size_t rows, tr_error *err)
-{
-    tr_bytes list = {0};
-    for (size_t row = 0; row < rows; row++) {
-        tr_bytes_printf(&list, row ? ",(?" : "(?");
-        for (size_t i = 1; i < values_per_row(tables); i++)
-            tr_bytes_add(&list, ",?", 2);
-        tr_bytes_add(&list, ")", 1);
-    }
-    sqlite3_stmt *insert =
-        tr_bytes_ok(&list, err)
-            ? tr_sql_prepare(tables->run->db, err, "INSERT OR FAIL INTO %srows VALUES %s",
-                             tr_run_prefix(tables->run), list.data)
-            : NULL;
-    tr_bytes_free(&list);
-    return insert;
-}
 
 static bool prepare_inserts(tr_result_tables *tables, tr_error *err)
 {
     sqlite3 *db = tables->run->db;
     const char *prefix = tr_run_prefix(tables->run);
-    tables->insert_row = prepare_insert(tables, 1, err);
-    if (!tables->insert_row) return false;
+    if (!tr_row_source_open(&tables->source, tables->run, tables->options, err)) return false;
     tables->insert_symbol = tr_sql_prepare(db, err, "INSERT INTO %ssymbols VALUES (?,?)", prefix);
     if (!tables->insert_symbol) return false;
     if (tables->options->layout->ticks) return true;
@@ -130,9 +94,6 @@ static bool create(tr_result_tables *tables, tr_error *err)
 
 static bool set_up(tr_result_tables *tables, tr_error *err)
 {
-    tables->rows_per_insert = tr_max_size(VALUES_PER_INSERT / values_per_row(tables), 1);
-    tables->time_texts = calloc(tables->rows_per_insert, sizeof *tables->time_texts);
-    if (!tables->time_texts) return tr_fail_memory(err);
     tables->stored_symbols = tr_symbols_new(err);
     int64_t exists = 0;
     return tables->stored_symbols &&
@@ -162,13 +123,11 @@ void tr_result_tables_free(tr_result_tables *tables)
     if (!tables) return;
     sqlite3_finalize(tables->insert_symbol);
     sqlite3_finalize(tables->insert_time);
-    sqlite3_finalize(tables->insert_row);
-    sqlite3_finalize(tables->insert_rows);
+    tr_row_source_close(&tables->source);
     tr_symbols_free(tables->stored_symbols);
     free(tables->symbol_ids);
     free(tables->keyed);
     free(tables->by_symbol);
-    free(tables->time_texts);
     free(tables);
 }
 
@@ -188,50 +147,48 @@ static bool meet_symbol(tr_result_tables *tables, uint32_t symbol, tr_error *err
     return tr_sql_step(tables->insert_symbol, err);
 }
 
-static size_t write_time(const tr_result_tables *tables, int64_t time_ns, char *text)
-{
-    return tr_time_text(tables->options->calendar, tables->options->layout->dates_only, time_ns,
-                        text);
-}
-
 static bool begin_time(tr_result_tables *tables, int64_t time_ns, tr_error *err)
 {
-    int length = (int)write_time(tables, time_ns, tables->time_texts[0]);
+    if (tables->has_time && time_ns < tables->last_time_ns)
+        return tr_fail(err, "results came out of time order");
+    tables->last_time_ns = time_ns;
+    tables->has_time = true;
+    char text[TR_TIME_TEXT_BYTES];
+    tr_time_text(tables->options->calendar, tables->options->layout->dates_only, time_ns, text);
     sqlite3_bind_int64(tables->insert_time, 1, time_ns);
-    sqlite3_bind_text(tables->insert_time, 2, tables->time_texts[0], length, SQLITE_STATIC);
+    sqlite3_bind_text(tables->insert_time, 2, text, -1, SQLITE_STATIC);
     sqlite3_bind_int64(tables->insert_time, 3, tables->next_id);
     tables->next_id += IDS_PER_TIME;
     return tr_sql_step(tables->insert_time, err);
 }
 
-static bool key_row(tr_result_tables *tables, const tr_queued_row *row, int64_t *id, tr_error *err)
+static bool key_row(tr_result_tables *tables, tr_queued_row *row, int64_t *id, tr_error *err)
 {
     uint32_t symbol = (uint32_t)row->symbol;
     if ((symbol >= tables->symbol_id_capacity || !tables->symbol_ids[symbol]) &&
         !meet_symbol(tables, symbol, err))
         return false;
-    bool ticks = tables->options->layout->ticks;
-    if (!tables->has_time || row->time_ns != tables->last_time_ns) {
-        if (tables->has_time && row->time_ns < tables->last_time_ns && !ticks)
-            return tr_fail(err, "results came out of time order");
-        if (!ticks && !begin_time(tables, row->time_ns, err)) return false;
-        tables->last_time_ns = row->time_ns;
-        tables->has_time = true;
+    row->symbol = tables->symbol_ids[symbol] - 1;
+    if (tables->options->layout->ticks) {
+        *id = tables->next_id++;
+        return true;
     }
-    *id =
-        ticks ? tables->next_id++ : tables->next_id - IDS_PER_TIME + tables->symbol_ids[symbol] - 1;
+    if ((!tables->has_time || row->time_ns != tables->last_time_ns) &&
+        !begin_time(tables, row->time_ns, err))
+        return false;
+    *id = tables->next_id - IDS_PER_TIME + (int64_t)row->symbol;
     return true;
 }
 
 static int compare_ids(const void *a, const void *b)
 {
-    int64_t first = ((const keyed_row *)a)->id;
-    int64_t second = ((const keyed_row *)b)->id;
+    int64_t first = ((const tr_keyed_row *)a)->id;
+    int64_t second = ((const tr_keyed_row *)b)->id;
     return (first > second) - (first < second);
 }
 
 /* Bars come in the order of their symbols' bytes, but only rising ids are quick to insert. */
-static void sort_time(tr_result_tables *tables, keyed_row *rows, size_t count)
+static void sort_time(tr_result_tables *tables, tr_keyed_row *rows, size_t count)
 {
     if (tables->by_symbol_capacity > 32 * count) {
         qsort(rows, count, sizeof *rows, compare_ids);
@@ -242,12 +199,12 @@ static void sort_time(tr_result_tables *tables, keyed_row *rows, size_t count)
         tables->by_symbol[rows[i].id - first_id] = rows[i].row;
     for (size_t symbol = 0, done = 0; symbol < tables->by_symbol_capacity; symbol++) {
         if (!tables->by_symbol[symbol]) continue;
-        rows[done++] = (keyed_row){first_id + (int64_t)symbol, tables->by_symbol[symbol]};
+        rows[done++] = (tr_keyed_row){first_id + (int64_t)symbol, tables->by_symbol[symbol]};
         tables->by_symbol[symbol] = NULL;
     }
 }
 
-static void sort_times(tr_result_tables *tables, keyed_row *rows, size_t count)
+static void sort_times(tr_result_tables *tables, tr_keyed_row *rows, size_t count)
 {
     for (size_t begin = 0, end; begin < count; begin = end) {
         bool sorted = true;
@@ -258,49 +215,18 @@ static void sort_times(tr_result_tables *tables, keyed_row *rows, size_t count)
     }
 }
 
-/* SQLite stores a NaN as NULL. */
-static bool insert(tr_result_tables *tables, sqlite3_stmt *statement, const keyed_row *rows,
-                   size_t count, tr_error *err)
-{
-    size_t column_count = tables->options->column_count;
-    int next = 1;
-    for (size_t i = 0; i < count; i++) {
-        const tr_queued_row *row = rows[i].row;
-        sqlite3_bind_int64(statement, next++, rows[i].id);
-        if (tables->options->layout->ticks) {
-            int length = (int)write_time(tables, row->time_ns, tables->time_texts[i]);
-            sqlite3_bind_int64(statement, next++, row->time_ns);
-            sqlite3_bind_text(statement, next++, tables->time_texts[i], length, SQLITE_STATIC);
-            sqlite3_bind_int64(statement, next++, tables->symbol_ids[row->symbol] - 1);
-        }
-        for (size_t column = 0; column < column_count; column++)
-            sqlite3_bind_double(statement, next++, row->values[column]);
-    }
-    return tr_sql_step(statement, err);
-}
-
-bool tr_result_tables_add(tr_result_tables *tables, const char *rows, size_t count, tr_error *err)
+bool tr_result_tables_add(tr_result_tables *tables, char *rows, size_t count, tr_error *err)
 {
     if (!TR_GROW(tables->keyed, tables->keyed_capacity, count, err)) return false;
-    keyed_row *keyed = tables->keyed;
+    tr_keyed_row *keyed = tables->keyed;
     size_t row_bytes = tr_queued_row_bytes(tables->options->column_count);
     for (size_t i = 0; i < count; i++) {
-        keyed[i].row = (const tr_queued_row *)(rows + i * row_bytes);
-        if (!key_row(tables, keyed[i].row, &keyed[i].id, err)) return false;
+        tr_queued_row *row = (tr_queued_row *)(rows + i * row_bytes);
+        keyed[i].row = row;
+        if (!key_row(tables, row, &keyed[i].id, err)) return false;
     }
     sort_times(tables, keyed, count);
-
-    size_t many = tables->rows_per_insert;
-    if (count >= many && !tables->insert_rows) {
-        tables->insert_rows = prepare_insert(tables, many, err);
-        if (!tables->insert_rows) return false;
-    }
-    size_t done = 0;
-    for (; done + many <= count; done += many)
-        if (!insert(tables, tables->insert_rows, keyed + done, many, err)) return false;
-    for (; done < count; done++)
-        if (!insert(tables, tables->insert_row, keyed + done, 1, err)) return false;
-    return true;
+    return tr_row_source_insert(&tables->source, keyed, count, err);
 }
 
 int64_t tr_result_tables_position(const tr_result_tables *tables)

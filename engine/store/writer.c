@@ -137,7 +137,7 @@ static bool commit_draft(tr_writer *writer, tr_error *err)
     return !writer->run->is_draft || sqlite3_get_autocommit(db) || tr_sql_end(db, true, err);
 }
 
-static bool store_rows(tr_writer *writer, const char *rows, size_t bytes, tr_error *err)
+static bool store_rows(tr_writer *writer, char *rows, size_t bytes, tr_error *err)
 {
     size_t count = bytes / tr_queued_row_bytes(writer->options.column_count);
     writer->rows_stored += count;
