@@ -21,6 +21,7 @@ COMMAND_OBJECTS := $(call objects,$(call files,tools/cli,*.c))
 
 .PHONY: all clean
 .SECONDARY:
+.DELETE_ON_ERROR:
 all: $(BUILD)/tickrank
 
 $(BUILD)/tickrank: $(COMMAND_OBJECTS) $(BUILD)/libtickrank.a

@@ -15,6 +15,9 @@ extern "C" {
 
 #define TR_VERSION "0.1.0"
 
+/* The version of the library in use, which may be later than TR_VERSION. */
+const char *tr_version(void);
+
 /* Why a call failed. A call that fails returns false or NULL and fills the error it was given. */
 typedef struct tr_error tr_error;
 
@@ -26,6 +29,57 @@ const char *tr_error_message(const tr_error *err);
 
 /* Accepts NULL. */
 void tr_error_free(tr_error *err);
+
+/* Turns ticks or bars into rows of formulas, as `tickrank run` does. Engines are independent; use
+ * each from one thread at a time. Times are nanoseconds since 1970, UTC. */
+typedef struct tr_engine tr_engine;
+
+/* What is pushed. A daily bar's time is the start of its day. */
+typedef enum { TR_TICKS, TR_BARS, TR_DAILY_BARS } tr_row_kind;
+
+/* Receives `count` rows in time order, valid during the call: row i has time_ns[i], symbols[i] and
+ * columns[c][i], which is NaN where undefined. It may ask the engine for names, and nothing else.
+ * Returning false makes the call that is under way fail. */
+typedef bool tr_receive_fn(void *context, size_t count, const int64_t *time_ns,
+                           const uint32_t *symbols, const double *const *columns);
+
+/* Compiles the formulas and opens a device. The caller owns the result.
+ * `settings` alternates names and values and ends with NULL, as in {"indicator", "a=sma(close,9)",
+ * "bar", "1m", NULL}; docs/c.md lists them. `fields` names the pushed columns and ends with NULL,
+ * as in {"price", "size", NULL}. */
+tr_engine *tr_engine_new(const char *const *settings, tr_row_kind kind, const char *const *fields,
+                         tr_receive_fn *receive, void *context, tr_error *err);
+
+/* Accepts NULL. Delivers nothing. */
+void tr_engine_free(tr_engine *engine);
+
+/* The columns that are received. Names are borrowed from the engine, and NULL past the last. */
+size_t tr_engine_column_count(const tr_engine *engine);
+const char *tr_engine_column_name(const tr_engine *engine, size_t column);
+
+/* Finds or adds a symbol. Its number holds for this engine alone. */
+bool tr_engine_symbol(tr_engine *engine, const char *name, uint32_t *symbol, tr_error *err);
+const char *tr_engine_symbol_name(const tr_engine *engine, uint32_t symbol);
+
+/* Takes `count` rows in time order, with a column for each field; ticks of one bar may be in any
+ * order. A call with a row out of order or an unknown symbol is refused whole, and the engine stays
+ * usable. Results are received in blocks, as those fill. */
+bool tr_engine_push(tr_engine *engine, size_t count, const int64_t *time_ns,
+                    const uint32_t *symbols, const double *const *columns, tr_error *err);
+
+/* Says that no row before `now_ns` will follow, and delivers every bar that has ended by then.
+ * INT64_MAX ends the input; INT64_MIN finishes no bar that later rows have not finished. */
+bool tr_engine_flush(tr_engine *engine, int64_t now_ns, tr_error *err);
+
+/* Delivers the finished bars and gives the state, the open bar included, with its size in *bytes.
+ * Borrowed until the next save. */
+const void *tr_engine_save(tr_engine *engine, size_t *bytes, tr_error *err);
+
+/* Goes back or on to a state that was saved with the same formulas, on any device. */
+bool tr_engine_restore(tr_engine *engine, const void *state, size_t bytes, tr_error *err);
+
+/* What was left out or looked wrong, a line for each cause, or "". Borrowed until the next call. */
+const char *tr_engine_warnings(tr_engine *engine, tr_error *err);
 
 /* Where work runs. Threads may share one. */
 typedef struct tr_device tr_device;

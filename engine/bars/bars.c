@@ -72,6 +72,12 @@ void tr_bars_bounds(const tr_bars *bars, int64_t time_ns, int64_t *start_ns, int
     *end_ns = bar.end_ns;
 }
 
+void tr_bars_position(const tr_bars *bars, int64_t *earliest_ns, int64_t *end_ns)
+{
+    *earliest_ns = bars->open ? bars->bar.start_ns : bars->bar.end_ns;
+    *end_ns = bars->bar.end_ns;
+}
+
 tr_bars_time tr_bars_show(const tr_bars *bars, int64_t time_ns)
 {
     tr_bars_time shown;

@@ -23,6 +23,9 @@ const tr_layout *tr_bars_layout(const tr_bars *bars);
 /* The bar [start, end) that holds a time. Without `bar` that is [time, time + 1). */
 void tr_bars_bounds(const tr_bars *bars, int64_t time_ns, int64_t *start_ns, int64_t *end_ns);
 
+/* The earliest time that a next row may have, and the end of the latest bar. */
+void tr_bars_position(const tr_bars *bars, int64_t *earliest_ns, int64_t *end_ns);
+
 /* A row of a later bar finishes the open one. Rows of the open bar may come in any order, and give
  * the same bits as if stably sorted by time, except that one symbol's finer bars must keep their
  * order, for duplicates to show. A row of a finished bar is an error. */

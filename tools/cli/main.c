@@ -4,15 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define CLI_COMMAND(name) extern const cli_command cli_##name##_command;
-#include "tools/cli/commands.def"
-#undef CLI_COMMAND
-
-#define CLI_COMMAND(name) &cli_##name##_command,
-const cli_command *const cli_commands[] = {
-#include "tools/cli/commands.def"
-    NULL};
-
 static void print_commands(FILE *out)
 {
     fputs("usage: tickrank COMMAND [ARGUMENT]...\n\n"

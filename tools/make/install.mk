@@ -1,0 +1,65 @@
+# The shared library, `make install` (PREFIX, LIBDIR, DESTDIR), `make uninstall` and `make deb`.
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+VERSION := $(shell sed -n 's/^.define TR_VERSION "\(.*\)"/\1/p' engine/tickrank.h)
+# Raise the number only if a program built against the old header would break.
+SONAME := libtickrank.so.0
+
+all: $(BUILD)/libtickrank.so
+TEST_NEEDS += manuals
+
+# From the archive, so that it takes only what the public functions reach.
+PUBLIC_FUNCTIONS = $(sort $(shell grep -o '\btr_[a-z0-9_]*[(]' engine/tickrank.h | tr -d '[(]'))
+$(BUILD)/$(SONAME): $(BUILD)/libtickrank.a
+	@$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-soname,$(SONAME),-z,defs,--as-needed,-Bsymbolic \
+	    $(addprefix -u ,$(PUBLIC_FUNCTIONS)) -o $@ $< $(LDLIBS)
+
+$(BUILD)/libtickrank.so: $(BUILD)/$(SONAME)
+	@ln -sf $(SONAME) $@
+
+$(BUILD)/manual: $(call objects,tools/install/manual.c) \
+    $(filter-out %/main.o,$(COMMAND_OBJECTS)) $(BUILD)/libtickrank.a
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+.PHONY: manuals install uninstall deb
+manuals: $(addprefix $(BUILD)/share/tickrank.,1 bash fish zsh)
+$(BUILD)/share/tickrank.%: $(BUILD)/manual
+	@mkdir -p $(@D)
+	@$< $* > $@
+
+SHARE = $(PREFIX)/share
+# FILE:PLACE
+INSTALLED = \
+    $(BUILD)/$(SONAME):$(LIBDIR)/$(SONAME) \
+    $(BUILD)/tickrank.so:$(LIBDIR)/tickrank.so \
+    engine/tickrank.h:$(PREFIX)/include/tickrank.h \
+    $(BUILD)/share/tickrank.1:$(SHARE)/man/man1/tickrank.1 \
+    $(BUILD)/share/tickrank.bash:$(SHARE)/bash-completion/completions/tickrank \
+    $(BUILD)/share/tickrank.fish:$(SHARE)/fish/vendor_completions.d/tickrank.fish \
+    $(BUILD)/share/tickrank.zsh:$(SHARE)/zsh/$(ZSH_FOLDER)/_tickrank \
+    $(foreach page,$(wildcard README.md docs/*.md tools/examples/*), \
+        $(page):$(SHARE)/doc/tickrank/$(page))
+ZSH_FOLDER = $(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
+PKG_CONFIG_FILE = $(DESTDIR)$(LIBDIR)/pkgconfig/tickrank.pc
+
+install: all manuals
+	install -D $(BUILD)/tickrank '$(DESTDIR)$(PREFIX)/bin/tickrank'
+	@set -e; for pair in $(INSTALLED); do \
+	    install -D -m 644 "$${pair%%:*}" '$(DESTDIR)'"$${pair#*:}"; \
+	done
+	@ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libtickrank.so'
+	@sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' \
+	    tools/install/tickrank.pc.in | install -D -m 644 /dev/stdin '$(PKG_CONFIG_FILE)'
+	@if [ -z '$(DESTDIR)' ] && [ "$$(id -u)" = 0 ]; then PATH=$$PATH:/sbin ldconfig; fi
+
+uninstall:
+	@for pair in $(INSTALLED); do rm -f '$(DESTDIR)'"$${pair#*:}"; done
+	rm -f '$(DESTDIR)$(PREFIX)/bin/tickrank' '$(DESTDIR)$(LIBDIR)/libtickrank.so' '$(PKG_CONFIG_FILE)'
+
+DEB_FOLDER ?= $(BUILD)
+deb:
+	@sh tools/setup.sh build deb
+	@rm -rf '$(DEB_FOLDER)/deb'
+	@$(MAKE) $(PARALLEL) install DESTDIR='$(DEB_FOLDER)/deb' PREFIX=/usr \
+	    LIBDIR=/usr/lib/$$(dpkg-architecture -qDEB_HOST_MULTIARCH)
+	@sh tools/install/deb.sh '$(DEB_FOLDER)/deb' $(VERSION) '$(DEB_FOLDER)'
