@@ -9,7 +9,7 @@ all: $(BUILD)/libtickrank.so
 TEST_NEEDS += manuals
 
 # From the archive, so that it takes only what the public functions reach.
-PUBLIC_FUNCTIONS = $(sort $(shell grep -o '\btr_[a-z0-9_]*[(]' engine/tickrank.h | tr -d '[(]'))
+PUBLIC_FUNCTIONS = $(shell sed -n '/^typedef/d; s/^[a-z][a-z0-9_ ]*[ *]\(tr_[a-z0-9_]*\)[^a-z0-9_ ;].*/\1/p' engine/tickrank.h)
 $(BUILD)/$(SONAME): $(BUILD)/libtickrank.a
 	@$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-soname,$(SONAME),-z,defs,--as-needed,-Bsymbolic \
 	    $(addprefix -u ,$(PUBLIC_FUNCTIONS)) -o $@ $< $(LDLIBS)
