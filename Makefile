@@ -25,7 +25,8 @@ COMMAND_OBJECTS := $(call objects,$(call files,tools/cli,*.c))
 all: $(BUILD)/tickrank
 
 $(BUILD)/tickrank: $(COMMAND_OBJECTS) $(BUILD)/libtickrank.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+	@echo "LD $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 $(BUILD)/libtickrank.a: $(LIBRARY_OBJECTS)
 	@rm -f $@

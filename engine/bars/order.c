@@ -39,8 +39,9 @@ static bool renew_ranks(tr_order *order, size_t count, tr_error *err)
     }
     for (size_t i = 0; i < count; i++)
         next.rank[list[i]] = (uint32_t)i;
-    tr_order_free(order);
+    tr_order outgrown = *order;
     *order = next;
+    tr_order_free(&outgrown);
     return true;
 }
 

@@ -64,7 +64,8 @@ static inline tr_value tr_value_from_decimal(int64_t digits, int scale)
     }
     if (scale > TR_MAX_SCALE || digits >= TR_DECIMAL_LIMIT || digits <= -TR_DECIMAL_LIMIT)
         return tr_value_from_scientific(digits, -scale);
-    return TR_DECIMAL_TAG | (tr_value)scale << 47 | ((tr_value)digits & (((tr_value)1 << 47) - 1));
+    return TR_DECIMAL_TAG | (tr_value)scale * (1ULL << 47) |
+           ((tr_value)digits & (((tr_value)1 << 47) - 1));
 }
 
 #endif

@@ -290,12 +290,12 @@ static bool write_bars(market *m, tr_error *err)
 
 static bool write_market(const request *asked, tr_error *err)
 {
-    market m = {.asked = *asked, .random = asked->seed, .text_second = INT64_MIN};
+    stock *stocks = calloc(asked->symbol_count, sizeof *stocks);
+    if (!stocks) return tr_fail_memory(err);
+    market m = {.asked = *asked, .random = asked->seed, .stocks = stocks, .text_second = INT64_MIN};
     m.at = m.buffer;
-    m.stocks = calloc(asked->symbol_count, sizeof *m.stocks);
-    if (!m.stocks) return tr_fail_memory(err);
     bool ok = (asked->schedule.unit == TR_BAR_NONE ? write_ticks : write_bars)(&m, err);
-    free(m.stocks);
+    free(stocks);
     return ok && flush(&m, err);
 }
 
