@@ -13,6 +13,7 @@
 typedef struct {
     enum { TR_TERM_NUMBER, TR_TERM_DURATION, TR_TERM_TEXT } kind;
     uint32_t node;
+    bool is_numeral; /* written as a number, right where it is used */
     const tr_span *text;
     const tr_span *place; /* in the user's text, for errors */
 } tr_term;

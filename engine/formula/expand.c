@@ -73,7 +73,15 @@ static const char *mismatch(const tr_compiler *c, tr_type type, const tr_term *t
     if (type == TR_TYPE_TIES)
         return term->kind == TR_TERM_TEXT && tr_ties_find(*term->text, &kind) ? NULL : "";
     if (term->kind == TR_TERM_TEXT) return ", not text";
-    if (node_of(c, term)->kind != TR_NODE_CONSTANT) return ", not a series";
+    const tr_node *node = node_of(c, term);
+    if (type == TR_TYPE_SERIES) return term->is_numeral ? ", not a number" : NULL;
+    if (type == TR_TYPE_CONDITION)
+        return term->kind == TR_TERM_DURATION ? ", not a duration" : NULL;
+    if (type == TR_TYPE_GROUPING)
+        return node->kind == TR_NODE_CONSTANT && (node->varies || !isnan(node->value))
+                   ? ", not a number; over a window of time, use ts_rank, ts_zscore or the like"
+                   : NULL;
+    if (node->kind != TR_NODE_CONSTANT) return ", not a series";
     if (term->kind == TR_TERM_DURATION && (type == TR_TYPE_WINDOW || type == TR_TYPE_COUNT))
         return ", not a duration; it counts bars, whose length --bar sets";
     return NULL;
@@ -88,7 +96,7 @@ static bool check_argument(tr_compiler *c, const tr_statement *function,
     if (fault)
         return tr_fail_at(c->err, *term->place, "%s: %s must be %s%s", tr_signature(function).text,
                           parameter->name, tr_type_demand(type), fault);
-    if (term->kind == TR_TERM_TEXT || (term->kind == TR_TERM_DURATION && type == TR_TYPE_LAG))
+    if (type < TR_TYPE_NUMBER || (term->kind == TR_TERM_DURATION && type == TR_TYPE_LAG))
         return true;
     return check_constant(c, function, parameter, term);
 }
@@ -99,7 +107,8 @@ static bool expand_argument(tr_compiler *c, const tr_frame *frame, const tr_para
     if (parameter->type != TR_TYPE_TIES || expr->kind != TR_EXPR_NAME ||
         tr_find_argument(c, frame, expr->span))
         return tr_expand(c, frame, expr, out);
-    *out = (tr_term){TR_TERM_TEXT, 0, &expr->span, tr_place_of(frame, &expr->span)};
+    *out = (tr_term){
+        .kind = TR_TERM_TEXT, .text = &expr->span, .place = tr_place_of(frame, &expr->span)};
     return true;
 }
 
@@ -154,6 +163,7 @@ static bool apply(tr_compiler *c, const tr_definition *definition, const tr_span
     }
     if (!tr_expand(c, &inner, function->body, out)) return false;
     out->place = site;
+    out->is_numeral = false;
     return true;
 }
 
@@ -232,22 +242,25 @@ static bool expand_name(tr_compiler *c, const tr_frame *frame, const tr_expr *ex
     const tr_term *argument = quoted ? NULL : tr_find_argument(c, frame, expr->span);
     if (argument) {
         *out = *argument;
+        out->is_numeral = false;
         return true;
     }
     const tr_definition *value =
         quoted ? NULL : tr_find_definition(c, frame->scope, expr->span, false);
     if (value) {
-        *out = (tr_term){value->value.kind, value->value.node, NULL, out->place};
+        *out = (tr_term){.kind = value->value.kind, .node = value->value.node, .place = out->place};
         return true;
     }
+    /* A column named like a function hides it from the user, but not from other built-ins. */
+    bool built_in = expr->span.source->built_in;
     int field = tr_find_field(c, expr->span);
+    if (!quoted && (field < 0 || built_in)) {
+        const tr_definition *called = tr_find_definition(c, frame->scope, expr->span, true);
+        if (called && called->function->parameter_count == 0)
+            return expand_call(c, frame, expr, out);
+    }
     if (field >= 0) return expand_field(c, field, out);
-    if (quoted) return tr_unknown_name(c, frame, expr->span);
-
-    const tr_definition *function = tr_find_definition(c, frame->scope, expr->span, true);
-    if (function && function->function->parameter_count == 0)
-        return expand_call(c, frame, expr, out);
-    if (c->alpha101 && !expr->span.source->built_in) return expand_paper_name(c, frame, expr, out);
+    if (c->alpha101 && !built_in && !quoted) return expand_paper_name(c, frame, expr, out);
     return tr_unknown_name(c, frame, expr->span);
 }
 
@@ -255,6 +268,7 @@ static bool expand_kind(tr_compiler *c, const tr_frame *frame, const tr_expr *ex
 {
     switch (expr->kind) {
     case TR_EXPR_NUMBER:
+        out->is_numeral = true;
         return tr_nodes_constant(c->graph, expr->number, &out->node, c->err);
     case TR_EXPR_DURATION:
         out->kind = TR_TERM_DURATION;

@@ -17,6 +17,9 @@ static const struct {
     bool whole;
 } types[] = {
     [TR_TYPE_ANY] = {.name = "any", .demand = "a value"},
+    [TR_TYPE_SERIES] = {.name = "series", .demand = "a series such as close"},
+    [TR_TYPE_GROUPING] = {.name = "grouping", .demand = "a name from --groups, or a series"},
+    [TR_TYPE_CONDITION] = {.name = "condition", .demand = "a test such as time_of_day < 10h"},
     [TR_TYPE_TEXT] = {.name = "text", .demand = "text in quotes, such as 'SPY'"},
     [TR_TYPE_TIES] = {.name = "ties", .demand = "one of average, min, max, dense and ordinal"},
     [TR_TYPE_NUMBER] = {"number", "a number", -DBL_MAX, DBL_MAX, false},

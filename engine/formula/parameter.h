@@ -9,6 +9,10 @@
 
 typedef enum {
     TR_TYPE_ANY, /* usually a series, with a value for each bar */
+    /* These three refuse what is surely a slip, and would otherwise give a wrong number. */
+    TR_TYPE_SERIES,    /* rsi(14) */
+    TR_TYPE_GROUPING,  /* zscore(x, 20) */
+    TR_TYPE_CONDITION, /* session_max(x, 30m) */
     TR_TYPE_TEXT,
     TR_TYPE_TIES, /* text that may go without its quotes */
     /* The rest are constants. */

@@ -261,7 +261,7 @@ static bool parse_parameter(parser *p, tr_parameter *parameter)
     if (at_mark(p, ":")) {
         if (!advance(p)) return false;
         if (!tr_type_find(p->token.span, &parameter->type))
-            return expected(p, "window, lag, count, number, positive, fraction or text");
+            return expected(p, "a type such as window, number or text");
         if (!advance(p)) return false;
     }
     if (!at_mark(p, "=")) return true;

@@ -102,6 +102,16 @@ static void windows_of_bare_fields_are_exact(void **state)
     tr_graph_free(graph);
 }
 
+static void a_column_hides_a_function_only_from_the_user(void **state)
+{
+    (void)state;
+    static const tr_layout layout = {4, {"high", "low", "close", "trange"}, false, false};
+    tr_graph *graph = made(COMPILE(&layout, "indicator", "a=trange; b=atr(3); c=rma(trange(),3)"));
+    assert_int_equal(result(graph, 0)->kind, TR_NODE_FIELD);
+    assert_ptr_equal(result(graph, 1), result(graph, 2));
+    tr_graph_free(graph);
+}
+
 static void defaults_rank_only_bars(void **state)
 {
     (void)state;
@@ -137,7 +147,7 @@ static void write_call(const tr_statement *function, tr_bytes *text)
     tr_bytes_printf(text, "a=%s(", function->name);
     for (size_t i = 0; i < function->parameter_count && !function->parameters[i].fallback; i++) {
         tr_type type = function->parameters[i].type;
-        const char *value = type == TR_TYPE_ANY ? "open" : type == TR_TYPE_TEXT ? "'SPY'" : "1";
+        const char *value = type == TR_TYPE_TEXT ? "'SPY'" : type < TR_TYPE_NUMBER ? "open" : "1";
         tr_bytes_printf(text, "%s%s", i ? "," : "", value);
     }
     tr_bytes_printf(text, ")");
@@ -206,6 +216,9 @@ static void mistakes_are_explained(void **state)
         {"a=rank(close,by=sector)", "--groups"},
         {"a=of(close,SPY)", "unknown name 'SPY'"},
         {"a=of(close,1)", "text in quotes"},
+        {"a=rsi(14)", "rsi(x, n=14): x must be a series such as close"},
+        {"a=zscore(close,20)", "ts_zscore"},
+        {"a=session_max(high,30m)", "when must be a test such as"},
         {"a=atr", "write atr(n=14)"},
         {"a=close(1)", "delay(close, n)"},
         {"a=close[1]", "delay(x, n)"},
@@ -270,6 +283,7 @@ int main(void)
         cmocka_unit_test(constants_fold_by_precedence),
         cmocka_unit_test(equal_expressions_share_a_node),
         cmocka_unit_test(windows_of_bare_fields_are_exact),
+        cmocka_unit_test(a_column_hides_a_function_only_from_the_user),
         cmocka_unit_test(defaults_rank_only_bars),
         cmocka_unit_test(parameters_bind_and_are_checked),
         cmocka_unit_test(every_function_compiles_and_is_described),
