@@ -16,13 +16,18 @@ typedef struct {
     tr_symbols *symbols;
     const tr_calendar *calendar;
     tr_groups *groups;
-    const uint32_t *outputs; /* the nodes that become the columns of the results */
+    const size_t *fields; /* of the layout, that are the first columns of the results */
+    size_t field_count;
+    const uint32_t *outputs; /* the nodes that become the other columns */
     size_t output_count;
     uint32_t keep; /* only rows where this node is true leave the device; or TR_NO_NODE */
 } tr_compute_options;
 
 tr_compute *tr_compute_new(const tr_compute_options *options, tr_error *err);
 void tr_compute_free(tr_compute *compute);
+
+/* Runs a new engine on made-up rows, and leaves it as new with its kernels built. */
+bool tr_compute_prepare(tr_compute *compute, tr_error *err);
 
 /* How many rows make a good block. Any number works, and gives the same bits. */
 size_t tr_compute_block_rows(const tr_compute *compute);
@@ -38,6 +43,10 @@ bool tr_compute_fetch(tr_compute *compute, tr_results *results, tr_error *err);
  * doubles, until the next load. */
 tr_stream *tr_compute_stream(tr_compute *compute);
 tr_buffer *tr_compute_column(tr_compute *compute, size_t output, size_t *offset);
+
+/* After tr_graph_bind: takes up the new constants and forgets all state, but keeps the kernels. A
+ * loaded block stays too, and may be run again if it was the first. */
+bool tr_compute_rebind(tr_compute *compute, tr_error *err);
 
 /* State is the same on every device. Restore into a new engine of the same formulas. */
 bool tr_compute_save(tr_compute *compute, tr_bytes *out, tr_error *err);

@@ -10,6 +10,7 @@
 #ifndef TR_OPERATOR_H
 #define TR_OPERATOR_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define TR_MAX_ARGUMENTS 8
@@ -31,6 +32,7 @@ typedef struct {
     size_t head_words;                             /* 0 when it has no state */
     size_t (*ring_words)(const double *constants); /* NULL when it has no ring */
     void (*run)(const tr_operator_rows *rows);     /* applies tr_finite */
+    bool has_pieces;                               /* tr_turn_NAME and tr_at_NAME */
 } tr_operator;
 
 /* NULL when none has that name. */

@@ -44,12 +44,10 @@ static size_t three_windows(const double *constants)
     X(given, 2)                \
     X(group_number, 1)
 
-/* Name, inputs, constants, head and ring. */
-#define STATEFUL_OPERATORS(X)                                \
+/* Name, inputs, constants, head and ring. These have the pieces of kernels/operators/place.h. */
+#define BLOCK_OPERATORS(X)                                   \
     X(sum, 1, 1, TR_FOLD_HEAD_WORDS, one_window)             \
     X(mean, 1, 1, TR_MEAN_HEAD_WORDS, one_window)            \
-    X(field_sum, 2, 1, TR_EXACT_HEAD_WORDS, one_window)      \
-    X(field_mean, 2, 1, TR_EXACT_HEAD_WORDS, one_window)     \
     X(lowest, 1, 1, TR_FOLD_HEAD_WORDS, one_window)          \
     X(product, 1, 1, TR_FOLD_HEAD_WORDS, one_window)         \
     X(highest, 1, 1, TR_FOLD_HEAD_WORDS, one_window)         \
@@ -59,23 +57,28 @@ static size_t three_windows(const double *constants)
     X(squares, 1, 1, TR_MOMENTS_HEAD_WORDS, two_windows)     \
     X(skew, 1, 1, TR_MOMENTS_HEAD_WORDS, three_windows)      \
     X(products, 2, 1, TR_PRODUCTS_HEAD_WORDS, three_windows) \
-    X(delay, 1, 1, TR_PLACE_WORDS, one_window)               \
-    X(newest_rank, 1, 1, TR_PLACE_WORDS, one_window)         \
-    X(mean_distance, 2, 1, TR_PLACE_WORDS, one_window)       \
-    X(quantile, 1, 2, TR_PLACE_WORDS, two_windows)           \
-    X(bell_mean, 1, 3, TR_BELL_HEAD_WORDS, two_windows)      \
-    X(previous, 1, 0, TR_CARRY_HEAD_WORDS, NULL)             \
-    X(hold, 1, 0, TR_CARRY_HEAD_WORDS, NULL)                 \
-    X(bars_since, 1, 0, TR_CARRY_HEAD_WORDS, NULL)           \
-    X(smooth, 1, 2, TR_CARRY_HEAD_WORDS, NULL)               \
-    X(adapt, 3, 0, TR_CARRY_HEAD_WORDS, NULL)                \
-    X(fading_total, 1, 1, TR_CARRY_HEAD_WORDS, NULL)         \
-    X(rsi, 1, 1, TR_RSI_HEAD_WORDS, NULL)                    \
-    X(total, 1, 0, TR_TOTAL_HEAD_WORDS, NULL)                \
-    X(session_total, 3, 0, TR_SESSION_HEAD_WORDS, NULL)      \
-    X(session_first, 3, 0, TR_SESSION_HEAD_WORDS, NULL)      \
-    X(session_highest, 3, 0, TR_SESSION_HEAD_WORDS, NULL)    \
-    X(sar, 2, 2, TR_SAR_HEAD_WORDS, NULL)                    \
+    X(delay, 1, 1, TR_PLACE_WORDS, one_window)
+
+/* The same for the others with state. */
+#define STATEFUL_OPERATORS(X)                             \
+    X(field_sum, 2, 1, TR_EXACT_HEAD_WORDS, one_window)   \
+    X(field_mean, 2, 1, TR_EXACT_HEAD_WORDS, one_window)  \
+    X(newest_rank, 1, 1, TR_PLACE_WORDS, one_window)      \
+    X(mean_distance, 2, 1, TR_PLACE_WORDS, one_window)    \
+    X(quantile, 1, 2, TR_PLACE_WORDS, two_windows)        \
+    X(bell_mean, 1, 3, TR_BELL_HEAD_WORDS, two_windows)   \
+    X(previous, 1, 0, TR_CARRY_HEAD_WORDS, NULL)          \
+    X(hold, 1, 0, TR_CARRY_HEAD_WORDS, NULL)              \
+    X(bars_since, 1, 0, TR_CARRY_HEAD_WORDS, NULL)        \
+    X(smooth, 1, 2, TR_CARRY_HEAD_WORDS, NULL)            \
+    X(adapt, 3, 0, TR_CARRY_HEAD_WORDS, NULL)             \
+    X(fading_total, 1, 1, TR_CARRY_HEAD_WORDS, NULL)      \
+    X(rsi, 1, 1, TR_RSI_HEAD_WORDS, NULL)                 \
+    X(total, 1, 0, TR_TOTAL_HEAD_WORDS, NULL)             \
+    X(session_total, 3, 0, TR_SESSION_HEAD_WORDS, NULL)   \
+    X(session_first, 3, 0, TR_SESSION_HEAD_WORDS, NULL)   \
+    X(session_highest, 3, 0, TR_SESSION_HEAD_WORDS, NULL) \
+    X(sar, 2, 2, TR_SAR_HEAD_WORDS, NULL)                 \
     X(supertrend, 3, 1, TR_TREND_HEAD_WORDS, NULL)
 
 #define INPUTS_1 rows.inputs[0][i]
@@ -108,14 +111,17 @@ static size_t three_windows(const double *constants)
     }
 
 STATELESS_OPERATORS(STATELESS_LOOP)
+BLOCK_OPERATORS(STATEFUL_LOOP)
 STATEFUL_OPERATORS(STATEFUL_LOOP)
 
-#define STATELESS_ROW(name, inputs) {#name, inputs, 0, 0, NULL, run_##name},
+#define STATELESS_ROW(name, inputs) {#name, inputs, 0, 0, NULL, run_##name, false},
 #define STATEFUL_ROW(name, inputs, constants, head_words, ring_words) \
-    {#name, inputs, constants, head_words, ring_words, run_##name},
+    {#name, inputs, constants, head_words, ring_words, run_##name, false},
+#define BLOCK_ROW(name, inputs, constants, head_words, ring_words) \
+    {#name, inputs, constants, head_words, ring_words, run_##name, true},
 
-static const tr_operator operators[] = {STATELESS_OPERATORS(STATELESS_ROW)
-                                            STATEFUL_OPERATORS(STATEFUL_ROW)};
+static const tr_operator operators[] = {
+    STATELESS_OPERATORS(STATELESS_ROW) BLOCK_OPERATORS(BLOCK_ROW) STATEFUL_OPERATORS(STATEFUL_ROW)};
 
 const tr_operator *tr_operator_find(const char *name, size_t length)
 {

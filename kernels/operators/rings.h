@@ -6,6 +6,12 @@
 #include "kernels/operators/place.h"
 #include "kernels/operators/powers.h"
 
+static inline void tr_turn_delay(TR_HEAD const double *head, TR_GLOBAL const tr_word *ring, int i,
+                                 tr_given in)
+{
+    (void)head, (void)ring, (void)i, (void)in;
+}
+
 static inline double tr_at_delay(TR_HEAD const double *head, TR_GLOBAL tr_word *ring,
                                  tr_place place, tr_given in)
 {

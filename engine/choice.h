@@ -1,0 +1,14 @@
+/* What `--device auto` means. */
+#ifndef TR_CHOICE_H
+#define TR_CHOICE_H
+
+#include "engine/formula/graph.h"
+
+/* Opens the named device. "auto" or NULL is the one that should be first to take this many bars
+ * through the graph, its start included. The caller owns the result. */
+tr_device *tr_choose_device(const char *name, const tr_graph *graph, uint64_t bars, tr_error *err);
+
+/* The same for a live feed, where only the delay of each block counts. */
+tr_device *tr_choose_live_device(const char *name, bool tick_by_tick, tr_error *err);
+
+#endif

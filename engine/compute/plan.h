@@ -1,0 +1,117 @@
+/* What a graph needs computed, cut into stages of branches that do not depend on each other. The
+ * same plan serves every device. */
+#ifndef TR_PLAN_H
+#define TR_PLAN_H
+
+#include "engine/formula/graph.h"
+
+#define TR_NONE UINT32_MAX
+
+typedef enum {
+    TR_TERM_CONSTANT,
+    TR_TERM_FIELD,
+    TR_TERM_UNIT, /* of a field, as kernels/operators/field_sums.h has it */
+    TR_TERM_FACT, /* known from a row's time and symbol; the host fills it in */
+    TR_TERM_OPERATOR,
+    TR_TERM_SECTION,
+    TR_TERM_LOOKBACK
+} tr_term_kind;
+
+typedef struct {
+    tr_term_kind kind;
+    const tr_node *node; /* has the constants; NULL for a field or unit */
+    const tr_operator *op;
+    size_t input_count;
+    uint32_t inputs[TR_MAX_ARGUMENTS];
+    uint32_t field;  /* among the plan's */
+    uint32_t column; /* where it lies in device memory, or TR_NONE */
+    uint32_t branch; /* that computes it, or TR_NONE */
+    uint32_t stage;
+    size_t state_at; /* in words, once bound */
+    size_t state_words;
+} tr_term;
+
+/* Puts a term in a temporary, by computing it or by reading its column. */
+typedef struct {
+    uint32_t term;
+    bool reads_column;
+    uint32_t out;
+    uint32_t in[TR_MAX_ARGUMENTS];
+} tr_instruction;
+
+/* How a branch may be cut over time. A stage lists its branches in this order. */
+typedef enum {
+    TR_BRANCH_SERIAL,  /* not at all */
+    TR_BRANCH_WINDOWS, /* its only state is finite windows over fields, if any */
+    TR_BRANCH_SUMS     /* its only state is exact sums */
+} tr_branch_kind;
+
+/* Fused operators, whose last instruction gives one column. */
+typedef struct {
+    tr_branch_kind kind;
+    uint32_t root;
+    tr_instruction *instructions;
+    size_t count;
+    size_t constant_count; /* the first so many are constants, which keep their temporaries */
+    size_t temporaries;
+    size_t state_at; /* once bound */
+    size_t window;   /* its longest: at least 1 if it has state, and else 0 */
+} tr_branch;
+
+/* Its branches run first, then the sections and lookbacks of the same stage. */
+typedef struct {
+    size_t first_branch;
+    size_t end_of[TR_BRANCH_SUMS + 1]; /* the branches of each kind */
+    bool crosses;                      /* it has sections or lookbacks */
+} tr_stage;
+
+typedef struct {
+    const tr_graph *graph;
+    tr_term *terms;
+    size_t term_count;
+    tr_branch *branches;
+    size_t branch_count;
+    tr_stage *stages;
+    size_t stage_count;
+    size_t fields[TR_MAX_FIELDS]; /* indexes into the layout */
+    size_t field_count;
+    uint32_t *outputs; /* terms */
+    size_t output_count;
+    uint32_t keep;         /* a term, or TR_NONE */
+    size_t output_columns; /* outputs lie in the first so many columns */
+    size_t column_count;
+    size_t temporaries; /* the most of any branch */
+    bool varies;
+    size_t state_words; /* of one symbol, once bound */
+} tr_plan;
+
+/* Start zeroed. Borrows the graph. */
+bool tr_plan_make(tr_plan *plan, const tr_graph *graph, const tr_layout *layout,
+                  const uint32_t *outputs, size_t output_count, uint32_t keep, tr_error *err);
+void tr_plan_free(tr_plan *plan);
+
+/* The second half of making it: gives the terms their branches, stages and columns. */
+bool tr_plan_schedule(tr_plan *plan, tr_error *err);
+
+/* Writes a branch's instructions, and finds its kind. */
+bool tr_plan_write_branch(tr_plan *plan, uint32_t index, tr_error *err);
+
+/* Lays out the state for the constants that the graph has now. */
+void tr_plan_bind(tr_plan *plan);
+
+static inline double tr_term_constant(const tr_plan *plan, const tr_term *term, size_t index)
+{
+    return plan->graph->nodes[term->node->constants[index]].value;
+}
+
+static inline bool tr_term_has_state(const tr_term *term)
+{
+    return term->kind == TR_TERM_OPERATOR && term->op->head_words > 0;
+}
+
+static inline bool tr_term_is_exact_sum(const tr_term *term)
+{
+    return term->kind == TR_TERM_OPERATOR && term->node->kind != TR_NODE_OPERATOR;
+}
+
+#endif

@@ -1,0 +1,63 @@
+/* The symbols that an engine has met, and whether each one's fields still fit exact arithmetic. */
+#ifndef TR_SLOTS_H
+#define TR_SLOTS_H
+
+#include "engine/base/rows.h"
+#include "engine/base/symbols.h"
+
+/* One symbol's field so far. Start zeroed. */
+typedef struct {
+    int64_t largest;  /* of its digits' sizes, at `scale` */
+    uint64_t history; /* how many defined values it has had */
+    int scale;
+    bool outgrown; /* a value did not fit 12 digits at a common scale */
+} tr_fit;
+
+/* Takes in a defined value. */
+static inline void tr_fit_admit(tr_fit *fit, tr_value value)
+{
+    fit->history++;
+    if (fit->outgrown) return;
+    int scale = tr_value_scale(value);
+    int common = scale > fit->scale ? scale : fit->scale;
+    int64_t digits = tr_value_digits(value);
+    int64_t size = digits < 0 ? -digits : digits;
+    if (!tr_value_is_decimal(value) ||
+        size >= tr_integer_power_of_ten[TR_MAX_SCALE - (common - scale)] ||
+        fit->largest >= tr_integer_power_of_ten[TR_MAX_SCALE - (common - fit->scale)]) {
+        fit->outgrown = true;
+        return;
+    }
+    size *= tr_integer_power_of_ten[common - scale];
+    fit->largest *= tr_integer_power_of_ten[common - fit->scale];
+    if (size > fit->largest) fit->largest = size;
+    fit->scale = common;
+}
+
+/* Start zeroed, with field_count set. Slots are given in order of arrival. */
+typedef struct {
+    size_t field_count;
+    size_t count;
+    uint32_t *symbols; /* by slot */
+    size_t symbol_capacity;
+    tr_fit *fits; /* slot after slot, field_count each */
+    size_t fit_capacity;
+    uint32_t *numbers; /* by symbol: its slot + 1, or 0 */
+    size_t number_capacity;
+    uint32_t *of_row; /* for the rows last given */
+    size_t row_capacity;
+} tr_slots;
+
+/* Gives the next slot to a symbol that has none. */
+bool tr_slots_add(tr_slots *slots, uint32_t symbol, tr_error *err);
+
+static inline bool tr_slots_has(const tr_slots *slots, uint32_t symbol)
+{
+    return symbol < slots->number_capacity && slots->numbers[symbol] != 0;
+}
+
+/* Fills of_row. */
+bool tr_slots_find(tr_slots *slots, const tr_rows *rows, tr_error *err);
+void tr_slots_free(tr_slots *slots);
+
+#endif
