@@ -96,8 +96,8 @@ static inline double tr_wide_exp(double high, double low)
     tr_wide r = tr_exact_sum(high - k * TR_LN2_HIGH, low - k * TR_LN2_LOW);
     double near_one = 1 + (r.high + (r.high * r.high * tr_exp_tail(r.high) + r.low));
     /* In two steps, because 2^k itself may be too large or too small for a normal double. */
-    int half = (int)k / 2;
-    return near_one * tr_power_of_two(half) * tr_power_of_two((int)k - half);
+    int first_part = (int)k / 2;
+    return near_one * tr_power_of_two(first_part) * tr_power_of_two((int)k - first_part);
 }
 
 TR_STEP double tr_op_log(double x)
