@@ -1,0 +1,1 @@
+OCLGRIND_TESTS += test_promises
