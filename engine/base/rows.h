@@ -17,6 +17,12 @@ typedef struct {
     bool dates_only; /* times are dates: date-only input, or bars of a day or more */
 } tr_layout;
 
+/* For messages. */
+static inline const char *tr_layout_kind(const tr_layout *layout)
+{
+    return layout->ticks ? "ticks" : layout->dates_only ? "bars by date" : "bars with times of day";
+}
+
 /* The field's index, or -1. */
 int tr_layout_find(const tr_layout *layout, const char *name);
 /* Adds the field unless it is there. */

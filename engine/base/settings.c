@@ -18,6 +18,14 @@ bool tr_settings_add(tr_settings *settings, const char *name, const char *value,
     return true;
 }
 
+bool tr_settings_add_all(tr_settings *settings, const tr_settings *more, tr_error *err)
+{
+    for (size_t i = 0; i < more->count; i++)
+        if (!tr_settings_add(settings, more->items[i].name, more->items[i].value, err))
+            return false;
+    return true;
+}
+
 const char *tr_settings_get(const tr_settings *settings, const char *name)
 {
     for (size_t i = settings->count; i-- > 0;)

@@ -18,6 +18,7 @@ typedef struct {
 
 /* Copies both texts. */
 bool tr_settings_add(tr_settings *settings, const char *name, const char *value, tr_error *err);
+bool tr_settings_add_all(tr_settings *settings, const tr_settings *more, tr_error *err);
 
 /* The last value of that name, borrowed, or NULL. */
 const char *tr_settings_get(const tr_settings *settings, const char *name);

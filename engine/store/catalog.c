@@ -170,19 +170,27 @@ static bool take_part(void *context, sqlite3_stmt *row, tr_error *err)
     return tr_bytes_ok(reader->out, err);
 }
 
-bool tr_run_load_blob(tr_run *run, const char *name, tr_bytes *out, bool *found, tr_error *err)
+bool tr_store_load_blob(sqlite3 *db, int64_t run, const char *name, tr_bytes *out, bool *found,
+                        tr_error *err)
 {
     size_t start = out->length;
     blob_reader reader = {.out = out};
-    if (!tr_sql_each(run->db, take_part, &reader, err,
+    if (!tr_sql_each(db, take_part, &reader, err,
                      "SELECT checksum, data FROM _tickrank_blobs WHERE run = %lld AND name = %Q"
                      " ORDER BY part",
-                     (long long)run->current.id, name))
+                     (long long)run, name))
         return false;
     *found = reader.found;
     return !reader.found ||
            XXH3_64bits(out->data + start, out->length - start) == reader.checksum ||
-           tr_store_fail(run->db, err, "the saved state of '%s' is damaged", run->name);
+           tr_store_fail(db, err, "the run's saved state is damaged");
+}
+
+bool tr_store_load_state(sqlite3 *db, int64_t run, tr_bytes *out, tr_error *err)
+{
+    bool found;
+    return tr_store_load_blob(db, run, "state", out, &found, err) &&
+           (found || tr_store_fail(db, err, "the run has no saved state"));
 }
 
 bool tr_run_save_state(tr_run *run, const void *state, size_t bytes, tr_error *err)
@@ -192,9 +200,7 @@ bool tr_run_save_state(tr_run *run, const void *state, size_t bytes, tr_error *e
 
 bool tr_run_load_state(tr_run *run, tr_bytes *out, tr_error *err)
 {
-    bool found;
-    return tr_run_load_blob(run, "state", out, &found, err) &&
-           (found || tr_store_fail(run->db, err, "'%s' has no saved state", run->name));
+    return tr_store_load_state(run->db, run->current.id, out, err);
 }
 
 bool tr_run_save_mark(tr_run *run, const void *mark, size_t bytes, tr_error *err)
@@ -205,5 +211,5 @@ bool tr_run_save_mark(tr_run *run, const void *mark, size_t bytes, tr_error *err
 bool tr_run_load_mark(tr_run *run, tr_bytes *out, tr_error *err)
 {
     bool found;
-    return tr_run_load_blob(run, "mark", out, &found, err);
+    return tr_store_load_blob(run->db, run->current.id, "mark", out, &found, err);
 }

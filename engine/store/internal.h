@@ -52,6 +52,7 @@ bool tr_run_record_pass(tr_run *run, const tr_run_report *report, tr_error *err)
 
 /* Checksummed blobs by name. Loading one that is not there adds nothing. */
 bool tr_run_save_blob(tr_run *run, const char *name, const void *data, size_t bytes, tr_error *err);
-bool tr_run_load_blob(tr_run *run, const char *name, tr_bytes *out, bool *found, tr_error *err);
+bool tr_store_load_blob(sqlite3 *db, int64_t run, const char *name, tr_bytes *out, bool *found,
+                        tr_error *err);
 
 #endif

@@ -72,7 +72,7 @@ static bool reopen(tr_result_tables *tables, tr_error *err)
     tr_run *run = tables->run;
     tr_bytes saved = {0};
     bool found;
-    bool ok = tr_run_load_blob(run, "position", &saved, &found, err);
+    bool ok = tr_store_load_blob(run->db, run->current.id, "position", &saved, &found, err);
     tr_cursor cursor = {saved.data, saved.length, false};
     uint64_t position = tr_cursor_u64(&cursor);
     tr_bytes_free(&saved);

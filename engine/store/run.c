@@ -144,11 +144,7 @@ static bool keep_settings(tr_run *run, const tr_settings *settings, tr_error *er
 {
     tr_settings_free(&run->current.settings);
     run->settings_recorded = false;
-    for (size_t i = 0; i < settings->count; i++)
-        if (!tr_settings_add(&run->current.settings, settings->items[i].name,
-                             settings->items[i].value, err))
-            return false;
-    return true;
+    return tr_settings_add_all(&run->current.settings, settings, err);
 }
 
 bool tr_run_start(tr_run *run, tr_run_mode mode, bool resumable, const tr_settings *settings,

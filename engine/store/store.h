@@ -10,6 +10,14 @@
 #include "engine/base/settings.h"
 #include "engine/store/sql.h"
 
+#include <string.h>
+
+static inline bool tr_is_sqlite_file(const char *head, size_t length)
+{
+    static const char magic[] = "SQLite format 3";
+    return length >= sizeof magic && memcmp(head, magic, sizeof magic) == 0;
+}
+
 /* Opens a file in WAL mode, creating it or bringing it up to this version. A file of another
  * application or of a later version is refused and left as it is. */
 sqlite3 *tr_store_open(const char *path, tr_error *err);
@@ -30,6 +38,9 @@ typedef struct {
 
 /* Finds the published run of that name, or else its draft if `draft`. */
 bool tr_store_find(sqlite3 *db, const char *name, bool draft, tr_run_record *out, tr_error *err);
+
+/* As tr_run_load_state, for one who only reads. */
+bool tr_store_load_state(sqlite3 *db, int64_t run, tr_bytes *out, tr_error *err);
 
 #define TR_MAX_RUN_NAME_BYTES 127
 

@@ -20,13 +20,6 @@ static bool check_usage(const tr_settings *settings, tr_error *err)
     return true;
 }
 
-static bool copy_settings(tr_settings *to, const tr_settings *from, tr_error *err)
-{
-    for (size_t i = 0; i < from->count; i++)
-        if (!tr_settings_add(to, from->items[i].name, from->items[i].value, err)) return false;
-    return true;
-}
-
 static bool open_run(tr_job *job, const tr_settings *settings, tr_error *err)
 {
     const char *name = tr_settings_get(settings, "name");
@@ -87,11 +80,6 @@ static bool continue_run(tr_job *job, const tr_settings *given, tr_error *err)
            tr_run_start(job->run, job->mode, false, &job->settings, err) && load_saved(job, err);
 }
 
-static const char *describe_rows(const tr_layout *layout)
-{
-    return layout->ticks ? "ticks" : layout->dates_only ? "bars by date" : "bars with times of day";
-}
-
 static bool check_same_kind(const tr_job *job, tr_error *err)
 {
     const tr_layout *offered = tr_input_layout(job->input);
@@ -99,7 +87,7 @@ static bool check_same_kind(const tr_job *job, tr_error *err)
     /* Bars that all fall at midnight may be written as dates. */
     if (offered->ticks != job->layout.ticks || (job->layout.dates_only && !offered->dates_only))
         return tr_fail(err, "the stored run was made from %s, and this input holds %s; %s",
-                       describe_rows(&job->layout), describe_rows(offered), advice);
+                       tr_layout_kind(&job->layout), tr_layout_kind(offered), advice);
     for (size_t i = 0; i < used->field_count; i++)
         if (tr_layout_find(offered, used->names[i]) < 0)
             return tr_fail(err, "the stored run uses the field '%s', which this input lacks; %s",
@@ -143,7 +131,7 @@ bool tr_job_open(tr_job *job, const tr_settings *given, tr_results_fn *on_result
         return continue_run(job, given, err) && open_pipeline(job, on_results, err);
 
     job->mode = tr_settings_get(given, "replace") ? TR_RUN_REPLACE : TR_RUN_NEW;
-    if (!copy_settings(&job->settings, given, err) || !open_pipeline(job, on_results, err))
+    if (!tr_settings_add_all(&job->settings, given, err) || !open_pipeline(job, on_results, err))
         return false;
     return !tr_settings_get(given, "db") ||
            ((job->run || open_run(job, given, err)) &&
@@ -170,7 +158,7 @@ bool tr_job_describe(tr_job *job, tr_error *err)
     tr_settings inferred = {0};
     bool has_formulas = tr_settings_get(&job->settings, "indicator") ||
                         tr_settings_get(&job->settings, "formula-text");
-    bool ok = copy_settings(&job->recorded, &job->settings, err) &&
+    bool ok = tr_settings_add_all(&job->recorded, &job->settings, err) &&
               (has_formulas || record_default_formulas(job, err)) &&
               tr_input_describe(job->input, &inferred, err);
     for (size_t i = 0; ok && i < inferred.count; i++)

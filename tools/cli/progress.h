@@ -2,7 +2,7 @@
 #ifndef CLI_PROGRESS_H
 #define CLI_PROGRESS_H
 
-#include "engine/base/error.h"
+#include "feeds/run/job.h"
 
 typedef struct {
     bool on_terminal;
@@ -17,6 +17,8 @@ cli_progress cli_progress_start(bool quiet);
 
 /* Redraws a line on standard error, if that is a terminal. A negative `done` is unknown. */
 bool cli_progress_update(cli_progress *progress, uint64_t rows, double done, tr_error *err);
+/* The same, as a job's on_progress hook. */
+bool cli_progress_of_job(void *progress, const tr_job_progress *of_job, tr_error *err);
 
 /* Clears the line. If a signal came, it now ends the process. */
 void cli_progress_end(cli_progress *progress);

@@ -1,0 +1,149 @@
+/* Each built-in is compiled once with made-up arguments, and its graph shows what it needs. */
+#include "tools/sqlite/indicators.h"
+
+#include "engine/base/memory.h"
+#include "engine/base/number_text.h"
+#include "engine/formula/graph.h"
+#include "engine/formula/library.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+const char *const sql_fields[SQL_FIELD_COUNT] = {"open", "high", "low", "close", "volume"};
+
+/* A node's traits: a bit for each field below it, and these. */
+enum { HAS_STATE = 1 << SQL_FIELD_COUNT, NEEDS_MORE = HAS_STATE << 1 };
+
+typedef struct {
+    sql_indicator *items;
+    size_t count;
+    size_t capacity;
+    tr_settings calls; /* one for each item */
+} candidates;
+
+bool sql_indicator_layout(const sql_indicator *indicator, tr_layout *layout, tr_error *err)
+{
+    for (int i = 0; i < indicator->series_count; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "x%d", i);
+        if (!tr_layout_add(layout, name, err)) return false;
+    }
+    for (int i = 0; i < SQL_FIELD_COUNT; i++)
+        if (indicator->fields >> i & 1 && !tr_layout_add(layout, sql_fields[i], err)) return false;
+    return tr_layout_add(layout, "close", err);
+}
+
+void sql_indicator_call(const sql_indicator *indicator, const double *constants, int count,
+                        tr_bytes *out)
+{
+    tr_bytes_printf(out, "%s(", indicator->name);
+    for (int i = 0; i < indicator->series_count; i++)
+        tr_bytes_printf(out, "%sx%d", i ? "," : "", i);
+    for (int i = 0; i < count; i++) {
+        char text[TR_NUMBER_TEXT_BYTES];
+        if (i || indicator->series_count) tr_bytes_add(out, ",", 1);
+        tr_bytes_add(out, text, tr_number_text(constants[i], text));
+    }
+    tr_bytes_add(out, ")", 1);
+}
+
+/* Fails unless its parameters are series and then constants. */
+static bool describe(const tr_statement *function, sql_indicator *out, double *samples)
+{
+    *out = (sql_indicator){0};
+    snprintf(out->name, sizeof out->name, "%s", function->name);
+    for (size_t i = 0; i < function->parameter_count; i++) {
+        const tr_parameter *parameter = &function->parameters[i];
+        if (parameter->type >= TR_TYPE_NUMBER) {
+            samples[out->most_constants++] = parameter->type == TR_TYPE_FRACTION ? 0.5 : 9;
+            if (!parameter->fallback) out->least_constants = out->most_constants;
+        } else if (parameter->type == TR_TYPE_ANY && !out->most_constants) {
+            out->series_count++;
+        } else {
+            return false;
+        }
+    }
+    return function->name[0] != '_' && !function->repeats;
+}
+
+static bool collect(candidates *list, tr_error *err)
+{
+    tr_arena arena = {0};
+    tr_bytes call = {0};
+    tr_statement *function = NULL;
+    bool ok = tr_library_parse(NULL, &arena, &function, err);
+    for (; ok && function; function = function->next) {
+        sql_indicator indicator;
+        double samples[TR_MAX_PARAMETERS] = {0};
+        if (!describe(function, &indicator, samples)) continue;
+        tr_bytes_clear(&call);
+        tr_bytes_printf(&call, "f%zu=", list->count);
+        sql_indicator_call(&indicator, samples, indicator.least_constants, &call);
+        ok = tr_bytes_ok(&call, err) &&
+             tr_settings_add(&list->calls, "indicator", call.data, err) &&
+             TR_GROW(list->items, list->capacity, list->count + 1, err);
+        if (ok) list->items[list->count++] = indicator;
+    }
+    tr_bytes_free(&call);
+    tr_arena_free(&arena);
+    return ok;
+}
+
+static unsigned field_trait(const char *name)
+{
+    for (int i = 0; i < SQL_FIELD_COUNT; i++)
+        if (strcmp(sql_fields[i], name) == 0) return 1U << i;
+    return 0;
+}
+
+static unsigned own_traits(const tr_node *node)
+{
+    switch (node->kind) {
+    case TR_NODE_CONSTANT:
+        return 0;
+    case TR_NODE_FIELD:
+        return field_trait(node->text);
+    case TR_NODE_FIELD_SUM:
+    case TR_NODE_FIELD_MEAN:
+        return field_trait(node->text) | HAS_STATE;
+    case TR_NODE_OPERATOR:
+        return node->op->head_words || node->op->ring_words ? HAS_STATE : 0;
+    default:
+        return NEEDS_MORE;
+    }
+}
+
+static bool offer(candidates *list, const tr_graph *graph, sql_indicator_fn *take, void *context,
+                  tr_error *err)
+{
+    unsigned *traits = calloc(graph->node_count, sizeof *traits);
+    if (!traits) return tr_fail_memory(err);
+    for (size_t i = 0; i < graph->node_count; i++) {
+        traits[i] = own_traits(&graph->nodes[i]);
+        for (size_t input = 0; input < graph->nodes[i].input_count; input++)
+            traits[i] |= traits[graph->nodes[i].inputs[input]];
+    }
+    bool ok = true;
+    for (size_t i = 0; ok && i < list->count; i++) {
+        unsigned found = traits[graph->formulas[i].node];
+        list->items[i].fields = found & (HAS_STATE - 1);
+        if (found & HAS_STATE && !(found & NEEDS_MORE)) ok = take(context, &list->items[i], err);
+    }
+    free(traits);
+    return ok;
+}
+
+bool sql_list_indicators(sql_indicator_fn *take, void *context, tr_error *err)
+{
+    static const sql_indicator widest = {.series_count = TR_MAX_PARAMETERS,
+                                         .fields = HAS_STATE - 1};
+    candidates list = {0};
+    tr_layout layout = {0};
+    bool ok = collect(&list, err) && sql_indicator_layout(&widest, &layout, err);
+    tr_graph *graph = ok ? tr_graph_compile(&list.calls, &layout, err) : NULL;
+    ok = graph && offer(&list, graph, take, context, err);
+    if (graph) tr_graph_free(graph);
+    tr_settings_free(&list.calls);
+    free(list.items);
+    return ok;
+}
