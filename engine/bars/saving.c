@@ -13,10 +13,22 @@ static void save_row(const tr_rows *rows, size_t row, tr_bytes *out)
     tr_bytes_add(out, rows->values + row * rows->field_count, rows->field_count * sizeof(tr_value));
 }
 
+/* What a state must have in common with the bars that go on from it. */
+typedef struct {
+    int64_t unit, length, input_ticks, input_fields, fields;
+} shape;
+
+static shape shape_of(const tr_bars *bars)
+{
+    return (shape){bars->schedule.unit, bars->schedule.length, bars->input_ticks,
+                   (int64_t)bars->latest.field_count, (int64_t)bars->layout.field_count};
+}
+
 void tr_bars_save(const tr_bars *bars, tr_bytes *out)
 {
     size_t field_count = bars->layout.field_count;
-    tr_bytes_add_u64(out, field_count);
+    shape own = shape_of(bars);
+    tr_bytes_add(out, &own, sizeof own);
     tr_bytes_add(out, &bars->bar, sizeof bars->bar);
     tr_bytes_add_u64(out, bars->open);
 
@@ -108,7 +120,10 @@ static bool restore_carried(const restorer *from)
 bool tr_bars_restore(tr_bars *bars, tr_symbols *symbols, tr_cursor *in, tr_error *err)
 {
     const restorer from = {bars, symbols, in, err};
-    if (!require(&from, tr_cursor_u64(in) == bars->layout.field_count)) return false;
+    shape saved, own = shape_of(bars);
+    tr_cursor_read(in, &saved, sizeof saved);
+    if (!in->failed && memcmp(&saved, &own, sizeof own) != 0)
+        return tr_fail(err, "the saved state is of other bars: their length or fields differ");
     tr_cursor_read(in, &bars->bar, sizeof bars->bar);
     bars->open = tr_cursor_u64(in);
     uint64_t waiting = tr_cursor_u64(in);

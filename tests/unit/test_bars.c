@@ -434,6 +434,7 @@ static void damaged_state_is_refused_or_harmless(void **state)
         tr_bytes saved = {0};
         tr_bars_save(r->bars, &saved);
         assert_true(restores(mode, saved.data, saved.length));
+        assert_false(restores((mode + 2) % TR_COUNT(modes), saved.data, saved.length));
         for (size_t at = 0; at < saved.length; at++) {
             assert_false(restores(mode, saved.data, at));
             saved.data[at] = (char)~saved.data[at];

@@ -5,6 +5,7 @@ VERSION := $(shell sed -n 's/^.define TR_VERSION "\(.*\)"/\1/p' engine/tickrank.
 # Raise the number only if a program built against the old header would break.
 SONAME := libtickrank.so.0
 
+all: $(BUILD)/libtickrank.so
 TEST_NEEDS += manuals
 
 # From the archive, so that it takes only what the public functions reach.
