@@ -168,6 +168,15 @@ static bool add_file(builder *b, const char *path, const char *text)
     return add_statements(b, new_source(b, text, path, true), false);
 }
 
+/* The flag of the formula that a backtest or a factor report studies, or NULL. */
+static const char *target_flag(const tr_settings *settings)
+{
+    static const char *const flags[] = {"--score", "--signal", "--weight"};
+    for (size_t i = 0; i < TR_COUNT(flags); i++)
+        if (tr_settings_get(settings, flags[i] + 2)) return flags[i];
+    return NULL;
+}
+
 static bool add_formulas(builder *b)
 {
     const char *path = "formulas";
@@ -180,7 +189,7 @@ static bool add_formulas(builder *b)
             !add_statements(b, new_source(b, setting->value, NULL, false), false))
             return false;
     }
-    if (b->c.graph->formula_count) return true;
+    if (b->c.graph->formula_count || target_flag(b->settings)) return true;
     return add_statements(b, new_source(b, default_averages, NULL, false), false) &&
            (b->c.layout->ticks ||
             add_statements(b, new_source(b, default_rank, NULL, false), false));
@@ -224,6 +233,8 @@ static bool build(builder *b)
                  (tr_node){.kind = TR_NODE_CONSTANT, .varies = true, .value = NAN}) ||
         !add_formulas_in_universe(b) || !add_condition(b, "keep", "--keep", &b->c.graph->keep))
         return false;
+    const char *flag = target_flag(b->settings);
+    if (flag && !add_condition(b, flag + 2, flag, &b->c.graph->target)) return false;
     size_t position = 0;
     for (const char *text; (text = tr_settings_next(b->settings, "alert", &position));)
         if (!add_statements(b, new_source(b, text, "--alert", false), true)) return false;
@@ -241,6 +252,7 @@ tr_graph *tr_graph_compile(const tr_settings *settings, const tr_layout *layout,
     }
     graph->where = TR_NO_NODE;
     graph->keep = TR_NO_NODE;
+    graph->target = TR_NO_NODE;
     builder b = {.c = {graph, layout, &graph->storage->arena, err, .universe = TR_NO_NODE},
                  .settings = settings};
     if (build(&b)) return graph;

@@ -58,8 +58,9 @@ typedef struct {
     size_t node_count;
     tr_formula *formulas;
     size_t formula_count;
-    uint32_t where; /* already applied to every cross-section; or TR_NO_NODE */
-    uint32_t keep;  /* or TR_NO_NODE */
+    uint32_t where;  /* already applied to every cross-section; or TR_NO_NODE */
+    uint32_t keep;   /* or TR_NO_NODE */
+    uint32_t target; /* the setting `score`, `signal` or `weight`; or TR_NO_NODE */
     struct tr_graph_storage *storage;
 } tr_graph;
 

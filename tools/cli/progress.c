@@ -68,9 +68,15 @@ bool cli_progress_of_job(void *progress, const tr_job_progress *of_job, tr_error
     return cli_progress_update(progress, of_job->rows_read, of_job->done, err);
 }
 
-void cli_progress_end(cli_progress *progress)
+void cli_progress_clear(cli_progress *progress)
 {
     if (progress->shown) fputs("\r\033[K", stderr);
+    progress->shown = false;
+}
+
+void cli_progress_end(cli_progress *progress)
+{
+    cli_progress_clear(progress);
     if (caught) end_by_signal(0);
 }
 

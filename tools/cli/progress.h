@@ -20,6 +20,8 @@ bool cli_progress_update(cli_progress *progress, uint64_t rows, double done, tr_
 /* The same, as a job's on_progress hook. */
 bool cli_progress_of_job(void *progress, const tr_job_progress *of_job, tr_error *err);
 
+void cli_progress_clear(cli_progress *progress);
+
 /* Clears the line. If a signal came, it now ends the process. */
 void cli_progress_end(cli_progress *progress);
 

@@ -1,0 +1,64 @@
+/* All the bars of an input, in memory. */
+#ifndef TR_MARKET_H
+#define TR_MARKET_H
+
+#include "engine/bars/groups.h"
+#include "engine/compute/compute.h"
+
+/* The most symbols times bars. */
+#define TR_MAX_CELLS 1000000000
+
+/* Start zeroed. */
+typedef struct {
+    tr_symbols *symbols;
+    tr_calendar *calendar;
+    tr_groups *groups;
+    tr_layout layout;
+    tr_rows rows; /* as tr_bars emits them */
+
+    /* Set by tr_market_index. Lanes number the symbols that have bars, in the order of their bytes.
+     */
+    size_t time_count;
+    uint32_t *offsets; /* time i has the rows [offsets[i], offsets[i + 1]) */
+    size_t lane_count;
+    uint32_t *lane_symbols;
+    uint32_t *symbol_lanes;
+    size_t close_field;
+} tr_market;
+
+/* By the settings tz, day-start and groups. The caller then fills the layout and the rows. Free the
+ * market after a failure too. */
+bool tr_market_open(tr_market *market, const tr_settings *settings, tr_error *err);
+bool tr_market_index(tr_market *market, tr_error *err);
+void tr_market_free(tr_market *market);
+
+static inline int64_t tr_market_time(const tr_market *market, size_t time)
+{
+    return market->rows.time_ns[market->offsets[time]];
+}
+
+static inline uint32_t tr_market_lane(const tr_market *market, size_t row)
+{
+    return market->symbol_lanes[market->rows.symbol[row]];
+}
+
+static inline double tr_market_close(const tr_market *market, size_t row)
+{
+    return tr_value_double(
+        market->rows.values[row * market->rows.field_count + market->close_field]);
+}
+
+/* The first time at or after `time_ns`, or time_count. */
+size_t tr_market_find(const tr_market *market, int64_t time_ns);
+
+/* As the views show it. */
+tr_excerpt tr_market_time_text(const tr_market *market, size_t time);
+
+/* How many bars make a year, as docs/backtests.md describes. */
+double tr_market_periods_per_year(const tr_market *market);
+
+/* An engine for these nodes of a graph over the market's fields. The caller owns it. */
+tr_compute *tr_market_compute(const tr_market *market, tr_device *device, const tr_graph *graph,
+                              const uint32_t *outputs, size_t output_count, tr_error *err);
+
+#endif

@@ -1,0 +1,91 @@
+/* What a portfolio earns and trades, for the host and for kernels alike.
+ *
+ * A panel is a table of doubles with a line for each symbol, in the order of their bytes. Cell b of
+ * a line belongs to the position held into bar b, so cell b + 1 is the one held out of it.
+ *
+ * Everything is a share of the equity at the last rebalance, so no bar depends on another's result
+ * and bars run side by side. Each adds up its symbols one after another: the bits then depend on no
+ * device, and a symbol that lists later only adds zeros. */
+#ifndef TR_PORTFOLIO_H
+#define TR_PORTFOLIO_H
+
+#include "kernels/portable.h"
+
+/* Lines are padded to whole strips of this many bars. */
+#define TR_LONGEST_STRIP 128
+
+#ifdef __OPENCL_VERSION__
+#define TR_STRIP (TR_GPU_SHAPES ? 1 : TR_LONGEST_STRIP)
+#define TR_UNROLL _Pragma("unroll")
+#define TR_MEMBER_FUNCTION static inline __attribute__((always_inline))
+#else
+#define TR_STRIP TR_LONGEST_STRIP
+#define TR_UNROLL
+#define TR_MEMBER_FUNCTION static inline
+#endif
+
+/* How results of formulas become a panel. */
+enum {
+    TR_PANEL_COPY,   /* x */
+    TR_PANEL_SIGNAL, /* x, held within -1 and 1 */
+    TR_PANEL_SHARE,  /* of capital: 1 / y where x is defined, else 0 */
+    TR_PANEL_PICK    /* the weight of a score whose ties span the ranks x to y of z */
+};
+
+/* Sizes of the long and the short side. A negative one is a percentage. */
+typedef struct {
+    double top;
+    double bottom;
+} tr_sides;
+
+static inline double tr_signal_position(double signal)
+{
+    return signal > 1 ? 1 : signal < -1 ? -1 : signal;
+}
+
+/* The weight of each of `tied` scores that come after `ahead` better ones. */
+static inline double tr_side_weight(double size, double ahead, double tied, double count)
+{
+    if (size == 0) return 0;
+    double slots = size > 0 ? size : floor(count * -size / 100);
+    slots = slots < 1 ? 1 : slots > count ? count : slots;
+    double left = slots - ahead;
+    return left <= 0 ? 0 : left >= tied ? 1 / slots : left / (tied * slots);
+}
+
+static inline double tr_panel_value(int kind, tr_sides sides, double x, double y, double z)
+{
+    if (kind == TR_PANEL_SHARE) return isnan(x) ? 0 : 1 / y;
+    if (kind == TR_PANEL_SIGNAL) return tr_signal_position(x);
+    if (kind == TR_PANEL_COPY || isnan(x)) return x;
+    double tied = y - x + 1;
+    return tr_side_weight(sides.top, z - y, tied, z) - tr_side_weight(sides.bottom, x - 1, tied, z);
+}
+
+#define TR_NO_ROW 0xffffffffU
+
+/* How many symbols a work-item takes when it fills a panel. */
+#define TR_FILL_SYMBOLS 8
+
+/* The cell for a row of the three result columns. */
+static inline double tr_panel_cell(int kind, tr_sides sides, TR_GLOBAL const double *x,
+                                   TR_GLOBAL const double *y, TR_GLOBAL const double *z,
+                                   uint32_t row)
+{
+    if (row == TR_NO_ROW) return kind == TR_PANEL_SHARE ? 0 : TR_NAN;
+    return tr_panel_value(kind, sides, x[row], y[row], z[row]);
+}
+
+/* Parameter sets that run together, sharing the panels that they have in common. */
+typedef struct {
+    TR_GLOBAL const double *panels;
+    TR_GLOBAL const uint64_t *starts;  /* of each member's panels: the shares, then the others */
+    TR_GLOBAL const double *constants; /* of each member */
+} tr_tile;
+
+static inline double tr_weight(double position, double share)
+{
+    return isnan(position) ? 0 : position * share;
+}
+
+#endif

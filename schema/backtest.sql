@@ -1,0 +1,100 @@
+-- The tables and views of a backtest. docs/backtests.md describes the views.
+
+CREATE TABLE IF NOT EXISTS $run_bars (
+    time_ns INTEGER PRIMARY KEY,
+    time TEXT NOT NULL,
+    benchmark REAL
+);
+
+CREATE TABLE IF NOT EXISTS $run_sets (set_id INTEGER PRIMARY KEY$parameter_columns, $statistics);
+
+CREATE TABLE IF NOT EXISTS $run_summary (
+    portfolio TEXT PRIMARY KEY,
+    set_id INTEGER,
+    start_ns INTEGER NOT NULL,
+    end_ns INTEGER NOT NULL,
+    bars INTEGER NOT NULL,
+    periods_per_year REAL NOT NULL,
+    forced_exits INTEGER,
+    $statistics
+) WITHOUT ROWID;
+
+CREATE TABLE IF NOT EXISTS $run_equity (
+    set_id INTEGER NOT NULL,
+    time_ns INTEGER NOT NULL,
+    equity REAL,
+    PRIMARY KEY (set_id, time_ns)
+) WITHOUT ROWID;
+
+-- A row for each symbol that is held into a rebalance or out of it.
+CREATE TABLE IF NOT EXISTS $run_positions (
+    set_id INTEGER NOT NULL,
+    time_ns INTEGER NOT NULL,
+    symbol TEXT NOT NULL,
+    weight REAL,
+    weight_change REAL,
+    value REAL,
+    price REAL,
+    forced INTEGER NOT NULL,
+    PRIMARY KEY (set_id, time_ns, symbol)
+) WITHOUT ROWID;
+
+-- While a sweep runs, set_id is the best so far.
+CREATE TABLE IF NOT EXISTS $run_folds (
+    fold INTEGER PRIMARY KEY,
+    train_start_ns INTEGER NOT NULL,
+    train_end_ns INTEGER NOT NULL,
+    test_start_ns INTEGER NOT NULL,
+    test_end_ns INTEGER NOT NULL,
+    set_id INTEGER,
+    train_sharpe REAL,
+    test_sharpe REAL,
+    test_return REAL
+);
+
+-- What joining the folds needs, as pairs of doubles: each symbol's weight when the test starts and
+-- ends, then each bar's growth before costs and its turnover. Shards can then merge without data.
+CREATE TABLE IF NOT EXISTS $run_fold_paths (
+    fold INTEGER PRIMARY KEY,
+    set_id INTEGER NOT NULL,
+    symbols INTEGER NOT NULL,
+    path BLOB NOT NULL
+);
+
+CREATE TABLE IF NOT EXISTS $run_forward (
+    time_ns INTEGER PRIMARY KEY,
+    set_id INTEGER NOT NULL,
+    equity REAL
+);
+
+CREATE VIEW $name AS SELECT * FROM $run_sets;
+
+CREATE VIEW $name_summary AS
+SELECT portfolio, set_id, a.time AS start, b.time AS "end", bars, periods_per_year,
+    final_equity, annual_return, volatility, sharpe, sortino, max_drawdown, turnover, costs,
+    total_return, forced_exits
+FROM $run_summary JOIN $run_bars a ON a.time_ns = start_ns JOIN $run_bars b ON b.time_ns = end_ns;
+
+CREATE VIEW $name_equity AS
+SELECT set_id, time, time_ns, equity FROM $run_equity JOIN $run_bars USING (time_ns);
+
+CREATE VIEW $name_benchmark AS SELECT time, time_ns, benchmark AS equity FROM $run_bars;
+
+CREATE VIEW $name_holdings AS
+SELECT set_id, time, time_ns, symbol, weight, price
+FROM $run_positions JOIN $run_bars USING (time_ns) WHERE weight <> 0;
+
+CREATE VIEW $name_trades AS
+SELECT set_id, time, time_ns, symbol, weight_change, value, price,
+    abs(value) * $cost_rate AS cost, forced
+FROM $run_positions JOIN $run_bars USING (time_ns) WHERE weight_change <> 0;
+
+CREATE VIEW $name_folds AS
+SELECT fold, set_id$parameter_names, a.time AS train_start, b.time AS train_end,
+    c.time AS test_start, d.time AS test_end, train_sharpe, test_sharpe, test_return
+FROM $run_folds f JOIN $run_sets s USING (set_id)
+JOIN $run_bars a ON a.time_ns = f.train_start_ns JOIN $run_bars b ON b.time_ns = f.train_end_ns
+JOIN $run_bars c ON c.time_ns = f.test_start_ns JOIN $run_bars d ON d.time_ns = f.test_end_ns;
+
+CREATE VIEW $name_walk_forward AS
+SELECT time, time_ns, set_id, equity FROM $run_forward JOIN $run_bars USING (time_ns);

@@ -1,0 +1,102 @@
+#include "tools/cli/table.h"
+
+#include "engine/base/memory.h"
+#include "engine/base/number_text.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* NULL is empty. */
+static tr_excerpt plain_text(sqlite3_stmt *row, int column)
+{
+    tr_excerpt out = {""};
+    const char *text;
+    switch (sqlite3_column_type(row, column)) {
+    case SQLITE_INTEGER:
+        snprintf(out.text, sizeof out.text, "%lld", sqlite3_column_int64(row, column));
+        return out;
+    case SQLITE_FLOAT:
+        out.text[tr_number_text(sqlite3_column_double(row, column), out.text)] = '\0';
+        return out;
+    default:
+        text = (const char *)sqlite3_column_text(row, column);
+        return text ? tr_show(text, strlen(text)) : out;
+    }
+}
+
+static tr_excerpt styled_text(sqlite3_stmt *row, int column, const char *style)
+{
+    if (!*style) return plain_text(row, column);
+    tr_excerpt out = {"-"};
+    if (sqlite3_column_type(row, column) == SQLITE_NULL) return out;
+    bool percent = style[0] == '%';
+    double number = sqlite3_column_double(row, column) * (percent ? 100 : 1);
+    snprintf(out.text, sizeof out.text, fabs(number) < 1e7 ? "%.*f%s" : "%.*e%s", style[1] - '0',
+             number, percent ? "%" : "");
+    return out;
+}
+
+typedef struct {
+    tr_excerpt *cells;
+    size_t count;
+    size_t capacity;
+    size_t columns;
+} table;
+
+static bool take_row(void *context, sqlite3_stmt *row, tr_error *err)
+{
+    table *t = context;
+    t->columns = (size_t)sqlite3_column_count(row);
+    t->count = tr_max_size(t->count, t->columns);
+    if (!TR_GROW(t->cells, t->capacity, t->count + t->columns, err)) return false;
+    for (int column = 0; column < (int)t->columns; column++) {
+        const char *name = sqlite3_column_name(row, column);
+        if (!name) return tr_fail_memory(err);
+        size_t length = strcspn(name, "%#");
+        t->cells[column] = tr_show(name, length);
+        t->cells[t->count++] = styled_text(row, column, name + length);
+    }
+    return true;
+}
+
+bool cli_print_table(FILE *out, sqlite3 *db, const char *query, tr_error *err)
+{
+    table t = {0};
+    bool ok = tr_sql_each(db, take_row, &t, err, "%s", query);
+    for (size_t i = 0; ok && i < t.count; i++) {
+        size_t column = i % t.columns;
+        size_t width = 0;
+        for (size_t k = column; k < t.count; k += t.columns)
+            width = tr_max_size(width, strlen(t.cells[k].text));
+        fprintf(out, column ? "  %*s" : "%-*s", (int)width, t.cells[i].text);
+        if (column + 1 == t.columns) fputc('\n', out);
+    }
+    free(t.cells);
+    return ok;
+}
+
+typedef struct {
+    FILE *out;
+    bool has_header;
+} csv;
+
+static bool print_csv_row(void *context, sqlite3_stmt *row, tr_error *err)
+{
+    csv *c = context;
+    int count = sqlite3_column_count(row);
+    for (int column = 0; !c->has_header && column < count; column++) {
+        const char *name = sqlite3_column_name(row, column);
+        if (!name) return tr_fail_memory(err);
+        fprintf(c->out, "%s%c", name, column + 1 < count ? ',' : '\n');
+    }
+    c->has_header = true;
+    for (int column = 0; column < count; column++)
+        fprintf(c->out, "%s%c", plain_text(row, column).text, column + 1 < count ? ',' : '\n');
+    return true;
+}
+
+bool cli_print_csv(FILE *out, sqlite3 *db, const char *view, tr_error *err)
+{
+    return tr_sql_each(db, print_csv_row, &(csv){out, false}, err, "SELECT * FROM \"%w\"", view);
+}
