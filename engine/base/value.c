@@ -55,3 +55,21 @@ tr_value tr_value_from_scientific(int64_t digits, int exponent)
     snprintf(text, sizeof text, "%" PRId64 "e%d", digits, exponent);
     return tr_value_from_double(strtod(text, NULL));
 }
+
+static bool digits_at_scale(tr_value value, int scale, int64_t *digits)
+{
+    return !__builtin_mul_overflow(tr_value_digits(value),
+                                   tr_integer_power_of_ten[scale - tr_value_scale(value)], digits);
+}
+
+tr_value tr_value_mid(tr_value bid, tr_value ask)
+{
+    if (tr_value_is_decimal(bid) && tr_value_is_decimal(ask)) {
+        int scale = tr_value_scale(tr_value_scale(bid) > tr_value_scale(ask) ? bid : ask);
+        int64_t low, high, sum;
+        if (digits_at_scale(bid, scale, &low) && digits_at_scale(ask, scale, &high) &&
+            !__builtin_add_overflow(low, high, &sum) && !__builtin_mul_overflow(sum, 5, &sum))
+            return tr_value_from_decimal(sum, scale + 1);
+    }
+    return tr_value_from_double(tr_value_double(bid) / 2 + tr_value_double(ask) / 2);
+}

@@ -68,4 +68,7 @@ static inline tr_value tr_value_from_decimal(int64_t digits, int scale)
            ((tr_value)digits & (((tr_value)1 << 47) - 1));
 }
 
+/* Half-way between a bid and an ask, exactly where both are decimals; undefined if either is. */
+tr_value tr_value_mid(tr_value bid, tr_value ask);
+
 #endif

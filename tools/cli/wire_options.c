@@ -12,6 +12,7 @@ const cli_option_group cli_feed_options = {
          false},
         {"columns", "ROLE=KEY,...", "JSON keys or CSV positions, as in time=T,price=data.p", 0,
          false},
+        {"plain-feed", NULL, "leave --listen open, so that --key guards --publish alone", 0, false},
         {"max-symbols", "N", "refuse new symbols past this many (100000)", 0, false},
         {0},
     },

@@ -1,0 +1,75 @@
+/* The binary batch of ticks and its acknowledgement, as docs/wire.md lays them out. */
+#ifndef TR_BATCH_H
+#define TR_BATCH_H
+
+#include "engine/base/rows.h"
+#include "engine/base/symbols.h"
+
+#define TR_WIRE_VERSION 1
+#define TR_MAGIC_BYTES 4
+#define TR_BATCH_MAGIC "\xffTRB"
+#define TR_ACK_MAGIC "\xffTRA"
+#define TR_BLOCK_MAGIC "\xffTRX"
+#define TR_MAX_MESSAGE_BYTES (4 << 20)
+
+/* A receiver that acknowledges subscribes to this and its id in hex, so that a sender learns from
+ * ZeroMQ when it comes and goes. */
+#define TR_RECEIVER_TOPIC "tickrank-receiver|"
+
+enum {
+    TR_BATCH_BARS = 1,
+    TR_BATCH_DATES = 2,
+    TR_BATCH_RECORDED = 4,
+    TR_BATCH_END = 8,
+    TR_BATCH_WANTS_ACK = 16,
+};
+
+/* The scale of a field that is sent as doubles. */
+#define TR_BATCH_DOUBLES 255
+
+typedef struct {
+    char magic[TR_MAGIC_BYTES];
+    uint16_t version;
+    uint16_t flags;
+    uint64_t stream;
+    uint64_t first;  /* the number of the first tick, from 0 */
+    uint64_t oldest; /* the first that the sender can send again */
+    uint32_t tick_count;
+    uint32_t field_count;
+    uint32_t symbol_count;
+    uint32_t name_bytes;
+} tr_batch_header;
+
+enum { TR_ACK_RESEND = 1, TR_ACK_ENDED = 2 };
+
+typedef struct {
+    char magic[TR_MAGIC_BYTES];
+    uint16_t version;
+    uint16_t flags;
+    uint64_t stream;
+    uint64_t next; /* all before this is safe */
+    uint64_t receiver;
+} tr_ack;
+
+_Static_assert(sizeof(tr_batch_header) == 48 && sizeof(tr_ack) == 32, "the wire has no padding");
+
+/* Start zeroed. */
+typedef struct {
+    uint32_t *places; /* by symbol: 1 + its index in this batch's names, or 0 */
+    size_t place_capacity;
+    tr_bytes indexes;
+} tr_batch_writer;
+
+/* The most rows of this layout that always fit one message. */
+size_t tr_batch_max_rows(const tr_layout *layout);
+
+/* Replaces `out` with a batch. Takes the flags, stream, first and oldest from `header`. */
+bool tr_batch_write(tr_batch_writer *writer, tr_batch_header header, const tr_rows *rows,
+                    const tr_layout *layout, const tr_symbols *symbols, tr_bytes *out,
+                    tr_error *err);
+void tr_batch_writer_free(tr_batch_writer *writer);
+
+/* Adds a name after its length in one byte. */
+void tr_wire_add_name(tr_bytes *out, const char *name);
+
+#endif

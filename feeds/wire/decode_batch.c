@@ -1,0 +1,176 @@
+#include "feeds/wire/decoder.h"
+
+/* The parts of a batch, borrowed and not aligned. */
+typedef struct {
+    tr_cursor names;
+    const uint8_t *scales;
+    const char *times;
+    const char *indexes;
+    const char *values;
+} batch_parts;
+
+bool tr_decode_header(tr_decoder *decoder, tr_cell body, tr_batch_header *header)
+{
+    const char *fault = NULL;
+    tr_cursor in = {body.text, body.length, false};
+    tr_cursor_read(&in, header, sizeof *header);
+    if (in.failed)
+        fault = "the batch is cut short";
+    else if (header->version != TR_WIRE_VERSION)
+        fault = "the batch is of a version that this tickrank does not read";
+    else if (header->oldest > header->first || header->first > INT64_MAX ||
+             header->tick_count > body.length)
+        fault = "the batch's header is damaged";
+    if (fault) tr_decoder_reject(decoder, 1, fault, body);
+    return !fault;
+}
+
+static tr_cell take_name(tr_cursor *names)
+{
+    uint8_t length;
+    tr_cursor_read(names, &length, 1);
+    const char *text = tr_cursor_take(names, length);
+    return text ? (tr_cell){text, length} : (tr_cell){"", 0};
+}
+
+static bool split(const tr_batch_header *header, tr_cell body, batch_parts *parts)
+{
+    size_t count = header->tick_count;
+    if (header->field_count > TR_MAX_FIELDS) return false;
+    tr_cursor in = {body.text + sizeof *header, body.length - sizeof *header, false};
+    parts->names = (tr_cursor){tr_cursor_take(&in, header->name_bytes), header->name_bytes, false};
+    parts->scales = tr_cursor_take(&in, header->field_count);
+    parts->times = tr_cursor_take(&in, count * sizeof(int64_t));
+    parts->indexes = tr_cursor_take(&in, count * sizeof(uint32_t));
+    parts->values = tr_cursor_take(&in, count * header->field_count * sizeof(int64_t));
+    if (in.failed || in.left) return false;
+    tr_cursor names = parts->names;
+    for (size_t i = 0; i < (size_t)header->field_count + header->symbol_count && !names.failed; i++)
+        take_name(&names);
+    return !names.failed && !names.left;
+}
+
+/* Gives why the batch's fields do not serve, or NULL. */
+static const char *read_layout(const tr_decoder *decoder, const tr_batch_header *header,
+                               batch_parts *parts, tr_layout *layout)
+{
+    layout->ticks = !(header->flags & TR_BATCH_BARS);
+    layout->dates_only = header->flags & TR_BATCH_DATES;
+    for (layout->field_count = 0; layout->field_count < header->field_count;
+         layout->field_count++) {
+        tr_cell name = take_name(&parts->names);
+        char *copy = layout->names[layout->field_count];
+        if (!name.length || name.length > TR_MAX_NAME_BYTES || memchr(name.text, 0, name.length))
+            return "a field's name is empty, too long or holds a NUL";
+        memset(copy, 0, sizeof *layout->names);
+        memcpy(copy, name.text, name.length);
+        if (tr_layout_find(layout, copy) >= 0) return "the batch has a field twice";
+    }
+    if (tr_layout_find(layout, "close") < 0) return "the batch has no field named close";
+    if (decoder->layout_fixed && decoder->layout.ticks != layout->ticks)
+        return layout->ticks ? "ticks, and this run takes bars" : "bars, and this run takes ticks";
+    return NULL;
+}
+
+static void read_field(const char *column, int scale, size_t count, tr_value *out, size_t stride)
+{
+    for (size_t row = 0; row < count; row++) {
+        union {
+            int64_t digits;
+            double number;
+        } cell = {INT64_MIN};
+        if (column) memcpy(&cell, column + row * sizeof cell, sizeof cell);
+        if (scale == TR_BATCH_DOUBLES)
+            out[row * stride] = tr_value_from_double(cell.number);
+        else
+            out[row * stride] =
+                cell.digits == INT64_MIN ? TR_UNDEFINED : tr_value_from_decimal(cell.digits, scale);
+    }
+}
+
+/* Puts the ticks from `skip` on after the decoder's rows, with the batch's own symbol indexes. */
+static void copy_ticks(tr_decoder *decoder, const batch_parts *parts, const tr_layout *layout,
+                       size_t total, size_t skip)
+{
+    tr_rows *rows = &decoder->rows;
+    size_t count = total - skip;
+    memcpy(rows->time_ns + rows->count, parts->times + skip * 8, count * 8);
+    memcpy(rows->symbol + rows->count, parts->indexes + skip * 4, count * 4);
+    for (size_t field = 0; field < rows->field_count; field++) {
+        int source = tr_layout_find(layout, decoder->layout.names[field]);
+        read_field(source < 0 ? NULL : parts->values + ((size_t)source * total + skip) * 8,
+                   source < 0 ? 0 : parts->scales[source], count,
+                   rows->values + rows->count * rows->field_count + field, rows->field_count);
+    }
+}
+
+typedef struct {
+    const char *name; /* after its length */
+    uint32_t symbol;
+} listed_symbol;
+
+static void reject_tick(tr_decoder *decoder, const listed_symbol *listed, tr_cell body)
+{
+    tr_cell name = listed ? (tr_cell){listed->name, (uint8_t)listed->name[-1]} : body;
+    if (!listed)
+        tr_decoder_reject(decoder, 1, "a symbol's index is beyond the batch's names", name);
+    else if (listed->symbol >= TR_SYMBOL_OVER_LIMIT)
+        tr_decoder_reject_symbol(decoder, listed->symbol, name);
+    else
+        tr_decoder_reject(decoder, 1, "there is no price", name);
+}
+
+/* Makes rows of the copied ticks that have a symbol and a price. */
+static void keep_ticks(tr_decoder *decoder, const listed_symbol *list, size_t list_length,
+                       size_t count, tr_cell body)
+{
+    tr_rows *rows = &decoder->rows;
+    size_t width = rows->field_count;
+    const tr_value *close = rows->values + decoder->fields[TR_ROLE_PRICE];
+    size_t kept = rows->count;
+    for (size_t row = kept, end = kept + count; row < end; row++) {
+        const listed_symbol *listed =
+            rows->symbol[row] < list_length ? &list[rows->symbol[row]] : NULL;
+        if (!listed || listed->symbol >= TR_SYMBOL_OVER_LIMIT ||
+            close[row * width] == TR_UNDEFINED) {
+            reject_tick(decoder, listed, body);
+            continue;
+        }
+        if (kept != row) {
+            rows->time_ns[kept] = rows->time_ns[row];
+            memcpy(rows->values + kept * width, rows->values + row * width,
+                   width * sizeof *rows->values);
+        }
+        rows->symbol[kept++] = listed->symbol;
+    }
+    rows->count = kept;
+}
+
+bool tr_decode_batch(tr_decoder *decoder, const tr_batch_header *header, tr_cell body, size_t fresh,
+                     tr_error *err)
+{
+    batch_parts parts;
+    tr_layout layout;
+    if (!split(header, body, &parts))
+        return tr_decoder_reject(decoder, fresh, "the batch's parts do not fit its length", body);
+    const char *fault = read_layout(decoder, header, &parts, &layout);
+    if (fault) return tr_decoder_reject(decoder, fresh, fault, body);
+    if (!decoder->layout_fixed) {
+        size_t used = layout.field_count * sizeof *layout.names;
+        memset((char *)layout.names + used, 0, sizeof layout.names - used);
+        tr_decoder_fix_layout(decoder, &layout);
+    }
+
+    tr_bytes_clear(&decoder->scratch);
+    listed_symbol *list = tr_bytes_extend(&decoder->scratch, header->symbol_count * sizeof *list);
+    if (!list) return tr_fail_memory(err);
+    for (size_t i = 0; i < header->symbol_count; i++) {
+        list[i].name = parts.names.at + 1;
+        if (!tr_decoder_symbol(decoder, take_name(&parts.names), &list[i].symbol, err))
+            return false;
+    }
+    if (!tr_rows_reserve(&decoder->rows, decoder->rows.count + fresh, err)) return false;
+    copy_ticks(decoder, &parts, &layout, header->tick_count, header->tick_count - fresh);
+    keep_ticks(decoder, list, header->symbol_count, fresh, body);
+    return true;
+}

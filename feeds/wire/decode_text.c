@@ -1,0 +1,133 @@
+/* Telling text messages apart, and reading the CSV and DWX ones. */
+#include "feeds/wire/decoder.h"
+
+static const char *end_of(tr_cell cell)
+{
+    return cell.text + cell.length;
+}
+
+static tr_cell between(const char *start, const char *end)
+{
+    return (tr_cell){start, (size_t)(end - start)};
+}
+
+static void begin_tick(const tr_decoder *decoder, tr_cell source, tr_text_tick *tick)
+{
+    tick->source = source;
+    tick->time_is_ns = false;
+    memset(tick->cells, 0, decoder->role_count * sizeof *tick->cells);
+}
+
+/* Reads "a ""quoted"" cell" into *spare, and gives what follows it, or NULL if it is not closed. */
+static const char *unquote(const char *at, const char *end, char **spare, tr_cell *cell)
+{
+    *cell = (tr_cell){*spare, 0};
+    for (at++; at < end; at++) {
+        if (*at == '"' && (++at == end || *at != '"')) return at == end || *at == ',' ? at : NULL;
+        *(*spare)++ = *at;
+        cell->length++;
+    }
+    return NULL;
+}
+
+static bool decode_csv_line(tr_decoder *decoder, tr_cell topic, tr_cell line, tr_error *err)
+{
+    tr_text_tick tick;
+    begin_tick(decoder, line, &tick);
+    if (!decoder->positions[TR_ROLE_SYMBOL]) tick.cells[TR_ROLE_SYMBOL] = topic;
+    const char *end = end_of(line);
+    char *spare = NULL;
+    size_t position = 0;
+    for (const char *at = line.text;; at++) {
+        tr_cell cell = {at, 0};
+        if (at < end && *at == '"') {
+            tr_bytes_clear(&decoder->cells);
+            if (!spare && !(spare = tr_bytes_extend(&decoder->cells, line.length)))
+                return tr_fail_memory(err);
+            at = unquote(at, end, &spare, &cell);
+            if (!at) return tr_decoder_reject(decoder, 1, "a quote is not closed", line);
+        } else {
+            while (at < end && *at != ',')
+                at++;
+            cell = between(cell.text, at);
+        }
+        if (++position > decoder->last_position) break;
+        for (size_t role = 0; role < decoder->role_count; role++)
+            if (decoder->positions[role] == position) tick.cells[role] = cell;
+        if (at == end) break;
+    }
+    if (!decoder->has_positions && (position < 3 || position > 4))
+        return tr_decoder_reject(decoder, 1, "not time,symbol,price[,size]; see --columns", line);
+    if (decoder->positions[TR_ROLE_TIME] > position)
+        return tr_decoder_reject(decoder, 1, "too few cells", line);
+    return tr_decoder_add(decoder, &tick, err);
+}
+
+/* SYMBOL:|:BID;ASK, or with a space after the symbol. */
+static bool decode_dwx_line(tr_decoder *decoder, tr_cell line, tr_error *err)
+{
+    const char *end = end_of(line);
+    const char *mark = memmem(line.text, line.length, ":|:", 3);
+    const char *cut = mark ? mark : memrchr(line.text, ' ', line.length);
+    const char *bid = cut ? cut + (mark ? 3 : 1) : end;
+    const char *semicolon = memchr(bid, ';', (size_t)(end - bid));
+    if (!semicolon || memchr(semicolon + 1, ';', (size_t)(end - semicolon - 1)))
+        return tr_decoder_reject(decoder, 1, "not SYMBOL:|:BID;ASK", line);
+    tr_text_tick tick;
+    begin_tick(decoder, line, &tick);
+    tick.cells[TR_ROLE_SYMBOL] = between(line.text, cut);
+    tick.cells[TR_ROLE_BID] = between(bid, semicolon);
+    tick.cells[TR_ROLE_ASK] = between(semicolon + 1, end);
+    return tr_decoder_add(decoder, &tick, err);
+}
+
+static bool decode_lines(tr_decoder *decoder, tr_cell topic, tr_cell body, bool dwx, tr_error *err)
+{
+    for (const char *at = body.text, *end = end_of(body); at < end;) {
+        const char *line_end = memchr(at, '\n', (size_t)(end - at));
+        tr_cell line = between(at, line_end ? line_end : end);
+        at = line_end ? line_end + 1 : end;
+        line.length -= line.length && line.text[line.length - 1] == '\r';
+        if (line.length && !(dwx ? decode_dwx_line(decoder, line, err)
+                                 : decode_csv_line(decoder, topic, line, err)))
+            return false;
+    }
+    return true;
+}
+
+static bool is_padding(char letter)
+{
+    return letter == ' ' || letter == '\n' || letter == '\r' || letter == '\t' || letter == '\0';
+}
+
+/* Where the JSON starts: at once, or after a topic and a space. A comma before that means CSV. */
+static const char *find_json(tr_cell body, bool *has_comma)
+{
+    for (const char *at = body.text; at < end_of(body); at++) {
+        if ((*has_comma = *at == ',')) return NULL;
+        if ((*at == '{' || *at == '[') && (at == body.text || at[-1] == ' ')) return at;
+    }
+    return NULL;
+}
+
+bool tr_decode_text(tr_decoder *decoder, tr_cell topic, tr_cell body, tr_error *err)
+{
+    while (body.length && is_padding(body.text[body.length - 1]))
+        body.length--;
+    if (body.length >= 3 && memcmp(body.text, "\xef\xbb\xbf", 3) == 0)
+        body = between(body.text + 3, end_of(body));
+    while (body.length && is_padding(*body.text))
+        body = between(body.text + 1, end_of(body));
+    if (!body.length) return tr_decoder_reject(decoder, 1, "the message is empty", body);
+    if (decoder->format == TR_FEED_CSV || decoder->format == TR_FEED_DWX)
+        return decode_lines(decoder, topic, body, decoder->format == TR_FEED_DWX, err);
+
+    bool has_comma = false;
+    const char *json = find_json(body, &has_comma);
+    if (json)
+        return tr_decode_json(decoder, json > body.text ? between(body.text, json - 1) : topic,
+                              between(json, end_of(body)), err);
+    if (decoder->format != TR_FEED_AUTO) return tr_decoder_reject(decoder, 1, "not JSON", body);
+    return decode_lines(decoder, topic, body, !has_comma && memchr(body.text, ';', body.length),
+                        err);
+}

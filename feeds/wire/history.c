@@ -1,0 +1,210 @@
+#include "feeds/wire/history.h"
+
+#include "engine/base/memory.h"
+
+#include <stdlib.h>
+
+enum { STATE_VERSION = 1 };
+
+bool tr_history_open(tr_history *history, const tr_columns *columns, size_t bytes, tr_error *err)
+{
+    tr_history_close(history);
+    history->stored_count = columns->stored_count;
+    history->alert_count = columns->alert_count;
+    history->record_bytes =
+        sizeof(tr_record) + (columns->stored_count + columns->alert_count) * sizeof(double);
+    history->ring_rows = bytes / (history->record_bytes + sizeof(tr_span));
+    history->alert_seqs = calloc(columns->alert_count + 1, sizeof *history->alert_seqs);
+    history->ring = calloc(history->ring_rows + 1, history->record_bytes);
+    history->spans = calloc(history->ring_rows + 1, sizeof *history->spans);
+    return (history->alert_seqs && history->ring && history->spans) || tr_fail_memory(err);
+}
+
+void tr_history_close(tr_history *history)
+{
+    free(history->alert_seqs);
+    free(history->latest);
+    free(history->ring);
+    free(history->spans);
+    tr_bytes_free(&history->picked);
+    tr_bytes_free(&history->gathered);
+    *history = (tr_history){0};
+}
+
+bool tr_history_reserve(tr_history *history, size_t symbol_count, tr_error *err)
+{
+    return tr_grow(&history->latest, &history->symbol_capacity, symbol_count, history->record_bytes,
+                   err);
+}
+
+static tr_record *record_at(const tr_history *history, char *records, size_t index)
+{
+    return (tr_record *)(records + index * history->record_bytes);
+}
+
+void tr_history_begin_section(tr_history *history, int64_t time_ns, size_t row_count)
+{
+    history->section_seq++;
+    history->section_ns = time_ns;
+    if (history->ring_rows)
+        history->spans[history->section_seq % history->ring_rows] =
+            (tr_span){history->row_count + 1, row_count};
+}
+
+const tr_record *tr_history_add(tr_history *history, const tr_results *results, size_t row)
+{
+    tr_record *record = record_at(history, history->latest, results->symbol[row]);
+    record->time_ns = results->time_ns[row];
+    record->seq++;
+    record->before = record->number;
+    record->number = ++history->row_count;
+    record->symbol = results->symbol[row];
+    for (size_t column = 0; column < history->stored_count; column++)
+        record->values[column] = results->columns[column][row];
+    for (size_t alert = 0; alert < history->alert_count; alert++) {
+        double truth = results->columns[history->stored_count + alert][row];
+        double *state = &record->values[history->stored_count + alert];
+        if (isnan(truth) || truth == 0)
+            *state = 0;
+        else
+            *state = *state != 0 ? -1 : (double)++history->alert_seqs[alert];
+    }
+    if (history->ring_rows)
+        memcpy(record_at(history, history->ring, record->number % history->ring_rows), record,
+               history->record_bytes);
+    return record;
+}
+
+const tr_record *tr_history_latest(const tr_history *history, size_t symbol)
+{
+    if (symbol >= history->symbol_capacity) return NULL;
+    const tr_record *record = record_at(history, history->latest, symbol);
+    return record->seq ? record : NULL;
+}
+
+const tr_record *tr_history_row(const tr_history *history, uint64_t number)
+{
+    if (!number || number > history->row_count || history->row_count - number >= history->ring_rows)
+        return NULL;
+    return record_at(history, history->ring, number % history->ring_rows);
+}
+
+static int compare_symbols(const void *left, const void *right, void *symbols)
+{
+    return strcmp(tr_symbols_name(symbols, (*(const tr_record *const *)left)->symbol),
+                  tr_symbols_name(symbols, (*(const tr_record *const *)right)->symbol));
+}
+
+static void pick(tr_history *history, const tr_record *record)
+{
+    tr_bytes_add(&history->picked, &record, sizeof(void *));
+}
+
+static const tr_span *held_span(const tr_history *history, uint64_t seq)
+{
+    if (seq <= history->restored_section_seq || history->section_seq - seq >= history->ring_rows)
+        return NULL;
+    const tr_span *span = &history->spans[seq % history->ring_rows];
+    return tr_history_row(history, span->first) ? span : NULL;
+}
+
+uint64_t tr_history_oldest_section(const tr_history *history)
+{
+    uint64_t low = 1;
+    for (uint64_t high = history->section_seq; low < high;) {
+        uint64_t middle = low + (high - low) / 2;
+        if (held_span(history, middle))
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+static void pick_section(tr_history *history, uint64_t seq, const tr_symbols *symbols)
+{
+    tr_bytes_clear(&history->picked);
+    if (seq == 0 || seq > history->section_seq) return;
+    const tr_span *span = held_span(history, seq);
+    for (uint64_t i = 0; span && i < span->count; i++)
+        pick(history, tr_history_row(history, span->first + i));
+    if (span || seq != history->section_seq) return;
+    for (size_t symbol = 0; symbol < history->symbol_capacity; symbol++) {
+        const tr_record *record = tr_history_latest(history, symbol);
+        if (record && record->time_ns == history->section_ns) pick(history, record);
+    }
+    if (history->picked.length)
+        qsort_r(history->picked.data, history->picked.length / sizeof(void *), sizeof(void *),
+                compare_symbols, (void *)symbols);
+}
+
+bool tr_history_section(tr_history *history, uint64_t seq, const tr_symbols *symbols,
+                        tr_results *section, tr_error *err)
+{
+    pick_section(history, seq, symbols);
+    if (!tr_bytes_ok(&history->picked, err)) return false;
+    const tr_record *const *records = (const tr_record *const *)history->picked.data;
+    size_t count = history->picked.length / sizeof(void *);
+    size_t width = history->stored_count;
+
+    tr_bytes_clear(&history->gathered);
+    double **columns = tr_bytes_extend(
+        &history->gathered,
+        width * sizeof(void *) + count * ((width + 1) * sizeof(double) + sizeof(uint32_t)));
+    if (!columns) return tr_fail_memory(err);
+    double *values = (double *)(columns + width);
+    int64_t *time_ns = (int64_t *)(values + width * count);
+    uint32_t *symbol = (uint32_t *)(time_ns + count);
+    for (size_t column = 0; column < width; column++)
+        columns[column] = values + column * count;
+    for (size_t row = 0; row < count; row++) {
+        time_ns[row] = records[row]->time_ns;
+        symbol[row] = records[row]->symbol;
+        for (size_t column = 0; column < width; column++)
+            columns[column][row] = records[row]->values[column];
+    }
+    *section = (tr_results){count, width, time_ns, symbol, (const double *const *)columns};
+    return true;
+}
+
+void tr_history_save(const tr_history *history, const tr_symbols *symbols, tr_bytes *out)
+{
+    tr_bytes_add_u64(out, STATE_VERSION);
+    tr_bytes_add_u64(out, history->stored_count);
+    tr_bytes_add_u64(out, history->alert_count);
+    tr_bytes_add_u64(out, history->section_seq);
+    tr_bytes_add_u64(out, (uint64_t)history->section_ns);
+    tr_bytes_add(out, history->alert_seqs, history->alert_count * sizeof *history->alert_seqs);
+    for (size_t symbol = 0; symbol < history->symbol_capacity; symbol++) {
+        const tr_record *record = tr_history_latest(history, symbol);
+        if (!record) continue;
+        const char *name = tr_symbols_name(symbols, record->symbol);
+        tr_bytes_add_u64(out, record->seq);
+        tr_bytes_add_sized(out, name, strlen(name));
+        tr_bytes_add_u64(out, (uint64_t)record->time_ns);
+        tr_bytes_add(out, record->values, history->record_bytes - sizeof *record);
+    }
+    tr_bytes_add_u64(out, 0);
+}
+
+bool tr_history_restore(tr_history *history, tr_symbols *symbols, tr_cursor *in, tr_error *err)
+{
+    if (tr_cursor_u64(in) != STATE_VERSION || tr_cursor_u64(in) != history->stored_count ||
+        tr_cursor_u64(in) != history->alert_count)
+        return tr_fail(err, "the saved state is damaged, or is that of other formulas or alerts");
+    history->section_seq = history->restored_section_seq = tr_cursor_u64(in);
+    history->section_ns = (int64_t)tr_cursor_u64(in);
+    tr_cursor_read(in, history->alert_seqs, history->alert_count * sizeof *history->alert_seqs);
+    for (uint64_t seq; (seq = tr_cursor_u64(in));) {
+        size_t length;
+        const char *name = tr_cursor_sized(in, &length);
+        uint32_t symbol;
+        if (!tr_cursor_ok(in, err) || !tr_symbols_intern(symbols, name, length, &symbol, err) ||
+            !tr_history_reserve(history, symbol + 1, err))
+            return false;
+        tr_record *record = record_at(history, history->latest, symbol);
+        *record = (tr_record){.time_ns = (int64_t)tr_cursor_u64(in), .seq = seq, .symbol = symbol};
+        tr_cursor_read(in, record->values, history->record_bytes - sizeof *record);
+    }
+    return tr_cursor_ok(in, err);
+}

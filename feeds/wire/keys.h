@@ -1,0 +1,25 @@
+/* CURVE keys, in the certificate files that CZMQ and pyzmq read and write. */
+#ifndef TR_KEYS_H
+#define TR_KEYS_H
+
+#include "engine/base/bytes.h"
+
+#define TR_KEY_BYTES 32
+
+typedef struct {
+    uint8_t public_key[TR_KEY_BYTES];
+    uint8_t secret_key[TR_KEY_BYTES];
+} tr_key_pair;
+
+bool tr_keys_generate(tr_key_pair *pair, tr_error *err);
+
+/* Writes a new pair to NAME.key and NAME.key_secret, neither of which may exist. */
+bool tr_keys_create(const char *name, tr_error *err);
+
+bool tr_keys_read_pair(const char *path, tr_key_pair *pair, tr_error *err);
+bool tr_keys_read_public(const char *path, uint8_t key[TR_KEY_BYTES], tr_error *err);
+
+/* Adds the public key of a file, or that of each *.key in a folder. */
+bool tr_keys_read_allowed(const char *path, tr_bytes *keys, tr_error *err);
+
+#endif

@@ -1,0 +1,371 @@
+#include "feeds/wire/decoder.h"
+#include "feeds/wire/link.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    MAX_ROWS = 16384,
+    MAX_FRAME_BYTES = 4 * TR_MAX_MESSAGE_BYTES, /* beyond this the peer is dropped */
+    /* A PUB feed drops what does not fit, while a PUSH feed waits. */
+    SUB_QUEUE = 100000,
+    PULL_QUEUE = 4000,
+    BIND_PATIENCE_MS = 1500,
+    MESSAGES_PER_TURN = 256,
+    TEND_MS = 100,
+};
+
+#define MILLISECOND_NS (TR_SECOND_NS / 1000)
+#define SILENCE_NS (2 * TR_SECOND_NS)
+#define STREAM_GONE_NS (5 * TR_SECOND_NS)
+#define NEVER INT64_MIN
+
+struct tr_receiver {
+    tr_network *network;
+    tr_link links[TR_MAX_ENDPOINTS];
+    size_t link_count;
+    size_t next_link;
+    bool pulls;
+    uint64_t id;
+    tr_decoder decoder;
+    tr_streams streams;
+
+    bool recorded;
+    bool backlog;   /* the last call left messages in a socket */
+    int64_t now_ns; /* steady, and read once a turn */
+    int64_t polled_ns;
+    int64_t tended_ns;
+    int64_t message_ns;
+    int64_t text_ns;
+    int64_t tick_ns;
+};
+
+static bool subscribe(void *socket, const char *prefix, tr_error *err)
+{
+    tr_bytes frame = {0};
+    tr_bytes_printf(&frame, "\1%s", prefix);
+    bool ok =
+        tr_bytes_ok(&frame, err) &&
+        (tr_socket_send(socket, frame.data, frame.length, false) || tr_fail_zmq(err, "subscribe"));
+    tr_bytes_free(&frame);
+    return ok;
+}
+
+/* The socket is an XSUB, which is a SUB that can also send acknowledgements. */
+static bool subscribe_all(const tr_receiver *receiver, void *socket, tr_error *err)
+{
+    const tr_settings *settings = receiver->decoder.options.settings;
+    if (!tr_socket_set(socket, ZMQ_SNDHWM, (int)settings->count + 1000, err)) return false;
+    const char *topic;
+    for (size_t at = 0; (topic = tr_settings_next(settings, "topic", &at));)
+        if (!subscribe(socket, topic, err)) return false;
+    if (tr_settings_get(settings, "topic")) return true;
+    char presence[sizeof TR_RECEIVER_TOPIC + 16];
+    snprintf(presence, sizeof presence, TR_RECEIVER_TOPIC "%016" PRIx64, receiver->id);
+    return subscribe(socket, "", err) && subscribe(socket, presence, err);
+}
+
+static bool add_link(tr_receiver *receiver, const tr_setting *setting, tr_notes *warnings,
+                     tr_error *err)
+{
+    if (receiver->link_count == TR_MAX_ENDPOINTS)
+        return tr_fail_usage(err, "more than %d endpoints", TR_MAX_ENDPOINTS);
+    tr_link *link = &receiver->links[receiver->link_count++];
+    bool pulls = receiver->pulls;
+    if (!tr_link_open(link, receiver->network, pulls ? ZMQ_PULL : ZMQ_XSUB, MAX_FRAME_BYTES, err) ||
+        !tr_socket_set(link->socket, ZMQ_RCVHWM, pulls ? PULL_QUEUE : SUB_QUEUE, err) ||
+        (!pulls && !subscribe_all(receiver, link->socket, err)))
+        return false;
+    if (strcmp(setting->name, "from") == 0)
+        return tr_link_connect(link, receiver->network, setting->value, err);
+    return (tr_settings_get(receiver->decoder.options.settings, "plain-feed") ||
+            tr_network_guard(receiver->network, link->socket, err)) &&
+           tr_network_bind(link->socket, setting->value, BIND_PATIENCE_MS, warnings, err);
+}
+
+static bool open_links(tr_receiver *receiver, const tr_settings *settings, tr_notes *warnings,
+                       tr_error *err)
+{
+    const char *kind = tr_settings_get(settings, "socket");
+    receiver->pulls = kind && strcmp(kind, "pull") == 0;
+    if (kind && !receiver->pulls && strcmp(kind, "sub") != 0)
+        return tr_fail_usage(err, "--socket is sub or pull, not '%s'",
+                             tr_show(kind, strlen(kind)).text);
+    if (receiver->pulls && tr_settings_get(settings, "topic"))
+        return tr_fail_usage(err, "--topic needs --socket sub");
+    receiver->network = tr_network_new(settings, err);
+    if (!receiver->network) return false;
+    for (const tr_setting *item = settings->items; item < settings->items + settings->count; item++)
+        if ((!strcmp(item->name, "from") || !strcmp(item->name, "listen")) &&
+            !add_link(receiver, item, warnings, err))
+            return false;
+    return receiver->link_count || tr_fail_usage(err, "name a feed with --from or --listen");
+}
+
+tr_receiver *tr_receiver_new(const tr_receiver_options *options, tr_notes *warnings, tr_error *err)
+{
+    tr_receiver *receiver = calloc(1, sizeof *receiver);
+    if (!receiver) {
+        tr_fail_memory(err);
+        return NULL;
+    }
+    receiver->id = tr_wire_unique_id();
+    receiver->message_ns = receiver->text_ns = receiver->tick_ns = NEVER;
+    if (tr_decoder_open(&receiver->decoder, options, err) &&
+        open_links(receiver, options->settings, warnings, err))
+        return receiver;
+    tr_receiver_free(receiver);
+    return NULL;
+}
+
+void tr_receiver_free(tr_receiver *receiver)
+{
+    if (!receiver) return;
+    for (size_t i = 0; i < receiver->link_count; i++)
+        tr_link_close(&receiver->links[i]);
+    tr_network_free(receiver->network);
+    tr_decoder_close(&receiver->decoder);
+    free(receiver);
+}
+
+const tr_layout *tr_receiver_layout(const tr_receiver *receiver)
+{
+    return &receiver->decoder.layout;
+}
+
+bool tr_receiver_fix_layout(tr_receiver *receiver, const tr_layout *layout, tr_error *err)
+{
+    if (tr_layout_find(layout, "close") < 0) return tr_fail(err, "the feed's fields lack close");
+    tr_decoder_fix_layout(&receiver->decoder, layout);
+    return true;
+}
+
+static tr_cell contents(zmq_msg_t *frame)
+{
+    return (tr_cell){zmq_msg_data(frame), zmq_msg_size(frame)};
+}
+
+static bool take_batch(tr_receiver *receiver, const tr_link *link, tr_cell body, tr_error *err)
+{
+    tr_decoder *decoder = &receiver->decoder;
+    tr_batch_header header;
+    bool usable = tr_decode_header(decoder, body, &header);
+    decoder->counts.messages += !usable || header.tick_count;
+    if (!usable) return true;
+    receiver->recorded = header.flags & TR_BATCH_RECORDED;
+    size_t fresh = tr_streams_take(&receiver->streams, &header,
+                                   receiver->pulls ? NULL : link->socket, receiver->now_ns);
+    if (fresh && body.length > TR_MAX_MESSAGE_BYTES)
+        return tr_decoder_reject(decoder, fresh, "the message is over 4 MiB", body);
+    return !fresh || tr_decode_batch(decoder, &header, body, fresh, err);
+}
+
+static bool take_message(tr_receiver *receiver, const tr_link *link, tr_cell topic, tr_cell body,
+                         tr_error *err)
+{
+    if (body.length >= TR_MAGIC_BYTES && memcmp(body.text, TR_BATCH_MAGIC, TR_MAGIC_BYTES) == 0)
+        return take_batch(receiver, link, body, err);
+    receiver->decoder.counts.messages++;
+    receiver->recorded = false;
+    receiver->text_ns = receiver->now_ns;
+    if (body.length > TR_MAX_MESSAGE_BYTES)
+        return tr_decoder_reject(&receiver->decoder, 1, "the message is over 4 MiB", body);
+    return tr_decode_text(&receiver->decoder, topic, body, err);
+}
+
+static bool receive_frame(zmq_msg_t *frame, void *socket)
+{
+    while (zmq_msg_recv(frame, socket, ZMQ_DONTWAIT) < 0)
+        if (errno != EINTR) return false;
+    return true;
+}
+
+/* Takes a turn's messages from one socket, and sets *more unless that emptied it. */
+static bool read_link(tr_receiver *receiver, const tr_link *link, bool *more, tr_error *err)
+{
+    zmq_msg_t first;
+    zmq_msg_t last;
+    zmq_msg_init(&first);
+    zmq_msg_init(&last);
+    bool ok = true;
+    bool emptied = false;
+    size_t bytes = 0;
+    for (int turn = 0; ok && turn < MESSAGES_PER_TURN && bytes < TR_MAX_MESSAGE_BYTES &&
+                       receiver->decoder.rows.count < MAX_ROWS;
+         turn++) {
+        bool received = receive_frame(&first, link->socket);
+        zmq_msg_t *body = &first;
+        for (; received && zmq_msg_more(body); body = &last)
+            received = receive_frame(&last, link->socket);
+        if ((emptied = !received)) {
+            ok = errno == EAGAIN || tr_fail_zmq(err, "receive");
+            break;
+        }
+        tr_cell text = contents(body);
+        bytes += text.length;
+        ok = take_message(receiver, link, body == &last ? contents(&first) : (tr_cell){0}, text,
+                          err);
+    }
+    zmq_msg_close(&first);
+    zmq_msg_close(&last);
+    *more |= !emptied;
+    return ok;
+}
+
+/* Takes turns among the sockets until they are empty, the rows are many or a millisecond is up. */
+static bool read_links(tr_receiver *receiver, tr_received *received, bool *more, tr_error *err)
+{
+    tr_decoder *decoder = &receiver->decoder;
+    received->arrival_ns = receiver->now_ns = tr_steady_ns();
+    uint64_t messages = decoder->counts.messages;
+    do {
+        *more = false;
+        receiver->next_link++;
+        for (size_t i = 0; i < receiver->link_count; i++)
+            if (!read_link(receiver,
+                           &receiver->links[(receiver->next_link + i) % receiver->link_count], more,
+                           err))
+                return false;
+        receiver->now_ns = tr_steady_ns();
+    } while (*more && decoder->rows.count < MAX_ROWS &&
+             receiver->now_ns - received->arrival_ns < MILLISECOND_NS);
+    if (decoder->counts.messages != messages) receiver->message_ns = receiver->now_ns;
+    if (decoder->rows.count) receiver->tick_ns = receiver->now_ns;
+    return true;
+}
+
+/* Waits for the sockets, if `timeout_ms` is not 0, and for the descriptors. Sets *ready if a socket
+ * has a message. */
+static bool wait_for(tr_receiver *receiver, const int *wake, size_t wake_count, int timeout_ms,
+                     bool *ready, bool *woken)
+{
+    zmq_pollitem_t items[TR_MAX_WAKE_DESCRIPTORS + TR_MAX_ENDPOINTS];
+    size_t count = 0;
+    for (; count < wake_count && count < TR_MAX_WAKE_DESCRIPTORS; count++)
+        items[count] = (zmq_pollitem_t){.fd = wake[count], .events = ZMQ_POLLIN};
+    for (size_t i = 0; timeout_ms && i < receiver->link_count; i++)
+        items[count++] =
+            (zmq_pollitem_t){.socket = receiver->links[i].socket, .events = ZMQ_POLLIN};
+    bool interrupted = zmq_poll(items, (int)count, timeout_ms) < 0;
+    for (size_t i = 0; !interrupted && i < count; i++)
+        *(items[i].socket ? ready : woken) |= items[i].revents != 0;
+    receiver->polled_ns = receiver->now_ns = tr_steady_ns();
+    return !interrupted;
+}
+
+static bool tend_links(tr_receiver *receiver, tr_error *err)
+{
+    if (receiver->now_ns - receiver->tended_ns < TEND_MS * MILLISECOND_NS) return true;
+    receiver->tended_ns = receiver->now_ns;
+    for (size_t i = 0; i < receiver->link_count; i++)
+        if (!tr_link_tend(&receiver->links[i], err)) return false;
+    return true;
+}
+
+/* Another feed only counts as gone once its socket is empty, since it may be us who were away. */
+static bool all_ended(const tr_receiver *receiver, bool emptied)
+{
+    int64_t since_ns = emptied ? receiver->now_ns - STREAM_GONE_NS : NEVER + 1;
+    return receiver->streams.end_due && receiver->text_ns < since_ns &&
+           !tr_streams_open_since(&receiver->streams, since_ns);
+}
+
+bool tr_receiver_receive(tr_receiver *receiver, const int *wake, size_t wake_count, int timeout_ms,
+                         tr_received *received, tr_error *err)
+{
+    tr_decoder *decoder = &receiver->decoder;
+    *received = (tr_received){0};
+    decoder->rows.count = 0;
+    receiver->now_ns = tr_steady_ns();
+    int64_t deadline_ns =
+        timeout_ms < 0 ? INT64_MAX : receiver->now_ns + timeout_ms * MILLISECOND_NS;
+    if (!tend_links(receiver, err)) return false;
+
+    bool ready = receiver->backlog || timeout_ms == 0;
+    if (ready && receiver->now_ns - receiver->polled_ns >= MILLISECOND_NS)
+        wait_for(receiver, wake, wake_count, 0, &ready, &received->woken);
+    while (!ready && !received->woken && receiver->now_ns < deadline_ns) {
+        int64_t left_ms = (deadline_ns - receiver->now_ns - 1) / MILLISECOND_NS + 1;
+        if (!wait_for(receiver, wake, wake_count, left_ms < TEND_MS ? (int)left_ms : TEND_MS,
+                      &ready, &received->woken))
+            break;
+        if (!ready && !tend_links(receiver, err)) return false;
+    }
+    if (!read_links(receiver, received, &receiver->backlog, err)) return false;
+
+    decoder->counts.ticks += decoder->rows.count;
+    received->rows = decoder->rows;
+    received->layout_fixed = decoder->layout_fixed;
+    received->recorded = receiver->recorded;
+    received->ended = all_ended(receiver, !receiver->backlog);
+    received->moved = receiver->streams.moved;
+    receiver->streams.moved = false;
+    receiver->streams.end_due &= !received->ended;
+    return true;
+}
+
+void tr_receiver_acknowledge(tr_receiver *receiver)
+{
+    tr_streams_acknowledge(&receiver->streams, receiver->id);
+}
+
+void tr_receiver_save(const tr_receiver *receiver, tr_bytes *out)
+{
+    tr_streams_save(&receiver->streams, out);
+}
+
+bool tr_receiver_restore(tr_receiver *receiver, tr_cursor *in, tr_error *err)
+{
+    return tr_streams_restore(&receiver->streams, in, tr_steady_ns(), err);
+}
+
+static const char *silence(const tr_receiver *receiver, size_t connections)
+{
+    int64_t since_ns = tr_steady_ns() - SILENCE_NS;
+    if (receiver->tick_ns >= since_ns) return NULL;
+    if (tr_streams_last_ended(&receiver->streams, receiver->text_ns)) return "ended";
+    if (receiver->message_ns >= since_ns) return "nothing parsed";
+    if (!connections) return "not connected";
+    return receiver->message_ns > receiver->tick_ns ? "nothing parsed" : "nothing received";
+}
+
+void tr_receiver_status(const tr_receiver *receiver, tr_feed_status *status)
+{
+    *status = receiver->decoder.counts;
+    for (size_t i = 0; i < receiver->link_count; i++) {
+        status->connections += receiver->links[i].connections;
+        status->refused += receiver->links[i].refused;
+    }
+    status->duplicates = receiver->streams.duplicates;
+    status->gaps = receiver->streams.gaps;
+    status->lost = receiver->streams.lost;
+    status->silence = silence(receiver, status->connections);
+}
+
+bool tr_receiver_report(const tr_receiver *receiver, tr_notes *notes, tr_error *err)
+{
+    tr_feed_status feed;
+    tr_receiver_status(receiver, &feed);
+    return tr_notes_add(notes, "malformed", feed.malformed, err,
+                        "%" PRIu64
+                        " malformed ticks or messages were left out; the last was %.400s",
+                        feed.malformed, feed.last_malformed) &&
+           tr_notes_add(notes, "over_limit", feed.over_limit, err,
+                        "%" PRIu64 " of them had new symbols past --max-symbols",
+                        feed.over_limit) &&
+           tr_notes_add(notes, "lost_ticks", feed.lost, err,
+                        "%" PRIu64 " numbered ticks were lost: their sender no longer had them",
+                        feed.lost) &&
+           tr_notes_add(notes, "repeated_ticks", feed.duplicates, err,
+                        "%" PRIu64 " numbered ticks came again and were used once",
+                        feed.duplicates) &&
+           tr_notes_add(notes, "stamped_ticks", feed.stamped, err,
+                        "%" PRIu64 " ticks had no time and were given that of their arrival",
+                        feed.stamped) &&
+           tr_notes_add(notes, "refused_connections", feed.refused, err,
+                        "%" PRIu64 " connections to the feed failed: a wrong key, a wrong kind of "
+                        "socket or a frame over 16 MiB",
+                        feed.refused);
+}
