@@ -1,0 +1,42 @@
+/* Rows to a receiver as numbered batches. Each is kept until every receiver has acknowledged it,
+ * and is sent again when one asks. Every call may wait for receivers without limit. */
+#ifndef TR_SENDER_H
+#define TR_SENDER_H
+
+#include "engine/base/notes.h"
+#include "engine/base/rows.h"
+#include "engine/base/settings.h"
+#include "engine/base/symbols.h"
+
+typedef struct tr_sender tr_sender;
+
+typedef struct {
+    /* to, socket, speed, batch, stream, subscribers, key, allow, server-key */
+    const tr_settings *settings;
+    const tr_layout *layout;
+    const tr_symbols *symbols;
+    /* Called once each time that receivers have been missing for a second. May be NULL. */
+    void (*on_waiting)(void *context);
+    void *context;
+} tr_sender_options;
+
+/* Borrows all that the options point to. The caller owns the result. */
+tr_sender *tr_sender_new(const tr_sender_options *options, tr_notes *warnings, tr_error *err);
+void tr_sender_free(tr_sender *sender);
+
+/* Sends each row when `speed` makes it due. */
+bool tr_sender_send(tr_sender *sender, const tr_rows *rows, tr_error *err);
+
+/* Ends the stream, and returns once that is acknowledged. */
+bool tr_sender_finish(tr_sender *sender, tr_error *err);
+
+typedef struct {
+    uint64_t ticks;
+    uint64_t resent;
+    bool acknowledged;  /* false when the other side cannot, as over PUSH */
+    int64_t started_ns; /* tr_steady_ns when the first receiver had come */
+} tr_sender_counts;
+
+tr_sender_counts tr_sender_count(const tr_sender *sender);
+
+#endif

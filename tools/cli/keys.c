@@ -1,0 +1,26 @@
+#include "feeds/wire/keys.h"
+#include "tools/cli/command.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static bool make_keys(tr_settings *settings, tr_error *err)
+{
+    const char *name;
+    for (size_t at = 0; (name = tr_settings_next(settings, "input", &at));) {
+        if (!*name) return tr_fail_usage(err, "a key's name cannot be empty");
+        if (!tr_keys_create(name, err)) return false;
+        tr_excerpt shown = tr_show(name, strlen(name));
+        fprintf(stderr, "wrote %s.key, to give out, and %s.key_secret, to keep\n", shown.text,
+                shown.text);
+    }
+    return true;
+}
+
+const cli_command cli_keys_command = {
+    .name = "keys",
+    .operands = "NAME...",
+    .summary = "Make key pairs for encrypted, allow-listed connections.",
+    .example = "tickrank keys server alice",
+    .run = make_keys,
+};
