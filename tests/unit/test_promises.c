@@ -31,6 +31,10 @@ static const char *const formulas[] = {
     NULL,
 };
 
+/* A simulator gets one formula for each kind of branch. */
+static const char *const few_formulas[] = {"a=sma(close,3)", "b=ts_max(close,4)", "c=ema(a,2)",
+                                           NULL};
+
 static size_t shape_count(void)
 {
     return test_is_small() ? 2 : 6;
@@ -39,7 +43,7 @@ static size_t shape_count(void)
 /* Each is long enough for tiles. */
 static test_shape shape_at(size_t index)
 {
-    static const test_shape small[] = {{1, 5, 530, false, false}, {2, 3, 520, true, true}};
+    static const test_shape small[] = {{3, 3, 530, false, false}, {2, 2, 520, true, true}};
     static const test_shape full[] = {{1, 70, 1100, false, false}, {2, 67, 800, true, false},
                                       {3, 36, 700, true, true},    {4, 1, 2000, true, false},
                                       {5, 23, 900, false, true},   {6, 700, 60, false, false}};
@@ -56,20 +60,20 @@ static void assert_same_tables(const test_table *expected, test_table found)
 
 static void devices_blocks_and_resumes_give_the_same_bits(void **state)
 {
+    const char *const *all = test_is_small() ? few_formulas : formulas;
     tr_error err;
     tr_device *scalar = tr_device_open("scalar", &err);
     for (size_t i = 0; i < shape_count(); i++) {
         tr_rows market = test_market(shape_at(i));
-        test_table expected = test_compute(&market, (test_run){formulas, .device = scalar});
+        test_table expected = test_compute(&market, (test_run){all, .device = scalar});
         assert_int_equal(expected.count, market.count);
         test_run runs[] = {
-            {formulas, .block_rows = market.count, .device = *state},
-            {formulas, .block_rows = market.count * 3 / 4, .device = *state},
-            {formulas, .block_rows = market.count / 23, .device = *state},
-            {formulas, .device = *state, .resuming_device = scalar,
-             .resume_at = market.count * 5 / 6},
-            {formulas, .device = scalar, .resuming_device = *state, .resume_at = market.count / 7},
-            {formulas, .block_rows = 1, .device = *state},
+            {all, .block_rows = market.count, .device = *state},
+            {all, .block_rows = market.count * 3 / 4, .device = *state},
+            {all, .block_rows = market.count / 23, .device = *state},
+            {all, .device = *state, .resuming_device = scalar, .resume_at = market.count * 5 / 6},
+            {all, .device = scalar, .resuming_device = *state, .resume_at = market.count / 7},
+            {all, .block_rows = 1, .device = *state},
         };
         size_t count = test_is_small() ? 1 : TR_COUNT(runs) - (shape_at(i).times > 100);
         for (size_t run = 0; run < count; run++)
@@ -82,7 +86,7 @@ static void devices_blocks_and_resumes_give_the_same_bits(void **state)
 
 static void keep_gives_the_rows_where_it_holds(void **state)
 {
-    tr_rows market = test_market((test_shape){7, 40, test_is_small() ? 20 : 300, false, false});
+    tr_rows market = test_market((test_shape){7, 40, test_is_small() ? 4 : 300, false, false});
     const char *const ranked[] = {"r=rank(volume)", NULL};
     test_table all = test_compute(&market, (test_run){ranked, .device = *state});
     test_table kept = test_compute(&market, (test_run){ranked, "r <= 3", 500, .device = *state});

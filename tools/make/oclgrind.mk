@@ -4,8 +4,10 @@ OCLGRIND = oclgrind --data-races --check-api
 
 .PHONY: test-oclgrind
 .SECONDEXPANSION:
-test-oclgrind: $$(addprefix $(BUILD)/tests/,$$(OCLGRIND_TESTS))
-	@set -e; for program in $^; do \
-	    TICKRANK_TEST_DEVICES=0 TICKRANK_TEST_SMALL=1 $(OCLGRIND) --log $$program.log $$program; \
-	    if [ -s $$program.log ]; then head -n 60 $$program.log; exit 1; fi; \
-	done
+test-oclgrind: $$(patsubst %,$(BUILD)/tests/%.oclgrind,$$(OCLGRIND_TESTS))
+
+# With no cache folder, each program is built with the options given here.
+$(BUILD)/tests/%.oclgrind: $(BUILD)/tests/%
+	@XDG_CACHE_HOME=/dev/null TICKRANK_TEST_DEVICES=0 TICKRANK_TEST_SMALL=1 \
+	    $(OCLGRIND) --log $<.log $< 2>&1
+	@if [ -s $<.log ]; then head -n 60 $<.log; exit 1; fi

@@ -1,0 +1,97 @@
+"""Formulas on this machine's cores, in memory, beside TA-Lib and KunQuant."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import talib
+from factors import factors, ohlcv, walk
+from KunQuant import ops
+from KunQuant.Driver import KunCompilerConfig
+from KunQuant.jit import cfake
+from KunQuant.Op import Builder, Input, Output
+from KunQuant.predefined import Alpha101
+from KunQuant.runner import KunRunner
+from KunQuant.Stage import Function
+from timer import Device, Job, Market, Matrix, best_seconds
+
+CORES = len(os.sched_getaffinity(0))
+INDICATORS = {
+    "sma(close, 20)": ("SMA", 20),
+    "ema(close, 20)": ("EMA", 20),
+    "rsi(close, 14)": ("RSI", 14),
+    "stddev(close, 20)": ("STDDEV", 20),
+    "ts_max(close, 20)": ("MAX", 20),
+}
+
+
+def time_ta_lib(series: Matrix, name: str, window: int, threads: int) -> float:
+    """It gets a contiguous array for each symbol, and we keep none of its results."""
+    function = getattr(talib, name)
+
+    def work(part: Matrix) -> None:
+        for prices in part:
+            function(prices, window)
+
+    with ThreadPoolExecutor(threads) as pool:
+        return best_seconds(lambda: list(pool.map(work, np.array_split(series, threads))))
+
+
+def beside_ta_lib(device: Device, symbols: int = 4096, bars: int = 4096) -> None:
+    close = walk(bars, symbols).round(2)
+    series = close.T.copy()
+    market = Market({"close": close})
+    print(f"\n{symbols} symbols x {bars} bars, in G values/s. TA-Lib {talib.__version__}.\n")
+    print(f"| formula | tickrank | TA-Lib | ratio | TA-Lib, {CORES} threads | ratio |")
+    print("|---|---|---|---|---|---|")
+    for formula, (name, window) in INDICATORS.items():
+        job = Job(device, market, [formula])
+        ours = close.size / job.seconds() / 1e9
+        theirs = np.array([getattr(talib, name)(prices, window) for prices in series[::64]]).T
+        np.testing.assert_allclose(job.result(0)[:, ::64], theirs, rtol=1e-9, atol=1e-6)
+        one, every = (close.size / time_ta_lib(series, name, window, n) / 1e9 for n in (1, CORES))
+        print(
+            f"| `{formula}` | {ours:.2f} | {one:.2f} | {ours / one:.1f}x "
+            f"| {every:.2f} | {ours / every:.1f}x |"
+        )
+
+
+def build_kunquant(formulas: list[str], fields: list[str]) -> Any:
+    builder = Builder()
+    with builder:
+        names = {**vars(Alpha101), **{field: Input(field) for field in fields}}
+        names.update(sum=Alpha101.ts_sum, abs=ops.Abs, log=ops.Log)
+        names["returns"] = Alpha101.returns(names["close"])
+        for number, formula in enumerate(formulas):
+            Output(eval(formula, names), f"f{number}")
+    config = KunCompilerConfig(dtype="double", input_layout="TS", output_layout="TS")
+    compiler = cfake.CppCompilerConfig(machine=cfake.NativeCPUFlags())
+    return cfake.compileit([("peer", Function(builder.ops), config)], "peer", compiler)
+
+
+def beside_kunquant(device: Device, symbols: int = 1024, bars: int = 2600) -> None:
+    fields = ohlcv(bars, symbols)
+    formulas = factors(20)
+    job = Job(device, Market(fields), formulas, "alpha101")
+    ours = job.seconds()
+
+    library = build_kunquant(formulas, list(fields))
+    module = library.getModule("peer")
+    executor = KunRunner.createMultiThreadExecutor(CORES)
+    results = {f"f{number}": np.zeros((bars, symbols)) for number in range(len(formulas))}
+    theirs = best_seconds(lambda: KunRunner.runGraph(executor, module, fields, 0, bars, results))
+    for number, formula in enumerate(formulas):
+        # Values that tie but for rounding may swap ranks.
+        close = np.isclose(job.result(number), results[f"f{number}"], rtol=1e-6, atol=2 / symbols)
+        assert close[100:].mean() > 0.99, formula
+    print(f"\n{symbols} symbols x {bars} bars, doubles, {CORES} cores each.\n")
+    print("| work | tickrank | KunQuant | ratio |\n|---|---|---|---|")
+    print(f"| 20 factors with ranks | {ours:.3f} s | {theirs:.3f} s | {theirs / ours:.2f}x |")
+
+
+if __name__ == "__main__":
+    cpu = Device("cpu")
+    print(f"Formulas on {cpu.name}, {CORES} cores.")
+    beside_ta_lib(cpu)
+    beside_kunquant(cpu)
