@@ -53,7 +53,7 @@ static void add_formula(tr_bytes *out, const char *text)
             quote = 0;
         else if (!quote && strchr("'\"`", *at))
             quote = *at;
-        if (*at == '\n')
+        if (*at == '\n' || (*at == ';' && !quote))
             end_line(out);
         else if (quote || !strchr(" \t\r", *at))
             tr_bytes_add(out, at, 1);

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { FULL_BYTES = 16 << 20, ROWS_MESSAGE_BYTES = 1 << 20 };
+enum { FULL_BYTES = 4 << 20, ROWS_MESSAGE_BYTES = 256 << 10 };
 
 typedef struct {
     size_t bytes; /* of the payload, which follows and is padded to 8 */

@@ -1,5 +1,5 @@
-/* Inserts rows through a virtual table, which takes SQLite about 30% less time than binding them
- * to a statement of many rows. */
+/* Inserts rows through a virtual table, which measures quicker than binding them to a statement
+ * of many rows. */
 #ifndef TR_ROW_SOURCE_H
 #define TR_ROW_SOURCE_H
 

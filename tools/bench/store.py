@@ -1,0 +1,73 @@
+"""Whole processes: a small file beside the sqlite3 shell, and an imported history beside CSV."""
+
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+
+def best_seconds(commands: list[list[str]], folder: Path, repeats: int) -> list[float]:
+    """Runs the commands in turns. Command number N writes N.db."""
+    best = [float("inf")] * len(commands)
+    for _ in range(repeats):
+        for number, command in enumerate(commands):
+            (folder / f"{number}.db").unlink(missing_ok=True)
+            start = time.perf_counter()
+            subprocess.run(command, cwd=folder, check=True)
+            best[number] = min(best[number], time.perf_counter() - start)
+    return best
+
+
+def select(db: Path, sql: str) -> list[tuple[object, ...]]:
+    with closing(sqlite3.connect(db)) as connection:
+        return connection.execute(sql).fetchall()
+
+
+def generate(tickrank: str, folder: Path, *options: str) -> None:
+    with open(folder / "in.csv", "wb") as out:
+        subprocess.run([tickrank, "generate", *options], stdout=out, check=True)
+
+
+def print_row(work: str, ours: float, peer: str, theirs: float) -> None:
+    print(f"| {work} | {ours:.4f} | {peer} | {theirs:.4f} | {theirs / ours:.2f} |", flush=True)
+
+
+def small_file(tickrank: str, folder: Path) -> None:
+    generate(tickrank, folder, "--symbols", "10", "--rows", "1000", "--bar", "1d")
+    run = [tickrank, "run", "-q", "in.csv", "--db", "0.db"]
+    shell = ["sqlite3", "1.db", ".import --csv in.csv results"]
+    ours, theirs = best_seconds([run, shell], folder, 30)
+    closes = "select time, symbol, close + 0.0 from results order by 1, 2"
+    assert select(folder / "0.db", closes) == select(folder / "1.db", closes)
+    print_row("1,000 bars, three formulas", ours, "the sqlite3 shell's .import", theirs)
+
+
+def history(tickrank: str, folder: Path, work: str, *bar: str) -> None:
+    pack = [tickrank, "import", "-q", "in.csv", *bar, "--db", "history.db", "--replace"]
+    subprocess.run(pack, cwd=folder, check=True)
+    run = [tickrank, "run", "-q", "--keep", "r <= 20"]
+    commands = [[*run, "history.db", "--db", "0.db"], [*run, "in.csv", *bar, "--db", "1.db"]]
+    ours, theirs = best_seconds(commands, folder, 5)
+    rows = "select * from results order by time_ns, symbol"
+    assert select(folder / "0.db", rows) == select(folder / "1.db", rows) != []
+    print_row(f"top 20 from an import of {work}", ours, "the same from CSV", theirs)
+
+
+def main() -> None:
+    tickrank = str(Path(sys.argv[1]).resolve())
+    print("\n| whole process | seconds | beside | its seconds | speed over it |")
+    print("|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory(dir=Path(tickrank).parent) as name:
+        folder = Path(name)
+        small_file(tickrank, folder)
+        generate(tickrank, folder, "--symbols", "1000", "--rows", "4000000", "--bar", "1m")
+        history(tickrank, folder, "4 M bars")
+        generate(tickrank, folder, "--symbols", "1000", "--rows", "10000000", "--span", "1000m")
+        history(tickrank, folder, "10 M ticks as one-minute bars", "--bar", "1m")
+
+
+if __name__ == "__main__":
+    main()
