@@ -15,7 +15,7 @@ MAKEFLAGS += --no-print-directory
 files = $(sort $(shell find $(1) -type f -name '$(2)' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
-EMBEDDED := $(call files,kernels schema,*) $(call files,engine,*.tr)
+EMBEDDED := $(call files,kernels schema feeds/report/page,*) $(call files,engine,*.tr)
 LIBRARY_OBJECTS := $(call objects,$(call files,engine feeds,*.c)) $(BUILD)/obj/embedded.o
 COMMAND_OBJECTS := $(call objects,$(call files,tools/cli,*.c))
 

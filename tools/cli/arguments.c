@@ -7,8 +7,8 @@
 
 enum { MAX_FORMULA_FILE_BYTES = 1 << 20, HELP_INDENT = 28 };
 
-static const cli_option *find_option(const cli_command *command, const char *name, size_t length,
-                                     char letter)
+const cli_option *cli_find_option(const cli_command *command, const char *name, size_t length,
+                                  char letter)
 {
     for (size_t i = 0; i < CLI_MAX_OPTION_GROUPS && command->groups[i]; i++)
         for (const cli_option *option = command->groups[i]->options; option->name; option++)
@@ -37,7 +37,7 @@ static bool take_option(const cli_command *command, char ***next, tr_settings *s
     bool is_long = argument[1] == '-';
     size_t length = is_long ? strcspn(argument, "=") : 2;
     const cli_option *option =
-        find_option(command, argument + 2, length - 2, (char)(is_long ? 0 : argument[1]));
+        cli_find_option(command, argument + 2, length - 2, (char)(is_long ? 0 : argument[1]));
     if (!option)
         return tr_fail_usage(err, "unknown option %s; see 'tickrank %s --help'",
                              tr_show(argument, length).text, command->name);

@@ -41,6 +41,10 @@ extern const cli_option_group cli_feed_options;
 extern const cli_option_group cli_publish_options;
 extern const cli_option_group cli_key_options;
 
+/* By its letter, if that is not 0, or else by its name. NULL if the command has no such option. */
+const cli_option *cli_find_option(const cli_command *command, const char *name, size_t length,
+                                  char letter);
+
 /* Turns the arguments after the command's name into settings. -f FILE gives `formula-file` and
  * then `formula-text`. Sets *help, and stops, at --help. */
 bool cli_parse(const cli_command *command, char **arguments, tr_settings *settings, bool *help,

@@ -1,0 +1,62 @@
+-- What the page of a backtest shows. Each query's size is bounded, whatever the run's.
+
+-- summary: the best set, the benchmark and the walk forward
+SELECT * FROM "$name_summary";
+
+-- sets: the ten best
+SELECT * FROM "$name" ORDER BY sharpe DESC, set_id LIMIT 10;
+
+-- size: of the sweep
+SELECT count(*) AS sets, avg(sharpe) AS mean_sharpe FROM "$name";
+
+-- curves: at most 1,500 stretches of bars, each with its last equity and its deepest drawdown
+WITH period AS (SELECT * FROM "$name_summary" WHERE portfolio = 'best'),
+bars AS (
+    SELECT time, time_ns, e.equity AS best, b.equity AS benchmark, w.equity AS forward
+    FROM "$name_benchmark" b
+    LEFT JOIN (SELECT time_ns, equity FROM "$name_equity"
+        WHERE set_id = (SELECT set_id FROM period)) e USING (time_ns)
+    LEFT JOIN (SELECT time_ns, equity FROM "$name_walk_forward") w USING (time_ns)
+    WHERE time >= (SELECT min(start) FROM "$name_summary")
+),
+numbered AS (
+    SELECT *, row_number() OVER so_far - 1 AS place,
+        best / max(1, max(best) OVER so_far) - 1 AS best_drawdown,
+        benchmark / max(1, max(benchmark) OVER so_far) - 1 AS benchmark_drawdown,
+        forward / max(1, max(forward) OVER so_far) - 1 AS forward_drawdown
+    FROM bars WINDOW so_far AS (ORDER BY time_ns ROWS UNBOUNDED PRECEDING)
+),
+stretches AS (
+    SELECT max(time_ns) AS time_ns, min(best_drawdown) AS best_drawdown,
+        min(benchmark_drawdown) AS benchmark_drawdown, min(forward_drawdown) AS forward_drawdown
+    FROM numbered GROUP BY iif(place = 0, -1, place / (SELECT count(*) / 1500 + 1 FROM bars))
+)
+SELECT time, best, benchmark, forward, s.best_drawdown, s.benchmark_drawdown, s.forward_drawdown
+FROM stretches s JOIN bars USING (time_ns) ORDER BY time_ns;
+
+-- months: equity at each month's last bar
+SELECT substr(time, 1, 7) AS month, e.equity AS best, b.equity AS benchmark
+FROM "$name_benchmark" b
+JOIN (SELECT time_ns, equity FROM "$name_equity"
+    WHERE set_id = (SELECT set_id FROM "$name_summary" WHERE portfolio = 'best')) e USING (time_ns)
+WHERE time_ns IN (SELECT max(time_ns) FROM "$name_benchmark"
+    WHERE time >= (SELECT min(start) FROM "$name_summary") GROUP BY substr(time, 1, 7))
+ORDER BY time_ns;
+
+-- axes: no rows, only the names of the two parameters that vary most
+SELECT $x, $y FROM "$name" LIMIT 0;
+
+-- sweep: the best set in each cell of a grid of at most 60 by 40
+WITH xs AS (
+    SELECT x, ntile(60) OVER (ORDER BY x) AS cell FROM (SELECT DISTINCT $x AS x FROM "$name")
+),
+ys AS (
+    SELECT y, ntile(40) OVER (ORDER BY y) AS cell FROM (SELECT DISTINCT $y AS y FROM "$name")
+),
+sets AS (SELECT $x AS x, $y AS y, set_id, sharpe, annual_return, max_drawdown FROM "$name")
+SELECT xs.cell - 1 AS across, ys.cell - 1 AS up, sets.x, sets.y, set_id, max(sharpe) AS sharpe,
+    annual_return, max_drawdown
+FROM sets JOIN xs ON xs.x = sets.x JOIN ys ON ys.y IS sets.y GROUP BY xs.cell, ys.cell;
+
+-- folds: the last 60
+SELECT * FROM (SELECT * FROM "$name_folds" ORDER BY fold DESC LIMIT 60) ORDER BY fold;

@@ -1,0 +1,35 @@
+-- What the page of a factor shows. Each query's size is bounded, whatever the run's.
+
+-- horizons: the statistics of each
+SELECT * FROM "$name" ORDER BY horizon;
+
+-- period: of the scores
+SELECT (SELECT time FROM "$name_ic" ORDER BY time_ns LIMIT 1) AS start,
+    (SELECT time FROM "$name_ic" ORDER BY time_ns DESC LIMIT 1) AS "end",
+    max(symbols) AS symbols
+FROM "$name_ic";
+
+-- quantiles: mean returns
+SELECT * FROM "$name_quantiles" ORDER BY horizon, quantile;
+
+-- ic: at most 800 stretches of times for each horizon, with means over each
+SELECT horizon, max(time) AS time, avg(ic) AS ic, count(ic) AS times
+FROM (
+    SELECT *, ntile(800) OVER (PARTITION BY horizon ORDER BY time_ns) AS stretch
+    FROM "$name_ic" WHERE ic IS NOT NULL
+)
+GROUP BY horizon, stretch ORDER BY horizon, stretch;
+
+-- histogram: of the IC, in steps of 0.025
+SELECT horizon, min(79, CAST((ic + 1) * 40 AS INTEGER)) - 40 AS step, count(*) AS times
+FROM "$name_ic" WHERE ic IS NOT NULL GROUP BY horizon, step ORDER BY horizon, step;
+
+-- returns: excess returns for each bar of the horizon, summed over the same kind of stretches
+WITH stretches AS (
+    SELECT horizon, time_ns, ntile(400) OVER (PARTITION BY horizon ORDER BY time_ns) AS stretch
+    FROM (SELECT DISTINCT horizon, time_ns FROM "$name_returns")
+)
+SELECT horizon, stretch, quantile, max(time) AS time, total(excess_return) / horizon AS gain
+FROM "$name_returns" JOIN stretches USING (horizon, time_ns)
+WHERE quantile <= 5 OR quantile > (SELECT max(quantile) FROM "$name_quantiles") - 5
+GROUP BY horizon, stretch, quantile ORDER BY horizon, stretch, quantile;
