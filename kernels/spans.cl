@@ -197,9 +197,21 @@ static inline tr_place tr_next_quad_place(__global double *quad, int n)
         TR_PLACE_WORDS, words,                                                         \
         out[i] = tr_finite(tr_at_##name(head, ring, place, (tr_given){x[i], y[i], n, option})))
 
-#define TR_SPAN_BLOCKS(name, words, x, y, n, option, ...)                               \
+/* Long rings leave the near caches, and a span has too many for the processor to follow. */
+static inline void tr_prefetch_slots(__global const double *quad, int words, int slot_words)
+{
+#if defined(__x86_64__) || defined(__aarch64__)
+    enum { SLOTS_AHEAD = 6, LINE_WORDS = 2 };
+    size_t slot = (size_t)(int)quad[TR_PLACE_AT * TR_QUAD] + SLOTS_AHEAD;
+    for (int i = 0; i < slot_words; i += LINE_WORDS)
+        __builtin_prefetch(quad + (words + slot * slot_words + i) * TR_QUAD, 1);
+#endif
+}
+
+#define TR_SPAN_BLOCKS(name, words, slot_words, x, y, n, option, ...)                   \
     TR_EACH_QUAD(first, quad)                                                           \
     {                                                                                   \
+        tr_prefetch_slots(quad, words, slot_words);                                     \
         if ((n) > 0 && tr_in_step(quad, span->present + first, x + first, y + first)) { \
             TR_QUAD_IN_BLOCKS(name, words, x, y, n, option);                            \
         } else {                                                                        \
@@ -211,6 +223,7 @@ static inline tr_place tr_next_quad_place(__global double *quad, int n)
 #define TR_SPAN_EXACT(name, plain, averages, x, units, n, ...)                                     \
     TR_EACH_QUAD(first, quad)                                                                      \
     {                                                                                              \
+        tr_prefetch_slots(quad, TR_EXACT_HEAD_WORDS, 1);                                           \
         double4 unit = (n) <= TR_MAX_EXACT_WINDOW ? tr_quad_of(units + first) : (double4)0;        \
         long4 settled = unit == ((__global const double4 *)quad)[TR_EXACT_UNIT];                   \
         long4 exact = settled & (unit != 0);                                                       \

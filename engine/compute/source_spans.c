@@ -23,8 +23,9 @@ static void write_body(const tr_term *term, tr_bytes *out)
         tr_bytes_printf(out, "TR_SPAN_EXACT(%s, %s, %d, in0, in1, c0", op->name,
                         averages ? "mean" : "sum", averages);
     else if (op->has_pieces)
-        tr_bytes_printf(out, "TR_SPAN_BLOCKS(%s, %zu, in0, in%zu, c0, %s", op->name, op->head_words,
-                        op->input_count - 1, op->constant_count > 1 ? "c1" : "0");
+        tr_bytes_printf(out, "TR_SPAN_BLOCKS(%s, %zu, %zu, in0, in%zu, c0, %s", op->name,
+                        op->head_words, op->ring_words((const double[]){1}), op->input_count - 1,
+                        op->constant_count > 1 ? "c1" : "0");
     else
         tr_bytes_printf(out, "TR_SPAN_%s(%s, %zu", op->ring_words ? "RING" : "RECURRENCE", op->name,
                         op->head_words);
