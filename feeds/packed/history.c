@@ -166,7 +166,7 @@ static bool merge_time(tr_history_merge *merge, tr_error *err)
     return ok && write_if_full(merge, err);
 }
 
-bool tr_history_add(tr_history_merge *merge, const tr_rows *rows, tr_error *err)
+bool tr_history_put(tr_history_merge *merge, const tr_rows *rows, tr_error *err)
 {
     for (size_t begin = 0, end; begin < rows->count; begin = end) {
         int64_t time_ns = rows->time_ns[begin];

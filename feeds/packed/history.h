@@ -33,7 +33,7 @@ typedef struct {
 } tr_history_merge;
 
 /* Rows come in time order, and the bars of a time in the order of their symbols' bytes. */
-bool tr_history_add(tr_history_merge *merge, const tr_rows *rows, tr_error *err);
+bool tr_history_put(tr_history_merge *merge, const tr_rows *rows, tr_error *err);
 bool tr_history_finish(tr_history_merge *merge, tr_error *err);
 void tr_history_free(tr_history_merge *merge);
 

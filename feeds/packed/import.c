@@ -26,7 +26,7 @@ static bool take_bars(void *context, const tr_rows *rows, tr_error *err)
 {
     importer *job = context;
     return tr_rows_project(&job->projected, &job->layout, rows, tr_bars_layout(job->bars), err) &&
-           tr_history_add(&job->merge, &job->projected, err);
+           tr_history_put(&job->merge, &job->projected, err);
 }
 
 static bool report_progress(importer *job, double done, tr_error *err)
