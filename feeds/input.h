@@ -50,6 +50,12 @@ double tr_input_progress(const tr_input *input);
 /* After reading: the rows left out, by cause, and what looked suspect. */
 bool tr_input_report(const tr_input *input, tr_notes *notes, tr_error *err);
 
+/* After reading: whether any row came before an earlier one. */
+bool tr_input_was_sorted(const tr_input *input);
+
+/* Adds lines that tell people how the files are read. */
+void tr_input_explain(const tr_input *input, tr_bytes *out);
+
 /* After reading: adds what was inferred, as settings that make a later input read the same way. */
 bool tr_input_describe(const tr_input *input, tr_settings *out, tr_error *err);
 

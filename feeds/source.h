@@ -23,6 +23,7 @@ typedef struct {
 
 typedef struct tr_source_kind {
     const char *name; /* as `inspect` shows it */
+    bool in_folders;  /* the files of a folder are offered to it too */
     /* Whether a regular file that was named as an input, and starts with these bytes (at most 64),
      * is of this kind. The first kind to claim a file gets it. */
     bool (*claims)(const tr_source_options *options, const char *head, size_t length);

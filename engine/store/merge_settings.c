@@ -28,7 +28,9 @@ static const fixed_setting fixed_settings[] = {
 };
 
 /* A later input may be laid out otherwise, so these may be given anew. */
-static const char *const reading_settings[] = {"columns", "format", "date-order"};
+static const char *const reading_settings[] = {"columns", "format",        "date-order",
+                                               "decimal", "time-unit",     "encoding",
+                                               "symbol",  "symbol-pattern"};
 static const char inferred_prefix[] = "read-";
 
 static bool belongs(const fixed_setting *fixed, const char *name)

@@ -272,7 +272,8 @@ static bool scan_clock(scanner *s, tr_moment *out)
         if (*separator == '.' && count < 3) return false;
     }
     if (count == 3 && tr_is_digit(peek(s, 1)) && take_any(s, ".,:")) fraction_ns = take_fraction(s);
-    if (!take_half_day(s, &parts[0]) && count == 1 && !out->compact) return false;
+    out->half_day = take_half_day(s, &parts[0]);
+    if (count == 1 && !out->half_day && !out->compact) return false;
     return make_clock(parts[0], parts[1], parts[2], fraction_ns, &out->clock_ns);
 }
 

@@ -18,10 +18,12 @@ typedef struct {
     bool has_date;
     bool has_clock;
     bool has_offset;
+    bool half_day; /* the clock has AM or PM */
     bool short_year;
     bool dotted;
     bool compact;    /* the date has no separators */
     size_t clock_at; /* where the clock starts in the text */
+    int64_t day;     /* since 1970; left for the caller to fill */
     int64_t clock_ns;
     int64_t offset_ns;
 } tr_moment;

@@ -97,6 +97,7 @@ static bool report(const void *context, tr_notes *notes, tr_error *err)
 }
 
 const tr_source_kind tr_journal_source = {.name = "live journal",
+                                          .in_folders = true,
                                           .claims = claims,
                                           .open = open_source,
                                           .read = read_source,

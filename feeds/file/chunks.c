@@ -1,0 +1,247 @@
+#include "feeds/file/chunks.h"
+
+#include "engine/base/memory.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+enum { SLOTS_A_THREAD = 4 };
+
+typedef struct {
+    tr_chunk chunk;
+    uint64_t offset;
+    size_t length; /* still to be read from a plain file */
+    bool is_first;
+    bool is_ready;
+    bool failed;
+    tr_error err;
+} slot;
+
+typedef struct {
+    tr_chunks *chunks;
+    tr_parser *parser;
+    pthread_t thread;
+} worker;
+
+struct tr_chunks {
+    const tr_table *tables;
+    size_t table_count;
+    size_t chunk_bytes;
+    slot *slots;
+    size_t slot_count;
+    worker workers[TR_MAX_THREADS]; /* the first is the caller, who helps while it waits */
+    size_t started;
+
+    /* Where the next chunk starts. Only the thread that is cutting uses these. */
+    size_t table;
+    uint64_t offset; /* in the data */
+    tr_text *text;
+
+    pthread_mutex_t lock;
+    pthread_cond_t can_cut;
+    pthread_cond_t has_result;
+    size_t cut_count;
+    size_t returned_count;
+    bool is_lent;
+    bool is_cutting;
+    bool all_cut;
+};
+
+static bool cut_stream(tr_chunks *chunks, slot *into)
+{
+    tr_chunk *chunk = &into->chunk;
+    const tr_format *format = chunk->table->format;
+    if (into->is_first &&
+        (!(chunks->text = tr_text_open(chunk->table->file, &format->coding, &into->err)) ||
+         !tr_text_skip(chunks->text, format->data_offset, &into->err)))
+        return false;
+    if (!tr_text_add(chunks->text, &chunk->text, chunks->chunk_bytes, &chunk->is_last, &into->err))
+        return false;
+    chunk->file_position = tr_text_position(chunks->text);
+    if (!chunk->is_last) return true;
+    tr_text_close(chunks->text);
+    chunks->text = NULL;
+    return true;
+}
+
+static void cut_plain(const tr_chunks *chunks, slot *into)
+{
+    uint64_t bytes = into->chunk.table->file->bytes;
+    into->offset = tr_min_size(into->chunk.table->format->data_offset + chunks->offset, bytes);
+    into->length = tr_min_size(chunks->chunk_bytes, bytes - into->offset);
+    into->chunk.file_position = into->offset + into->length;
+    into->chunk.is_last = into->chunk.file_position == bytes;
+}
+
+static bool is_plain(const tr_table *table)
+{
+    return tr_is_plain(table->file, &table->format->coding);
+}
+
+static bool may_cut(const tr_chunks *chunks)
+{
+    return !chunks->all_cut && !chunks->is_cutting &&
+           chunks->cut_count - chunks->returned_count < chunks->slot_count;
+}
+
+/* Holds the lock, except while it reads a stream. */
+static slot *cut(tr_chunks *chunks)
+{
+    slot *into = &chunks->slots[chunks->cut_count++ % chunks->slot_count];
+    into->chunk.table = &chunks->tables[chunks->table];
+    into->is_first = chunks->offset == 0;
+    into->is_ready = into->failed = false;
+    tr_bytes_clear(&into->chunk.text);
+    if (is_plain(into->chunk.table)) {
+        cut_plain(chunks, into);
+    } else {
+        chunks->is_cutting = true;
+        pthread_mutex_unlock(&chunks->lock);
+        into->failed = !cut_stream(chunks, into);
+        pthread_mutex_lock(&chunks->lock);
+        chunks->is_cutting = false;
+    }
+    chunks->offset = into->chunk.is_last ? 0 : chunks->offset + chunks->chunk_bytes;
+    chunks->table += into->chunk.is_last;
+    chunks->all_cut |= into->failed || chunks->table == chunks->table_count;
+    if (may_cut(chunks)) pthread_cond_signal(&chunks->can_cut);
+    return into;
+}
+
+static bool load_plain(slot *into)
+{
+    tr_chunk *chunk = &into->chunk;
+    char *room = tr_bytes_extend(&chunk->text, into->length);
+    size_t got;
+    if (!room) return tr_fail_memory(&into->err);
+    return tr_file_read(chunk->table->file, into->offset, room, into->length, &got, &into->err) &&
+           (got == into->length ||
+            tr_fail(&into->err, "the file shrank while it was being read")) &&
+           tr_pad(&chunk->text, &into->err);
+}
+
+/* A parse that fails here is repeated by the caller, who knows the line. */
+static void parse(slot *into, tr_parser *parser)
+{
+    tr_chunk *chunk = &into->chunk;
+    const char *feed = memchr(chunk->text.data, '\n', chunk->text.length);
+    chunk->begin = into->is_first || !feed ? 0 : (size_t)(feed - chunk->text.data) + 1;
+    tr_cell text = {chunk->text.data + chunk->begin, chunk->text.length - chunk->begin};
+    chunk->is_parsed =
+        (into->is_first || feed) && !tr_needs_one_parser(chunk->table->format) &&
+        tr_parse(parser, chunk->table->format, text, chunk->is_last, &chunk->parsed, &into->err);
+}
+
+/* Called with the lock held, when a chunk may be cut. */
+static void do_one_chunk(tr_chunks *chunks, tr_parser *parser)
+{
+    slot *into = cut(chunks);
+    pthread_mutex_unlock(&chunks->lock);
+    if (is_plain(into->chunk.table)) into->failed = !load_plain(into);
+    if (!into->failed) parse(into, parser);
+    pthread_mutex_lock(&chunks->lock);
+    into->is_ready = true;
+    pthread_cond_signal(&chunks->has_result);
+}
+
+static void *work(void *argument)
+{
+    worker *self = argument;
+    tr_chunks *chunks = self->chunks;
+    pthread_mutex_lock(&chunks->lock);
+    while (!chunks->all_cut) {
+        if (may_cut(chunks))
+            do_one_chunk(chunks, self->parser);
+        else
+            pthread_cond_wait(&chunks->can_cut, &chunks->lock);
+    }
+    pthread_mutex_unlock(&chunks->lock);
+    return NULL;
+}
+
+bool tr_chunks_next(tr_chunks *chunks, tr_chunk **chunk, tr_error *err)
+{
+    pthread_mutex_lock(&chunks->lock);
+    chunks->returned_count += chunks->is_lent;
+    if (may_cut(chunks)) pthread_cond_signal(&chunks->can_cut);
+    slot *next = &chunks->slots[chunks->returned_count % chunks->slot_count];
+    for (;;) {
+        bool is_cut = chunks->returned_count < chunks->cut_count;
+        chunks->is_lent = is_cut && next->is_ready;
+        if (chunks->is_lent || (!is_cut && chunks->all_cut)) break;
+        if (may_cut(chunks))
+            do_one_chunk(chunks, chunks->workers[0].parser);
+        else
+            pthread_cond_wait(&chunks->has_result, &chunks->lock);
+    }
+    pthread_mutex_unlock(&chunks->lock);
+    *chunk = chunks->is_lent ? &next->chunk : NULL;
+    if (!*chunk || !next->failed) return true;
+    const char *name = next->chunk.table->file->name;
+    *err = next->err;
+    return tr_wrap(err, "%s", tr_show(name, strlen(name)).text);
+}
+
+static bool start_workers(tr_chunks *chunks, size_t count, const tr_reading *reading,
+                          const tr_layout *wanted, tr_error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        chunks->workers[i].chunks = chunks;
+        if (!(chunks->workers[i].parser = tr_parser_new(reading, wanted, err))) return false;
+    }
+    /* The work gets done with however many threads the system allows. */
+    for (worker *next = chunks->workers + 1; next < chunks->workers + count;
+         next++, chunks->started++)
+        if (pthread_create(&next->thread, NULL, work, next)) break;
+    return true;
+}
+
+tr_chunks *tr_chunks_start(const tr_table *tables, size_t table_count, const tr_reading *reading,
+                           const tr_layout *wanted, tr_error *err)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < table_count; i++)
+        bytes += tables[i].format->estimated_bytes;
+    size_t threads = tr_min_size(reading->threads, bytes / reading->chunk_bytes + 1);
+    size_t slot_count = threads == 1 ? 1 : threads * SLOTS_A_THREAD;
+    tr_chunks *chunks = calloc(1, sizeof *chunks);
+    if (!chunks || !(chunks->slots = calloc(slot_count, sizeof *chunks->slots))) {
+        free(chunks);
+        tr_fail_memory(err);
+        return NULL;
+    }
+    chunks->tables = tables;
+    chunks->table_count = table_count;
+    chunks->chunk_bytes = reading->chunk_bytes;
+    chunks->slot_count = slot_count;
+    chunks->all_cut = table_count == 0;
+    pthread_mutex_init(&chunks->lock, NULL);
+    pthread_cond_init(&chunks->can_cut, NULL);
+    pthread_cond_init(&chunks->has_result, NULL);
+    if (start_workers(chunks, threads, reading, wanted, err)) return chunks;
+    tr_chunks_stop(chunks);
+    return NULL;
+}
+
+void tr_chunks_stop(tr_chunks *chunks)
+{
+    if (!chunks) return;
+    pthread_mutex_lock(&chunks->lock);
+    chunks->all_cut = true;
+    pthread_cond_broadcast(&chunks->can_cut);
+    pthread_mutex_unlock(&chunks->lock);
+    for (size_t i = 1; i <= chunks->started; i++)
+        pthread_join(chunks->workers[i].thread, NULL);
+    for (size_t i = 0; i < TR_MAX_THREADS; i++)
+        tr_parser_free(chunks->workers[i].parser);
+    for (size_t i = 0; i < chunks->slot_count; i++) {
+        tr_bytes_free(&chunks->slots[i].chunk.text);
+        tr_parsed_free(&chunks->slots[i].chunk.parsed);
+    }
+    tr_text_close(chunks->text);
+    pthread_mutex_destroy(&chunks->lock);
+    pthread_cond_destroy(&chunks->can_cut);
+    pthread_cond_destroy(&chunks->has_result);
+    free(chunks->slots);
+    free(chunks);
+}

@@ -1,0 +1,35 @@
+/* Files cut into chunks of text, parsed on all cores and handed over in order. A chunk is cut at
+ * any byte, so its parse is a guess: that a record starts after its first line feed. */
+#ifndef TR_CHUNKS_H
+#define TR_CHUNKS_H
+
+#include "feeds/file/parser.h"
+
+/* A file and how to read it. */
+typedef struct {
+    const tr_file *file;
+    const tr_format *format;
+} tr_table;
+
+typedef struct {
+    const tr_table *table;
+    tr_bytes text; /* padded */
+    bool is_last;  /* of its file */
+    uint64_t file_position;
+    size_t begin; /* where the parse starts */
+    bool is_parsed;
+    tr_parsed parsed;
+} tr_chunk;
+
+typedef struct tr_chunks tr_chunks;
+
+/* Borrows everything. Small inputs start no threads. */
+tr_chunks *tr_chunks_start(const tr_table *tables, size_t table_count, const tr_reading *reading,
+                           const tr_layout *wanted, tr_error *err);
+void tr_chunks_stop(tr_chunks *chunks);
+
+/* Lends the next chunk until the next call, or gives NULL at the end. Each file has at least one.
+ */
+bool tr_chunks_next(tr_chunks *chunks, tr_chunk **chunk, tr_error *err);
+
+#endif

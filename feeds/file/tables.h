@@ -1,0 +1,29 @@
+/* Text files as rows in the files' own order, with every other line accounted for. */
+#ifndef TR_TABLES_H
+#define TR_TABLES_H
+
+#include "feeds/file/chunks.h"
+#include "feeds/input.h"
+
+/* How many there were, and the first of them. */
+typedef struct {
+    uint64_t count;
+    char first[384];
+} tr_counted;
+
+void tr_count(tr_counted *counted, uint64_t more, const char *format, ...) TR_PRINTF(3);
+
+/* Start zeroed. */
+typedef struct {
+    uint64_t bytes; /* of the files, so far */
+    uint64_t comments;
+    tr_counted no_price;
+    tr_counted bad_rows;
+    tr_counted footers;
+} tr_table_counts;
+
+/* Uses the reader's layout, on_rows and on_bad_row. */
+bool tr_tables_read(const tr_table *tables, size_t table_count, const tr_reading *reading,
+                    const tr_input_reader *reader, tr_table_counts *counts, tr_error *err);
+
+#endif
