@@ -11,6 +11,8 @@ step() {
     eval "$2"
 }
 
+step "Where work can run. Each job takes the device that will finish it first." "$tickrank devices"
+
 step "A made-up day: 2,000,000 ticks of 500 symbols." \
     "$tickrank generate --symbols 500 --rows 2000000 > $folder/ticks.csv"
 

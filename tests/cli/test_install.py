@@ -103,7 +103,7 @@ def test_bash_completes_commands_options_and_choices(prefix):
 
     assert complete("gen") == ["generate"]
     assert complete("run", "--device", "s") == ["scalar"]
-    assert complete("run", "--date-order", "") == ["dmy", "mdy"]
+    assert complete("run", "--date-order", "d") == ["dmy"]
     assert complete("run", "--db", "") == []
     for command, options in options_by_command().items():
         assert complete(command, "--") == ["--help", *options]

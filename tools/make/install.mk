@@ -48,8 +48,9 @@ install: all manuals
 	    install -D -m 644 "$${pair%%:*}" '$(DESTDIR)'"$${pair#*:}"; \
 	done
 	@ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libtickrank.so'
-	@sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' \
-	    tools/install/tickrank.pc.in | install -D -m 644 /dev/stdin '$(PKG_CONFIG_FILE)'
+	@install -D -m 644 tools/install/tickrank.pc.in '$(PKG_CONFIG_FILE)'
+	@sed -i -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' \
+	    '$(PKG_CONFIG_FILE)'
 	@if [ -z '$(DESTDIR)' ] && [ "$$(id -u)" = 0 ]; then PATH=$$PATH:/sbin ldconfig; fi
 
 uninstall:
