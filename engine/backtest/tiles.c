@@ -55,9 +55,7 @@ static bool add_line(tr_tiles *batch, size_t set, size_t member, tr_error *err)
             batch->strategy->graph.nodes[tiling->constants[i]].value;
     for (size_t i = 0; i < tiling->recipe_count; i++) {
         /* The kernel looks for a panel only under the first member that has it. */
-        size_t mask =
-            tr_tiling_mask(tiling, tr_recipe_parameters(batch->strategy, &tiling->recipes[i]));
-        if ((member & mask) == member &&
+        if ((member & tr_tiling_recipe_mask(tiling, i)) == member &&
             !tr_panels_take(batch->panels, i, &batch->starts[line * tiling->recipe_count + i], err))
             return false;
     }

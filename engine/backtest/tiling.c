@@ -10,6 +10,11 @@ size_t tr_tiling_mask(const tr_tiling *tiling, uint32_t parameters)
     return mask;
 }
 
+size_t tr_tiling_recipe_mask(const tr_tiling *tiling, size_t recipe)
+{
+    return tr_tiling_mask(tiling, tr_recipe_parameters(tiling->strategy, &tiling->recipes[recipe]));
+}
+
 /* How many values of a parameter one tile spans. */
 static size_t span(const tr_tiling *tiling, size_t parameter)
 {

@@ -36,8 +36,9 @@ static inline size_t tr_tiling_members(const tr_tiling *tiling)
     return (size_t)1 << tiling->bit_count;
 }
 
-/* The bits of a member's number that step along any of these parameters. */
+/* The bits of a member's number that step along any of these parameters, or of a recipe's. */
 size_t tr_tiling_mask(const tr_tiling *tiling, uint32_t parameters);
+size_t tr_tiling_recipe_mask(const tr_tiling *tiling, size_t recipe);
 
 /* The most panels that one tile, and that the whole grid, can need. */
 size_t tr_tiling_tile_panels(const tr_tiling *tiling);

@@ -26,9 +26,8 @@ static int find_test(const tr_node *node)
 /* Members that share a panel name it alike, which lets the compiler load it once. */
 static void write_panel(const tr_tiling *tiling, size_t recipe, tr_bytes *out)
 {
-    uint32_t parameters = tr_recipe_parameters(tiling->strategy, &tiling->recipes[recipe]);
     tr_bytes_printf(out, "tile.panels[tile.starts[(member & %zu) * TR_TILE_PANELS + %zu] + cell]",
-                    tr_tiling_mask(tiling, parameters), recipe);
+                    tr_tiling_recipe_mask(tiling, recipe), recipe);
 }
 
 /* False if the node is neither a panel nor a constant that varies. */

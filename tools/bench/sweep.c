@@ -28,7 +28,8 @@ static bool fill_market(tr_market *market, const tr_bytes *file, size_t symbols,
     for (size_t i = 0; i < symbols; i++) {
         char name[24];
         uint32_t symbol;
-        if (!tr_symbols_intern(market->symbols, name, (size_t)sprintf(name, "%08zu", i), &symbol, err))
+        if (!tr_symbols_intern(market->symbols, name, (size_t)sprintf(name, "%08zu", i), &symbol,
+                               err))
             return false;
     }
     tr_rows *rows = &market->rows;
