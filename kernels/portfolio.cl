@@ -37,5 +37,5 @@ __kernel void write_weights(__global const double *panels, __global const ulong 
 {
     ulong cell = get_global_id(0);
     if (cell >= cells) return;
-    weights[cell] = tr_member_weight(tr_tile_at(panels, starts, constants, 0), 0, cell);
+    weights[cell] = tr_member_weigh(tr_tile_at(panels, starts, constants, 0), 0, cell, 1);
 }

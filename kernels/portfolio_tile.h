@@ -21,9 +21,11 @@ TR_MEMBER_FUNCTION double tr_member_position(tr_tile tile, int member, uint64_t 
     return tile.panels[tile.starts[member * TR_TILE_PANELS + 1] + cell];
 }
 
-TR_MEMBER_FUNCTION double tr_member_weight(tr_tile tile, int member, uint64_t cell)
+/* The weight times a factor. */
+TR_MEMBER_FUNCTION double tr_member_weigh(tr_tile tile, int member, uint64_t cell, double factor)
 {
-    return tr_weight(tr_member_position(tile, member, cell), tr_member_share(tile, member, cell));
+    double position = tr_member_position(tile, member, cell);
+    return tr_weight(position, tr_member_share(tile, member, cell)) * factor;
 }
 #endif
 
@@ -47,7 +49,7 @@ static inline void tr_trade_strip(tr_tile tile, TR_GLOBAL const double *change, 
         for (int i = 0; i < TR_STRIP; i++) {
             TR_UNROLL
             for (int member = 0; member < TR_TILE_SETS; member++)
-                levels[member][i] += tr_member_weight(tile, member, cell + i) * change[cell + i];
+                levels[member][i] += tr_member_weigh(tile, member, cell + i, change[cell + i]);
         }
     }
     TR_UNROLL
@@ -61,8 +63,8 @@ static inline void tr_trade_strip(tr_tile tile, TR_GLOBAL const double *change, 
             double growth = 1 + change[cell + i];
             TR_UNROLL
             for (int member = 0; member < TR_TILE_SETS; member++) {
-                double held = tr_member_weight(tile, member, cell + i) * growth;
-                double wanted = tr_member_weight(tile, member, cell + i + 1) * levels[member][i];
+                double held = tr_member_weigh(tile, member, cell + i, growth);
+                double wanted = tr_member_weigh(tile, member, cell + i + 1, levels[member][i]);
                 trades[member][i] += fabs(wanted - held);
             }
         }

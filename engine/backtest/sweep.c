@@ -247,7 +247,7 @@ static bool read_weights(tr_sweep *sweep, double *weights, tr_error *err)
     if (on_host(sweep)) {
         tr_tile tile = tr_tiles_host_tile(batch, 0);
         for (size_t cell = 0; cell < cells; cell++)
-            weights[cell] = tr_member_weight(tile, 0, cell);
+            weights[cell] = tr_member_weigh(tile, 0, cell, 1);
         return true;
     }
     return tr_buffer_reserve(&batch->stream, &sweep->scratch, cells * sizeof *weights, err) &&

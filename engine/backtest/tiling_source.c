@@ -75,12 +75,13 @@ static void write_node(const tr_tiling *tiling, uint32_t index, tr_bytes *out)
                         node->inputs[0], tests[test].text, tests[test].operands, node->inputs[1]);
 }
 
-static void open_function(const tr_tiling *tiling, const char *name, tr_bytes *out)
+static void open_function(const tr_tiling *tiling, const char *name, const char *more,
+                          tr_bytes *out)
 {
     tr_bytes_printf(out,
-                    "TR_MEMBER_FUNCTION double tr_member_%s(tr_tile tile, int member, ulong cell)\n"
-                    "{\n    double share = ",
-                    name);
+                    "TR_MEMBER_FUNCTION double tr_member_%s(tr_tile tile, int member, ulong cell%s)"
+                    "\n{\n    double share = ",
+                    name, more);
     write_panel(tiling, 0, out);
     tr_bytes_printf(out, ";\n");
     for (size_t i = 0; i < tiling->fused_count; i++)
@@ -98,15 +99,15 @@ static void write_members(const tr_tiling *tiling, tr_bytes *out)
                     "#define TR_TILE_SETS %zu\n#define TR_TILE_PANELS %zu\n"
                     "#define TR_TILE_CONSTANTS %zu\n",
                     tr_tiling_members(tiling), tiling->recipe_count, tiling->constant_count);
-    open_function(tiling, "share", out);
+    open_function(tiling, "share", "", out);
     tr_bytes_printf(out, "    return share;\n}\n");
-    open_function(tiling, "position", out);
+    open_function(tiling, "position", "", out);
     tr_bytes_printf(out, "    return %s(n%u);\n}\n", limit, root);
-    open_function(tiling, "weight", out);
+    open_function(tiling, "weigh", ", double factor", out);
     if (find_test(&tiling->strategy->graph.nodes[root]) >= 0)
-        tr_bytes_printf(out, "    return t%u ? share : 0;\n}\n", root);
+        tr_bytes_printf(out, "    return t%u ? share * factor : 0;\n}\n", root);
     else
-        tr_bytes_printf(out, "    return tr_weight(%s(n%u), share);\n}\n", limit, root);
+        tr_bytes_printf(out, "    return tr_weight(%s(n%u), share) * factor;\n}\n", limit, root);
 }
 
 void tr_tiling_source(const tr_tiling *tiling, tr_bytes *out)

@@ -8,7 +8,7 @@
 #define TR_TILE_CONSTANTS 0
 #define tr_member_share(tile, member, cell) ((void)(member), (tile).panels[cell])
 #define tr_member_position tr_member_share
-#define tr_member_weight tr_member_share
+#define tr_member_weigh(tile, member, cell, factor) ((tile).panels[cell] * (factor))
 #include "kernels/portfolio_tile.h"
 
 bool tr_trace_open(tr_trace *trace, const tr_timetable *timetable, tr_error *err)

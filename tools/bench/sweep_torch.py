@@ -106,9 +106,8 @@ def main() -> None:
     (setup, ours, portfolios), answer = run_tickrank(options.binary, options.device, cents)
     on_device = torch.from_numpy(cents).to("cuda" if options.device == "gpu" else "cpu")
     where = torch.cuda.get_device_name() if options.device == "gpu" else "the CPU"
-    print(
-        f"\n1,000 crossover pairs, {options.symbols:,} symbols x {options.bars:,} bars, on {where}\n"
-    )
+    size = f"{options.symbols:,} symbols x {options.bars:,} bars"
+    print(f"\n1,000 crossover pairs, {size}, on {where}\n")
     print("| | ms | tickrank is faster by |\n|---|---|---|")
     print(f"| tickrank ({portfolios * 1e3:.1f} ms of it in portfolios) | {ours * 1e3:.1f} | |")
     for name, step in (("PyTorch", trade), ("PyTorch, torch.compile", torch.compile(trade))):

@@ -123,9 +123,8 @@ def main() -> None:
     ours, answer = time_tickrank(sys.argv[1])
     closes = read_closes()
     cores = len(os.sched_getaffinity(0))
-    print(
-        f"\n1,000 crossover pairs, {closes.shape[1]} symbols x {len(closes):,} bars, {cores} cores\n"
-    )
+    size = f"{closes.shape[1]} symbols x {len(closes):,} bars"
+    print(f"\n1,000 crossover pairs, {size}, on {cores} cores\n")
     print(f"| | s | tickrank is faster by |\n|---|---|---|\n| tickrank | {ours:.2f} | |")
     for name, run_pair in (("vectorbt", with_vectorbt), ("NumPy, with no turnover", with_numpy)):
         seconds, theirs = time_peer(closes, run_pair)
