@@ -6,7 +6,7 @@
 #include "engine/compute/compute.h"
 
 /* The most symbols times bars. */
-#define TR_MAX_CELLS 1000000000
+#define TR_MAX_CELLS 500000000
 
 /* Start zeroed. */
 typedef struct {
