@@ -42,7 +42,8 @@ bool tr_tables_create(tr_run *run, const char *path, const tr_settings *variable
         size_t taken = strncmp(at, "--", 2) == 0 ? strcspn(at, "\n")
                                                  : add_variable(&statement, at, run, variables);
         if (!taken && *at == ';') {
-            ok = tr_bytes_ok(&statement, err) && run_statement(run, statement.data, err);
+            ok = tr_bytes_ok(&statement, err) &&
+                 (!statement.data || run_statement(run, statement.data, err));
             tr_bytes_clear(&statement);
         } else if (!taken) {
             tr_bytes_add(&statement, at, 1);
