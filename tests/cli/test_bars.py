@@ -49,7 +49,7 @@ def test_volume_and_vwap_are_rounded_once(spelling):
 )
 def test_bars_equal_pandas_across_daylight_saving(bar, rule):
     text = tickrank("generate", "--symbols", 1, "--rows", 8000, "--span", "50w", "--epoch").stdout
-    ticks = pd.read_csv(io.StringIO(text), float_precision="round_trip")
+    ticks = pd.read_csv(io.StringIO(text), converters={"price": float})
     ticks.index = pd.to_datetime(ticks["time"], utc=True).dt.tz_convert("America/New_York")
     groups = ticks.between_time("09:30", "16:00", inclusive="left").resample(
         rule, closed="left", label="left"
