@@ -1,5 +1,6 @@
 /* What subscribers ask for. All asking is subscribing, so that a plain SUB socket is enough: a
- * topic brings its latest message, and fetch|FIRST|LAST|TOPIC brings earlier ones. */
+ * topic brings its latest message, and fetch|FIRST|LAST|TOPIC or fetch|last|COUNT|TOPIC brings
+ * earlier ones. */
 #include "engine/base/memory.h"
 #include "feeds/wire/publisher_state.h"
 
@@ -143,6 +144,7 @@ typedef struct {
     uint64_t first; /* moves past what is lost or sent */
     uint64_t last;
     uint64_t lost;
+    bool counts_back; /* `last` is a number of messages, until the latest one is known */
 } fetch;
 
 static bool take_number(slice *rest, uint64_t *number)
@@ -154,6 +156,13 @@ static bool take_number(slice *rest, uint64_t *number)
     if (at == 0 || at == rest->length || rest->text[at] != '|') return false;
     *rest = (slice){rest->text + at + 1, rest->length - at - 1};
     return true;
+}
+
+static void count_back(fetch *asked, uint64_t latest)
+{
+    if (!asked->counts_back) return;
+    asked->first = asked->last < latest ? latest - asked->last + 1 : 1;
+    asked->last = latest;
 }
 
 /* Narrows a fetch to what exists and is held, and to what one answer may carry. */
@@ -170,6 +179,7 @@ static void narrow(fetch *asked, uint64_t oldest, uint64_t latest)
 
 static bool fetch_sections(tr_publisher *publisher, fetch *asked, bool as_block, tr_error *err)
 {
+    count_back(asked, publisher->history.section_seq);
     narrow(asked, tr_history_oldest_section(&publisher->history), publisher->history.section_seq);
     int64_t deadline_ns = tr_steady_ns() + 10 * SERVING_NS;
     while (asked->first <= asked->last &&
@@ -195,6 +205,7 @@ static bool fetch_rows(tr_publisher *publisher, fetch *asked, const tr_record *l
     /* Rows link backwards, so the earliest wanted ones are the last to be met. */
     const tr_record *met[MAX_FETCHED];
     uint64_t oldest = latest->seq;
+    count_back(asked, latest->seq);
     for (const tr_record *record = latest; record && record->seq >= asked->first;
          record = tr_history_row(&publisher->history, record->before)) {
         oldest = record->seq;
@@ -212,6 +223,7 @@ static bool fetch_alerts(tr_publisher *publisher, fetch *asked, size_t alert, tr
     size_t column = history->stored_count + alert;
     uint64_t oldest = history->alert_seqs[alert] + 1;
     uint64_t number = history->row_count;
+    count_back(asked, history->alert_seqs[alert]);
     for (const tr_record *record;
          oldest > asked->first && (record = tr_history_row(history, number)); number--)
         if (record->values[column] > 0) oldest = (uint64_t)record->values[column];
@@ -244,8 +256,11 @@ static bool send_fetched(tr_publisher *publisher, fetch *asked, tr_error *err)
 
 static bool answer_fetch(tr_publisher *publisher, slice request, tr_error *err)
 {
-    fetch asked = {.topic = {request.text + strlen("fetch|"), request.length - strlen("fetch|")}};
-    if (!take_number(&asked.topic, &asked.first) || !take_number(&asked.topic, &asked.last))
+    fetch asked = {.counts_back = begins(request, "fetch|last|")};
+    size_t skipped = strlen(asked.counts_back ? "fetch|last|" : "fetch|");
+    asked.topic = (slice){request.text + skipped, request.length - skipped};
+    if (!(asked.counts_back || take_number(&asked.topic, &asked.first)) ||
+        !take_number(&asked.topic, &asked.last))
         return true;
     if (asked.first == 0) asked.first = 1;
     set_topic(publisher, request);
