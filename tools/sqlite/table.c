@@ -76,8 +76,10 @@ static int choose_plan(sqlite3_vtab *base, sqlite3_index_info *plan)
 static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out)
 {
     (void)base;
-    *out = calloc(1, sizeof(cursor));
-    return *out ? SQLITE_OK : SQLITE_NOMEM;
+    cursor *made = calloc(1, sizeof *made);
+    if (!made) return SQLITE_NOMEM;
+    *out = &made->base;
+    return SQLITE_OK;
 }
 
 static void clear(cursor *c)
