@@ -3,12 +3,13 @@
 #include "engine/store/internal.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_WAIT_MS = 60000, WAL_KEPT_BYTES = 64 << 20 };
+enum { MAX_WAIT_MS = 60000, WAL_KEPT_BYTES = 64 << 20, SMALLEST_PAGE_BYTES = 512 };
 
 /* SQLite's own handler backs off to 100 ms, and would miss the gaps that a busy writer leaves. */
 static int wait_briefly(void *context, int attempts)
@@ -34,7 +35,7 @@ static sqlite3 *connect_to(const char *path, int flags, const char *query, tr_er
     add_uri(&uri, path, query);
     sqlite3 *db = NULL;
     bool ok = tr_bytes_ok(&uri, err);
-    flags |= SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
+    flags |= SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
     int status = ok ? sqlite3_open_v2(uri.data, &db, flags, NULL) : SQLITE_OK;
     tr_bytes_free(&uri);
     if (status == SQLITE_NOMEM) {
@@ -55,6 +56,27 @@ static sqlite3 *connect_to(const char *path, int flags, const char *query, tr_er
     sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
     sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     return db;
+}
+
+bool tr_sqlite_recognise(const char *path, uint64_t bytes, bool *is_sqlite, tr_error *err)
+{
+    *is_sqlite = false;
+    if (bytes == 0 || bytes % SMALLEST_PAGE_BYTES) return true;
+    sqlite3 *db = connect_to(path, SQLITE_OPEN_READONLY, "", err);
+    if (!db) return false;
+    sqlite3_file *file = NULL;
+    char head[sizeof TR_SQLITE_MAGIC];
+    *is_sqlite = sqlite3_file_control(db, "main", SQLITE_FCNTL_FILE_POINTER, &file) == SQLITE_OK &&
+                 file->pMethods->xRead(file, head, sizeof head, 0) == SQLITE_OK &&
+                 memcmp(head, TR_SQLITE_MAGIC, sizeof head) == 0;
+    tr_store_close(db);
+    return true;
+}
+
+bool tr_sqlite_is_side_file(const char *name)
+{
+    return !fnmatch("*.*-wal", name, 0) || !fnmatch("*-shm", name, 0) ||
+           !fnmatch("*.*-journal", name, 0) || !fnmatch("*-lock-????????????????", name, 0);
 }
 
 /* Gives 0 for an empty file. */
@@ -121,7 +143,7 @@ static bool prepare_to_write(sqlite3 *db, tr_error *err)
 
 sqlite3 *tr_store_open(const char *path, tr_error *err)
 {
-    sqlite3 *db = connect_to(path, SQLITE_OPEN_CREATE, "", err);
+    sqlite3 *db = connect_to(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, "", err);
     if (db && prepare_to_write(db, err)) return db;
     tr_store_close(db);
     return NULL;
@@ -137,14 +159,14 @@ uint64_t tr_store_wal_bytes(const char *wal_path)
 sqlite3 *tr_sqlite_open_to_read(const char *path, tr_error *err)
 {
     static const char first_read[] = "PRAGMA query_only = ON; SELECT 1 FROM sqlite_master LIMIT 1";
-    sqlite3 *db = connect_to(path, 0, "", err);
+    sqlite3 *db = connect_to(path, SQLITE_OPEN_READWRITE, "", err);
     if (!db || tr_sql_run(db, err, first_read)) return db;
     /* In a read-only folder SQLite cannot start a log. With none there, the file is whole. */
     int code = sqlite3_errcode(db);
     bool is_sealed = (code == SQLITE_READONLY || code == SQLITE_CANTOPEN) &&
                      !tr_store_wal_bytes(sqlite3_filename_wal(sqlite3_db_filename(db, "main")));
     tr_store_close(db);
-    db = is_sealed ? connect_to(path, 0, "?immutable=1", err) : NULL;
+    db = is_sealed ? connect_to(path, SQLITE_OPEN_READONLY, "?immutable=1", err) : NULL;
     if (db && tr_sql_run(db, err, first_read)) return db;
     tr_store_close(db);
     return NULL;

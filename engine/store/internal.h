@@ -7,11 +7,6 @@
 
 enum { TR_APPLICATION_ID = 0x5469526b /* "TiRk" */, TR_FORMAT_VERSION = 1, TR_PAGE_BYTES = 16384 };
 
-/* Fails with a message after the file's name. */
-void tr_store_name_file(sqlite3 *db, tr_error *err);
-#define tr_store_fail(db, err, ...) \
-    (tr_error_set(err, false, __VA_ARGS__), tr_store_name_file(db, err), tr_failed())
-
 uint64_t tr_store_wal_bytes(const char *wal_path);
 
 /* A lock on one name in a database, which ends with its process. Start zeroed. */

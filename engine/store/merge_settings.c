@@ -31,7 +31,6 @@ static const fixed_setting fixed_settings[] = {
 static const char *const reading_settings[] = {"columns", "format",        "date-order",
                                                "decimal", "time-unit",     "encoding",
                                                "symbol",  "symbol-pattern"};
-static const char inferred_prefix[] = "read-";
 
 static bool belongs(const fixed_setting *fixed, const char *name)
 {
@@ -120,11 +119,13 @@ static bool is_fixed(const char *name)
     return false;
 }
 
-static bool is_reading(const char *name)
+static bool is_inherited(const char *name, const tr_settings *given)
 {
+    if (strcmp(name, "table") == 0 || strcmp(name, "query") == 0)
+        return !tr_settings_get(given, "table") && !tr_settings_get(given, "query");
     for (size_t i = 0; i < TR_COUNT(reading_settings); i++)
-        if (strcmp(reading_settings[i], name) == 0) return true;
-    return strncmp(name, inferred_prefix, sizeof inferred_prefix - 1) == 0;
+        if (strcmp(reading_settings[i], name) == 0) return !tr_settings_get(given, name);
+    return is_fixed(name);
 }
 
 bool tr_run_merge_settings(const tr_settings *stored, const tr_settings *given, const char *advice,
@@ -138,7 +139,7 @@ bool tr_run_merge_settings(const tr_settings *stored, const tr_settings *given, 
             ok = tr_settings_add(merged, given->items[i].name, given->items[i].value, err);
     for (size_t i = 0; ok && i < stored->count; i++) {
         const char *name = stored->items[i].name;
-        if (is_fixed(name) || (is_reading(name) && !tr_settings_get(given, name)))
+        if (is_inherited(name, given))
             ok = tr_settings_add(merged, name, stored->items[i].value, err);
     }
     return ok;

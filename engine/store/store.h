@@ -10,13 +10,12 @@
 #include "engine/base/settings.h"
 #include "engine/store/sql.h"
 
-#include <string.h>
+#define TR_SQLITE_MAGIC "SQLite format 3"
 
-static inline bool tr_is_sqlite_file(const char *head, size_t length)
-{
-    static const char magic[] = "SQLite format 3";
-    return length >= sizeof magic && memcmp(head, magic, sizeof magic) == 0;
-}
+/* Closing a database or one of its side files outside SQLite drops the process's locks on it, and
+ * others could then remove its log. So ask these before opening a file that might be one. */
+bool tr_sqlite_recognise(const char *path, uint64_t bytes, bool *is_sqlite, tr_error *err);
+bool tr_sqlite_is_side_file(const char *name);
 
 /* Opens a file in WAL mode, creating it or bringing it up to this version. A file of another
  * application or of a later version is refused and left as it is. */
@@ -27,6 +26,11 @@ sqlite3 *tr_store_open_to_read(const char *path, tr_error *err);
 sqlite3 *tr_sqlite_open_to_read(const char *path, tr_error *err);
 /* Accepts NULL. */
 void tr_store_close(sqlite3 *db);
+
+/* Fails with a message after the file's name. */
+void tr_store_name_file(sqlite3 *db, tr_error *err);
+#define tr_store_fail(db, err, ...) \
+    (tr_error_set(err, false, __VA_ARGS__), tr_store_name_file(db, err), tr_failed())
 
 /* What a file holds about a run. */
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include "engine/base/bytes.h"
 #include "engine/base/memory.h"
+#include "engine/store/store.h"
 #include "feeds/file/words.h"
 
 #include <dirent.h>
@@ -27,6 +28,7 @@ static const char *why_unrelated(const char *path)
     const char *dot = strrchr(name, '.');
     if (name[0] == '.' || strncmp(name, "~$", 2) == 0 || strstr(path, "__MACOSX/"))
         return "it is hidden";
+    if (tr_sqlite_is_side_file(name)) return "it belongs to a database";
     bool is_document = tr_word_place("readme readmetxt license licensetxt licence licencetxt ",
                                      tr_fold(name, strlen(name)).text) >= 0;
     if (is_document || (dot && tr_word_place("md rst pdf html ipynb checksum bak ",
@@ -89,6 +91,7 @@ static void drop_from(tr_files *files, size_t kept)
         free(file->name);
         free(file->archive);
         tr_spool_free(file->spool);
+        tr_scratch_close(&file->table);
     }
 }
 
@@ -97,6 +100,10 @@ static bool add_regular(tr_files *files, const char *path, tr_file file, tr_erro
     char magic[4] = "";
     size_t got;
     size_t before = files->count;
+    if (!file.unrelated && !tr_sqlite_recognise(path, file.bytes, &file.is_sqlite, err))
+        return false;
+    if (file.is_sqlite && file.in_folder) file.unrelated = "it is a database";
+    if (file.is_sqlite) return add_file(files, file, path, NULL, err);
     tr_file named = {.name = (char *)path};
     if (!file.unrelated && !tr_file_read(&named, 0, magic, sizeof magic, &got, err)) return false;
     if (memcmp(magic, "PK\3\4", 4) != 0) return add_file(files, file, path, NULL, err);
@@ -196,6 +203,8 @@ bool tr_file_read(const tr_file *file, uint64_t offset, char *out, size_t length
                   tr_error *err)
 {
     if (file->spool) return tr_spool_read(file->spool, offset, out, length, got, err);
+    if (file->table.is_open)
+        return tr_read_at(file->table.descriptor, offset, out, length, got, err);
     /* Opening it for each read keeps thousands of files within the limit on open ones. */
     int descriptor = file->is_stdin ? STDIN_FILENO : open(file->name, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) return tr_fail(err, "%s", strerror(errno));

@@ -1,7 +1,9 @@
 #include "feeds/file/parts.h"
 
 #include "engine/base/memory.h"
+#include "engine/store/store.h"
 #include "feeds/file/guess.h"
+#include "feeds/file/table_text.h"
 
 #include <stdlib.h>
 
@@ -79,10 +81,10 @@ static bool add_text(tr_input *input, tr_part *part, tr_error *err)
 static bool find_kind(tr_part *part, tr_error *err)
 {
     const tr_file *file = part->file;
-    char magic[MAGIC_BYTES];
-    size_t length;
+    char magic[MAGIC_BYTES] = TR_SQLITE_MAGIC;
+    size_t length = sizeof TR_SQLITE_MAGIC;
     if (file->spool || file->archive || file->is_stdin) return true;
-    if (!tr_file_read(file, 0, magic, sizeof magic, &length, err))
+    if (!file->is_sqlite && !tr_file_read(file, 0, magic, sizeof magic, &length, err))
         return tr_wrap(err, "%s", name_of(part).text);
     for (const tr_source_kind *const *kind = kinds; *kind && !part->kind; kind++)
         if ((!file->in_folder || (*kind)->in_folders) &&
@@ -98,7 +100,7 @@ static bool skip_file(tr_input *input, const tr_part *part, const char *why, tr_
                         name_of(part).text, why);
 }
 
-static bool open_part(tr_input *input, tr_part *part, tr_error *err)
+static bool open_part(tr_input *input, tr_part *part, tr_file *file, tr_error *err)
 {
     if (part->file->unrelated) return skip_file(input, part, part->file->unrelated, err);
     if (!find_kind(part, err)) return false;
@@ -107,6 +109,10 @@ static bool open_part(tr_input *input, tr_part *part, tr_error *err)
         if (!(part->source = part->kind->open(&part->options, &facts, err))) return false;
         input->part_count++;
         return tr_parts_add_source(input, &facts, err);
+    }
+    if (file->is_sqlite) {
+        if (!tr_table_text(file->name, part->options.settings, &file->table, err)) return false;
+        file->bytes = file->table.length;
     }
     tr_error why;
     if (tr_format_detect(&part->format, part->file, &input->reading, &why))
@@ -156,10 +162,10 @@ bool tr_parts_open(tr_input *input, const tr_settings *settings, tr_error *err)
     if (!input->parts) return tr_fail_memory(err);
     for (size_t i = 0; i < input->files.count; i++) {
         tr_part *part = &input->parts[input->part_count];
-        const tr_file *file = &input->files.items[i];
+        tr_file *file = &input->files.items[i];
         *part = (tr_part){
             file, .options = {file->name, settings, input->reading.symbols, input->calendar}};
-        if (!open_part(input, part, err)) return false;
+        if (!open_part(input, part, file, err)) return false;
     }
     if (input->part_count) return settle(input, err);
     const tr_notes *skipped = &input->skipped;

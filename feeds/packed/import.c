@@ -82,6 +82,20 @@ static bool start(void *context, tr_error *err)
     return tr_run_create_from_schema(job->run, "blocks", "", NULL, err);
 }
 
+/* A history gathers many symbols' files, so the name that one was given is not passed on. */
+static bool merge_settings(importer *job, const tr_settings *stored, const tr_settings *given,
+                           tr_error *err)
+{
+    tr_settings kept = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < stored->count; i++)
+        if (strcmp(stored->items[i].name, "symbol") != 0)
+            ok = tr_settings_add(&kept, stored->items[i].name, stored->items[i].value, err);
+    ok = ok && tr_run_merge_settings(&kept, given, advice, &job->settings, err);
+    tr_settings_free(&kept);
+    return ok;
+}
+
 static bool open_run(importer *job, const tr_settings *given, tr_error *err)
 {
     const char *db = tr_settings_get(given, "db");
@@ -94,7 +108,7 @@ static bool open_run(importer *job, const tr_settings *given, tr_error *err)
     if (job->mode == TR_RUN_REPLACE || !stored || strcmp(stored->kind, "import") != 0)
         return tr_settings_add_all(&job->settings, given, err);
     job->mode = TR_RUN_CONTINUE;
-    return tr_run_merge_settings(&stored->settings, given, advice, &job->settings, err);
+    return merge_settings(job, &stored->settings, given, err);
 }
 
 static bool open_input(importer *job, tr_error *err)
@@ -118,10 +132,12 @@ static bool publish(importer *job, tr_error *err)
     summary->rows_replaced = job->merge.rows_replaced;
     tr_bytes layout = {0};
     tr_layout_save(&job->layout, &layout);
-    tr_run_report report = {.rows_read = summary->rows_read,
+    tr_run_report report = {.settings = &job->settings,
+                            .rows_read = summary->rows_read,
                             .rows_stored = summary->rows_stored,
                             .notes = &summary->notes};
     bool ok = tr_bytes_ok(&layout, err) && tr_input_report(job->input, &summary->notes, err) &&
+              tr_input_describe(job->input, &job->settings, err) &&
               tr_bars_report(job->bars, &summary->notes, err) &&
               tr_run_save_state(job->run, layout.data, layout.length, err) &&
               report_progress(job, 1, err) && tr_run_publish(job->run, &report, err);

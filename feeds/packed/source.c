@@ -40,7 +40,9 @@ static bool find_import(sqlite3 *db, const tr_settings *settings, tr_run_record 
 /* A file that cannot be read is left to the reader of tables, which says why. */
 static bool claims(const tr_source_options *options, const char *head, size_t length)
 {
-    if (!tr_is_sqlite_file(head, length) || tr_settings_get(options->settings, "query"))
+    if (length < sizeof TR_SQLITE_MAGIC ||
+        memcmp(head, TR_SQLITE_MAGIC, sizeof TR_SQLITE_MAGIC) != 0 ||
+        tr_settings_get(options->settings, "query"))
         return false;
     tr_error ignored;
     tr_run_record record = {0};

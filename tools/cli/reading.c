@@ -13,6 +13,8 @@ const cli_option_group cli_reading_options = {
         {"encoding", "NAME", "the text's encoding, such as cp1250", 0, false},
         {"symbol", "NAME", "the symbol of files that have no column for it", 0, false},
         {"symbol-pattern", "REGEX", "the part of a file's name that is its symbol", 0, false},
+        {"table", "NAME", "the table, view or imported history of a SQLite input", 0, false},
+        {"query", "SELECT", "the rows of a SQLite input", 0, false},
         {"splits", "FILE", "back-adjust for the splits (date, symbol, ratio) in FILE", 0, false},
         {"adjusted", NULL, "back-adjust prices by the file's adjusted close", 0, false},
         {"skip-bad", NULL, "count and record malformed rows instead of stopping", 0, false},
