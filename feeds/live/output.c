@@ -6,7 +6,7 @@
 
 enum {
     /* Bounds the work of a recovery, and the journal that --retain has to leave. */
-    MAX_TICKS_PER_CHECKPOINT = 50000000,
+    MAX_TICKS_PER_CHECKPOINT = 16000000,
     /* Checkpoints take at most this part of the loop's time. */
     CHECKPOINT_DUTY = 20,
     /* A checkpoint waits for a bar to close, when it delays nothing, for so many intervals. */

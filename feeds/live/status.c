@@ -87,15 +87,17 @@ static void find_warnings(heartbeat *beat)
         warn(beat, CROWDED,
              "too many ticks wait for late ones, so bars close early; shorten --late");
     if (new_ticks(live, TR_TICK_LATE))
-        warn(beat, LATE, "%" PRIu64 " ticks came after their bar had closed; see --late",
+        warn(beat, LATE,
+             "ticks came after their bar had closed (%" PRIu64 " in a second); see --late",
              new_ticks(live, TR_TICK_LATE));
     uint64_t ahead = new_ticks(live, TR_TICK_AHEAD) + live->gate.ticks[TR_TICK_DOUBTED].count;
-    if (ahead) warn(beat, AHEAD, "%" PRIu64 " ticks are dated far ahead; see --max-jump", ahead);
+    if (ahead) warn(beat, AHEAD, "ticks are dated far ahead (%" PRIu64 "); see --max-jump", ahead);
     if (feed->malformed > before->malformed)
-        warn(beat, MALFORMED, "%" PRIu64 " malformed messages; the last: %s",
+        warn(beat, MALFORMED, "messages are malformed (%" PRIu64 " in a second); the last: %s",
              feed->malformed - before->malformed, feed->last_malformed);
     if (feed->lost > before->lost)
-        warn(beat, LOST, "%" PRIu64 " numbered ticks are lost", feed->lost - before->lost);
+        warn(beat, LOST, "numbered ticks are lost for good (%" PRIu64 ")",
+             feed->lost - before->lost);
     if (feed->silence && strcmp(feed->silence, "ended") != 0 &&
         beat->now_ns - meter->started_ns > 5 * TR_SECOND_NS)
         warn(beat, SILENT, "the feed is silent: %s", feed->silence);
@@ -201,15 +203,14 @@ static bool report_feed(const tr_live *live, tr_notes *notes, tr_error *err)
     uint64_t overlap = own_ticks(live, TR_TICK_OVERLAP);
     uint64_t doubted = live->gate.ticks[TR_TICK_DOUBTED].count;
     return tr_notes_add(notes, "late_ticks", late, err,
-                        "%" PRIu64 " late ticks were left out: their bar had closed", late) &&
+                        "late ticks, whose bar had closed, left out: %" PRIu64, late) &&
            tr_notes_add(notes, "ticks_ahead", ahead, err,
-                        "%" PRIu64 " ticks were left out: they were dated far ahead", ahead) &&
+                        "ticks dated far ahead, left out: %" PRIu64, ahead) &&
            tr_notes_add(notes, "doubted_ticks", doubted, err,
-                        "%" PRIu64 " ticks dated far ahead wait for others to bear them out",
+                        "ticks dated far ahead, and not yet borne out by others: %" PRIu64,
                         doubted) &&
            tr_notes_add(notes, "overlap", overlap, err,
-                        "%" PRIu64 " ticks were left out: the warm-up input covers their time",
-                        overlap) &&
+                        "ticks that the warm-up input covers, left out: %" PRIu64, overlap) &&
            tr_receiver_report(live->receiver, notes, err) &&
            tr_pipeline_report(live->pipeline, notes, err);
 }

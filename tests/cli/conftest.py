@@ -1,5 +1,8 @@
+import tempfile
+
 import pytest
 from harness import DATA, DEVICES
+from live_market import Market
 
 
 @pytest.fixture(params=DEVICES)
@@ -12,3 +15,12 @@ def data():
     if not (DATA / "sp500").is_dir():
         pytest.skip(f"no market data at {DATA}; set TICKRANK_DATA")
     return DATA
+
+
+@pytest.fixture
+def market(tmp_path):
+    # An ipc:// path must be short.
+    with tempfile.TemporaryDirectory() as sockets:
+        market = Market(tmp_path, sockets)
+        yield market
+        market.close()
