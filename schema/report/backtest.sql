@@ -48,13 +48,15 @@ SELECT $x, $y FROM "$name" LIMIT 0;
 
 -- sweep: the best set in each cell of a grid of at most 60 by 40
 WITH xs AS (
-    SELECT x, ntile(60) OVER (ORDER BY x) AS cell FROM (SELECT DISTINCT $x AS x FROM "$name")
+    SELECT x, (row_number() OVER (ORDER BY x) - 1) / ((count(*) OVER () + 59) / 60) AS cell
+    FROM (SELECT DISTINCT $x AS x FROM "$name")
 ),
 ys AS (
-    SELECT y, ntile(40) OVER (ORDER BY y) AS cell FROM (SELECT DISTINCT $y AS y FROM "$name")
+    SELECT y, (row_number() OVER (ORDER BY y) - 1) / ((count(*) OVER () + 39) / 40) AS cell
+    FROM (SELECT DISTINCT $y AS y FROM "$name")
 ),
 sets AS (SELECT $x AS x, $y AS y, set_id, sharpe, annual_return, max_drawdown FROM "$name")
-SELECT xs.cell - 1 AS across, ys.cell - 1 AS up, sets.x, sets.y, set_id, max(sharpe) AS sharpe,
+SELECT xs.cell AS across, ys.cell AS up, sets.x, sets.y, set_id, max(sharpe) AS sharpe,
     annual_return, max_drawdown
 FROM sets JOIN xs ON xs.x = sets.x JOIN ys ON ys.y IS sets.y GROUP BY xs.cell, ys.cell;
 

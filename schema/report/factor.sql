@@ -15,8 +15,8 @@ SELECT * FROM "$name_quantiles" ORDER BY horizon, quantile;
 -- ic: at most 800 stretches of times for each horizon, with means over each
 SELECT horizon, max(time) AS time, avg(ic) AS ic, count(ic) AS times
 FROM (
-    SELECT *, ntile(800) OVER (PARTITION BY horizon ORDER BY time_ns) AS stretch
-    FROM "$name_ic" WHERE ic IS NOT NULL
+    SELECT *, (row_number() OVER (times ORDER BY time_ns) - 1) / (count(*) OVER times / 800 + 1) AS stretch
+    FROM "$name_ic" WHERE ic IS NOT NULL WINDOW times AS (PARTITION BY horizon)
 )
 GROUP BY horizon, stretch ORDER BY horizon, stretch;
 
@@ -26,8 +26,8 @@ FROM "$name_ic" WHERE ic IS NOT NULL GROUP BY horizon, step ORDER BY horizon, st
 
 -- returns: excess returns for each bar of the horizon, summed over the same kind of stretches
 WITH stretches AS (
-    SELECT horizon, time_ns, ntile(400) OVER (PARTITION BY horizon ORDER BY time_ns) AS stretch
-    FROM (SELECT DISTINCT horizon, time_ns FROM "$name_returns")
+    SELECT *, (row_number() OVER (times ORDER BY time_ns) - 1) / (count(*) OVER times / 400 + 1) + 1 AS stretch
+    FROM (SELECT DISTINCT horizon, time_ns FROM "$name_returns") WINDOW times AS (PARTITION BY horizon)
 )
 SELECT horizon, stretch, quantile, max(time) AS time, total(excess_return) / horizon AS gain
 FROM "$name_returns" JOIN stretches USING (horizon, time_ns)

@@ -112,8 +112,9 @@ function drawSweep() {
   }
   const known = rows.map((row) => row.sharpe).filter((v) => v != null);
   const low = smallest(known), high = largest(known);
-  // Zero is white if it is in range, and otherwise the end that is nearest to it.
-  const zero = Math.min(high, Math.max(low, 0)), reach = Math.max(high - zero, zero - low);
+  // Zero is white. If it lies far outside the range, white moves closer so that differences show.
+  const margin = (high - low) / 8;
+  const zero = Math.min(high + margin, Math.max(low - margin, 0)), reach = Math.max(high - zero, zero - low);
   const colour = (sharpe) => (sharpe == null ? "var(--rule)" : shade((sharpe - zero) / reach));
   const axis = (name, place, value) => {
     const labels = [];
