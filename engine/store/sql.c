@@ -3,6 +3,18 @@
 #include <stdarg.h>
 #include <string.h>
 
+/* After a failed commit the connection has no errno, but its log's file does. */
+static int system_cause(sqlite3 *db)
+{
+    int cause = sqlite3_system_errno(db);
+    sqlite3_file *log = NULL;
+    if (!cause &&
+        sqlite3_file_control(db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log) == SQLITE_OK && log &&
+        log->pMethods)
+        log->pMethods->xFileControl(log, SQLITE_FCNTL_LAST_ERRNO, &cause);
+    return cause;
+}
+
 void tr_sql_error(sqlite3 *db, tr_error *err)
 {
     int code = sqlite3_errcode(db);
@@ -16,7 +28,7 @@ void tr_sql_error(sqlite3 *db, tr_error *err)
     if (code == SQLITE_BUSY) message = "the database is locked by another writer";
     if (sqlite3_extended_errcode(db) == SQLITE_READONLY_DIRECTORY)
         message = "its folder is read-only";
-    int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(db) : 0;
+    int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? system_cause(db) : 0;
     tr_error_set(err, false, "%s: %s%s%s", tr_show(path, strlen(path)).text,
                  tr_show(message, strlen(message)).text, cause ? ": " : "",
                  cause ? strerror(cause) : "");

@@ -1,0 +1,246 @@
+"""Whatever goes wrong, stored runs stay whole and an unfinished one never shows."""
+
+import os
+import random
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import time
+from contextlib import closing, contextmanager
+
+import pytest
+from harness import BINARY, ROOT, query, tickrank
+from stored import RANKED, execute, market, rows, write
+
+OPTIONS = [*RANKED, "--device=scalar", "--block-rows=5000"]
+PASSES = [["--name=other"], ["--append"], ["--replace"]]
+DIGEST = "select count(*), total(e * r) from results"
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
+    header, lines = market("--symbols=50", "--rows=300000", "--bar=1m")
+    write(folder / "first.csv", header, lines[:1000])
+    write(folder / "all.csv", header, lines)
+    tickrank("run", folder / "first.csv", *OPTIONS, "--db", folder / "first.db")
+    tickrank("run", folder / "all.csv", *OPTIONS, "--db", folder / "all.db")
+    return folder
+
+
+@pytest.fixture
+def db(inputs, tmp_path):
+    return shutil.copy(inputs / "first.db", tmp_path / "out.db")
+
+
+def assert_untouched(db, inputs):
+    assert query(db, "pragma integrity_check") == [("ok",)]
+    assert query(db, "select name from sqlite_master where type = 'view'") == [("results",)]
+    assert rows(db) == rows(inputs / "first.db")
+
+
+def assert_appends(db, inputs):
+    tickrank("run", inputs / "all.csv", "--db", db, "--append", "--device=scalar")
+    assert query(db, DIGEST) == query(inputs / "all.db", DIGEST)
+    assert query(db, "select name, status from tickrank_runs") == [("results", "published")]
+
+
+def bytes_on_disk(db):
+    log = db.with_name(db.name + "-wal")
+    return db.stat().st_size + (log.stat().st_size if log.exists() else 0)
+
+
+@contextmanager
+def stalled(db, inputs, flags):
+    """A run that has written megabytes, and waits for the end of its input."""
+    command = [BINARY, "run", "-", *OPTIONS, "--db", db, *flags]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, preexec_fn=lambda: signal.signal(2, signal.SIG_DFL)
+    ) as process:
+        try:
+            process.stdin.write((inputs / "all.csv").read_bytes())
+            process.stdin.flush()
+            deadline = time.monotonic() + 60
+            while bytes_on_disk(db) < 2 << 20:
+                assert process.poll() is None and time.monotonic() < deadline
+                time.sleep(0.01)
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("flags", PASSES)
+def test_a_run_under_way_shows_nothing_and_neither_does_a_killed_one(db, inputs, flags):
+    with stalled(db, inputs, flags):
+        assert_untouched(db, inputs)
+    assert_untouched(db, inputs)
+    assert_appends(db, inputs)
+    assert os.listdir(db.parent) == ["out.db"]
+
+
+@pytest.mark.parametrize("flag", ["--append", "--replace"])
+def test_a_kill_at_any_moment_leaves_the_old_rows_or_the_new(inputs, tmp_path, flag):
+    either = [query(inputs / name, DIGEST) for name in ["first.db", "all.db"]]
+    moments = random.Random(flag)
+    seconds = None
+    for attempt in range(7):
+        db = shutil.copy(inputs / "first.db", tmp_path / f"{attempt}.db")
+        start = time.monotonic()
+        command = [BINARY, "run", "-q", inputs / "all.csv", *OPTIONS, "--db", db, flag]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+            if seconds:
+                time.sleep(seconds * moments.uniform(0.5, 1))
+                process.kill()
+        seconds = seconds or time.monotonic() - start
+        assert query(db, "pragma integrity_check") == [("ok",)]
+        assert query(db, DIGEST) in either
+        db.unlink()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_is_not_taken_for_the_end_of_the_input(db, inputs, number):
+    with stalled(db, inputs, ["--replace"]) as process:
+        process.send_signal(number)
+        process.stdin.close()
+        assert process.wait() == -number
+    assert_untouched(db, inputs)
+
+
+@pytest.mark.parametrize("flags", PASSES)
+def test_a_bad_last_row_loses_nothing(db, inputs, flags):
+    text = (inputs / "all.csv").read_text() + "2040-01-02 10:00:00,AAA,1,1,1,1x2,1\n"
+    done = tickrank("run", "-", *OPTIONS, "--db", db, *flags, input=text, status=1)
+    assert ":300002" in done.stderr
+    assert_untouched(db, inputs)
+    assert query(db, "select count(*) from tickrank_runs") == [(1,)]
+
+
+@pytest.mark.parametrize("flags", PASSES)
+def test_a_full_disk_is_an_error_and_loses_nothing(db, inputs, flags):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (3 << 20, 3 << 20))
+
+    source = inputs / "all.csv"
+    done = tickrank("run", source, *OPTIONS, "--db", db, *flags, status=1, preexec_fn=limit)
+    assert "out.db: disk I/O error: File too large" in done.stderr
+    assert_untouched(db, inputs)
+    assert_appends(db, inputs)
+
+
+def test_csv_to_a_full_disk_is_an_error(inputs):
+    with open("/dev/full", "w") as full:
+        command = [BINARY, "run", inputs / "first.csv"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1 and "No space left" in done.stderr
+
+
+@pytest.mark.parametrize("ignores_sigpipe", [False, True])
+def test_a_closed_pipe_ends_the_run(inputs, ignores_sigpipe):
+    with subprocess.Popen(
+        [BINARY, "run", inputs / "all.csv", *OPTIONS],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        restore_signals=not ignores_sigpipe,
+    ) as process:
+        assert process.stdout.readline().startswith(b"time,")
+        process.stdout.close()
+        said = process.stderr.read()
+    if ignores_sigpipe:
+        assert process.returncode == 1 and b"Broken pipe" in said
+    else:
+        assert (process.returncode, said) == (-signal.SIGPIPE, b"")
+
+
+def without_privilege(*args):
+    """Permissions bind root too once it has no capabilities."""
+    drop = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+    if drop and subprocess.run([*drop, "true"]).returncode:
+        pytest.skip("root cannot drop its capabilities here")
+    return subprocess.run([*drop, BINARY, *args], capture_output=True, text=True)
+
+
+def test_a_read_only_folder_is_named_and_can_be_read(db, inputs):
+    db.parent.chmod(0o555)
+    try:
+        for target in [db, db.with_name("new.db")]:
+            done = without_privilege("run", inputs / "first.csv", "--db", target, "--replace")
+            assert done.returncode == 1 and target.name in done.stderr
+            assert "read-only" in done.stderr
+        assert without_privilege("run", db).stdout.count("\n") == 1001
+    finally:
+        db.parent.chmod(0o755)
+    db.chmod(0o444)
+    done = without_privilege("run", inputs / "first.csv", "--db", db, "--replace")
+    assert done.returncode == 1 and "read-only" in done.stderr
+    assert_untouched(db, inputs)
+
+
+def test_a_second_writer_is_refused_the_name_but_not_the_file(db, inputs):
+    with stalled(db, inputs, ["--replace"]) as process:
+        first = inputs / "first.csv"
+        done = tickrank("run", first, "--db", db, "--name=Results", "--append", status=1)
+        assert "another process is writing" in done.stderr
+        tickrank("run", first, *OPTIONS, "--db", db, "--name=other")
+        process.stdin.close()
+        assert process.wait() == 0
+    assert query(db, DIGEST) == query(inputs / "all.db", DIGEST)
+    assert rows(db, "other") == rows(inputs / "first.db")
+
+
+def test_writers_that_race_to_create_a_file_all_succeed(inputs, tmp_path):
+    db = tmp_path / "out.db"
+    command = [BINARY, "run", "-q", inputs / "first.csv", *OPTIONS, "--db", db]
+    processes = [subprocess.Popen([*command, f"--name=r{i}"]) for i in range(6)]
+    assert [process.wait() for process in processes] == [0] * 6
+    assert all(rows(db, f"r{i}") == rows(inputs / "first.db") for i in range(6))
+
+
+def test_a_reader_keeps_its_view_and_blocks_nobody(db, inputs):
+    with closing(sqlite3.connect(db, isolation_level=None)) as reader:
+        reader.execute("begin")
+        before = reader.execute(DIGEST).fetchall()
+        tickrank("run", inputs / "all.csv", *OPTIONS, "--db", db, "--replace")
+        assert reader.execute(DIGEST).fetchall() == before
+        reader.execute("commit")
+        assert reader.execute(DIGEST).fetchall() == query(inputs / "all.db", DIGEST)
+
+
+@pytest.mark.parametrize(
+    ("script", "said"),
+    [
+        ("pragma journal_mode = delete; pragma user_version = 2", "newer version"),
+        ("pragma journal_mode = delete; pragma application_id = 0", "not made by tickrank"),
+        ("pragma application_id = 7", "not made by tickrank"),
+        (None, "not a database"),
+    ],
+)
+def test_a_foreign_or_newer_file_is_left_as_it_is(db, inputs, script, said):
+    if script:
+        execute(db, script)
+    else:
+        shutil.copy(inputs / "first.csv", db)
+    before = db.read_bytes()
+    for command in ["run", "import"]:
+        done = tickrank(command, inputs / "first.csv", "--db", db, "--replace", status=1)
+        assert said in done.stderr and "out.db" in done.stderr
+    assert db.read_bytes() == before and os.listdir(db.parent) == ["out.db"]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "update _tickrank_blobs set data = substr(data, 1, 999) where name = 'state'",
+        "update _tickrank_blobs set data = zeroblob(length(data)) where name = 'position'",
+        "delete from _tickrank_blobs where name = 'state'",
+        "delete from _tickrank_blobs where name = 'position'",
+    ],
+)
+def test_a_damaged_checkpoint_is_refused_and_replace_mends_it(db, inputs, damage):
+    execute(db, damage)
+    done = tickrank("run", inputs / "first.csv", "--db", db, "--append", status=1)
+    assert "saved state" in done.stderr
+    assert_untouched(db, inputs)
+    tickrank("run", inputs / "first.csv", *OPTIONS, "--db", db, "--replace")
+    assert_appends(db, inputs)
