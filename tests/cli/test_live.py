@@ -28,20 +28,20 @@ def test_live_equals_run_on_real_ticks(market, data, device, options):
 
 
 @pytest.mark.parametrize(
-    "made, options",
+    "made, late, options",
     [
-        ([], ["--bar", "1m", "--late", "0", *RANKED, "-i", "v=vwap"]),
-        ([], ["--bar", "1m", "--late", "5m", *RANKED, "--keep", "r<=5"]),
-        (["--rows", 900], ["--bar", "10s", "--fill", "previous", "--stale", 9, *RANKED]),
-        ([], ["--bar", "5m", "--hours", "10:00-15:00", "--tz", "America/New_York", *RANKED]),
-        (["--bar", "1d", "--gaps", 0.1], [*RANKED, "-i", "a=atr(5)"]),
-        (["--bar", "1d"], ["--bar", "1w", *RANKED]),
+        ("--rows 20000", "0", ["--bar", "1m", *RANKED, "-i", "v=vwap"]),
+        ("--rows 20000 --skew 0.5", "5m", ["--bar", "1m", *RANKED, "--keep", "r<=5"]),
+        ("--rows 900", "1s", ["--bar", "10s", "--fill", "previous", "--stale", 9, *RANKED]),
+        ("--rows 20000", "1s", ["--bar", "5m", "--hours", "10:00-15:00", "--tz=-05:00", *RANKED]),
+        ("--rows 20000 --bar 1d --gaps 0.1", "1s", [*RANKED, "-i", "a=atr(5)"]),
+        ("--rows 20000 --bar 1d", "3d", ["--bar", "1w", *RANKED]),
     ],
     ids=["plain", "keep", "fill", "hours", "daily", "weekly"],
 )
-def test_live_equals_run_on_generated_markets(market, made, options):
-    ticks = generate(market.folder, "--symbols", 30, "--rows", 20000, *made)
-    market.play(ticks, *options)
+def test_live_equals_run_on_generated_markets(market, made, late, options):
+    ticks = generate(market.folder, "--symbols", 30, *made.split())
+    market.play(ticks, *options, "--late", late)
     expected = market.batch(ticks, *options)
     assert len(expected) > 500
     assert table(market.db) == expected
@@ -196,4 +196,4 @@ def test_a_rank_of_raw_ticks_is_refused_once_ticks_come(market):
     market.start("-i", "r=rank(close)")
     assert "--bar" in market.said()
     market.send("10:00:01,A,1")
-    assert "--bar" in market.finish(status=2).splitlines()[-1]
+    assert "--bar" in market.finish(status=2).partition("tickrank: ")[2]

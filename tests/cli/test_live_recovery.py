@@ -15,8 +15,12 @@ from live_market import PATIENCE, RANKED, SERIES, generate, part, table, wait_fo
 MINUTES = ["--bar", "1m", "-i", "m=sma(close,2)"]
 
 
-def drain(subscriber):
-    while subscriber.poll(0):
+def listen(subscriber, seconds):
+    """A socket subscribes again after a reconnection only while it is being used."""
+    deadline = time.monotonic() + seconds
+    while (left := deadline - time.monotonic()) > 0:
+        if not subscriber.poll(left * 1000):
+            return
         topic, body = subscriber.recv_multipart()
         if topic.startswith(b"row|"):
             yield json.loads(body)
@@ -36,8 +40,9 @@ def test_kills_end_in_the_same_database_and_contradict_nothing(market, kills, la
     subscriber = market.subscribe("row|")
     sender = market.replay(ticks, speed=390 * 60 // (kills // 6))
     recoveries = 0
+    published = []
     for _ in range(kills):
-        time.sleep(rng.uniform(0, 0.2))
+        published += listen(subscriber, rng.uniform(0, 0.2))
         market.kill()
         if rng.random() < 0.3:
             market.start(*options, replay=True, wait=False)
@@ -55,7 +60,6 @@ def test_kills_end_in_the_same_database_and_contradict_nothing(market, kills, la
     histories = {}
     for symbol, *values in market.rows("select symbol, time, close, m, e, s from results"):
         histories.setdefault(symbol, []).append(values)
-    published = list(drain(subscriber))
     assert len(published) > 100
     for row in published:
         stored = histories[row["symbol"]][row["seq"] - 1]
