@@ -86,15 +86,37 @@ TR_INLINE uint tr_group_scan(uint number, uint *total, __local uint *scratch)
     return tr_team_read(teams_running - team_sum, team) + running - number;
 }
 
+TR_INLINE long tr_team_wide_read(long number, uint lane)
+{
+    uint2 halves = as_uint2(number);
+    return as_long((uint2)(tr_team_read(halves.x, lane), tr_team_read(halves.y, lane)));
+}
+
+TR_INLINE long tr_group_wide_scan(long number, long *total, __local long *scratch)
+{
+    uint lane = tr_item() % TR_TEAM;
+    long running = number;
+    TR_UNROLL
+    for (uint step = 1; step < TR_TEAM; step *= 2) {
+        long lower = tr_team_wide_read(running, lane - step);
+        running += lane >= step ? lower : 0;
+    }
+    if (lane == TR_TEAM - 1) scratch[tr_item() / TR_TEAM] = running;
+    tr_group_sync();
+    *total = 0;
+    TR_UNROLL
+    for (uint team = 0; team < TR_TEAMS; team++) {
+        if (team == tr_item() / TR_TEAM) running += *total;
+        *total += scratch[team];
+    }
+    return running - number;
+}
+
 TR_INLINE long tr_team_fold(long number, uint lanes, int how)
 {
     TR_UNROLL
-    for (uint step = 1; step < lanes; step *= 2) {
-        uint lane = tr_item() % TR_TEAM ^ step;
-        uint2 halves = as_uint2(number);
-        halves = (uint2)(tr_team_read(halves.x, lane), tr_team_read(halves.y, lane));
-        number = tr_fold(number, as_long(halves), how);
-    }
+    for (uint step = 1; step < lanes; step *= 2)
+        number = tr_fold(number, tr_team_wide_read(number, tr_item() % TR_TEAM ^ step), how);
     return number;
 }
 
@@ -133,19 +155,23 @@ TR_INLINE uint tr_team_match(uint byte, __local uint *scratch)
 
 /* The sum of the numbers of earlier work-items. Syncs the group, which must sync again before
  * `scratch` is next used. */
-TR_INLINE uint tr_group_scan(uint number, uint *total, __local uint *scratch)
-{
-    uint running = scratch[tr_item()] = number;
-    tr_group_sync();
-    for (uint step = 1; step < TR_GROUP; step *= 2) {
-        running += tr_item() >= step ? scratch[tr_item() - step] : 0;
-        tr_group_sync();
-        scratch[tr_item()] = running;
-        tr_group_sync();
-    }
-    *total = scratch[TR_GROUP - 1];
-    return running - number;
+#define TR_DEFINE_SCAN(name, type) \
+TR_INLINE type name(type number, type *total, __local type *scratch) \
+{ \
+    type running = scratch[tr_item()] = number; \
+    tr_group_sync(); \
+    for (uint step = 1; step < TR_GROUP; step *= 2) { \
+        running += tr_item() >= step ? scratch[tr_item() - step] : 0; \
+        tr_group_sync(); \
+        scratch[tr_item()] = running; \
+        tr_group_sync(); \
+    } \
+    *total = scratch[TR_GROUP - 1]; \
+    return running - number; \
 }
+
+TR_DEFINE_SCAN(tr_group_scan, uint)
+TR_DEFINE_SCAN(tr_group_wide_scan, long)
 
 /* Gives everyone the sum or the largest of all the numbers. Syncs before it writes `scratch`. */
 TR_INLINE long tr_group_fold(long number, int how, __local long *scratch)
