@@ -33,16 +33,23 @@ TR_INLINE long tr_fold(long a, long b, int how)
 #define TR_UNROLL _Pragma("unroll")
 #define TR_GROUP_SCRATCH TR_TEAM
 
+/* Keeps what is computed from it inside its branch, where it takes no registers from the rest. */
+TR_INLINE double tr_not_hoisted(double number)
+{
+    __asm__ volatile("" : "+d"(number));
+    return number;
+}
+
 TR_INLINE void tr_team_sync(void)
 {
-    asm volatile("bar.warp.sync -1;" ::: "memory");
+    __asm__ volatile("bar.warp.sync -1;" ::: "memory");
 }
 
 TR_INLINE uint tr_team_running_sum(uint number)
 {
     TR_UNROLL
     for (uint step = 1; step < TR_TEAM; step *= 2)
-        asm volatile("{ .reg .pred found; .reg .u32 lower;"
+        __asm__ volatile("{ .reg .pred found; .reg .u32 lower;"
                      "shfl.sync.up.b32 lower|found, %0, %1, 0, -1;"
                      "@found add.u32 %0, %0, lower; }"
                      : "+r"(number)
@@ -52,7 +59,7 @@ TR_INLINE uint tr_team_running_sum(uint number)
 
 TR_INLINE uint tr_team_read(uint number, uint lane)
 {
-    asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(number) : "r"(lane));
+    __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(number) : "r"(lane));
     return number;
 }
 
@@ -62,7 +69,7 @@ TR_INLINE uint tr_team_match(uint byte, __local uint *scratch)
     TR_UNROLL
     for (uint bit = 1; bit < 256; bit *= 2) {
         uint alike;
-        asm volatile("{ .reg .pred set; setp.ne.u32 set, %1, 0;"
+        __asm__ volatile("{ .reg .pred set; setp.ne.u32 set, %1, 0;"
                      "vote.sync.ballot.b32 %0, set, -1;"
                      "@!set not.b32 %0, %0; }"
                      : "=r"(alike)
@@ -134,6 +141,7 @@ TR_INLINE long tr_group_fold(long number, int how, __local long *scratch)
 
 #define TR_UNROLL
 #define TR_GROUP_SCRATCH TR_GROUP
+#define tr_not_hoisted(number) (number)
 
 TR_INLINE void tr_team_sync(void)
 {

@@ -24,6 +24,7 @@ typedef struct {
     uint widths[TILE / CROWD]; /* of the bits that differ, by a crowded bucket's start */
     uint scratch[TR_GROUP_SCRATCH];
     tr_extent extent;
+    uint has_crowds;
     uint must_split;
 } workspace;
 
@@ -125,14 +126,17 @@ TR_INLINE void distribute(const double *values, uint *spans, __local workspace *
             places[i] = atomic_add(&space->pairs[spans[i] / 2], 1u << shift) >> shift & 0xffff;
     }
     if (tr_item() < TILE / CROWD) space->widths[tr_item()] = 0;
-    if (tr_item() == 0) space->must_split = 0;
+    if (tr_item() == 0) space->has_crowds = space->must_split = 0;
     tr_group_sync();
     scan_counters(space);
+    uint largest = 0;
     EACH_HELD (i) {
         uint start = space->starts[spans[i]];
         uint count = space->starts[spans[i] + 1] - start;
         spans[i] = values[i] == values[i] ? span_of(start, count) : 0;
+        largest = max(largest, spans[i]);
     }
+    if (count_of(largest) > CROWD) space->has_crowds = 1;
     tr_group_sync();
     EACH_HELD (i)
         if (count_of(spans[i])) space->values[start_of(spans[i]) + places[i]] = values[i];
@@ -141,7 +145,8 @@ TR_INLINE void distribute(const double *values, uint *spans, __local workspace *
 
 TR_INLINE ulong order_of(double value)
 {
-    return tr_wide_order(as_ulong(value), TR_FORM_FLOATING);
+    long bits = as_long(tr_not_hoisted(value) + 0.0);
+    return bits ^ (bits >> 63 | LONG_MIN);
 }
 
 /* Whether any crowded bucket holds more than ties. */
@@ -166,9 +171,10 @@ TR_INLINE void split_crowds(const double *values, uint *spans, __local workspace
         uint start = start_of(spans[i]);
         uint count = count_of(spans[i]);
         uint width = count > CROWD ? space->widths[start / CROWD] : 0;
-        uint differing = width ? order_of(values[i]) << (64 - width) >> 32 : 0;
-        uint digit = mul_hi(differing, 0x80000000u >> clz(count * BUCKETS_PER_VALUE));
-        spans[i] = start * BUCKETS_PER_VALUE + digit;
+        spans[i] = start * BUCKETS_PER_VALUE;
+        if (width == 0) continue;
+        uint differing = order_of(values[i]) << (64 - width) >> 32;
+        spans[i] += differing >> (clz(count * BUCKETS_PER_VALUE) + 1);
     }
 }
 
@@ -194,7 +200,7 @@ TR_INLINE void find_ties(const double *values, uint *spans, __local workspace *s
 {
     for (;;) {
         distribute(values, spans, space);
-        if (!measure_crowds(values, spans, space)) break;
+        if (!space->has_crowds || !measure_crowds(values, spans, space)) break;
         split_crowds(values, spans, space);
         clear_counters(space);
         tr_group_sync();
@@ -225,7 +231,7 @@ TR_INLINE void make_dense(uint *spans, __local workspace *space)
 TR_INLINE void number_ties(double *values, uint *spans, __local workspace *space)
 {
     EACH_HELD (i) {
-        values[i] = count_of(spans[i]) ? TILE + held_row(i) : TR_NAN;
+        values[i] = count_of(spans[i]) ? as_double((uint2)(held_row(i), 0x40000000)) : TR_NAN;
         spans[i] = start_of(spans[i]) * BUCKETS_PER_VALUE;
     }
     reset_counters(space);

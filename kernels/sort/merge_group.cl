@@ -6,7 +6,7 @@
 #define TILE (TR_GROUP * TR_ITEMS)
 
 /* As tr_co_rank, over local memory. */
-static inline uint local_co_rank(__local const tr_key *orders, tr_runs runs, uint at)
+TR_INLINE uint local_co_rank(__local const tr_key *orders, tr_runs runs, uint at)
 {
     uint low = at - min(at - runs.begin, runs.end - runs.middle);
     uint high = min(at, runs.middle);
@@ -21,7 +21,7 @@ static inline uint local_co_rank(__local const tr_key *orders, tr_runs runs, uin
 
 /* This work-item's share of a merge: the orders, and their places in `orders`. What it gives for
  * positions beyond the runs means nothing. */
-static inline void merge_share(__local const tr_key *orders, tr_runs runs, tr_key *merged,
+TR_INLINE void merge_share(__local const tr_key *orders, tr_runs runs, tr_key *merged,
                                uint *places)
 {
     uint at = min(tr_item() * TR_ITEMS, runs.end);
@@ -42,7 +42,7 @@ static inline void merge_share(__local const tr_key *orders, tr_runs runs, tr_ke
 }
 
 /* Exchanges only neighbours that are out of order, which keeps it stable. */
-static inline void sort_share(tr_key *mine, uint *origins, int length)
+TR_INLINE void sort_share(tr_key *mine, uint *origins, int length)
 {
     TR_UNROLL
     for (int round = 0; round < TR_ITEMS; round++) {

@@ -14,14 +14,14 @@ typedef union {
 
 /* Each team holds a stretch of the tile in rows of 32, and each work-item one key of `rows` rows.
  */
-static inline uint first_held(uint rows)
+TR_INLINE uint first_held(uint rows)
 {
     return tr_item() / TR_TEAM * TR_TEAM * rows + tr_item() % TR_TEAM;
 }
 
 /* Gives each key its place in the tile's stable order by digit, and work-item d the place where
  * digit d starts. Keys beyond `length` stay last. */
-static inline uint place_keys(const tr_key *keys, uint *places, uint rows, uint length,
+TR_INLINE uint place_keys(const tr_key *keys, uint *places, uint rows, uint length,
                               tr_digit_place place, __local workspace *space, __local uint *scratch)
 {
     __local uint *counts = space->counts[tr_item() / TR_TEAM];

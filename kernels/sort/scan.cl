@@ -1,14 +1,14 @@
 /* An exclusive prefix sum in two launches, over one chunk a work-group. A chunk is whole quads. */
 #include "kernels/group.cl"
 
-static inline uint4 quad_at(__global const uint *numbers, uint at, uint end)
+TR_INLINE uint4 quad_at(__global const uint *numbers, uint at, uint end)
 {
     if (at + 4 <= end) return *(__global const uint4 *)(numbers + at);
     return (uint4)(at < end ? numbers[at] : 0, at + 1 < end ? numbers[at + 1] : 0,
                    at + 2 < end ? numbers[at + 2] : 0, 0);
 }
 
-static inline uint group_sum(__global const uint *numbers, uint begin, uint end,
+TR_INLINE uint group_sum(__global const uint *numbers, uint begin, uint end,
                              __local uint *scratch)
 {
     uint4 sums = 0;

@@ -1,0 +1,51 @@
+"""Times `rank` on the CPU beside NumPy's argsort, and checks it against SciPy's rankdata."""
+
+import subprocess
+import sys
+import tempfile
+import timeit
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import rankdata
+
+VALUES = 1 << 21
+RUNS = 7
+
+
+def time_ours(program: str, device: str, values: NDArray[np.float64]) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        given, ranks = Path(folder, "values"), Path(folder, "ranks")
+        values.tofile(given)
+        printed = subprocess.check_output([program, device, str(values.shape[1]), given, ranks])
+        if not np.array_equal(np.fromfile(ranks), rankdata(values, axis=1).ravel()):
+            sys.exit(f"the ranks differ on {device}")
+    return float(printed)
+
+
+def print_row(program: str, name: str, values: NDArray[np.float64]) -> None:
+    peer = min(timeit.repeat(lambda: np.argsort(values, axis=1), number=1, repeat=RUNS))
+    cells = [f"{name}, {values.shape[1]:,} symbols", f"{peer / values.size * 1e9:.1f}"]
+    for device in ("scalar", "cpu"):
+        ours = time_ours(program, device, values)
+        cells += [f"{ours / values.size * 1e9:.1f}", f"{peer / ours:.2f}"]
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def main(program: str) -> None:
+    print(f"\n`rank` beside NumPy {np.__version__}'s argsort, which has one thread, as `scalar` does.")
+    print(f"Nanoseconds a value, best of {RUNS} runs.\n")
+    print("| values | argsort | scalar | times NumPy's speed | cpu | times NumPy's speed |")
+    print("|---|--:|--:|--:|--:|--:|")
+    returns = 0.01 * np.random.default_rng(1).standard_t(2, VALUES)
+    for symbols in (32, 512, 4096, 65536):
+        print_row(program, "heavy-tailed returns", returns.reshape(-1, symbols))
+    print_row(program, "many ties", np.round(returns * 3000).reshape(-1, 4096))
+    crowded = (1 + 1e-9 * returns).reshape(-1, 4096)
+    crowded[:, 7] = -1e300
+    print_row(program, "one outlier", crowded)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
