@@ -10,7 +10,7 @@ static const double worth_a_cpu_s = 1.0;
 /* Roughly, in plain C. */
 static double nanoseconds_per_row(const tr_node *node)
 {
-    if (node->kind == TR_NODE_SECTION) return node->section <= TR_SECTION_RANK_ORDINAL ? 12 : 3;
+    if (node->kind == TR_NODE_SECTION) return node->section <= TR_SECTION_RANK_ORDINAL ? 4 : 1;
     if (node->kind == TR_NODE_FIELD_SUM || node->kind == TR_NODE_FIELD_MEAN) return 4;
     if (node->kind != TR_NODE_OPERATOR) return 0;
     if (node->op->ring_words) return node->op->has_pieces ? 6 : 20;
@@ -47,4 +47,11 @@ tr_device *tr_choose_device(const char *name, const tr_graph *graph, uint64_t ba
 tr_device *tr_choose_live_device(const char *name, bool tick_by_tick, tr_error *err)
 {
     return tr_device_open(is_named(name) ? name : best_present(!tick_by_tick, false), err);
+}
+
+tr_device *tr_choose_profile_device(const char *name, uint64_t rows, tr_error *err)
+{
+    /* Only the binning and the sort move to a device, and a CPU does not repay the copying. */
+    bool wants_gpu = 5e-9 * (double)rows > worth_a_gpu_s;
+    return tr_device_open(is_named(name) ? name : best_present(wants_gpu, false), err);
 }

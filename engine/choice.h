@@ -11,4 +11,7 @@ tr_device *tr_choose_device(const char *name, const tr_graph *graph, uint64_t ba
 /* The same for a live feed, where only the delay of each block counts. */
 tr_device *tr_choose_live_device(const char *name, bool tick_by_tick, tr_error *err);
 
+/* The same for the profiles of this many rows. */
+tr_device *tr_choose_profile_device(const char *name, uint64_t rows, tr_error *err);
+
 #endif

@@ -35,12 +35,12 @@ static void add_node(tr_outputs *outputs, const char **names, const char *name, 
 }
 
 bool tr_outputs_find(tr_outputs *outputs, const tr_graph *graph, const tr_layout *bars,
-                     bool keep_as_column, tr_error *err)
+                     const tr_pipeline_options *options, tr_error *err)
 {
     tr_columns *columns = &outputs->columns;
-    const char **names = calloc(TR_STORED_FIELDS + graph->formula_count + 1, sizeof *names);
-    *columns = (tr_columns){.names = names, .last_rank = -1, .keep = -1};
-    outputs->nodes = calloc(graph->formula_count + 1, sizeof *outputs->nodes);
+    const char **names = calloc(TR_STORED_FIELDS + graph->formula_count + 2, sizeof *names);
+    *columns = (tr_columns){.names = names, .last_rank = -1, .keep = -1, .where = -1};
+    outputs->nodes = calloc(graph->formula_count + 2, sizeof *outputs->nodes);
     if (!names || !outputs->nodes) return tr_fail_memory(err);
 
     for (size_t i = 0; i < TR_STORED_FIELDS; i++) {
@@ -60,7 +60,11 @@ bool tr_outputs_find(tr_outputs *outputs, const tr_graph *graph, const tr_layout
         if (formula->role == TR_FORMULA_ALERT)
             add_node(outputs, names, formula->name, formula->node);
     columns->alert_count = columns->count - columns->stored_count;
-    if (keep_as_column && graph->keep != TR_NO_NODE) {
+    if (options->where_as_column && graph->where != TR_NO_NODE) {
+        columns->where = (int)columns->count;
+        add_node(outputs, names, "where", graph->where);
+    }
+    if (options->keep_as_column && graph->keep != TR_NO_NODE) {
         columns->keep = (int)columns->count;
         add_node(outputs, names, "keep", graph->keep);
     }

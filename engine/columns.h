@@ -16,7 +16,7 @@ typedef struct {
 
 /* Start zeroed. Borrows the graph's names. */
 bool tr_outputs_find(tr_outputs *outputs, const tr_graph *graph, const tr_layout *bars,
-                     bool keep_as_column, tr_error *err);
+                     const tr_pipeline_options *options, tr_error *err);
 void tr_outputs_free(tr_outputs *outputs);
 
 bool tr_graph_reads(const tr_graph *graph, const char *field);

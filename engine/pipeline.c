@@ -113,7 +113,7 @@ static bool compile(tr_pipeline *pipeline, tr_error *err)
            tr_layout_narrow(pipeline->options.layout, pipeline->graph, &pipeline->input, err) &&
            open_bars(pipeline, &pipeline->input, err) &&
            tr_outputs_find(&pipeline->outputs, pipeline->graph, tr_bars_layout(pipeline->bars),
-                           pipeline->options.keep_as_column, err);
+                           &pipeline->options, err);
 }
 
 tr_pipeline *tr_pipeline_new(const tr_pipeline_options *options, tr_error *err)

@@ -9,7 +9,7 @@
 typedef struct tr_pipeline tr_pipeline;
 
 /* The columns of the results: the stored ones (the input's OHLCV, then the formulas), then one for
- * each alert, then `keep` if it is not applied. */
+ * each alert, then `where` if it is asked for, then `keep` if it is not applied. */
 typedef struct {
     size_t count;
     size_t stored_count;
@@ -17,6 +17,7 @@ typedef struct {
     const char *const *names;
     int last_rank; /* the last stored rank formula, or -1 */
     int keep;      /* or -1; a row is kept where this is defined and not 0 */
+    int where;     /* or -1; the same for being in the universe */
 } tr_columns;
 
 typedef struct {
@@ -24,7 +25,8 @@ typedef struct {
     const tr_layout *layout;     /* all that the input offers */
     tr_symbols *symbols;         /* borrowed for the pipeline's life */
     bool keep_as_column;         /* give every row, with `keep` as a column */
-    tr_results_fn *on_results;   /* gets whole times, and never no rows */
+    bool where_as_column;
+    tr_results_fn *on_results; /* gets whole times, and never no rows */
     void *context;
 } tr_pipeline_options;
 

@@ -129,6 +129,38 @@ bool tr_merge_sort(tr_sorter *sorter, tr_key_type type, void *keys, uint32_t *va
 bool tr_merge(tr_sorter *sorter, tr_key_type type, void *keys, uint32_t *values, size_t split,
               size_t count, tr_error *err);
 
+/* Histograms. Bin k holds the values from k steps up to k + 1, taken as decimals: with a step of
+ * 0.1, 0.3 begins a bin. Keeps kernels and memory from call to call. Use from one thread at a time.
+ */
+typedef struct tr_binner tr_binner;
+
+/* `step` may have 12 digits and 12 decimals. The caller owns the result, which borrows the device.
+ */
+tr_binner *tr_binner_new(tr_device *device, double step, tr_error *err);
+
+/* Accepts NULL. */
+void tr_binner_free(tr_binner *binner);
+
+/* Lists the bins that hold values, for segments as in tr_segmented_sort. Those of segment i are
+ * [bin_offsets[i], bin_offsets[i + 1]), in rising order, each with its lower edge, its count and
+ * the sum of its weights, which is exact for decimals. These three arrays need room for a bin for
+ * each value. `weights`, `counts` and `sums` may be NULL. What is not finite is left out. */
+bool tr_sparse_histograms(tr_binner *binner, const double *values, const double *weights,
+                          const uint32_t *offsets, size_t segment_count, uint32_t *bin_offsets,
+                          double *edges, uint32_t *counts, double *sums, tr_error *err);
+
+/* The same for the `bin_count` bins from `low`, a multiple of the step, in one row for each
+ * segment. Values outside them are left out. */
+bool tr_dense_histograms(tr_binner *binner, const double *values, const double *weights,
+                         const uint32_t *offsets, size_t segment_count, double low,
+                         uint32_t bin_count, uint32_t *counts, double *sums, tr_error *err);
+
+/* Finds the heaviest of a histogram's bins, and the bins from *low to *high around it that hold
+ * `share` of the weight, such as 0.7. False if a weight is negative or NaN, if none is above 0, or
+ * if the share is not in (0, 1]. */
+bool tr_value_area(const double *weights, size_t count, double share, size_t *control, size_t *low,
+                   size_t *high);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

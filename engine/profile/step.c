@@ -2,6 +2,9 @@
 
 #include "engine/base/value.h"
 
+#include <locale.h>
+#include <stdlib.h>
+
 enum { LEAST_EXPONENT = -300 };
 
 static double power_of_ten(int exponent)
@@ -29,6 +32,23 @@ bool tr_step_of(double width, tr_step *step, tr_error *err)
         return tr_fail_usage(err, "a step must be above 0, with at most 12 digits and 12 decimals");
     *step = decimal_step(tr_value_digits(value), -tr_value_scale(value));
     return true;
+}
+
+bool tr_read_number(const char *text, const char *end, double *number)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    if (!plain) return false;
+    char *stop;
+    *number = strtod_l(text, &stop, plain);
+    freelocale(plain);
+    return stop > text && (end ? stop == end : *stop == '\0') && isfinite(*number);
+}
+
+bool tr_step_read(const char *text, tr_step *step, tr_error *err)
+{
+    double width;
+    if (tr_read_number(text, NULL, &width)) return tr_step_of(width, step, err);
+    return tr_fail_usage(err, "'%s' is not a number", tr_show(text, strlen(text)).text);
 }
 
 tr_step tr_step_across(double least, double most, int parts)

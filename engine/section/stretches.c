@@ -6,6 +6,15 @@
 
 #include <stdlib.h>
 
+/* Builds a function for the widest vectors that the processor turns out to have. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && \
+    !defined(__SANITIZE_THREAD__)
+#define TR_FOR_EACH_PROCESSOR \
+    __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define TR_FOR_EACH_PROCESSOR
+#endif
+
 enum { STRETCHES_PER_CORE = 4 };
 
 static bool plan_stretches(tr_sections *sections, tr_error *err)
@@ -33,6 +42,7 @@ static bool plan_stretches(tr_sections *sections, tr_error *err)
     return true;
 }
 
+TR_FOR_EACH_PROCESSOR
 static void rank_on_host(const tr_sections *sections, double *columns, tr_batch_job job)
 {
     const uint32_t *offsets = sections->offsets;
@@ -65,6 +75,7 @@ bool tr_stretches_rank(tr_sections *sections, tr_buffer *columns, const tr_job_l
                      TR_BUFFER(&stretches->scratch), TR_U64(words));
 }
 
+TR_FOR_EACH_PROCESSOR
 static void aggregate_on_host(const tr_sections *sections, double *columns, tr_batch_job job)
 {
     const uint32_t *offsets = sections->offsets;

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* Searching costs a step for each other tile, so beyond this many a sort is quicker. */
-enum { MOST_TREES = 48 };
+enum { MOST_TREES = 32 };
 
 typedef struct {
     size_t group;
@@ -170,8 +170,8 @@ static bool rank_by_sort(tr_sections *sections, tr_buffer *columns, tr_batch_job
     tr_stream *stream = sections->stream;
     tr_teams *teams = &sections->teams;
     tr_pairs *pairs = &teams->pairs;
-    work_shape shape = {256, 1};
-    tr_grid grid = group_grid(teams->classes[TR_TILED].count, shape, 1);
+    work_shape shape = class_shape(stream->device, TR_TILED);
+    tr_grid grid = group_grid(teams->classes[TR_TILED].count * shape.items, shape, 1);
     tr_arg tiles = TR_BUFFER(&teams->device_ranges);
     tr_arg tiled = TR_BUFFER(&teams->device_tiled);
     if (!prepare_sort(sections, shape, err) ||

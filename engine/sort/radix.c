@@ -3,11 +3,27 @@
 #include "engine/base/memory.h"
 #include "engine/sort/state.h"
 
+static bool is_roomy(const tr_device *device)
+{
+    return device->info.local_bytes >= 48 << 10 && device->info.max_group_size >= 512;
+}
+
+/* For a segment that one work-group sorts whole. Its length is that of a long segment's tiles. */
 static tr_sort_shape radix_shape(const tr_sorts *sorts)
 {
     const tr_device *device = sorts->stream->device;
     if (!device->gpu_shapes) return (tr_sort_shape){1, 1 << 16};
-    return (tr_sort_shape){256, device->info.local_bytes >= 48 << 10 ? 16 : 8};
+    return (tr_sort_shape){256, is_roomy(device) ? 16 : 8};
+}
+
+/* Long tiles write long stretches of each digit. A plain sort has no plan to keep to. */
+static tr_sort_shape tile_shape(const tr_sorts *sorts, const tr_pairs *pairs, bool is_plain)
+{
+    const tr_device *device = sorts->stream->device;
+    if (!device->gpu_shapes || !is_roomy(device)) return radix_shape(sorts);
+    if (!is_plain) return (tr_sort_shape){512, 8};
+    if (tr_key_bytes(pairs->type) == 8) return (tr_sort_shape){512, 10};
+    return pairs->has_values ? (tr_sort_shape){512, 16} : (tr_sort_shape){256, 32};
 }
 
 static size_t tile_length(const tr_sorts *sorts)
@@ -27,8 +43,9 @@ static bool sort_tiles(tr_sorts *sorts, tr_pairs *pairs, size_t whole, tr_bit_ra
                        tr_error *err)
 {
     tr_stream *stream = sorts->stream;
-    tr_sort_shape shape = radix_shape(sorts);
-    size_t tile_count = whole ? tr_divide_up(whole, tile_length(sorts)) : sorts->plan.tile_count;
+    tr_sort_shape shape = tile_shape(sorts, pairs, whole > 0);
+    size_t tile_count =
+        whole ? tr_divide_up(whole, shape.group * shape.items) : sorts->plan.tile_count;
     size_t slots = tile_count * TR_DIGITS;
     int form = tr_pairs_form(pairs);
     cl_kernel count = tr_sorts_kernel(sorts, TR_COUNT_TILES, form, shape, err);

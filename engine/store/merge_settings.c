@@ -15,6 +15,7 @@ static const fixed_setting fixed_settings[] = {
     {{"where"}, "", true},
     {{"keep"}, "", true},
     {{"alert"}, "", true},
+    {{"histogram"}, "", false},
     {{"dialect"}, "", false},
     {{"groups"}, "", false},
     {{"bar"}, "", false},

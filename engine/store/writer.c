@@ -16,7 +16,7 @@ enum {
     WAL_HELD_PAGES = (32 << 20) / TR_PAGE_BYTES,
 };
 
-enum { LATE = TR_QUEUE_FIRST_OWN_KIND, BAD_ROW, CHECKPOINT, MARK, DROP_BEFORE, COMMIT };
+enum { LATE = TR_QUEUE_FIRST_OWN_KIND, BAD_ROW, TASK, CHECKPOINT, MARK, DROP_BEFORE, COMMIT };
 
 struct tr_writer {
     tr_run *run;
@@ -129,6 +129,19 @@ static bool store_bad_row(tr_writer *writer, tr_cursor *message, tr_error *err)
     return tr_sql_step(insert, err);
 }
 
+typedef struct {
+    tr_writer_task *function;
+    void *context;
+} queued_task;
+
+static bool run_task(tr_writer *writer, tr_cursor *message, tr_error *err)
+{
+    queued_task task;
+    tr_cursor_read(message, &task, sizeof task);
+    writer->uncommitted_bytes += message->left;
+    return task.function(task.context, writer->run, message, err);
+}
+
 /* No view shows a draft, so it commits as it goes: the log stays small and others get a turn. */
 static bool commit_draft(tr_writer *writer, tr_error *err)
 {
@@ -210,6 +223,8 @@ static bool handle(void *context, int kind, void *payload, size_t bytes, tr_erro
         return store_late(writer, &message, err);
     case BAD_ROW:
         return store_bad_row(writer, &message, err);
+    case TASK:
+        return run_task(writer, &message, err);
     case CHECKPOINT:
         writer->state_position = tr_result_tables_position(writer->tables);
         return tr_bytes_ok(&writer->state, err);
@@ -333,6 +348,14 @@ bool tr_writer_add_bad_row(tr_writer *writer, const char *source, uint64_t line,
     add_readable(&writer->message, cause, strlen(cause));
     add_readable(&writer->message, text, text_length);
     return send_message(writer, BAD_ROW, err);
+}
+
+bool tr_writer_add_task(tr_writer *writer, tr_writer_task *task, void *context, const void *bytes,
+                        size_t length, tr_error *err)
+{
+    tr_bytes_add(&writer->message, &(queued_task){task, context}, sizeof(queued_task));
+    if (length) tr_bytes_add(&writer->message, bytes, length);
+    return send_message(writer, TASK, err);
 }
 
 void tr_writer_checkpoint(tr_writer *writer, tr_bytes *state)

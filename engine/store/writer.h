@@ -42,6 +42,12 @@ bool tr_writer_add_late(tr_writer *writer, int64_t time_ns, const char *symbol, 
 bool tr_writer_add_bad_row(tr_writer *writer, const char *source, uint64_t line, const char *cause,
                            const char *text, size_t text_length, tr_error *err);
 
+/* Has `task` called on the writer's thread with a copy of the bytes, inside the transaction that
+ * holds the rows added before it. `context` must outlive the writer. */
+typedef bool tr_writer_task(void *context, tr_run *run, tr_cursor *bytes, tr_error *err);
+bool tr_writer_add_task(tr_writer *writer, tr_writer_task *task, void *context, const void *bytes,
+                        size_t length, tr_error *err);
+
 /* Takes over `state` and leaves it zeroed. It stands for the rows added so far, and is stored by
  * the next commit, together with any rows added in between. */
 void tr_writer_checkpoint(tr_writer *writer, tr_bytes *state);

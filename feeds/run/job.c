@@ -2,13 +2,23 @@
 
 #include <inttypes.h>
 
+static size_t count_kept(const tr_results *results, int keep)
+{
+    if (keep < 0) return results->count;
+    size_t kept = 0;
+    for (size_t row = 0; row < results->count; row++)
+        kept += fabs(results->columns[keep][row]) > 0;
+    return kept;
+}
+
 static bool take_results(void *context, const tr_results *results, tr_error *err)
 {
     tr_job *job = context;
     const tr_job_hooks *hooks = job->hooks;
     tr_job_stage stage = tr_job_enter(job, TR_STAGE_OUTPUT);
-    job->summary->rows_out += results->count;
+    job->summary->rows_out += count_kept(results, job->columns.keep);
     bool ok = (!job->writer || tr_writer_add(job->writer, results, err)) &&
+              (!job->distributions || tr_distributions_add(job->distributions, results, err)) &&
               (!job->csv || tr_csv_output_add(job->csv, results, err)) &&
               (!hooks->on_results || hooks->on_results(hooks->context, results, err));
     tr_job_enter(job, stage);
@@ -59,7 +69,10 @@ static bool start(tr_job *job, tr_error *err)
     }
     if (job->run) {
         job->writer = tr_writer_new(job->run, &job->columns, err);
-        if (!job->writer) return false;
+        if (!job->writer ||
+            (job->distributions &&
+             !tr_distributions_start(job->distributions, job->device, job->writer, err)))
+            return false;
     } else if (hooks->csv) {
         job->csv = tr_csv_output_new(hooks->csv, &job->columns, err);
         if (!job->csv) return false;
@@ -123,6 +136,7 @@ static bool collect_notes(tr_job *job, tr_error *err)
                         "skipped %" PRIu64 " row%s not later than %s, the last time already stored;"
                         " corrections need --replace",
                         job->rows_not_later, job->rows_not_later == 1 ? "" : "s", until) &&
+           (!job->distributions || tr_distributions_report(job->distributions, notes, err)) &&
            tr_pipeline_report(job->pipeline, notes, err);
 }
 
@@ -152,6 +166,7 @@ static void close_job(tr_job *job)
     tr_job_enter(job, TR_STAGE_CLOSE);
     tr_csv_output_free(job->csv);
     tr_writer_free(job->writer);
+    tr_distributions_free(job->distributions);
     tr_run_close(job->run);
     if (job->input) tr_input_close(job->input);
     if (job->pipeline) tr_pipeline_free(job->pipeline);

@@ -10,7 +10,7 @@ static const char advice[] = "use --replace to compute the run anew";
 static bool check_usage(const tr_settings *settings, tr_error *err)
 {
     const char *db = tr_settings_get(settings, "db");
-    static const char *const need_db[] = {"append", "replace", "name"};
+    static const char *const need_db[] = {"append", "replace", "name", "histogram"};
     for (size_t i = 0; !db && i < sizeof need_db / sizeof *need_db; i++)
         if (tr_settings_get(settings, need_db[i]))
             return tr_fail_usage(err, "--%s needs --db", need_db[i]);
@@ -105,13 +105,20 @@ static bool open_pipeline(tr_job *job, tr_results_fn *on_results, tr_error *err)
                      : tr_input_open(&job->settings, job->symbols, err);
     if (!job->input) return false;
     if (job->mode != TR_RUN_CONTINUE) job->layout = *tr_input_layout(job->input);
+    bool has_histograms = tr_settings_get(&job->settings, "histogram") != NULL;
     job->pipeline = tr_pipeline_new(&(tr_pipeline_options){.settings = &job->settings,
                                                            .layout = &job->layout,
                                                            .symbols = job->symbols,
+                                                           .keep_as_column = has_histograms,
+                                                           .where_as_column = has_histograms,
                                                            .on_results = on_results,
                                                            .context = job},
                                     err);
     if (!job->pipeline) return false;
+    if (has_histograms) {
+        job->distributions = tr_distributions_new(&job->settings, job->pipeline, err);
+        if (!job->distributions) return false;
+    }
     const tr_columns *columns = tr_pipeline_columns(job->pipeline);
     job->columns = (tr_writer_options){.column_count = columns->stored_count,
                                        .names = columns->names,

@@ -3,6 +3,7 @@
 #define TR_JOB_STATE_H
 
 #include "engine/pipeline.h"
+#include "engine/profile/distribution.h"
 #include "feeds/csv_output.h"
 #include "feeds/run/job.h"
 
@@ -30,6 +31,7 @@ typedef struct {
     tr_writer_options columns;
     tr_writer *writer;
     tr_csv_output *csv;
+    tr_distributions *distributions; /* or NULL */
 } tr_job;
 
 /* Charges the time so far to the stage that it leaves, which it gives. */

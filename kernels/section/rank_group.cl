@@ -1,7 +1,7 @@
 /* Ranks a cross-section or a tile in one work-group, by an MSD radix sort that stops early. The
  * digits of spread.h leave about one value in a bucket, and a value's rank is its bucket's start
  * plus what it counts there. A crowded bucket is all ties, or is split again by the highest bits
- * in which its values differ, so no input costs more than a dozen rounds. */
+ * in which its values differ, so each round takes at least five bits off them. */
 #include "kernels/group.cl"
 #include "kernels/section/spread.h"
 #include "kernels/section/tiles.h"
@@ -10,7 +10,7 @@
 #define BUCKETS (TILE * BUCKETS_PER_VALUE)
 #define QUADS (TR_ITEMS * BUCKETS_PER_VALUE / 8) /* of counters, for each work-item */
 #define BIN_BITS (31 - clz((uint)TR_GROUP))
-#define CROWD 32
+#define CROWD 16
 
 typedef struct {
     union {
@@ -55,7 +55,7 @@ TR_INLINE tr_spread find_spread(const double *values, __local workspace *space)
 {
     tr_extent mine = tr_empty_extent();
     EACH_HELD (i)
-        mine = tr_widen_extent(mine, values[i]);
+        tr_widen_extent(&mine, values[i]);
     atomic_min(&space->extent.least, mine.least);
     atomic_max(&space->extent.most, mine.most);
     atomic_min(&space->extent.smallest, mine.smallest);

@@ -25,18 +25,47 @@ TR_INLINE tr_extent tr_empty_extent(void)
     return extent;
 }
 
-TR_INLINE tr_extent tr_widen_extent(tr_extent extent, double value)
+/* A double in 32-bit parts, with masks for its properties, which is what vector units do best. */
+typedef struct {
+    int32_t size; /* the high word of the magnitude */
+    uint32_t low;
+    int32_t if_zero;
+    int32_t if_negative;
+    int32_t if_undefined;
+} tr_parts;
+
+TR_INLINE tr_parts tr_parts_of(double value)
 {
-    uint64_t bits = tr_bits_of(value);
-    int32_t size = (int32_t)(bits >> 32) & 0x7fffffff;
-    int32_t word = (int64_t)bits < 0 ? -size : size;
-    int32_t low = value == value ? word : 0x7fffffff;
-    int32_t high = value == value ? word : -0x7fffffff;
-    int32_t small = value != 0 ? size : 0x7fffffff;
-    extent.least = low < extent.least ? low : extent.least;
-    extent.most = high > extent.most ? high : extent.most;
-    extent.smallest = small < extent.smallest ? small : extent.smallest;
-    return extent;
+    int32_t high = (int32_t)(tr_bits_of(value) >> 32);
+    tr_parts parts;
+    parts.size = high & 0x7fffffff;
+    parts.low = (uint32_t)tr_bits_of(value);
+    /* Shifts rather than comparisons, which clang would turn into choices that it cannot vectorise.
+     */
+    uint32_t any = (uint32_t)parts.size | parts.low;
+    parts.if_zero = (int32_t)((any - 1) & ~any) >> 31;
+    parts.if_negative = high >> 31 & ~parts.if_zero;
+    parts.if_undefined = (0x7ff00000 - parts.size) >> 31;
+    return parts;
+}
+
+TR_INLINE int32_t tr_min_i32(int32_t a, int32_t b)
+{
+    return a < b ? a : b;
+}
+
+TR_INLINE int32_t tr_max_i32(int32_t a, int32_t b)
+{
+    return a > b ? a : b;
+}
+
+TR_INLINE void tr_widen_extent(tr_extent *extent, double value)
+{
+    tr_parts parts = tr_parts_of(value);
+    int32_t word = (parts.size ^ parts.if_negative) & ~parts.if_undefined;
+    extent->least = tr_min_i32(extent->least, word | (parts.if_undefined & 0x7fffffff));
+    extent->most = tr_max_i32(extent->most, word | (parts.if_undefined & ~0x7fffffff));
+    extent->smallest = tr_min_i32(extent->smallest, parts.size | (parts.if_zero & 0x7fffffff));
 }
 
 typedef struct {
@@ -47,29 +76,28 @@ typedef struct {
 
 TR_INLINE int32_t tr_close_gap(int32_t word, int32_t gap)
 {
-    return word > gap ? word - gap : word < -gap ? word + gap : 0;
+    return word < 0 ? ~tr_max_i32(~word - gap, 0) : tr_max_i32(word - gap, 0);
 }
 
-/* For an extent that is not empty. */
 TR_INLINE tr_spread tr_spread_over(tr_extent extent)
 {
     /* One empty exponent stays, so that zeros get a bucket of their own. */
     const int32_t exponent = 1 << 20;
     tr_spread spread;
     spread.gap = extent.smallest > exponent ? extent.smallest - exponent : 0;
-    spread.base = tr_close_gap(extent.least, spread.gap) - 1;
+    spread.base = tr_close_gap(extent.least, spread.gap);
     uint32_t range = (uint32_t)tr_close_gap(extent.most, spread.gap) - (uint32_t)spread.base;
-    spread.shift = tr_leading_zeros(range);
+    spread.shift = tr_leading_zeros(range | 1);
     return spread;
 }
 
 /* Never smaller for a larger value. */
 TR_INLINE uint32_t tr_code_of(tr_spread spread, double value)
 {
-    uint64_t bits = tr_bits_of(value);
-    uint64_t size = value != 0 ? (bits & 0x7fffffffffffffff) - ((uint64_t)spread.gap << 32) : 0;
-    uint64_t key = (int64_t)bits < 0 ? 0 - size : size;
-    return (uint32_t)((key - ((uint64_t)(uint32_t)spread.base << 32)) << spread.shift >> 32);
+    tr_parts parts = tr_parts_of(value);
+    uint32_t high = tr_max_i32(parts.size - spread.gap, 0) ^ parts.if_negative;
+    uint32_t low = parts.low ^ parts.if_negative;
+    return (high - (uint32_t)spread.base) << spread.shift | low >> 1 >> (31 - spread.shift);
 }
 
 /* The bucket of a code whose bin, named by its top `bin_bits`, has `count` buckets from `first`. */

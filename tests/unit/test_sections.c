@@ -285,7 +285,7 @@ static void long_times_rank_beside_short_ones(void **state)
     if (test_is_small())
         add_time(&market, 4100);
     else
-        add_times(&market, (size_t[]){200003}, 1);
+        add_times(&market, (size_t[]){140003}, 1);
     add_time(&market, 100);
     add_job(&market, TR_SECTION_RANK_AVERAGE, 0, false);
     add_jobs(&market, TR_SECTION_RANK_DENSE, TR_SECTION_RANK_ORDINAL, false);

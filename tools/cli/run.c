@@ -71,6 +71,7 @@ static const cli_option_group output_options = {
         {"db", "FILE", "a SQLite file for the results; without it they are CSV", 0, false},
         {"name", "NAME", "the view that shows them (results)", 0, false},
         {"keep", "EXPR", "store only the rows where this holds", 0, false},
+        {"histogram", "NAME[:STEP]", "also store how a column is spread over the symbols", 0, true},
         {"append", NULL, "add later rows to the run of that name, with its settings", 0, false},
         {"replace", NULL, "take the place of the run of that name once complete", 0, false},
         {"timings", NULL, "show where the time went", 0, false},
