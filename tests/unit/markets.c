@@ -122,7 +122,11 @@ test_table test_compute(const tr_rows *market, test_run run)
     size_t parts = run.resuming_device ? 2 : 1;
     for (size_t part = 0; part < parts; part++) {
         assert_ok(own.symbols = tr_symbols_new(&err));
-        tr_pipeline_options options = {&settings, &layout, own.symbols, false, collect, &own};
+        tr_pipeline_options options = {.settings = &settings,
+                                       .layout = &layout,
+                                       .symbols = own.symbols,
+                                       .on_results = collect,
+                                       .context = &own};
         tr_pipeline *pipeline = tr_pipeline_new(&options, &err);
         assert_ok(pipeline &&
                   tr_pipeline_start(pipeline, part ? run.resuming_device : run.device, &err));
