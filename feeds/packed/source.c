@@ -1,5 +1,6 @@
 /* An imported history as an input. */
 #include "feeds/source.h"
+#include "engine/store/queue.h"
 #include "feeds/packed/history.h"
 
 #include <stdlib.h>
@@ -9,8 +10,9 @@ typedef struct {
     sqlite3 *db;
     tr_run_record record;
     tr_calendar *calendar; /* that of the import, if times are dates */
-    const tr_input_reader *reader;
-    tr_rows rows;
+    const tr_layout *wanted;
+    sqlite3_stmt *select;
+    tr_rows blocks[2]; /* one is unpacked while the other is given */
     int64_t last_ns;
 } history;
 
@@ -59,7 +61,6 @@ static void close_history(void *source)
     tr_store_close(h->db);
     tr_settings_free(&h->record.settings);
     tr_calendar_free(h->calendar);
-    tr_rows_free(&h->rows);
     free(h);
 }
 
@@ -97,39 +98,64 @@ static void *open_history(const tr_source_options *options, tr_source_facts *fac
 }
 
 /* A date means the same trading day in the reader's zone, as it would in a text file. */
-static void move_dates(history *h)
+static void move_dates(const history *h, tr_rows *rows)
 {
-    int64_t *times = h->rows.time_ns;
-    for (size_t row = 0; row < h->rows.count;) {
+    int64_t *times = rows->time_ns;
+    for (size_t row = 0; row < rows->count;) {
         int64_t stored_ns = times[row];
         int64_t moved_ns =
             tr_calendar_day_start(h->options.calendar, tr_calendar_day(h->calendar, stored_ns));
-        while (row < h->rows.count && times[row] == stored_ns)
+        while (row < rows->count && times[row] == stored_ns)
             times[row++] = moved_ns;
     }
 }
 
-static bool give_block(void *source, sqlite3_stmt *row, tr_error *err)
+/* On the queue's thread. The payload says which of the blocks to fill; the end leaves it empty. */
+static bool unpack_next(void *source, int kind, void *payload, size_t bytes, tr_error *err)
 {
+    (void)bytes;
+    if (kind == TR_QUEUE_IDLE) return true;
     history *h = source;
-    const char *path = h->options.path;
-    if (!tr_history_unpack(row, h->reader->layout, h->options.symbols, &h->rows, err) ||
-        (h->rows.time_ns[0] < h->last_ns && !tr_fail(err, "the packed blocks are out of order")))
-        return tr_wrap(err, "%s", tr_show(path, strlen(path)).text);
-    h->last_ns = h->rows.time_ns[h->rows.count - 1];
-    if (h->calendar) move_dates(h);
-    return h->reader->on_rows(h->reader->context, &h->rows, err);
+    tr_rows *rows = &h->blocks[*(size_t *)payload];
+    rows->count = 0;
+    int status = sqlite3_step(h->select);
+    if (status != SQLITE_ROW) return status == SQLITE_DONE || tr_sql_fail(h->db, err);
+    if (!tr_history_unpack(h->select, h->wanted, h->options.symbols, rows, err))
+        return tr_wrap(err, "%s", tr_show(h->options.path, strlen(h->options.path)).text);
+    if (rows->time_ns[0] < h->last_ns)
+        return tr_store_fail(h->db, err, "the packed blocks are out of order");
+    h->last_ns = rows->time_ns[rows->count - 1];
+    if (h->calendar) move_dates(h, rows);
+    return true;
+}
+
+static bool give_blocks(history *h, tr_queue *queue, const tr_input_reader *reader, tr_error *err)
+{
+    for (size_t next = 0;; next = !next) {
+        const tr_rows *ready = &h->blocks[!next];
+        if (!tr_queue_send(queue, TR_QUEUE_FIRST_OWN_KIND, &next, sizeof next, err) ||
+            (ready->count && !reader->on_rows(reader->context, ready, err)) ||
+            !tr_queue_wait(queue, err))
+            return false;
+        if (!h->blocks[next].count) return true;
+    }
 }
 
 static bool read_history(void *source, const tr_input_reader *reader, tr_error *err)
 {
     history *h = source;
-    h->reader = reader;
+    h->wanted = reader->layout;
     h->last_ns = INT64_MIN;
-    return tr_sql_each(h->db, give_block, h, err,
-                       "SELECT checksum, data FROM %sblocks ORDER BY first_time_ns",
-                       h->record.prefix) &&
-           (sqlite3_get_autocommit(h->db) || tr_sql_run(h->db, err, "COMMIT"));
+    h->select = tr_sql_prepare(
+        h->db, err, "SELECT checksum, data FROM %sblocks ORDER BY first_time_ns", h->record.prefix);
+    tr_queue *queue =
+        h->select ? tr_queue_new((tr_queue_handler){unpack_next, NULL, h}, err) : NULL;
+    bool ok = queue && give_blocks(h, queue, reader, err);
+    tr_queue_free(queue);
+    sqlite3_finalize(h->select);
+    tr_rows_free(&h->blocks[0]);
+    tr_rows_free(&h->blocks[1]);
+    return ok && (sqlite3_get_autocommit(h->db) || tr_sql_run(h->db, err, "COMMIT"));
 }
 
 const tr_source_kind tr_history_source = {.name = "imported history",
