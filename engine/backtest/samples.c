@@ -130,7 +130,7 @@ static bool edges_repeat(const double *sorted, size_t count, size_t quantile_cou
  * Where edges repeat that could put all scores in one, so ties go by their middle instead. */
 static void cut_time(tr_samples *s, size_t first, size_t count, size_t quantile_count)
 {
-    bool tied = edges_repeat(s->keys + first, count, quantile_count);
+    bool tied = count > 1 && edges_repeat(s->keys + first, count, quantile_count);
     s->tied_times += tied;
     for (size_t begin = 0, end; begin < count; begin = end) {
         end = end_of_ties(s->keys + first, begin, count);

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.xdist_group("research peers")
 def closes(data):
     columns = {
         path.name.removesuffix("_data.csv"): pd.read_csv(
-            path, usecols=["date", "close"], index_col="date", float_precision="round_trip"
+            path, usecols=["date", "close"], index_col="date"
         ).close
         for path in sorted((data / "sp500").glob("*.csv"))
     }
@@ -105,7 +105,7 @@ def test_factor_report(tmp_path, data, closes):
     closes = closes.set_axis(pd.to_datetime(closes.index))
     scores = momentum(closes, 20).stack().dropna()
     clean = utils.get_clean_factor_and_forward_returns(
-        scores, closes, periods=(1, 5, 10), max_loss=0.02
+        scores, closes, periods=(1, 5, 10), filter_zscore=None, max_loss=0.02
     )
     ic = performance.factor_information_coefficient(clean).dropna()
     excess, errors = performance.mean_return_by_quantile(clean)
