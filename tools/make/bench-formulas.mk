@@ -4,13 +4,13 @@ TIMER_OBJECT := $(call objects,tools/bench/formulas/timer.c)
 
 $(TIMER_OBJECT): private LANGUAGE += -fopenmp
 
-$(BUILD)/bench/timer.so: $(TIMER_OBJECT) $(BUILD)/libtickrank.a
+$(BUILD)/bench/libtimer.so: $(TIMER_OBJECT) $(BUILD)/libtickrank.a
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -fopenmp -o $@ $^ -lOpenCL -lxxhash -lm
 
 .PHONY: bench-formulas
-bench-formulas: export TICKRANK_TIMER := $(abspath $(BUILD)/bench/timer.so)
-bench-formulas: $(BUILD)/bench/timer.so setup-python
+bench-formulas: export TICKRANK_TIMER := $(abspath $(BUILD)/bench/libtimer.so)
+bench-formulas: $(BUILD)/bench/libtimer.so setup-python
 	@$(PYTHON) tools/bench/formulas/cpu.py
 	@if nvidia-smi -L >/dev/null 2>&1; then \
 	    $(PYTHON) -m pip install --quiet torch && $(PYTHON) tools/bench/formulas/gpu.py; \
