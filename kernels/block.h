@@ -51,7 +51,7 @@ typedef struct {
     uint32_t first_tile;
     uint32_t tile_steps;     /* 0 for no tiles */
     uint32_t sum_tile_steps; /* the same for branches of exact sums */
-    uint32_t plain;          /* the block is dense, and its cells have 32 bits */
+    uint32_t padding;
 } tr_share;
 
 #ifdef __OPENCL_VERSION__
@@ -62,7 +62,7 @@ typedef struct {
 #define TR_STAGE_PARAMETERS                                                                   \
     __global const tr_block_header *restrict block, __global const double *restrict settings, \
         __global double *restrict columns, __global double *restrict state,                   \
-        __global double *restrict scratch, tr_share share
+        TR_GLOBAL double *restrict scratch, tr_share share
 #define TR_STAGE_ARGUMENTS block, settings, columns, state, scratch, share
 
 static inline __global const tr_field_header *tr_field_of(__global const tr_block_header *block,
@@ -76,10 +76,10 @@ static inline uint tr_slot_of(__global const tr_block_header *block, uint lane)
     return TR_BLOCK_PART(uint, block, block->quads_at)[lane / TR_QUAD] + lane % TR_QUAD;
 }
 
-static inline __global tr_word *tr_state_of(__global double *states, ulong words, uint slot)
+static inline TR_GLOBAL tr_word *tr_state_of(TR_GLOBAL double *states, ulong words, uint slot)
 {
-    return (__global tr_word *)(states + slot / TR_INTERLEAVE * words * TR_INTERLEAVE +
-                                slot % TR_INTERLEAVE);
+    return (TR_GLOBAL tr_word *)(states + slot / TR_INTERLEAVE * words * TR_INTERLEAVE +
+                                 slot % TR_INTERLEAVE);
 }
 
 static inline double tr_narrow_value(int cell, double unit)

@@ -12,7 +12,11 @@ typedef uint uint32_t;
 typedef long int64_t;
 typedef ulong uint64_t;
 
+#ifdef TR_LOCAL_STATE
+#define TR_GLOBAL __local
+#else
 #define TR_GLOBAL __global
+#endif
 #define TR_CONSTANT __constant
 #define tr_bits_of(number) as_ulong(number)
 #define tr_double_of(bits) as_double((ulong)(bits))
@@ -56,13 +60,6 @@ typedef struct {
     double of_neighbours[TR_INTERLEAVE - 1];
 #endif
 } tr_word;
-
-/* Marks the bulky functions. A large program asks for calls to them, which compile far faster. */
-#ifdef TR_CALL_STEPS
-#define TR_STEP static __attribute__((noinline))
-#else
-#define TR_STEP static inline
-#endif
 
 #define TR_NAN tr_double_of(0x7ff8000000000000)
 

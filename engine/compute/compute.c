@@ -1,6 +1,5 @@
 /* Takes a block through the stages of a plan. */
 #include "engine/base/memory.h"
-#include "engine/compute/source.h"
 #include "engine/compute/state.h"
 
 #include <stdlib.h>
@@ -57,7 +56,7 @@ static void forget_lookbacks(tr_compute *compute)
 void tr_compute_free(tr_compute *compute)
 {
     if (!compute) return;
-    tr_kernels_free(compute);
+    tr_kernels_free(&compute->kernels);
     tr_block_free(&compute->block, &compute->stream);
     tr_fetcher_free(&compute->fetcher, &compute->stream);
     tr_pinned_free(&compute->stream, &compute->facts);
@@ -185,7 +184,7 @@ bool tr_compute_run(tr_compute *compute, tr_error *err)
         const tr_stage *stage = &compute->plan.stages[index];
         if (is_scalar(compute))
             tr_interpreter_run(compute, stage);
-        else if (!tr_kernels_run(compute, index, err))
+        else if (!tr_kernels_run(compute, stage, err))
             return false;
         if (stage->crosses && !run_crossings(compute, index, err)) return false;
     }

@@ -1,19 +1,25 @@
 /* Launches a stage's generated kernels, in shapes that fit the device and the block. */
 #include "engine/base/memory.h"
-#include "engine/compute/source.h"
+#include "engine/compute/numbers.h"
 #include "engine/compute/state.h"
 #include "engine/device/kernel.h"
 #include "kernels/operators/field_sums.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 enum {
     GROUP_LANES = 64,
     /* A tile repeats up to two windows of the one before it, and a tile of sums reads one. */
     LEAST_TILE_STEPS = 256,
-    WINDOWS_IN_A_TILE = 6,
+    WINDOWS_IN_A_TILE = 12,
     LEAST_SUM_TILE_STEPS = 128,
+    /* Tiles get shorter than that rather than leave a GPU with fewer work-items than this. */
+    BUSY_ITEMS = 1 << 18,
+    /* More would leave too few work-groups on a compute unit. */
+    MOST_LOCAL_WORDS = 96,
+    /* A large plan has branches enough to fill a GPU, so tiles repay their compiling only so late.
+     */
+    LARGE_PLAN_TILED_STEPS = 8192,
     /* Keeps the state of a span in a core's own cache. */
     SPAN_STATE_BYTES = 256 << 10,
     LEAST_SPAN_LANES = 16,
@@ -23,33 +29,43 @@ enum {
 bool tr_kernels_bind(tr_compute *compute, tr_error *err)
 {
     tr_kernels *own = &compute->kernels;
-    const tr_plan *plan = &compute->plan;
-    size_t count = tr_setting_count(plan);
-    if (!own->of_stage) {
-        own->of_stage = calloc(2 * plan->stage_count + 1, sizeof(cl_kernel));
-        own->setting_values = calloc(count + 1, sizeof *own->setting_values);
-        if (!own->of_stage || !own->setting_values) return tr_fail_memory(err);
-        if (compute->options.device->gpu_shapes)
-            tr_write_lane_kernels(plan, &own->source);
-        else
-            tr_write_span_kernel(plan, &own->source);
-    }
-    if (!tr_bytes_ok(&own->source, err) || !tr_stream_wait(&compute->stream, err)) return false;
-    tr_fill_settings(plan, own->setting_values);
+    size_t count = tr_setting_count(&compute->plan);
+    if (!own->setting_values) own->setting_values = calloc(count + 1, sizeof *own->setting_values);
+    if (!own->setting_values) return tr_fail_memory(err);
+    if (!tr_stream_wait(&compute->stream, err)) return false;
+    tr_fill_settings(&compute->plan, own->setting_values);
     return tr_buffer_reserve(&compute->stream, &own->scratch, 0, err) &&
            tr_buffer_upload(&compute->stream, &own->settings, own->setting_values,
                             count * sizeof(double), err);
 }
 
-static bool launch(tr_compute *compute, tr_stream *stream, cl_kernel kernel, tr_share share,
+static cl_kernel open_kernel(tr_compute *compute, tr_program_kind kind, tr_error *err)
+{
+    const tr_block *block = &compute->block;
+    bool plain = kind > TR_PROGRAM_FIRST_TILE && block->lanes.dense_width && !block->has_wide_cells;
+    cl_kernel *kernel = &compute->kernels.of_program[kind][plain];
+    if (*kernel) return *kernel;
+    tr_bytes source = {0};
+    tr_write_program(&compute->plan, kind, plain, &source);
+    bool ok = tr_bytes_ok(&source, err) &&
+              tr_kernel_open(compute->options.device, source.data, "spans", kernel, err);
+    tr_bytes_free(&source);
+    return ok ? *kernel : NULL;
+}
+
+static bool launch(tr_compute *compute, tr_stream *stream, tr_program_kind kind, tr_share share,
                    size_t tiles, tr_error *err)
 {
-    size_t group = compute->options.device->gpu_shapes ? share.group_lanes : 1;
+    size_t group = kind == TR_PROGRAM_CPU ? 1 : share.group_lanes;
     tr_grid grid = {tiles * share.lane_groups * share.branch_count * group, group, 0};
-    return TR_LAUNCH(stream, kernel, grid, err, TR_BUFFER(&compute->block.buffer),
-                     TR_BUFFER(&compute->kernels.settings), TR_BUFFER(&compute->columns),
-                     TR_BUFFER(&compute->state), TR_BUFFER(&compute->kernels.scratch),
-                     (tr_arg){sizeof share, &share});
+    size_t local_words =
+        tr_round_up(group, TR_GPU_INTERLEAVE) * tr_max_size(share.scratch_words, 1);
+    tr_arg scratch = kind == TR_PROGRAM_LOCAL_TILES ? (tr_arg){local_words * sizeof(double), NULL}
+                                                    : TR_BUFFER(&compute->kernels.scratch);
+    cl_kernel kernel = open_kernel(compute, kind, err);
+    return kernel && TR_LAUNCH(stream, kernel, grid, err, TR_BUFFER(&compute->block.buffer),
+                               TR_BUFFER(&compute->kernels.settings), TR_BUFFER(&compute->columns),
+                               TR_BUFFER(&compute->state), scratch, (tr_arg){sizeof share, &share});
 }
 
 static size_t state_before(const tr_plan *plan, size_t branch)
@@ -57,46 +73,12 @@ static size_t state_before(const tr_plan *plan, size_t branch)
     return branch < plan->branch_count ? plan->branches[branch].state_at : plan->state_words;
 }
 
-static tr_share share_of(const tr_compute *compute, size_t begin, size_t end, size_t group_lanes)
+static size_t most_state(const tr_plan *plan, size_t begin, size_t end)
 {
-    const tr_block *block = &compute->block;
-    return (tr_share){.state_words = compute->plan.state_words,
-                      .first_branch = (uint32_t)begin,
-                      .branch_count = (uint32_t)(end - begin),
-                      .group_lanes = (uint32_t)group_lanes,
-                      .lane_groups = (uint32_t)tr_divide_up(block->lanes.count, group_lanes),
-                      .plain = block->lanes.dense_width && !block->has_wide_cells};
-}
-
-static bool run_spans(tr_compute *compute, const tr_stage *stage, tr_error *err)
-{
-    const tr_plan *plan = &compute->plan;
-    tr_device *device = compute->options.device;
-    size_t end = stage->end_of[TR_BRANCH_SUMS];
-    size_t words = 1;
-    for (size_t b = stage->first_branch; b < end; b++)
+    size_t words = 0;
+    for (size_t b = begin; b < end; b++)
         words = tr_max_size(words, state_before(plan, b + 1) - state_before(plan, b));
-    /* Of a long ring, a step touches only the ends. */
-    words = tr_min_size(words, 128);
-    size_t spans =
-        tr_divide_up(SPANS_PER_CORE * device->info.compute_units, end - stage->first_branch);
-    size_t lanes = tr_min_size(SPAN_STATE_BYTES / (words * sizeof(double)),
-                               tr_divide_up(compute->block.lanes.count, spans));
-    lanes = tr_min_size(tr_round_up(lanes, LEAST_SPAN_LANES), tr_span_capacity(plan));
-
-    cl_kernel *kernel = compute->kernels.of_stage;
-    return tr_kernel_open(device, compute->kernels.source.data, "spans", kernel, err) &&
-           launch(compute, &compute->stream, *kernel,
-                  share_of(compute, stage->first_branch, end, lanes), 1, err);
-}
-
-static bool open_kernel(tr_compute *compute, const char *prefix, size_t stage, cl_kernel *kernel,
-                        tr_error *err)
-{
-    if (*kernel) return true;
-    char name[32];
-    snprintf(name, sizeof name, "%s_%zu", prefix, stage);
-    return tr_kernel_open(compute->options.device, compute->kernels.source.data, name, kernel, err);
+    return words;
 }
 
 static size_t longest_window(const tr_plan *plan, size_t begin, size_t end)
@@ -107,30 +89,58 @@ static size_t longest_window(const tr_plan *plan, size_t begin, size_t end)
     return window;
 }
 
+static tr_share share_of(const tr_compute *compute, const tr_stage *stage, size_t group_lanes)
+{
+    return (tr_share){
+        .state_words = compute->plan.state_words,
+        .first_branch = (uint32_t)stage->first_branch,
+        .branch_count = (uint32_t)(stage->end_of[TR_BRANCH_SUMS] - stage->first_branch),
+        .group_lanes = (uint32_t)group_lanes,
+        .lane_groups = (uint32_t)tr_divide_up(compute->block.lanes.count, group_lanes)};
+}
+
+static bool run_on_cpu(tr_compute *compute, const tr_stage *stage, tr_error *err)
+{
+    size_t end = stage->end_of[TR_BRANCH_SUMS];
+    /* Of a long ring, a step touches only the ends. */
+    size_t words = tr_min_size(most_state(&compute->plan, stage->first_branch, end) + 1, 128);
+    size_t spans = tr_divide_up(SPANS_PER_CORE * compute->options.device->info.compute_units,
+                                end - stage->first_branch);
+    size_t lanes = tr_min_size(SPAN_STATE_BYTES / (words * sizeof(double)),
+                               tr_divide_up(compute->block.lanes.count, spans));
+    lanes = tr_min_size(tr_round_up(lanes, LEAST_SPAN_LANES), tr_span_capacity(&compute->plan));
+    return launch(compute, &compute->stream, TR_PROGRAM_CPU, share_of(compute, stage, lanes), 1,
+                  err);
+}
+
 /* Sets the lengths of tiles, where the block is long enough for any. */
 static void choose_tiles(const tr_compute *compute, const tr_stage *stage, tr_share *share)
 {
     const tr_plan *plan = &compute->plan;
+    const tr_lanes *lanes = &compute->block.lanes;
     const size_t *end_of = stage->end_of;
-    size_t longest = longest_window(plan, end_of[TR_BRANCH_SERIAL], end_of[TR_BRANCH_SUMS]);
-    size_t steps = tr_max_size(LEAST_TILE_STEPS, WINDOWS_IN_A_TILE * longest);
-    if (end_of[TR_BRANCH_SERIAL] < end_of[TR_BRANCH_SUMS] &&
-        compute->block.lanes.steps >= 2 * steps)
+    if (lanes->steps < 2 * (size_t)LEAST_SUM_TILE_STEPS ||
+        (lanes->steps < LARGE_PLAN_TILED_STEPS && tr_calls_operators(plan, TR_PROGRAM_FIRST_TILE)))
+        return;
+    size_t window = longest_window(plan, end_of[TR_BRANCH_SERIAL], end_of[TR_BRANCH_SUMS]);
+    size_t steps = tr_min_size(WINDOWS_IN_A_TILE * window, lanes->cells / BUSY_ITEMS);
+    steps = tr_max_size(steps, tr_max_size(LEAST_TILE_STEPS, 2 * window));
+    if (end_of[TR_BRANCH_SERIAL] < end_of[TR_BRANCH_SUMS] && lanes->steps >= 2 * steps)
         share->tile_steps = (uint32_t)steps;
 
-    longest = longest_window(plan, end_of[TR_BRANCH_WINDOWS], end_of[TR_BRANCH_SUMS]);
-    steps = tr_max_size(LEAST_SUM_TILE_STEPS, 2 * longest);
-    if (longest > 0 && longest <= TR_MAX_EXACT_WINDOW && compute->block.lanes.steps >= 2 * steps)
+    window = longest_window(plan, end_of[TR_BRANCH_WINDOWS], end_of[TR_BRANCH_SUMS]);
+    steps = tr_max_size(LEAST_SUM_TILE_STEPS, 2 * window);
+    if (window > 0 && window <= TR_MAX_EXACT_WINDOW && lanes->steps >= 2 * steps)
         share->sum_tile_steps = (uint32_t)steps;
 }
 
 /* Launches each run of tiles over only the lanes that reach it, to within a factor of two. */
-static bool launch_tiles(tr_compute *compute, cl_kernel kernel, tr_share share, size_t steps,
+static bool launch_tiles(tr_compute *compute, tr_program_kind kind, tr_share share, size_t steps,
                          tr_error *err)
 {
     const tr_lanes *lanes = &compute->block.lanes;
-    size_t tile_count = tr_divide_up(lanes->steps, steps);
-    while (share.branch_count && share.first_tile < tile_count) {
+    size_t tile_count = steps && share.branch_count ? tr_divide_up(lanes->steps, steps) : 0;
+    while (share.first_tile < tile_count) {
         const uint32_t *start = lanes->starts + share.first_tile * steps;
         size_t width = start[1] - start[0];
         size_t tiles = 1;
@@ -138,7 +148,7 @@ static bool launch_tiles(tr_compute *compute, cl_kernel kernel, tr_share share, 
                2 * (size_t)(start[tiles * steps + 1] - start[tiles * steps]) > width)
             tiles++;
         share.lane_groups = (uint32_t)tr_divide_up(width, share.group_lanes);
-        if (!launch(compute, tr_tasks_next(&compute->kernels.tasks), kernel, share, tiles, err))
+        if (!launch(compute, tr_tasks_next(&compute->kernels.tasks), kind, share, tiles, err))
             return false;
         share.first_tile += (uint32_t)tiles;
     }
@@ -153,57 +163,64 @@ static tr_share narrow_share(tr_share share, size_t begin, size_t end, size_t fi
     return share;
 }
 
-/* First tiles, later tiles and sums are separate tasks. */
-static bool run_tiled(tr_compute *compute, size_t index, tr_share share, tr_error *err)
+/* Finds room for the state of later tiles, in local memory if it fits there. */
+static bool place_state(tr_compute *compute, tr_share *tiles, tr_program_kind *kind, tr_error *err)
 {
-    const size_t *end_of = compute->plan.stages[index].end_of;
-    tr_kernels *own = &compute->kernels;
-    cl_kernel *kernels = own->of_stage + 2 * index;
-    bool all_summed = share.sum_tile_steps && !compute->block.has_doubles;
-    size_t tiled_end = end_of[all_summed ? TR_BRANCH_WINDOWS : TR_BRANCH_SUMS];
-    share.scratch_from = state_before(&compute->plan, end_of[TR_BRANCH_SERIAL]);
-    share.scratch_words = state_before(&compute->plan, tiled_end) - share.scratch_from;
-    size_t slots = share.tile_steps ? compute->block.lanes.cells / share.tile_steps : 0;
-    size_t scratch_bytes =
-        tr_round_up(slots, TR_GPU_INTERLEAVE) * share.scratch_words * sizeof(double);
+    const tr_plan *plan = &compute->plan;
+    size_t end = tiles->first_branch + tiles->branch_count;
+    size_t local_words = compute->options.device->info.local_bytes / sizeof(double) /
+                         tr_round_up(tiles->group_lanes, TR_GPU_INTERLEAVE);
+    tiles->scratch_words = most_state(plan, tiles->first_branch, end);
+    *kind = TR_PROGRAM_LOCAL_TILES;
+    if (!tiles->tile_steps || tiles->scratch_words < tr_min_size(MOST_LOCAL_WORDS, local_words))
+        return true;
 
-    tr_share tiles = narrow_share(share, end_of[TR_BRANCH_SERIAL], tiled_end, 1);
-    tr_share sums = narrow_share(share, end_of[TR_BRANCH_WINDOWS], end_of[TR_BRANCH_SUMS], 0);
-    return tr_buffer_reserve(&compute->stream, &own->scratch, scratch_bytes, err) &&
-           (!share.sum_tile_steps || open_kernel(compute, "sums", index, &kernels[1], err)) &&
-           tr_tasks_begin(&own->tasks, &compute->stream, err) &&
-           launch(compute, tr_tasks_next(&own->tasks), kernels[0], share, 1, err) &&
-           (!share.sum_tile_steps ||
-            launch_tiles(compute, kernels[1], sums, share.sum_tile_steps, err)) &&
-           (!share.tile_steps || launch_tiles(compute, kernels[0], tiles, share.tile_steps, err)) &&
-           tr_tasks_end(&own->tasks, &compute->stream, err);
+    *kind = TR_PROGRAM_LATER_TILES;
+    tiles->scratch_from = state_before(plan, tiles->first_branch);
+    tiles->scratch_words = state_before(plan, end) - tiles->scratch_from;
+    size_t slots = tr_round_up(compute->block.lanes.cells / tiles->tile_steps, TR_GPU_INTERLEAVE);
+    return tr_buffer_reserve(&compute->stream, &compute->kernels.scratch,
+                             slots * tiles->scratch_words * sizeof(double), err);
 }
 
-bool tr_kernels_run(tr_compute *compute, size_t index, tr_error *err)
+/* First tiles, sums and later tiles are separate tasks. */
+static bool run_tiled(tr_compute *compute, const tr_stage *stage, tr_share share, tr_error *err)
 {
-    const tr_stage *stage = &compute->plan.stages[index];
+    const size_t *end_of = stage->end_of;
+    tr_tasks *tasks = &compute->kernels.tasks;
+    bool all_summed = share.sum_tile_steps && !compute->block.has_doubles;
+    tr_share tiles = narrow_share(share, end_of[TR_BRANCH_SERIAL],
+                                  end_of[all_summed ? TR_BRANCH_WINDOWS : TR_BRANCH_SUMS], 1);
+    tr_share sums = narrow_share(share, end_of[TR_BRANCH_WINDOWS], end_of[TR_BRANCH_SUMS], 0);
+    tr_program_kind kind;
+    return place_state(compute, &tiles, &kind, err) &&
+           tr_tasks_begin(tasks, &compute->stream, err) &&
+           launch(compute, tr_tasks_next(tasks), TR_PROGRAM_FIRST_TILE, share, 1, err) &&
+           launch_tiles(compute, TR_PROGRAM_SUM_TILES, sums, share.sum_tile_steps, err) &&
+           launch_tiles(compute, kind, tiles, share.tile_steps, err) &&
+           tr_tasks_end(tasks, &compute->stream, err);
+}
+
+bool tr_kernels_run(tr_compute *compute, const tr_stage *stage, tr_error *err)
+{
     const tr_device *device = compute->options.device;
     if (stage->first_branch == stage->end_of[TR_BRANCH_SUMS]) return true;
-    if (!device->gpu_shapes) return run_spans(compute, stage, err);
-
-    cl_kernel *kernel = &compute->kernels.of_stage[2 * index];
-    if (!open_kernel(compute, "stage", index, kernel, err)) return false;
-    tr_share share = share_of(compute, stage->first_branch, stage->end_of[TR_BRANCH_SUMS],
-                              tr_min_size(GROUP_LANES, device->info.max_group_size));
+    if (!device->gpu_shapes) return run_on_cpu(compute, stage, err);
+    tr_share share =
+        share_of(compute, stage, tr_min_size(GROUP_LANES, device->info.max_group_size));
     choose_tiles(compute, stage, &share);
-    if (share.tile_steps || share.sum_tile_steps) return run_tiled(compute, index, share, err);
-    return launch(compute, &compute->stream, *kernel, share, 1, err);
+    if (share.tile_steps || share.sum_tile_steps) return run_tiled(compute, stage, share, err);
+    return launch(compute, &compute->stream, TR_PROGRAM_FIRST_TILE, share, 1, err);
 }
 
-void tr_kernels_free(tr_compute *compute)
+void tr_kernels_free(tr_kernels *kernels)
 {
-    tr_kernels *own = &compute->kernels;
-    tr_tasks_close(&own->tasks);
-    for (size_t i = 0; own->of_stage && i < 2 * compute->plan.stage_count; i++)
-        tr_kernel_close(own->of_stage[i]);
-    free(own->of_stage);
-    free(own->setting_values);
-    tr_bytes_free(&own->source);
-    tr_buffer_free(&own->scratch);
-    tr_buffer_free(&own->settings);
+    tr_tasks_close(&kernels->tasks);
+    for (size_t kind = 0; kind < TR_PROGRAM_KINDS; kind++) {
+        tr_kernel_close(kernels->of_program[kind][false]);
+        tr_kernel_close(kernels->of_program[kind][true]);
+    }
+    free(kernels->setting_values);
+    tr_buffer_free(&kernels->scratch);
+    tr_buffer_free(&kernels->settings);
 }

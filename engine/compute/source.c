@@ -1,67 +1,236 @@
-/* The numbers in generated kernels: literals, or settings where they vary. */
+/* A program is a function for each operator in use, and a kernel whose branches call them over
+ * spans of values. tN is a temporary, and fromN and sumN belong to term N. */
 #include "engine/compute/source.h"
 
-#include "kernels/portable.h"
+#include "engine/compute/numbers.h"
 
-#include <inttypes.h>
-#include <stdio.h>
+enum { MOST_SPAN_LANES = 1024, MOST_TEMPORARY_BYTES = 256 << 10, MOST_INLINED_INSTRUCTIONS = 48 };
 
-/* The settings are each node's value, each term's place in the state, and each branch's window. */
-size_t tr_setting_count(const tr_plan *plan)
+typedef struct {
+    const tr_plan *plan;
+    tr_program_kind kind;
+    const tr_branch *branch;
+    tr_bytes *out;
+} writer;
+
+size_t tr_span_capacity(const tr_plan *plan)
 {
-    return plan->varies ? plan->graph->node_count + plan->term_count + plan->branch_count : 0;
+    size_t lanes = MOST_SPAN_LANES;
+    while (lanes > TR_CPU_INTERLEAVE &&
+           lanes * plan->temporaries * sizeof(double) > MOST_TEMPORARY_BYTES)
+        lanes /= 2;
+    return lanes;
 }
 
-void tr_fill_settings(const tr_plan *plan, double *settings)
+static bool has_branch(tr_program_kind kind, const tr_branch *branch)
 {
-    if (!plan->varies) return;
-    for (size_t i = 0; i < plan->graph->node_count; i++)
-        *settings++ = plan->graph->nodes[i].value;
-    for (size_t i = 0; i < plan->term_count; i++)
-        *settings++ = (double)plan->terms[i].state_at;
-    for (size_t i = 0; i < plan->branch_count; i++)
-        *settings++ = (double)plan->branches[i].window;
+    if (kind == TR_PROGRAM_SUM_TILES) return branch->kind == TR_BRANCH_SUMS;
+    return kind == TR_PROGRAM_CPU || kind == TR_PROGRAM_FIRST_TILE ||
+           branch->kind != TR_BRANCH_SERIAL;
 }
 
-tr_code tr_code_of_constant(const tr_plan *plan, const tr_node *node)
+bool tr_calls_operators(const tr_plan *plan, tr_program_kind kind)
 {
-    tr_code code;
-    if (node->varies)
-        snprintf(code.text, sizeof code.text, "settings[%td]", node - plan->graph->nodes);
+    size_t count = 0;
+    for (size_t b = 0; b < plan->branch_count; b++)
+        if (has_branch(kind, &plan->branches[b])) count += plan->branches[b].count;
+    return count > MOST_INLINED_INSTRUCTIONS;
+}
+
+static void write_body(const tr_term *term, tr_bytes *out)
+{
+    const tr_operator *op = term->op;
+    bool averages = term->node->kind == TR_NODE_FIELD_MEAN;
+    if (!op->head_words)
+        tr_bytes_printf(out, "TR_SPAN_STATELESS(%s", op->name);
+    else if (tr_term_is_exact_sum(term))
+        tr_bytes_printf(out, "TR_SPAN_EXACT(%s, %s, %d, in0, in1, c0", op->name,
+                        averages ? "mean" : "sum", averages);
+    else if (op->has_pieces)
+        tr_bytes_printf(out, "TR_SPAN_BLOCKS(%s, %zu, %zu, in0, in%zu, c0, %s", op->name,
+                        op->head_words, op->ring_words((const double[]){1}), op->input_count - 1,
+                        op->constant_count > 1 ? "c1" : "0");
     else
-        snprintf(code.text, sizeof code.text, "as_double(0x%" PRIx64 "UL)",
-                 tr_bits_of(tr_finite(node->value)));
-    return code;
+        tr_bytes_printf(out, "TR_SPAN_%s(%s, %zu", op->ring_words ? "RING" : "RECURRENCE", op->name,
+                        op->head_words);
+    tr_bytes_printf(out, op->head_words ? ", TR_IF_PRESENT(i, in0[i])" : ", in0[i]");
+    for (size_t i = 1; i < op->input_count; i++)
+        tr_bytes_printf(out, ", in%zu[i]", i);
+    for (size_t i = 0; i < op->constant_count; i++)
+        tr_bytes_printf(out, ", c%zu", i);
+    tr_bytes_printf(out, ");\n");
 }
 
-tr_code tr_code_of_argument(const tr_plan *plan, const tr_term *term, size_t index)
+static void write_function(const tr_term *term, tr_bytes *out)
 {
-    return tr_code_of_constant(plan, &plan->graph->nodes[term->node->constants[index]]);
-}
-
-static tr_code code_of_size(const tr_plan *plan, size_t size, size_t setting)
-{
-    tr_code code;
-    if (plan->varies)
-        snprintf(code.text, sizeof code.text, "(ulong)settings[%zu]",
-                 plan->graph->node_count + setting);
-    else
-        snprintf(code.text, sizeof code.text, "%zuUL", size);
-    return code;
-}
-
-tr_code tr_code_of_state_at(const tr_plan *plan, const tr_term *term)
-{
-    return code_of_size(plan, term->state_at, (size_t)(term - plan->terms));
-}
-
-tr_code tr_code_of_window(const tr_plan *plan, const tr_branch *branch)
-{
-    return code_of_size(plan, branch->window, plan->term_count + (size_t)(branch - plan->branches));
-}
-
-void tr_write_constants(const tr_plan *plan, const tr_term *term, tr_bytes *out)
-{
+    tr_bytes_printf(out,
+                    "TR_SPAN_FUNCTION span_%s(const tr_span *restrict span, ulong at, "
+                    "double *restrict out",
+                    term->op->name);
+    for (size_t i = 0; i < term->op->input_count; i++)
+        tr_bytes_printf(out, ", const double *restrict in%zu", i);
     for (size_t i = 0; i < term->op->constant_count; i++)
-        tr_bytes_printf(out, ", %s", tr_code_of_argument(plan, term, i).text);
+        tr_bytes_printf(out, ", double c%zu", i);
+    tr_bytes_printf(out, ") {\n");
+    write_body(term, out);
+    tr_bytes_printf(out, "}\n");
+}
+
+static bool is_first_use(const tr_plan *plan, size_t index)
+{
+    for (size_t t = index; t-- > 0;)
+        if (plan->terms[t].kind == TR_TERM_OPERATOR && plan->terms[t].op == plan->terms[index].op)
+            return false;
+    return true;
+}
+
+/* Of a branch that a GPU cuts into tiles. */
+static bool is_tiled_window(const writer *w, const tr_instruction *instruction)
+{
+    return w->kind != TR_PROGRAM_CPU && w->branch->kind != TR_BRANCH_SERIAL &&
+           !instruction->reads_column && tr_term_has_state(&w->plan->terms[instruction->term]);
+}
+
+static uint32_t field_under(const writer *w, const tr_term *term)
+{
+    return w->plan->terms[term->inputs[0]].field;
+}
+
+static tr_code length_of(const writer *w, const tr_term *term)
+{
+    return term->op->ring_words ? tr_code_of_argument(w->plan, term, 0) : (tr_code){"1"};
+}
+
+static void write_call(const writer *w, const tr_instruction *instruction)
+{
+    const tr_term *term = &w->plan->terms[instruction->term];
+    if (is_tiled_window(w, instruction) && w->kind == TR_PROGRAM_SUM_TILES) {
+        tr_bytes_printf(w->out, "tr_span_sum(span, t%u, &sum%u, %u, %s, %d", instruction->out,
+                        instruction->term, field_under(w, term), length_of(w, term).text,
+                        term->node->kind == TR_NODE_FIELD_MEAN);
+        return;
+    }
+    if (is_tiled_window(w, instruction))
+        tr_bytes_printf(w->out, "span->seen_from = from%u;\n", instruction->term);
+    tr_bytes_printf(w->out, "span_%s(span, %s, t%u", term->op->name,
+                    tr_code_of_state_at(w->plan, term).text, instruction->out);
+    for (size_t i = 0; i < term->input_count; i++)
+        tr_bytes_printf(w->out, ", t%u", instruction->in[i]);
+    for (size_t i = 0; i < term->op->constant_count; i++)
+        tr_bytes_printf(w->out, ", %s", tr_code_of_argument(w->plan, term, i).text);
+}
+
+static void write_instruction(const writer *w, const tr_instruction *instruction)
+{
+    const tr_term *term = &w->plan->terms[instruction->term];
+    if (instruction->reads_column)
+        tr_bytes_printf(w->out, "tr_span_load(span, t%u, %u", instruction->out, term->column);
+    else if (term->kind == TR_TERM_CONSTANT)
+        tr_bytes_printf(w->out, "tr_span_fill(span, t%u, %s", instruction->out,
+                        tr_code_of_constant(w->plan, term->node).text);
+    else if (term->kind != TR_TERM_OPERATOR)
+        tr_bytes_printf(w->out, "tr_span_%s(span, t%u, %u",
+                        term->kind == TR_TERM_FIELD ? "field" : "unit", instruction->out,
+                        term->field);
+    else
+        write_call(w, instruction);
+    tr_bytes_printf(w->out, ");\n");
+}
+
+static void write_loop(const writer *w, const char *range)
+{
+    const tr_branch *branch = w->branch;
+    tr_bytes_printf(w->out, "for (uint %s) {\ntr_step_span(span, step);\n", range);
+    for (size_t i = branch->constant_count; i < branch->count; i++)
+        write_instruction(w, &branch->instructions[i]);
+    tr_bytes_printf(w->out, "tr_span_store(span, t%u, %u);\n}\n",
+                    branch->instructions[branch->count - 1].out,
+                    w->plan->terms[branch->root].column);
+}
+
+static void write_window_start(const writer *w, uint32_t index)
+{
+    const tr_term *term = &w->plan->terms[index];
+    if (w->kind == TR_PROGRAM_SUM_TILES)
+        tr_bytes_printf(w->out, "long sum%u = tr_start_sum(span, %u, %s);\n", index,
+                        field_under(w, term), length_of(w, term).text);
+    else
+        tr_bytes_printf(w->out, "uint from%u = tr_start_window(span, %u, %s, %s, %zu);\n", index,
+                        field_under(w, term), length_of(w, term).text,
+                        tr_code_of_state_at(w->plan, term).text, term->op->head_words);
+}
+
+static void write_passes(const writer *w)
+{
+    const tr_branch *branch = w->branch;
+    const tr_instruction *end = branch->instructions + branch->count;
+    const tr_term *first_window = NULL;
+    for (const tr_instruction *instruction = branch->instructions; instruction < end;
+         instruction++) {
+        if (!is_tiled_window(w, instruction)) continue;
+        const tr_term *term = &w->plan->terms[instruction->term];
+        tr_bytes_printf(w->out, "tr_check_field(span, %u);\n", field_under(w, term));
+        if (!first_window) first_window = term;
+    }
+    tr_bytes_printf(w->out, "if (tr_first_pass(span, TR_STAGE_ARGUMENTS, %d, %d, %s, %s)) do {\n",
+                    branch->kind != TR_BRANCH_SERIAL, branch->kind == TR_BRANCH_SUMS,
+                    tr_code_of_window(w->plan, branch).text,
+                    first_window ? tr_code_of_state_at(w->plan, first_window).text : "0");
+    for (const tr_instruction *instruction = branch->instructions; instruction < end; instruction++)
+        if (is_tiled_window(w, instruction)) write_window_start(w, instruction->term);
+    write_loop(w, "step = span->from; step < span->end; step += TR_SPAN");
+    tr_bytes_printf(w->out, "} while (%s);\n", first_window ? "tr_next_pass(span)" : "false");
+}
+
+static void write_branch(const writer *w)
+{
+    tr_bytes_printf(w->out, "case %td:\n", w->branch - w->plan->branches);
+    for (size_t i = 0; i < w->branch->constant_count; i++)
+        write_instruction(w, &w->branch->instructions[i]);
+    if (w->kind == TR_PROGRAM_CPU)
+        write_loop(w, "step = 0; step < span->steps; step++");
+    else
+        write_passes(w);
+    tr_bytes_printf(w->out, "return;\n");
+}
+
+static void write_definitions(const tr_plan *plan, tr_program_kind kind, bool plain_blocks,
+                              tr_bytes *out)
+{
+    static const char *const of_gpu[TR_PROGRAM_KINDS] = {
+        [TR_PROGRAM_FIRST_TILE] = "TR_FIRST_TILE\n#define TR_SPAN 16",
+        [TR_PROGRAM_LATER_TILES] = "TR_LATER_TILES\n#define TR_SPAN 8",
+        [TR_PROGRAM_LOCAL_TILES] = "TR_LATER_TILES\n#define TR_SPAN 8\n#define TR_LOCAL_STATE",
+        [TR_PROGRAM_SUM_TILES] = "TR_SUM_TILES\n#define TR_SPAN 16"};
+    bool is_cpu = kind == TR_PROGRAM_CPU;
+    if (is_cpu) {
+        tr_bytes_printf(out, "#define TR_SPAN %zu\n", tr_span_capacity(plan));
+    } else {
+        tr_bytes_printf(out, "#define %s\n", of_gpu[kind]);
+        if (tr_calls_operators(plan, kind)) tr_bytes_printf(out, "#define TR_CALL_OPERATORS\n");
+        if (plain_blocks) tr_bytes_printf(out, "#define TR_PLAIN_BLOCK\n");
+    }
+    tr_bytes_printf(out,
+                    "#define TR_HEAD\n#define TR_INTERLEAVE %d\n#include \"kernels/spans_%s.cl\"\n",
+                    is_cpu ? TR_CPU_INTERLEAVE : TR_GPU_INTERLEAVE, is_cpu ? "cpu" : "gpu");
+}
+
+void tr_write_program(const tr_plan *plan, tr_program_kind kind, bool plain_blocks, tr_bytes *out)
+{
+    write_definitions(plan, kind, plain_blocks, out);
+    for (size_t t = 0; t < plan->term_count; t++)
+        if (plan->terms[t].kind == TR_TERM_OPERATOR && is_first_use(plan, t))
+            write_function(&plan->terms[t], out);
+    tr_bytes_printf(out, "__kernel void spans(TR_STAGE_PARAMETERS) {\n");
+    /* Apart, so that one that is indexed does not keep the others out of registers. */
+    for (size_t i = 0; i < plan->temporaries; i++)
+        tr_bytes_printf(out, "TR_TEMPORARY(t%zu);\n", i);
+    tr_bytes_printf(out, "tr_span span[1];\n"
+                         "if (!tr_start_span(span, TR_STAGE_ARGUMENTS, get_group_id(0) / "
+                         "share.branch_count)) return;\n"
+                         "switch (share.first_branch + get_group_id(0) %% share.branch_count) {\n");
+    for (size_t b = 0; b < plan->branch_count; b++)
+        if (has_branch(kind, &plan->branches[b]))
+            write_branch(&(writer){plan, kind, &plan->branches[b], out});
+    tr_bytes_printf(out, "}\n}\n");
 }

@@ -5,6 +5,7 @@
 #include "engine/compute/block.h"
 #include "engine/compute/compute.h"
 #include "engine/compute/lookback.h"
+#include "engine/compute/source.h"
 #include "engine/device/tasks.h"
 
 /* The windows of all symbols together. */
@@ -12,8 +13,7 @@
 
 /* The generated kernels, and what only they use. */
 typedef struct {
-    tr_bytes source;
-    cl_kernel *of_stage; /* two for each: its branches, and its sums */
+    cl_kernel of_program[TR_PROGRAM_KINDS][2]; /* the second is for plain blocks */
     tr_tasks tasks;
     tr_buffer scratch;
     tr_buffer settings;
@@ -88,8 +88,8 @@ bool tr_lookback_run(tr_compute *compute, uint32_t term, tr_error *err);
 
 /* launch.c */
 bool tr_kernels_bind(tr_compute *compute, tr_error *err);
-bool tr_kernels_run(tr_compute *compute, size_t stage, tr_error *err);
-void tr_kernels_free(tr_compute *compute);
+bool tr_kernels_run(tr_compute *compute, const tr_stage *stage, tr_error *err);
+void tr_kernels_free(tr_kernels *kernels);
 
 /* scalar.c */
 bool tr_interpreter_load(tr_compute *compute, tr_error *err);

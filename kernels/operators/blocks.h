@@ -104,8 +104,8 @@ static inline double tr_at_peak_age(TR_HEAD double *head, TR_GLOBAL tr_word *rin
     return tr_later_wins(slot[2].value, head[TR_PEAK_VALUE], in) ? age : older_age;
 }
 
-TR_STEP double tr_op_peak_age(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x, double n,
-                              double latest_of_ties)
+static inline double tr_op_peak_age(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x,
+                                    double n, double latest_of_ties)
 {
     TR_BLOCK_STEP(peak_age, x, 0, n, latest_of_ties);
 }

@@ -57,14 +57,14 @@ static inline double tr_field_window(TR_HEAD double *head, TR_GLOBAL tr_word *ri
     return averages ? tr_op_mean(head, ring, x, n) : tr_op_sum(head, ring, x, n);
 }
 
-TR_STEP double tr_op_field_sum(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x, double unit,
-                               double n)
+static inline double tr_op_field_sum(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x,
+                                     double unit, double n)
 {
     return tr_field_window(head, ring, x, unit, n, false);
 }
 
-TR_STEP double tr_op_field_mean(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x,
-                                double unit, double n)
+static inline double tr_op_field_mean(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x,
+                                      double unit, double n)
 {
     return tr_field_window(head, ring, x, unit, n, true);
 }

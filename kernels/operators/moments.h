@@ -161,8 +161,8 @@ static inline double tr_at_products(TR_HEAD double *head, TR_GLOBAL tr_word *rin
            (prefix.x_mean - slot[3].value) * y_step * ((in.n - count) * count);
 }
 
-TR_STEP double tr_op_products(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x, double y,
-                              double n)
+static inline double tr_op_products(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x,
+                                    double y, double n)
 {
     TR_BLOCK_STEP(products, x, y, n, 0);
 }

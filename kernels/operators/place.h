@@ -49,10 +49,11 @@ typedef struct {
         tr_turn_##name(head, ring, i, in);                    \
     return tr_at_##name(head, ring, place, in)
 
-#define TR_BLOCK_OPERATOR(name)                                                                    \
-    TR_STEP double tr_op_##name(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x, double n) \
-    {                                                                                              \
-        TR_BLOCK_STEP(name, x, 0, n, 0);                                                           \
+#define TR_BLOCK_OPERATOR(name)                                                                \
+    static inline double tr_op_##name(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x, \
+                                      double n)                                                \
+    {                                                                                          \
+        TR_BLOCK_STEP(name, x, 0, n, 0);                                                       \
     }
 
 /* Defines both pieces and the step as those of a `family` that takes one more argument. */

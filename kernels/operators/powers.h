@@ -100,12 +100,12 @@ static inline double tr_wide_exp(double high, double low)
     return near_one * tr_power_of_two(first_part) * tr_power_of_two((int)k - first_part);
 }
 
-TR_STEP double tr_op_log(double x)
+static inline double tr_op_log(double x)
 {
     return x > 0 ? tr_wide_log(x).high : TR_NAN;
 }
 
-TR_STEP double tr_op_exp(double x)
+static inline double tr_op_exp(double x)
 {
     return tr_wide_exp(x, 0);
 }
@@ -121,7 +121,7 @@ static inline double tr_whole_power(double x, int exponent)
     return result;
 }
 
-TR_STEP double tr_op_power(double x, double y)
+static inline double tr_op_power(double x, double y)
 {
     if (isunordered(x, y)) return TR_NAN;
     bool whole = y == floor(y);

@@ -39,7 +39,8 @@ static inline bool tr_ring_push(TR_HEAD double *head, TR_GLOBAL tr_word *ring, d
 }
 
 /* The newest value's rank in its window, from 1, with ties averaged. */
-TR_STEP double tr_op_newest_rank(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x, double n)
+static inline double tr_op_newest_rank(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x,
+                                       double n)
 {
     if (!tr_ring_push(head, ring, x, (int)n)) return TR_NAN;
     int halves = 1;
@@ -49,8 +50,8 @@ TR_STEP double tr_op_newest_rank(TR_HEAD double *head, TR_GLOBAL tr_word *ring, 
 }
 
 /* The mean distance of the window's values from `centre`. */
-TR_STEP double tr_op_mean_distance(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x,
-                                   double centre, double n)
+static inline double tr_op_mean_distance(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x,
+                                         double centre, double n)
 {
     if (!tr_ring_push(head, ring, x, (int)n)) return TR_NAN;
     double total = 0;
@@ -84,8 +85,8 @@ static inline int tr_sorted_find(TR_GLOBAL const tr_word *sorted, int count, dou
 }
 
 /* Interpolates linearly. The ring holds n values as they came, then the same in order. */
-TR_STEP double tr_op_quantile(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x, double n,
-                              double fraction)
+static inline double tr_op_quantile(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x,
+                                    double n, double fraction)
 {
     if (tr_undefined(x)) return TR_NAN;
     TR_GLOBAL tr_word *sorted = ring + (int)n;
@@ -106,8 +107,8 @@ enum { TR_BELL_TOTAL = TR_PLACE_WORDS, TR_BELL_HEAD_WORDS };
 
 /* The mean under a bell curve, whose `peak` and `width` count values from the oldest. The ring
  * holds n values, then their weights, of which the warm-up makes one a step. */
-TR_STEP double tr_op_bell_mean(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x, double n,
-                               double peak, double width)
+static inline double tr_op_bell_mean(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x,
+                                     double n, double peak, double width)
 {
     if (tr_undefined(x)) return TR_NAN;
     TR_GLOBAL tr_word *weights = ring + (int)n;

@@ -42,8 +42,8 @@ static inline void tr_sar_start(TR_HEAD double *head, double high, double low, d
 }
 
 /* Wilder's parabolic stop and reverse. */
-TR_STEP double tr_op_sar(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double high, double low,
-                         double step, double limit)
+static inline double tr_op_sar(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double high,
+                               double low, double step, double limit)
 {
     (void)ring;
     if (isunordered(high, low)) return TR_NAN;
@@ -81,8 +81,8 @@ enum { TR_TREND_SIDE, TR_TREND_LOWER, TR_TREND_UPPER, TR_TREND_CLOSE, TR_TREND_H
 
 /* Each band only tightens, until the price has closed beyond it. Gives the band behind the trend,
  * or the side itself. */
-TR_STEP double tr_op_supertrend(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double close,
-                                double lower, double upper, double gives_side)
+static inline double tr_op_supertrend(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double close,
+                                      double lower, double upper, double gives_side)
 {
     (void)ring;
     if (tr_undefined(close) || isunordered(lower, upper)) return TR_NAN;

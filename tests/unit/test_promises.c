@@ -44,8 +44,8 @@ static size_t shape_count(void)
 static test_shape shape_at(size_t index)
 {
     static const test_shape small[] = {{3, 3, 530, false, false}, {2, 2, 520, true, true}};
-    static const test_shape full[] = {{1, 70, 1100, false, false}, {2, 67, 800, true, false},
-                                      {3, 36, 700, true, true},    {4, 1, 2000, true, false},
+    static const test_shape full[] = {{1, 70, 1900, false, false}, {2, 67, 1200, true, false},
+                                      {3, 36, 1200, true, true},   {4, 1, 2000, true, false},
                                       {5, 23, 900, false, true},   {6, 700, 60, false, false}};
     return test_is_small() ? small[index] : full[index];
 }
@@ -78,6 +78,33 @@ static void devices_blocks_and_resumes_give_the_same_bits(void **state)
         size_t count = test_is_small() ? 1 : TR_COUNT(runs) - (shape_at(i).times > 100);
         for (size_t run = 0; run < count; run++)
             assert_same_tables(&expected, test_compute(&market, runs[run]));
+        free(expected.cells);
+        tr_rows_free(&market);
+    }
+    tr_device_close(scalar);
+}
+
+/* A GPU cuts only small plans into tiles at this length, with their state in local memory if it
+ * is small. */
+static void tiles_give_the_same_bits(void **state)
+{
+    if (test_is_small()) skip();
+    static const char *const plans[][5] = {
+        {"a=sma(close,13)", "b=sum(volume,4)/sma(close,21)", "c=stddev(close,20)+ret(close,1)",
+         "d=a+c"},
+        {"a=ts_max(close,120)-delay(volume,3)", "b=sum(close,70)", "c=ema(close,5)"},
+    };
+    tr_error err;
+    tr_device *scalar = tr_device_open("scalar", &err);
+    for (size_t i = 0; i < 4 * TR_COUNT(plans); i++) {
+        tr_rows market = test_market(shape_at(i % 4));
+        test_table expected = test_compute(&market, (test_run){plans[i / 4], .device = scalar});
+        for (size_t tenths = 3; tenths < 10; tenths += 2)
+            assert_same_tables(
+                &expected,
+                test_compute(&market,
+                             (test_run){plans[i / 4], .block_rows = market.count * tenths / 10,
+                                        .device = *state}));
         free(expected.cells);
         tr_rows_free(&market);
     }
@@ -292,6 +319,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(devices_blocks_and_resumes_give_the_same_bits),
+        cmocka_unit_test(tiles_give_the_same_bits),
         cmocka_unit_test(keep_gives_the_rows_where_it_holds),
         cmocka_unit_test(later_bars_and_other_symbols_change_nothing),
         cmocka_unit_test(results_match_exact_arithmetic),

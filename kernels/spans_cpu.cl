@@ -6,6 +6,9 @@
 
 #define TR_SPAN_FUNCTION static __attribute__((noinline)) void
 
+/* The padding keeps temporaries out of each other's sets of the cache. */
+#define TR_TEMPORARY(name) double name[TR_SPAN + 8] __attribute__((aligned(64)))
+
 #define TR_EACH_LANE(l, begin, end) \
     _Pragma("clang loop vectorize(assume_safety)") for (size_t l = begin; l < (end); l++)
 
@@ -25,7 +28,7 @@ typedef struct {
     double present[TR_SPAN]; /* 1, or NaN where a lane has ended, which operators skip */
 } tr_span;
 
-TR_SPAN_FUNCTION tr_start_span(tr_span *span, TR_STAGE_PARAMETERS, uint group)
+static inline bool tr_start_span(tr_span *span, TR_STAGE_PARAMETERS, uint group)
 {
     span->block = block;
     span->columns = columns;
@@ -36,6 +39,7 @@ TR_SPAN_FUNCTION tr_start_span(tr_span *span, TR_STAGE_PARAMETERS, uint group)
     for (uint l = 0; l < span->lanes; l += TR_QUAD)
         span->states[l / TR_QUAD] =
             &tr_state_of(state, share.state_words, tr_slot_of(block, span->first + l))->value;
+    return true;
 }
 
 TR_SPAN_FUNCTION tr_step_span(tr_span *span, uint step)
@@ -123,6 +127,8 @@ TR_SPAN_FUNCTION tr_span_store(const tr_span *span, double *values, uint column)
 
 /* The bodies of an operator's function. It has `span`, `at` (where its state is), `out`, and the
  * inputs and constants that the variable arguments name, for lane `i`. */
+
+#define TR_IF_PRESENT(i, x) ((x)*span->present[i])
 
 #define TR_SPAN_STATELESS(name, ...) \
     size_t lanes = span->lanes;      \

@@ -1,0 +1,314 @@
+/* What generated kernels need on a GPU, where a work-item takes one lane through one branch, a span
+ * of TR_SPAN steps at a time, so that a span's loads are all in flight together.
+ *
+ * A branch of finite windows over fields is also cut into tiles of time. Tile 0 has the symbol's
+ * real state. Any other starts from nothing, a window or two early, at a boundary of the window's
+ * blocks, and so gives the same bits. Tile 0 then does likewise at the end, to leave the state.
+ * Each of TR_FIRST_TILE, TR_LATER_TILES and TR_SUM_TILES is a program of its own. */
+#include "kernels/block.h"
+#include "kernels/operators.h"
+
+#ifdef TR_CALL_OPERATORS
+#define TR_SPAN_FUNCTION static __attribute__((noinline)) void
+#else
+#define TR_SPAN_FUNCTION static inline __attribute__((always_inline)) void
+#endif
+
+#define TR_TEMPORARY(name) double name[TR_SPAN]
+
+/* Unrolled, temporaries are registers. */
+#if TR_NVIDIA
+#define TR_UNROLL _Pragma("unroll")
+#else
+#define TR_UNROLL
+#endif
+#define TR_EACH_STEP(i) TR_UNROLL for (uint i = 0; i < TR_SPAN; i++)
+#define TR_EACH_STEP_IN_TURN(i) _Pragma("nounroll") for (uint i = 0; i < span->count; i++)
+
+/* Tiles are built apart for plain blocks, which are dense and have 32-bit cells. */
+#ifdef TR_PLAIN_BLOCK
+#define TR_IS_DENSE(block) true
+#define TR_IS_WIDE(block, field) false
+#else
+#define TR_IS_DENSE(block) ((block)->dense_width != 0)
+#define TR_IS_WIDE(block, field) (tr_field_of(block, field)->wide != 0)
+#endif
+
+typedef struct {
+    __global const tr_block_header *block;
+    __global double *columns;
+    TR_GLOBAL tr_word *state;
+    uint lane;
+    uint length;
+    uint tile;
+    bool broken;  /* a field under the branch's windows rules out tiles */
+    bool inexact; /* or tiles of exact sums */
+    /* A pass runs steps [from, end), and stores results from `begin` on. */
+    uint from;
+    uint begin;
+    uint end;
+    bool fresh; /* it starts from no state */
+    bool is_last;
+    uint step;
+    uint count;
+    uint seen_from; /* the next operator skips earlier steps */
+} tr_span;
+
+/* Branches are neighbours in the grid, so that they find each other's input in the cache. */
+static inline bool tr_start_span(tr_span *span, TR_STAGE_PARAMETERS, uint group)
+{
+    *span = (tr_span){.block = block,
+                      .columns = columns,
+                      .lane = group % share.lane_groups * share.group_lanes + get_local_id(0),
+                      .tile = share.first_tile + group / share.lane_groups};
+    if (span->lane < block->lanes)
+        span->length = TR_BLOCK_PART(uint, block, block->lengths_at)[span->lane];
+    return span->length > 0;
+}
+
+#define TR_OF_LANE(type, field, table) \
+    TR_BLOCK_PART(type, span->block, tr_field_of(span->block, field)->table)[span->lane]
+
+static inline void tr_check_field(tr_span *span, uint field)
+{
+    span->broken |= TR_OF_LANE(ulong, field, history_at) == TR_BROKEN_HISTORY;
+    span->inexact |= TR_OF_LANE(uint, field, digits_end_at) != TR_ALL_DIGITS;
+}
+
+/* Says whether this work-item has anything to do. `window` is the branch's longest. */
+static inline bool tr_first_pass(tr_span *span, TR_STAGE_PARAMETERS, bool takes_tiles,
+                                 bool only_sums, uint window, ulong state_at)
+{
+    uint steps = share.tile_steps;
+    bool tiled = takes_tiles && steps && !span->broken && span->length >= 2 * steps;
+    bool summed = only_sums && share.sum_tile_steps && !span->broken && !span->inexact &&
+                  span->length >= 2 * share.sum_tile_steps;
+#if defined TR_FIRST_TILE
+    span->state = tr_state_of(state, share.state_words, tr_slot_of(block, span->lane));
+    span->end = summed ? window : (tiled ? steps : span->length);
+    span->is_last = window == 0 || !(tiled || summed);
+    return true;
+#elif defined TR_SUM_TILES
+    span->from = span->begin = max(window, span->tile * share.sum_tile_steps);
+    span->end = min(span->length, (span->tile + 1) * share.sum_tile_steps);
+    span->is_last = true;
+    return summed && span->begin < span->end;
+#else
+    span->from = span->begin = span->tile * steps;
+    span->end = min(span->length, span->begin + steps);
+    span->fresh = span->is_last = true;
+    if (!tiled || summed || span->begin >= span->end) return false;
+#ifdef TR_LOCAL_STATE
+    span->state = tr_state_of(scratch, share.scratch_words, get_local_id(0)) - state_at;
+#else
+    /* The tile before this one has at least `steps` cells for each lane of this one. */
+    uint slot =
+        TR_BLOCK_PART(uint, block, block->starts_at)[span->begin - steps] / steps + span->lane;
+    span->state = tr_state_of(scratch, share.scratch_words, slot) - share.scratch_from;
+#endif
+    return true;
+#endif
+}
+
+static inline bool tr_next_pass(tr_span *span)
+{
+    if (span->is_last) return false;
+    span->from = span->begin = span->end = span->length;
+    span->fresh = span->is_last = true;
+    return true;
+}
+
+/* The step from which a window must see its input. It moves the pass's start back to it. */
+static inline uint tr_start_window(tr_span *span, uint field, uint n, ulong at, uint head_words)
+{
+    if (!span->fresh || n == 0) return 0;
+    for (uint word = 0; word < head_words; word++)
+        span->state[at + word].value = 0;
+    uint start = span->begin - n;
+    start -= (TR_OF_LANE(ulong, field, history_at) + start) % n;
+    span->from = min(span->from, start);
+    return start;
+}
+
+static inline void tr_step_span(tr_span *span, uint step)
+{
+    span->step = step;
+    span->count = min((uint)TR_SPAN, span->end - step);
+}
+
+/* Where `count` steps lie. The rest repeat the last, so that every load is safe with no branch. */
+static inline void tr_find_cells(const tr_span *span, uint step, uint count, uint *cells)
+{
+    __global const tr_block_header *block = span->block;
+    __global const uint *starts = TR_BLOCK_PART(uint, block, block->starts_at);
+    if (TR_IS_DENSE(block)) {
+        uint width = block->lanes;
+        TR_EACH_STEP(i) cells[i] = (step + min(i, count - 1)) * width + span->lane;
+    } else {
+        TR_EACH_STEP(i) cells[i] = starts[step + min(i, count - 1)] + span->lane;
+    }
+}
+
+static inline void tr_find_rows(const tr_span *span, uint *rows)
+{
+    __global const tr_block_header *block = span->block;
+    if (TR_IS_DENSE(block)) {
+        uint width = block->dense_width;
+        TR_EACH_STEP(i) rows[i] = (span->step + min(i, span->count - 1)) * width + span->lane;
+    } else {
+        tr_find_cells(span, span->step, span->count, rows);
+        TR_EACH_STEP(i) rows[i] = TR_BLOCK_PART(uint, block, block->rows_at)[rows[i]];
+    }
+}
+
+#define TR_CELLS(type, field) \
+    TR_BLOCK_PART(type, span->block, tr_field_of(span->block, field)->cells_at)
+
+/* Rounds as whole / divisor does. The divisor's odd part is below 2^41, which keeps the quotient
+ * 2^-43 ulp or more from a rounding boundary, and the corrected one is within 2^-51 ulp of it. */
+static inline double tr_divide_whole(double whole, double divisor, double inverse)
+{
+    double guess = whole * inverse;
+    return fma(fma(-guess, divisor, whole), inverse, guess);
+}
+
+TR_SPAN_FUNCTION tr_span_field(const tr_span *span, double *out, uint field)
+{
+    uint at[TR_SPAN];
+    tr_find_cells(span, span->step, span->count, at);
+    double unit = TR_OF_LANE(double, field, units_at);
+    double inverse = 1 / unit;
+    if (TR_IS_WIDE(span->block, field)) {
+        uint digits_end = TR_OF_LANE(uint, field, digits_end_at);
+        long cells[TR_SPAN];
+        TR_EACH_STEP(i) cells[i] = TR_CELLS(long, field)[at[i]];
+        TR_EACH_STEP(i)
+        out[i] = at[i] < digits_end && cells[i] != TR_WIDE_UNDEFINED
+                     ? tr_divide_whole(cells[i], unit, inverse)
+                     : as_double(cells[i]);
+    } else {
+        int cells[TR_SPAN];
+        TR_EACH_STEP(i) cells[i] = TR_CELLS(int, field)[at[i]];
+        TR_EACH_STEP(i)
+        out[i] =
+            cells[i] == TR_NARROW_UNDEFINED ? TR_NAN : tr_divide_whole(cells[i], unit, inverse);
+    }
+}
+
+TR_SPAN_FUNCTION tr_span_unit(const tr_span *span, double *out, uint field)
+{
+    uint at[TR_SPAN];
+    tr_find_cells(span, span->step, span->count, at);
+    double unit = TR_OF_LANE(double, field, units_at);
+    uint digits_end = TR_OF_LANE(uint, field, digits_end_at);
+    TR_EACH_STEP(i) out[i] = at[i] < digits_end ? unit : 0;
+}
+
+TR_SPAN_FUNCTION tr_span_fill(const tr_span *span, double *out, double value)
+{
+    TR_EACH_STEP(i) out[i] = value;
+}
+
+TR_SPAN_FUNCTION tr_span_load(const tr_span *span, double *out, uint index)
+{
+    __global const double *column = span->columns + index * span->block->column_stride;
+    uint rows[TR_SPAN];
+    double values[TR_SPAN];
+    tr_find_rows(span, rows);
+    TR_EACH_STEP(i) values[i] = column[rows[i]];
+    TR_EACH_STEP(i) out[i] = values[i];
+}
+
+/* A result is not read again soon, and must not push inputs and rings out of the cache. */
+static inline void tr_store_result(__global double *to, double value)
+{
+#if TR_NVIDIA && !defined TR_PLAIN_STORES
+    asm volatile("st.global.cs.f64 [%0], %1;" ::"l"(to), "d"(value));
+#else
+    *to = value;
+#endif
+}
+
+TR_SPAN_FUNCTION tr_span_store(const tr_span *span, const double *values, uint index)
+{
+    __global double *column = span->columns + index * span->block->column_stride;
+    uint rows[TR_SPAN];
+    tr_find_rows(span, rows);
+    if (span->count == TR_SPAN && span->step >= span->begin) {
+        TR_EACH_STEP(i) tr_store_result(column + rows[i], values[i]);
+    } else {
+        TR_EACH_STEP(i)
+        if (i < span->count && span->step + i >= span->begin) column[rows[i]] = values[i];
+    }
+}
+
+/* The bodies of an operator's function. It has `span`, `at` (where its state is), `out`, and the
+ * inputs and constants that the variable arguments name, for step `i`. */
+
+#define TR_SPAN_STATELESS(name, ...) \
+    TR_EACH_OF_SPAN(i) out[i] = tr_finite(tr_op_##name(__VA_ARGS__))
+
+/* Operators skip an undefined input. */
+#define TR_IF_PRESENT(i, x) \
+    ((i) < span->count && span->step + (i) >= span->seen_from ? (x) : TR_NAN)
+
+#define TR_SPAN_WITH_STATE(loop, name, words, ...)                              \
+    double head[words];                                                         \
+    TR_GLOBAL tr_word *own = span->state + at;                                  \
+    TR_LOAD_HEAD(head, words, own);                                             \
+    loop(i) out[i] = tr_finite(tr_op_##name(head, own + (words), __VA_ARGS__)); \
+    TR_STORE_HEAD(head, words, own)
+
+/* Only what is small, or decides the speed of a tile, is worth unrolling. */
+#ifdef TR_CALL_OPERATORS
+#define TR_EACH_OF_SPAN TR_EACH_STEP_IN_TURN
+#else
+#define TR_EACH_OF_SPAN TR_EACH_STEP
+#endif
+#ifdef TR_LOCAL_STATE
+#define TR_EACH_OF_WINDOW TR_EACH_OF_SPAN
+#else
+#define TR_EACH_OF_WINDOW TR_EACH_STEP_IN_TURN
+#endif
+
+#define TR_SPAN_RECURRENCE(...) TR_SPAN_WITH_STATE(TR_EACH_OF_SPAN, __VA_ARGS__)
+#define TR_SPAN_RING(...) TR_SPAN_WITH_STATE(TR_EACH_OF_WINDOW, __VA_ARGS__)
+#define TR_SPAN_BLOCKS(name, words, slot_words, x, y, n, option, ...) \
+    TR_SPAN_RING(name, words, __VA_ARGS__)
+#define TR_SPAN_EXACT(name, plain, averages, x, units, n, ...) \
+    TR_SPAN_RING(name, TR_EXACT_HEAD_WORDS, __VA_ARGS__)
+
+/* An exact sum inside a block needs no ring, for the digits that leave it are in the block. */
+static inline void tr_read_digits(const tr_span *span, uint field, uint step, uint count, long *out)
+{
+    uint at[TR_SPAN];
+    tr_find_cells(span, step, count, at);
+    if (TR_IS_WIDE(span->block, field)) {
+        TR_EACH_STEP(i) out[i] = TR_CELLS(long, field)[at[i]];
+    } else {
+        TR_EACH_STEP(i) out[i] = TR_CELLS(int, field)[at[i]];
+    }
+}
+
+static inline long tr_start_sum(const tr_span *span, uint field, uint n)
+{
+    long total = 0;
+    for (uint left = n; left > 0; left -= min(left, (uint)TR_SPAN)) {
+        long digits[TR_SPAN];
+        tr_read_digits(span, field, span->begin - left, left, digits);
+        TR_EACH_STEP(i) total += i < left ? digits[i] : 0;
+    }
+    return total;
+}
+
+TR_SPAN_FUNCTION tr_span_sum(const tr_span *span, double *out, long *total, uint field, uint n,
+                             bool averages)
+{
+    long coming[TR_SPAN];
+    long leaving[TR_SPAN];
+    tr_read_digits(span, field, span->step, span->count, coming);
+    tr_read_digits(span, field, span->step - n, span->count, leaving);
+    double divisor = TR_OF_LANE(double, field, units_at) * (averages ? n : 1);
+    double inverse = 1 / divisor;
+    TR_EACH_STEP(i) out[i] = tr_divide_whole(*total += coming[i] - leaving[i], divisor, inverse);
+}
