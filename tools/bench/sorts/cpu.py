@@ -34,7 +34,9 @@ def print_row(program: str, name: str, values: NDArray[np.float64]) -> None:
 
 
 def main(program: str) -> None:
-    print(f"\n`rank` beside NumPy {np.__version__}'s argsort, which has one thread, as `scalar` does.")
+    print(
+        f"\n`rank` beside NumPy {np.__version__}'s argsort, which has one thread, as `scalar` does."
+    )
     print(f"Nanoseconds a value, best of {RUNS} runs.\n")
     print("| values | argsort | scalar | times NumPy's speed | cpu | times NumPy's speed |")
     print("|---|--:|--:|--:|--:|--:|")
