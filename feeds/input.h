@@ -17,6 +17,9 @@ void tr_input_close(tr_input *input);
 /* All the fields on offer. */
 const tr_layout *tr_input_layout(const tr_input *input);
 
+/* Of the settings tz and day-start. */
+const tr_calendar *tr_input_calendar(const tr_input *input);
+
 /* A guess from the sizes, at least 1. */
 uint64_t tr_input_estimated_rows(const tr_input *input);
 

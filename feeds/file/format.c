@@ -45,12 +45,13 @@ static bool check_time(const tr_guess *guess, tr_error *err)
                    tr_list_columns(format).text);
 }
 
-/* A row must reach every column that has a role; it may stop short of others if most rows do. */
+/* A row must reach its time, symbol and prices; it may stop short of the rest if most rows do. */
 static void allow_short_rows(tr_format *format, const tr_sample *sample)
 {
     size_t needed = 0;
     for (size_t column = 0; column < format->column_count; column++)
-        if (format->columns[column].role != TR_NO_ROLE) needed = column + 1;
+        if (format->columns[column].role != TR_NO_ROLE && format->columns[column].role != TR_VOLUME)
+            needed = column + 1;
     format->fewest_cells = tr_max_size(needed, tr_min_size(format->fewest_cells, sample->width));
 }
 

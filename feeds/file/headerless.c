@@ -6,15 +6,20 @@
 #include <strings.h>
 
 /* A layout that starts with its time may have these in that place. */
-static const char *const time_forms[] = {
-    "time",         "date,:time",         "'symbol,time",
-    "time,'symbol", "'symbol,date,:time", "date,:time,'symbol"};
+static const char *const time_forms[] = {"time",
+                                         "date,:time",
+                                         "'symbol,time",
+                                         "time,'symbol",
+                                         "'symbol,date,:time",
+                                         "date,:time,'symbol",
+                                         "'symbol,-,date,:time"};
 
 static bool is_clock(tr_sample_cell cell)
 {
     int64_t clock_ns;
     if (cell.kind == TR_MOMENT) return !tr_looks_like_time(cell);
-    return cell.text.length == 6 && tr_scan_compact_clock(cell.text.text, 6, 6, &clock_ns);
+    return (cell.text.length == 4 || cell.text.length == 6) &&
+           tr_scan_compact_clock(cell.text.text, cell.text.length, cell.text.length, &clock_ns);
 }
 
 static bool cell_fits(tr_sample_cell cell, const char *name, const tr_vendor *vendor)
@@ -30,16 +35,18 @@ static bool column_fits(const tr_sample *sample, size_t column, const char *name
                         const tr_vendor *vendor)
 {
     size_t filled = 0, fitting = 0;
+    bool has_leading_zero = false;
     if (strcmp(name, "-") == 0) return true;
     for (size_t i = 0; i < sample->data_count; i++) {
         tr_sample_cell cell = tr_sample_at(sample, &sample->data[i], column);
         if (cell.kind == TR_EMPTY || sample->data[i].values == 0) continue;
         filled++;
         fitting += cell_fits(cell, name, vendor);
+        has_leading_zero |= *cell.text.text == '0';
     }
-    /* Six digits may also be a price, so a clock must be one in every row. */
-    return *name == ':' && tr_sample_tally(sample, column).numbers ? fitting == filled
-                                                                   : 2 * fitting > filled;
+    if (*name != ':' || !tr_sample_tally(sample, column).numbers) return 2 * fitting > filled;
+    /* A clock in digits may also be a price, unless a zero leads it or whole bars follow. */
+    return fitting == filled && (has_leading_zero || strstr(vendor->columns, "open"));
 }
 
 static bool mostly_between(const tr_sample *sample, size_t low, size_t column, size_t high)

@@ -96,6 +96,11 @@ const tr_layout *tr_input_layout(const tr_input *input)
     return &input->layout;
 }
 
+const tr_calendar *tr_input_calendar(const tr_input *input)
+{
+    return input->calendar;
+}
+
 uint64_t tr_input_estimated_rows(const tr_input *input)
 {
     return tr_max_size(input->estimated_rows, 1);

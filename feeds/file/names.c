@@ -56,7 +56,7 @@ static const char *const role_words[TR_ROLE_COUNT] = {
                 "uhrzeit heure hora ora tijd czas saat время 时间 時間 交易时间 成交时间 時刻 日時 "
                 "시간 ",
     [TR_DATE] = "date tradedate tradingdate tradingday traddt date1 dtyyyymmdd day dt datum data "
-                "fecha tarih tanggal дата 日期 交易日期 日付 年月日 날짜 일자 exdate month ",
+                "fecha tarih tanggal дата 日期 交易日期 日付 日付け 年月日 날짜 일자 exdate month ",
     [TR_SYMBOL] = "symbol ticker sym tckrsymb tickersymbol tradingsymbol symbolid stocksymbol "
                   "tscode code stockcode sccode secid instrumentname instid pair currencypair "
                   "productid instrument stock security asset coin contract name indexname "
@@ -148,6 +148,17 @@ bool tr_name_implies_comma(tr_cell name)
     name = without_remarks(name);
     return tr_word_place(COMMA_CLOSES COMMA_PRICES "datum fecha дата ",
                          tr_fold(name.text, name.length).text) >= 0;
+}
+
+bool tr_could_be_ticker(tr_cell name)
+{
+    size_t letters = 0; /* before any suffix such as .HK or -USD */
+    for (size_t i = 0; i < name.length; i++) {
+        if ((name.text[i] >= 'a' && name.text[i] <= 'z') || name.text[i] & 0x80) return false;
+        letters += letters == i && tr_is_letter(name.text[i]);
+    }
+    return letters <= 4 && !memchr(name.text, '_', name.length) &&
+           !memchr(name.text, '<', name.length);
 }
 
 bool tr_names_total(tr_cell cell)

@@ -45,6 +45,9 @@ tr_role tr_role_of(tr_cell name);
 /* Whether the name is from a language that writes a decimal comma. */
 bool tr_name_implies_comma(tr_cell name);
 
+/* Whether the name is short and has no small letters, as tickers are. */
+bool tr_could_be_ticker(tr_cell name);
+
 /* Whether the cell labels a row of totals. */
 bool tr_names_total(tr_cell cell);
 

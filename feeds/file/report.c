@@ -5,14 +5,6 @@
 
 enum { MOST_PARTS_EXPLAINED = 3 };
 
-static bool add_counted(tr_notes *notes, const char *cause, const tr_counted *counted,
-                        const char *what, tr_error *err)
-{
-    return tr_notes_add(notes, cause, counted->count, err, "%s: %llu (%s%s)", what,
-                        (unsigned long long)counted->count, counted->count > 1 ? "first: " : "",
-                        counted->first);
-}
-
 static bool report_skipped(const tr_input *input, tr_notes *notes, tr_error *err)
 {
     for (size_t i = 0; i < input->skipped.count; i++)
@@ -56,7 +48,8 @@ static bool report_formats(const tr_input *input, tr_notes *notes, tr_error *err
     }
     return tr_notes_add(notes, "assumed", guesses.count, err, "%s%s", guesses.first,
                         guesses.count > 1 ? "; more files needed a guess" : "") &&
-           add_counted(notes, "title_lines", &titles, "lines passed over before the data", err) &&
+           tr_note_counted(notes, "title_lines", &titles, "lines passed over before the data",
+                           err) &&
            tr_notes_add(
                notes, "dated_symbols", dated.count, err,
                "files such as %s are each read as a symbol of their own: if they are periods "
@@ -73,11 +66,11 @@ bool tr_input_report(const tr_input *input, tr_notes *notes, tr_error *err)
            tr_notes_add(notes, "comment_lines", counts->comments, err,
                         "comments and repeated headers passed over: %llu",
                         (unsigned long long)counts->comments) &&
-           add_counted(notes, "footer_lines", &counts->footers, "lines passed over after the data",
-                       err) &&
-           add_counted(notes, "bad_rows", &counts->bad_rows, "malformed rows skipped", err) &&
-           add_counted(notes, "no_price", &counts->no_price, "rows left out for having no price",
-                       err) &&
+           tr_note_counted(notes, "footer_lines", &counts->footers,
+                           "lines passed over after the data", err) &&
+           tr_note_counted(notes, "bad_rows", &counts->bad_rows, "malformed rows skipped", err) &&
+           tr_note_counted(notes, "no_price", &counts->no_price,
+                           "rows left out for having no price", err) &&
            tr_notes_add(notes, "empty_input", is_empty, err, "the input has no rows") &&
            (!input->splits || tr_splits_report(input->splits, notes, err)) &&
            tr_notes_add(

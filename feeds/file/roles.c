@@ -250,6 +250,25 @@ static bool fail_for_price(const tr_guess *guess, tr_error *err)
                    tr_list_columns(guess->format).text);
 }
 
+/* Tickers such as NAV, PX and BP are also names of prices, but then most others are not. */
+static bool has_mostly_tickers(const tr_guess *guess)
+{
+    const tr_format *format = guess->format;
+    size_t tickers = 0, named = 0, others = 0;
+    for (size_t column = 0; column < format->column_count; column++) {
+        tr_cell header = tr_cell_of(format->columns[column].header);
+        if (format->columns[column].role != TR_NO_ROLE || !header.length) continue;
+        if (!is_numeric(guess, column)) return false;
+        tr_role role = tr_role_of(header);
+        if (role <= TR_ADJUSTED && !tr_could_be_ticker(header)) return false;
+        named += role <= TR_ADJUSTED;
+        tickers += role > TR_ADJUSTED && tr_could_be_ticker(header);
+        others += !tr_could_be_ticker(header);
+    }
+    return tickers >= 2 * named + others && tickers && !guess->reading->columns &&
+           !guess->reading->of_splits;
+}
+
 /* A long file whose names are unknown must not pass for a wide one. */
 static bool seems_wide(const tr_guess *guess)
 {
@@ -309,9 +328,10 @@ static bool check_unused_text(tr_guess *guess, tr_error *err)
         tr_cell header = tr_cell_of(format->columns[column].header);
         if (format->columns[column].role != TR_NO_ROLE || !format->has_header ||
             !holds_tickers(guess, column) ||
-            tr_word_place("side type direction action exchange venue conditions condition flags "
-                          "maker isbuyermaker isbestmatch tradeid note notes comment series ",
-                          tr_fold(header.text, header.length).text) >= 0)
+            tr_word_place(
+                "side type direction oper action exchange venue conditions condition flags "
+                "maker isbuyermaker isbestmatch tradeid note notes comment series ",
+                tr_fold(header.text, header.length).text) >= 0)
             continue;
         tr_cell first = tr_sample_at(sample, sample->data, column).text;
         for (size_t i = 1; i < sample->data_count; i++) {
@@ -355,6 +375,11 @@ static bool assign_all(tr_guess *guess, tr_error *err)
     if (asked && strcasecmp(asked, "wide") == 0) format->shape = TR_WIDE;
     if (format->shape != TR_LONG) return assign_wide(guess, err);
     if (guess->sample.tickers) return assign_tickers(guess, err);
+    if (format->time.column != TR_NO_COLUMN && has_mostly_tickers(guess) &&
+        !has_tickers_in_names(guess)) {
+        format->shape = TR_WIDE;
+        return assign_wide(guess, err);
+    }
     if (!choose_close(guess, &close, err)) return false;
     if (close >= 0 || (best_of(guess, TR_BID) >= 0 && best_of(guess, TR_ASK) >= 0))
         return assign_long(guess, close, err);

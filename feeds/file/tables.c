@@ -4,7 +4,6 @@
 #include "engine/base/memory.h"
 #include "feeds/file/guess.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -32,17 +31,6 @@ typedef struct {
     size_t held_count;
     size_t held_capacity;
 } joiner;
-
-void tr_count(tr_counted *counted, uint64_t more, const char *format, ...)
-{
-    if (more && !counted->count) {
-        va_list arguments;
-        va_start(arguments, format);
-        vsnprintf(counted->first, sizeof counted->first, format, arguments);
-        va_end(arguments);
-    }
-    counted->count += more;
-}
 
 static tr_excerpt file_name(const joiner *self)
 {

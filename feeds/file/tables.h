@@ -3,15 +3,8 @@
 #define TR_TABLES_H
 
 #include "feeds/file/chunks.h"
+#include "feeds/file/counted.h"
 #include "feeds/input.h"
-
-/* How many there were, and the first of them. */
-typedef struct {
-    uint64_t count;
-    char first[384];
-} tr_counted;
-
-void tr_count(tr_counted *counted, uint64_t more, const char *format, ...) TR_PRINTF(3);
 
 /* Start zeroed. */
 typedef struct {

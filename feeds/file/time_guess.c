@@ -6,6 +6,8 @@
 
 enum { SERIAL_1970 = 25569, SERIAL_2100 = 73051, SPREADSHEET_DIGITS = 6, SECONDS_DIGITS = 10 };
 
+#define LAST_CLOCK 240000000 /* as HHMMSSmmm */
+
 /* What the sample holds in a column that may be the time. */
 typedef struct {
     size_t filled;
@@ -267,9 +269,22 @@ static int find_main_column(const tr_guess *guess, survey *seen)
     }
     bool counts_from_midnight = clock_column != TR_NO_COLUMN && guess->has_name_day &&
                                 !clock.exponent_digits && clock.smallest >= 0 &&
-                                (clock.largest < 2.4e8 || guess->reading->time_unit >= 0);
+                                (clock.largest < LAST_CLOCK || guess->reading->time_unit >= 0);
     if (counts_from_midnight || (clock_column != TR_NO_COLUMN && clock.clocks)) return TR_NO_COLUMN;
     return find_named(guess, true, TR_NO_COLUMN, holds_anything, seen);
+}
+
+/* Numbers beside a date are its clock unless they are too large, or are prices of a ticker. */
+static int find_clock_column(const tr_guess *guess, survey *clock)
+{
+    const tr_format *format = guess->format;
+    int column = find_named(guess, false, format->time.column, holds_clocks, clock);
+    if (column == TR_NO_COLUMN || clock->clocks || guess->chosen[TR_TIME]) return column;
+    tr_cell header = tr_cell_of(format->columns[column].header);
+    bool is_ticker = tr_could_be_ticker(header) && header.length < strlen("TIME");
+    bool fits_day = clock->smallest >= 0 && !is_rounded(clock) &&
+                    (clock->largest < LAST_CLOCK || format->time.unit >= 0);
+    return fits_day && !is_ticker ? column : TR_NO_COLUMN;
 }
 
 bool tr_guess_time(tr_guess *guess, tr_error *err)
@@ -286,7 +301,7 @@ bool tr_guess_time(tr_guess *guess, tr_error *err)
     if (time->column == TR_NO_COLUMN) seen = (survey){0};
     bool lacks_clock = time->column == TR_NO_COLUMN || !seen.past_midnight;
     if (lacks_clock && (time->column == TR_NO_COLUMN || !seen.numbers || seen.widest <= 8))
-        time->clock_column = find_named(guess, false, time->column, holds_clocks, &clock);
+        time->clock_column = find_clock_column(guess, &clock);
     tr_guess_assign(guess, time->clock_column, TR_TIME);
     tr_guess_assign(guess, time->column, time->clock_column == TR_NO_COLUMN ? TR_TIME : TR_DATE);
     if (has_daily_period(guess)) time->clock_column = TR_NO_COLUMN;

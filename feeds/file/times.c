@@ -111,7 +111,7 @@ static void skip_weekday(scanner *s)
 
 static void skip_date_separator(scanner *s)
 {
-    if (take_any(s, "-/") || tr_is_digit(peek(s, 0))) return;
+    if (tr_is_digit(peek(s, 0)) || (peek(s, 1) != ' ' && take_any(s, "-/"))) return;
     (void)(take(s, "年") || take(s, "月") || take(s, "년") || take(s, "월") || take(s, "st") ||
            take(s, "nd") || take(s, "rd") || take(s, "th"));
     take(s, ".");

@@ -1,0 +1,149 @@
+#include "engine/base/memory.h"
+#include "engine/base/number_text.h"
+#include "feeds/file/survey.h"
+#include "feeds/input.h"
+#include "tools/cli/command.h"
+
+#include <stdio.h>
+
+enum { ROWS_SHOWN = 5 };
+
+typedef struct {
+    tr_layout layout; /* the known fields that the input has */
+    tr_survey survey;
+    tr_rows first_rows;
+} inspection;
+
+static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
+{
+    inspection *self = context;
+    tr_rows start =
+        tr_rows_slice(rows, 0, tr_min_size(rows->count, ROWS_SHOWN - self->first_rows.count));
+    return tr_rows_append(&self->first_rows, &start, err) &&
+           tr_survey_add(&self->survey, rows, err);
+}
+
+static bool restart(void *context, tr_error *err)
+{
+    (void)err;
+    inspection *self = context;
+    self->first_rows.count = 0;
+    tr_survey_clear(&self->survey);
+    return true;
+}
+
+static bool choose_fields(const tr_layout *offered, tr_layout *layout, tr_error *err)
+{
+    static const char *const known[] = {"open",   "high", "low", "close",
+                                        "volume", "vwap", "bid", "ask"};
+    layout->ticks = offered->ticks;
+    layout->dates_only = offered->dates_only;
+    for (size_t i = 0; i < TR_COUNT(known); i++)
+        if (tr_layout_find(offered, known[i]) >= 0 && !tr_layout_add(layout, known[i], err))
+            return false;
+    return true;
+}
+
+static tr_excerpt symbol_name(const tr_survey *survey, uint32_t symbol)
+{
+    const char *name = tr_symbols_name(survey->symbols, symbol);
+    return tr_show(name, strlen(name));
+}
+
+static void print_totals(const tr_survey *survey, bool was_sorted)
+{
+    char first[TR_TIME_TEXT_BYTES], last[TR_TIME_TEXT_BYTES];
+    tr_time_text(survey->calendar, survey->layout->dates_only, survey->first_ns, first);
+    tr_time_text(survey->calendar, survey->layout->dates_only, survey->last_ns, last);
+    printf("\nrows       %llu %s, %s\n", (unsigned long long)survey->rows,
+           survey->layout->ticks ? "ticks" : "bars",
+           was_sorted ? "put in time order" : "in time order");
+    if (survey->rows == 0) return;
+    printf("span       %s to %s%s\n", first, last, survey->layout->dates_only ? "" : " UTC");
+    printf("symbols    %zu:", survey->symbol_count);
+    for (size_t i = 0; i < tr_min_size(survey->symbol_count, TR_SURVEY_SYMBOLS); i++)
+        printf(" %s", symbol_name(survey, survey->first_symbols[i]).text);
+    printf("%s\n", survey->symbol_count > TR_SURVEY_SYMBOLS ? " ..." : "");
+}
+
+static void print_rows(const tr_survey *survey, const tr_rows *rows)
+{
+    int time_width = survey->layout->dates_only ? 10 : 26;
+    printf("\n%-*s  %-10s", time_width, "time", "symbol");
+    for (size_t field = 0; field < rows->field_count; field++)
+        printf(" %12s", survey->layout->names[field]);
+    printf("\n");
+    for (size_t row = 0; row < rows->count; row++) {
+        char time[TR_TIME_TEXT_BYTES];
+        tr_time_text(survey->calendar, survey->layout->dates_only, rows->time_ns[row], time);
+        printf("%-*s  %-10s", time_width, time, symbol_name(survey, rows->symbol[row]).text);
+        for (size_t field = 0; field < rows->field_count; field++) {
+            char text[TR_NUMBER_TEXT_BYTES];
+            double number = tr_value_double(rows->values[row * rows->field_count + field]);
+            printf(" %12.*s", isnan(number) ? 0 : (int)tr_number_text(number, text), text);
+        }
+        printf("\n");
+    }
+}
+
+static bool print_findings(const tr_input *input, const tr_survey *survey, tr_error *err)
+{
+    tr_notes notes = {0};
+    bool ok = tr_input_report(input, &notes, err) && tr_survey_report(survey, &notes, err);
+    if (ok) printf(notes.count ? "\nTo check:\n" : "\nNothing looks suspect.\n");
+    for (size_t i = 0; ok && i < notes.count; i++)
+        printf("  %s\n", notes.items[i].message);
+    tr_notes_free(&notes);
+    return ok;
+}
+
+static bool inspect_input(tr_input *input, inspection *self, tr_error *err)
+{
+    tr_input_reader reader = {&self->layout, .on_rows = take_rows, .on_restart = restart,
+                              .context = self};
+    tr_bytes explanation = {0};
+    tr_input_explain(input, &explanation);
+    bool ok = tr_bytes_ok(&explanation, err);
+    if (ok) fputs(explanation.data, stdout);
+    tr_bytes_free(&explanation);
+    if (!ok || !choose_fields(tr_input_layout(input), &self->layout, err)) return false;
+    self->first_rows.field_count = self->layout.field_count;
+    if (!tr_input_read(input, &reader, err)) return false;
+    print_totals(&self->survey, tr_input_was_sorted(input));
+    if (self->first_rows.count) print_rows(&self->survey, &self->first_rows);
+    return print_findings(input, &self->survey, err);
+}
+
+static bool inspect(tr_settings *settings, tr_error *err)
+{
+    /* Malformed rows are among the things to report. */
+    tr_symbols *symbols =
+        tr_settings_add(settings, "skip-bad", "1", err) ? tr_symbols_new(err) : NULL;
+    tr_input *input = symbols ? tr_input_open(settings, symbols, err) : NULL;
+    inspection self = {
+        .survey = {&self.layout, symbols, .calendar = input ? tr_input_calendar(input) : NULL}};
+    bool ok = input && inspect_input(input, &self, err);
+    tr_survey_clear(&self.survey);
+    tr_rows_free(&self.first_rows);
+    tr_input_close(input);
+    tr_symbols_free(symbols);
+    return ok;
+}
+
+static const cli_option_group time_options = {
+    "Time",
+    (const cli_option[]){
+        {"tz", "ZONE", "the zone of days and of times that name none (UTC)", 0, false},
+        {"day-start", "HH:MM", "when a trading day starts (00:00)", 0, false},
+        {0},
+    },
+};
+
+const cli_command cli_inspect_command = {
+    .name = "inspect",
+    .operands = "INPUT...",
+    .summary = "Show how files will be read, and what is suspect in them.",
+    .example = "tickrank inspect prices.csv",
+    .groups = {&cli_reading_options, &time_options},
+    .run = inspect,
+};
