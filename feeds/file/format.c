@@ -75,7 +75,8 @@ static bool detect_in_head(tr_guess *guess, const tr_head *head, tr_error *err)
         return tr_fail(err, "its first lines are blank, or longer than the limit of 4 MiB");
     if (!tr_sample_locate(sample, head, &format->dialect, err)) return false;
     if (!sample->header && !sample->width)
-        return tr_fail(err, "it has no rows of numbers (at most %d columns)", TR_MAX_COLUMNS);
+        return tr_fail(err, "%s",
+                       sample->rows->fault ? sample->rows->fault : "it has no rows of numbers");
     place_data(format, sample, head);
     tr_guess_name_day(guess);
     if (!tr_guess_headers(guess, err) || !tr_guess_chosen_columns(guess, err) ||

@@ -107,7 +107,7 @@ static size_t unnamed_header(const tr_sample *sample, const pattern *usual, size
         bool starts_as_data = tr_is_value(tr_sample_at(sample, row, 0).kind) && row->filled > 1;
         bool has_times_width = row->count == usual->row->count && tr_is_value(label.kind);
         if (!row->is_comment &&
-            (row->is_broken || starts_as_data || has_times_width || (spans && row->values)))
+            (row->fault || starts_as_data || has_times_width || (spans && row->values)))
             *first = i;
     }
     return NO_ROW;
@@ -164,8 +164,14 @@ static size_t first_under(tr_sample *sample, size_t header)
         sample->tickers = &sample->rows[first++];
     else if (gives_tickers(sample, header, header - 1))
         sample->tickers = &sample->rows[header - 1];
+    if (sample->tickers &&
+        tr_role_of(tr_sample_at(sample, sample->tickers, 1).text) <= TR_ADJUSTED &&
+        !roles_named(sample, sample->header)) {
+        sample->header = sample->tickers;
+        sample->tickers = &sample->rows[header];
+    }
     for (size_t skipped = 0; skipped < MOST_ROWS_UNDER_HEADER; skipped++, first++) {
-        if (first == sample->row_count || sample->rows[first].is_broken) break;
+        if (first == sample->row_count || sample->rows[first].fault) break;
         for (size_t column = 0; column < sample->rows[first].filled; column++)
             if (tr_has_digit(tr_sample_at(sample, &sample->rows[first], column).text)) return first;
     }

@@ -281,5 +281,8 @@ bool tr_row_is_prose(const tr_format *format, const tr_cell *cells, size_t count
         numbers += tr_is_number(kind);
         is_total |= tr_names_total(cell);
     }
-    return count && (is_total || numbers == 0 || (numbers == 1 && count < format->fewest_cells));
+    if (count == 0) return false;
+    bool is_sentence = count < format->fewest_cells ||
+                       (format->time.column == 0 && memchr(cells->text, ' ', cells->length));
+    return is_total || numbers == 0 || (numbers == 1 && is_sentence);
 }

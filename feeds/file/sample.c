@@ -129,7 +129,7 @@ static bool cut_rows(tr_sample *sample, const tr_head *head, tr_dialect *dialect
                              .line = line,
                              .next_line = line + record.lines,
                              .is_comment = tr_is_comment(rest),
-                             .is_broken = record.fault};
+                             .fault = record.fault};
         offset = row.end;
         line = row.next_line;
         if (tr_is_blank(rest) || (row.is_comment && sample->cell_count >= SAMPLE_CELLS)) continue;

@@ -21,7 +21,7 @@ typedef struct {
     uint64_t line;
     uint64_t next_line;
     bool is_comment;
-    bool is_broken;
+    const char *fault; /* why it has no cells, or NULL */
 } tr_sample_row;
 
 /* Start zeroed. Blank rows are left out. */
