@@ -41,7 +41,7 @@ static bool decode_csv_line(tr_decoder *decoder, tr_cell topic, tr_cell line, tr
     for (const char *at = line.text;; at++) {
         tr_cell cell = {at, 0};
         if (at < end && *at == '"') {
-            tr_bytes_clear(&decoder->cells);
+            if (!spare) tr_bytes_clear(&decoder->cells);
             if (!spare && !(spare = tr_bytes_extend(&decoder->cells, line.length)))
                 return tr_fail_memory(err);
             at = unquote(at, end, &spare, &cell);

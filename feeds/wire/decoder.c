@@ -9,9 +9,19 @@
 
 enum { DEFAULT_MAX_SYMBOLS = 100000, MAX_SAMPLE_BYTES = 1024, MAX_POSITION = 1000 };
 
+static int find_name(const char *const *names, const char *name)
+{
+    for (int i = 0; names[i]; i++)
+        if (strcmp(names[i], name) == 0) return i;
+    return -1;
+}
+
 static bool read_format(tr_decoder *decoder, const char *name, tr_error *err)
 {
-    int place = name ? tr_word_place("auto csv json cryptofeed dwx mql5 openalgo ", name) : 0;
+    static const char *const formats[] = {"auto", "csv",  "json",     "cryptofeed",
+                                          "dwx",  "mql5", "openalgo", NULL};
+    if (!name) return true;
+    int place = find_name(formats, name);
     if (place < 0)
         return tr_fail_usage(err,
                              "a feed's --format is auto, csv, json, cryptofeed, dwx, mql5 or "
@@ -23,7 +33,8 @@ static bool read_format(tr_decoder *decoder, const char *name, tr_error *err)
 
 static bool find_role(tr_decoder *decoder, const char *name, size_t *role, tr_error *err)
 {
-    int known = tr_word_place("time symbol price size ", name);
+    static const char *const roles[] = {"time", "symbol", "price", "size", NULL};
+    int known = find_name(roles, name);
     if (known < 0 && !tr_layout_add(&decoder->text_layout, name, err)) return false;
     *role =
         (size_t)(known < 0 ? TR_ROLE_PRICE + tr_layout_find(&decoder->text_layout, name) : known);
