@@ -39,20 +39,21 @@ static bool find_import(sqlite3 *db, const tr_settings *settings, tr_run_record 
     return ok;
 }
 
-/* A file that cannot be read is left to the reader of tables, which says why. */
+/* A file that cannot be read is left to the reader of tables, which says why. A lack of memory
+ * proves nothing, so then opening it decides. */
 static bool claims(const tr_source_options *options, const char *head, size_t length)
 {
     if (length < sizeof TR_SQLITE_MAGIC ||
         memcmp(head, TR_SQLITE_MAGIC, sizeof TR_SQLITE_MAGIC) != 0 ||
         tr_settings_get(options->settings, "query"))
         return false;
-    tr_error ignored;
+    tr_error why = {0};
     tr_run_record record = {0};
-    sqlite3 *db = tr_store_open_to_read(options->path, &ignored);
-    bool found = db && find_import(db, options->settings, &record, &ignored) && record.id;
+    sqlite3 *db = tr_store_open_to_read(options->path, &why);
+    bool found = db && find_import(db, options->settings, &record, &why) && record.id;
     tr_settings_free(&record.settings);
     tr_store_close(db);
-    return found;
+    return found || strcmp(why.message, "out of memory") == 0;
 }
 
 static void close_history(void *source)
@@ -70,7 +71,7 @@ static bool describe(history *h, tr_source_facts *facts, tr_error *err)
     int64_t row_count = 0;
     if (!tr_sql_run(h->db, err, "BEGIN") ||
         !find_import(h->db, h->options.settings, &h->record, err) ||
-        !(h->record.id || tr_fail(err, "the history was replaced while it was being opened")) ||
+        !(h->record.id || tr_store_fail(h->db, err, "cannot find an imported history")) ||
         !tr_history_layout(h->db, h->record.id, &facts->layout, err) ||
         !tr_sql_integer(h->db, &row_count, err, "SELECT sum(row_count) FROM %sblocks",
                         h->record.prefix))

@@ -2,13 +2,22 @@
 
 #include <inttypes.h>
 
-static size_t count_kept(const tr_results *results, int keep)
+static size_t count_kept(const tr_results *results, size_t first, int keep)
 {
-    if (keep < 0) return results->count;
+    if (keep < 0) return results->count - first;
     size_t kept = 0;
-    for (size_t row = 0; row < results->count; row++)
+    for (size_t row = first; row < results->count; row++)
         kept += fabs(results->columns[keep][row]) > 0;
     return kept;
+}
+
+/* How many of these times the run that is appended to already has. */
+static size_t count_saved(const tr_job *job, const int64_t *time_ns, size_t count)
+{
+    size_t saved = 0;
+    while (job->mode == TR_RUN_CONTINUE && saved < count && time_ns[saved] <= job->saved_until_ns)
+        saved++;
+    return saved;
 }
 
 static bool take_results(void *context, const tr_results *results, tr_error *err)
@@ -16,7 +25,8 @@ static bool take_results(void *context, const tr_results *results, tr_error *err
     tr_job *job = context;
     const tr_job_hooks *hooks = job->hooks;
     tr_job_stage stage = tr_job_enter(job, TR_STAGE_OUTPUT);
-    job->summary->rows_out += count_kept(results, job->columns.keep);
+    size_t first_new = count_saved(job, results->time_ns, results->count);
+    job->summary->rows_out += count_kept(results, first_new, job->columns.keep);
     bool ok = (!job->writer || tr_writer_add(job->writer, results, err)) &&
               (!job->distributions || tr_distributions_add(job->distributions, results, err)) &&
               (!job->csv || tr_csv_output_add(job->csv, results, err)) &&
@@ -36,10 +46,7 @@ static bool report_progress(tr_job *job, double done, tr_error *err)
 static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
 {
     tr_job *job = context;
-    size_t first = 0;
-    while (job->mode == TR_RUN_CONTINUE && first < rows->count &&
-           rows->time_ns[first] <= job->saved_until_ns)
-        first++;
+    size_t first = count_saved(job, rows->time_ns, rows->count);
     job->rows_not_later += first;
     job->summary->rows_read += rows->count;
     tr_rows later = tr_rows_slice(rows, first, rows->count);

@@ -40,7 +40,7 @@ typedef enum {
 
 typedef struct {
     uint64_t rows_read;
-    uint64_t rows_out;
+    uint64_t rows_out; /* less those of the bar that an append stores again */
     size_t symbol_count;
     char device[160];
     bool appended;

@@ -111,7 +111,8 @@ def test_append_refuses_what_would_change_the_results(bars, db, change, said):
 def test_append_takes_the_same_formulas_spelled_otherwise(bars, db, tmp_path):
     tickrank("run", bars, *FORMULAS, "--db", db)
     (tmp_path / "f.tr").write_text("# averages\na = sma(close, 5); e = ema(close, 4)\n")
-    tickrank("run", bars, "-f", tmp_path / "f.tr", "--tz=UTC", "--db", db, "--append")
+    done = tickrank("run", bars, "-f", tmp_path / "f.tr", "--tz=UTC", "--db", db, "--append")
+    assert "appended 0 rows" in done.stderr
 
 
 def test_append_refuses_another_kind_of_input(bars, db):
