@@ -1,10 +1,8 @@
-/* The loop over records. It takes the shortcuts of quick.h, and leaves the rest to row.c. */
+/* The loop over records: batches of ordinary lines, and between them any other record. */
 #include "engine/base/memory.h"
 #include "feeds/file/row.h"
 
 #include <stdlib.h>
-
-enum { SPARE_ROWS = 1024 };
 
 tr_parser *tr_parser_new(const tr_reading *reading, const tr_layout *wanted, tr_error *err)
 {
@@ -16,6 +14,7 @@ tr_parser *tr_parser_new(const tr_reading *reading, const tr_layout *wanted, tr_
     }
     parser->reading = reading;
     parser->wanted = wanted;
+    parser->close_field = tr_layout_find(wanted, "close");
     for (size_t field = 0; field < wanted->field_count; field++) {
         parser->roles[field] = strcmp(wanted->names[field], "raw_close") ? TR_NO_ROLE : TR_PRICE;
         for (int role = 0; role < TR_FIELD_ROLES; role++)
@@ -47,150 +46,6 @@ bool tr_needs_one_parser(const tr_format *format)
            (format->vendor && format->vendor->traits & TR_CARRIES_QUOTES);
 }
 
-TR_QUICK bool quick_time(const tr_parser *parser, const tr_format *format, const tr_cell *cells,
-                         int64_t *time_ns)
-{
-    const tr_time_rule *rule = &format->time;
-    const tr_day_memo *memo = &parser->day;
-    if (!memo->is_known)
-        return rule->form == TR_TIME_EPOCH &&
-               tr_quick_epoch(cells[rule->column], rule->unit, time_ns);
-    tr_cell date = cells[rule->column];
-    if (date.length < memo->date_length ||
-        !tr_keys_equal(tr_key_of(date.text, memo->date_length), memo->date))
-        return false;
-    tr_cell clock = {date.text + memo->date_length, date.length - memo->date_length};
-    if (format->dates_only || rule->clock_column != TR_NO_COLUMN) {
-        *time_ns = memo->midnight_ns;
-        if (clock.length || format->dates_only) return clock.length == 0;
-        clock = cells[rule->clock_column];
-    }
-    size_t length = clock.length - memo->zone_length;
-    int64_t clock_ns;
-    if (!tr_quick_clock(clock.text, length, &clock_ns) ||
-        !tr_keys_equal(tr_key_of(clock.text + length, memo->zone_length), memo->zone))
-        return false;
-    *time_ns = memo->midnight_ns + clock_ns;
-    if (memo->is_local) *time_ns = tr_calendar_to_utc(parser->reading->calendar, *time_ns);
-    return true;
-}
-
-TR_QUICK bool read_time(tr_parser *parser, const tr_format *format, const tr_cell *cells,
-                        size_t record, int64_t *time_ns, tr_fault *fault)
-{
-    if (quick_time(parser, format, cells, time_ns)) return true;
-    *time_ns = (int64_t)record;
-    return format->time.form == TR_TIME_ROW || tr_row_time(parser, cells, time_ns, fault);
-}
-
-TR_QUICK bool read_symbol(tr_parser *parser, const tr_format *format, const tr_cell *cells,
-                          size_t series, uint32_t *symbol, tr_fault *fault)
-{
-    int column = format->role[TR_SYMBOL];
-    if (column != TR_NO_COLUMN)
-        return (format->role[TR_SYMBOL_SUFFIX] == TR_NO_COLUMN &&
-                tr_symbol_cache_find(&parser->symbols, cells[column], symbol)) ||
-               tr_row_symbol(parser, cells, symbol, fault);
-    *symbol = parser->series_symbols[series];
-    return true;
-}
-
-/* Any record. The rows have room for it. */
-static bool add_record(tr_parser *parser, const tr_cell *cells, tr_parsed *out, tr_fault *fault)
-{
-    const tr_format *format = parser->format;
-    tr_rows *rows = &out->rows;
-    size_t series_count = tr_max_size(format->series_count, 1);
-    size_t row = rows->count;
-    int64_t time_ns;
-    if (!read_time(parser, format, cells, out->records, &time_ns, fault)) return false;
-    for (size_t series = 0; series < series_count; series++) {
-        bool has_price;
-        if (!tr_row_values(parser, cells, series, rows->values + row * rows->field_count,
-                           &has_price, fault) ||
-            !read_symbol(parser, format, cells, series, &rows->symbol[row], fault))
-            return false;
-        rows->time_ns[row] = time_ns;
-        row += has_price;
-    }
-    out->no_price += rows->count + series_count - row;
-    rows->count = row;
-    return true;
-}
-
-TR_QUICK bool read_plain_values(const tr_parser *parser, const tr_cell *cells, size_t field_count,
-                                tr_value *values, tr_fault *fault)
-{
-    for (size_t field = 0; field < field_count; field++) {
-        int column = parser->columns[field];
-        if (column == TR_NO_COLUMN)
-            values[field] = TR_UNDEFINED;
-        else if (!tr_quick_number(cells[column], &values[field]) &&
-                 !tr_parse_decimal(cells[column].text, cells[column].length, &values[field]) &&
-                 !tr_row_number(parser, cells, column, &values[field], fault))
-            return false;
-    }
-    return true;
-}
-
-/* Takes ordinary lines from the start of the text, while there are rows to spare. */
-TR_QUICK const char *take_lines(tr_parser *parser, const char *at, const char *end, bool has_quotes,
-                                bool is_plain, tr_parsed *out, tr_fault *fault)
-{
-    const tr_format *format = parser->format;
-    const char delimiter = format->dialect.delimiter;
-    const size_t width = format->column_count;
-    const size_t series_count = tr_max_size(format->series_count, 1);
-    const int close = tr_layout_find(parser->wanted, "close");
-    const tr_rows rows = out->rows;
-    tr_cell *cells = parser->splitter.cells;
-    size_t row = rows.count;
-    size_t record = out->records;
-    for (; at < end && row + series_count <= rows.capacity; record++) {
-        size_t count, quotes = 0;
-        const char *feed =
-            tr_quick_split(at, delimiter, has_quotes, cells, width + 2, &count, &quotes);
-        if (!feed || feed >= end || feed - at >= TR_MAX_LINE_BYTES) break;
-        if (quotes && !tr_quick_unquote(cells, count, quotes)) break;
-        if (count != width && (count < width || !tr_row_check_cells(format, cells, count, fault)))
-            break;
-        if (is_plain) {
-            tr_value *values = rows.values + row * rows.field_count;
-            if (!read_time(parser, format, cells, record, &rows.time_ns[row], fault) ||
-                !read_plain_values(parser, cells, rows.field_count, values, fault) ||
-                values[close] == TR_UNDEFINED ||
-                !read_symbol(parser, format, cells, 0, &rows.symbol[row], fault))
-                break;
-            row++;
-        } else {
-            if (format->shape == TR_GRID && tr_is_blank((tr_cell){at, (size_t)(feed - at)})) break;
-            out->records = record;
-            if (!add_record(parser, cells, out, fault)) break;
-            row = out->rows.count;
-        }
-        at = feed + 1;
-    }
-    out->rows.count = row;
-    out->records = record;
-    return at;
-}
-
-static const char *take_ordinary_lines(tr_parser *parser, const char *at, const char *end,
-                                       bool has_quotes, tr_parsed *out, tr_fault *fault)
-{
-    char delimiter = parser->format->dialect.delimiter;
-    size_t records = out->records;
-    if (delimiter == '\0' || delimiter == ' ') return at;
-    if (!parser->is_plain)
-        at = take_lines(parser, at, end, has_quotes, false, out, fault);
-    else if (has_quotes)
-        at = take_lines(parser, at, end, true, true, out, fault);
-    else
-        at = take_lines(parser, at, end, false, true, out, fault);
-    out->lines += out->records - records;
-    return at;
-}
-
 static bool add_cut_record(tr_parser *parser, const tr_record *record, tr_parsed *out,
                            tr_fault *fault)
 {
@@ -200,7 +55,9 @@ static bool add_cut_record(tr_parser *parser, const tr_record *record, tr_parsed
     if (!tr_row_check_cells(format, splitter->cells, splitter->count, fault)) return false;
     for (size_t i = splitter->count; i < format->column_count; i++)
         splitter->cells[i] = (tr_cell){splitter->copies.data, 0};
-    return add_record(parser, splitter->cells, out, fault);
+    int64_t time_ns = (int64_t)out->records;
+    return (format->shape == TR_GRID || tr_row_time(parser, splitter->cells, &time_ns, fault)) &&
+           tr_row_add(parser, splitter->cells, time_ns, out, fault);
 }
 
 static bool take_record(tr_parser *parser, tr_cell line, const tr_record *record, tr_parsed *out,
@@ -230,29 +87,23 @@ static bool take_record(tr_parser *parser, tr_cell line, const tr_record *record
 static bool parse_records(tr_parser *parser, tr_cell text, bool final, tr_parsed *out,
                           tr_fault *fault)
 {
-    const char *end = text.text + text.length;
     size_t series_count = tr_max_size(parser->format->series_count, 1);
+    bool has_batches = parser->dialect.delimiter && parser->dialect.delimiter != ' ';
     bool has_quotes = memchr(text.text, '"', text.length);
-    while (out->length < text.length) {
-        const char *at =
-            take_ordinary_lines(parser, text.text + out->length, end, has_quotes, out, fault);
-        out->length = (size_t)(at - text.text);
-        if (fault->is_fatal) return false;
-        if (at == end) break;
-        if (out->rows.count + series_count > out->rows.capacity) {
-            if (!tr_rows_reserve(&out->rows, out->rows.count + series_count + SPARE_ROWS,
-                                 &fault->why))
-                return false;
-            continue;
-        }
+    for (;;) {
+        if ((has_batches && !tr_take_batches(parser, text, has_quotes, out, fault)) ||
+            !tr_rows_reserve(&out->rows, out->rows.count + series_count, &fault->why))
+            return false;
         tr_record record;
-        tr_cell rest = {at, (size_t)(end - at)};
+        tr_cell rest = {text.text + out->length, text.length - out->length};
+        if (rest.length == 0) break;
         if (!tr_split(&parser->splitter, &parser->dialect, rest, final, &record, &fault->why))
             return false;
         if ((record.length ? record.length : rest.length) > TR_MAX_LINE_BYTES)
             return tr_fail(&fault->why, TR_LONG_LINE);
         if (!record.length) break;
-        if (!take_record(parser, (tr_cell){at, record.length}, &record, out, fault)) return false;
+        if (!take_record(parser, (tr_cell){rest.text, record.length}, &record, out, fault))
+            return false;
         out->length += record.length;
         out->lines += record.lines;
     }

@@ -29,8 +29,8 @@ bool tr_parser_bind(tr_parser *parser, const tr_format *format, tr_error *err)
     parser->format = NULL;
     if (!TR_GROW(parser->columns, parser->column_capacity, places, err) ||
         !TR_GROW(parser->series_symbols, parser->series_capacity, series_count, err) ||
-        !TR_GROW(parser->splitter.cells, parser->splitter.capacity, format->column_count + 2 + 64,
-                 err))
+        !TR_GROW(parser->splitter.cells, parser->splitter.capacity,
+                 TR_BATCH_CELLS + format->column_count + 2 + 64, err))
         return false;
     for (size_t i = 0; i < format->series_count; i++)
         if (!tr_symbols_intern(parser->reading->symbols, format->series[i],
@@ -48,7 +48,7 @@ bool tr_parser_bind(tr_parser *parser, const tr_format *format, tr_error *err)
                        format->role[TR_BID] < 0 && format->role[TR_ACTION] < 0 &&
                        format->role[TR_SYMBOL_SUFFIX] < 0 && !reading->adjusted &&
                        !reading->of_splits && tr_layout_find(parser->wanted, "raw_close") < 0 &&
-                       tr_layout_find(parser->wanted, "close") >= 0;
+                       parser->close_field >= 0 && format->shape != TR_GRID;
     return true;
 }
 
@@ -76,7 +76,7 @@ static void remember_day(tr_parser *parser, const tr_cell *cells, const tr_momen
     if (!is_dated || moment->has_clock == parser->format->dates_only || moment->half_day) return;
     tr_cell date = cells[rule->column];
     tr_cell zone = {date.text, 0};
-    *memo = (tr_day_memo){.midnight_ns = time_ns};
+    *memo = (tr_day_memo){.has_no_clock = parser->format->dates_only, .midnight_ns = time_ns};
     if (!parser->format->dates_only) {
         tr_cell clock = rule->clock_column >= 0 ? cells[rule->clock_column] : date;
         if (clock.length < moment->clock_at + 8 || tr_trim(clock).text != clock.text) return;
@@ -217,8 +217,9 @@ static tr_value adjust(tr_value price, const tr_value *helpers)
                                 tr_value_double(helpers[TR_SLOT_CLOSE]));
 }
 
-bool tr_row_values(tr_parser *parser, const tr_cell *cells, size_t series, tr_value *values,
-                   bool *has_price, tr_fault *fault)
+/* Sets the wanted fields of one series, and says whether it has a price. */
+static bool read_values(tr_parser *parser, const tr_cell *cells, size_t series, tr_value *values,
+                        bool *has_price, tr_fault *fault)
 {
     const tr_format *format = parser->format;
     size_t field_count = parser->wanted->field_count;
@@ -251,6 +252,32 @@ bool tr_row_values(tr_parser *parser, const tr_cell *cells, size_t series, tr_va
             return false;
         if (adjusts && role < TR_FIELD_ROLES && role != TR_VOLUME) *value = adjust(*value, helpers);
     }
+    return true;
+}
+
+bool tr_row_add(tr_parser *parser, const tr_cell *cells, int64_t time_ns, tr_parsed *out,
+                tr_fault *fault)
+{
+    const int *role = parser->format->role;
+    tr_rows *rows = &out->rows;
+    size_t series_count = tr_max_size(parser->format->series_count, 1);
+    size_t row = rows->count;
+    for (size_t series = 0; series < series_count; series++) {
+        bool has_price;
+        if (!read_values(parser, cells, series, rows->values + row * rows->field_count, &has_price,
+                         fault))
+            return false;
+        rows->time_ns[row] = time_ns;
+        rows->symbol[row] = parser->series_symbols[series];
+        bool is_known =
+            role[TR_SYMBOL] == TR_NO_COLUMN ||
+            (role[TR_SYMBOL_SUFFIX] == TR_NO_COLUMN &&
+             tr_symbol_cache_find(&parser->symbols, cells[role[TR_SYMBOL]], &rows->symbol[row]));
+        if (!is_known && !tr_row_symbol(parser, cells, &rows->symbol[row], fault)) return false;
+        row += has_price;
+    }
+    out->no_price += rows->count + series_count - row;
+    rows->count = row;
     return true;
 }
 

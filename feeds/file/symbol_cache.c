@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { FIRST_BITS = 7, MOST_BITS = 17, SLOTS_A_SYMBOL = 16 };
+enum { FIRST_BITS = 7, MOST_BITS = 17, SLOTS_A_SYMBOL = 8 };
 
 static bool resize(tr_symbol_cache *cache, unsigned bits, tr_error *err)
 {

@@ -187,11 +187,30 @@ static void scan_compact_date(scanner *s, size_t digits, tr_moment *out)
     out->parts[2] = take_number(s, out->order == TR_YMD || out->short_year ? 2 : 4);
 }
 
+/* YYYY-MM-DD is most of what is read, so it skips the general steps. */
+static bool take_iso_date(scanner *s, tr_moment *out)
+{
+    const char *at = s->at;
+    if (s->end - at < 10 || at[4] != '-' || at[7] != '-') return false;
+    bool fits = !tr_is_digit(peek(s, 10));
+#pragma GCC unroll 10
+    for (size_t i = 0; i < 10; i++)
+        fits &= i == 4 || i == 7 || tr_is_digit(at[i]);
+    if (!fits) return false;
+    out->parts[0] = ((at[0] - '0') * 10 + at[1] - '0') * 100 + (at[2] - '0') * 10 + at[3] - '0';
+    out->parts[1] = (at[5] - '0') * 10 + at[6] - '0';
+    out->parts[2] = (at[8] - '0') * 10 + at[9] - '0';
+    out->order = TR_YMD;
+    s->at += 10;
+    return true;
+}
+
 static bool scan_date(scanner *s, tr_moment *out)
 {
+    out->has_date = true;
+    if (take_iso_date(s, out)) return true;
     skip_weekday(s);
     size_t digits = count_digits(s);
-    out->has_date = true;
     if (digits < 6) return scan_separated_date(s, out);
     if (digits == 7) return false;
     scan_compact_date(s, digits, out);

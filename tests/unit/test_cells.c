@@ -1,6 +1,7 @@
 /* Numbers and times against the C library, and the shortcuts against the general parsers. */
 #include "engine/base/memory.h"
 #include "engine/base/random.h"
+#include "feeds/file/number_column.h"
 #include "feeds/file/numbers.h"
 #include "feeds/file/quick.h"
 
@@ -57,21 +58,28 @@ static void ties_between_doubles_go_to_the_even_one(void **state)
 static void quick_numbers_agree_or_decline(void **state)
 {
     (void)state;
+    enum { COUNT = 7 }; /* four at once, and three alone */
     static const char alphabet[] = "0000123456789....-e ,/:\x1e\xb9";
     uint64_t random = 2;
     size_t taken = 0;
-    for (int trial = 0; trial < 5 * TRIALS; trial++) {
+    for (int trial = 0; trial < TRIALS; trial++) {
         char text[32];
+        tr_cell cells[COUNT];
+        tr_value quick[COUNT], general;
         for (size_t i = 0; i < sizeof text; i++)
             text[i] = alphabet[tr_random_below(&random, trial % 2 ? 15 : sizeof alphabet - 1)];
-        tr_cell cell = {text, tr_random_below(&random, 18)};
-        tr_value quick, general;
-        if (!tr_quick_number(cell, &quick)) continue;
-        taken++;
-        if (!tr_parse_decimal(text, cell.length, &general) || quick != general)
-            fail_msg("%.*s", (int)cell.length, text);
+        for (size_t i = 0; i < COUNT; i++)
+            cells[i] = (tr_cell){text + i, tr_random_below(&random, 12)};
+        uint64_t declined = tr_quick_numbers(cells, 1, COUNT, quick, 1);
+        for (size_t i = 0; i < COUNT; i++) {
+            assert_int_equal(declined >> i & 1, !tr_quick_number(cells[i], &general));
+            if (declined >> i & 1) continue;
+            taken++;
+            if (!tr_parse_decimal(cells[i].text, cells[i].length, &general) || quick[i] != general)
+                fail_msg("%.*s", (int)cells[i].length, cells[i].text);
+        }
     }
-    assert_true(taken > TRIALS / 2);
+    assert_true(taken > TRIALS);
 }
 
 static void dressed_numbers_need_whole_groups(void **state)
