@@ -1,6 +1,6 @@
 /* What was published: each symbol's latest row, and the last rows of all for fetching again. */
-#ifndef TR_HISTORY_H
-#define TR_HISTORY_H
+#ifndef TR_WIRE_HISTORY_H
+#define TR_WIRE_HISTORY_H
 
 #include "engine/pipeline.h"
 

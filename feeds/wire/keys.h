@@ -1,6 +1,6 @@
 /* CURVE keys, in the certificate files that CZMQ and pyzmq read and write. */
-#ifndef TR_KEYS_H
-#define TR_KEYS_H
+#ifndef TR_WIRE_KEYS_H
+#define TR_WIRE_KEYS_H
 
 #include "engine/base/bytes.h"
 

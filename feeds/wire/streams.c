@@ -6,19 +6,20 @@
 #define ASK_AGAIN_NS (TR_SECOND_NS / 4)
 enum { LAST_ACK_LINGER_MS = 200 };
 
-static tr_stream *find_or_add(tr_streams *streams, uint64_t id)
+static tr_stream_position *find_or_add(tr_streams *streams, uint64_t id)
 {
-    tr_stream *place = streams->items;
-    for (tr_stream *stream = streams->items; stream < streams->items + streams->count; stream++) {
+    tr_stream_position *place = streams->items;
+    for (tr_stream_position *stream = streams->items; stream < streams->items + streams->count;
+         stream++) {
         if (stream->id == id) return stream;
         if (stream->heard_ns < place->heard_ns) place = stream;
     }
     if (streams->count < TR_MAX_STREAMS) place = &streams->items[streams->count++];
-    *place = (tr_stream){.id = id};
+    *place = (tr_stream_position){.id = id};
     return place;
 }
 
-static void move_to(tr_streams *streams, tr_stream *stream, uint64_t next)
+static void move_to(tr_streams *streams, tr_stream_position *stream, uint64_t next)
 {
     stream->next = next;
     stream->ended = stream->end_heard = stream->must_ask = false;
@@ -29,7 +30,7 @@ static void move_to(tr_streams *streams, tr_stream *stream, uint64_t next)
 size_t tr_streams_take(tr_streams *streams, const tr_batch_header *header, void *socket,
                        int64_t now_ns)
 {
-    tr_stream *stream = find_or_add(streams, header->stream);
+    tr_stream_position *stream = find_or_add(streams, header->stream);
     stream->heard_ns = now_ns;
     stream->ack_to = header->flags & TR_BATCH_WANTS_ACK ? socket : NULL;
     uint64_t oldest = stream->ack_to ? header->oldest : header->first;
@@ -76,7 +77,8 @@ bool tr_streams_last_ended(const tr_streams *streams, int64_t after_ns)
 
 void tr_streams_acknowledge(tr_streams *streams, uint64_t receiver)
 {
-    for (tr_stream *stream = streams->items; stream < streams->items + streams->count; stream++) {
+    for (tr_stream_position *stream = streams->items; stream < streams->items + streams->count;
+         stream++) {
         if (!stream->ack_to) continue;
         tr_ack ack = {.version = TR_WIRE_VERSION,
                       .flags = (stream->must_ask ? TR_ACK_RESEND : 0) |
@@ -109,8 +111,8 @@ bool tr_streams_restore(tr_streams *streams, tr_cursor *in, int64_t now_ns, tr_e
     uint64_t count = tr_cursor_u64(in);
     if (count > TR_MAX_STREAMS) in->failed = true;
     for (streams->count = 0; streams->count < count && !in->failed; streams->count++) {
-        tr_stream *stream = &streams->items[streams->count];
-        *stream = (tr_stream){.id = tr_cursor_u64(in), .heard_ns = now_ns};
+        tr_stream_position *stream = &streams->items[streams->count];
+        *stream = (tr_stream_position){.id = tr_cursor_u64(in), .heard_ns = now_ns};
         stream->next = tr_cursor_u64(in);
         stream->ended = tr_cursor_u64(in);
     }

@@ -17,11 +17,11 @@ typedef struct {
     int64_t asked_ns; /* when `next` was last asked for, or 0 */
     bool must_ask;
     void *ack_to; /* the socket that is owed an acknowledgement, or NULL */
-} tr_stream;
+} tr_stream_position;
 
 /* Start zeroed. */
 typedef struct {
-    tr_stream items[TR_MAX_STREAMS];
+    tr_stream_position items[TR_MAX_STREAMS];
     size_t count;
     bool moved;   /* the owner clears this */
     bool end_due; /* and this */

@@ -9,7 +9,7 @@ const ROLES = [
 function roleOf(bin, period) {
   const slack = period.step / 1000, top = bin.edge + bin.width - slack;
   if (period.point_of_control >= bin.edge - slack && period.point_of_control < top) return ROLES[0];
-  return top > period.value_area_low && bin.edge + slack < period.value_area_high ? ROLES[1] : ROLES[2];
+  return top > period.value_area_low && bin.edge - slack < period.value_area_high ? ROLES[1] : ROLES[2];
 }
 
 // A histogram on its side for each period, all on one price axis.
@@ -62,6 +62,6 @@ function drawReport() {
     const periods = allPeriods.filter((period) => period.symbol === symbol);
     const bins = allBins.filter((bin) => bin.symbol === symbol);
     if (bins.length) drawProfiles(area, periods, bins);
-    addTable(addCard(area, symbol), [["Period", (period) => period.time], ...figures], periods);
+    addTable(addCard(area, symbol, "Prices are the lower edges of their bins."), [["Period", (period) => period.time], ...figures], periods);
   });
 }
