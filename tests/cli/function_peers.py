@@ -85,6 +85,13 @@ TALIB = {
     "ad()": lambda b: ta.AD(*hlc(b), b.volume),
     # In thousands: near 0 it is the difference of two averages of about 1e9.
     "adosc()/1000": lambda b: ta.ADOSC(*hlc(b), b.volume, 3, 10) / 1000,
+    "log(close)+sqrt(open)+exp(high/low)+floor(low)+ceil(high)": lambda b: (
+        ta.LN(b.close)
+        + ta.SQRT(b.open)
+        + ta.EXP(b.high / b.low)
+        + ta.FLOOR(b.low)
+        + ta.CEIL(b.high)
+    ),
     "mfi()": lambda b: ta.MFI(*hlc(b), b.volume, 14),
 }
 

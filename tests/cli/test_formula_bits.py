@@ -72,5 +72,6 @@ def test_nested_formulas(tmp_path, device, seed):
 def test_every_function_in_one_run(tmp_path, device, seed):
     dice = random.Random(seed)
     formulas = [random_call(dice, name, parameters, 1) for name, parameters in functions()]
-    bars = make_bars(seed, symbols=21, length=300, step="90min", ragged=seed % 2 == 0)
-    assert_same_bits(save(bars, tmp_path), formulas, device, [777, 100_000])
+    for ragged, rows in [(True, 777), (False, 100_000)]:
+        bars = make_bars(seed, symbols=21, length=300, step="90min", ragged=ragged)
+        assert_same_bits(save(bars, tmp_path), formulas, device, [rows])
