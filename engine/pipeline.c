@@ -277,5 +277,6 @@ int64_t tr_pipeline_last_time(const tr_pipeline *pipeline)
 bool tr_pipeline_report(const tr_pipeline *pipeline, tr_notes *notes, tr_error *err)
 {
     return tr_bars_report(pipeline->bars, notes, err) &&
-           tr_groups_report(pipeline->groups, notes, err);
+           tr_groups_report(pipeline->groups, notes, err) &&
+           tr_graph_report(pipeline->graph, pipeline->options.symbols, notes, err);
 }

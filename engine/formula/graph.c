@@ -260,6 +260,25 @@ tr_graph *tr_graph_compile(const tr_settings *settings, const tr_layout *layout,
     return NULL;
 }
 
+bool tr_graph_report(const tr_graph *graph, const tr_symbols *symbols, tr_notes *notes,
+                     tr_error *err)
+{
+    const char *first = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < graph->node_count; i++) {
+        const tr_node *node = &graph->nodes[i];
+        uint32_t symbol;
+        if (node->kind != TR_NODE_IS_SYMBOL ||
+            tr_symbols_find(symbols, node->text, strlen(node->text), &symbol))
+            continue;
+        if (count++ == 0) first = node->text;
+    }
+    return !first ||
+           tr_notes_add(notes, "unknown_symbols", count, err,
+                        "symbols that formulas name and the input lacks: %zu (%s%s)", count,
+                        tr_show(first, strlen(first)).text, count > 1 ? ", ..." : "");
+}
+
 void tr_graph_free(tr_graph *graph)
 {
     if (!graph) return;

@@ -2,8 +2,10 @@
 #ifndef TR_GRAPH_H
 #define TR_GRAPH_H
 
+#include "engine/base/notes.h"
 #include "engine/base/rows.h"
 #include "engine/base/settings.h"
+#include "engine/base/symbols.h"
 #include "engine/formula/operator.h"
 #include "engine/section/section.h"
 
@@ -75,5 +77,9 @@ void tr_graph_free(tr_graph *graph);
  * that varies. Refuses what a literal would be refused for, such as a window of 0. Constants that
  * vary are NaN until then. */
 bool tr_graph_bind(tr_graph *graph, const double *parameters, tr_error *err);
+
+/* Adds the symbols that formulas name and that never came. */
+bool tr_graph_report(const tr_graph *graph, const tr_symbols *symbols, tr_notes *notes,
+                     tr_error *err);
 
 #endif

@@ -77,6 +77,12 @@ def test_the_universe_may_rank_and_leave_out_a_benchmark(tmp_path):
     assert_near(ours[formulas[2]], bars.groupby("time").close.transform("first"))
 
 
+def test_a_symbol_that_never_comes_is_reported(tmp_path):
+    source = save(make_bars(seed=3, symbols=2, length=5), tmp_path)
+    assert "lacks: 1 (s01)" in tickrank("run", source, "-i", "a=of(close,'s01')").stderr
+    assert "lacks" not in tickrank("run", source, "-i", "a=of(close,'S01')").stderr
+
+
 def test_real_sectors_warn_of_the_symbols_they_lack(data):
     options = ["--groups", f"sector={data / 'sectors.csv'}:GICS Sector", "--keep", "r == 1"]
     done = tickrank("run", data / "sp500", "-i", "r=rank(close, by=sector)", *options)
