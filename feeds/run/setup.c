@@ -119,11 +119,12 @@ static bool open_pipeline(tr_job *job, tr_results_fn *on_results, tr_error *err)
         job->distributions = tr_distributions_new(&job->settings, job->pipeline, err);
         if (!job->distributions) return false;
     }
+    job->bars_layout = *tr_bars_layout(tr_pipeline_bars(job->pipeline));
     const tr_columns *columns = tr_pipeline_columns(job->pipeline);
     job->columns = (tr_writer_options){.column_count = columns->stored_count,
                                        .names = columns->names,
                                        .keep = columns->keep,
-                                       .layout = tr_bars_layout(tr_pipeline_bars(job->pipeline)),
+                                       .layout = &job->bars_layout,
                                        .symbols = job->symbols,
                                        .calendar = tr_pipeline_calendar(job->pipeline)};
     return job->mode != TR_RUN_CONTINUE || check_same_kind(job, err);

@@ -28,6 +28,7 @@ typedef struct {
     int64_t saved_until_ns;
     uint64_t rows_not_later;
 
+    tr_layout bars_layout; /* a copy, since a restart frees the pipeline's */
     tr_writer_options columns;
     tr_writer *writer;
     tr_csv_output *csv;
