@@ -1,8 +1,10 @@
 /* The fast path: ordinary lines are cut in batches, and read a column at a time so that the
  * processor overlaps the work of many rows. A line that fails here is left for parser.c. */
 #include "engine/base/memory.h"
-#include "feeds/file/number_column.h"
 #include "feeds/file/row.h"
+#include "feeds/file/vector.h"
+
+#define HOUR_NS (3600 * TR_SECOND_NS)
 
 typedef struct {
     size_t count; /* a step that fails at a row drops it and those after it */
@@ -11,8 +13,8 @@ typedef struct {
     const char *starts[TR_BATCH_ROWS + 1];
 } batch;
 
-TR_QUICK void cut_lines(const tr_format *format, const char *end, bool has_quotes, batch *lines,
-                        tr_fault *fault)
+TR_QUICK void cut_lines(const tr_format *format, const char *end, bool has_quotes, tr_find_fn *find,
+                        batch *lines, tr_fault *fault)
 {
     const char delimiter = format->dialect.delimiter;
     const size_t width = lines->width, most = lines->count;
@@ -22,7 +24,7 @@ TR_QUICK void cut_lines(const tr_format *format, const char *end, bool has_quote
     for (; row < most && at < end; cells += width) {
         size_t count, quotes = 0;
         const char *feed =
-            tr_quick_split(at, delimiter, has_quotes, cells, width + 2, &count, &quotes);
+            tr_quick_split(at, delimiter, has_quotes, find, cells, width + 2, &count, &quotes);
         if (!feed || feed >= end || feed - at >= TR_MAX_LINE_BYTES) break;
         if (quotes && !tr_quick_unquote(cells, count, quotes)) break;
         if (count != width && (count < width || !tr_row_check_cells(format, cells, count, fault)))
@@ -30,6 +32,39 @@ TR_QUICK void cut_lines(const tr_format *format, const char *end, bool has_quote
         lines->starts[++row] = at = feed + 1;
     }
     lines->count = row;
+}
+
+#ifdef TR_AVX2
+static inline TR_AVX2 uint64_t find_with_avx2(const char *text, char wanted)
+{
+    __m256i low =
+        _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)text), _mm256_set1_epi8(wanted));
+    __m256i high =
+        _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)(text + 32)), _mm256_set1_epi8(wanted));
+    return (uint32_t)_mm256_movemask_epi8(low) | (uint64_t)(uint32_t)_mm256_movemask_epi8(high)
+                                                     << 32;
+}
+
+static TR_AVX2 void cut_with_avx2(const tr_format *format, const char *end, bool has_quotes,
+                                  batch *lines, tr_fault *fault)
+{
+    if (has_quotes)
+        cut_lines(format, end, true, find_with_avx2, lines, fault);
+    else
+        cut_lines(format, end, false, find_with_avx2, lines, fault);
+}
+#endif
+
+static void cut_batch(const tr_format *format, const char *end, bool has_quotes, batch *lines,
+                      tr_fault *fault)
+{
+#ifdef TR_AVX2
+    if (tr_has_avx2()) {
+        cut_with_avx2(format, end, has_quotes, lines, fault);
+        return;
+    }
+#endif
+    cut_lines(format, end, has_quotes, tr_find_bytes, lines, fault);
 }
 
 /* A date like the last, and the clock that follows it in its cell or has `clock_cell`. */
@@ -51,47 +86,74 @@ TR_QUICK bool read_same_day(const tr_day_memo *memo, tr_cell date, const tr_cell
     return tr_keys_equal(tr_key_of(clock.text + length, memo->zone_length), memo->zone);
 }
 
-/* Both return the first row from `row` on that they decline. */
-static size_t read_epochs(const tr_time_rule *rule, const batch *lines, size_t row, int64_t *times)
+static bool read_time(tr_parser *parser, const tr_cell *cells, int64_t *time_ns, tr_fault *fault)
 {
-    const size_t width = lines->width, count = lines->count;
-    const tr_cell *cells = lines->cells + rule->column;
-    const int unit = rule->unit;
-    while (row < count && tr_quick_epoch(cells[row * width], unit, &times[row]))
-        row++;
-    return row;
+    const tr_time_rule *rule = &parser->format->time;
+    const tr_cell *clock = rule->clock_column == TR_NO_COLUMN ? NULL : &cells[rule->clock_column];
+    if (parser->day.is_known && read_same_day(&parser->day, cells[rule->column], clock, time_ns)) {
+        if (parser->day.is_local)
+            *time_ns = tr_calendar_to_utc(parser->reading->calendar, *time_ns);
+        return true;
+    }
+    return (rule->form == TR_TIME_EPOCH &&
+            tr_quick_epoch(cells[rule->column], rule->unit, time_ns)) ||
+           tr_row_time(parser, cells, time_ns, fault);
 }
 
-static size_t read_same_days(const tr_parser *parser, const batch *lines, size_t first,
-                             int64_t *times)
+/* Of an epoch time in seconds or less, with ten digits of seconds. */
+static bool find_epoch_digits(tr_cell cell, int64_t time_ns, tr_time_digits *digits)
 {
-    const tr_time_rule rule = parser->format->time;
-    const tr_day_memo memo = parser->day;
-    const size_t width = lines->width, count = lines->count;
-    size_t row = first;
-    for (const tr_cell *cells = lines->cells + row * width; row < count; row++, cells += width) {
-        int64_t time_ns;
-        if (!read_same_day(&memo, cells[rule.column],
-                           rule.clock_column < 0 ? NULL : &cells[rule.clock_column], &time_ns))
-            break;
-        times[row] = time_ns;
-    }
-    for (size_t i = first; memo.is_local && i < row; i++)
-        times[i] = tr_calendar_to_utc(parser->reading->calendar, times[i]);
-    return row;
+    enum { SECONDS_DIGITS = 10 };
+    bool has_point = cell.text[SECONDS_DIGITS] == '.' && cell.length > SECONDS_DIGITS;
+    *digits = (tr_time_digits){SECONDS_DIGITS - 4, false, 4 + has_point,
+                               cell.length - SECONDS_DIGITS - has_point};
+    int64_t seconds_ns;
+    for (size_t i = 0; i < digits->fraction_digits && i < 9; i++)
+        if (!tr_is_digit(cell.text[SECONDS_DIGITS + has_point + i])) return false;
+    return digits->fraction_digits <= 9 &&
+           tr_quick_epoch((tr_cell){cell.text, SECONDS_DIGITS}, TR_UNIT_BY_SIZE, &seconds_ns) &&
+           time_ns >= seconds_ns && time_ns - seconds_ns < TR_SECOND_NS;
+}
+
+static bool find_clock_digits(const tr_parser *parser, tr_cell cell, int64_t time_ns,
+                              tr_time_digits *digits)
+{
+    const tr_day_memo *memo = &parser->day;
+    int64_t local_ns;
+    if (!memo->is_known || memo->has_no_clock || !read_same_day(memo, cell, NULL, &local_ns))
+        return false;
+    size_t clock_length = cell.length - memo->date_length - memo->zone_length;
+    *digits = (tr_time_digits){memo->date_length + strlen("HH:"), true, strlen("MM:SS."),
+                               clock_length > 8 ? clock_length - 9 : 0};
+    /* The zone's offset must hold for the whole hour. */
+    int64_t hour_ns = local_ns - (local_ns - memo->midnight_ns) % HOUR_NS;
+    const tr_calendar *calendar = parser->reading->calendar;
+    return !memo->is_local ||
+           (tr_calendar_to_utc(calendar, hour_ns) - hour_ns == time_ns - local_ns &&
+            tr_calendar_to_utc(calendar, hour_ns + HOUR_NS - 1) - (hour_ns + HOUR_NS - 1) ==
+                time_ns - local_ns);
 }
 
 static void read_times(tr_parser *parser, batch *lines, int64_t *times, tr_fault *fault)
 {
     const tr_time_rule *rule = &parser->format->time;
-    for (size_t row = 0; row < lines->count; row++) {
-        if (parser->day.is_known)
-            row = read_same_days(parser, lines, row, times);
-        else if (rule->form == TR_TIME_EPOCH)
-            row = read_epochs(rule, lines, row, times);
-        if (row < lines->count &&
-            !tr_row_time(parser, lines->cells + row * lines->width, &times[row], fault))
-            lines->count = row;
+    if (lines->count == 0 || !read_time(parser, lines->cells, times, fault)) {
+        lines->count = 0;
+        return;
+    }
+    uint64_t unread = tr_first_bits(lines->count) & ~1ULL;
+    if (unread && rule->column != TR_NO_COLUMN && rule->clock_column == TR_NO_COLUMN) {
+        const tr_cell *cells = lines->cells + rule->column;
+        tr_time_digits digits;
+        if (rule->form == TR_TIME_EPOCH ? find_epoch_digits(*cells, *times, &digits)
+                                        : find_clock_digits(parser, *cells, *times, &digits))
+            unread = tr_quick_near_times(cells, lines->width, lines->count, &digits, times);
+    }
+    for (; unread; unread &= unread - 1) {
+        size_t row = (size_t)__builtin_ctzll(unread);
+        if (read_time(parser, lines->cells + row * lines->width, &times[row], fault)) continue;
+        lines->count = row;
+        return;
     }
 }
 
@@ -202,10 +264,7 @@ bool tr_take_batches(tr_parser *parser, tr_cell text, bool has_quotes, tr_parsed
             return false;
         lines.count = size;
         lines.starts[0] = text.text + out->length;
-        if (has_quotes)
-            cut_lines(format, text.text + text.length, true, &lines, fault);
-        else
-            cut_lines(format, text.text + text.length, false, &lines, fault);
+        cut_batch(format, text.text + text.length, has_quotes, &lines, fault);
         (parser->is_plain ? read_columns : read_rows)(parser, &lines, out, fault);
         out->length = (size_t)(lines.starts[lines.count] - text.text);
         out->lines += lines.count;

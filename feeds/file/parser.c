@@ -8,7 +8,7 @@ tr_parser *tr_parser_new(const tr_reading *reading, const tr_layout *wanted, tr_
 {
     tr_parser *parser = calloc(1, sizeof *parser);
     if (!parser || !tr_symbol_cache_start(&parser->symbols, err)) {
-        free(parser);
+        tr_parser_free(parser);
         tr_fail_memory(err);
         return NULL;
     }
@@ -28,7 +28,7 @@ void tr_parser_free(tr_parser *parser)
 {
     if (!parser) return;
     tr_splitter_free(&parser->splitter);
-    free(parser->symbols.slots);
+    tr_symbol_cache_free(&parser->symbols);
     free(parser->columns);
     free(parser->series_symbols);
     free(parser);

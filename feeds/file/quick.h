@@ -7,7 +7,7 @@
 #include "feeds/file/words.h"
 
 #ifdef __SSE2__
-#include <emmintrin.h>
+#include <immintrin.h>
 #endif
 
 #define TR_QUICK static inline __attribute__((always_inline))
@@ -27,7 +27,9 @@ TR_QUICK uint64_t tr_zero_bytes(uint64_t word)
 }
 
 /* A bit for each of 64 bytes that equals `wanted`. */
-TR_QUICK uint64_t tr_find_bytes(const char *text, char wanted)
+typedef uint64_t tr_find_fn(const char *text, char wanted);
+
+static inline uint64_t tr_find_bytes(const char *text, char wanted)
 {
     uint64_t found = 0;
 #ifdef __SSE2__
@@ -143,16 +145,16 @@ TR_QUICK bool tr_quick_clock(const char *text, size_t length, int64_t *clock_ns)
 /* Cuts a line at its delimiters into at most `room` cells, which it may overrun by 64. Returns the
  * line feed, or NULL for a line with too many cells. Counts the line's quotes. */
 TR_QUICK const char *tr_quick_split(const char *line, char delimiter, bool has_quotes,
-                                    tr_cell *cells, size_t room, size_t *count, size_t *quotes)
+                                    tr_find_fn *find, tr_cell *cells, size_t room, size_t *count,
+                                    size_t *quotes)
 {
     tr_cell *cell = cells;
     const char *start = line;
     for (const char *window = line; cell < cells + room; window += 64) {
-        uint64_t feeds = tr_find_bytes(window, '\n');
+        uint64_t feeds = find(window, '\n');
         uint64_t within = (feeds & -feeds) - 1;
-        if (has_quotes)
-            *quotes += (size_t)__builtin_popcountll(tr_find_bytes(window, '"') & within);
-        for (uint64_t cuts = tr_find_bytes(window, delimiter) & within; cuts; cuts &= cuts - 1) {
+        if (has_quotes) *quotes += (size_t)__builtin_popcountll(find(window, '"') & within);
+        for (uint64_t cuts = find(window, delimiter) & within; cuts; cuts &= cuts - 1) {
             const char *cut = window + __builtin_ctzll(cuts);
             *cell++ = (tr_cell){start, (size_t)(cut - start)};
             start = cut + 1;

@@ -7,40 +7,44 @@
 
 typedef struct {
     tr_key key;
-    uint32_t length; /* 0 in a free slot */
+    uint32_t length;
     uint32_t symbol;
 } tr_cached_symbol;
 
-/* Open addressing, sparse so that nearly every search ends at its first slot. Free `slots`. */
+/* Open addressing. The slots are sparse, so that nearly every search ends at the first, and the
+ * entries are dense, so that a market's symbols stay in the nearest caches. */
 typedef struct {
-    tr_cached_symbol *slots;
+    uint16_t *slots; /* each is an entry's place, or 0 */
     unsigned bits;
+    tr_cached_symbol *entries; /* from 1 */
     size_t count;
+    size_t capacity;
 } tr_symbol_cache;
 
+/* Free the cache also after a failure. */
 bool tr_symbol_cache_start(tr_symbol_cache *cache, tr_error *err);
+void tr_symbol_cache_free(tr_symbol_cache *cache);
 
 /* Keeps nothing of a long cell, or once the cache is full. */
 bool tr_symbol_cache_add(tr_symbol_cache *cache, tr_cell cell, uint32_t symbol, tr_error *err);
 
 /* The key's slot, or the free one where it belongs. */
-TR_QUICK tr_cached_symbol *tr_symbol_slot(const tr_symbol_cache *cache, tr_key key, size_t length)
+TR_QUICK uint16_t *tr_symbol_slot(const tr_symbol_cache *cache, tr_key key, size_t length)
 {
     uint64_t hash = (key.low + key.high * 0xc2b2ae3d27d4eb4f) * 0x9e3779b97f4a7c15;
-    hash = (hash ^ hash >> 29) * 0xbf58476d1ce4e5b9;
     for (size_t at = hash >> (64 - cache->bits);; at = (at + 1) & ((1U << cache->bits) - 1)) {
-        tr_cached_symbol *slot = &cache->slots[at];
-        if ((tr_keys_equal(slot->key, key) && slot->length == length) || !slot->length) return slot;
+        uint16_t *slot = &cache->slots[at];
+        const tr_cached_symbol *entry = &cache->entries[*slot];
+        if (!*slot || (tr_keys_equal(entry->key, key) && entry->length == length)) return slot;
     }
 }
 
 TR_QUICK bool tr_symbol_cache_find(const tr_symbol_cache *cache, tr_cell cell, uint32_t *symbol)
 {
     if (cell.length > TR_KEY_BYTES) return false;
-    const tr_cached_symbol *slot =
-        tr_symbol_slot(cache, tr_key_of(cell.text, cell.length), cell.length);
-    *symbol = slot->symbol;
-    return slot->length;
+    size_t place = *tr_symbol_slot(cache, tr_key_of(cell.text, cell.length), cell.length);
+    *symbol = cache->entries[place].symbol;
+    return place;
 }
 
 #endif

@@ -444,7 +444,9 @@ def test_wide_files_name_their_symbols(tmp_path, header, symbols):
     closes = [100.5 + i for i in range(len(symbols))]
     row = ",".join(map(str, closes))
     path = save(tmp_path, f"{header}\n2024-03-13{',' * len(symbols)}\n2024-03-14,{row}\n")
-    assert read(path, fields=["close"]) == sorted((DAY, *pair) for pair in zip(symbols, closes))
+    assert read(path, fields=["close"]) == sorted(
+        (DAY, *pair) for pair in zip(symbols, closes, strict=True)
+    )
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,9 @@ import gzip
 import random
 import resource
 import zipfile
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
+from itertools import pairwise
+from zoneinfo import ZoneInfo
 
 import pytest
 from harness import query, run_csv, tickrank
@@ -96,6 +98,32 @@ def test_local_times_follow_daylight_saving(tmp_path):
     assert times == [ns("2024-03-10T06:59:59"), ns("2024-03-10T07:00:00")]
 
 
+@pytest.mark.parametrize("form", ["s", "s.", "ms", "ns", "local", "offset", "trimmed", "dotted"])
+def test_dense_times_match_the_standard_library(tmp_path, form):
+    """Neighbouring times take a shortcut. Lord Howe moves its clocks by half an hour."""
+    zone = ZoneInfo("Australia/Lord_Howe")
+    digits = {"s": 0, "s.": 4, "ms": 3, "local": 0, "trimmed": 2, "dotted": 3}.get(form, 9)
+    generator = random.Random(form)
+    start = ns("2024-10-05T11:00:00")
+    times = sorted(
+        start + generator.randrange(6 * 3600 * 10**digits) * 10 ** (9 - digits) for _ in range(3000)
+    )
+
+    def spell(time_ns):
+        seconds, fraction = time_ns // 10**9, f"{time_ns % 10**9:09}"[:digits]
+        local = datetime.fromtimestamp(seconds, zone)
+        return {
+            "s.": f"{seconds}.{fraction}",
+            "local": f"{local:%Y-%m-%d %H:%M:%S}",
+            "offset": f"{local:%Y-%m-%dT%H:%M:%S}.{fraction}{local:%z}",
+            "trimmed": f"{local:%Y-%m-%d %H:%M:%S}.{fraction}".rstrip("0").rstrip("."),
+            "dotted": f"{local:%d.%m.%Y %H:%M:%S}.{fraction} GMT{local:%z}",
+        }.get(form, f"{seconds}{fraction}")
+
+    path = save(tmp_path, "time,price\n" + "".join(f"{spell(time)},1\n" for time in times))
+    assert [row[0] for row in read(path, "--tz", zone.key)] == times
+
+
 GOOD = "2024-03-13,A,1,10\n"
 
 
@@ -148,8 +176,8 @@ def test_a_damaged_first_row_is_no_title(tmp_path):
 
 def test_all_that_is_passed_over_is_counted(tmp_path):
     text = (
-        "Prices\nExported,2024-03-15\n\ndate,close\n,USD\n2024-03-12,1\n# a holiday\n2024-03-13,null\n"
-        "date,close\n2024-03-14,1.2\nTotal,2.2\nSource: a broker, 2024\n"
+        "Prices\nExported,2024-03-15\n\ndate,close\n,USD\n2024-03-12,1\n# a holiday\n"
+        "2024-03-13,null\ndate,close\n2024-03-14,1.2\nTotal,2.2\nSource: a broker, 2024\n"
     )
     done = tickrank("run", save(tmp_path, text), *SCALAR)
     assert len(done.stdout.splitlines()) == 3
@@ -176,7 +204,7 @@ def zstd_frame(data):
     """Raw blocks, which need no compressor."""
     parts = [data[at : at + 1024] for at in range(0, len(data), 1024)]
     heads = [len(part) << 3 | (i + 1 == len(parts)) for i, part in enumerate(parts)]
-    blocks = [head.to_bytes(3, "little") + part for head, part in zip(heads, parts)]
+    blocks = [head.to_bytes(3, "little") + part for head, part in zip(heads, parts, strict=True)]
     return b"\x28\xb5\x2f\xfd\x00\x00" + b"".join(blocks)
 
 
@@ -268,7 +296,7 @@ def test_a_pipe_is_read_again_after_late_disorder(tmp_path, device):
     formulas = ("-i", "before=delay(close,1)", "--keep", "close - before != 1")
     tickrank("run", "-", *formulas, "--device", device, "--db", db, input=text)
     order = sorted(range(len(times)), key=times.__getitem__)
-    breaks = {(now, before) for before, now in zip(order, order[1:]) if now - before != 1}
+    breaks = {(now, before) for before, now in pairwise(order) if now - before != 1}
     assert set(query(db, "select close, before from results")) == breaks
 
 
