@@ -1,6 +1,7 @@
 # Runs unit tests on Oclgrind's simulated device, which reports data races and bad accesses.
 # Another .mk adds a program with `OCLGRIND_TESTS += test_name`.
-OCLGRIND = oclgrind --data-races --check-api
+# It cannot run what its compiler makes of `restrict` in an inlined function.
+OCLGRIND = oclgrind --data-races --check-api --build-options -Drestrict=
 
 .PHONY: test-oclgrind
 .SECONDEXPANSION:
