@@ -12,14 +12,18 @@
 #include "kernels/portable.h"
 
 /* Lines are padded to whole strips of this many bars. */
-#define TR_LONGEST_STRIP 128
+#define TR_STRIP 128
+
+/* The shape of a GPU's work-group, and the rows of its local memory. */
+#define TR_TEAM_ITEMS 32
+#define TR_GROUP_TILES 8
+#define TR_STAGE_ROWS 120
+#define TR_MAX_TILE_PANELS ((TR_STAGE_ROWS - 1) / TR_GROUP_TILES)
 
 #ifdef __OPENCL_VERSION__
-#define TR_STRIP (TR_GPU_SHAPES ? 1 : TR_LONGEST_STRIP)
 #define TR_UNROLL _Pragma("unroll")
 #define TR_MEMBER_FUNCTION static inline __attribute__((always_inline))
 #else
-#define TR_STRIP TR_LONGEST_STRIP
 #define TR_UNROLL
 #define TR_MEMBER_FUNCTION static inline
 #endif
@@ -76,12 +80,15 @@ static inline double tr_panel_cell(int kind, tr_sides sides, TR_GLOBAL const dou
     return tr_panel_value(kind, sides, x[row], y[row], z[row]);
 }
 
-/* Parameter sets that run together, sharing the panels that they have in common. */
-typedef struct {
-    TR_GLOBAL const double *panels;
-    TR_GLOBAL const uint64_t *starts;  /* of each member's panels: the shares, then the others */
-    TR_GLOBAL const double *constants; /* of each member */
-} tr_tile;
+/* Of a finite term. A GPU selects only half of the 1 or 0, whose product is exact. */
+static inline double tr_add_if(bool condition, double term, double sum)
+{
+#if defined(__OPENCL_VERSION__) && TR_GPU_SHAPES
+    return fma(condition ? 1.0 : 0.0, term, sum);
+#else
+    return sum + (condition ? term : -0.0);
+#endif
+}
 
 static inline double tr_weight(double position, double share)
 {

@@ -67,7 +67,7 @@ bool tr_start_find(const tr_study *study, size_t *time, tr_error *err)
     search s = {.study = study, .gaps = malloc(all)};
     if (!s.gaps) return tr_fail_memory(err);
     bool ok = true;
-    for (size_t cells = TR_LONGEST_STRIP; ok && !any_left(&s); cells *= 2) {
+    for (size_t cells = TR_STRIP; ok && !any_left(&s); cells *= 2) {
         bool saw_all = s.time_count == all;
         s.time_count = tr_min_size(cells - 1, all);
         ok = saw_all ? fail_barren(&s, err) : search_beginning(&s, err);

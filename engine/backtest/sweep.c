@@ -9,7 +9,7 @@
 /* Those before SETTLE are in kernels/portfolio.cl, and the others in kernels/sweep.cl. */
 enum { TRADE, FIND_GAPS, WRITE_WEIGHTS, SETTLE, MEASURE_WINDOWS, KERNEL_COUNT };
 
-enum { NEIGHBOURS = 32, WIDE_GROUP = 128 };
+enum { GAPS_GROUP = 32, WEIGHTS_GROUP = 128 };
 
 struct tr_sweep {
     const tr_timetable *timetable;
@@ -107,9 +107,10 @@ static bool launch(tr_sweep *sweep, int kernel, tr_grid grid, const tr_arg *args
     launch(sweep, kernel, grid, (const tr_arg[]){__VA_ARGS__}, \
            sizeof((const tr_arg[]){__VA_ARGS__}) / sizeof(tr_arg), err)
 
-#define TILES(batch)                                                                  \
-    TR_BUFFER(tr_panels_buffer((batch)->panels)), TR_BUFFER(&(batch)->device_starts), \
-        TR_BUFFER(&(batch)->device_constants)
+#define TILES(sweep)                                                                              \
+    TR_BUFFER(tr_panels_buffer((sweep)->batch.panels)), TR_BUFFER(&(sweep)->batch.device_starts), \
+        TR_BUFFER(&(sweep)->batch.device_constants), TR_U64((sweep)->timetable->stride),          \
+        TR_U64((sweep)->timetable->cells)
 
 /* Waits after a failure too, so that no transfer outlives the caller's memory. */
 static bool fetch(tr_sweep *sweep, const tr_buffer *from, size_t offset, void *to, size_t bytes,
@@ -125,26 +126,39 @@ static double *host_line(const tr_sweep *sweep, const tr_buffer *buffer, size_t 
     return (double *)buffer->host + line * sweep->timetable->stride;
 }
 
+/* On the scalar device a tile is a line. */
+static tr_tile host_tile(const tr_sweep *sweep, size_t line)
+{
+    const tr_tiles *batch = &sweep->batch;
+    tr_tile tile = {0};
+    tr_tile_open(&tile, tr_panels_buffer(batch->panels)->host, batch->starts, batch->constants,
+                 line);
+    return tile;
+}
+
 static bool trade(tr_sweep *sweep, tr_error *err)
 {
     const tr_timetable *timetable = sweep->timetable;
-    tr_tiles *batch = &sweep->batch;
+    size_t tiles = tr_tiles_count(&sweep->batch);
     if (on_host(sweep)) {
-        for (size_t line = 0; line < batch->line_count; line++)
+        for (size_t line = 0; line < tiles; line++) {
+            tr_tile tile = host_tile(sweep, line);
             for (size_t bar = 0; bar < timetable->bar_count; bar += TR_STRIP)
-                tr_trade_strip(tr_tiles_host_tile(batch, line), timetable->change,
-                               timetable->stride, timetable->cells, bar,
+                tr_trade_strip(&tile, timetable->change, timetable->stride, timetable->cells, bar,
                                host_line(sweep, &sweep->levels, line),
                                host_line(sweep, &sweep->traded, line));
+        }
         return true;
     }
-    size_t tiles = batch->line_count / tr_tiling_members(&batch->tiling);
-    tr_grid grid = {tiles * tr_divide_up(timetable->bar_count, TR_LONGEST_STRIP), 1, 1};
-    if (batch->stream.device->gpu_shapes)
-        grid = (tr_grid){tiles * tr_round_up(timetable->bar_count, NEIGHBOURS), WIDE_GROUP, 1};
-    return LAUNCH(sweep, TRADE, grid, err, TILES(batch), TR_U64(timetable->stride),
-                  TR_U64(timetable->cells), TR_U32(tiles), TR_U32(timetable->bar_count),
-                  TR_BUFFER(&sweep->change), TR_BUFFER(&sweep->levels), TR_BUFFER(&sweep->traded));
+    tr_grid grid = {tiles * tr_divide_up(timetable->bar_count, TR_STRIP), 1, 1};
+    if (sweep->batch.stream.device->gpu_shapes) {
+        grid.group = TR_GROUP_TILES * TR_TEAM_ITEMS;
+        grid.items = tr_divide_up(tiles, TR_GROUP_TILES) *
+                     tr_divide_up(timetable->bar_count, TR_TEAM_ITEMS - 1) * grid.group;
+    }
+    return LAUNCH(sweep, TRADE, grid, err, TILES(sweep), TR_U32(tiles),
+                  TR_U32(timetable->bar_count), TR_BUFFER(&sweep->change),
+                  TR_BUFFER(&sweep->levels), TR_BUFFER(&sweep->traded));
 }
 
 static tr_grid line_grid(const tr_sweep *sweep, size_t layers)
@@ -205,26 +219,28 @@ bool tr_sweep_next(tr_sweep *sweep, const unsigned char *wanted, size_t *tile, t
     return ok;
 }
 
-static bool find_gaps(tr_sweep *sweep, size_t line_count, unsigned char *gaps, tr_error *err)
+static bool find_gaps(tr_sweep *sweep, unsigned char *gaps, tr_error *err)
 {
     const tr_timetable *timetable = sweep->timetable;
-    tr_tiles *batch = &sweep->batch;
+    tr_stream *stream = &sweep->batch.stream;
+    size_t tiles = tr_tiles_count(&sweep->batch);
     const unsigned char *open = memchr(gaps, 0, timetable->bar_count);
-    if (!open || line_count == 0) return tr_stream_wait(&batch->stream, err);
+    if (!open || tiles == 0) return tr_stream_wait(stream, err);
     size_t first = (size_t)(open - gaps);
     if (on_host(sweep)) {
-        for (size_t line = 0; line < line_count; line++)
+        for (size_t line = 0; line < tiles; line++) {
+            tr_tile tile = host_tile(sweep, line);
             for (size_t bar = first; bar < timetable->bar_count; bar++)
-                gaps[bar] = gaps[bar] || !tr_has_position(tr_tiles_host_tile(batch, line), 0,
-                                                          timetable->stride, timetable->cells, bar);
+                gaps[bar] =
+                    gaps[bar] || tr_tile_has_gap(&tile, timetable->stride, timetable->cells, bar);
+        }
         return true;
     }
-    tr_grid grid = {timetable->bar_count - first, NEIGHBOURS, line_count};
-    return tr_buffer_upload(&batch->stream, &sweep->scratch, gaps, timetable->bar_count, err) &&
-           LAUNCH(sweep, FIND_GAPS, grid, err, TILES(batch), TR_U64(timetable->stride),
-                  TR_U64(timetable->cells), TR_U32(first), TR_U32(timetable->bar_count),
-                  TR_BUFFER(&sweep->scratch)) &&
-           fetch(sweep, &sweep->scratch, 0, gaps, timetable->bar_count, err);
+    tr_grid grid = {timetable->bar_count - first, GAPS_GROUP, tiles};
+    bool ok = tr_buffer_upload(stream, &sweep->scratch, gaps, timetable->bar_count, err) &&
+              LAUNCH(sweep, FIND_GAPS, grid, err, TILES(sweep), TR_U32(first),
+                     TR_U32(timetable->bar_count), TR_BUFFER(&sweep->scratch));
+    return ok && fetch(sweep, &sweep->scratch, 0, gaps, timetable->bar_count, err);
 }
 
 bool tr_sweep_next_gaps(tr_sweep *sweep, size_t *tile, unsigned char *gaps, bool *any,
@@ -232,27 +248,26 @@ bool tr_sweep_next_gaps(tr_sweep *sweep, size_t *tile, unsigned char *gaps, bool
 {
     if (!tr_tiles_next(&sweep->batch, NULL, tile, err)) return false;
     *any = sweep->batch.line_count > 0;
-    return find_gaps(sweep, sweep->batch.line_count, gaps, err);
+    return find_gaps(sweep, gaps, err);
 }
 
 bool tr_sweep_gaps(tr_sweep *sweep, size_t set, unsigned char *gaps, tr_error *err)
 {
-    return tr_tiles_single(&sweep->batch, set, err) && find_gaps(sweep, 1, gaps, err);
+    return tr_tiles_single(&sweep->batch, set, err) && find_gaps(sweep, gaps, err);
 }
 
 static bool read_weights(tr_sweep *sweep, double *weights, tr_error *err)
 {
-    tr_tiles *batch = &sweep->batch;
     size_t cells = sweep->timetable->cells;
     if (on_host(sweep)) {
-        tr_tile tile = tr_tiles_host_tile(batch, 0);
+        tr_tile tile = host_tile(sweep, 0);
         for (size_t cell = 0; cell < cells; cell++)
-            weights[cell] = tr_member_weigh(tile, 0, cell, 1);
+            weights[cell] = tr_tile_weight(&tile, cell);
         return true;
     }
-    return tr_buffer_reserve(&batch->stream, &sweep->scratch, cells * sizeof *weights, err) &&
-           LAUNCH(sweep, WRITE_WEIGHTS, ((tr_grid){cells, WIDE_GROUP, 1}), err, TILES(batch),
-                  TR_U64(cells), TR_BUFFER(&sweep->scratch)) &&
+    return tr_buffer_reserve(&sweep->batch.stream, &sweep->scratch, cells * sizeof *weights, err) &&
+           LAUNCH(sweep, WRITE_WEIGHTS, ((tr_grid){cells, WEIGHTS_GROUP, 1}), err, TILES(sweep),
+                  TR_BUFFER(&sweep->scratch)) &&
            fetch(sweep, &sweep->scratch, 0, weights, cells * sizeof *weights, err);
 }
 

@@ -26,7 +26,7 @@ bool tr_tiles_open(tr_tiles *batch, tr_device *device, const tr_market *market,
                                tr_tiling_tile_count(tiling) * members);
     batch->line_capacity = lines;
     batch->sets = calloc(lines, sizeof *batch->sets);
-    batch->starts = calloc(lines * tiling->recipe_count, sizeof *batch->starts);
+    batch->starts = calloc(lines / members * tr_tiling_tile_panels(tiling), sizeof *batch->starts);
     batch->constants = calloc(lines * tiling->constant_count + 1, sizeof *batch->constants);
     if (!batch->sets || !batch->starts || !batch->constants) return tr_fail_memory(err);
     if (!tr_stream_open(&batch->stream, device, err)) return false;
@@ -48,15 +48,17 @@ void tr_tiles_free(tr_tiles *batch)
 static bool add_line(tr_tiles *batch, size_t set, size_t member, tr_error *err)
 {
     const tr_tiling *tiling = &batch->tiling;
+    uint64_t *starts = batch->starts + tr_tiles_count(batch) * tr_tiling_tile_panels(tiling);
     size_t line = batch->line_count++;
     if (!tr_strategy_bind(batch->strategy, set, err)) return false;
     for (size_t i = 0; i < tiling->constant_count; i++)
         batch->constants[line * tiling->constant_count + i] =
             batch->strategy->graph.nodes[tiling->constants[i]].value;
     for (size_t i = 0; i < tiling->recipe_count; i++) {
-        /* The kernel looks for a panel only under the first member that has it. */
-        if ((member & tr_tiling_recipe_mask(tiling, i)) == member &&
-            !tr_panels_take(batch->panels, i, &batch->starts[line * tiling->recipe_count + i], err))
+        uint32_t parameters = tr_recipe_parameters(batch->strategy, &tiling->recipes[i]);
+        bool is_first = (member & tr_tiling_mask(tiling, parameters)) == member;
+        if (is_first &&
+            !tr_panels_take(batch->panels, i, &starts[tr_tiling_panel(tiling, i, member)], err))
             return false;
     }
     return true;
@@ -89,7 +91,9 @@ static bool send(tr_tiles *batch, tr_error *err)
 {
     size_t lines = batch->line_count;
     return tr_buffer_upload(&batch->stream, &batch->device_starts, batch->starts,
-                            lines * batch->tiling.recipe_count * sizeof *batch->starts, err) &&
+                            tr_tiles_count(batch) * tr_tiling_tile_panels(&batch->tiling) *
+                                sizeof *batch->starts,
+                            err) &&
            tr_buffer_upload(&batch->stream, &batch->device_constants, batch->constants,
                             lines * batch->tiling.constant_count * sizeof *batch->constants, err) &&
            tr_panels_wait(batch->panels, err);
@@ -102,8 +106,8 @@ bool tr_tiles_next(tr_tiles *batch, const unsigned char *wanted, size_t *tile, t
     while (*tile < tile_count && batch->line_count < batch->line_capacity &&
            (batch->line_count == 0 || tr_panels_have_room(batch->panels))) {
         size_t sets[TR_MAX_TILE_SETS];
-        tr_tiling_sets(&batch->tiling, (*tile)++, sets);
-        if (!add_tile(batch, sets, wanted, err)) return false;
+        if (tr_tiling_sets(&batch->tiling, (*tile)++, sets) && !add_tile(batch, sets, wanted, err))
+            return false;
     }
     return batch->line_count == 0 || send(batch, err);
 }
@@ -115,10 +119,4 @@ bool tr_tiles_single(tr_tiles *batch, size_t set, tr_error *err)
     for (size_t member = 0; member < TR_MAX_TILE_SETS; member++)
         sets[member] = set;
     return add_tile(batch, sets, NULL, err) && send(batch, err);
-}
-
-tr_tile tr_tiles_host_tile(const tr_tiles *batch, size_t line)
-{
-    return (tr_tile){tr_panels_buffer(batch->panels)->host,
-                     batch->starts + line * batch->tiling.recipe_count, batch->constants};
 }

@@ -36,7 +36,9 @@ bool tr_tiles_next(tr_tiles *batch, const unsigned char *wanted, size_t *tile, t
 /* Replaces the batch with one set, as line 0. */
 bool tr_tiles_single(tr_tiles *batch, size_t set, tr_error *err);
 
-/* On the scalar device, where a tile is a line. */
-tr_tile tr_tiles_host_tile(const tr_tiles *batch, size_t line);
+static inline size_t tr_tiles_count(const tr_tiles *batch)
+{
+    return batch->line_count / tr_tiling_members(&batch->tiling);
+}
 
 #endif

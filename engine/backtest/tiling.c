@@ -10,11 +10,6 @@ size_t tr_tiling_mask(const tr_tiling *tiling, uint32_t parameters)
     return mask;
 }
 
-size_t tr_tiling_recipe_mask(const tr_tiling *tiling, size_t recipe)
-{
-    return tr_tiling_mask(tiling, tr_recipe_parameters(tiling->strategy, &tiling->recipes[recipe]));
-}
-
 /* How many values of a parameter one tile spans. */
 static size_t span(const tr_tiling *tiling, size_t parameter)
 {
@@ -29,6 +24,18 @@ static size_t count_panels(const tr_tiling *tiling, const tr_recipe *recipe, boo
     for (size_t p = 0; p < grid->parameter_count; p++)
         if (parameters >> p & 1) count *= whole_grid ? grid->parameters[p].count : span(tiling, p);
     return count;
+}
+
+size_t tr_tiling_panel(const tr_tiling *tiling, size_t recipe, size_t member)
+{
+    size_t panel = 0;
+    for (size_t i = 0; i < recipe; i++)
+        panel += count_panels(tiling, &tiling->recipes[i], false);
+    size_t mask =
+        tr_tiling_mask(tiling, tr_recipe_parameters(tiling->strategy, &tiling->recipes[recipe]));
+    for (size_t weight = 1; mask; mask &= mask - 1, weight *= 2)
+        panel += member & mask & -mask ? weight : 0;
+    return panel;
 }
 
 static size_t count_all_panels(const tr_tiling *tiling, bool whole_grid)
@@ -101,6 +108,7 @@ tr_tiling tr_tiling_choose(const tr_strategy *strategy, const tr_device *device,
     tr_tiling plain = {strategy, 2, {strategy->share, strategy->position}, 0, {0}, 0, {0}, 0, {0}};
     if (device->info.kind == TR_DEVICE_SCALAR || strategy->plan->kind == TR_BY_SCORE) return plain;
 
+    panel_limit = tr_min_size(panel_limit, TR_MAX_TILE_PANELS);
     tr_tiling tiling = plain;
     tiling.recipe_count = 1;
     if (!fuse(&tiling, strategy->root, 0) || tiling.recipe_count > panel_limit ||
@@ -112,23 +120,39 @@ tr_tiling tr_tiling_choose(const tr_strategy *strategy, const tr_device *device,
     return tiling;
 }
 
+/* Tiles go along the last parameter in two rows at once, which lets neighbours share more. */
+static bool is_paired(const tr_tiling *tiling, size_t parameter)
+{
+    return tiling->fused_count && parameter + 2 == tiling->strategy->plan->grid.parameter_count;
+}
+
+static size_t count_along(const tr_tiling *tiling, size_t parameter)
+{
+    return tr_divide_up(tiling->strategy->plan->grid.parameters[parameter].count,
+                        span(tiling, parameter) << is_paired(tiling, parameter));
+}
+
 size_t tr_tiling_tile_count(const tr_tiling *tiling)
 {
-    const tr_parameter_grid *grid = &tiling->strategy->plan->grid;
     size_t count = 1;
-    for (size_t p = 0; p < grid->parameter_count; p++)
-        count *= tr_divide_up(grid->parameters[p].count, span(tiling, p));
+    for (size_t p = 0; p < tiling->strategy->plan->grid.parameter_count; p++)
+        count *= count_along(tiling, p) << is_paired(tiling, p);
     return count;
 }
 
-void tr_tiling_sets(const tr_tiling *tiling, size_t tile, size_t *sets)
+bool tr_tiling_sets(const tr_tiling *tiling, size_t tile, size_t *sets)
 {
     const tr_parameter_grid *grid = &tiling->strategy->plan->grid;
     size_t corner[TR_GRID_MAX_PARAMETERS] = {0};
+    for (size_t p = 0; p < grid->parameter_count; p++) {
+        corner[p] = is_paired(tiling, p) ? tile % 2 : 0;
+        tile >>= is_paired(tiling, p);
+    }
     for (size_t p = grid->parameter_count; p-- > 0;) {
-        size_t along = tr_divide_up(grid->parameters[p].count, span(tiling, p));
-        corner[p] = tile % along * span(tiling, p);
-        tile /= along;
+        corner[p] += tile % count_along(tiling, p) << is_paired(tiling, p);
+        corner[p] *= span(tiling, p);
+        if (corner[p] >= grid->parameters[p].count) return false;
+        tile /= count_along(tiling, p);
     }
     for (size_t member = 0; member < tr_tiling_members(tiling); member++) {
         size_t steps[TR_GRID_MAX_PARAMETERS] = {0};
@@ -140,4 +164,5 @@ void tr_tiling_sets(const tr_tiling *tiling, size_t tile, size_t *sets)
             steps[p] = tr_min_size(corner[p] + steps[p], grid->parameters[p].count - 1);
         sets[member] = tr_grid_set(grid, steps);
     }
+    return true;
 }

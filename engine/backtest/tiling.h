@@ -36,18 +36,21 @@ static inline size_t tr_tiling_members(const tr_tiling *tiling)
     return (size_t)1 << tiling->bit_count;
 }
 
-/* The bits of a member's number that step along any of these parameters, or of a recipe's. */
+/* The bits of a member's number that step along any of these parameters. */
 size_t tr_tiling_mask(const tr_tiling *tiling, uint32_t parameters);
-size_t tr_tiling_recipe_mask(const tr_tiling *tiling, size_t recipe);
 
-/* The most panels that one tile, and that the whole grid, can need. */
+/* Which of its tile's panels a member has for a recipe. */
+size_t tr_tiling_panel(const tr_tiling *tiling, size_t recipe, size_t member);
+
+/* How many panels a tile has, and the most that the whole grid can need. */
 size_t tr_tiling_tile_panels(const tr_tiling *tiling);
 size_t tr_tiling_grid_panels(const tr_tiling *tiling);
 
 size_t tr_tiling_tile_count(const tr_tiling *tiling);
 
-/* The set of each member. Members beyond an edge of the grid repeat the set at that edge. */
-void tr_tiling_sets(const tr_tiling *tiling, size_t tile, size_t *sets);
+/* The set of each member. Members beyond an edge of the grid repeat the set at that edge. False for
+ * a tile that lies wholly beyond. Tiles with near numbers have panels in common. */
+bool tr_tiling_sets(const tr_tiling *tiling, size_t tile, size_t *sets);
 
 /* Adds the OpenCL text of the kernels in kernels/portfolio.cl. */
 void tr_tiling_source(const tr_tiling *tiling, tr_bytes *out);

@@ -23,11 +23,15 @@ static int find_test(const tr_node *node)
     return -1;
 }
 
-/* Members that share a panel name it alike, which lets the compiler load it once. */
+/* The index is a constant once the loop over members is unrolled. */
 static void write_panel(const tr_tiling *tiling, size_t recipe, tr_bytes *out)
 {
-    tr_bytes_printf(out, "tile.panels[tile.starts[(member & %zu) * TR_TILE_PANELS + %zu] + cell]",
-                    tr_tiling_recipe_mask(tiling, recipe), recipe);
+    size_t first = tr_tiling_panel(tiling, recipe, 0);
+    tr_bytes_printf(out, "values[%zu", first);
+    for (size_t bit = 0; bit < tiling->bit_count; bit++)
+        tr_bytes_printf(out, " + (member >> %zu & 1) * %zu", bit,
+                        tr_tiling_panel(tiling, recipe, (size_t)1 << bit) - first);
+    tr_bytes_printf(out, "]");
 }
 
 /* False if the node is neither a panel nor a constant that varies. */
@@ -40,7 +44,7 @@ static bool write_load(const tr_tiling *tiling, uint32_t index, tr_bytes *out)
     }
     for (size_t i = 0; i < tiling->constant_count; i++) {
         if (tiling->constants[i] != index) continue;
-        tr_bytes_printf(out, "tile.constants[(member & %zu) * TR_TILE_CONSTANTS + %zu]",
+        tr_bytes_printf(out, "constants[(member & %zu) * TR_TILE_CONSTANTS + %zu]",
                         tr_tiling_mask(tiling, tiling->strategy->parameters[index]), i);
         return true;
     }
@@ -79,8 +83,8 @@ static void open_function(const tr_tiling *tiling, const char *name, const char 
                           tr_bytes *out)
 {
     tr_bytes_printf(out,
-                    "TR_MEMBER_FUNCTION double tr_member_%s(tr_tile tile, int member, ulong cell%s)"
-                    "\n{\n    double share = ",
+                    "TR_MEMBER_FUNCTION %s(const double *values, const double *constants,"
+                    " int member%s)\n{\n    double share = ",
                     name, more);
     write_panel(tiling, 0, out);
     tr_bytes_printf(out, ";\n");
@@ -98,16 +102,16 @@ static void write_members(const tr_tiling *tiling, tr_bytes *out)
                     "#include \"kernels/portfolio.h\"\n"
                     "#define TR_TILE_SETS %zu\n#define TR_TILE_PANELS %zu\n"
                     "#define TR_TILE_CONSTANTS %zu\n",
-                    tr_tiling_members(tiling), tiling->recipe_count, tiling->constant_count);
-    open_function(tiling, "share", "", out);
-    tr_bytes_printf(out, "    return share;\n}\n");
-    open_function(tiling, "position", "", out);
-    tr_bytes_printf(out, "    return %s(n%u);\n}\n", limit, root);
-    open_function(tiling, "weigh", ", double factor", out);
+                    tr_tiling_members(tiling), tr_tiling_tile_panels(tiling),
+                    tiling->constant_count);
+    open_function(tiling, "bool tr_member_defined", "", out);
+    tr_bytes_printf(out, "    return share != 0 && !isnan(n%u);\n}\n", root);
+    open_function(tiling, "double tr_member_add", ", double factor, double sum", out);
     if (find_test(&tiling->strategy->graph.nodes[root]) >= 0)
-        tr_bytes_printf(out, "    return t%u ? share * factor : 0;\n}\n", root);
+        tr_bytes_printf(out, "    return tr_add_if(t%u, share * factor, sum);\n}\n", root);
     else
-        tr_bytes_printf(out, "    return tr_weight(%s(n%u), share) * factor;\n}\n", limit, root);
+        tr_bytes_printf(out, "    return sum + tr_weight(%s(n%u), share) * factor;\n}\n", limit,
+                        root);
 }
 
 void tr_tiling_source(const tr_tiling *tiling, tr_bytes *out)

@@ -69,7 +69,7 @@ static bool fill_lines(tr_timetable *timetable, const tr_market *market, size_t 
 
 static bool allocate(tr_timetable *timetable, const tr_market *market, tr_error *err)
 {
-    timetable->stride = tr_round_up(timetable->bar_count + 1, TR_LONGEST_STRIP);
+    timetable->stride = tr_round_up(timetable->bar_count + 1, TR_STRIP);
     timetable->cells = timetable->stride * market->lane_count;
     timetable->rebalances = calloc(timetable->bar_count, 1);
     timetable->rows = malloc(timetable->cells * sizeof *timetable->rows);

@@ -4,11 +4,11 @@
 
 /* The benchmark's tile is a panel of finished weights. */
 #define TR_TILE_SETS 1
-#define TR_TILE_PANELS 0
+#define TR_TILE_PANELS 1
 #define TR_TILE_CONSTANTS 0
-#define tr_member_share(tile, member, cell) ((void)(member), (tile).panels[cell])
-#define tr_member_position tr_member_share
-#define tr_member_weigh(tile, member, cell, factor) ((tile).panels[cell] * (factor))
+#define tr_member_defined(values, constants, member) true
+#define tr_member_add(values, constants, member, factor, sum) \
+    ((void)(constants), (void)(member), (sum) + (values)[0] * (factor))
 #include "kernels/portfolio_tile.h"
 
 bool tr_trace_open(tr_trace *trace, const tr_timetable *timetable, tr_error *err)
@@ -68,7 +68,7 @@ bool tr_trace_benchmark(tr_trace *trace, tr_sweep *sweep, tr_error *err)
         for (size_t bar = 0; bar < stride; bar++)
             line[bar] = line[bar] != 0 ? shares[bar] : 0;
     for (size_t bar = 0; bar < trace->timetable->bar_count; bar += TR_STRIP)
-        tr_trade_strip((tr_tile){.panels = trace->weights}, trace->timetable->change, stride,
+        tr_trade_strip(&(tr_tile){.panels = trace->weights}, trace->timetable->change, stride,
                        trace->timetable->cells, bar, trace->levels, trace->traded);
     settle(trace, 0);
     return true;

@@ -1,6 +1,6 @@
 /* The commands backtest, factor and merge. */
-#include "engine/base/clock.h"
 #include "feeds/research/research.h"
+#include "engine/base/clock.h"
 #include "tools/cli/command.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/report.h"
