@@ -69,7 +69,8 @@ bool tr_looks_like_bars(const tr_sample *sample, const size_t columns[4])
 }
 
 /* An ask is a little above its bid, and a size has no such tie to its price. */
-static bool looks_like_quotes(const tr_sample *sample, size_t bid_column, size_t ask_column)
+static bool looks_like_quotes(const tr_sample *sample, size_t bid_column, size_t ask_column,
+                              bool one_sided)
 {
     size_t known = 0, near = 0;
     for (size_t i = 0; i < sample->data_count; i++) {
@@ -78,7 +79,7 @@ static bool looks_like_quotes(const tr_sample *sample, size_t bid_column, size_t
         known += bid > 0 && ask > 0;
         near += bid > 0 && ask >= bid && ask <= 1.05 * bid;
     }
-    return 10 * near >= 9 * known;
+    return 10 * near >= 9 * known && (known || one_sided);
 }
 
 enum { MOST_NAMES = 20 };
@@ -98,7 +99,7 @@ static size_t place_of(const layout *tried, const char *name)
     return place;
 }
 
-static bool values_fit(const tr_sample *sample, const layout *tried)
+static bool values_fit(const tr_sample *sample, const tr_vendor *vendor, const layout *tried)
 {
     size_t bar[4] = {place_of(tried, "open"), place_of(tried, "high"), place_of(tried, "low"),
                      place_of(tried, "close")};
@@ -106,7 +107,8 @@ static bool values_fit(const tr_sample *sample, const layout *tried)
     size_t bid = place_of(tried, "bid");
     return (bar[0] == tried->count || tr_looks_like_bars(sample, bar)) &&
            (vwap == tried->count || mostly_between(sample, bar[2], vwap, bar[1])) &&
-           (bid == tried->count || looks_like_quotes(sample, bid, place_of(tried, "ask")));
+           (bid == tried->count || looks_like_quotes(sample, bid, place_of(tried, "ask"),
+                                                     vendor->traits & TR_CARRIES_QUOTES));
 }
 
 static bool layout_fits(const tr_sample *sample, const tr_vendor *vendor, size_t form,
@@ -140,7 +142,7 @@ static const tr_vendor *find_layout(const tr_guess *guess, layout *found)
                     pass == ANY ? !(vendor->traits & TR_ASKED_ONLY) : tr_vendor_is(vendor, asked);
                 if (is_tried && vendor->columns &&
                     layout_fits(&guess->sample, vendor, form, found) &&
-                    (pass == OWN || values_fit(&guess->sample, found)))
+                    (pass == OWN || values_fit(&guess->sample, vendor, found)))
                     return vendor;
             }
         }
@@ -181,7 +183,8 @@ bool tr_guess_vendor_columns(tr_guess *guess, tr_error *err)
     if (!wants_grid) format->vendor = find_layout(guess, &found);
     if (!format->vendor && (wants_grid || !asked) && is_grid(&guess->sample, wants_grid)) {
         format->shape = TR_GRID;
-        return true;
+        return !guess->file->in_folder || guess->sample.data_count > 1 ||
+               tr_fail(err, "it is one row of numbers");
     }
     if (!format->vendor)
         return tr_fail(err,

@@ -185,7 +185,10 @@ static void name_fields(tr_guess *guess)
     }
     for (size_t i = 0; i < format->column_count && format->shape == TR_LONG; i++) {
         const tr_column *column = &format->columns[i];
-        if (column->role == TR_NO_ROLE && *column->header && is_numeric(guess, i) &&
+        /* Polygon's "12,37" lists codes, and must not pass for a decimal comma. */
+        bool lists_codes =
+            !strcmp(column->header, "conditions") || !strcmp(column->header, "indicators");
+        if (column->role == TR_NO_ROLE && *column->header && !lists_codes && is_numeric(guess, i) &&
             extras++ < TR_MAX_FIELDS * tr_max_size(format->series_count, 1))
             name_field(format, i);
     }
@@ -260,7 +263,10 @@ static bool has_mostly_tickers(const tr_guess *guess)
         if (format->columns[column].role != TR_NO_ROLE || !header.length) continue;
         if (!is_numeric(guess, column)) return false;
         tr_role role = tr_role_of(header);
-        if (role <= TR_ADJUSTED && !tr_could_be_ticker(header)) return false;
+        bool is_no_ticker =
+            !tr_could_be_ticker(header) ||
+            tr_word_place("last high ask vwap ", tr_fold(header.text, header.length).text) >= 0;
+        if (role <= TR_ADJUSTED && is_no_ticker) return false;
         named += role <= TR_ADJUSTED;
         tickers += role > TR_ADJUSTED && tr_could_be_ticker(header);
         others += !tr_could_be_ticker(header);
@@ -297,7 +303,7 @@ static bool seems_wide(const tr_guess *guess)
 static bool assign_wide(tr_guess *guess, tr_error *err)
 {
     tr_format *format = guess->format;
-    bool has_lower_case = false;
+    bool is_doubtful = false;
     for (size_t column = 0; column < format->column_count; column++) {
         char number[24];
         snprintf(number, sizeof number, "%zu", column + 1);
@@ -307,16 +313,17 @@ static bool assign_wide(tr_guess *guess, tr_error *err)
         if (format->columns[column].role != TR_NO_ROLE || !*symbol ||
             (format->shape == TR_GRID && is_spare))
             continue;
-        has_lower_case |= strpbrk(symbol, "abcdefghijklmnopqrstuvwxyz") != NULL;
+        is_doubtful |= strpbrk(symbol, "abcdefghijklmnopqrstuvwxyz") ||
+                       tr_role_of(tr_cell_of(symbol)) == TR_PRICE;
         tr_guess_assign(guess, (int)column, TR_CLOSE);
         if (!tr_guess_add_series(guess, tr_cell_of(symbol), &format->columns[column].series, err))
             return false;
     }
     if (format->series_count == 0) return fail_for_price(guess, err);
-    return !has_lower_case || guess->reading->format ||
+    return !is_doubtful || guess->reading->format ||
            tr_guess_warn(format, err,
-                         "no column is known as a price, so each is read as the closes "
-                         "of one symbol (see --columns)");
+                         "it is read as a wide file, with the closes of one symbol in each column "
+                         "(see --columns)");
 }
 
 /* Rows of many symbols would pass for one symbol's if their column went unrecognised. */

@@ -14,6 +14,7 @@ typedef struct {
     size_t dates;   /* as text */
     size_t compact; /* dates in digits alone, with a year of four digits */
     size_t six_digit_dates;
+    size_t months; /* of those, the ones that could be YYYYMM */
     size_t likely; /* cells that look like times */
     size_t timed;  /* dates with a clock */
     size_t past_midnight;
@@ -70,6 +71,8 @@ static void survey_cell(survey *seen, tr_sample_cell cell)
     seen->likely += moment.has_date && !is_number;
     seen->compact += is_number && year >= 1800 && year < 2100;
     seen->six_digit_dates += is_number && moment.short_year;
+    seen->months += is_number && moment.short_year &&
+                    (moment.parts[0] == 19 || moment.parts[0] == 20) && moment.parts[2] <= 12;
     seen->timed += moment.has_clock;
     seen->past_midnight += moment.clock_ns != 0;
 }
@@ -189,6 +192,12 @@ static bool choose_form(tr_guess *guess, const survey *seen, tr_error *err)
     bool date_named = is_date_named(guess, time->column);
     bool unit_given = time->unit != TR_UNIT_BY_SIZE && time->clock_column == TR_NO_COLUMN;
     bool is_serial = date_named && seen->smallest >= SERIAL_1970 && seen->largest < SERIAL_2100;
+    if (date_named && seen->months && seen->months == seen->six_digit_dates &&
+        !guess->reading->date_order)
+        return tr_fail(err,
+                       "the date '%s' may be a year and a month: if so, write it as YYYY-MM; if it "
+                       "is a day, give --date-order",
+                       tr_show_cell(seen->example).text);
     if (!most(seen->numbers, seen) || most(seen->dates, seen))
         time->form = TR_TIME_TEXT;
     else if (time->unit == TR_UNIT_SERIAL || (is_serial && !unit_given && seen->widest == 5))

@@ -347,6 +347,7 @@ bool tr_scan_moment(const char *text, size_t length, tr_moment *out)
     size_t digits = count_digits(&s);
     if (digits == 0 || digits > 2 || peek(&s, digits) != ':') {
         if (!scan_date(&s, out)) return false;
+        if (out->compact && s.end - s.at == 2) take(&s, ".0"); /* saved as a float */
         if (s.at == s.end) return true;
         bool separated = take_any(&s, "TtD_,- ");
         skip_spaces(&s);

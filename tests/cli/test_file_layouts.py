@@ -72,6 +72,7 @@ BARS = {
         DAY,
         "X",
     ),
+    "float-date": (f"date,open,high,low,close,volume\n20240314.0,{PRICES},1250000", DAY, "X"),
     "stooq-polish": (
         f"Data,Otwarcie,Najwyzszy,Najnizszy,Zamkniecie,Wolumen\n2024-03-14,{PRICES},1250000",
         DAY,
@@ -373,6 +374,8 @@ TICKS = {
         None,
     ),
     "histdata": ("20240314 143000250,96.250000,96.750000,0", "X", 96.5, 0),
+    "no-sizes": ("20240314 143000250;96.5;0", "X", 96.5, 0),
+    "short-capitals": ("TIME,LAST,PE,EPS,ROE\n1710426600250,96.5,1,2,3", "X", 96.5, None),
     "ninjatrader": ("20240314 143000 2500000;96.5;2", "X", 96.5, 2),
     "digits-clock": (
         "date,time,code,price,size\n20240314,143000250,000001,96.5,2",

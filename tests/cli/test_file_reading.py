@@ -29,6 +29,7 @@ def closes(path, *options):
         ('"Data","Último","Var%"\n"14.03.2024","141.264","0,21%"', 141264),
         ("time,price\n2024-03-14,141.264", 141.264),
         ('date,close\n2024-03-14,"141,264"', 141264),
+        ('time,price,conditions\n1710426600,150.125,"12,37"', 150.125),
         ("Datum;Schluss\n14.03.2024;141,264", 141.264),
         ('date,close,volume\n2024-03-14,"141,264","1.500"', 141.264),
         ("date;close\n2024-03-14;(3,50)", -3.5),
@@ -61,6 +62,7 @@ def test_evidence_may_come_from_a_file_of_the_same_layout(tmp_path):
         ("Data;Último\n14.03.2024;141.264", "--decimal comma", (DAY, "X", 141264)),
         ("date,close\n03/04/2024,5", "--date-order mdy", (ns("2024-03-04T00:00:00"), "X", 5)),
         ("date,close\n24/03/14,5\n24/03/15,6", "--date-order ymd", (DAY, "X", 5)),
+        ("date,close\n200103,5", "--date-order ymd", (ns("2020-01-03T00:00:00"), "X", 5)),
         ("time,close\n45365,5", "--time-unit excel", (DAY, "X", 5)),
         ("date,time,price\n2024-03-14,52200000,5", "--time-unit ms", (AT, "X", 5)),
         ("date,Close (bid),Close (ask)\n2024-03-14,5,6", "--columns close=3", (DAY, "X", 6)),
@@ -248,6 +250,7 @@ def test_unrelated_files_in_a_folder_are_named_and_skipped(tmp_path):
     others = {
         "README": "1 2\n3 4",
         ".DS_Store": "",
+        "VERSION": "1.2",
         "list.csv": "symbol,sector\nA,Energy",
         "a.bin": "\0\1" * 9,
     }
