@@ -3,7 +3,7 @@
 #include "engine/profile/histograms.h"
 
 #include "engine/base/memory.h"
-#include "engine/profile/runs.h"
+#include "engine/profile/counter.h"
 
 #include <stdlib.h>
 
@@ -22,7 +22,7 @@ typedef struct {
 
 struct tr_histograms {
     tr_stream *stream;
-    tr_runs_counter *counter;
+    tr_bin_counter *counter;
     bool has_weights;
 
     size_t segment_count;
@@ -59,7 +59,7 @@ tr_histograms *tr_histograms_new(tr_stream *stream, bool has_weights, tr_error *
     }
     histograms->stream = stream;
     histograms->has_weights = has_weights;
-    histograms->counter = tr_runs_new(stream, err);
+    histograms->counter = tr_counter_new(stream, err);
     if (histograms->counter) return histograms;
     free(histograms);
     return NULL;
@@ -78,10 +78,10 @@ void tr_histograms_free(tr_histograms *histograms)
 {
     if (!histograms) return;
     tr_histograms_clear(histograms);
-    tr_runs_free(histograms->counter);
-    void *arrays[] = {histograms->segments,   histograms->states,       histograms->values,
-                      histograms->segment_of, histograms->weights,      histograms->units,
-                      histograms->odd,        histograms->odd_in_run,   histograms->cell_of_run,
+    tr_counter_free(histograms->counter);
+    void *arrays[] = {histograms->segments,   histograms->states,      histograms->values,
+                      histograms->segment_of, histograms->weights,     histograms->units,
+                      histograms->odd,        histograms->odd_in_run,  histograms->cell_of_run,
                       histograms->held.items, histograms->merged.items};
     for (size_t i = 0; i < TR_COUNT(arrays); i++)
         free(arrays[i]);
@@ -112,7 +112,8 @@ static bool make_room(tr_histograms *histograms, tr_error *err)
     size_t capacities[] = {histograms->waiting, histograms->waiting, histograms->waiting};
     if (!TR_GROW(histograms->values, capacities[0], needed, err) ||
         !TR_GROW(histograms->segment_of, capacities[1], capacities[0], err) ||
-        (histograms->has_weights && !TR_GROW(histograms->weights, capacities[2], capacities[0], err)))
+        (histograms->has_weights &&
+         !TR_GROW(histograms->weights, capacities[2], capacities[0], err)))
         return false;
     histograms->waiting_capacity = capacities[0];
     return true;
@@ -162,7 +163,7 @@ static bool convert_weights(tr_histograms *histograms, tr_error *err)
     return true;
 }
 
-static bool find_runs(tr_histograms *histograms, const tr_bin_run **runs, size_t *count,
+static bool find_runs(tr_histograms *histograms, const tr_key_run **runs, size_t *count,
                       tr_error *err)
 {
     for (size_t i = 0; i < histograms->segment_count; i++) {
@@ -172,12 +173,12 @@ static bool find_runs(tr_histograms *histograms, const tr_bin_run **runs, size_t
         segment->highest = tr_bin_of(segment->step, histograms->states[i].most);
     }
     if (histograms->has_weights && !convert_weights(histograms, err)) return false;
-    tr_binned_values input = {histograms->waiting,    histograms->values,
-                              histograms->units,      histograms->segment_of,
-                              histograms->segments,   histograms->segment_count};
-    if (!tr_runs_load(histograms->counter, &input, err) ||
-        !tr_runs_count(histograms->counter, err) ||
-        !tr_runs_fetch(histograms->counter, runs, count, err))
+    tr_binned_values input = {histograms->waiting,  histograms->values,
+                              histograms->units,    histograms->segment_of,
+                              histograms->segments, histograms->segment_count};
+    if (!tr_counter_load(histograms->counter, &input, err) ||
+        !tr_counter_count(histograms->counter, err) ||
+        !tr_counter_fetch(histograms->counter, runs, count, err))
         return false;
     for (size_t i = 0, run = 0, begin = 0; i <= histograms->segment_count; i++) {
         while ((*runs)[run].begin < begin)
@@ -194,7 +195,7 @@ static bool comes_before(const tr_cell *a, const tr_cell *b)
 }
 
 /* Gives each run a cell among the held ones, and counts it there. */
-static bool merge_cells(tr_histograms *histograms, const tr_bin_run *runs, size_t run_count,
+static bool merge_cells(tr_histograms *histograms, const tr_key_run *runs, size_t run_count,
                         tr_error *err)
 {
     cell_list held = histograms->held;
@@ -223,7 +224,7 @@ static bool merge_cells(tr_histograms *histograms, const tr_bin_run *runs, size_
     return true;
 }
 
-static size_t run_of_value(const tr_histograms *histograms, const tr_bin_run *runs, size_t at)
+static size_t run_of_value(const tr_histograms *histograms, const tr_key_run *runs, size_t at)
 {
     uint32_t index = histograms->segment_of[at];
     const tr_binned_segment *segment = &histograms->segments[index];
@@ -245,7 +246,7 @@ static bool add_units(tr_total *total, int64_t units, int scale, tr_error *err)
                          tr_value_from_decimal(units / billion, scale), err));
 }
 
-static bool add_weights(tr_histograms *histograms, const tr_bin_run *runs, size_t run_count,
+static bool add_weights(tr_histograms *histograms, const tr_key_run *runs, size_t run_count,
                         tr_error *err)
 {
     if (!TR_GROW(histograms->odd_in_run, histograms->odd_run_capacity, run_count, err))
@@ -273,7 +274,7 @@ static bool add_weights(tr_histograms *histograms, const tr_bin_run *runs, size_
 bool tr_histograms_count(tr_histograms *histograms, const tr_cell **cells, size_t *count,
                          tr_error *err)
 {
-    const tr_bin_run *runs;
+    const tr_key_run *runs;
     size_t run_count;
     if (histograms->waiting &&
         (!find_runs(histograms, &runs, &run_count, err) ||

@@ -11,8 +11,6 @@ struct tr_grouping {
     tr_sorts *sorts;
     uint64_t version; /* of the offsets that the sorts have */
     tr_pairs pairs;   /* groups and rows */
-    uint32_t *keys;
-    size_t key_capacity;
     uint32_t *offsets;
     size_t offset_capacity;
     tr_sections *groups;
@@ -27,7 +25,6 @@ void tr_grouping_free(tr_grouping *grouping)
     if (!grouping) return;
     tr_sorts_free(grouping->sorts);
     tr_pairs_free(&grouping->pairs);
-    free(grouping->keys);
     free(grouping->offsets);
     tr_sections_free(grouping->groups);
     tr_buffer_free(&grouping->gathered);
@@ -83,21 +80,25 @@ static bool key_rows(tr_grouping *grouping, const tr_buffer *columns, size_t gro
     return true;
 }
 
+/* A group begins wherever a run of keys or a time does. */
 static bool find_groups(tr_grouping *grouping, const tr_sections *times, tr_error *err)
 {
-    size_t rows = times->row_count;
-    if (!TR_GROW(grouping->keys, grouping->key_capacity, rows, err) ||
-        !TR_GROW(grouping->offsets, grouping->offset_capacity, rows + 1, err) ||
-        !tr_buffer_read(grouping->stream, &grouping->pairs.keys, 0, grouping->keys,
-                        rows * sizeof(uint32_t), err) ||
-        !tr_stream_wait(grouping->stream, err))
+    tr_key_run *run;
+    size_t run_count;
+    if (!tr_sorts_find_runs(grouping->sorts, &grouping->pairs, err) ||
+        !tr_sorts_fetch_runs(grouping->sorts, &grouping->pairs, &run, &run_count, err) ||
+        !TR_GROW(grouping->offsets, grouping->offset_capacity, run_count + times->time_count + 1,
+                 err))
         return false;
     size_t count = 0;
-    for (size_t time = 0; time < times->time_count; time++)
-        for (size_t at = times->offsets[time]; at < times->offsets[time + 1]; at++)
-            if (at == times->offsets[time] || grouping->keys[at] != grouping->keys[at - 1])
-                grouping->offsets[count++] = at;
-    grouping->offsets[count] = rows;
+    const uint32_t *time = times->offsets;
+    for (size_t begin = 0; begin < times->row_count; begin = tr_min_size(run->begin, *time)) {
+        grouping->offsets[count++] = begin;
+        run += run->begin == begin;
+        while (*time == begin)
+            time++;
+    }
+    grouping->offsets[count] = times->row_count;
     return tr_sections_set_times(grouping->groups, grouping->offsets, count, err);
 }
 

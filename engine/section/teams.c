@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* Searching costs a step for each other tile, so beyond this many a sort is quicker. */
-enum { MOST_TREES = 32 };
+enum { MOST_TREES = 24 };
 
 typedef struct {
     size_t group;
@@ -17,9 +17,7 @@ typedef struct {
 static work_shape class_shape(const tr_device *device, size_t size_class)
 {
     static const work_shape shapes[] = {{32, 4}, {64, 8}, {128, 8}, {256, 8}, {512, 8}};
-    const tr_device_info *info = &device->info;
-    bool is_roomy = info->local_bytes >= 40 << 10 && info->max_group_size >= 512;
-    return shapes[tr_min_size(size_class, TR_COUNT(shapes) - 1 - !is_roomy)];
+    return shapes[tr_min_size(size_class, TR_COUNT(shapes) - 1 - !tr_is_roomy(device))];
 }
 
 static size_t class_length(const tr_device *device, size_t size_class)
@@ -233,10 +231,12 @@ void tr_teams_free(tr_teams *teams)
 {
     for (size_t size_class = 0; size_class < TR_SIZE_CLASSES; size_class++)
         tr_kernel_close(teams->classes[size_class].rank);
-    cl_kernel kernels[] = {teams->search,      teams->pack,         teams->flag,
-                           teams->rank_sorted, teams->aggregate[0], teams->aggregate[1]};
-    for (size_t i = 0; i < TR_COUNT(kernels); i++)
-        tr_kernel_close(kernels[i]);
+    tr_kernel_close(teams->search);
+    tr_kernel_close(teams->pack);
+    tr_kernel_close(teams->flag);
+    tr_kernel_close(teams->rank_sorted);
+    tr_kernel_close(teams->aggregate[0]);
+    tr_kernel_close(teams->aggregate[1]);
     free(teams->ranges);
     free(teams->tiled);
     free(teams->packed_offsets);

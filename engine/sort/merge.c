@@ -7,7 +7,9 @@ static tr_sort_shape merge_shape(const tr_sorts *sorts, const tr_pairs *pairs)
 {
     if (!sorts->stream->device->gpu_shapes) return (tr_sort_shape){1, TR_SERIAL_MERGE_TILE};
     /* An odd share keeps work-items in different banks of local memory. */
-    return (tr_sort_shape){256, tr_key_bytes(pairs->type) == 8 ? 11 : 15};
+    bool is_wide = tr_key_bytes(pairs->type) == 8;
+    if (!tr_is_roomy(sorts->stream->device)) return (tr_sort_shape){256, is_wide ? 11 : 15};
+    return is_wide ? (tr_sort_shape){512, 7} : (tr_sort_shape){256, 23};
 }
 
 static tr_grid tile_grid(tr_sort_shape shape, size_t count)

@@ -3,32 +3,30 @@
 #include "engine/base/memory.h"
 #include "engine/sort/state.h"
 
-static bool is_roomy(const tr_device *device)
-{
-    return device->info.local_bytes >= 48 << 10 && device->info.max_group_size >= 512;
-}
-
-/* For a segment that one work-group sorts whole. Its length is that of a long segment's tiles. */
-static tr_sort_shape radix_shape(const tr_sorts *sorts)
+/* For a segment that one work-group sorts whole. */
+static tr_sort_shape short_shape(const tr_sorts *sorts)
 {
     const tr_device *device = sorts->stream->device;
     if (!device->gpu_shapes) return (tr_sort_shape){1, 1 << 16};
-    return (tr_sort_shape){256, is_roomy(device) ? 16 : 8};
+    return (tr_sort_shape){256, tr_is_roomy(device) ? 16 : 8};
 }
 
-/* Long tiles write long stretches of each digit. A plain sort has no plan to keep to. */
-static tr_sort_shape tile_shape(const tr_sorts *sorts, const tr_pairs *pairs, bool is_plain)
+/* Long tiles write long stretches of each digit. These are as long as 64-bit keys allow. */
+static tr_sort_shape tile_shape(const tr_sorts *sorts)
 {
-    const tr_device *device = sorts->stream->device;
-    if (!device->gpu_shapes || !is_roomy(device)) return radix_shape(sorts);
-    if (!is_plain) return (tr_sort_shape){512, 8};
-    if (tr_key_bytes(pairs->type) == 8) return (tr_sort_shape){512, 10};
-    return pairs->has_values ? (tr_sort_shape){512, 16} : (tr_sort_shape){256, 32};
+    return tr_is_roomy(sorts->stream->device) ? (tr_sort_shape){384, 15} : short_shape(sorts);
 }
 
-static size_t tile_length(const tr_sorts *sorts)
+/* A plain sort has no plan to keep to, so 32-bit keys get longer tiles. */
+static tr_sort_shape plain_shape(const tr_sorts *sorts, const tr_pairs *pairs)
 {
-    tr_sort_shape shape = radix_shape(sorts);
+    if (tr_key_bytes(pairs->type) == 8 || !tr_is_roomy(sorts->stream->device))
+        return tile_shape(sorts);
+    return (tr_sort_shape){512, pairs->has_values ? 16 : 20};
+}
+
+static size_t length_of(tr_sort_shape shape)
+{
     return shape.group * shape.items;
 }
 
@@ -43,9 +41,8 @@ static bool sort_tiles(tr_sorts *sorts, tr_pairs *pairs, size_t whole, tr_bit_ra
                        tr_error *err)
 {
     tr_stream *stream = sorts->stream;
-    tr_sort_shape shape = tile_shape(sorts, pairs, whole > 0);
-    size_t tile_count =
-        whole ? tr_divide_up(whole, shape.group * shape.items) : sorts->plan.tile_count;
+    tr_sort_shape shape = whole ? plain_shape(sorts, pairs) : tile_shape(sorts);
+    size_t tile_count = whole ? tr_divide_up(whole, length_of(shape)) : sorts->plan.tile_count;
     size_t slots = tile_count * TR_DIGITS;
     int form = tr_pairs_form(pairs);
     cl_kernel count = tr_sorts_kernel(sorts, TR_COUNT_TILES, form, shape, err);
@@ -101,9 +98,9 @@ static bool add_segment(tr_sorts *sorts, tr_range range, tr_error *err)
     if (length == 0) return true;
     if (sorts->stream->device->gpu_shapes && length <= TR_TINY_SEGMENT)
         return add_range(&sorts->plan.tiny, range, err);
-    if (!sorts->stream->queue || length <= tile_length(sorts))
+    if (!sorts->stream->queue || length <= length_of(short_shape(sorts)))
         return add_range(&sorts->plan.short_ones, range, err);
-    return add_tiles(&sorts->plan, range, tile_length(sorts), err);
+    return add_tiles(&sorts->plan, range, length_of(tile_shape(sorts)), err);
 }
 
 static bool upload_ranges(tr_stream *stream, tr_range_list *list, tr_error *err)
@@ -130,7 +127,7 @@ static bool sort_ranges(tr_sorts *sorts, tr_pairs *pairs, const tr_range_list *l
 {
     if (list->count == 0) return true;
     bool is_tiny = list == &sorts->plan.tiny;
-    tr_sort_shape shape = radix_shape(sorts);
+    tr_sort_shape shape = short_shape(sorts);
     size_t group = is_tiny ? TR_TINY_SEGMENT : shape.group;
     tr_grid grid = {.items = list->count * group, .group = group};
     /* They must end in the buffers where the long segments will. */

@@ -68,6 +68,9 @@ void tr_sorts_free(tr_sorts *sorts)
     free_ranges(&sorts->plan.short_ones);
     free(sorts->plan.tiles);
     tr_buffer_free(&sorts->plan.device_tiles);
+    free(sorts->runs.host);
+    tr_buffer_free(&sorts->runs.device);
+    tr_buffer_free(&sorts->runs.device_count);
     free(sorts);
 }
 
@@ -88,6 +91,8 @@ cl_kernel tr_sorts_kernel(tr_sorts *sorts, tr_sort_kernel which, int form, tr_so
         [TR_MERGE_TILES] = {"merge_tiles", "merge_serial", "merge_group"},
         [TR_SUM_CHUNKS] = {"sum_chunks", "scan", "scan"},
         [TR_SCAN_CHUNKS] = {"scan_chunks", "scan", "scan"},
+        [TR_SUM_RUNS] = {"sum_runs", "runs", "runs"},
+        [TR_LIST_RUNS] = {"list_runs", "runs", "runs"},
     };
     cl_kernel *kernel = &sorts->kernels[which][form];
     if (*kernel) return *kernel;

@@ -18,6 +18,8 @@ typedef enum {
     TR_MERGE_TILES,
     TR_SUM_CHUNKS,
     TR_SCAN_CHUNKS,
+    TR_SUM_RUNS,
+    TR_LIST_RUNS,
     TR_SORT_KERNEL_COUNT
 } tr_sort_kernel;
 
@@ -44,12 +46,21 @@ typedef struct {
     tr_buffer device_tiles;
 } tr_segment_plan;
 
+typedef struct {
+    tr_key_run *host;
+    size_t capacity;
+    uint32_t count;
+    tr_buffer device;
+    tr_buffer device_count;
+} tr_run_list;
+
 struct tr_sorts {
     tr_stream *stream;
     tr_pairs spare;
     tr_buffer counts; /* of digits, or co-ranks */
     tr_buffer chunk_sums;
     tr_segment_plan plan;
+    tr_run_list runs;
     cl_kernel kernels[TR_SORT_KERNEL_COUNT][TR_FORM_COUNT];
 };
 

@@ -38,11 +38,4 @@ TR_INLINE uint64_t tr_bin_key(tr_segment_bins bins, double value)
     return (uint64_t)tr_bin_of(bins.step, value) + bins.to_key;
 }
 
-/* A run of equal keys among the sorted ones. It ends where the next begins. */
-typedef struct {
-    uint64_t key;
-    uint64_t begin;
-    int64_t weight_before;
-} tr_bin_run;
-
 #endif

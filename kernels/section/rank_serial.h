@@ -16,12 +16,13 @@ enum {
     TR_MOST_BIN_BITS = 9
 };
 
-#define TR_WORDS TR_GLOBAL uint32_t *restrict
-#define TR_VALUES TR_GLOBAL const double *restrict
+typedef TR_GLOBAL uint32_t *restrict tr_words;
+typedef TR_GLOBAL const double *restrict tr_doubles;
 
 /* C compilers make vectors of the comparisons by themselves, and OpenCL's do not. */
 #ifdef __OPENCL_VERSION__
 typedef int16 tr_lanes;
+#define TR_LANES 16
 #define TR_LANE_NUMBERS (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
 #define tr_load_lanes(from) vload16(0, from)
 #define tr_store_lanes(lanes, to) vstore16(as_uint16(lanes), 0, to)
@@ -31,6 +32,7 @@ typedef int16 tr_lanes;
 #define TR_UNROLL_ALL _Pragma("unroll")
 #else
 typedef int32_t tr_lanes;
+#define TR_LANES 1
 #define TR_LANE_NUMBERS 0
 #define tr_load_lanes(from) (*(from))
 #define tr_store_lanes(lanes, to) (*(to) = (lanes))
@@ -72,7 +74,7 @@ TR_INLINE uint32_t tr_bits_for(uint32_t count)
     return 32 - tr_leading_zeros(count - 1);
 }
 
-TR_INLINE void tr_code_values(TR_VALUES values, uint32_t count, TR_WORDS codes)
+TR_INLINE void tr_code_values(tr_doubles values, uint32_t count, tr_words codes)
 {
     tr_extent extent = tr_empty_extent();
     for (uint32_t row = 0; row < count; row++)
@@ -91,7 +93,7 @@ typedef struct {
 } tr_bin_line;
 
 /* Gives each bin a share of the keys in step with its share of a sample of the codes. */
-TR_INLINE void tr_fit_lines(TR_WORDS codes, uint32_t count, uint32_t bin_bits, tr_bin_line *lines)
+TR_INLINE void tr_fit_lines(tr_words codes, uint32_t count, uint32_t bin_bits, tr_bin_line *lines)
 {
     uint32_t bins = 1u << bin_bits;
     uint32_t shares[(1 << TR_MOST_BIN_BITS) + 1];
@@ -112,7 +114,7 @@ TR_INLINE void tr_fit_lines(TR_WORDS codes, uint32_t count, uint32_t bin_bits, t
 }
 
 /* Turns the codes into keys, and leaves each bucket's start in `starts`. */
-TR_INLINE void tr_count_keys(TR_WORDS codes, uint32_t count, uint32_t shift, TR_WORDS starts)
+TR_INLINE void tr_count_keys(tr_words codes, uint32_t count, uint32_t shift, tr_words starts)
 {
     uint32_t bin_bits = tr_min_u32((tr_bits_for(count) + 3) / 2, TR_MOST_BIN_BITS);
     tr_bin_line lines[(1 << TR_MOST_BIN_BITS) + 1];
@@ -137,8 +139,8 @@ TR_INLINE void tr_count_keys(TR_WORDS codes, uint32_t count, uint32_t shift, TR_
 }
 
 /* Turns the keys into places, and the buckets' starts into their ends. */
-TR_INLINE void tr_place_keys(TR_WORDS places, uint32_t count, uint32_t shift, TR_WORDS ends,
-                             TR_WORDS keys)
+TR_INLINE void tr_place_keys(tr_words places, uint32_t count, uint32_t shift, tr_words ends,
+                             tr_words keys)
 {
     TR_UNROLL_BY_4
     for (uint32_t row = 0; row < count; row++) {
@@ -151,7 +153,7 @@ TR_INLINE void tr_place_keys(TR_WORDS places, uint32_t count, uint32_t shift, TR
 
 /* Gives whether any rank is in doubt, and makes one of its bucket's doubled ranks odd if so. */
 TR_INLINE bool tr_compare_neighbours(TR_GLOBAL int32_t *restrict keys, uint32_t defined,
-                                     uint32_t shift, TR_WORDS doubled)
+                                     uint32_t shift, tr_words doubled)
 {
     /* Keys outside the defined ones must count as neither out of order nor alike. */
     for (int32_t step = 1; step <= TR_MARGIN; step++) {
@@ -159,7 +161,7 @@ TR_INLINE bool tr_compare_neighbours(TR_GLOBAL int32_t *restrict keys, uint32_t 
         keys[(int64_t)defined - 1 + step] = 0x7fffffff;
     }
     tr_lanes doubts = 0;
-    for (int64_t place = 0; place < defined; place += sizeof(tr_lanes) / sizeof(int32_t)) {
+    for (int64_t place = 0; place < defined; place += TR_LANES) {
         TR_GLOBAL const int32_t *at = keys + place;
         tr_lanes key = tr_load_lanes(at);
         tr_lanes rank = (int32_t)place + TR_LANE_NUMBERS;
@@ -242,8 +244,8 @@ TR_INLINE void tr_rank_many(tr_ranking ranking)
         ranking.doubled[place] = 0;
 }
 
-TR_INLINE void tr_rank_few(TR_VALUES values, uint32_t count, uint32_t kind, TR_WORDS places,
-                           TR_WORDS doubled)
+TR_INLINE void tr_rank_few(tr_doubles values, uint32_t count, uint32_t kind, tr_words places,
+                           tr_words doubled)
 {
     double padded[TR_FEW_VALUES];
     int64_t halves[TR_FEW_VALUES];
@@ -266,7 +268,7 @@ TR_INLINE void tr_rank_few(TR_VALUES values, uint32_t count, uint32_t kind, TR_W
 }
 
 /* Renumbers lowest ranks without their gaps. */
-TR_INLINE void tr_make_dense(TR_WORDS doubled, uint32_t count, TR_WORDS dense)
+TR_INLINE void tr_make_dense(tr_words doubled, uint32_t count, tr_words dense)
 {
     for (uint32_t rank = 0; rank <= count; rank++)
         dense[rank] = 0;
@@ -278,7 +280,7 @@ TR_INLINE void tr_make_dense(TR_WORDS doubled, uint32_t count, TR_WORDS dense)
         doubled[place] = dense[doubled[place] / 2];
 }
 
-TR_INLINE void tr_write_ranks(TR_WORDS places, TR_WORDS doubled, uint32_t count,
+TR_INLINE void tr_write_ranks(tr_words places, tr_words doubled, uint32_t count,
                               TR_GLOBAL double *restrict ranks)
 {
     TR_UNROLL_BY_4

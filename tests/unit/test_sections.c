@@ -268,7 +268,7 @@ static void ranks_match_a_sort(void **state)
 {
     static const size_t lengths[] = {0,   1,    2,    31,   33,   127,  129,  511,  512,
                                      518, 1025, 2049, 4095, 4096, 4097, 8192, 10000};
-    static const size_t few[] = {0, 1, 33, 300, 518};
+    static const size_t few[] = {518, 0, 300, 1, 33};
     test_market market = {0};
     if (test_is_small())
         add_times(&market, few, TR_COUNT(few));
@@ -278,6 +278,17 @@ static void ranks_match_a_sort(void **state)
     run_and_check(*state, &market, RETURNS, false);
 }
 
+static void ranks_match_at_every_short_length(void **state)
+{
+    for (size_t first = 0; first < (test_is_small() ? 1 : PATTERNS); first++) {
+        test_market market = {0};
+        for (size_t length = 0; length < (test_is_small() ? 10 : 250); length++)
+            add_time(&market, length);
+        add_jobs(&market, TR_SECTION_RANK_AVERAGE, TR_SECTION_RANK_ORDINAL, false);
+        run_and_check(*state, &market, first, false);
+    }
+}
+
 static void long_times_rank_beside_short_ones(void **state)
 {
     test_market market = {0};
@@ -285,7 +296,7 @@ static void long_times_rank_beside_short_ones(void **state)
     if (test_is_small())
         add_time(&market, 4100);
     else
-        add_times(&market, (size_t[]){140003}, 1);
+        add_times(&market, (size_t[]){100003}, 1);
     add_time(&market, 100);
     add_job(&market, TR_SECTION_RANK_AVERAGE, 0, false);
     add_jobs(&market, TR_SECTION_RANK_DENSE, TR_SECTION_RANK_ORDINAL, false);
@@ -343,6 +354,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranks_match_a_sort),
+        cmocka_unit_test(ranks_match_at_every_short_length),
         cmocka_unit_test(long_times_rank_beside_short_ones),
         cmocka_unit_test(aggregates_match_wide_arithmetic),
         cmocka_unit_test(groups_are_cross_sections_of_their_own),

@@ -1,5 +1,5 @@
 /* Both sides start from ticks in order of arrival and an index map, on the device. */
-#include "engine/profile/runs.h"
+#include "engine/profile/counter.h"
 #include "engine/profile/step.h"
 #include "tools/bench/sorts/bench.h"
 
@@ -48,7 +48,7 @@ static market make_market(size_t count, size_t periods, double skew)
     return made;
 }
 
-static double time_peer(const market *ticks, const tr_bin_run *runs, size_t run_count)
+static double time_peer(const market *ticks, const tr_key_run *runs, size_t run_count)
 {
     uint32_t *offsets = allocate(ticks->segment_count + 1, sizeof *offsets);
     uint32_t *places = allocate(ticks->count, sizeof *places);
@@ -66,8 +66,9 @@ static double time_peer(const market *ticks, const tr_bin_run *runs, size_t run_
     for (size_t at = 0; at < ticks->count; at++)
         places[at] = offsets[ticks->segment_of[at] + 1]++;
 
-    cub_ticks input = {ticks->count,         ticks->prices, ticks->sizes, ticks->segment_of, places,
-                       ticks->segment_count, offsets,       bins,         bits};
+    cub_ticks input = {ticks->count,      ticks->prices, ticks->sizes,
+                       ticks->segment_of, places,        ticks->segment_count,
+                       offsets,           bins,          bits};
     uint32_t *keys = allocate(ticks->count, sizeof *keys);
     cub_totals *totals = allocate(ticks->count, sizeof *totals);
     uint32_t their_count;
@@ -86,16 +87,16 @@ static double time_peer(const market *ticks, const tr_bin_run *runs, size_t run_
     return seconds;
 }
 
-static double time_counter(tr_stream *stream, tr_runs_counter *counter, const market *ticks)
+static double time_counter(tr_stream *stream, tr_bin_counter *counter, const market *ticks)
 {
     tr_error err;
     tr_binned_values input = {ticks->count,      ticks->prices,   ticks->sizes,
                               ticks->segment_of, ticks->segments, ticks->segment_count};
-    require(tr_runs_load(counter, &input, &err), err.message);
+    require(tr_counter_load(counter, &input, &err), err.message);
     double best = INFINITY;
     for (int run = 0; run < BENCH_RUNS; run++) {
         int64_t start_ns = tr_steady_ns();
-        require(tr_runs_count(counter, &err), err.message);
+        require(tr_counter_count(counter, &err), err.message);
         best = keep_best(stream, start_ns, best);
     }
     return best;
@@ -104,14 +105,14 @@ static double time_counter(tr_stream *stream, tr_runs_counter *counter, const ma
 static void compare(tr_stream *stream, const char *work, market ticks)
 {
     tr_error err;
-    tr_runs_counter *counter = tr_runs_new(stream, &err);
+    tr_bin_counter *counter = tr_counter_new(stream, &err);
     require(counter, err.message);
     double ours = time_counter(stream, counter, &ticks);
-    const tr_bin_run *runs;
+    const tr_key_run *runs;
     size_t run_count;
-    require(tr_runs_fetch(counter, &runs, &run_count, &err), err.message);
+    require(tr_counter_fetch(counter, &runs, &run_count, &err), err.message);
     print_row(work, ticks.count, ours, time_peer(&ticks, runs, run_count));
-    tr_runs_free(counter);
+    tr_counter_free(counter);
     free(ticks.prices);
     free(ticks.sizes);
     free(ticks.segment_of);

@@ -1,23 +1,9 @@
-/* The steps of a histogram before and after the segmented sort. The second is run-length counting
- * in two launches, over one chunk of keys a work-group. */
+/* Run-length counting in two launches, over one chunk of keys a work-group. */
 #include "kernels/group.cl"
-#include "kernels/profile/bins.h"
+#include "kernels/sort/key_run.h"
 
 #define HAS_WEIGHTS (TR_FORM & TR_FORM_VALUES)
 #define ROW (TR_GROUP * TR_ITEMS)
-
-/* It reads in order of arrival and writes to each segment's front, which the cache can gather. */
-__kernel void gather_keys(__global const double *values, __global const int *weights,
-                          __global const uint *segments, __global const uint *places, uint count,
-                          __global const tr_segment_bins *bins, __global tr_key *keys,
-                          __global int *gathered_weights)
-{
-    uint at = get_global_id(0);
-    if (at >= count) return;
-    uint place = places[at];
-    keys[place] = tr_bin_key(bins[segments[at]], values[at]);
-    if (HAS_WEIGHTS) gathered_weights[place] = weights[at];
-}
 
 TR_INLINE bool begins_run(__global const tr_key *keys, uint at)
 {
@@ -54,9 +40,9 @@ TR_INLINE long2 sum_earlier_chunks(__global const long2 *sums, __local long *scr
 /* Scans a row's runs and weights as one number, with the runs in its low bits. */
 #define RUN_BITS 16
 
-/* The last run is followed by an empty one, and `run_count` leaves that out. */
+/* The last run is followed by an empty one, and `run_count` leaves that out. Runs beyond `room` are only counted. */
 TR_KERNEL list_runs(__global const tr_key *keys, __global const int *weights, uint count,
-                    uint chunk, __global const long2 *sums, __global tr_bin_run *runs,
+                    uint chunk, __global const long2 *sums, __global tr_key_run *runs, ulong room,
                     __global uint *run_count)
 {
     __local long scratch[TR_GROUP_SCRATCH];
@@ -77,13 +63,14 @@ TR_KERNEL list_runs(__global const tr_key *keys, __global const int *weights, ui
         tr_group_sync();
         long before = tr_group_wide_scan(sum, &total, scratch);
         TR_UNROLL
-        for (uint i = 0, at = first; i < TR_ITEMS; before += terms[i++], at++)
-            if (terms[i] & 1)
-                runs[carried.x + (before & ((1 << RUN_BITS) - 1))] =
-                    (tr_bin_run){keys[at], at, carried.y + (before >> RUN_BITS)};
+        for (uint i = 0, at = first; i < TR_ITEMS; before += terms[i++], at++) {
+            ulong run = carried.x + (before & ((1 << RUN_BITS) - 1));
+            if (terms[i] & 1 && run < room)
+                runs[run] = (tr_key_run){keys[at], at, carried.y + (before >> RUN_BITS)};
+        }
         carried += (long2)(total & ((1 << RUN_BITS) - 1), total >> RUN_BITS);
     }
     if (end < count || tr_item() > 0) return;
-    runs[carried.x] = (tr_bin_run){0, count, carried.y};
+    if (carried.x < room) runs[carried.x] = (tr_key_run){0, count, carried.y};
     *run_count = carried.x;
 }
