@@ -30,18 +30,23 @@ struct tr_pipeline {
     size_t block_rows;
     tr_rows filling;
     tr_rows running; /* on the device while the next block fills; no rows when there is none */
+    bool closing;    /* bars that come now need not wait for others */
     int64_t last_time_ns;
 };
+
+static bool fetch(tr_pipeline *pipeline, tr_error *err)
+{
+    tr_results results;
+    return tr_compute_fetch(pipeline->compute, &results, err) &&
+           (results.count == 0 ||
+            pipeline->options.on_results(pipeline->options.context, &results, err));
+}
 
 static bool deliver(tr_pipeline *pipeline, tr_error *err)
 {
     if (pipeline->running.count == 0) return true;
-    tr_results results;
-    bool ok = tr_compute_fetch(pipeline->compute, &results, err) &&
-              (results.count == 0 ||
-               pipeline->options.on_results(pipeline->options.context, &results, err));
     pipeline->running.count = 0;
-    return ok;
+    return fetch(pipeline, err);
 }
 
 static bool send_block(tr_pipeline *pipeline, tr_error *err)
@@ -56,10 +61,19 @@ static bool send_block(tr_pipeline *pipeline, tr_error *err)
            (pipeline->device->info.kind != TR_DEVICE_SCALAR || deliver(pipeline, err));
 }
 
+/* Saves a live bar the copy into a block. */
+static bool run_in_place(tr_pipeline *pipeline, const tr_rows *rows, tr_error *err)
+{
+    return tr_compute_load(pipeline->compute, rows, err) &&
+           tr_compute_run(pipeline->compute, err) && fetch(pipeline, err);
+}
+
 /* A block ends with the time that fills it. */
 static bool take_bars(void *context, const tr_rows *rows, tr_error *err)
 {
     tr_pipeline *pipeline = context;
+    if (pipeline->closing && pipeline->filling.count == 0 && pipeline->running.count == 0)
+        return run_in_place(pipeline, rows, err);
     for (size_t begin = 0; begin < rows->count;) {
         size_t end =
             tr_min_size(rows->count, begin + pipeline->block_rows - pipeline->filling.count);
@@ -236,7 +250,10 @@ bool tr_pipeline_flush(tr_pipeline *pipeline, tr_error *err)
 
 bool tr_pipeline_close(tr_pipeline *pipeline, int64_t time_ns, tr_error *err)
 {
-    return tr_bars_close(pipeline->bars, time_ns, err) && tr_pipeline_flush(pipeline, err);
+    pipeline->closing = true;
+    bool ok = tr_bars_close(pipeline->bars, time_ns, err);
+    pipeline->closing = false;
+    return ok && tr_pipeline_flush(pipeline, err);
 }
 
 /* The state is a version, the last time, the bars' part, the formulas' part, and a checksum. */

@@ -2,7 +2,7 @@
 
 #include "engine/base/memory.h"
 
-enum { ALIGNMENT = 128 };
+enum { ALIGNMENT = 128, STRIP_ROWS = 128 };
 
 typedef struct {
     tr_block *block;
@@ -120,6 +120,90 @@ static void add_field(packer *p, size_t index, size_t layout_index, tr_field_hea
         write_narrow_cells(p, &field, take(p, lanes->cells * sizeof(int32_t), &header->cells_at));
 }
 
+/* One field's tables and cells in a block of one step. */
+typedef struct {
+    double *units;
+    uint32_t *digits_end;
+    int64_t *cells;
+} step_view;
+
+static step_view view_step(tr_block_header *header, size_t index)
+{
+    const tr_field_header *field = (tr_field_header *)(header + 1) + index;
+    char *block = (char *)header;
+    return (step_view){(double *)(block + field->units_at),
+                       (uint32_t *)(block + field->digits_end_at),
+                       (int64_t *)(block + field->cells_at)};
+}
+
+static __attribute__((noinline)) void write_any_cell(const step_view *to, size_t lane, tr_fit *fit,
+                                                     tr_value value)
+{
+    if (value != TR_UNDEFINED) tr_fit_admit(fit, value);
+    to->units[lane] = tr_power_of_ten[fit->scale];
+    to->digits_end[lane] = fit->outgrown ? 0 : TR_ALL_DIGITS;
+    to->cells[lane] =
+        value == TR_UNDEFINED || fit->outgrown
+            ? (int64_t)tr_bits_of(tr_value_double(value))
+            : tr_value_digits(value) * tr_integer_power_of_ten[fit->scale - tr_value_scale(value)];
+}
+
+static __attribute__((noinline)) void write_strip(const packer *p, step_view to, size_t index,
+                                                  size_t layout_index, size_t begin)
+{
+    const uint32_t *lane_of_row = p->block->lanes.lane_of_row;
+    const uint32_t *slot_of_row = p->slots->of_row;
+    size_t row_width = p->rows->field_count;
+    size_t fit_width = p->slots->field_count;
+    const tr_value *value = p->rows->values + begin * row_width + layout_index;
+    tr_fit *fits = p->slots->fits + index;
+    size_t end = tr_min_size(begin + STRIP_ROWS, p->rows->count);
+    for (size_t row = begin; row < end; row++, value += row_width) {
+        uint32_t lane = lane_of_row[row];
+        tr_fit *fit = fits + slot_of_row[row] * fit_width;
+        if (tr_fit_admit_as_is(fit, *value, &to.cells[lane]))
+            to.units[lane] = tr_power_of_ten[fit->scale];
+        else
+            write_any_cell(&to, lane, fit, *value);
+    }
+}
+
+static void write_idle_lanes(const packer *p, tr_block_header *header)
+{
+    const tr_lanes *lanes = &p->block->lanes;
+    for (size_t lane = lanes->dense_width; lane < lanes->count; lane++) {
+        if (lanes->lengths[lane]) continue;
+        for (size_t i = 0; i < p->slots->field_count; i++) {
+            step_view to = view_step(header, i);
+            to.units[lane] = 1;
+            to.cells[lane] = TR_WIDE_UNDEFINED;
+        }
+    }
+}
+
+/* With one step, a lane's scale is known as soon as its one value is, so one pass does it all.
+ * Cells are wide, whatever they hold, and no tile will ask for a history. */
+static void add_one_step(packer *p, const tr_plan *plan, tr_block_header *header)
+{
+    const tr_lanes *lanes = &p->block->lanes;
+    tr_field_header *fields = (tr_field_header *)(header + 1);
+    size_t count = lanes->count;
+    for (size_t i = 0; i < plan->field_count; i++) {
+        tr_field_header *field = &fields[i];
+        take(p, count * sizeof(double), &field->units_at);
+        memset(take(p, count * sizeof(uint32_t), &field->digits_end_at), 0xff,
+               count * sizeof(uint32_t));
+        take(p, count * sizeof(int64_t), &field->cells_at);
+        field->history_at = field->units_at;
+        field->wide = p->block->has_wide_cells = true;
+    }
+    write_idle_lanes(p, header);
+    /* A few rows at a time, so that they and their fits stay in the cache from field to field. */
+    for (size_t begin = 0; begin < p->rows->count; begin += STRIP_ROWS)
+        for (size_t i = 0; i < plan->field_count; i++)
+            write_strip(p, view_step(header, i), i, plan->fields[i], begin);
+}
+
 static void add_lanes(packer *p, tr_block_header *header)
 {
     const tr_lanes *lanes = &p->block->lanes;
@@ -154,7 +238,8 @@ bool tr_block_load(tr_block *block, tr_stream *stream, const tr_plan *plan, tr_s
     *header = (tr_block_header){.column_stride = column_stride};
     block->has_wide_cells = block->has_doubles = false;
     add_lanes(&p, header);
-    for (size_t i = 0; i < plan->field_count; i++)
+    if (lanes->steps == 1) add_one_step(&p, plan, header);
+    for (size_t i = 0; lanes->steps > 1 && i < plan->field_count; i++)
         add_field(&p, i, plan->fields[i], (tr_field_header *)(header + 1) + i);
     return tr_buffer_upload(stream, &block->buffer, header, p.used, err);
 }

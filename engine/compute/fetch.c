@@ -8,7 +8,7 @@
 
 static const char keep_source[] = "#include \"kernels/keep.cl\"\n";
 
-enum { KEEP_GROUP = 64 };
+enum { KEEP_GROUP = 64, STRIP_ROWS = 256 };
 
 /* Gives *values the first `count` doubles of a buffer. */
 static bool read_doubles(tr_compute *compute, const tr_buffer *buffer, size_t count,
@@ -111,12 +111,17 @@ static bool convert_fields(tr_compute *compute, const tr_rows *rows, tr_error *e
     const tr_compute_options *options = &compute->options;
     if (!TR_GROW(own->fields, own->field_capacity, options->field_count * rows->count + 1, err))
         return false;
-    for (size_t i = 0; i < options->field_count; i++) {
-        double *column = own->fields + i * rows->count;
-        for (size_t row = 0; row < rows->count; row++)
-            column[row] =
-                tr_value_double(rows->values[row * rows->field_count + options->fields[i]]);
-        own->columns[i] = column;
+    for (size_t i = 0; i < options->field_count; i++)
+        own->columns[i] = own->fields + i * rows->count;
+    /* In strips, so that the rows come from memory once. */
+    for (size_t begin = 0; begin < rows->count; begin += STRIP_ROWS) {
+        tr_rows strip = tr_rows_slice(rows, begin, tr_min_size(begin + STRIP_ROWS, rows->count));
+        for (size_t i = 0; i < options->field_count; i++) {
+            double *column = own->fields + i * rows->count + begin;
+            const tr_value *values = strip.values + options->fields[i];
+            for (size_t row = 0; row < strip.count; row++)
+                column[row] = tr_value_double(values[row * strip.field_count]);
+        }
     }
     return true;
 }

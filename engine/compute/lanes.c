@@ -78,6 +78,34 @@ static void place_rows(tr_lanes *lanes, const uint32_t *slot_of_row, size_t row_
         memset(lanes->by_slot + lanes->quads[quad], 0, TR_QUAD * sizeof *lanes->by_slot);
 }
 
+/* Where most slots have one row and none has more, as in a live bar, there is nothing to sort. */
+static bool arrange_one_step(tr_lanes *lanes, const tr_slots *slots, size_t row_count)
+{
+    if (row_count > slots->count || row_count < slots->count / 2) return false;
+    size_t quads = tr_divide_up(slots->count, TR_QUAD);
+    uint32_t *lengths = memset(lanes->lengths, 0, quads * TR_QUAD * sizeof *lengths);
+    for (size_t row = 0; row < row_count; row++)
+        if (lengths[slots->of_row[row]]++) return false;
+    uint32_t count = 0;
+    for (uint32_t first = 0; first < slots->count; first += TR_QUAD) {
+        if (!(lengths[first] | lengths[first + 1] | lengths[first + 2] | lengths[first + 3]))
+            continue;
+        memmove(lengths + count, lengths + first, TR_QUAD * sizeof *lengths);
+        lanes->quads[count / TR_QUAD] = first;
+        lanes->order[first / TR_QUAD] = count;
+        count += TR_QUAD;
+    }
+    for (size_t row = 0; row < row_count; row++) {
+        uint32_t slot = slots->of_row[row];
+        lanes->lane_of_row[row] = lanes->cell_of_row[row] =
+            (uint32_t)lanes->order[slot / TR_QUAD] + slot % TR_QUAD;
+    }
+    lanes->steps = 1;
+    lanes->starts[0] = 0;
+    lanes->count = lanes->cells = lanes->starts[1] = count;
+    return true;
+}
+
 bool tr_lanes_arrange(tr_lanes *lanes, const tr_slots *slots, size_t row_count, tr_error *err)
 {
     size_t quads = tr_divide_up(slots->count, TR_QUAD);
@@ -85,10 +113,12 @@ bool tr_lanes_arrange(tr_lanes *lanes, const tr_slots *slots, size_t row_count, 
         !TR_GROW(lanes->lengths, lanes->length_capacity, quads * TR_QUAD, err) ||
         !TR_GROW(lanes->order, lanes->order_capacity, quads, err) ||
         !TR_GROW(lanes->quads, lanes->quad_capacity, quads, err) ||
+        !TR_GROW(lanes->starts, lanes->start_capacity, 2, err) ||
         !TR_GROW(lanes->lane_of_row, lanes->lane_capacity, row_count, err) ||
         !TR_GROW(lanes->cell_of_row, lanes->cell_capacity, row_count, err))
         return false;
     lanes->dense_width = find_dense_width(slots->of_row, row_count);
+    if (arrange_one_step(lanes, slots, row_count)) return true;
     lanes->count = TR_QUAD * order_quads(lanes, slots->of_row, row_count);
     lanes->steps = (uint32_t) ~(lanes->order[0] >> 32);
     if (!TR_GROW(lanes->starts, lanes->start_capacity, lanes->steps + 1, err)) return false;

@@ -5,6 +5,9 @@
 #include "engine/base/rows.h"
 #include "engine/base/symbols.h"
 
+/* Twelve digits can take this many more zeros in 64 bits. */
+#define TR_SAFE_SHIFT 6
+
 /* One symbol's field so far. Start zeroed. */
 typedef struct {
     int64_t largest;  /* of its digits' sizes, at `scale` */
@@ -32,6 +35,21 @@ static inline void tr_fit_admit(tr_fit *fit, tr_value value)
     fit->largest *= tr_integer_power_of_ten[common - fit->scale];
     if (size > fit->largest) fit->largest = size;
     fit->scale = common;
+}
+
+/* tr_fit_admit for the usual value: one that fits at the present scale, at which it has *digits.
+ * Any other is left out, and gives false. */
+static inline bool tr_fit_admit_as_is(tr_fit *fit, tr_value value, int64_t *digits)
+{
+    int shift = fit->scale - tr_value_scale(value);
+    if (!tr_value_is_decimal(value) || fit->outgrown || (unsigned)shift > TR_SAFE_SHIFT)
+        return false;
+    *digits = tr_value_digits(value) * tr_integer_power_of_ten[shift];
+    int64_t size = *digits < 0 ? -*digits : *digits;
+    if (size >= TR_DECIMAL_LIMIT) return false;
+    fit->largest = size > fit->largest ? size : fit->largest;
+    fit->history++;
+    return true;
 }
 
 /* Start zeroed, with field_count set. Slots are given in order of arrival. */
