@@ -86,17 +86,33 @@ void tr_symbols_free(tr_symbols *symbols)
     free(symbols);
 }
 
+/* Names are short, so a loop beats the call of memcmp. */
+static inline bool has_name(const entry *item, const char *name, size_t length)
+{
+    if (item->length != length) return false;
+    int difference = 0;
+    for (size_t i = 0; i < length; i++)
+        difference |= item->name[i] ^ name[i];
+    return difference == 0;
+}
+
 bool tr_symbols_find(const tr_symbols *symbols, const char *name, size_t length, uint32_t *symbol)
 {
     const table *current = symbols->table;
     for (size_t slot = hash_name(name, length);; slot++) {
         const entry *item = current->slots[slot & current->mask];
         if (!item) return false;
-        if (item->length == length && memcmp(item->name, name, length) == 0) {
+        if (has_name(item, name, length)) {
             *symbol = item->symbol;
             return true;
         }
     }
+}
+
+void tr_symbols_expect(const tr_symbols *symbols, const char *name, size_t length)
+{
+    const table *current = symbols->table;
+    __builtin_prefetch(&current->slots[hash_name(name, length) & current->mask]);
 }
 
 static bool add(tr_symbols *symbols, const char *name, size_t length, uint32_t *symbol,

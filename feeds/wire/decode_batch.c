@@ -1,5 +1,7 @@
 #include "feeds/wire/decoder.h"
 
+enum { NAMES_AHEAD = 16 };
+
 /* The parts of a batch, borrowed and not aligned. */
 typedef struct {
     tr_cursor names;
@@ -25,12 +27,16 @@ bool tr_decode_header(tr_decoder *decoder, tr_cell body, tr_batch_header *header
     return !fault;
 }
 
-static tr_cell take_name(tr_cursor *names)
+static inline tr_cell take_name(tr_cursor *names)
 {
-    uint8_t length;
-    tr_cursor_read(names, &length, 1);
-    const char *text = tr_cursor_take(names, length);
-    return text ? (tr_cell){text, length} : (tr_cell){"", 0};
+    size_t bytes = names->left ? 1 + (size_t)(uint8_t)names->at[0] : 1;
+    if (bytes > names->left) {
+        names->failed = true;
+        return (tr_cell){"", 0};
+    }
+    names->at += bytes;
+    names->left -= bytes;
+    return (tr_cell){names->at - bytes + 1, bytes - 1};
 }
 
 static bool split(const tr_batch_header *header, tr_cell body, batch_parts *parts)
@@ -164,7 +170,12 @@ bool tr_decode_batch(tr_decoder *decoder, const tr_batch_header *header, tr_cell
     tr_bytes_clear(&decoder->scratch);
     listed_symbol *list = tr_bytes_extend(&decoder->scratch, header->symbol_count * sizeof *list);
     if (!list) return tr_fail_memory(err);
+    tr_cursor ahead = parts.names;
+    for (size_t i = 0; i < NAMES_AHEAD && ahead.left; i++)
+        take_name(&ahead);
     for (size_t i = 0; i < header->symbol_count; i++) {
+        tr_cell coming = take_name(&ahead);
+        tr_symbols_expect(decoder->options.symbols, coming.text, coming.length);
         list[i].name = parts.names.at + 1;
         if (!tr_decoder_symbol(decoder, take_name(&parts.names), &list[i].symbol, err))
             return false;
