@@ -89,6 +89,28 @@ static size_t three_windows(const double *constants)
 #define CONSTANTS_2 CONSTANTS_1, rows.constants[1]
 #define CONSTANTS_3 CONSTANTS_2, rows.constants[2]
 
+/* The words of one slot, or 0 if there is no ring or it is short enough to stay in a near cache. */
+static inline size_t far_slot_words(size_t (*ring_words)(const double *),
+                                    const tr_operator_rows *rows)
+{
+    return ring_words && rows->constants[0] > 100 ? ring_words((const double[]){1}) : 0;
+}
+
+/* Symbols take turns, so there are too many rings for the processor to follow by itself. */
+static inline void prefetch_slot(const double *head, const tr_word *ring, size_t words,
+                                 const tr_operator_rows *rows)
+{
+    double ahead = head[TR_PLACE_AT] + 8;
+    if (ahead < rows->constants[0]) __builtin_prefetch(ring + (size_t)(int)ahead * words, 1);
+}
+
+static inline void copy_head(double *to, const double *from, size_t words)
+{
+#pragma GCC unroll 16
+    for (size_t i = 0; i < words; i++)
+        to[i] = from[i];
+}
+
 /* The loops copy `given`, so that its pointers stay in registers across calls. */
 #define STATELESS_LOOP(name, inputs)                                \
     static void run_##name(const tr_operator_rows *given)           \
@@ -98,15 +120,21 @@ static size_t three_windows(const double *constants)
             rows.out[i] = tr_finite(tr_op_##name(INPUTS_##inputs)); \
     }
 
+/* It steps a copy of the head, which no store to the ring can touch and registers can hold. */
 #define STATEFUL_LOOP(name, inputs, constants, head_words, ring_words)                      \
-    static void run_##name(const tr_operator_rows *given)                                   \
+    static __attribute__((flatten)) void run_##name(const tr_operator_rows *given)          \
     {                                                                                       \
         const tr_operator_rows rows = *given;                                               \
+        size_t slot_words = far_slot_words(ring_words, given);                              \
         for (size_t i = 0; i < rows.count; i++) {                                           \
-            double *head = rows.states[i] + rows.state_offset;                              \
-            tr_word *ring = (tr_word *)(head + (head_words));                               \
+            double *state = rows.states[i] + rows.state_offset;                             \
+            tr_word *ring = (tr_word *)(state + (head_words));                              \
+            double head[head_words];                                                        \
+            copy_head(head, state, head_words);                                             \
+            if (slot_words) prefetch_slot(head, ring, slot_words, given);                   \
             rows.out[i] =                                                                   \
                 tr_finite(tr_op_##name(head, ring, INPUTS_##inputs CONSTANTS_##constants)); \
+            copy_head(state, head, head_words);                                             \
         }                                                                                   \
     }
 

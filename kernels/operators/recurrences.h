@@ -101,7 +101,7 @@ static inline double tr_op_rsi(TR_HEAD double *head, TR_GLOBAL tr_word *ring, do
     double seen = head[TR_CARRY_SEEN];
     double change = seen != 0 ? x - head[TR_CARRY_VALUE] : 0.0;
     double kept = seen > n ? (n - 1) / n : 1.0;
-    double gains = head[TR_RSI_GAINS] * kept + tr_larger(0, change);
+    double gains = head[TR_RSI_GAINS] * kept + 0.5 * (change + fabs(change));
     double moves = head[TR_RSI_MOVES] * kept + fabs(change);
     double share = gains / moves;
     double fresh = moves != 0 ? 100 * share : 50.0;
