@@ -16,8 +16,8 @@
 
 /* The shape of a GPU's work-group, and the rows of its local memory. */
 #define TR_TEAM_ITEMS 32
-#define TR_GROUP_TILES 8
-#define TR_STAGE_ROWS 120
+#define TR_GROUP_TILES 4
+#define TR_STAGE_ROWS 72
 #define TR_MAX_TILE_PANELS ((TR_STAGE_ROWS - 1) / TR_GROUP_TILES)
 
 #ifdef __OPENCL_VERSION__

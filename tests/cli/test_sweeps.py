@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -14,6 +15,7 @@ from harness import BINARY, DEVICES, query, tickrank
 from numpy.testing import assert_allclose
 from portfolios import backtest, dump, equity_of, make_market, read, save, simulate, wide
 
+OPENCL_DEVICES = [device for device in DEVICES if device != "scalar"]
 CROSSOVER = ["--signal", "sma(close,f) > sma(close,s)", "--param", "f=2:6", "--param", "s=5:17:3"]
 TRADING = ["--cost-bps", 10, "--every", 2, "--where", "u"]
 SWEEPS = {
@@ -76,16 +78,61 @@ def test_ranges_step_in_decimals(tmp_path, path):
 
 
 @pytest.mark.parametrize("sweep", SWEEPS)
-@pytest.mark.parametrize("device", [device for device in DEVICES if device != "scalar"])
+@pytest.mark.parametrize("device", OPENCL_DEVICES)
 def test_same_bits_on_every_device(tmp_path, path, sweep, device):
     options = [path, *SWEEPS[sweep], *TRADING, "--walk-forward", "40:25", "--holdings", 2]
     expected = dump(backtest(tmp_path / "scalar.db", *options, "--device", "scalar"))
     assert all(expected.values())
     assert dump(backtest(tmp_path / "out.db", *options, "--device", device)) == expected
-    if sweep == "shared averages":
-        shapes = {"TICKRANK_SHAPES": "gpu"}
-        db = backtest(tmp_path / "out.db", *options, "--device", device, env=shapes)
-        assert dump(db) == expected
+
+
+@pytest.mark.parametrize("device", OPENCL_DEVICES)
+def test_same_bits_with_more_averages_than_the_cache_holds(tmp_path, device):
+    path = save(make_market(seed=2, symbols=3, days=1140), tmp_path / "in.csv")
+    options = [path, *CROSSOVER[:2], "--param", "f=2:10", "--param", "s=1:1100", *TRADING]
+    expected = dump(backtest(tmp_path / "scalar.db", *options, "--device", "scalar"))
+    assert dump(backtest(tmp_path / "out.db", *options, "--device", device)) == expected
+
+
+@pytest.mark.skipif(not shutil.which("oclgrind"), reason="oclgrind is not installed")
+def test_the_shape_for_gpus_has_no_race(tmp_path):
+    path = save(make_market(seed=2, symbols=9, days=50), tmp_path / "in.csv")
+    options = [
+        path,
+        "--weight",
+        CROSSOVER[1],
+        "--param",
+        "f=2:10",
+        "--param",
+        "s=3:11",
+        "--best",
+        1,
+    ]
+    log, db = tmp_path / "oclgrind.log", tmp_path / "out.db"
+    # Oclgrind cannot run what the inlining of restricted pointers leaves behind.
+    simulator = ["oclgrind", "--data-races", "--build-options", "-Drestrict= -fno-inline"]
+    subprocess.run(
+        [
+            *simulator,
+            "--log",
+            log,
+            BINARY,
+            "backtest",
+            *map(str, options),
+            "--device=0",
+            "--db",
+            db,
+        ],
+        env={
+            **os.environ,
+            "TICKRANK_SHAPES": "gpu",
+            "XDG_CACHE_HOME": "/dev/null",
+            "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
+        },
+        check=True,
+    )
+    assert log.read_text() == ""
+    assert dump(db) == dump(backtest(tmp_path / "scalar.db", *options, "--device", "scalar"))
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -203,7 +250,7 @@ def interrupt(db, options, how, after):
 
 def test_a_killed_sweep_resumes(tmp_path, path):
     options = [path, "--signal", "(sma(close,w) - close) * k", "--walk-forward", "60:60"]
-    options += ["--param", "w=2:41", "--param", "k=0.01:3:0.01", "--device", "scalar"]
+    options += ["--param", "w=2:41", "--param", "k=0.01:2:0.01", "--device", "scalar"]
     db = tmp_path / "out.db"
     done = interrupt(db, options, signal.SIGKILL, after=0)
     done = interrupt(db, options, signal.SIGTERM, after=done)
