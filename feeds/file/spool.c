@@ -140,7 +140,7 @@ bool tr_spool_read(tr_spool *spool, uint64_t offset, char *out, size_t length, s
                    tr_error *err)
 {
     for (*got = 0; *got < length;) {
-        size_t step;
+        size_t step = 0;
         bool is_kept = offset + *got < spool->length;
         if (!is_kept && spool->ended) break;
         if (is_kept ? !read_kept(spool, offset + *got, out + *got, length - *got, &step, err)

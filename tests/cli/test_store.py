@@ -36,6 +36,9 @@ def test_csv_and_the_view_hold_the_same_doubles(bars, db):
         for day, time_ns, symbol, *cells in map(dict.values, printed)
     ]
     assert parsed == rows(db)
+    with closing(sqlite3.connect(db)) as connection:
+        frame = pd.read_sql("select * from results", connection)
+    assert (frame.time_ns.dtype, frame.volume.dtype, frame.r.dtype) == ("int64", float, float)
 
 
 @pytest.mark.parametrize(

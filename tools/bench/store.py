@@ -1,5 +1,6 @@
 """Whole processes: a small file beside the sqlite3 shell, and an imported history beside CSV."""
 
+import resource
 import sqlite3
 import subprocess
 import sys
@@ -7,17 +8,29 @@ import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 
-def best_seconds(commands: list[list[str]], folder: Path, repeats: int) -> list[float]:
+class Seconds(NamedTuple):
+    wall: float
+    cpu: float
+
+
+def cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def best_seconds(commands: list[list[str]], folder: Path, repeats: int) -> list[Seconds]:
     """Runs the commands in turns. Command number N writes N.db."""
-    best = [float("inf")] * len(commands)
+    best = [Seconds(float("inf"), float("inf"))] * len(commands)
     for _ in range(repeats):
         for number, command in enumerate(commands):
             (folder / f"{number}.db").unlink(missing_ok=True)
-            start = time.perf_counter()
+            wall, cpu = time.perf_counter(), cpu_of_children()
             subprocess.run(command, cwd=folder, check=True)
-            best[number] = min(best[number], time.perf_counter() - start)
+            wall, cpu = time.perf_counter() - wall, cpu_of_children() - cpu
+            best[number] = Seconds(min(best[number].wall, wall), min(best[number].cpu, cpu))
     return best
 
 
@@ -31,8 +44,9 @@ def generate(tickrank: str, folder: Path, *options: str) -> None:
         subprocess.run([tickrank, "generate", *options], stdout=out, check=True)
 
 
-def print_row(work: str, ours: float, peer: str, theirs: float) -> None:
-    print(f"| {work} | {ours:.4f} | {peer} | {theirs:.4f} | {theirs / ours:.2f} |", flush=True)
+def print_row(work: str, ours: Seconds, peer: str, theirs: Seconds) -> None:
+    ratios = f"{theirs.wall / ours.wall:.2f} | {theirs.cpu / ours.cpu:.2f}"
+    print(f"| {work} | {ours.wall:.4f} | {peer} | {theirs.wall:.4f} | {ratios} |", flush=True)
 
 
 def small_file(tickrank: str, folder: Path) -> None:
@@ -58,8 +72,8 @@ def history(tickrank: str, folder: Path, work: str, *bar: str) -> None:
 
 def main() -> None:
     tickrank = str(Path(sys.argv[1]).resolve())
-    print("\n| whole process | seconds | beside | its seconds | speed over it |")
-    print("|---|---|---|---|---|")
+    print("\n| whole process | seconds | beside | its seconds | speed over it | by CPU time |")
+    print("|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory(dir=Path(tickrank).parent) as name:
         folder = Path(name)
         small_file(tickrank, folder)
