@@ -108,19 +108,18 @@ static int find_column(sqlite3_stmt *select, const char *name)
 static bool add_line(tr_bytes *out, sqlite3_stmt *select, bool is_header, int time, int time_ns,
                      tr_error *err)
 {
-    for (int i = 0; i < sqlite3_column_count(select); i++) {
+    for (int i = 0, cells = 0; i < sqlite3_column_count(select); i++) {
         if (i == time_ns) continue;
+        if (cells++) tr_bytes_add(out, ",", 1);
         const char *name = is_header ? sqlite3_column_name(select, i) : NULL;
         if (is_header && !name) return tr_fail_memory(err);
         if (is_header)
             add_quoted(out, name, strlen(name), "");
         else if (!add_value(out, select, i, i == time, err))
             return false;
-        tr_bytes_add(out, ",", 1);
     }
-    if (!tr_bytes_ok(out, err)) return false;
-    out->data[out->length - 1] = '\n';
-    return true;
+    tr_bytes_add(out, "\n", 1);
+    return tr_bytes_ok(out, err);
 }
 
 static bool write_rows(sqlite3_stmt *select, tr_scratch *out, tr_error *err)

@@ -11,7 +11,7 @@ import time
 from contextlib import closing, contextmanager
 
 import pytest
-from harness import BINARY, ROOT, query, tickrank
+from harness import BINARY, query, tickrank
 from stored import RANKED, execute, market, rows, write
 
 OPTIONS = [*RANKED, "--device=scalar", "--block-rows=5000"]
@@ -187,6 +187,18 @@ def test_a_second_writer_is_refused_the_name_but_not_the_file(db, inputs):
         assert process.wait() == 0
     assert query(db, DIGEST) == query(inputs / "all.db", DIGEST)
     assert rows(db, "other") == rows(inputs / "first.db")
+
+
+def test_a_database_among_the_inputs_keeps_its_locks(db, inputs):
+    """Without them, the next client to close the file would remove the writer's log."""
+    header, *lines = (inputs / "all.csv").read_text().splitlines(keepends=True)
+    write(db.with_name("first.csv"), header, lines[:1])
+    with stalled(db, inputs, [db.parent, "--append"]) as process:
+        assert_untouched(db, inputs)
+        assert db.with_name("out.db-wal").exists()
+        process.stdin.close()
+        assert process.wait() == 0
+    assert query(db, DIGEST) == query(inputs / "all.db", DIGEST)
 
 
 def test_writers_that_race_to_create_a_file_all_succeed(inputs, tmp_path):
