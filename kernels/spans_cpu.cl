@@ -4,13 +4,26 @@
 #include "kernels/block.h"
 #include "kernels/operators.h"
 
-#define TR_SPAN_FUNCTION static __attribute__((noinline)) void
+#define TR_SPAN_FUNCTION static __attribute__((noinline, min_vector_width(512))) void
 
 /* The padding keeps temporaries out of each other's sets of the cache. */
-#define TR_TEMPORARY(name) double name[TR_SPAN + 8] __attribute__((aligned(64)))
+typedef double tr_temporary[TR_SPAN + 8] __attribute__((aligned(64)));
 
-#define TR_EACH_LANE(l, begin, end) \
-    _Pragma("clang loop vectorize(assume_safety)") for (size_t l = begin; l < (end); l++)
+#if defined(__x86_64__) || defined(__aarch64__)
+#define TR_PREFETCH(address) __builtin_prefetch(address)
+#define TR_STREAM(value, address) __builtin_nontemporal_store(value, address)
+#else
+#define TR_PREFETCH(address) (void)0
+#define TR_STREAM(value, address) (*(address) = (value))
+#endif
+
+#define TR_LINE_BYTES 64
+/* A column this long would leave the cache before anything read it, so it is written past it. */
+#define TR_STREAMED_ROWS (1 << 21)
+
+#define TR_EACH_LANE(l, begin, end)                                                             \
+    _Pragma("clang loop vectorize(assume_safety) vectorize_width(8) interleave_count(1)") for ( \
+        size_t l = begin; l < (end); l++)
 
 #define TR_EACH_OF_QUAD(l)                                                                \
     _Pragma("clang loop vectorize(assume_safety) vectorize_width(4) interleave_count(1)") \
@@ -23,9 +36,10 @@ typedef struct {
     uint lanes; /* that have this step, in whole quads */
     uint steps;
     uint step;
-    uint cell; /* of the first lane */
+    uint cell;      /* of the first lane */
+    uint next_cell; /* the same for the next step */
     __global double *states[TR_SPAN / TR_QUAD];
-    double present[TR_SPAN]; /* 1, or NaN where a lane has ended, which operators skip */
+    tr_temporary present; /* 1, or NaN where a lane has ended, which operators skip */
 } tr_span;
 
 static inline bool tr_start_span(tr_span *span, TR_STAGE_PARAMETERS, uint group)
@@ -48,6 +62,7 @@ TR_SPAN_FUNCTION tr_step_span(tr_span *span, uint step)
     __global const uint *starts = TR_BLOCK_PART(uint, block, block->starts_at);
     span->step = step;
     span->cell = starts[step] + span->first;
+    span->next_cell = starts[step + 1] + span->first;
     span->lanes = min(span->lanes, starts[step + 1] - span->cell);
     if (step > 0 && block->dense_width) return;
     __global const uint *lengths = TR_BLOCK_PART(uint, block, block->lengths_at) + span->first;
@@ -68,6 +83,11 @@ TR_SPAN_FUNCTION tr_span_field(const tr_span *span, double *out, uint field)
     __global const double *units = TR_BLOCK_PART(double, block, header->units_at) + span->first;
     size_t lanes = span->lanes;
     uint cell = span->cell;
+    size_t cell_bytes = header->wide ? 8 : 4;
+    __global const char *next =
+        TR_BLOCK_PART(char, block, header->cells_at) + span->next_cell * cell_bytes;
+    for (size_t byte = 0; byte < lanes * cell_bytes; byte += TR_LINE_BYTES)
+        TR_PREFETCH(next + byte);
     if (header->wide) {
         __global const long *cells = TR_BLOCK_PART(long, block, header->cells_at) + cell;
         __global const uint *ends = TR_BLOCK_PART(uint, block, header->digits_end_at) + span->first;
@@ -97,9 +117,15 @@ static inline void tr_span_move(const tr_span *span, double *values, uint index,
     if (block->dense_width) {
         column += span->step * block->dense_width + span->first;
         size_t lanes = min((ulong)span->lanes, block->dense_width - span->first);
-        if (stores) {
+        if (stores && block->column_stride >= TR_STREAMED_ROWS && block->dense_width % 8 == 0 &&
+            span->first % 8 == 0 && lanes % 8 == 0) {
+            for (size_t l = 0; l < lanes; l += 8)
+                TR_STREAM(*(const double8 *)(values + l), (__global double8 *)(column + l));
+        } else if (stores) {
             TR_EACH_LANE(l, 0, lanes) column[l] = values[l];
         } else {
+            for (size_t l = 0; l < lanes; l += TR_LINE_BYTES / sizeof *column)
+                TR_PREFETCH(column + block->dense_width + l);
             TR_EACH_LANE(l, 0, lanes) values[l] = column[l];
             for (size_t l = lanes; l < span->lanes; l++)
                 values[l] = TR_NAN;
@@ -134,13 +160,11 @@ TR_SPAN_FUNCTION tr_span_store(const tr_span *span, double *values, uint column)
     size_t lanes = span->lanes;      \
     TR_EACH_LANE(i, 0, lanes) out[i] = tr_finite(tr_op_##name(__VA_ARGS__))
 
-#define TR_EACH_QUAD(first, quad)                                                      \
-    __global double *quad;                                                             \
-    for (size_t first = 0, lanes = span->lanes;                                        \
-         first < lanes && (quad = span->states[first / TR_QUAD] + at * TR_QUAD, true); \
-         first += TR_QUAD)
+/* `quad` is the operator's state for the four lanes from `first` on. */
+#define TR_EACH_QUAD(begin, end) for (size_t first = (begin); first < (end); first += TR_QUAD)
+#define TR_QUAD_STATE(first) (span->states[(first) / TR_QUAD] + at * TR_QUAD)
 
-/* Runs `statement` with the lane's `head` and `ring`, leaving the head's first words alone. */
+/* Runs `statement` with lane l's `head` and `ring`, leaving the head's first words alone. */
 #define TR_WITH_LANE(skipped, words, statement)                                \
     {                                                                          \
         size_t i = first + l;                                                  \
@@ -152,98 +176,147 @@ TR_SPAN_FUNCTION tr_span_store(const tr_span *span, double *values, uint column)
         TR_STORE_HEAD(head + (skipped), (words) - (skipped), own + (skipped)); \
     }
 
+#define TR_IN_VECTORS(begin, end, skipped, words, statement)       \
+    TR_EACH_QUAD(begin, end)                                       \
+    {                                                              \
+        __global double *quad = TR_QUAD_STATE(first);              \
+        TR_EACH_OF_QUAD(l) TR_WITH_LANE(skipped, words, statement) \
+    }
+
+#define TR_ONE_BY_ONE(begin, end, name, words, ...)                                           \
+    TR_EACH_QUAD(begin, end)                                                                  \
+    {                                                                                         \
+        __global double *quad = TR_QUAD_STATE(first);                                         \
+        _Pragma("nounroll") for (size_t l = 0; l < TR_QUAD; l++)                              \
+            TR_WITH_LANE(0, words, out[i] = tr_finite(tr_op_##name(head, ring, __VA_ARGS__))) \
+    }
+
 #define TR_SPAN_RECURRENCE(name, words, ...) \
-    TR_EACH_QUAD(first, quad)                \
-    TR_EACH_OF_QUAD(l)                       \
-    TR_WITH_LANE(0, words, out[i] = tr_finite(tr_op_##name(head, ring, __VA_ARGS__)))
+    size_t lanes = span->lanes;              \
+    TR_IN_VECTORS(0, lanes, 0, words, out[i] = tr_finite(tr_op_##name(head, ring, __VA_ARGS__)))
 
-#define TR_ONE_BY_ONE(name, words, ...)                      \
-    _Pragma("nounroll") for (size_t l = 0; l < TR_QUAD; l++) \
-        TR_WITH_LANE(0, words, out[i] = tr_finite(tr_op_##name(head, ring, __VA_ARGS__)))
+#define TR_SPAN_RING(...) TR_ONE_BY_ONE(0, span->lanes, __VA_ARGS__)
 
-#define TR_SPAN_RING(name, words, ...) \
-    TR_EACH_QUAD(first, quad) TR_ONE_BY_ONE(name, words, __VA_ARGS__)
+/* Lanes are in step when all have a value and are at the same place in their rings. Windows take
+ * such lanes in vectors, a run of them at a time. */
+#define TR_RUN_LANES 64
+#define TR_LONG_WINDOW 48
+
+typedef struct {
+    const double *x;
+    const double *y;
+    const double *units; /* of an exact sum, which must also be as its state has them; or NULL */
+    int n;
+    int head_words;
+    int slot_words;
+} tr_window;
 
 static inline double4 tr_quad_of(const double *values)
 {
-    return (double4)(values[0], values[1], values[2], values[3]);
+    return *(const double4 *)values;
 }
 
-/* Whether all four lanes have a value, and are at the same place in their rings. */
-static inline bool tr_in_step(__global const double *quad, const double *present, const double *x,
-                              const double *y)
+static inline __global double4 *tr_heads_of(const tr_span *span, ulong at, size_t first)
 {
-    __global const double4 *head = (__global const double4 *)quad;
-    double4 own = tr_quad_of(x) * tr_quad_of(present);
-    double4 other = tr_quad_of(y);
-    long4 agree = (head[TR_PLACE_AT] == head[TR_PLACE_AT].s0) &
-                  (head[TR_PLACE_WRAPPED] == head[TR_PLACE_WRAPPED].s0) & (own == own) &
-                  (other == other);
-    return (agree.s0 & agree.s1 & agree.s2 & agree.s3) != 0;
+    return (__global double4 *)TR_QUAD_STATE(first);
 }
 
-static inline tr_place tr_next_quad_place(__global double *quad, int n)
+static inline bool tr_in_step(const tr_span *span, ulong at, tr_window window, size_t begin,
+                              size_t end)
 {
-    __global double4 *heads = (__global double4 *)quad;
-    double head[] = {heads[TR_PLACE_AT].s0, heads[TR_PLACE_WRAPPED].s0};
-    tr_place place = tr_next_place(head, n);
-    heads[TR_PLACE_AT] = head[TR_PLACE_AT];
-    heads[TR_PLACE_WRAPPED] = head[TR_PLACE_WRAPPED];
-    return place;
+    __global const double4 *leader = tr_heads_of(span, at, begin);
+    double place = leader[TR_PLACE_AT].s0;
+    double wrapped = leader[TR_PLACE_WRAPPED].s0;
+    bool exact = window.units && leader[TR_EXACT_UNIT].s0 != 0;
+    long4 differ = 0;
+    double4 gaps = 0; /* stays 0 unless it meets a NaN */
+    TR_EACH_QUAD(begin, end)
+    {
+        __global const double4 *heads = tr_heads_of(span, at, first);
+        differ |= (as_long4(heads[TR_PLACE_AT]) ^ as_long(place)) |
+                  (as_long4(heads[TR_PLACE_WRAPPED]) ^ as_long(wrapped));
+        gaps += (tr_quad_of(window.x + first) * 0) * tr_quad_of(window.y + first) *
+                tr_quad_of(span->present + first);
+        if (!window.units) continue;
+        double4 units =
+            window.n <= TR_MAX_EXACT_WINDOW ? tr_quad_of(window.units + first) : (double4)0;
+        differ |=
+            (as_long4(units) ^ as_long4(heads[TR_EXACT_UNIT])) | ((units != 0) ^ -(long)exact);
+    }
+    differ |= gaps != 0;
+    return window.n > 0 && (differ.s0 | differ.s1 | differ.s2 | differ.s3) == 0;
 }
-
-#define TR_QUAD_IN_BLOCKS(name, words, x, y, n, option)                                \
-    tr_place place = tr_next_quad_place(quad, (int)(n));                               \
-    for (int slot = place.turns ? (int)(n)-1 : 0; slot > 0; slot--)                    \
-        TR_EACH_OF_QUAD(l)                                                             \
-    TR_WITH_LANE(TR_PLACE_WORDS, words,                                                \
-                 tr_turn_##name(head, ring, slot, (tr_given){x[i], y[i], n, option})); \
-    TR_EACH_OF_QUAD(l)                                                                 \
-    TR_WITH_LANE(                                                                      \
-        TR_PLACE_WORDS, words,                                                         \
-        out[i] = tr_finite(tr_at_##name(head, ring, place, (tr_given){x[i], y[i], n, option})))
 
 /* Long rings leave the near caches, and a span has too many for the processor to follow. */
-static inline void tr_prefetch_slots(__global const double *quad, int words, int slot_words)
+static inline void tr_prefetch_slots(__global const double4 *heads, tr_window window)
 {
-#if defined(__x86_64__) || defined(__aarch64__)
     enum { SLOTS_AHEAD = 6, LINE_WORDS = 2 };
-    size_t slot = (size_t)(int)quad[TR_PLACE_AT * TR_QUAD] + SLOTS_AHEAD;
-    for (int i = 0; i < slot_words; i += LINE_WORDS)
-        __builtin_prefetch(quad + (words + slot * slot_words + i) * TR_QUAD, 1);
-#endif
+    size_t slot = (size_t)(int)heads[TR_PLACE_AT].s0 + SLOTS_AHEAD;
+    for (int i = 0; i < window.slot_words; i += LINE_WORDS)
+        TR_PREFETCH(heads + window.head_words + slot * window.slot_words + i);
 }
 
-#define TR_SPAN_BLOCKS(name, words, slot_words, x, y, n, option, ...)                   \
-    TR_EACH_QUAD(first, quad)                                                           \
-    {                                                                                   \
-        tr_prefetch_slots(quad, words, slot_words);                                     \
-        if ((n) > 0 && tr_in_step(quad, span->present + first, x + first, y + first)) { \
-            TR_QUAD_IN_BLOCKS(name, words, x, y, n, option);                            \
-        } else {                                                                        \
-            TR_ONE_BY_ONE(name, words, __VA_ARGS__);                                    \
-        }                                                                               \
+/* How many lanes from `begin` on are in step: a run, a quad or none. It moves those to their next
+ * place. Out of line, so that the compiler does not mix its loads with those of the vectors. */
+static __attribute__((noinline)) size_t tr_advance_run(const tr_span *span, ulong at,
+                                                       const tr_window *window, size_t begin,
+                                                       tr_place *place)
+{
+    size_t end = min(begin + TR_RUN_LANES, (size_t)span->lanes);
+    if (window->n >= TR_LONG_WINDOW && begin % TR_RUN_LANES == 0)
+        TR_EACH_QUAD(begin, end) tr_prefetch_slots(tr_heads_of(span, at, first), *window);
+    if (begin % TR_RUN_LANES != 0 || !tr_in_step(span, at, *window, begin, end)) {
+        end = begin + TR_QUAD;
+        if (!tr_in_step(span, at, *window, begin, end)) return 0;
+    }
+    __global const double4 *leader = tr_heads_of(span, at, begin);
+    double head[] = {leader[TR_PLACE_AT].s0, leader[TR_PLACE_WRAPPED].s0};
+    *place = tr_next_place(head, window->n);
+    TR_EACH_QUAD(begin, end)
+    {
+        tr_heads_of(span, at, first)[TR_PLACE_AT] = head[TR_PLACE_AT];
+        if (!place->wrapped)
+            tr_heads_of(span, at, first)[TR_PLACE_WRAPPED] = head[TR_PLACE_WRAPPED];
+    }
+    return end - begin;
+}
+
+#define TR_EACH_RUN(window, in_step, name, words, ...)                    \
+    for (size_t begin = 0, end; begin < span->lanes; begin = end) {       \
+        tr_place found;                                                   \
+        end = begin + tr_advance_run(span, at, &(window), begin, &found); \
+        if (end > begin) {                                                \
+            const tr_place place = found;                                 \
+            in_step;                                                      \
+        } else {                                                          \
+            end = begin + TR_QUAD;                                        \
+            TR_ONE_BY_ONE(begin, end, name, words, __VA_ARGS__)           \
+        }                                                                 \
     }
 
+#define TR_RUN_IN_BLOCKS(name, words, x, y, n, option)                                     \
+    for (int slot = place.turns ? (int)(n)-1 : 0; slot > 0; slot--)                        \
+        TR_IN_VECTORS(begin, end, TR_PLACE_WORDS, words,                                   \
+                      tr_turn_##name(head, ring, slot, (tr_given){x[i], y[i], n, option})) \
+    TR_IN_VECTORS(                                                                         \
+        begin, end, TR_PLACE_WORDS, words,                                                 \
+        out[i] = tr_finite(tr_at_##name(head, ring, place, (tr_given){x[i], y[i], n, option})))
+
+#define TR_SPAN_BLOCKS(name, words, slot_words, x, y, n, option, ...) \
+    tr_window window = {x, y, 0, (int)(n), words, slot_words};        \
+    TR_EACH_RUN(window, TR_RUN_IN_BLOCKS(name, words, x, y, n, option), name, words, __VA_ARGS__)
+
+#define TR_RUN_EXACTLY(averages, x, units, n)                                  \
+    TR_IN_VECTORS(begin, end, TR_PLACE_WORDS, TR_FOLD_HEAD_WORDS,              \
+                  out[i] = tr_at_exact(head, own + TR_EXACT_HEAD_WORDS, place, \
+                                       (tr_given){x[i], units[i], n, 0}, averages))
+
 /* `plain` is the window of doubles that an exact one becomes. */
-#define TR_SPAN_EXACT(name, plain, averages, x, units, n, ...)                                     \
-    TR_EACH_QUAD(first, quad)                                                                      \
-    {                                                                                              \
-        tr_prefetch_slots(quad, TR_EXACT_HEAD_WORDS, 1);                                           \
-        double4 unit = (n) <= TR_MAX_EXACT_WINDOW ? tr_quad_of(units + first) : (double4)0;        \
-        long4 settled = unit == ((__global const double4 *)quad)[TR_EXACT_UNIT];                   \
-        long4 exact = settled & (unit != 0);                                                       \
-        long4 rounded = settled & (unit == 0);                                                     \
-        bool in_step = tr_in_step(quad, span->present + first, x + first, x + first);              \
-        if (in_step && (exact.s0 & exact.s1 & exact.s2 & exact.s3)) {                              \
-            tr_place place = tr_next_quad_place(quad, (int)(n));                                   \
-            TR_EACH_OF_QUAD(l)                                                                     \
-            TR_WITH_LANE(TR_PLACE_WORDS, TR_EXACT_HEAD_WORDS,                                      \
-                         out[i] = tr_at_exact(head, ring, place, (tr_given){x[i], units[i], n, 0}, \
-                                              averages));                                          \
-        } else if (in_step && (rounded.s0 & rounded.s1 & rounded.s2 & rounded.s3)) {               \
-            TR_QUAD_IN_BLOCKS(plain, TR_EXACT_HEAD_WORDS, x, x, n, 0);                             \
-        } else {                                                                                   \
-            TR_ONE_BY_ONE(name, TR_EXACT_HEAD_WORDS, __VA_ARGS__);                                 \
-        }                                                                                          \
-    }
+#define TR_SPAN_EXACT(name, plain, averages, x, units, n, ...)             \
+    tr_window window = {x, x, units, (int)(n), TR_EXACT_HEAD_WORDS, 1};    \
+    TR_EACH_RUN(                                                           \
+        window,                                                            \
+        if (tr_heads_of(span, at, begin)[TR_EXACT_UNIT].s0 != 0) {         \
+            TR_RUN_EXACTLY(averages, x, units, n)                          \
+        } else {TR_RUN_IN_BLOCKS(plain, TR_EXACT_HEAD_WORDS, x, x, n, 0)}, \
+        name, TR_EXACT_HEAD_WORDS, __VA_ARGS__)

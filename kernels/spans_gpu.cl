@@ -8,13 +8,9 @@
 #include "kernels/block.h"
 #include "kernels/operators.h"
 
-#ifdef TR_CALL_OPERATORS
-#define TR_SPAN_FUNCTION static __attribute__((noinline)) void
-#else
 #define TR_SPAN_FUNCTION static inline __attribute__((always_inline)) void
-#endif
 
-#define TR_TEMPORARY(name) double name[TR_SPAN]
+typedef double tr_temporary[TR_SPAN];
 
 /* Unrolled, temporaries are registers. */
 #if TR_NVIDIA
@@ -23,7 +19,11 @@
 #define TR_UNROLL
 #endif
 #define TR_EACH_STEP(i) TR_UNROLL for (uint i = 0; i < TR_SPAN; i++)
-#define TR_EACH_STEP_IN_TURN(i) _Pragma("nounroll") for (uint i = 0; i < span->count; i++)
+#ifdef TR_FOLLOWS_ORDERS
+#define TR_EACH_OF_SPAN(i) _Pragma("nounroll") for (uint i = 0, count = span->count; i < count; i++)
+#else
+#define TR_EACH_OF_SPAN TR_EACH_STEP
+#endif
 
 /* Tiles are built apart for plain blocks, which are dense and have 32-bit cells. */
 #ifdef TR_PLAIN_BLOCK
@@ -37,6 +37,8 @@
 typedef struct {
     __global const tr_block_header *block;
     __global double *columns;
+    TR_GLOBAL double *scratch;
+    tr_share share;
     TR_GLOBAL tr_word *state;
     uint lane;
     uint length;
@@ -59,32 +61,37 @@ static inline bool tr_start_span(tr_span *span, TR_STAGE_PARAMETERS, uint group)
 {
     *span = (tr_span){.block = block,
                       .columns = columns,
+                      .scratch = scratch,
+                      .share = share,
                       .lane = group % share.lane_groups * share.group_lanes + get_local_id(0),
                       .tile = share.first_tile + group / share.lane_groups};
-    if (span->lane < block->lanes)
-        span->length = TR_BLOCK_PART(uint, block, block->lengths_at)[span->lane];
+    if (span->lane >= block->lanes) return false;
+    span->length = TR_BLOCK_PART(uint, block, block->lengths_at)[span->lane];
+#ifdef TR_FIRST_TILE
+    span->state = tr_state_of(state, share.state_words, tr_slot_of(block, span->lane));
+#endif
     return span->length > 0;
 }
 
 #define TR_OF_LANE(type, field, table) \
     TR_BLOCK_PART(type, span->block, tr_field_of(span->block, field)->table)[span->lane]
 
-static inline void tr_check_field(tr_span *span, uint field)
+TR_SPAN_FUNCTION tr_check_field(tr_span *span, uint field)
 {
     span->broken |= TR_OF_LANE(ulong, field, history_at) == TR_BROKEN_HISTORY;
     span->inexact |= TR_OF_LANE(uint, field, digits_end_at) != TR_ALL_DIGITS;
 }
 
 /* Says whether this work-item has anything to do. `window` is the branch's longest. */
-static inline bool tr_first_pass(tr_span *span, TR_STAGE_PARAMETERS, bool takes_tiles,
-                                 bool only_sums, uint window, ulong state_at)
+static inline bool tr_first_pass(tr_span *span, bool takes_tiles, bool only_sums, uint window,
+                                 ulong state_at)
 {
+    tr_share share = span->share;
     uint steps = share.tile_steps;
     bool tiled = takes_tiles && steps && !span->broken && span->length >= 2 * steps;
     bool summed = only_sums && share.sum_tile_steps && !span->broken && !span->inexact &&
                   span->length >= 2 * share.sum_tile_steps;
 #if defined TR_FIRST_TILE
-    span->state = tr_state_of(state, share.state_words, tr_slot_of(block, span->lane));
     span->end = summed ? window : (tiled ? steps : span->length);
     span->is_last = window == 0 || !(tiled || summed);
     return true;
@@ -99,12 +106,12 @@ static inline bool tr_first_pass(tr_span *span, TR_STAGE_PARAMETERS, bool takes_
     span->fresh = span->is_last = true;
     if (!tiled || summed || span->begin >= span->end) return false;
 #ifdef TR_LOCAL_STATE
-    span->state = tr_state_of(scratch, share.scratch_words, get_local_id(0)) - state_at;
+    span->state = tr_state_of(span->scratch, share.scratch_words, get_local_id(0)) - state_at;
 #else
     /* The tile before this one has at least `steps` cells for each lane of this one. */
-    uint slot =
-        TR_BLOCK_PART(uint, block, block->starts_at)[span->begin - steps] / steps + span->lane;
-    span->state = tr_state_of(scratch, share.scratch_words, slot) - share.scratch_from;
+    __global const uint *starts = TR_BLOCK_PART(uint, span->block, span->block->starts_at);
+    uint slot = starts[span->begin - steps] / steps + span->lane;
+    span->state = tr_state_of(span->scratch, share.scratch_words, slot) - share.scratch_from;
 #endif
     return true;
 #endif
@@ -118,14 +125,20 @@ static inline bool tr_next_pass(tr_span *span)
     return true;
 }
 
-/* The step from which a window must see its input. It moves the pass's start back to it. */
+/* The step of a fresh pass from which a window must see its input. */
+static inline uint tr_window_start(const tr_span *span, uint field, uint n)
+{
+    uint latest = span->begin - n;
+    return n == 0 ? 0 : latest - (TR_OF_LANE(ulong, field, history_at) + latest) % n;
+}
+
+/* Gives that step, having cleared the window and moved the pass's start back to it. */
 static inline uint tr_start_window(tr_span *span, uint field, uint n, ulong at, uint head_words)
 {
     if (!span->fresh || n == 0) return 0;
     for (uint word = 0; word < head_words; word++)
         span->state[at + word].value = 0;
-    uint start = span->begin - n;
-    start -= (TR_OF_LANE(ulong, field, history_at) + start) % n;
+    uint start = tr_window_start(span, field, n);
     span->from = min(span->from, start);
     return start;
 }
@@ -222,7 +235,7 @@ TR_SPAN_FUNCTION tr_span_load(const tr_span *span, double *out, uint index)
 /* A result is not read again soon, and must not push inputs and rings out of the cache. */
 static inline void tr_store_result(__global double *to, double value)
 {
-#if TR_NVIDIA && !defined TR_PLAIN_STORES
+#if TR_NVIDIA
     asm volatile("st.global.cs.f64 [%0], %1;" ::"l"(to), "d"(value));
 #else
     *to = value;
@@ -252,27 +265,14 @@ TR_SPAN_FUNCTION tr_span_store(const tr_span *span, const double *values, uint i
 #define TR_IF_PRESENT(i, x) \
     ((i) < span->count && span->step + (i) >= span->seen_from ? (x) : TR_NAN)
 
-#define TR_SPAN_WITH_STATE(loop, name, words, ...)                              \
-    double head[words];                                                         \
-    TR_GLOBAL tr_word *own = span->state + at;                                  \
-    TR_LOAD_HEAD(head, words, own);                                             \
-    loop(i) out[i] = tr_finite(tr_op_##name(head, own + (words), __VA_ARGS__)); \
+#define TR_SPAN_RING(name, words, ...)                                                     \
+    double head[words];                                                                    \
+    TR_GLOBAL tr_word *own = span->state + at;                                             \
+    TR_LOAD_HEAD(head, words, own);                                                        \
+    TR_EACH_OF_SPAN(i) out[i] = tr_finite(tr_op_##name(head, own + (words), __VA_ARGS__)); \
     TR_STORE_HEAD(head, words, own)
 
-/* Only what is small, or decides the speed of a tile, is worth unrolling. */
-#ifdef TR_CALL_OPERATORS
-#define TR_EACH_OF_SPAN TR_EACH_STEP_IN_TURN
-#else
-#define TR_EACH_OF_SPAN TR_EACH_STEP
-#endif
-#ifdef TR_LOCAL_STATE
-#define TR_EACH_OF_WINDOW TR_EACH_OF_SPAN
-#else
-#define TR_EACH_OF_WINDOW TR_EACH_STEP_IN_TURN
-#endif
-
-#define TR_SPAN_RECURRENCE(...) TR_SPAN_WITH_STATE(TR_EACH_OF_SPAN, __VA_ARGS__)
-#define TR_SPAN_RING(...) TR_SPAN_WITH_STATE(TR_EACH_OF_WINDOW, __VA_ARGS__)
+#define TR_SPAN_RECURRENCE TR_SPAN_RING
 #define TR_SPAN_BLOCKS(name, words, slot_words, x, y, n, option, ...) \
     TR_SPAN_RING(name, words, __VA_ARGS__)
 #define TR_SPAN_EXACT(name, plain, averages, x, units, n, ...) \

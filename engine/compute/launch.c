@@ -1,6 +1,7 @@
 /* Launches a stage's generated kernels, in shapes that fit the device and the block. */
 #include "engine/base/memory.h"
 #include "engine/compute/numbers.h"
+#include "engine/compute/orders.h"
 #include "engine/compute/state.h"
 #include "engine/device/kernel.h"
 #include "kernels/operators/field_sums.h"
@@ -11,7 +12,7 @@ enum {
     GROUP_LANES = 64,
     /* A tile repeats up to two windows of the one before it, and a tile of sums reads one. */
     LEAST_TILE_STEPS = 256,
-    WINDOWS_IN_A_TILE = 12,
+    WINDOWS_IN_A_TILE = 24,
     LEAST_SUM_TILE_STEPS = 128,
     /* Tiles get shorter than that rather than leave a GPU with fewer work-items than this. */
     BUSY_ITEMS = 1 << 18,
@@ -21,8 +22,8 @@ enum {
      */
     LARGE_PLAN_TILED_STEPS = 8192,
     /* Keeps the state of a span in a core's own cache. */
-    SPAN_STATE_BYTES = 256 << 10,
-    LEAST_SPAN_LANES = 16,
+    SPAN_STATE_BYTES = 32 << 10,
+    LEAST_SPAN_LANES = 64,
     SPANS_PER_CORE = 2
 };
 
@@ -34,7 +35,12 @@ bool tr_kernels_bind(tr_compute *compute, tr_error *err)
     if (!own->setting_values) return tr_fail_memory(err);
     if (!tr_stream_wait(&compute->stream, err)) return false;
     tr_fill_settings(&compute->plan, own->setting_values);
-    return tr_buffer_reserve(&compute->stream, &own->scratch, 0, err) &&
+    tr_bytes_clear(&own->order_table);
+    tr_write_orders(&compute->plan, &own->order_table);
+    return tr_bytes_ok(&own->order_table, err) &&
+           tr_buffer_upload(&compute->stream, &own->orders, own->order_table.data,
+                            own->order_table.length, err) &&
+           tr_buffer_reserve(&compute->stream, &own->scratch, 0, err) &&
            tr_buffer_upload(&compute->stream, &own->settings, own->setting_values,
                             count * sizeof(double), err);
 }
@@ -62,9 +68,12 @@ static bool launch(tr_compute *compute, tr_stream *stream, tr_program_kind kind,
         tr_round_up(group, TR_GPU_INTERLEAVE) * tr_max_size(share.scratch_words, 1);
     tr_arg scratch = kind == TR_PROGRAM_LOCAL_TILES ? (tr_arg){local_words * sizeof(double), NULL}
                                                     : TR_BUFFER(&compute->kernels.scratch);
+    const tr_buffer *settings = tr_follows_orders(&compute->plan, kind)
+                                    ? &compute->kernels.orders
+                                    : &compute->kernels.settings;
     cl_kernel kernel = open_kernel(compute, kind, err);
     return kernel && TR_LAUNCH(stream, kernel, grid, err, TR_BUFFER(&compute->block.buffer),
-                               TR_BUFFER(&compute->kernels.settings), TR_BUFFER(&compute->columns),
+                               TR_BUFFER(settings), TR_BUFFER(&compute->columns),
                                TR_BUFFER(&compute->state), scratch, (tr_arg){sizeof share, &share});
 }
 
@@ -120,7 +129,7 @@ static void choose_tiles(const tr_compute *compute, const tr_stage *stage, tr_sh
     const tr_lanes *lanes = &compute->block.lanes;
     const size_t *end_of = stage->end_of;
     if (lanes->steps < 2 * (size_t)LEAST_SUM_TILE_STEPS ||
-        (lanes->steps < LARGE_PLAN_TILED_STEPS && tr_calls_operators(plan, TR_PROGRAM_FIRST_TILE)))
+        (lanes->steps < LARGE_PLAN_TILED_STEPS && tr_is_large(plan, TR_PROGRAM_FIRST_TILE)))
         return;
     size_t window = longest_window(plan, end_of[TR_BRANCH_SERIAL], end_of[TR_BRANCH_SUMS]);
     size_t steps = tr_min_size(WINDOWS_IN_A_TILE * window, lanes->cells / BUSY_ITEMS);
@@ -130,7 +139,8 @@ static void choose_tiles(const tr_compute *compute, const tr_stage *stage, tr_sh
 
     window = longest_window(plan, end_of[TR_BRANCH_WINDOWS], end_of[TR_BRANCH_SUMS]);
     steps = tr_max_size(LEAST_SUM_TILE_STEPS, 2 * window);
-    if (window > 0 && window <= TR_MAX_EXACT_WINDOW && lanes->steps >= 2 * steps)
+    if (window > 0 && window <= TR_MAX_EXACT_WINDOW && !tr_is_large(plan, TR_PROGRAM_SUM_TILES) &&
+        lanes->steps >= 2 * steps)
         share->sum_tile_steps = (uint32_t)steps;
 }
 
@@ -221,6 +231,8 @@ void tr_kernels_free(tr_kernels *kernels)
         tr_kernel_close(kernels->of_program[kind][true]);
     }
     free(kernels->setting_values);
+    tr_bytes_free(&kernels->order_table);
+    tr_buffer_free(&kernels->orders);
     tr_buffer_free(&kernels->scratch);
     tr_buffer_free(&kernels->settings);
 }

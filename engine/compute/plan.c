@@ -104,6 +104,23 @@ static bool add_terms(planner *p, const uint32_t *outputs, uint32_t keep, tr_err
     return true;
 }
 
+static bool list_operators(tr_plan *plan, tr_error *err)
+{
+    uint32_t *uses = plan->first_uses = calloc(plan->term_count + 1, sizeof *uses);
+    if (!uses) return tr_fail_memory(err);
+    for (uint32_t t = 0; t < plan->term_count; t++) {
+        if (plan->terms[t].kind != TR_TERM_OPERATOR) continue;
+        const tr_operator *op = plan->terms[t].op;
+        size_t at = 0;
+        while (at < plan->operator_count && strcmp(plan->terms[uses[at]].op->name, op->name) < 0)
+            at++;
+        if (at < plan->operator_count && plan->terms[uses[at]].op == op) continue;
+        memmove(uses + at + 1, uses + at, (plan->operator_count++ - at) * sizeof *uses);
+        uses[at] = t;
+    }
+    return true;
+}
+
 bool tr_plan_make(tr_plan *plan, const tr_graph *graph, const tr_layout *layout,
                   const uint32_t *outputs, size_t output_count, uint32_t keep, tr_error *err)
 {
@@ -114,7 +131,8 @@ bool tr_plan_make(tr_plan *plan, const tr_graph *graph, const tr_layout *layout,
     plan->outputs = calloc(output_count + 1, sizeof *plan->outputs);
     p.term_of = calloc(graph->node_count + 1, sizeof *p.term_of);
     bool ok = ((plan->terms && plan->outputs && p.term_of) || tr_fail_memory(err)) &&
-              add_terms(&p, outputs, keep, err) && tr_plan_schedule(plan, err);
+              add_terms(&p, outputs, keep, err) && list_operators(plan, err) &&
+              tr_plan_schedule(plan, err);
     free(p.term_of);
     return ok;
 }
@@ -124,6 +142,7 @@ void tr_plan_free(tr_plan *plan)
     for (size_t i = 0; i < plan->branch_count; i++)
         free(plan->branches[i].instructions);
     free(plan->branches);
+    free(plan->first_uses);
     free(plan->stages);
     free(plan->outputs);
     free(plan->terms);

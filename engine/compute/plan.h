@@ -69,6 +69,8 @@ typedef struct {
     const tr_graph *graph;
     tr_term *terms;
     size_t term_count;
+    uint32_t *first_uses; /* a term for each operator in use, in the order of their names */
+    size_t operator_count;
     tr_branch *branches;
     size_t branch_count;
     tr_stage *stages;

@@ -1,8 +1,10 @@
-/* A program is a function for each operator in use, and a kernel whose branches call them over
+/* A program has a function for each operator in use, and one for each branch that calls them over
  * spans of values. tN is a temporary, and fromN and sumN belong to term N. */
 #include "engine/compute/source.h"
 
+#include "engine/base/memory.h"
 #include "engine/compute/numbers.h"
+#include "engine/compute/orders.h"
 
 enum { MOST_SPAN_LANES = 1024, MOST_TEMPORARY_BYTES = 256 << 10, MOST_INLINED_INSTRUCTIONS = 48 };
 
@@ -17,7 +19,7 @@ size_t tr_span_capacity(const tr_plan *plan)
 {
     size_t lanes = MOST_SPAN_LANES;
     while (lanes > TR_CPU_INTERLEAVE &&
-           lanes * plan->temporaries * sizeof(double) > MOST_TEMPORARY_BYTES)
+           lanes * tr_round_up(plan->temporaries, 8) * sizeof(double) > MOST_TEMPORARY_BYTES)
         lanes /= 2;
     return lanes;
 }
@@ -29,12 +31,19 @@ static bool has_branch(tr_program_kind kind, const tr_branch *branch)
            branch->kind != TR_BRANCH_SERIAL;
 }
 
-bool tr_calls_operators(const tr_plan *plan, tr_program_kind kind)
+bool tr_is_large(const tr_plan *plan, tr_program_kind kind)
 {
     size_t count = 0;
     for (size_t b = 0; b < plan->branch_count; b++)
         if (has_branch(kind, &plan->branches[b])) count += plan->branches[b].count;
     return count > MOST_INLINED_INSTRUCTIONS;
+}
+
+bool tr_follows_orders(const tr_plan *plan, tr_program_kind kind)
+{
+    /* Too few first tiles run at once to hide the fetching of unrolled code. */
+    return kind == TR_PROGRAM_FIRST_TILE ||
+           (kind != TR_PROGRAM_SUM_TILES && tr_is_large(plan, kind));
 }
 
 static void write_body(const tr_term *term, tr_bytes *out)
@@ -74,14 +83,6 @@ static void write_function(const tr_term *term, tr_bytes *out)
     tr_bytes_printf(out, ") {\n");
     write_body(term, out);
     tr_bytes_printf(out, "}\n");
-}
-
-static bool is_first_use(const tr_plan *plan, size_t index)
-{
-    for (size_t t = index; t-- > 0;)
-        if (plan->terms[t].kind == TR_TERM_OPERATOR && plan->terms[t].op == plan->terms[index].op)
-            return false;
-    return true;
 }
 
 /* Of a branch that a GPU cuts into tiles. */
@@ -172,7 +173,7 @@ static void write_passes(const writer *w)
         tr_bytes_printf(w->out, "tr_check_field(span, %u);\n", field_under(w, term));
         if (!first_window) first_window = term;
     }
-    tr_bytes_printf(w->out, "if (tr_first_pass(span, TR_STAGE_ARGUMENTS, %d, %d, %s, %s)) do {\n",
+    tr_bytes_printf(w->out, "if (tr_first_pass(span, %d, %d, %s, %s)) do {\n",
                     branch->kind != TR_BRANCH_SERIAL, branch->kind == TR_BRANCH_SUMS,
                     tr_code_of_window(w->plan, branch).text,
                     first_window ? tr_code_of_state_at(w->plan, first_window).text : "0");
@@ -184,14 +185,18 @@ static void write_passes(const writer *w)
 
 static void write_branch(const writer *w)
 {
-    tr_bytes_printf(w->out, "case %td:\n", w->branch - w->plan->branches);
+    tr_bytes_printf(
+        w->out, "TR_SPAN_FUNCTION branch_%td(tr_span *span, __global const double *settings) {\n",
+        w->branch - w->plan->branches);
+    for (size_t i = 0; i < w->branch->temporaries; i++)
+        tr_bytes_printf(w->out, "tr_temporary t%zu;\n", i);
     for (size_t i = 0; i < w->branch->constant_count; i++)
         write_instruction(w, &w->branch->instructions[i]);
     if (w->kind == TR_PROGRAM_CPU)
         write_loop(w, "step = 0; step < span->steps; step++");
     else
         write_passes(w);
-    tr_bytes_printf(w->out, "return;\n");
+    tr_bytes_printf(w->out, "}\n");
 }
 
 static void write_definitions(const tr_plan *plan, tr_program_kind kind, bool plain_blocks,
@@ -207,7 +212,7 @@ static void write_definitions(const tr_plan *plan, tr_program_kind kind, bool pl
         tr_bytes_printf(out, "#define TR_SPAN %zu\n", tr_span_capacity(plan));
     } else {
         tr_bytes_printf(out, "#define %s\n", of_gpu[kind]);
-        if (tr_calls_operators(plan, kind)) tr_bytes_printf(out, "#define TR_CALL_OPERATORS\n");
+        if (tr_follows_orders(plan, kind)) tr_bytes_printf(out, "#define TR_FOLLOWS_ORDERS\n");
         if (plain_blocks) tr_bytes_printf(out, "#define TR_PLAIN_BLOCK\n");
     }
     tr_bytes_printf(out,
@@ -215,22 +220,55 @@ static void write_definitions(const tr_plan *plan, tr_program_kind kind, bool pl
                     is_cpu ? TR_CPU_INTERLEAVE : TR_GPU_INTERLEAVE, is_cpu ? "cpu" : "gpu");
 }
 
-void tr_write_program(const tr_plan *plan, tr_program_kind kind, bool plain_blocks, tr_bytes *out)
+/* These two define run_branch, and differ in whether the plan is in the text. */
+static void write_branches(const tr_plan *plan, tr_program_kind kind, tr_bytes *out)
 {
-    write_definitions(plan, kind, plain_blocks, out);
-    for (size_t t = 0; t < plan->term_count; t++)
-        if (plan->terms[t].kind == TR_TERM_OPERATOR && is_first_use(plan, t))
-            write_function(&plan->terms[t], out);
-    tr_bytes_printf(out, "__kernel void spans(TR_STAGE_PARAMETERS) {\n");
-    /* Apart, so that one that is indexed does not keep the others out of registers. */
-    for (size_t i = 0; i < plan->temporaries; i++)
-        tr_bytes_printf(out, "TR_TEMPORARY(t%zu);\n", i);
-    tr_bytes_printf(out, "tr_span span[1];\n"
-                         "if (!tr_start_span(span, TR_STAGE_ARGUMENTS, get_group_id(0) / "
-                         "share.branch_count)) return;\n"
-                         "switch (share.first_branch + get_group_id(0) %% share.branch_count) {\n");
     for (size_t b = 0; b < plan->branch_count; b++)
         if (has_branch(kind, &plan->branches[b]))
             write_branch(&(writer){plan, kind, &plan->branches[b], out});
+    tr_bytes_printf(out,
+                    "TR_SPAN_FUNCTION run_branch(tr_span *span, __global const double *settings, "
+                    "uint index) {\nswitch (index) {\n");
+    for (size_t b = 0; b < plan->branch_count; b++)
+        if (has_branch(kind, &plan->branches[b]))
+            tr_bytes_printf(out, "case %zu: branch_%zu(span, settings); break;\n", b, b);
     tr_bytes_printf(out, "}\n}\n");
+}
+
+static void write_follower(const tr_plan *plan, tr_bytes *out)
+{
+    tr_bytes_printf(out, "#include \"kernels/orders.h\"\n"
+                         "static inline void tr_run_operator(tr_span *span, "
+                         "__global const tr_branch_order *order, tr_temporary *t) {\n"
+                         "switch (order->action) {\n");
+    for (size_t index = 0; index < plan->operator_count; index++) {
+        const tr_operator *op = plan->terms[plan->first_uses[index]].op;
+        tr_bytes_printf(out, "case %u: span_%s(span, order->state_at, t[order->temporary]",
+                        tr_action_of(plan, op), op->name);
+        for (size_t i = 0; i < op->input_count; i++)
+            tr_bytes_printf(out, ", t[order->inputs[%zu]]", i);
+        for (size_t i = 0; i < op->constant_count; i++)
+            tr_bytes_printf(out, ", order->constants[%zu]", i);
+        tr_bytes_printf(out, "); break;\n");
+    }
+    tr_bytes_printf(out,
+                    "}\n}\n#define TR_TEMPORARIES %zu\n#include \"kernels/orders.cl\"\n"
+                    "#define run_branch tr_follow_branch\n",
+                    tr_round_up(plan->temporaries, 8));
+}
+
+void tr_write_program(const tr_plan *plan, tr_program_kind kind, bool plain_blocks, tr_bytes *out)
+{
+    write_definitions(plan, kind, plain_blocks, out);
+    for (size_t index = 0; index < plan->operator_count; index++)
+        write_function(&plan->terms[plan->first_uses[index]], out);
+    if (tr_follows_orders(plan, kind))
+        write_follower(plan, out);
+    else
+        write_branches(plan, kind, out);
+    tr_bytes_printf(out, "__kernel void spans(TR_STAGE_PARAMETERS) {\n"
+                         "tr_span span;\n"
+                         "uint group = get_group_id(0), count = share.branch_count;\n"
+                         "if (tr_start_span(&span, TR_STAGE_ARGUMENTS, group / count))\n"
+                         "run_branch(&span, settings, share.first_branch + group %% count);\n}\n");
 }

@@ -21,8 +21,11 @@ typedef enum {
 /* Its one kernel is `spans`. A program for plain blocks runs no others. */
 void tr_write_program(const tr_plan *plan, tr_program_kind kind, bool plain_blocks, tr_bytes *out);
 
-/* Whether a GPU's program calls its operators, for inlining so many would compile too slowly. */
-bool tr_calls_operators(const tr_plan *plan, tr_program_kind kind);
+/* Whether the program's `settings` are the table of kernels/orders.h. */
+bool tr_follows_orders(const tr_plan *plan, tr_program_kind kind);
+
+/* Whether its branches, written out, would compile too slowly. */
+bool tr_is_large(const tr_plan *plan, tr_program_kind kind);
 
 /* The most lanes that a CPU's spans may have. */
 size_t tr_span_capacity(const tr_plan *plan);

@@ -18,6 +18,8 @@ typedef struct {
     tr_buffer scratch;
     tr_buffer settings;
     double *setting_values;
+    tr_buffer orders;
+    tr_bytes order_table;
 } tr_kernels;
 
 /* The memory of the scalar device's interpreter. */

@@ -4,8 +4,41 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { ALIGNMENT = 128 };
+enum { ALIGNMENT = 128, HUGE_PAGE_BYTES = 2 << 20 };
+
+/* Kernels stride through large buffers, which on small pages costs a miss at every step. */
+static void *allocate_on_host(size_t bytes)
+{
+    if (bytes < HUGE_PAGE_BYTES) return aligned_alloc(ALIGNMENT, bytes);
+    bytes = tr_round_up(bytes, HUGE_PAGE_BYTES);
+    void *memory = aligned_alloc(HUGE_PAGE_BYTES, bytes);
+    if (memory) madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
+}
+
+static void CL_CALLBACK free_on_host(cl_mem mem, void *memory)
+{
+    (void)mem;
+    free(memory);
+}
+
+static bool create_buffer(tr_device *device, tr_buffer *buffer, size_t bytes, tr_error *err)
+{
+    bool lends = device->info.kind == TR_DEVICE_CPU && bytes >= HUGE_PAGE_BYTES;
+    void *memory = lends ? allocate_on_host(bytes) : NULL;
+    if (lends && !memory) return tr_fail_memory(err);
+    cl_int status;
+    cl_mem_flags flags = CL_MEM_READ_WRITE | (lends ? CL_MEM_USE_HOST_PTR : 0);
+    buffer->mem = clCreateBuffer(device->context, flags, bytes, memory, &status);
+    if (lends && status == CL_SUCCESS)
+        status = clSetMemObjectDestructorCallback(buffer->mem, free_on_host, memory);
+    if (TR_CL_OK(err, status, "allocate device memory")) return true;
+    tr_buffer_free(buffer);
+    free(memory);
+    return false;
+}
 
 bool tr_stream_open(tr_stream *stream, tr_device *device, tr_error *err)
 {
@@ -42,11 +75,9 @@ static bool allocate(tr_device *device, tr_buffer *buffer, size_t bytes, tr_erro
         return tr_fail(err, "this needs a buffer of %zu MiB, and %s allows %zu MiB", bytes >> 20,
                        device->info.name, device->info.max_buffer_bytes >> 20);
     if (device->context) {
-        cl_int status;
-        buffer->mem = clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &status);
-        if (!TR_CL_OK(err, status, "allocate device memory")) return false;
+        if (!create_buffer(device, buffer, bytes, err)) return false;
     } else {
-        buffer->host = aligned_alloc(ALIGNMENT, bytes);
+        buffer->host = allocate_on_host(bytes);
         if (!buffer->host) return tr_fail_memory(err);
     }
     buffer->bytes = bytes;
@@ -155,7 +186,7 @@ bool tr_pinned_reserve(tr_stream *stream, tr_pinned *pinned, size_t bytes, tr_er
                                bytes, 0, NULL, NULL, &status);
         if (!TR_CL_OK(err, status, "map pinned memory")) return false;
     } else {
-        pinned->host = aligned_alloc(ALIGNMENT, bytes);
+        pinned->host = allocate_on_host(bytes);
         if (!pinned->host) return tr_fail_memory(err);
     }
     pinned->bytes = bytes;

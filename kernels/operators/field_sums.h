@@ -40,8 +40,8 @@ static inline double tr_at_exact(TR_HEAD double *head, TR_GLOBAL tr_word *ring, 
                                  tr_given in, bool averages)
 {
     double digits = (in.x * in.y + 0x1.8p52) - 0x1.8p52; /* rounds to the nearest whole number */
-    double leaving = place.wrapped ? ring[place.at].value : 0;
-    double total = head[TR_FOLD_PREFIX] + (digits - leaving);
+    double oldest = ring[place.at].value;
+    double total = head[TR_FOLD_PREFIX] + (digits - (place.wrapped ? oldest : 0));
     head[TR_FOLD_PREFIX] = total;
     ring[place.at].value = digits;
     return place.full ? total / (averages ? in.n * in.y : in.y) : TR_NAN;

@@ -16,9 +16,9 @@ static inline double tr_at_delay(TR_HEAD const double *head, TR_GLOBAL tr_word *
                                  tr_place place, tr_given in)
 {
     (void)head;
-    double oldest = place.wrapped ? ring[place.at].value : TR_NAN;
+    double oldest = ring[place.at].value;
     ring[place.at].value = in.x;
-    return oldest;
+    return place.wrapped ? oldest : TR_NAN;
 }
 
 /* n may be 0. */
