@@ -1,7 +1,5 @@
 #include "feeds/wire/decoder.h"
 
-enum { NAMES_AHEAD = 16 };
-
 /* The parts of a batch, borrowed and not aligned. */
 typedef struct {
     tr_cursor names;
@@ -170,14 +168,9 @@ bool tr_decode_batch(tr_decoder *decoder, const tr_batch_header *header, tr_cell
     tr_bytes_clear(&decoder->scratch);
     listed_symbol *list = tr_bytes_extend(&decoder->scratch, header->symbol_count * sizeof *list);
     if (!list) return tr_fail_memory(err);
-    tr_cursor ahead = parts.names;
-    for (size_t i = 0; i < NAMES_AHEAD && ahead.left; i++)
-        take_name(&ahead);
     for (size_t i = 0; i < header->symbol_count; i++) {
-        tr_cell coming = take_name(&ahead);
-        tr_symbols_expect(decoder->options.symbols, coming.text, coming.length);
         list[i].name = parts.names.at + 1;
-        if (!tr_decoder_symbol(decoder, take_name(&parts.names), &list[i].symbol, err))
+        if (!tr_decoder_symbol(decoder, take_name(&parts.names), body, &list[i].symbol, err))
             return false;
     }
     if (!tr_rows_reserve(&decoder->rows, decoder->rows.count + fresh, err)) return false;

@@ -47,8 +47,8 @@ static bool decode_csv_line(tr_decoder *decoder, tr_cell topic, tr_cell line, tr
             at = unquote(at, end, &spare, &cell);
             if (!at) return tr_decoder_reject(decoder, 1, "a quote is not closed", line);
         } else {
-            while (at < end && *at != ',')
-                at++;
+            at = memchr(at, ',', (size_t)(end - at));
+            if (!at) at = end;
             cell = between(cell.text, at);
         }
         if (++position > decoder->last_position) break;
@@ -103,9 +103,12 @@ static bool is_padding(char letter)
 /* Where the JSON starts: at once, or after a topic and a space. A comma before that means CSV. */
 static const char *find_json(tr_cell body, bool *has_comma)
 {
-    for (const char *at = body.text; at < end_of(body); at++) {
-        if ((*has_comma = *at == ',')) return NULL;
-        if ((*at == '{' || *at == '[') && (at == body.text || at[-1] == ' ')) return at;
+    const char *comma = memchr(body.text, ',', body.length);
+    const char *end = comma ? comma : end_of(body);
+    *has_comma = comma;
+    for (const char *at = body.text; at < end; at++) {
+        if (*at == '{' || *at == '[') return at;
+        if (!(at = memchr(at, ' ', (size_t)(end - at)))) break;
     }
     return NULL;
 }

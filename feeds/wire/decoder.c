@@ -89,7 +89,8 @@ bool tr_decoder_open(tr_decoder *decoder, const tr_receiver_options *options, tr
     const tr_settings *settings = options->settings;
     decoder->options = *options;
     decoder->max_symbols = DEFAULT_MAX_SYMBOLS;
-    if (!tr_wire_count(settings, "max-symbols", 1, TR_MAX_SYMBOLS, &decoder->max_symbols, err) ||
+    if (!tr_symbol_cache_start(&decoder->known, err) ||
+        !tr_wire_count(settings, "max-symbols", 1, TR_MAX_SYMBOLS, &decoder->max_symbols, err) ||
         !read_format(decoder, tr_settings_get(settings, "format"), err) ||
         !read_columns(decoder, tr_settings_get(settings, "columns"), err))
         return false;
@@ -102,6 +103,7 @@ bool tr_decoder_open(tr_decoder *decoder, const tr_receiver_options *options, tr
 void tr_decoder_close(tr_decoder *decoder)
 {
     tr_calendar_free(decoder->calendar);
+    tr_symbol_cache_free(&decoder->known);
     tr_rows_free(&decoder->rows);
     tr_bytes_free(&decoder->scratch);
     tr_bytes_free(&decoder->cells);
@@ -129,10 +131,9 @@ bool tr_decoder_reject(tr_decoder *decoder, uint64_t count, const char *cause, t
     return true;
 }
 
-bool tr_decoder_symbol(tr_decoder *decoder, tr_cell name, uint32_t *symbol, tr_error *err)
+static bool look_up_symbol(tr_decoder *decoder, tr_cell name, uint32_t *symbol, tr_error *err)
 {
     tr_symbols *symbols = decoder->options.symbols;
-    if (name.length && tr_symbols_find(symbols, name.text, name.length, symbol)) return true;
     if (name.length) name = tr_trim(name);
     if (!name.length || name.length > TR_MAX_SYMBOL_BYTES || memchr(name.text, 0, name.length))
         *symbol = TR_SYMBOL_INVALID;
@@ -141,6 +142,28 @@ bool tr_decoder_symbol(tr_decoder *decoder, tr_cell name, uint32_t *symbol, tr_e
     else if (!tr_symbols_find(symbols, name.text, name.length, symbol))
         *symbol = TR_SYMBOL_OVER_LIMIT;
     return true;
+}
+
+static bool is_cached(const tr_decoder *decoder, tr_cell name, tr_cell within, uint32_t *symbol)
+{
+    if (!name.length || name.length > TR_KEY_BYTES) return false;
+    /* The cache reads a whole key, whatever the name's length. */
+    char padded[TR_KEY_BYTES] = {0};
+    size_t offset = (uintptr_t)name.text - (uintptr_t)within.text;
+    if (offset > within.length || within.length - offset < TR_KEY_BYTES)
+        name.text = memcpy(padded, name.text, name.length);
+    return tr_symbol_cache_find(&decoder->known, name, symbol);
+}
+
+bool tr_decoder_symbol(tr_decoder *decoder, tr_cell name, tr_cell within, uint32_t *symbol,
+                       tr_error *err)
+{
+    if (is_cached(decoder, name, within, symbol)) return true;
+    if (!look_up_symbol(decoder, name, symbol, err)) return false;
+    if (*symbol >= TR_SYMBOL_OVER_LIMIT || name.length > TR_KEY_BYTES) return true;
+    char padded[TR_KEY_BYTES] = {0};
+    name.text = memcpy(padded, name.text, name.length);
+    return tr_symbol_cache_add(&decoder->known, name, *symbol, err);
 }
 
 bool tr_decoder_reject_symbol(tr_decoder *decoder, uint32_t symbol, tr_cell text)
@@ -202,9 +225,12 @@ bool tr_decoder_add(tr_decoder *decoder, const tr_text_tick *tick, tr_error *err
     tr_value values[TR_MAX_ROLES];
     int64_t time_ns;
     uint32_t symbol;
+    /* Looked for first, so that its cache misses pass while the numbers are read. */
+    tr_cell name = tick->cells[TR_ROLE_SYMBOL];
+    bool known = is_cached(decoder, name, tick->source, &symbol);
     const char *fault = read_cells(decoder, tick, &time_ns, values);
     if (fault) return tr_decoder_reject(decoder, 1, fault, tick->source);
-    if (!tr_decoder_symbol(decoder, tick->cells[TR_ROLE_SYMBOL], &symbol, err)) return false;
+    if (!known && !tr_decoder_symbol(decoder, name, tick->source, &symbol, err)) return false;
     if (symbol >= TR_SYMBOL_OVER_LIMIT)
         return tr_decoder_reject_symbol(decoder, symbol, tick->source);
 

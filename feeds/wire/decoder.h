@@ -3,6 +3,7 @@
 #define TR_DECODER_H
 
 #include "engine/base/calendar.h"
+#include "feeds/file/symbol_cache.h"
 #include "feeds/file/words.h"
 #include "feeds/wire/receiver.h"
 #include "feeds/wire/streams.h"
@@ -39,6 +40,7 @@ typedef struct {
     bool layout_fixed;
     int fields[TR_MAX_ROLES]; /* each role's field in `layout`, or -1 */
     tr_rows rows;
+    tr_symbol_cache known;
     tr_feed_status counts;
     tr_bytes scratch;
     tr_bytes cells; /* text that had escapes */
@@ -54,8 +56,9 @@ bool tr_decoder_reject(tr_decoder *decoder, uint64_t count, const char *cause, t
 #define TR_SYMBOL_INVALID UINT32_MAX
 #define TR_SYMBOL_OVER_LIMIT (UINT32_MAX - 1)
 
-/* Gives a number, or one of the two above. */
-bool tr_decoder_symbol(tr_decoder *decoder, tr_cell name, uint32_t *symbol, tr_error *err);
+/* Gives a number, or one of the two above. It may read all of `within`, where the name may lie. */
+bool tr_decoder_symbol(tr_decoder *decoder, tr_cell name, tr_cell within, uint32_t *symbol,
+                       tr_error *err);
 bool tr_decoder_reject_symbol(tr_decoder *decoder, uint32_t symbol, tr_cell text);
 
 typedef struct {

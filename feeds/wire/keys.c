@@ -24,7 +24,8 @@ bool tr_keys_generate(tr_key_pair *pair, tr_error *err)
 static void add_key(tr_bytes *text, const char *label, const uint8_t *key)
 {
     char encoded[KEY_TEXT_LENGTH + 1];
-    tr_bytes_printf(text, "    %s = \"%s\"\n", label, zmq_z85_encode(encoded, key, TR_KEY_BYTES));
+    tr_bytes_printf(text, "    %s = \"%s\"\n", label,
+                    zmq_z85_encode(encoded, key, TR_CURVE_KEY_BYTES));
 }
 
 static bool write_certificate(const char *path, const tr_key_pair *pair, bool secret, tr_error *err)
@@ -104,14 +105,14 @@ bool tr_keys_read_pair(const char *path, tr_key_pair *pair, tr_error *err)
     return read_certificate(path, pair->public_key, pair->secret_key, err);
 }
 
-bool tr_keys_read_public(const char *path, uint8_t key[TR_KEY_BYTES], tr_error *err)
+bool tr_keys_read_public(const char *path, uint8_t key[TR_CURVE_KEY_BYTES], tr_error *err)
 {
     return read_certificate(path, key, NULL, err);
 }
 
 static bool allow_file(const char *path, tr_bytes *keys, tr_error *err)
 {
-    uint8_t key[TR_KEY_BYTES];
+    uint8_t key[TR_CURVE_KEY_BYTES];
     if (!tr_keys_read_public(path, key, err)) return false;
     tr_bytes_add(keys, key, sizeof key);
     return tr_bytes_ok(keys, err);

@@ -4,11 +4,11 @@
 
 #include "engine/base/bytes.h"
 
-#define TR_KEY_BYTES 32
+#define TR_CURVE_KEY_BYTES 32
 
 typedef struct {
-    uint8_t public_key[TR_KEY_BYTES];
-    uint8_t secret_key[TR_KEY_BYTES];
+    uint8_t public_key[TR_CURVE_KEY_BYTES];
+    uint8_t secret_key[TR_CURVE_KEY_BYTES];
 } tr_key_pair;
 
 bool tr_keys_generate(tr_key_pair *pair, tr_error *err);
@@ -17,7 +17,7 @@ bool tr_keys_generate(tr_key_pair *pair, tr_error *err);
 bool tr_keys_create(const char *name, tr_error *err);
 
 bool tr_keys_read_pair(const char *path, tr_key_pair *pair, tr_error *err);
-bool tr_keys_read_public(const char *path, uint8_t key[TR_KEY_BYTES], tr_error *err);
+bool tr_keys_read_public(const char *path, uint8_t key[TR_CURVE_KEY_BYTES], tr_error *err);
 
 /* Adds the public key of a file, or that of each *.key in a folder. */
 bool tr_keys_read_allowed(const char *path, tr_bytes *keys, tr_error *err);

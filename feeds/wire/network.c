@@ -24,7 +24,7 @@ struct tr_network {
     bool has_key;
     bool has_server;
     tr_key_pair key;
-    uint8_t server_key[TR_KEY_BYTES];
+    uint8_t server_key[TR_CURVE_KEY_BYTES];
     tr_bytes allowed;
     bool doorman_runs;
     pthread_t doorman;
@@ -116,8 +116,8 @@ void *tr_network_socket(tr_network *network, int type, int64_t max_frame_bytes, 
 
 static bool is_allowed(const tr_network *network, const void *key)
 {
-    for (size_t at = 0; at < network->allowed.length; at += TR_KEY_BYTES)
-        if (memcmp(network->allowed.data + at, key, TR_KEY_BYTES) == 0) return true;
+    for (size_t at = 0; at < network->allowed.length; at += TR_CURVE_KEY_BYTES)
+        if (memcmp(network->allowed.data + at, key, TR_CURVE_KEY_BYTES) == 0) return true;
     return false;
 }
 
@@ -135,7 +135,7 @@ static bool answer_door(tr_network *network)
             if (errno != EINTR) return false;
         if (frame == REQUEST_ID && length <= (int)sizeof id)
             memcpy(id, data, (size_t)(id_length = length));
-        if (frame == CLIENT_KEY) admit = length == TR_KEY_BYTES && is_allowed(network, data);
+        if (frame == CLIENT_KEY) admit = length == TR_CURVE_KEY_BYTES && is_allowed(network, data);
         if (zmq_getsockopt(network->door, ZMQ_RCVMORE, &more, &(size_t){sizeof more})) return false;
     }
     network->refused += !admit;
@@ -185,7 +185,8 @@ bool tr_network_guard(tr_network *network, void *socket, tr_error *err)
         return tr_fail_usage(err, "binding with --key needs --allow, to say who is admitted");
     return (network->doorman_runs || start_doorman(network, err)) &&
            tr_socket_set(socket, ZMQ_CURVE_SERVER, 1, err) &&
-           set_bytes(socket, ZMQ_CURVE_SECRETKEY, network->key.secret_key, TR_KEY_BYTES, err) &&
+           set_bytes(socket, ZMQ_CURVE_SECRETKEY, network->key.secret_key, TR_CURVE_KEY_BYTES,
+                     err) &&
            set_bytes(socket, ZMQ_ZAP_DOMAIN, "tickrank", strlen("tickrank"), err);
 }
 
@@ -290,9 +291,10 @@ bool tr_network_connect(tr_network *network, void *socket, const char *endpoint,
 {
     if (!prepare_endpoint(socket, endpoint, err)) return false;
     if (network->has_server &&
-        !(set_bytes(socket, ZMQ_CURVE_SERVERKEY, network->server_key, TR_KEY_BYTES, err) &&
-          set_bytes(socket, ZMQ_CURVE_PUBLICKEY, network->key.public_key, TR_KEY_BYTES, err) &&
-          set_bytes(socket, ZMQ_CURVE_SECRETKEY, network->key.secret_key, TR_KEY_BYTES, err)))
+        !(set_bytes(socket, ZMQ_CURVE_SERVERKEY, network->server_key, TR_CURVE_KEY_BYTES, err) &&
+          set_bytes(socket, ZMQ_CURVE_PUBLICKEY, network->key.public_key, TR_CURVE_KEY_BYTES,
+                    err) &&
+          set_bytes(socket, ZMQ_CURVE_SECRETKEY, network->key.secret_key, TR_CURVE_KEY_BYTES, err)))
         return false;
     return zmq_connect(socket, endpoint) == 0 ||
            tr_fail(err, "cannot connect to %s: %s", tr_show(endpoint, strlen(endpoint)).text,
