@@ -109,12 +109,6 @@ bool tr_symbols_find(const tr_symbols *symbols, const char *name, size_t length,
     }
 }
 
-void tr_symbols_expect(const tr_symbols *symbols, const char *name, size_t length)
-{
-    const table *current = symbols->table;
-    __builtin_prefetch(&current->slots[hash_name(name, length) & current->mask]);
-}
-
 static bool add(tr_symbols *symbols, const char *name, size_t length, uint32_t *symbol,
                 tr_error *err)
 {

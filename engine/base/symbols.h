@@ -18,9 +18,6 @@ bool tr_symbols_intern(tr_symbols *symbols, const char *name, size_t length, uin
                        tr_error *err);
 bool tr_symbols_find(const tr_symbols *symbols, const char *name, size_t length, uint32_t *symbol);
 
-/* Starts to fetch the memory that finding this name will need. Worth it a dozen names ahead. */
-void tr_symbols_expect(const tr_symbols *symbols, const char *name, size_t length);
-
 /* Symbols are numbered from 0 up to this. */
 size_t tr_symbols_count(const tr_symbols *symbols);
 
