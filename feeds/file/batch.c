@@ -255,9 +255,7 @@ bool tr_take_batches(tr_parser *parser, tr_cell text, bool has_quotes, tr_parsed
     const tr_format *format = parser->format;
     size_t series_count = tr_max_size(format->series_count, 1);
     size_t most = tr_min_size(tr_divide_up(TR_BATCH_CELLS, format->column_count), TR_BATCH_ROWS);
-    batch lines;
-    lines.width = format->column_count;
-    lines.cells = parser->splitter.cells;
+    batch lines = {.width = format->column_count, .cells = parser->splitter.cells};
     /* Batches start small, so that little is cut in vain where many lines fail. */
     for (size_t size = 1;; size = tr_min_size(4 * size, most)) {
         if (!tr_rows_reserve(&out->rows, out->rows.count + most * series_count, &fault->why))

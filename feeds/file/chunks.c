@@ -203,7 +203,7 @@ tr_chunks *tr_chunks_start(const tr_table *tables, size_t table_count, const tr_
     for (size_t i = 0; i < table_count; i++)
         bytes += tables[i].format->estimated_bytes;
     size_t threads = tr_min_size(reading->threads, bytes / reading->chunk_bytes + 1);
-    size_t slot_count = threads == 1 ? 1 : threads * SLOTS_A_THREAD;
+    size_t slot_count = threads <= 1 ? 1 : threads * SLOTS_A_THREAD;
     tr_chunks *chunks = calloc(1, sizeof *chunks);
     if (!chunks || !(chunks->slots = calloc(slot_count, sizeof *chunks->slots))) {
         free(chunks);

@@ -135,7 +135,8 @@ static bool read_start(tr_head *head, const tr_file *file, tr_error *err)
 static const char *choose_encoding(const tr_head *head, const char *asked)
 {
     const tr_bytes *text = &head->text;
-    if (asked) return strcasecmp(asked, "utf-8") && strcasecmp(asked, "utf8") ? asked : NULL;
+    if (asked)
+        return strcasecmp(asked, "utf-8") != 0 && strcasecmp(asked, "utf8") != 0 ? asked : NULL;
     if (wide_encoding(text)) return wide_encoding(text);
     size_t length = text->length;
     while (!head->whole && length && (text->data[length - 1] & 0x80))

@@ -174,7 +174,7 @@ bool tr_guess_vendor_columns(tr_guess *guess, tr_error *err)
     tr_format *format = guess->format;
     const char *asked = guess->reading->format;
     bool wants_grid = asked && strcasecmp(asked, "grid") == 0;
-    layout found;
+    layout found = {0};
     if (!asked && guess->has_name_day && has_lean_name(guess)) {
         format->unrelated = false;
         return tr_fail(err, "it has no header, and its name is like Lean's: if so, give --format "

@@ -78,7 +78,7 @@ tr_input *tr_input_from_source(const tr_source_kind *kind, void *source,
 void tr_input_close(tr_input *input)
 {
     if (!input) return;
-    for (size_t i = 0; i < input->part_count; i++) {
+    for (size_t i = 0; input->parts && i < input->part_count; i++) {
         if (input->parts[i].kind) input->parts[i].kind->close(input->parts[i].source);
         tr_format_free(&input->parts[i].format);
     }

@@ -197,12 +197,13 @@ bool tr_split_json(tr_splitter *splitter, tr_dialect *dialect, tr_cell text, boo
     while (value.length && strchr(" \t\r\n,", value.text[value.length - 1]))
         value.length--;
     value = tr_trim(value);
-    if (tr_is_blank(value)) return true;
+    if (value.length == 0 || tr_is_blank(value)) return true;
 
     size_t copied = splitter->copies.length;
     bool ok = parse_value(splitter, dialect, value, record, err);
     if (ok && record->fault) {
         tr_bytes mended = {0};
+        tr_bytes_add(&mended, "", 0);
         replace_non_numbers(value, &mended);
         splitter->copies.length = copied;
         record->fault = NULL;

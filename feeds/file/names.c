@@ -34,7 +34,7 @@ static const char *const role_words[TR_ROLE_COUNT] = {
     [TR_VOLUME] = "volume vol size qty quantity amount realvolume tradevolume tradesize "
                   "lastsize lastqty basevolume volumefrom volumetraded totalvolume "
                   "ttltrdqnty tottrdqty ttltradgvol totaltradedquantity sharestraded noofshrs "
-                  "noofshares shares sz pxvolume tickvol tickvolume volumen stuck stucke "
+                  "noofshares shares sz pxvolume tickvol tickvolume stuck stucke stuecke volumen "
                   "stuckzahl menge quantite cantidad quantidade volumi quantita wolumen hac hacim "
                   "volym объем 成交量 交易量 成交股數 数量 出来高 거래량 ",
     [TR_VWAP] = "vwap vw avgprice averageprice ",

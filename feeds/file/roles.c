@@ -17,7 +17,8 @@ bool tr_guess_add_series(tr_guess *guess, tr_cell symbol, size_t *series, tr_err
         !tr_is_utf8(symbol.text, symbol.length))
         return tr_fail(err, "the symbol '%s' is not UTF-8 text of 1 to %d bytes",
                        tr_show_cell(symbol).text, TR_MAX_SYMBOL_BYTES);
-    if (!format->series && !(format->series = calloc(format->column_count, sizeof(char *))))
+    if (format->series_count == 0 &&
+        !(format->series = calloc(format->column_count, sizeof(char *))))
         return tr_fail_memory(err);
     /* A wide file's repeats are duplicate bars, and searching its names would take long. */
     for (*series = format->shape == TR_LONG ? 0 : format->series_count;
@@ -25,8 +26,9 @@ bool tr_guess_add_series(tr_guess *guess, tr_cell symbol, size_t *series, tr_err
         if (!strncmp(format->series[*series], symbol.text, symbol.length) &&
             !format->series[*series][symbol.length])
             return true;
-    format->series[format->series_count++] = strndup(symbol.text, symbol.length);
-    return format->series[*series] || tr_fail_memory(err);
+    char *copy = strndup(symbol.text, symbol.length);
+    format->series[format->series_count++] = copy;
+    return copy || tr_fail_memory(err);
 }
 
 static bool is_numeric(const tr_guess *guess, size_t column)
