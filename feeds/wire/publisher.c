@@ -141,7 +141,7 @@ static void release_block(void *data, void *context)
 {
     (void)data;
     queued_block *block = context;
-    *block->queued_bytes -= block->body.capacity;
+    *block->queued_bytes -= block->body.length;
     tr_bytes_free(&block->body);
     free(block);
 }
@@ -162,7 +162,7 @@ bool tr_publisher_send_block(tr_publisher *publisher, tr_error *err)
     if (!block) return tr_fail_memory(err);
     *block = (queued_block){publisher->body, &publisher->queued_block_bytes};
     publisher->body = (tr_bytes){0};
-    publisher->queued_block_bytes += block->body.capacity;
+    publisher->queued_block_bytes += block->body.length;
     zmq_msg_t message;
     if (zmq_msg_init_data(&message, block->body.data, block->body.length, release_block, block)) {
         release_block(NULL, block);

@@ -126,8 +126,8 @@ static bool follow_seq(watcher *w, yajl_val message, bool *fresh, tr_error *err)
         return false;
     double seq = cli_member_number(message, "seq");
     double before = w->seqs[index];
-    *fresh = seq != before || !cli_member(message, "snapshot");
-    w->seqs[index] = seq;
+    *fresh = seq > before || !cli_member(message, "snapshot");
+    if (*fresh) w->seqs[index] = seq;
     if (!w->draws && before > 0 && seq > before + 1)
         fprintf(stderr, "warning: missed %s %.0f to %.0f\n", tr_show(topic, length).text,
                 before + 1, seq - 1);

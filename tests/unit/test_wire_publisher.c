@@ -1,0 +1,116 @@
+/* A large market behind a subscriber that reads nothing. */
+#include "feeds/wire/publisher.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <zmq.h>
+
+#include <cmocka.h>
+
+/* Each block has 4 MB. */
+enum { SYMBOLS = 5000, COLUMNS = 100, BARS = 80 };
+
+static tr_error err;
+
+static void *subscribe(void *context, const char *endpoint, const char *topic)
+{
+    void *socket = zmq_socket(context, ZMQ_SUB);
+    assert_int_equal(zmq_setsockopt(socket, ZMQ_RCVHWM, &(int){1}, sizeof(int)), 0);
+    assert_int_equal(zmq_setsockopt(socket, ZMQ_RCVTIMEO, &(int){60000}, sizeof(int)), 0);
+    assert_int_equal(zmq_connect(socket, endpoint), 0);
+    /* After connecting, so that they keep their order: a status then shows that both are known. */
+    assert_int_equal(zmq_setsockopt(socket, ZMQ_SUBSCRIBE, topic, strlen(topic)), 0);
+    assert_int_equal(zmq_setsockopt(socket, ZMQ_SUBSCRIBE, "status|", strlen("status|")), 0);
+    return socket;
+}
+
+/* The start of the next body on that topic. */
+static const char *next_body(void *socket, const char *topic)
+{
+    static char body[1024];
+    for (char heard[16] = ""; strcmp(heard, topic) != 0;) {
+        memset(heard, 0, sizeof heard);
+        memset(body, 0, sizeof body);
+        assert_true(zmq_recv(socket, heard, sizeof heard - 1, 0) > 0);
+        assert_true(zmq_recv(socket, body, sizeof body - 1, 0) > 0);
+    }
+    return body;
+}
+
+static void wait_until_heard(tr_publisher *publisher, void *socket)
+{
+    do
+        assert_true(tr_publisher_status(publisher, &(tr_status){0}, &err));
+    while (zmq_poll(&(zmq_pollitem_t){.socket = socket, .events = ZMQ_POLLIN}, 1, 20) == 0);
+}
+
+static void publish_bars(tr_publisher *publisher, tr_symbols *symbols, void *healthy)
+{
+    static int64_t time_ns[SYMBOLS];
+    static uint32_t symbol[SYMBOLS];
+    static const double values[SYMBOLS];
+    const double *columns[COLUMNS];
+    char text[32];
+    for (size_t column = 0; column < COLUMNS; column++)
+        columns[column] = values;
+    for (int bar = 1; bar <= BARS; bar++) {
+        for (int row = 0; row < SYMBOLS; row++) {
+            size_t length = (size_t)snprintf(text, sizeof text, "%04d", row);
+            assert_true(tr_symbols_intern(symbols, text, length, &symbol[row], &err));
+            time_ns[row] = bar;
+        }
+        tr_results results = {SYMBOLS, COLUMNS, time_ns, symbol, columns};
+        assert_true(tr_publisher_publish(publisher, &results, &err));
+        size_t length = (size_t)snprintf(text, sizeof text, "{\"seq\":%d,", bar);
+        assert_memory_equal(next_body(healthy, "top|"), text, length);
+    }
+}
+
+static void blocks_are_withheld_past_their_limit_and_the_rest_goes_on(void **state)
+{
+    (void)state;
+    char folder[] = "/tmp/tickrank-blocks-XXXXXX";
+    char endpoint[64];
+    assert_non_null(mkdtemp(folder));
+    snprintf(endpoint, sizeof endpoint, "ipc://%s/out", folder);
+    tr_settings settings = {(tr_setting[]){{"publish", endpoint}, {"history", "0"}}, 2, 0};
+    const char *names[COLUMNS];
+    for (size_t column = 0; column < COLUMNS; column++)
+        names[column] = "x";
+    static const tr_layout bars;
+    tr_columns columns = {COLUMNS, COLUMNS, 0, names, .last_rank = 0, .keep = -1};
+    tr_publisher_schema schema = {&columns, &bars, NULL, tr_symbols_new(&err)};
+    tr_publisher *publisher = tr_publisher_new(&settings, &(tr_notes){0}, &err);
+    assert_true(publisher && tr_publisher_start(publisher, &schema, &err));
+
+    void *context = zmq_ctx_new();
+    void *stalled = subscribe(context, endpoint, "block|");
+    void *healthy = subscribe(context, endpoint, "top|");
+    wait_until_heard(publisher, stalled);
+    wait_until_heard(publisher, healthy);
+    publish_bars(publisher, schema.symbols, healthy);
+    assert_true(tr_publisher_status(publisher, &(tr_status){0}, &err));
+    const char *count = strstr(next_body(healthy, "status|"), "\"blocks_withheld\":");
+    assert_non_null(count);
+    assert_in_range(BARS - strtol(strchr(count, ':') + 1, NULL, 10), 60, 70);
+
+    zmq_close(stalled);
+    zmq_close(healthy);
+    zmq_ctx_term(context);
+    tr_publisher_free(publisher);
+    tr_symbols_free(schema.symbols);
+    unlink(endpoint + strlen("ipc://"));
+    rmdir(folder);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(blocks_are_withheld_past_their_limit_and_the_rest_goes_on),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
