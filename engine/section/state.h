@@ -55,6 +55,9 @@ typedef struct {
     uint64_t sorts_version;
     tr_pairs pairs;
     tr_buffer flags;
+    unsigned extra_bits; /* that are sorted, below the keys' high half */
+    uint32_t needs_more_bits;
+    tr_buffer device_needs_more_bits;
     cl_kernel pack;
     cl_kernel flag;
     cl_kernel rank_sorted;

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* Searching costs a step for each other tile, so beyond this many a sort is quicker. */
-enum { MOST_TREES = 24 };
+enum { MOST_TREES = 16 };
 
 typedef struct {
     size_t group;
@@ -163,7 +163,8 @@ static bool prepare_sort(tr_sections *sections, work_shape shape, tr_error *err)
            open_kernel(sections, "rank_sorted", "rank_sorted", shape, &teams->rank_sorted, err);
 }
 
-static bool rank_by_sort(tr_sections *sections, tr_buffer *columns, tr_batch_job job, tr_error *err)
+static bool sort_and_rank(tr_sections *sections, tr_buffer *columns, tr_batch_job job,
+                          unsigned unsorted_bits, tr_error *err)
 {
     tr_stream *stream = sections->stream;
     tr_teams *teams = &sections->teams;
@@ -175,7 +176,7 @@ static bool rank_by_sort(tr_sections *sections, tr_buffer *columns, tr_batch_job
     if (!prepare_sort(sections, shape, err) ||
         !TR_LAUNCH(stream, teams->pack, grid, err, TR_BUFFER(columns), TR_U64(job.input), tiles,
                    tiled, TR_BUFFER(&pairs->keys), TR_BUFFER(&pairs->values)) ||
-        !tr_sorts_segmented(teams->sorts, pairs, (tr_bit_range){0, 64}, err))
+        !tr_sorts_segmented(teams->sorts, pairs, (tr_bit_range){unsorted_bits, 64}, err))
         return false;
     if (job.kind == TR_SECTION_RANK_DENSE &&
         (!tr_buffer_reserve(stream, &teams->flags, pairs->count * sizeof(uint32_t), err) ||
@@ -185,7 +186,28 @@ static bool rank_by_sort(tr_sections *sections, tr_buffer *columns, tr_batch_job
         return false;
     return TR_LAUNCH(stream, teams->rank_sorted, grid, err, TR_BUFFER(columns), TR_U64(job.output),
                      TR_U32(job.kind), tiles, tiled, TR_BUFFER(&pairs->keys),
-                     TR_BUFFER(&pairs->values), TR_BUFFER(&teams->flags));
+                     TR_BUFFER(&pairs->values), TR_BUFFER(&teams->flags), TR_U32(unsorted_bits),
+                     TR_BUFFER(&teams->device_needs_more_bits));
+}
+
+/* The high half of the bits tells most values apart. More are sorted from the first time that it
+ * does not. */
+static bool rank_by_sort(tr_sections *sections, tr_buffer *columns, tr_batch_job job, tr_error *err)
+{
+    tr_stream *stream = sections->stream;
+    tr_teams *teams = &sections->teams;
+    tr_buffer *flag = &teams->device_needs_more_bits;
+    size_t bytes = sizeof teams->needs_more_bits;
+    if (!tr_buffer_reserve(stream, flag, bytes, err)) return false;
+    for (; teams->extra_bits < 32 && job.kind != TR_SECTION_RANK_DENSE; teams->extra_bits += 16) {
+        if (!tr_buffer_zero(stream, flag, 0, bytes, err) ||
+            !sort_and_rank(sections, columns, job, 32 - teams->extra_bits, err) ||
+            !tr_buffer_read(stream, flag, 0, &teams->needs_more_bits, bytes, err) ||
+            !tr_stream_wait(stream, err))
+            return false;
+        if (!teams->needs_more_bits) return true;
+    }
+    return sort_and_rank(sections, columns, job, 0, err);
 }
 
 static bool rank_tiles(tr_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
@@ -246,4 +268,5 @@ void tr_teams_free(tr_teams *teams)
     tr_sorts_free(teams->sorts);
     tr_pairs_free(&teams->pairs);
     tr_buffer_free(&teams->flags);
+    tr_buffer_free(&teams->device_needs_more_bits);
 }

@@ -11,10 +11,10 @@ static tr_sort_shape short_shape(const tr_sorts *sorts)
     return (tr_sort_shape){256, tr_is_roomy(device) ? 16 : 8};
 }
 
-/* Long tiles write long stretches of each digit. These are as long as 64-bit keys allow. */
+/* Long tiles write long stretches of each digit. These suit keys of either width. */
 static tr_sort_shape tile_shape(const tr_sorts *sorts)
 {
-    return tr_is_roomy(sorts->stream->device) ? (tr_sort_shape){384, 15} : short_shape(sorts);
+    return tr_is_roomy(sorts->stream->device) ? (tr_sort_shape){512, 10} : short_shape(sorts);
 }
 
 /* A plain sort has no plan to keep to, so 32-bit keys get longer tiles. */

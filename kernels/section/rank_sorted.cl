@@ -3,6 +3,7 @@
 #include "kernels/group.cl"
 #include "kernels/section/tiles.h"
 
+#define MOST_COMPARED 32
 #define TILE_PARAMETERS __global const tr_range *tiles, __global const tr_tiled_section *sections
 
 /* A work-item's place and its cross-section among the sorted pairs. */
@@ -42,36 +43,57 @@ TR_KERNEL flag_tie_ends(TILE_PARAMETERS, __global const ulong *keys, __global ui
         flags[mine.at] = mine.at + 1 < mine.section.end && keys[mine.at + 1] != keys[mine.at];
 }
 
-/* How many of the next `room` keys in the direction of `step` tie with this one. */
-TR_INLINE uint tie_reach(__global const ulong *key, long step, uint room)
+/* How many of the next `room` keys in the direction of `step` share this one's sorted bits. */
+TR_INLINE uint reach_of(__global const ulong *key, long step, uint room, uint unsorted_bits)
 {
     uint reach = 0;
     uint leap = 1;
-    for (; leap <= room - reach && key[(reach + leap) * step] == *key; leap *= 2)
+    for (; leap <= room - reach && (key[(reach + leap) * step] ^ *key) >> unsorted_bits == 0;
+         leap *= 2)
         reach += leap;
     while ((leap /= 2) > 0)
-        if (leap <= room - reach && key[(reach + leap) * step] == *key) reach += leap;
+        if (leap <= room - reach && (key[(reach + leap) * step] ^ *key) >> unsorted_bits == 0)
+            reach += leap;
     return reach;
 }
 
-/* `ties_before` is the scan of the flags, which only dense ranks need. */
+/* Keys that share their sorted bits are compared if they are few, and must otherwise be ties. */
+TR_INLINE uint doubled_rank(__global const ulong *keys, uint place, uint count, uint kind,
+                            uint unsorted_bits, __global uint *needs_more_bits)
+{
+    uint begin = place - reach_of(keys + place, -1, place, unsorted_bits);
+    uint end = place + 1 + reach_of(keys + place, 1, count - place - 1, unsorted_bits);
+    bool is_ordinal = kind == TR_SECTION_RANK_ORDINAL;
+    if (end - begin > MOST_COMPARED) {
+        if (keys[place] != keys[begin]) *needs_more_bits = 1;
+        return tr_doubled_rank(kind, is_ordinal ? place : begin, end - begin);
+    }
+    uint less = begin;
+    uint equal = 0;
+    for (uint other = begin; other < end; other++) {
+        bool ties = keys[other] == keys[place];
+        less += keys[other] < keys[place] || (ties && is_ordinal && other < place);
+        equal += ties;
+    }
+    return tr_doubled_rank(kind, less, equal);
+}
+
+/* Dense ranks need every bit sorted, and `ties_before`, the scan of the flags. */
 TR_KERNEL rank_sorted(__global double *columns, ulong output, uint kind, TILE_PARAMETERS,
                       __global const ulong *keys, __global const uint *rows,
-                      __global const uint *ties_before)
+                      __global const uint *ties_before, uint unsorted_bits,
+                      __global uint *needs_more_bits)
 {
     packed_place mine = my_place(tiles, sections);
     if (!mine.is_real) return;
-    uint at = mine.at;
-    uint place = at - mine.section.begin;
-    double rank = place + 1;
-    if (keys[at] == ~0ul) {
+    uint begin = mine.section.begin;
+    double rank;
+    if (keys[mine.at] == ~0ul)
         rank = TR_NAN;
-    } else if (kind == TR_SECTION_RANK_DENSE) {
-        rank = ties_before[at] - ties_before[mine.section.begin] + 1;
-    } else if (kind != TR_SECTION_RANK_ORDINAL) {
-        uint before = tie_reach(keys + at, -1, place);
-        uint after = tie_reach(keys + at, 1, mine.section.end - at - 1);
-        rank = 0.5 * tr_doubled_rank(kind, place - before, before + 1 + after);
-    }
-    columns[output + rows[at]] = rank;
+    else if (kind == TR_SECTION_RANK_DENSE)
+        rank = ties_before[mine.at] - ties_before[begin] + 1;
+    else
+        rank = 0.5 * doubled_rank(keys + begin, mine.at - begin, mine.section.end - begin, kind,
+                                  unsorted_bits, needs_more_bits);
+    columns[output + rows[mine.at]] = rank;
 }

@@ -289,18 +289,18 @@ static void ranks_match_at_every_short_length(void **state)
     }
 }
 
+/* Each pattern runs alone, since one that needs every bit sorted would decide for the others. */
 static void long_times_rank_beside_short_ones(void **state)
 {
-    test_market market = {0};
-    add_time(&market, 5);
-    if (test_is_small())
-        add_time(&market, 4100);
-    else
-        add_times(&market, (size_t[]){100003}, 1);
-    add_time(&market, 100);
-    add_job(&market, TR_SECTION_RANK_AVERAGE, 0, false);
-    add_jobs(&market, TR_SECTION_RANK_DENSE, TR_SECTION_RANK_ORDINAL, false);
-    run_and_check(*state, &market, RANDOM_BITS, false);
+    for (size_t kind = 0; kind < (test_is_small() ? 1 : PATTERNS); kind++) {
+        test_market market = {0};
+        add_time(&market, 5);
+        add_time(&market, test_is_small() ? 4100 : 70001);
+        add_time(&market, kind == ALL_EQUAL ? 5000 : 100);
+        add_job(&market, TR_SECTION_RANK_AVERAGE, 0, false);
+        add_jobs(&market, TR_SECTION_RANK_DENSE, TR_SECTION_RANK_ORDINAL, false);
+        run_and_check(*state, &market, kind + PATTERNS - 1, false);
+    }
 }
 
 static void aggregates_match_wide_arithmetic(void **state)

@@ -67,14 +67,16 @@ static void compare(tr_stream *stream, const char *name, pattern kind, size_t co
 void bench_ranks(tr_stream *stream, size_t count)
 {
     static const size_t symbols[] = {512, 4096, 16384, 1 << 20};
-    static const char *const names[] = {
-        [TIES] = "`rank`, many ties",          [ALL_EQUAL] = "`rank`, all equal",
-        [OUTLIER] = "`rank`, one outlier",     [CLUSTERS] = "`rank`, tight clusters",
-        [LADDER] = "`rank`, nested clusters"};
+    static const char *const names[] = {[TIES] = "`rank`, many ties",
+                                        [ALL_EQUAL] = "`rank`, all equal",
+                                        [OUTLIER] = "`rank`, one outlier",
+                                        [CLUSTERS] = "`rank`, tight clusters",
+                                        [LADDER] = "`rank`, nested clusters"};
     for (size_t i = 0; i < TR_COUNT(symbols); i++)
         compare(stream, "`rank`, heavy-tailed returns", RETURNS, count, symbols[i], 1);
     for (pattern kind = TIES; kind <= LADDER; kind++)
         compare(stream, names[kind], kind, count / 4, 4096, 1);
+    compare(stream, names[CLUSTERS], CLUSTERS, count, 1 << 20, 1);
 }
 
 void bench_live_ranks(tr_stream *stream)
