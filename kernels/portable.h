@@ -61,6 +61,13 @@ typedef struct {
 #endif
 } tr_word;
 
+/* A loop over a ring. In a program of many operators, unrolling these is most of the compiling. */
+#ifdef TR_FOLLOWS_ORDERS
+#define TR_FOR_RING _Pragma("unroll 2") for
+#else
+#define TR_FOR_RING for
+#endif
+
 #define TR_NAN tr_double_of(0x7ff8000000000000)
 
 /* Every value between operators is finite, or this one NaN, which means undefined. */

@@ -67,13 +67,15 @@ TR_SPAN_FUNCTION tr_step_span(tr_span *span, uint step)
     if (step > 0 && block->dense_width) return;
     __global const uint *lengths = TR_BLOCK_PART(uint, block, block->lengths_at) + span->first;
     size_t lanes = span->lanes;
-    TR_EACH_LANE(l, 0, lanes) span->present[l] = step < lengths[l] ? 1 : TR_NAN;
+    TR_EACH_LANE (l, 0, lanes)
+        span->present[l] = step < lengths[l] ? 1 : TR_NAN;
 }
 
 TR_SPAN_FUNCTION tr_span_fill(const tr_span *span, double *out, double value)
 {
     size_t lanes = span->lanes;
-    TR_EACH_LANE(l, 0, lanes) out[l] = value;
+    TR_EACH_LANE (l, 0, lanes)
+        out[l] = value;
 }
 
 TR_SPAN_FUNCTION tr_span_field(const tr_span *span, double *out, uint field)
@@ -91,10 +93,12 @@ TR_SPAN_FUNCTION tr_span_field(const tr_span *span, double *out, uint field)
     if (header->wide) {
         __global const long *cells = TR_BLOCK_PART(long, block, header->cells_at) + cell;
         __global const uint *ends = TR_BLOCK_PART(uint, block, header->digits_end_at) + span->first;
-        TR_EACH_LANE(l, 0, lanes) out[l] = tr_wide_value(cells[l], units[l], cell + l < ends[l]);
+        TR_EACH_LANE (l, 0, lanes)
+            out[l] = tr_wide_value(cells[l], units[l], cell + l < ends[l]);
     } else {
         __global const int *cells = TR_BLOCK_PART(int, block, header->cells_at) + cell;
-        TR_EACH_LANE(l, 0, lanes) out[l] = tr_narrow_value(cells[l], units[l]);
+        TR_EACH_LANE (l, 0, lanes)
+            out[l] = tr_narrow_value(cells[l], units[l]);
     }
 }
 
@@ -106,7 +110,8 @@ TR_SPAN_FUNCTION tr_span_unit(const tr_span *span, double *out, uint field)
     __global const uint *ends = TR_BLOCK_PART(uint, block, header->digits_end_at) + span->first;
     size_t lanes = span->lanes;
     uint cell = span->cell;
-    TR_EACH_LANE(l, 0, lanes) out[l] = cell + (uint)l < ends[l] ? units[l] : 0;
+    TR_EACH_LANE (l, 0, lanes)
+        out[l] = cell + (uint)l < ends[l] ? units[l] : 0;
 }
 
 /* Copies a step between a temporary and a column of results, in either direction. */
@@ -122,11 +127,13 @@ static inline void tr_span_move(const tr_span *span, double *values, uint index,
             for (size_t l = 0; l < lanes; l += 8)
                 TR_STREAM(*(const double8 *)(values + l), (__global double8 *)(column + l));
         } else if (stores) {
-            TR_EACH_LANE(l, 0, lanes) column[l] = values[l];
+            TR_EACH_LANE (l, 0, lanes)
+                column[l] = values[l];
         } else {
             for (size_t l = 0; l < lanes; l += TR_LINE_BYTES / sizeof *column)
                 TR_PREFETCH(column + block->dense_width + l);
-            TR_EACH_LANE(l, 0, lanes) values[l] = column[l];
+            TR_EACH_LANE (l, 0, lanes)
+                values[l] = column[l];
             for (size_t l = lanes; l < span->lanes; l++)
                 values[l] = TR_NAN;
         }
@@ -158,7 +165,8 @@ TR_SPAN_FUNCTION tr_span_store(const tr_span *span, double *values, uint column)
 
 #define TR_SPAN_STATELESS(name, ...) \
     size_t lanes = span->lanes;      \
-    TR_EACH_LANE(i, 0, lanes) out[i] = tr_finite(tr_op_##name(__VA_ARGS__))
+    TR_EACH_LANE (i, 0, lanes)       \
+    out[i] = tr_finite(tr_op_##name(__VA_ARGS__))
 
 /* `quad` is the operator's state for the four lanes from `first` on. */
 #define TR_EACH_QUAD(begin, end) for (size_t first = (begin); first < (end); first += TR_QUAD)
@@ -176,16 +184,15 @@ TR_SPAN_FUNCTION tr_span_store(const tr_span *span, double *values, uint column)
         TR_STORE_HEAD(head + (skipped), (words) - (skipped), own + (skipped)); \
     }
 
-#define TR_IN_VECTORS(begin, end, skipped, words, statement)       \
-    TR_EACH_QUAD(begin, end)                                       \
-    {                                                              \
-        __global double *quad = TR_QUAD_STATE(first);              \
-        TR_EACH_OF_QUAD(l) TR_WITH_LANE(skipped, words, statement) \
+#define TR_IN_VECTORS(begin, end, skipped, words, statement) \
+    TR_EACH_QUAD (begin, end) {                              \
+        __global double *quad = TR_QUAD_STATE(first);        \
+        TR_EACH_OF_QUAD (l)                                  \
+            TR_WITH_LANE(skipped, words, statement)          \
     }
 
 #define TR_ONE_BY_ONE(begin, end, name, words, ...)                                           \
-    TR_EACH_QUAD(begin, end)                                                                  \
-    {                                                                                         \
+    TR_EACH_QUAD (begin, end) {                                                               \
         __global double *quad = TR_QUAD_STATE(first);                                         \
         _Pragma("nounroll") for (size_t l = 0; l < TR_QUAD; l++)                              \
             TR_WITH_LANE(0, words, out[i] = tr_finite(tr_op_##name(head, ring, __VA_ARGS__))) \
@@ -230,8 +237,7 @@ static inline bool tr_in_step(const tr_span *span, ulong at, tr_window window, s
     bool exact = window.units && leader[TR_EXACT_UNIT].s0 != 0;
     long4 differ = 0;
     double4 gaps = 0; /* stays 0 unless it meets a NaN */
-    TR_EACH_QUAD(begin, end)
-    {
+    TR_EACH_QUAD (begin, end) {
         __global const double4 *heads = tr_heads_of(span, at, first);
         differ |= (as_long4(heads[TR_PLACE_AT]) ^ as_long(place)) |
                   (as_long4(heads[TR_PLACE_WRAPPED]) ^ as_long(wrapped));
@@ -264,7 +270,8 @@ static __attribute__((noinline)) size_t tr_advance_run(const tr_span *span, ulon
 {
     size_t end = min(begin + TR_RUN_LANES, (size_t)span->lanes);
     if (window->n >= TR_LONG_WINDOW && begin % TR_RUN_LANES == 0)
-        TR_EACH_QUAD(begin, end) tr_prefetch_slots(tr_heads_of(span, at, first), *window);
+        TR_EACH_QUAD (begin, end)
+            tr_prefetch_slots(tr_heads_of(span, at, first), *window);
     if (begin % TR_RUN_LANES != 0 || !tr_in_step(span, at, *window, begin, end)) {
         end = begin + TR_QUAD;
         if (!tr_in_step(span, at, *window, begin, end)) return 0;
@@ -272,8 +279,7 @@ static __attribute__((noinline)) size_t tr_advance_run(const tr_span *span, ulon
     __global const double4 *leader = tr_heads_of(span, at, begin);
     double head[] = {leader[TR_PLACE_AT].s0, leader[TR_PLACE_WRAPPED].s0};
     *place = tr_next_place(head, window->n);
-    TR_EACH_QUAD(begin, end)
-    {
+    TR_EACH_QUAD (begin, end) {
         tr_heads_of(span, at, first)[TR_PLACE_AT] = head[TR_PLACE_AT];
         if (!place->wrapped)
             tr_heads_of(span, at, first)[TR_PLACE_WRAPPED] = head[TR_PLACE_WRAPPED];

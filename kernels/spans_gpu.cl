@@ -8,7 +8,11 @@
 #include "kernels/block.h"
 #include "kernels/operators.h"
 
+#ifdef TR_FOLLOWS_ORDERS
+#define TR_SPAN_FUNCTION static __attribute__((noinline)) void
+#else
 #define TR_SPAN_FUNCTION static inline __attribute__((always_inline)) void
+#endif
 
 typedef double tr_temporary[TR_SPAN];
 
@@ -156,9 +160,11 @@ static inline void tr_find_cells(const tr_span *span, uint step, uint count, uin
     __global const uint *starts = TR_BLOCK_PART(uint, block, block->starts_at);
     if (TR_IS_DENSE(block)) {
         uint width = block->lanes;
-        TR_EACH_STEP(i) cells[i] = (step + min(i, count - 1)) * width + span->lane;
+        TR_EACH_STEP (i)
+            cells[i] = (step + min(i, count - 1)) * width + span->lane;
     } else {
-        TR_EACH_STEP(i) cells[i] = starts[step + min(i, count - 1)] + span->lane;
+        TR_EACH_STEP (i)
+            cells[i] = starts[step + min(i, count - 1)] + span->lane;
     }
 }
 
@@ -167,10 +173,12 @@ static inline void tr_find_rows(const tr_span *span, uint *rows)
     __global const tr_block_header *block = span->block;
     if (TR_IS_DENSE(block)) {
         uint width = block->dense_width;
-        TR_EACH_STEP(i) rows[i] = (span->step + min(i, span->count - 1)) * width + span->lane;
+        TR_EACH_STEP (i)
+            rows[i] = (span->step + min(i, span->count - 1)) * width + span->lane;
     } else {
         tr_find_cells(span, span->step, span->count, rows);
-        TR_EACH_STEP(i) rows[i] = TR_BLOCK_PART(uint, block, block->rows_at)[rows[i]];
+        TR_EACH_STEP (i)
+            rows[i] = TR_BLOCK_PART(uint, block, block->rows_at)[rows[i]];
     }
 }
 
@@ -194,17 +202,19 @@ TR_SPAN_FUNCTION tr_span_field(const tr_span *span, double *out, uint field)
     if (TR_IS_WIDE(span->block, field)) {
         uint digits_end = TR_OF_LANE(uint, field, digits_end_at);
         long cells[TR_SPAN];
-        TR_EACH_STEP(i) cells[i] = TR_CELLS(long, field)[at[i]];
-        TR_EACH_STEP(i)
-        out[i] = at[i] < digits_end && cells[i] != TR_WIDE_UNDEFINED
-                     ? tr_divide_whole(cells[i], unit, inverse)
-                     : as_double(cells[i]);
+        TR_EACH_STEP (i)
+            cells[i] = TR_CELLS(long, field)[at[i]];
+        TR_EACH_STEP (i)
+            out[i] = at[i] < digits_end && cells[i] != TR_WIDE_UNDEFINED
+                         ? tr_divide_whole(cells[i], unit, inverse)
+                         : as_double(cells[i]);
     } else {
         int cells[TR_SPAN];
-        TR_EACH_STEP(i) cells[i] = TR_CELLS(int, field)[at[i]];
-        TR_EACH_STEP(i)
-        out[i] =
-            cells[i] == TR_NARROW_UNDEFINED ? TR_NAN : tr_divide_whole(cells[i], unit, inverse);
+        TR_EACH_STEP (i)
+            cells[i] = TR_CELLS(int, field)[at[i]];
+        TR_EACH_STEP (i)
+            out[i] =
+                cells[i] == TR_NARROW_UNDEFINED ? TR_NAN : tr_divide_whole(cells[i], unit, inverse);
     }
 }
 
@@ -214,12 +224,14 @@ TR_SPAN_FUNCTION tr_span_unit(const tr_span *span, double *out, uint field)
     tr_find_cells(span, span->step, span->count, at);
     double unit = TR_OF_LANE(double, field, units_at);
     uint digits_end = TR_OF_LANE(uint, field, digits_end_at);
-    TR_EACH_STEP(i) out[i] = at[i] < digits_end ? unit : 0;
+    TR_EACH_STEP (i)
+        out[i] = at[i] < digits_end ? unit : 0;
 }
 
 TR_SPAN_FUNCTION tr_span_fill(const tr_span *span, double *out, double value)
 {
-    TR_EACH_STEP(i) out[i] = value;
+    TR_EACH_STEP (i)
+        out[i] = value;
 }
 
 TR_SPAN_FUNCTION tr_span_load(const tr_span *span, double *out, uint index)
@@ -228,8 +240,10 @@ TR_SPAN_FUNCTION tr_span_load(const tr_span *span, double *out, uint index)
     uint rows[TR_SPAN];
     double values[TR_SPAN];
     tr_find_rows(span, rows);
-    TR_EACH_STEP(i) values[i] = column[rows[i]];
-    TR_EACH_STEP(i) out[i] = values[i];
+    TR_EACH_STEP (i)
+        values[i] = column[rows[i]];
+    TR_EACH_STEP (i)
+        out[i] = values[i];
 }
 
 /* A result is not read again soon, and must not push inputs and rings out of the cache. */
@@ -248,10 +262,11 @@ TR_SPAN_FUNCTION tr_span_store(const tr_span *span, const double *values, uint i
     uint rows[TR_SPAN];
     tr_find_rows(span, rows);
     if (span->count == TR_SPAN && span->step >= span->begin) {
-        TR_EACH_STEP(i) tr_store_result(column + rows[i], values[i]);
+        TR_EACH_STEP (i)
+            tr_store_result(column + rows[i], values[i]);
     } else {
-        TR_EACH_STEP(i)
-        if (i < span->count && span->step + i >= span->begin) column[rows[i]] = values[i];
+        TR_EACH_STEP (i)
+            if (i < span->count && span->step + i >= span->begin) column[rows[i]] = values[i];
     }
 }
 
@@ -259,17 +274,19 @@ TR_SPAN_FUNCTION tr_span_store(const tr_span *span, const double *values, uint i
  * inputs and constants that the variable arguments name, for step `i`. */
 
 #define TR_SPAN_STATELESS(name, ...) \
-    TR_EACH_OF_SPAN(i) out[i] = tr_finite(tr_op_##name(__VA_ARGS__))
+    TR_EACH_OF_SPAN (i)              \
+    out[i] = tr_finite(tr_op_##name(__VA_ARGS__))
 
 /* Operators skip an undefined input. */
 #define TR_IF_PRESENT(i, x) \
     ((i) < span->count && span->step + (i) >= span->seen_from ? (x) : TR_NAN)
 
-#define TR_SPAN_RING(name, words, ...)                                                     \
-    double head[words];                                                                    \
-    TR_GLOBAL tr_word *own = span->state + at;                                             \
-    TR_LOAD_HEAD(head, words, own);                                                        \
-    TR_EACH_OF_SPAN(i) out[i] = tr_finite(tr_op_##name(head, own + (words), __VA_ARGS__)); \
+#define TR_SPAN_RING(name, words, ...)                                      \
+    double head[words];                                                     \
+    TR_GLOBAL tr_word *own = span->state + at;                              \
+    TR_LOAD_HEAD(head, words, own);                                         \
+    TR_EACH_OF_SPAN (i)                                                     \
+        out[i] = tr_finite(tr_op_##name(head, own + (words), __VA_ARGS__)); \
     TR_STORE_HEAD(head, words, own)
 
 #define TR_SPAN_RECURRENCE TR_SPAN_RING
@@ -284,9 +301,11 @@ static inline void tr_read_digits(const tr_span *span, uint field, uint step, ui
     uint at[TR_SPAN];
     tr_find_cells(span, step, count, at);
     if (TR_IS_WIDE(span->block, field)) {
-        TR_EACH_STEP(i) out[i] = TR_CELLS(long, field)[at[i]];
+        TR_EACH_STEP (i)
+            out[i] = TR_CELLS(long, field)[at[i]];
     } else {
-        TR_EACH_STEP(i) out[i] = TR_CELLS(int, field)[at[i]];
+        TR_EACH_STEP (i)
+            out[i] = TR_CELLS(int, field)[at[i]];
     }
 }
 
@@ -296,7 +315,8 @@ static inline long tr_start_sum(const tr_span *span, uint field, uint n)
     for (uint left = n; left > 0; left -= min(left, (uint)TR_SPAN)) {
         long digits[TR_SPAN];
         tr_read_digits(span, field, span->begin - left, left, digits);
-        TR_EACH_STEP(i) total += i < left ? digits[i] : 0;
+        TR_EACH_STEP (i)
+            total += i < left ? digits[i] : 0;
     }
     return total;
 }
@@ -310,5 +330,6 @@ TR_SPAN_FUNCTION tr_span_sum(const tr_span *span, double *out, long *total, uint
     tr_read_digits(span, field, span->step - n, span->count, leaving);
     double divisor = TR_OF_LANE(double, field, units_at) * (averages ? n : 1);
     double inverse = 1 / divisor;
-    TR_EACH_STEP(i) out[i] = tr_divide_whole(*total += coming[i] - leaving[i], divisor, inverse);
+    TR_EACH_STEP (i)
+        out[i] = tr_divide_whole(*total += coming[i] - leaving[i], divisor, inverse);
 }

@@ -22,15 +22,15 @@ static inline void tr_change_unit(TR_HEAD double *head, TR_GLOBAL tr_word *ring,
     head[TR_EXACT_UNIT] = unit;
     if (held == 0) return;
 
-    for (int i = 0; i < held; i++)
+    TR_FOR_RING (int i = 0; i < held; i++)
         ring[i].value = unit != 0 ? ring[i].value * (unit / old_unit) : ring[i].value / old_unit;
     if (unit != 0) {
         head[TR_FOLD_PREFIX] *= unit / old_unit;
     } else if (at > 0) {
-        for (int i = held - 1; i > at; i--)
+        TR_FOR_RING (int i = held - 1; i > at; i--)
             tr_turn_sum(head, ring, i, in);
         head[TR_FOLD_PREFIX] = ring[0].value;
-        for (int i = 1; i < at; i++)
+        TR_FOR_RING (int i = 1; i < at; i++)
             head[TR_FOLD_PREFIX] += ring[i].value;
     }
 }

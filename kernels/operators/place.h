@@ -41,12 +41,12 @@ typedef struct {
  * 1 double tr_at_NAME(head, ring, tr_place, tr_given)  takes the value in and gives the result
  *
  * While it turns, the head's prefix is free to hold the suffix so far. This is the whole step. */
-#define TR_BLOCK_STEP(name, ...)                              \
-    tr_given in = {__VA_ARGS__};                              \
-    if (isunordered(in.x, in.y)) return TR_NAN;               \
-    tr_place place = tr_next_place(head, (int)in.n);          \
-    for (int i = place.turns ? (int)in.n - 1 : 0; i > 0; i--) \
-        tr_turn_##name(head, ring, i, in);                    \
+#define TR_BLOCK_STEP(name, ...)                                      \
+    tr_given in = {__VA_ARGS__};                                      \
+    if (isunordered(in.x, in.y)) return TR_NAN;                       \
+    tr_place place = tr_next_place(head, (int)in.n);                  \
+    TR_FOR_RING (int i = place.turns ? (int)in.n - 1 : 0; i > 0; i--) \
+        tr_turn_##name(head, ring, i, in);                            \
     return tr_at_##name(head, ring, place, in)
 
 #define TR_BLOCK_OPERATOR(name)                                                                \

@@ -44,7 +44,7 @@ static inline double tr_op_newest_rank(TR_HEAD double *head, TR_GLOBAL tr_word *
 {
     if (!tr_ring_push(head, ring, x, (int)n)) return TR_NAN;
     int halves = 1;
-    for (int i = 0; i < (int)n; i++)
+    TR_FOR_RING (int i = 0; i < (int)n; i++)
         halves += (ring[i].value < x) + (ring[i].value <= x);
     return halves * 0.5;
 }
@@ -55,7 +55,7 @@ static inline double tr_op_mean_distance(TR_HEAD double *head, TR_GLOBAL tr_word
 {
     if (!tr_ring_push(head, ring, x, (int)n)) return TR_NAN;
     double total = 0;
-    for (int i = 0; i < (int)n; i++)
+    TR_FOR_RING (int i = 0; i < (int)n; i++)
         total += fabs(ring[i].value - centre);
     return total / n;
 }
@@ -123,9 +123,9 @@ static inline double tr_op_bell_mean(TR_HEAD double *head, TR_GLOBAL tr_word *ri
 
     int oldest = place.at + 1;
     double total = 0;
-    for (int i = 0; i < oldest; i++)
+    TR_FOR_RING (int i = 0; i < oldest; i++)
         total += weights[(int)n - oldest + i].value * (ring[i].value - x);
-    for (int i = oldest; i < (int)n; i++)
+    TR_FOR_RING (int i = oldest; i < (int)n; i++)
         total += weights[i - oldest].value * (ring[i].value - x);
     return x + total / head[TR_BELL_TOTAL];
 }
