@@ -2,13 +2,17 @@
 # Another .mk adds a program with `OCLGRIND_TESTS += test_name`.
 # It cannot run what its compiler makes of `restrict` in an inlined function.
 OCLGRIND = oclgrind --data-races --check-api --build-options -Drestrict=
+# It fails on, or miscomputes, some of what its own optimiser makes of these tests' kernels.
+$(BUILD)/tests/test_promises.oclgrind $(BUILD)/tests/test_sections.oclgrind: OCLGRIND += \
+    --build-options '-cl-opt-disable -Dalways_inline=unused -w'
 
 .PHONY: test-oclgrind
 .SECONDEXPANSION:
 test-oclgrind: $$(patsubst %,$(BUILD)/tests/%.oclgrind,$$(OCLGRIND_TESTS))
 
-# With no cache folder, each program is built with the options given here.
+# With no cache folder, each program is built with the options given here. Findings come through a
+# pipe, since each new context would empty a log file.
 $(BUILD)/tests/%.oclgrind: $(BUILD)/tests/%
-	@XDG_CACHE_HOME=/dev/null TICKRANK_TEST_DEVICES=0 TICKRANK_TEST_SMALL=1 \
-	    $(OCLGRIND) --log $<.log $< 2>&1
-	@if [ -s $<.log ]; then head -n 60 $<.log; exit 1; fi
+	@exec 4>&1; export XDG_CACHE_HOME=/dev/null TICKRANK_TEST_DEVICES=0 TICKRANK_TEST_SMALL=1; \
+	    found=$$($(OCLGRIND) --log /proc/self/fd/3 $< 3>&1 >&4 2>&4) && [ -z "$$found" ] || \
+	    { printf '%s\n' "$$found" | head -n 60; exit 1; }
