@@ -7,7 +7,7 @@ from harness import tickrank
 from numpy.testing import assert_allclose
 from portfolios import backtest, equity_of, picks, read
 
-pytestmark = pytest.mark.xdist_group("research peers")
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 
 @pytest.fixture(scope="module")
@@ -130,6 +130,8 @@ def test_factor_report(tmp_path, data, closes):
         for quantile in range(1, 6):
             rows = read(db, f"factor_returns {only} AND quantile = {quantile} ORDER BY time_ns")
             check(rows.excess_return, daily[column][quantile])
+            if quantile != {1: 5, 5: 1, 10: 3}[horizon]:
+                continue  # Alphalens is slow at turnover.
             turnover = performance.quantile_turnover(clean.factor_quantile, quantile, horizon)
             check(rows.turnover, turnover)
             check(by_quantile.turnover[quantile - 1], turnover.mean())

@@ -5,6 +5,7 @@ with the prices in memory and their code compiled, compute each average once, an
 each core. There are no costs, which vectorbt would need twice the rows to charge alike.
 """
 
+import argparse
 import multiprocessing
 import os
 import sqlite3
@@ -27,6 +28,7 @@ FIRST_SIGNAL = SLOW[-1] - 1
 DATA = Path(os.environ.get("TICKRANK_DATA", Path(__file__).resolve().parents[3] / "shared/data"))
 
 Array = Any
+Pair = tuple[int, int]
 
 
 class Market:
@@ -54,7 +56,7 @@ class Market:
 market: Market
 
 
-def with_vectorbt(pair: tuple[int, int]) -> Array:
+def with_vectorbt(pair: Pair) -> Array:
     # A short sale of a constant price lends the cash that spares it sorting each bar's orders.
     loan = np.ones((len(market.prices), 1))
     portfolio = vbt.Portfolio.from_orders(
@@ -68,7 +70,7 @@ def with_vectorbt(pair: tuple[int, int]) -> Array:
     return summarise(portfolio.value().to_numpy() / 1e9)
 
 
-def with_numpy(pair: tuple[int, int]) -> Array:
+def with_numpy(pair: Pair) -> Array:
     gains = np.einsum("ts,ts->t", market.weights(*pair)[:-1], market.change)
     return summarise(np.append(1, np.cumprod(1 + gains)))
 
@@ -79,19 +81,25 @@ def summarise(equity: Array) -> Array:
     return [equity[-1], gains.mean() / gains.std(ddof=1) * 252**0.5, drawdown]
 
 
-def time_peer(closes: Array, run_pair: Callable[[tuple[int, int]], Array]) -> tuple[float, Array]:
+def clocks() -> Array:
+    """Seconds on the wall, and of the processors for this process and its children."""
+    return np.array([time.perf_counter(), sum(os.times()[:4])])
+
+
+def time_peer(closes: Array, run_pair: Callable[[Pair], Array], step: int) -> tuple[Array, Array]:
     global market
     pairs = [(fast, slow) for fast in FAST for slow in SLOW]
     market = Market(closes)
     run_pair(pairs[0])
-    start = time.perf_counter()
+    start = clocks()
     market = Market(closes)
+    prepared = clocks()
     with multiprocessing.get_context("fork").Pool(len(os.sched_getaffinity(0))) as pool:
-        answer = pool.map(run_pair, pairs)
-    return time.perf_counter() - start, answer
+        answer = pool.map(run_pair, pairs[::step])
+    return prepared - start + (clocks() - prepared) * len(pairs) / len(answer), answer
 
 
-def time_tickrank(binary: str) -> tuple[float, Array]:
+def time_tickrank(binary: str) -> tuple[Array, Array]:
     command = [binary, "backtest", str(DATA / "sp500"), "--signal", "sma(close,f) > sma(close,s)"]
     for name, windows in (("f", FAST), ("s", SLOW)):
         command += ["--param", f"{name}={windows[0]}:{windows[-1]}:{windows.step}"]
@@ -99,13 +107,13 @@ def time_tickrank(binary: str) -> tuple[float, Array]:
         db = f"{folder}/sweep.db"
         command += ["--device", "cpu", "--holdings", "0", "--db", db, "--replace"]
         seconds = []
-        for _ in range(4):
-            start = time.perf_counter()
+        for _ in range(3):
+            start = clocks()
             subprocess.run(command, check=True, capture_output=True)
-            seconds.append(time.perf_counter() - start)
+            seconds.append(clocks() - start)
         with closing(sqlite3.connect(db)) as connection:
             sql = "SELECT final_equity, sharpe, max_drawdown FROM backtest ORDER BY set_id"
-            return min(seconds), connection.execute(sql).fetchall()
+            return np.min(seconds, axis=0), connection.execute(sql).fetchall()
 
 
 def read_closes() -> Array:
@@ -117,19 +125,28 @@ def read_closes() -> Array:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary")
+    parser.add_argument("--step", type=int, default=1, help="give vectorbt only every Nth pair")
+    options = parser.parse_args()
     if not (DATA / "sp500").is_dir():
         print(f"Skipped the sweep: no market data at {DATA}; set TICKRANK_DATA.", file=sys.stderr)
         return
-    ours, answer = time_tickrank(sys.argv[1])
+    ours, answer = time_tickrank(options.binary)
     closes = read_closes()
-    cores = len(os.sched_getaffinity(0))
     size = f"{closes.shape[1]} symbols x {len(closes):,} bars"
-    print(f"\n1,000 crossover pairs, {size}, on {cores} cores\n")
-    print(f"| | s | tickrank is faster by |\n|---|---|---|\n| tickrank | {ours:.2f} | |")
-    for name, run_pair in (("vectorbt", with_vectorbt), ("NumPy, with no turnover", with_numpy)):
-        seconds, theirs = time_peer(closes, run_pair)
-        np.testing.assert_allclose(answer, theirs, rtol=1e-9)
-        print(f"| {name} | {seconds:.2f} | {seconds / ours:.1f}x |", flush=True)
+    print(f"\n1,000 crossover pairs, {size}, on {len(os.sched_getaffinity(0))} cores\n")
+    print("| | s | processor s | time over tickrank's |\n|---|---|---|---|")
+    print(f"| tickrank | {ours[0]:.2f} | {ours[1]:.2f} | |")
+    scaled = f", scaled from 1 pair in {options.step}" if options.step > 1 else ""
+    for name, run_pair, step in (
+        (f"vectorbt{scaled}", with_vectorbt, options.step),
+        ("NumPy, with no turnover", with_numpy, 1),
+    ):
+        seconds, theirs = time_peer(closes, run_pair, step)
+        np.testing.assert_allclose(answer[::step], theirs, rtol=1e-9)
+        ratio = seconds[0] / ours[0]
+        print(f"| {name} | {seconds[0]:.2f} | {seconds[1]:.2f} | {ratio:.1f}x |", flush=True)
 
 
 if __name__ == "__main__":
