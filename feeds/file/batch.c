@@ -170,7 +170,8 @@ static void read_numbers(const tr_parser *parser, batch *lines, int column, tr_v
     for (; declined; declined &= declined - 1) {
         size_t row = (size_t)__builtin_ctzll(declined);
         const tr_cell *cells = lines->cells + row * lines->width;
-        if (tr_parse_decimal(cells[column].text, cells[column].length, &values[row * stride]) ||
+        if (tr_quick_long_number(cells[column], &values[row * stride]) ||
+            tr_parse_decimal(cells[column].text, cells[column].length, &values[row * stride]) ||
             tr_row_number(parser, cells, column, &values[row * stride], fault))
             continue;
         lines->count = row;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define EXACT_IN_A_DOUBLE (1ULL << 53)
 #define ROOM_FOR_A_DIGIT 1000000000000000000ULL
 
 static const char *scan_digits(const char *at, const char *end, bool fraction, tr_decimal *out)
@@ -77,12 +78,18 @@ static double round_with_all_digits(const char *text, size_t length, const tr_de
     return strtod(plain, NULL);
 }
 
+tr_value tr_decimal_value(uint64_t digits, int scale)
+{
+    return digits <= EXACT_IN_A_DOUBLE ? tr_value_from_decimal((int64_t)digits, scale)
+                                       : tr_value_from_double(divide_exactly(digits, scale));
+}
+
 bool tr_parse_decimal(const char *text, size_t length, tr_value *out)
 {
     tr_decimal number;
     if (!tr_scan_decimal(text, length, &number)) return false;
     int scale = -number.exponent;
-    if (number.digits <= 1ULL << 53) {
+    if (number.digits <= EXACT_IN_A_DOUBLE) {
         int64_t digits = number.negative ? -(int64_t)number.digits : (int64_t)number.digits;
         *out = scale >= 0 ? tr_value_from_decimal(digits, scale)
                           : tr_value_from_scientific(digits, number.exponent);

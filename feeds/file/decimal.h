@@ -23,6 +23,9 @@ typedef struct {
     bool scientific; /* written with an exponent */
 } tr_decimal;
 
+/* digits / 10^scale, correctly rounded, for a scale from 0 to 18. */
+tr_value tr_decimal_value(uint64_t digits, int scale);
+
 /* Both take the whole text or fail, and read nothing beyond it. */
 bool tr_scan_decimal(const char *text, size_t length, tr_decimal *out);
 

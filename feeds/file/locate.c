@@ -157,20 +157,27 @@ static bool gives_tickers(const tr_sample *sample, size_t header, size_t candida
                          tr_fold(label.text, label.length).text) >= 0;
 }
 
+/* Sets the header and any row of tickers beside it, and gives the row after them. */
+static size_t set_header(tr_sample *sample, size_t header)
+{
+    sample->header = &sample->rows[header];
+    if (gives_tickers(sample, header, header + 1)) {
+        sample->tickers = sample->header + 1;
+        return header + 2;
+    }
+    if (!gives_tickers(sample, header, header - 1)) return header + 1;
+    const tr_sample_row *above = sample->header - 1;
+    bool names_are_above = tr_role_of(tr_sample_at(sample, above, 1).text) <= TR_ADJUSTED &&
+                           !roles_named(sample, sample->header);
+    sample->tickers = names_are_above ? sample->header : above;
+    if (names_are_above) sample->header = above;
+    return header + 1;
+}
+
+/* Rows of units and the like have no digits. */
 static size_t first_under(tr_sample *sample, size_t header)
 {
-    size_t first = header + 1;
-    sample->header = &sample->rows[header];
-    if (gives_tickers(sample, header, first))
-        sample->tickers = &sample->rows[first++];
-    else if (gives_tickers(sample, header, header - 1))
-        sample->tickers = &sample->rows[header - 1];
-    if (sample->tickers &&
-        tr_role_of(tr_sample_at(sample, sample->tickers, 1).text) <= TR_ADJUSTED &&
-        !roles_named(sample, sample->header)) {
-        sample->header = sample->tickers;
-        sample->tickers = &sample->rows[header];
-    }
+    size_t first = set_header(sample, header);
     for (size_t skipped = 0; skipped < MOST_ROWS_UNDER_HEADER; skipped++, first++) {
         if (first == sample->row_count || sample->rows[first].fault) break;
         for (size_t column = 0; column < sample->rows[first].filled; column++)

@@ -75,6 +75,13 @@ TR_QUICK uint64_t tr_load_digits(const char *text, size_t length)
     return (tr_load(text) ^ TR_EACH_BYTE('0')) << (64 - 8 * length);
 }
 
+/* The values of the first 8 of up to 16 characters, the first in the low byte and zeros after them.
+ */
+TR_QUICK uint64_t tr_load_fraction(const char *text, size_t length)
+{
+    return tr_key_of(text, length).low ^ tr_key_of("0000000000000000", length).low;
+}
+
 TR_QUICK bool tr_are_digits(uint64_t digits)
 {
     return !(((digits + TR_EACH_BYTE(0x76)) | digits) & TR_EACH_BYTE(0x80));
@@ -101,6 +108,29 @@ TR_QUICK bool tr_quick_number(tr_cell cell, tr_value *out)
     zeros = zeros < scale ? zeros : scale;
     *out = TR_DECIMAL_TAG | (tr_value)(scale - zeros) << 47 | tr_join_digits(digits << 8 * zeros);
     return tr_are_digits(digits) && point >> 63 == 0;
+}
+
+/* 1 to 7 digits, a point, and up to 16 more: 96.50000000, or a price saved from a double. */
+TR_QUICK bool tr_quick_long_number(tr_cell cell, tr_value *out)
+{
+    uint64_t points = tr_zero_bytes(tr_load(cell.text) ^ TR_EACH_BYTE('.'));
+    size_t point = points ? (size_t)__builtin_ctzll(points) / 8 : 0;
+    size_t count = cell.length - point - 1;
+    if (point == 0 || count > 16 || point + count > 19) return false;
+    uint64_t whole = tr_load_digits(cell.text, point);
+    uint64_t first = tr_load_fraction(cell.text + point + 1, count);
+    uint64_t second = tr_load_fraction(cell.text + point + 9, count > 8 ? count - 8 : 0);
+    if (!tr_are_digits(whole) || !tr_are_digits(first) || !tr_are_digits(second)) return false;
+    uint64_t last = second ? second : first;
+    int scale = last ? 8 - __builtin_clzll(last) / 8 : 0;
+    uint64_t digits = tr_join_digits(whole);
+    if (second) digits = digits * 100000000 + tr_join_digits(first);
+    digits = digits * (uint64_t)tr_integer_power_of_ten[scale] +
+             tr_join_digits(last << (64 - 8 * scale) % 64);
+    *out = !second && digits < TR_DECIMAL_LIMIT
+               ? TR_DECIMAL_TAG | (tr_value)scale << 47 | digits
+               : tr_decimal_value(digits, scale + (second ? 8 : 0));
+    return true;
 }
 
 /* Whole epoch times of 10, 13, 16 or 19 digits. */
@@ -135,8 +165,7 @@ TR_QUICK bool tr_quick_clock(const char *text, size_t length, int64_t *clock_ns)
     if (length == 8) return true;
     size_t count = length - 9;
     if (text[8] != '.' || count == 0) return false;
-    uint64_t fraction =
-        (tr_load(text + 9) ^ TR_EACH_BYTE('0')) & ~0ULL >> (count < 8 ? 64 - 8 * count : 0);
+    uint64_t fraction = tr_load_fraction(text + 9, count);
     unsigned ninth = count == 9 ? (unsigned)(text[17] - '0') : 0;
     *clock_ns += (int64_t)tr_join_digits(fraction) * 10 + ninth;
     return tr_are_digits(fraction) && ninth < 10;

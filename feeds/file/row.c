@@ -184,8 +184,9 @@ static bool read_slot(const tr_parser *parser, const tr_cell *cells, int column,
     const tr_format *format = parser->format;
     *out = TR_UNDEFINED;
     if (column == TR_NO_COLUMN) return true;
-    bool is_quick = format->decimal == TR_MARK_POINT && !parser->reading->of_splits &&
-                    tr_quick_number(cells[column], out);
+    bool is_quick =
+        format->decimal == TR_MARK_POINT && !parser->reading->of_splits &&
+        (tr_quick_number(cells[column], out) || tr_quick_long_number(cells[column], out));
     if (!is_quick && !tr_row_number(parser, cells, column, out, fault)) return false;
     tr_role role = format->columns[column].role;
     if (format->scale && role < TR_FIELD_ROLES && role != TR_VOLUME)

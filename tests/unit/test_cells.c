@@ -24,7 +24,7 @@ static void decimals_round_as_strtod_does(void **state)
     (void)state;
     uint64_t random = 1;
     for (int trial = 0; trial < TRIALS; trial++) {
-        char text[64];
+        char text[64] = "";
         size_t length = 0;
         size_t digits = 1 + tr_random_below(&random, 24);
         size_t point = tr_random_below(&random, digits + 2);
@@ -39,6 +39,8 @@ static void decimals_round_as_strtod_does(void **state)
         tr_value value;
         assert_true(tr_parse_decimal(text, strlen(text), &value));
         if (value != tr_value_from_double(strtod(text, NULL))) fail_msg("%s", text);
+        tr_value quick;
+        if (tr_quick_long_number(cell_of(text), &quick) && quick != value) fail_msg("%s", text);
     }
 }
 
@@ -63,17 +65,17 @@ static void quick_numbers_agree_or_decline(void **state)
     uint64_t random = 2;
     size_t taken = 0;
     for (int trial = 0; trial < TRIALS; trial++) {
-        char text[32];
+        char text[48];
         tr_cell cells[COUNT];
         tr_value quick[COUNT], general;
         for (size_t i = 0; i < sizeof text; i++)
             text[i] = alphabet[tr_random_below(&random, trial % 2 ? 15 : sizeof alphabet - 1)];
         for (size_t i = 0; i < COUNT; i++)
-            cells[i] = (tr_cell){text + i, tr_random_below(&random, 12)};
+            cells[i] = (tr_cell){text + i, tr_random_below(&random, i % 2 ? 12 : 22)};
         uint64_t declined = tr_quick_numbers(cells, 1, COUNT, quick, 1);
         for (size_t i = 0; i < COUNT; i++) {
             assert_int_equal(declined >> i & 1, !tr_quick_number(cells[i], &general));
-            if (declined >> i & 1) continue;
+            if (declined >> i & 1 && !tr_quick_long_number(cells[i], &quick[i])) continue;
             taken++;
             if (!tr_parse_decimal(cells[i].text, cells[i].length, &general) || quick[i] != general)
                 fail_msg("%.*s", (int)cells[i].length, cells[i].text);
