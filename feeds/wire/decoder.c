@@ -207,6 +207,7 @@ static bool read_time(const tr_decoder *decoder, const tr_text_tick *tick, int64
 static const char *read_cells(const tr_decoder *decoder, const tr_text_tick *tick, int64_t *time_ns,
                               tr_value *values)
 {
+    values[TR_ROLE_PRICE] = values[TR_ROLE_BID] = values[TR_ROLE_ASK] = TR_UNDEFINED;
     for (size_t role = TR_ROLE_PRICE; role < decoder->role_count; role++)
         if (!read_number(tick->cells[role], &values[role]))
             return role == TR_ROLE_PRICE ? "the price is not a number" : "a field is not a number";

@@ -73,13 +73,12 @@ tr_sender *tr_sender_new(const tr_sender_options *options, tr_notes *warnings, t
         return NULL;
     }
     sender->options = *options;
+    sender->header = (tr_batch_header){.magic = TR_BATCH_MAGIC, .version = TR_WIRE_VERSION};
     if (!read_settings(sender, options->settings, err) ||
         !tr_outlet_open(&sender->outlet, options->settings, warnings, err)) {
         tr_sender_free(sender);
         return NULL;
     }
-    memcpy(sender->header.magic, TR_BATCH_MAGIC, TR_MAGIC_BYTES);
-    sender->header.version = TR_WIRE_VERSION;
     sender->header.flags = TR_BATCH_RECORDED | (sender->outlet.pushes ? 0 : TR_BATCH_WANTS_ACK);
     sender->heard_ns = tr_steady_ns();
     return sender;

@@ -264,9 +264,10 @@ static bool watch(tr_settings *settings, tr_error *err)
     cli_board_free(&w.board);
     tr_symbols_free(w.topics);
     free(w.seqs);
-    tr_bytes *const buffers[] = {&w.topic, &w.body, &w.line, &w.fetches};
-    for (size_t i = 0; i < TR_COUNT(buffers); i++)
-        tr_bytes_free(buffers[i]);
+    tr_bytes_free(&w.topic);
+    tr_bytes_free(&w.body);
+    tr_bytes_free(&w.line);
+    tr_bytes_free(&w.fetches);
     return ok;
 }
 
