@@ -7,8 +7,9 @@
 #define DEFAULT_LATE_NS (TR_SECOND_NS / 4)
 /* A shorter pause is jitter, not a quiet feed. */
 #define QUIET_NS (TR_SECOND_NS / 10)
-/* A live feed may trail our clock this far, or lead it by a day, as brokers' local times do. */
-#define MAX_LIVE_LAG_NS (5 * MINUTE_NS)
+/* A live feed may trail our clock this far, as delayed quotes do, or lead it by a day, as brokers'
+ * local times do. */
+#define MAX_LIVE_LAG_NS (30 * MINUTE_NS)
 #define LIVE_JUMP_NS (10 * MINUTE_NS)
 #define REPLAY_JUMP_NS (7 * TR_DAY_NS)
 

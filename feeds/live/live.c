@@ -36,7 +36,6 @@ bool tr_live_apply(tr_live *live, const tr_step *step, tr_error *err)
         live->counts.ticks[verdict] += step->ticks[verdict].count;
         live->output.ticks_since_checkpoint += step->ticks[verdict].count;
     }
-    live->counts.malformed += step->malformed;
     live->output.uncommitted = true;
     const tr_rows *accepted = &step->ticks[TR_TICK_ACCEPTED];
     bool ok = live->phase == TR_LIVE_RUNNING
@@ -61,7 +60,6 @@ bool tr_live_breathe(tr_live *live, tr_error *err)
 
 typedef struct {
     tr_bytes streams;
-    uint64_t malformed; /* in the steps so far */
     bool recorded;
     bool ended;
     int64_t heard_ns;
@@ -72,8 +70,7 @@ static bool changes_anything(const tr_live *live, const tr_step *step, const tr_
 {
     for (size_t verdict = 0; verdict < TR_TICK_DOUBTED; verdict++)
         if (step->ticks[verdict].count) return true;
-    return received->rows.count || received->moved || step->malformed ||
-           step->closed_ns != live->flow.closed_ns;
+    return received->rows.count || received->moved || step->closed_ns != live->flow.closed_ns;
 }
 
 /* The journal comes first: a value that has been published can always be computed again. */
@@ -85,10 +82,9 @@ static bool take_step(tr_live *live, loop *state, const tr_received *received, b
                           .recorded = state->recorded,
                           .ended = received->ended,
                           .hurried = hurried};
-    tr_step step = {.malformed = live->malformed - state->malformed};
+    tr_step step = {0};
     if (!tr_gate_judge(&live->gate, &arrival, &step, err)) return false;
     if (!changes_anything(live, &step, received)) return true;
-    state->malformed = live->malformed;
     if (received->moved) {
         tr_bytes_clear(&state->streams);
         tr_receiver_save(live->receiver, &state->streams);

@@ -21,14 +21,13 @@ typedef struct {
 typedef struct {
     int64_t wall_ns;
     int64_t closed_ns;
-    uint64_t malformed;
     uint32_t recorded;
     uint32_t stream_bytes;
     uint32_t name_count;
     uint32_t tick_counts[TR_VERDICTS];
 } step_summary;
 
-_Static_assert(sizeof(step_summary) == 56, "no padding may reach the file");
+_Static_assert(sizeof(step_summary) == 48, "no padding may reach the file");
 
 /* Returns where the record starts, for end_record. */
 static size_t begin_record(tr_bytes *out)
@@ -82,7 +81,7 @@ void tr_segment_add_step(tr_bytes *out, const tr_step *step, const tr_symbols *s
     size_t symbol_count = tr_symbols_count(symbols);
     step_summary summary = {.wall_ns = step->wall_ns,
                             .closed_ns = step->closed_ns,
-                            .malformed = step->malformed,
+
                             .recorded = step->recorded,
                             .stream_bytes = (uint32_t)step->stream_bytes,
                             .name_count = (uint32_t)(symbol_count - *named)};
@@ -250,7 +249,7 @@ bool tr_segment_next(tr_segment *segment, tr_step *step, bool *found, tr_error *
     *step = (tr_step){.wall_ns = summary.wall_ns,
                       .closed_ns = summary.closed_ns,
                       .recorded = summary.recorded,
-                      .malformed = summary.malformed,
+
                       .streams = tr_cursor_take(&record, summary.stream_bytes),
                       .stream_bytes = summary.stream_bytes};
     if (!read_names(segment, &record, summary.name_count, err)) return false;

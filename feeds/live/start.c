@@ -155,7 +155,7 @@ static bool compile(tr_live *live, tr_error *err)
 static bool compile_for_bars(tr_live *live, tr_error *err)
 {
     const char *format = tr_settings_get(&live->settings, "format");
-    if (live->settled || (format && strcmp(format, "auto") != 0)) return false;
+    if (!err->usage || live->settled || (format && strcmp(format, "auto") != 0)) return false;
     tr_error ignored;
     live->layout.ticks = false;
     if (!tr_layout_add(&live->layout, "open", &ignored) ||
@@ -163,7 +163,8 @@ static bool compile_for_bars(tr_live *live, tr_error *err)
         !tr_layout_add(&live->layout, "low", &ignored) ||
         !tr_layout_add(&live->layout, "vwap", &ignored) || !compile(live, &ignored))
         return false;
-    tr_live_say(live, true, "only a replay of bars will do, for with ticks: %s", err->message);
+    tr_live_say(live, true, "this needs a feed of bars, and will stop if ticks come: %s",
+                err->message);
     return true;
 }
 
@@ -273,7 +274,7 @@ static bool start_afresh(tr_live *live, start_mode mode, tr_error *err)
 {
     const tr_segment_head *oldest = live->journal ? tr_journal_oldest(live->journal) : NULL;
     if (mode == START_REBUILD && !check_rebuild(live, oldest, err)) return false;
-    if (oldest && !tr_settings_get(&live->settings, "warm")) {
+    if (oldest && !tr_warm_up_is_asked(&live->settings)) {
         live->layout = oldest->layout;
         live->settled = true;
     }

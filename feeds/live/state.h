@@ -28,7 +28,6 @@ typedef enum {
 /* Over the whole run, across restarts. */
 typedef struct {
     uint64_t ticks[TR_TICK_DOUBTED]; /* by verdict */
-    uint64_t malformed;
     uint64_t rows;
 } tr_live_counts;
 
@@ -129,6 +128,7 @@ typedef struct {
     tr_input *input;
 } tr_warm_up;
 
+bool tr_warm_up_is_asked(const tr_settings *settings);
 /* Opens the `warm` inputs, if there are any, and then settles live->layout. Close it in any case.
  */
 bool tr_warm_up_open(tr_warm_up *warm_up, tr_live *live, tr_error *err);

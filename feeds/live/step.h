@@ -19,7 +19,6 @@ typedef struct {
     int64_t wall_ns;
     int64_t closed_ns; /* after these ticks, the bars that end at or before this are closed */
     bool recorded;     /* the sender replays old data, whatever its dates */
-    uint64_t malformed;
     tr_rows ticks[TR_VERDICTS]; /* each in the order of arrival */
     const char *streams;        /* how far the receiver got in each numbered stream */
     size_t stream_bytes;

@@ -29,10 +29,17 @@ static bool settle_layout(tr_live *live, const tr_layout *history, tr_error *err
     return true;
 }
 
+/* An empty name keeps a rebuild from taking the stored one. */
+bool tr_warm_up_is_asked(const tr_settings *settings)
+{
+    const char *input = tr_settings_get(settings, "warm");
+    return input && *input;
+}
+
 bool tr_warm_up_open(tr_warm_up *warm_up, tr_live *live, tr_error *err)
 {
     *warm_up = (tr_warm_up){0};
-    if (!tr_settings_get(&live->settings, "warm")) return true;
+    if (!tr_warm_up_is_asked(&live->settings)) return true;
     if (!make_settings(&live->settings, &warm_up->settings, err)) return false;
     warm_up->input = tr_input_open(&warm_up->settings, live->symbols, err);
     return warm_up->input && settle_layout(live, tr_input_layout(warm_up->input), err);

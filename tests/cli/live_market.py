@@ -75,9 +75,10 @@ class Market:
         stored = ["--db", self.db] if db else []
         return ["live", *source, "--publish", self.published, "--device", device, *stored, *args]
 
-    def start(self, *args, wait=True, **options):
+    def start(self, *args, wait=True, before=None, **options):
         with self.log.open("w") as log, self.output.open("w") as output:
-            self.live = self.spawn(*self.command(*args, **options), stderr=log, stdout=output)
+            command = self.command(*args, **options)
+            self.live = self.spawn(*command, stderr=log, stdout=output, preexec_fn=before)
         if wait:
             wait_for(lambda: "Waiting for ticks" in self.said() or self.live.poll() is not None)
             assert "Waiting for ticks" in self.said(), self.said()

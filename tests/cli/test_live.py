@@ -1,10 +1,12 @@
 """`live` gives what `run` gives, and keeps time as docs/live.md says."""
 
+import os
 import random
+import subprocess
 import time
 
 import pytest
-from harness import tickrank
+from harness import BINARY, ROOT, query, tickrank
 from live_market import (
     DAY,
     RANKED,
@@ -197,3 +199,16 @@ def test_a_rank_of_raw_ticks_is_refused_once_ticks_come(market):
     assert "--bar" in market.said()
     market.send("10:00:01,A,1")
     assert "--bar" in market.finish(status=2).partition("tickrank: ")[2]
+
+
+def test_the_demo_shows_leaders_and_stores_the_day(tmp_path):
+    shown = subprocess.run(
+        ["sh", ROOT / "tools" / "demo-live.sh", BINARY, tmp_path],
+        env={**os.environ, "DEMO_PORT": "5581", "DEMO_SPEED": "15000"},
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=True,
+    ).stdout
+    assert '"topic":"top|"' in shown
+    assert query(tmp_path / "live.db", "select count(distinct time) from results") == [(390,)]

@@ -2,6 +2,7 @@
 
 import json
 import random
+import resource
 import shutil
 import signal
 import sqlite3
@@ -10,7 +11,7 @@ from contextlib import closing
 
 import pytest
 from harness import query
-from live_market import PATIENCE, RANKED, SERIES, generate, part, table, wait_for
+from live_market import PATIENCE, RANKED, SERIES, generate, next_message, part, table, wait_for
 
 MINUTES = ["--bar", "1m", "-i", "m=sma(close,2)"]
 
@@ -101,6 +102,23 @@ def test_changed_formulas_need_a_rebuild_which_uses_the_warm_up_and_the_journal(
     market.start()
     market.stop()
     assert table(market.db) == market.batch(ticks, "--bar", "5m", *RANKED)
+
+
+@pytest.mark.parametrize("bar, limit, full", [("1h", 2e6, ".ticks"), ("1s", 4e6, "live.db:")])
+def test_a_file_that_cannot_grow_stops_it_and_loses_nothing(market, bar, limit, full):
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (int(limit), int(limit)))
+
+    ticks = generate(market.folder, "--symbols", 20, "--rows", 100000)
+    options = ["--bar", bar, *RANKED]
+    market.start(*options, replay=True, before=limit_files)
+    sender = market.replay(ticks)
+    assert full in market.finish(status=1)
+    market.start(*options, replay=True)
+    assert sender.wait(PATIENCE) == 0
+    market.stop()
+    assert table(market.db) == market.batch(ticks, *options)
 
 
 @pytest.fixture
@@ -217,3 +235,38 @@ def test_endless_new_symbols_are_counted_and_the_limit_survives_a_kill(market):
         market.wait_for_rows(500 + minute)
         market.kill()
     assert market.rows("select count(*), count(distinct symbol) from results") == [(501, 500)]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--bar", "1s", "--fill", "previous", "--stale", 3],
+        ["--bar", "1h", "--hours", "9:30-16:00"],
+        [],
+    ],
+    ids=["fill", "hours", "ticks"],
+)
+def test_wild_times_are_all_accounted_for_and_the_journal_gives_the_same_rows(market, options):
+    rng = random.Random(len(options))
+    options = [*options, *SERIES]
+    now = 1704205800 * 10**9
+    for _ in range(3):
+        market.start(*options, "--late", "2s", "--checkpoint", "5ms")
+        subscriber = market.subscribe()
+        for _ in range(1500):
+            now += rng.choices([0, 10**8, 10**12, 10**15], [300, 700, 10, 1])[0]
+            wild = rng.choice([2**63 - 1, 2**62, -(2**63) + 1, 10**18, now + 10**16])
+            stamp = rng.choices([now, now - rng.randrange(4 * 10**9), wild], [80, 19, 1])[0]
+            market.feed.send_string(f"{stamp},S{rng.randrange(5)},{rng.randrange(999) / 8},1")
+        while (status := next_message(subscriber, "status|"))["messages"] < 1500:
+            pass
+        assert status["malformed"] == 0
+        market.kill()
+    counted = [status[name] for name in ("accepted", "late", "ahead", "doubted")]
+    assert sum(counted) == 4500 and min(counted[:3]) > 0
+    market.start()
+    market.stop()
+    assert market.rows("select count(*) from results_late") == [(counted[1] + counted[2],)]
+    stored = table(market.db)
+    batch = market.batch(market.journal, *options)
+    assert stored == batch[: len(stored)] and len(stored) > max(len(batch) - 40, 10)
