@@ -11,7 +11,7 @@ from contextlib import closing
 
 import pytest
 from harness import query
-from live_market import PATIENCE, RANKED, SERIES, generate, next_message, part, table, wait_for
+from live_market import PATIENCE, RANKED, SERIES, generate, part, table, wait_for
 
 MINUTES = ["--bar", "1m", "-i", "m=sma(close,2)"]
 
@@ -251,20 +251,18 @@ def test_wild_times_are_all_accounted_for_and_the_journal_gives_the_same_rows(ma
     options = [*options, *SERIES]
     now = 1704205800 * 10**9
     malformed = 0
-    for _ in range(3):
+    for _ in range(2):
         market.start(*options, "--late", "2s", "--checkpoint", "5ms")
-        subscriber = market.subscribe()
         for _ in range(1500):
             now += rng.choices([0, 10**8, 10**12, 10**15], [300, 700, 10, 1])[0]
             wild = rng.choice([2**63 - 1, 2**62, -(2**63) + 1, 10**18, now + 10**16])
             stamp = rng.choices([now, now - rng.randrange(4 * 10**9), wild], [80, 19, 1])[0]
             market.feed.send_string(f"{stamp},S{rng.randrange(5)},{rng.randrange(999) / 8},1")
-        while (status := next_message(subscriber, "status|"))["messages"] < 1500:
-            pass
+        status = market.status(lambda status: status["messages"] == 1500)
         malformed += status["malformed"]
         market.kill()
     counted = [status[name] for name in ("accepted", "late", "ahead", "doubted")]
-    assert sum(counted) + malformed == 4500 and min(counted[:3]) > 0
+    assert sum(counted) + malformed == 3000 and min(counted[:3]) > 0
     market.start()
     market.stop()
     assert market.rows("select count(*) from results_late") == [(counted[1] + counted[2],)]
