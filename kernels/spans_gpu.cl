@@ -193,6 +193,17 @@ static inline double tr_divide_whole(double whole, double divisor, double invers
     return fma(fma(-guess, divisor, whole), inverse, guess);
 }
 
+/* Too few serial work-items run at once to hide the wait for main memory. */
+static inline void tr_prefetch_cells(const tr_span *span, __global const int *cells, const uint *at)
+{
+#if TR_NVIDIA && defined TR_PREFETCHES && defined TR_PLAIN_BLOCK
+    if (span->step + 3 * TR_SPAN > span->end) return;
+    cells += 2 * TR_SPAN * span->block->lanes;
+    TR_EACH_STEP (i)
+        asm volatile("prefetch.global.L1 [%0];" ::"l"(cells + at[i]));
+#endif
+}
+
 TR_SPAN_FUNCTION tr_span_field(const tr_span *span, double *out, uint field)
 {
     uint at[TR_SPAN];
@@ -210,6 +221,7 @@ TR_SPAN_FUNCTION tr_span_field(const tr_span *span, double *out, uint field)
                          : as_double(cells[i]);
     } else {
         int cells[TR_SPAN];
+        tr_prefetch_cells(span, TR_CELLS(int, field), at);
         TR_EACH_STEP (i)
             cells[i] = TR_CELLS(int, field)[at[i]];
         TR_EACH_STEP (i)

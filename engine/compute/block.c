@@ -40,29 +40,48 @@ static const tr_fit *fit_of_lane(const packer *p, const field_view *field, size_
     return slot < p->slots->count ? &field->fits[slot * p->slots->field_count] : &padding;
 }
 
-/* Fills the tables, and says whether the field needs 64-bit cells. */
-static bool measure_field(const packer *p, const field_view *field)
+static __attribute__((noinline)) void admit_unusual(const packer *p, const field_view *field,
+                                                    size_t row, tr_fit *fit, tr_value value)
 {
-    const tr_lanes *lanes = &p->block->lanes;
-    for (size_t lane = 0; lane < lanes->count; lane++) {
-        const tr_fit *fit = fit_of_lane(p, field, lane);
-        field->digits_end[lane] = fit->outgrown ? 0 : TR_ALL_DIGITS;
-        field->history[lane] = fit->history;
-    }
-    for (size_t row = 0; row < p->rows->count; row++) {
-        tr_value value = field->values[row * p->rows->field_count];
-        tr_fit *fit = &field->fits[p->slots->of_row[row] * p->slots->field_count];
-        bool had_outgrown = fit->outgrown;
-        if (value != TR_UNDEFINED) tr_fit_admit(fit, value);
-        if (value != TR_UNDEFINED && fit->outgrown == had_outgrown) continue;
+    bool had_outgrown = fit->outgrown;
+    if (value != TR_UNDEFINED) tr_fit_admit(fit, value);
+    if (value != TR_UNDEFINED && fit->outgrown == had_outgrown) return;
 
-        uint32_t lane = lanes->lane_of_row[row];
-        bool starts_doubles = value != TR_UNDEFINED && lanes->cell_of_row[row] == lane;
-        if (value != TR_UNDEFINED) field->digits_end[lane] = lanes->cell_of_row[row];
-        if (!starts_doubles) field->history[lane] = TR_BROKEN_HISTORY;
+    uint32_t lane = p->block->lanes.lane_of_row[row];
+    uint32_t cell = p->block->lanes.cell_of_row[row];
+    if (value != TR_UNDEFINED) field->digits_end[lane] = cell;
+    if (value == TR_UNDEFINED || cell != lane) field->history[lane] = TR_BROKEN_HISTORY;
+}
+
+/* Takes the values into their fits, and hopefully writes them as narrow cells on the way. Says
+ * whether every one was a decimal at the scale that its symbol had already. */
+static bool admit_values(const packer *p, const field_view *field, int32_t *cells)
+{
+    const uint32_t *cell_of_row = p->block->lanes.cell_of_row;
+    const uint32_t *slot_of_row = p->slots->of_row;
+    size_t row_width = p->rows->field_count;
+    size_t fit_width = p->slots->field_count;
+    const tr_value *value = field->values;
+    tr_fit *fits = field->fits;
+    bool all_usual = true;
+    for (size_t row = 0, count = p->rows->count; row < count; row++, value += row_width) {
+        tr_fit *fit = fits + slot_of_row[row] * fit_width;
+        int64_t digits;
+        if (tr_fit_admit_as_is(fit, *value, &digits)) {
+            cells[cell_of_row[row]] = (int32_t)digits;
+        } else {
+            admit_unusual(p, field, row, fit, *value);
+            all_usual = false;
+        }
     }
+    return all_usual;
+}
+
+/* Says whether the field needs 64-bit cells. */
+static bool write_units(const packer *p, const field_view *field)
+{
     bool wide = false;
-    for (size_t lane = 0; lane < lanes->count; lane++) {
+    for (size_t lane = 0; lane < p->block->lanes.count; lane++) {
         const tr_fit *fit = fit_of_lane(p, field, lane);
         field->units[lane] = tr_power_of_ten[fit->scale];
         p->block->has_doubles |= fit->outgrown;
@@ -71,37 +90,27 @@ static bool measure_field(const packer *p, const field_view *field)
     return wide;
 }
 
-static int64_t digits_of_row(const packer *p, const field_view *field, size_t row, tr_value value)
-{
-    int scale = field->fits[p->slots->of_row[row] * p->slots->field_count].scale;
-    return tr_value_digits(value) * tr_integer_power_of_ten[scale - tr_value_scale(value)];
-}
-
-static void write_narrow_cells(const packer *p, const field_view *field, int32_t *cells)
+static void write_cells(const packer *p, const field_view *field, bool wide, void *cells)
 {
     const tr_lanes *lanes = &p->block->lanes;
-    for (size_t cell = 0; lanes->cells > p->rows->count && cell < lanes->cells; cell++)
-        cells[cell] = TR_NARROW_UNDEFINED;
-    for (size_t row = 0; row < p->rows->count; row++) {
-        tr_value value = field->values[row * p->rows->field_count];
-        cells[lanes->cell_of_row[row]] = value == TR_UNDEFINED
-                                             ? TR_NARROW_UNDEFINED
-                                             : (int32_t)digits_of_row(p, field, row, value);
-    }
-}
-
-static void write_wide_cells(const packer *p, const field_view *field, int64_t *cells)
-{
-    const tr_lanes *lanes = &p->block->lanes;
-    for (size_t cell = 0; lanes->cells > p->rows->count && cell < lanes->cells; cell++)
-        cells[cell] = TR_WIDE_UNDEFINED;
+    int64_t *wide_cells = cells;
+    int32_t *narrow_cells = cells;
+    for (size_t cell = 0; wide && lanes->cells > p->rows->count && cell < lanes->cells; cell++)
+        wide_cells[cell] = TR_WIDE_UNDEFINED;
     for (size_t row = 0; row < p->rows->count; row++) {
         tr_value value = field->values[row * p->rows->field_count];
         uint32_t cell = lanes->cell_of_row[row];
-        bool has_digits =
-            value != TR_UNDEFINED && cell < field->digits_end[lanes->lane_of_row[row]];
-        cells[cell] = has_digits ? digits_of_row(p, field, row, value)
-                                 : (int64_t)tr_bits_of(tr_value_double(value));
+        int64_t word = wide ? TR_WIDE_UNDEFINED : TR_NARROW_UNDEFINED;
+        if (value != TR_UNDEFINED && cell < field->digits_end[lanes->lane_of_row[row]]) {
+            int scale = field->fits[p->slots->of_row[row] * p->slots->field_count].scale;
+            word = tr_value_digits(value) * tr_integer_power_of_ten[scale - tr_value_scale(value)];
+        } else if (value != TR_UNDEFINED) {
+            word = (int64_t)tr_bits_of(tr_value_double(value));
+        }
+        if (wide)
+            wide_cells[cell] = word;
+        else
+            narrow_cells[cell] = (int32_t)word;
     }
 }
 
@@ -112,12 +121,19 @@ static void add_field(packer *p, size_t index, size_t layout_index, tr_field_hea
     field.units = take(p, lanes->count * sizeof *field.units, &header->units_at);
     field.digits_end = take(p, lanes->count * sizeof *field.digits_end, &header->digits_end_at);
     field.history = take(p, lanes->count * sizeof *field.history, &header->history_at);
-    header->wide = measure_field(p, &field);
+    for (size_t lane = 0; lane < lanes->count; lane++) {
+        const tr_fit *fit = fit_of_lane(p, &field, lane);
+        field.digits_end[lane] = fit->outgrown ? 0 : TR_ALL_DIGITS;
+        field.history[lane] = fit->history;
+    }
+    int32_t *cells = take(p, lanes->cells * sizeof *cells, &header->cells_at);
+    for (size_t cell = 0; lanes->cells > p->rows->count && cell < lanes->cells; cell++)
+        cells[cell] = TR_NARROW_UNDEFINED;
+    bool written = admit_values(p, &field, cells);
+    header->wide = write_units(p, &field);
+    if (header->wide) p->used += lanes->cells * sizeof *cells;
+    if (header->wide || !written) write_cells(p, &field, header->wide, cells);
     p->block->has_wide_cells |= header->wide;
-    if (header->wide)
-        write_wide_cells(p, &field, take(p, lanes->cells * sizeof(int64_t), &header->cells_at));
-    else
-        write_narrow_cells(p, &field, take(p, lanes->cells * sizeof(int32_t), &header->cells_at));
 }
 
 /* One field's tables and cells in a block of one step. */

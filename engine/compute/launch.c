@@ -10,6 +10,8 @@
 
 enum {
     GROUP_LANES = 64,
+    /* Fills a compute unit with one branch, whose code then stays in its cache. */
+    SERIAL_GROUP_LANES = 256,
     /* A tile repeats up to two windows of the one before it, and a tile of sums reads one. */
     LEAST_TILE_STEPS = 256,
     WINDOWS_IN_A_TILE = 24,
@@ -21,6 +23,8 @@ enum {
     /* A large plan has branches enough to fill a GPU, so tiles repay their compiling only so late.
      */
     LARGE_PLAN_TILED_STEPS = 8192,
+    /* The same for a program of the serial branches. */
+    WRITTEN_OUT_STEPS = 2048,
     /* Keeps the state of a span in a core's own cache. */
     SPAN_STATE_BYTES = 32 << 10,
     LEAST_SPAN_LANES = 64,
@@ -62,6 +66,7 @@ static cl_kernel open_kernel(tr_compute *compute, tr_program_kind kind, tr_error
 static bool launch(tr_compute *compute, tr_stream *stream, tr_program_kind kind, tr_share share,
                    size_t tiles, tr_error *err)
 {
+    if (share.branch_count == 0) return true;
     size_t group = kind == TR_PROGRAM_CPU ? 1 : share.group_lanes;
     tr_grid grid = {tiles * share.lane_groups * share.branch_count * group, group, 0};
     size_t local_words =
@@ -193,8 +198,15 @@ static bool place_state(tr_compute *compute, tr_share *tiles, tr_program_kind *k
                              slots * tiles->scratch_words * sizeof(double), err);
 }
 
-/* First tiles, sums and later tiles are separate tasks. */
-static bool run_tiled(tr_compute *compute, const tr_stage *stage, tr_share share, tr_error *err)
+static bool writes_out_serial(const tr_compute *compute, const tr_stage *stage)
+{
+    return stage->first_branch < stage->end_of[TR_BRANCH_SERIAL] &&
+           compute->block.lanes.steps >= WRITTEN_OUT_STEPS &&
+           !tr_is_large(&compute->plan, TR_PROGRAM_SERIAL);
+}
+
+/* Serial branches, first tiles, sums and later tiles are separate tasks. */
+static bool run_tasks(tr_compute *compute, const tr_stage *stage, tr_share share, tr_error *err)
 {
     const size_t *end_of = stage->end_of;
     tr_tasks *tasks = &compute->kernels.tasks;
@@ -202,10 +214,18 @@ static bool run_tiled(tr_compute *compute, const tr_stage *stage, tr_share share
     tr_share tiles = narrow_share(share, end_of[TR_BRANCH_SERIAL],
                                   end_of[all_summed ? TR_BRANCH_WINDOWS : TR_BRANCH_SUMS], 1);
     tr_share sums = narrow_share(share, end_of[TR_BRANCH_WINDOWS], end_of[TR_BRANCH_SUMS], 0);
+    size_t serial_end =
+        writes_out_serial(compute, stage) ? end_of[TR_BRANCH_SERIAL] : stage->first_branch;
+    size_t serial_lanes =
+        tr_min_size(SERIAL_GROUP_LANES, compute->options.device->info.max_group_size);
+    tr_share serial =
+        narrow_share(share_of(compute, stage, serial_lanes), stage->first_branch, serial_end, 0);
+    tr_share first = narrow_share(share, serial_end, end_of[TR_BRANCH_SUMS], 0);
     tr_program_kind kind;
     return place_state(compute, &tiles, &kind, err) &&
            tr_tasks_begin(tasks, &compute->stream, err) &&
-           launch(compute, tr_tasks_next(tasks), TR_PROGRAM_FIRST_TILE, share, 1, err) &&
+           launch(compute, tr_tasks_next(tasks), TR_PROGRAM_SERIAL, serial, 1, err) &&
+           launch(compute, tr_tasks_next(tasks), TR_PROGRAM_FIRST_TILE, first, 1, err) &&
            launch_tiles(compute, TR_PROGRAM_SUM_TILES, sums, share.sum_tile_steps, err) &&
            launch_tiles(compute, kind, tiles, share.tile_steps, err) &&
            tr_tasks_end(tasks, &compute->stream, err);
@@ -219,7 +239,8 @@ bool tr_kernels_run(tr_compute *compute, const tr_stage *stage, tr_error *err)
     tr_share share =
         share_of(compute, stage, tr_min_size(GROUP_LANES, device->info.max_group_size));
     choose_tiles(compute, stage, &share);
-    if (share.tile_steps || share.sum_tile_steps) return run_tiled(compute, stage, share, err);
+    if (share.tile_steps || share.sum_tile_steps || writes_out_serial(compute, stage))
+        return run_tasks(compute, stage, share, err);
     return launch(compute, &compute->stream, TR_PROGRAM_FIRST_TILE, share, 1, err);
 }
 

@@ -26,6 +26,7 @@ size_t tr_span_capacity(const tr_plan *plan)
 
 static bool has_branch(tr_program_kind kind, const tr_branch *branch)
 {
+    if (kind == TR_PROGRAM_SERIAL) return branch->kind == TR_BRANCH_SERIAL;
     if (kind == TR_PROGRAM_SUM_TILES) return branch->kind == TR_BRANCH_SUMS;
     return kind == TR_PROGRAM_CPU || kind == TR_PROGRAM_FIRST_TILE ||
            branch->kind != TR_BRANCH_SERIAL;
@@ -41,7 +42,6 @@ bool tr_is_large(const tr_plan *plan, tr_program_kind kind)
 
 bool tr_follows_orders(const tr_plan *plan, tr_program_kind kind)
 {
-    /* Too few first tiles run at once to hide the fetching of unrolled code. */
     return kind == TR_PROGRAM_FIRST_TILE ||
            (kind != TR_PROGRAM_SUM_TILES && tr_is_large(plan, kind));
 }
@@ -204,6 +204,7 @@ static void write_definitions(const tr_plan *plan, tr_program_kind kind, bool pl
 {
     static const char *const of_gpu[TR_PROGRAM_KINDS] = {
         [TR_PROGRAM_FIRST_TILE] = "TR_FIRST_TILE\n#define TR_SPAN 16",
+        [TR_PROGRAM_SERIAL] = "TR_FIRST_TILE\n#define TR_SPAN 8\n#define TR_PREFETCHES",
         [TR_PROGRAM_LATER_TILES] = "TR_LATER_TILES\n#define TR_SPAN 8",
         [TR_PROGRAM_LOCAL_TILES] = "TR_LATER_TILES\n#define TR_SPAN 8\n#define TR_LOCAL_STATE",
         [TR_PROGRAM_SUM_TILES] = "TR_SUM_TILES\n#define TR_SPAN 16"};

@@ -52,6 +52,16 @@ static inline double tr_approach(double value, double x, double rate)
     return rate == 1 ? x : value + rate * (x - value);
 }
 
+/* A GPU's division is long, and would spread a hot loop over many more lines of its cache. */
+#if defined TR_NVIDIA && TR_NVIDIA
+__attribute__((noinline))
+#endif
+static inline double
+tr_divide_rarely(double a, double b)
+{
+    return a / b;
+}
+
 /* An exponential average that starts from the mean of its first n values. A running mean, unlike a
  * sum divided, is exact on a flat series. */
 static inline double tr_op_smooth(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x, double n,
@@ -61,7 +71,7 @@ static inline double tr_op_smooth(TR_HEAD double *head, TR_GLOBAL tr_word *ring,
     if (tr_undefined(x)) return TR_NAN;
     if (head[TR_CARRY_SEEN] < n) {
         head[TR_CARRY_SEEN] += 1;
-        head[TR_CARRY_VALUE] += (x - head[TR_CARRY_VALUE]) / head[TR_CARRY_SEEN];
+        head[TR_CARRY_VALUE] += tr_divide_rarely(x - head[TR_CARRY_VALUE], head[TR_CARRY_SEEN]);
         return head[TR_CARRY_SEEN] < n ? TR_NAN : head[TR_CARRY_VALUE];
     }
     head[TR_CARRY_VALUE] = tr_approach(head[TR_CARRY_VALUE], x, rate);

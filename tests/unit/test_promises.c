@@ -45,7 +45,7 @@ static test_shape shape_at(size_t index)
 {
     static const test_shape small[] = {{3, 3, 530, false, false}, {2, 2, 520, true, true}};
     static const test_shape full[] = {{1, 70, 1900, false, false}, {2, 67, 1200, true, false},
-                                      {3, 36, 1200, true, true},   {4, 1, 9000, true, false},
+                                      {3, 18, 2400, true, true},   {4, 1, 9000, true, false},
                                       {5, 23, 900, false, true},   {6, 700, 60, false, false}};
     return test_is_small() ? small[index] : full[index];
 }
