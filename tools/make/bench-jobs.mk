@@ -1,0 +1,8 @@
+# Whole processes. Add `large` on a machine with many cores and 100 GB of memory for the peers.
+BENCHES += bench-jobs
+BENCH_JOBS ?= small growth
+
+.PHONY: bench-jobs
+bench-jobs: $(BUILD)/tickrank setup-python
+	@$(PYTHON) -m pip install --quiet adbc-driver-sqlite pyarrow
+	@$(PYTHON) tools/bench/jobs/jobs.py $< $(BENCH_JOBS)
