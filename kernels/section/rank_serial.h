@@ -26,8 +26,8 @@ typedef int16 tr_lanes;
 #define TR_LANE_NUMBERS (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
 #define tr_load_lanes(from) vload16(0, from)
 #define tr_store_lanes(lanes, to) vstore16(as_uint16(lanes), 0, to)
-#define tr_one_if(comparison) (-(comparison))
-#define tr_any_lane(lanes) any(-(lanes))
+#define tr_mask(comparison) (comparison)
+#define tr_any_lane(lanes) any(lanes)
 #define TR_UNROLL_BY_4 _Pragma("unroll 4")
 #define TR_UNROLL_ALL _Pragma("unroll")
 #else
@@ -36,7 +36,7 @@ typedef int32_t tr_lanes;
 #define TR_LANE_NUMBERS 0
 #define tr_load_lanes(from) (*(from))
 #define tr_store_lanes(lanes, to) (*(to) = (lanes))
-#define tr_one_if(comparison) (comparison)
+#define tr_mask(comparison) (-(comparison))
 #define tr_any_lane(lanes) (lanes)
 #define TR_UNROLL_BY_4 _Pragma("GCC unroll 4")
 #define TR_UNROLL_ALL
@@ -164,17 +164,19 @@ TR_INLINE bool tr_compare_neighbours(TR_GLOBAL int32_t *restrict keys, uint32_t 
     for (int64_t place = 0; place < defined; place += TR_LANES) {
         TR_GLOBAL const int32_t *at = keys + place;
         tr_lanes key = tr_load_lanes(at);
-        tr_lanes rank = (int32_t)place + TR_LANE_NUMBERS;
-        tr_lanes is_real = tr_one_if(rank < (int32_t)defined);
-        tr_lanes doubt = tr_one_if((key ^ tr_load_lanes(at - TR_REACH - 1)) >> (int)shift == 0);
+        tr_lanes places = (int32_t)place + TR_LANE_NUMBERS;
+        tr_lanes doubt = tr_mask((key ^ tr_load_lanes(at - TR_REACH - 1)) >> (int)shift == 0);
+        /* Masks are only ever added: Oclgrind miscalculates vectors that negate or join them. */
+        tr_lanes rank = places + 1 + TR_REACH;
         TR_UNROLL_ALL
         for (int32_t step = 1; step <= TR_REACH; step++) {
             tr_lanes earlier = tr_load_lanes(at - step);
-            rank += tr_one_if(tr_load_lanes(at + step) < key) - tr_one_if(earlier > key);
-            doubt |= tr_one_if(earlier == key);
+            rank += tr_mask(tr_load_lanes(at + step) >= key) + tr_mask(earlier > key);
+            doubt += tr_mask(earlier == key);
         }
-        tr_store_lanes((rank + 1) * 2 + doubt, doubled + place);
-        doubts |= doubt & is_real;
+        doubt >>= 31;
+        tr_store_lanes(rank * 2 + doubt, doubled + place);
+        doubts |= doubt & tr_mask(places < (int32_t)defined);
     }
     return tr_any_lane(doubts);
 }
