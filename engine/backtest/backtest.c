@@ -171,6 +171,21 @@ static bool record_best(backtest *b, tr_error *err)
     return ok;
 }
 
+static bool note_idle_parameters(const backtest *b, tr_error *err)
+{
+    const tr_strategy *strategy = b->study->strategy;
+    uint32_t used = tr_recipe_parameters(strategy, &strategy->position) |
+                    tr_recipe_parameters(strategy, &strategy->share);
+    for (size_t i = 0; i < b->plan->grid.parameter_count; i++) {
+        const tr_parameter *parameter = &b->plan->grid.parameters[i];
+        if (!tr_notes_add(
+                b->study->notes, "idle_parameter", parameter->count > 1 && !(used >> i & 1), err,
+                "--param %s changes nothing in --%s or --where", parameter->name, b->plan->option))
+            return false;
+    }
+    return true;
+}
+
 static bool finish(backtest *b, tr_error *err)
 {
     const tr_study *study = b->study;
@@ -180,7 +195,7 @@ static bool finish(backtest *b, tr_error *err)
               tr_record_summary(run, "benchmark", TR_NULL_CELL, TR_NULL_CELL, &b->span,
                                 &b->trace.outcome, err) &&
               record_best(b, err) && tr_walk_trace(study, b->sweep, &b->trace, err) &&
-              tr_walk_join(run, b->plan->cost_rate, err) &&
+              tr_walk_join(run, b->plan->cost_rate, err) && note_idle_parameters(b, err) &&
               tr_groups_report(study->market->groups, study->notes, err) &&
               tr_record_note_exits(run, study->notes, err) && report_progress(b, err) &&
               tr_study_publish(study, b->share, err);

@@ -52,11 +52,12 @@ static bool compute_scores(const tr_study *study, double *scores, tr_error *err)
     const tr_market *market = study->market;
     tr_compute *compute = tr_market_compute(market, study->device, &study->strategy->graph,
                                             &study->strategy->root, 1, err);
-    bool ok = compute != NULL;
+    size_t block_rows = compute ? tr_compute_block_rows(compute) : 0;
+    bool ok = compute &&
+              tr_option_count(study->settings, "block-rows", 1, TR_MAX_CELLS, &block_rows, err);
     for (size_t time = 0; ok && time < market->time_count;) {
         size_t begin = market->offsets[time++];
-        while (time < market->time_count &&
-               market->offsets[time + 1] - begin <= tr_compute_block_rows(compute))
+        while (time < market->time_count && market->offsets[time + 1] - begin <= block_rows)
             time++;
         tr_rows rows = tr_rows_slice(&market->rows, begin, market->offsets[time]);
         tr_results results;

@@ -64,6 +64,25 @@ def test_every_set_matches_a_simulation_over_one_period(tmp_path, rows, path):
     assert set(read(db, "backtest_holdings").set_id) == {best.iloc[0]}
 
 
+def test_a_set_is_the_formula_with_its_numbers_written_in(tmp_path, path, device):
+    def options(fast, slow, least):
+        signal = f"sma(close,{fast}) > sma(close,{slow})"
+        return [path, "--signal", signal, "--where", f"close > {least}", "--start", "2024-03-01"]
+
+    grid = ["--param", "f=2:4", "--param", "s=5,9", "--device", device]
+    db = backtest(tmp_path / "grid.db", *options("f", "2*s", "10*f"), *grid)
+    for _, fast, slow, *statistics in query(db, "SELECT * FROM backtest"):
+        alone = backtest(tmp_path / "one.db", *options(fast, 2 * slow, 10 * fast))
+        assert query(alone, "SELECT * FROM backtest") == [(1, *statistics)]
+
+
+def test_warns_of_a_parameter_that_changes_nothing(path):
+    said = tickrank(
+        "backtest", path, "--signal", "k", "--param", "k=0,1", "--param", "w=1,2"
+    ).stderr
+    assert re.findall(r"--param (\w) changes nothing", said) == ["w"]
+
+
 def test_signals_start_when_every_set_is_defined(tmp_path, path):
     # The first set has the longest window, and it lies beyond the first stretch that is searched.
     options = ["--signal", "sma(close,w) > 0", "--param", "w=150,2"]
