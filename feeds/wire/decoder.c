@@ -229,6 +229,7 @@ bool tr_decoder_add(tr_decoder *decoder, const tr_text_tick *tick, tr_error *err
     /* Looked for first, so that its cache misses pass while the numbers are read. */
     tr_cell name = tick->cells[TR_ROLE_SYMBOL];
     bool known = is_cached(decoder, name, tick->source, &symbol);
+    size_t role_count = decoder->role_count;
     const char *fault = read_cells(decoder, tick, &time_ns, values);
     if (fault) return tr_decoder_reject(decoder, 1, fault, tick->source);
     if (!known && !tr_decoder_symbol(decoder, name, tick->source, &symbol, err)) return false;
@@ -242,7 +243,7 @@ bool tr_decoder_add(tr_decoder *decoder, const tr_text_tick *tick, tr_error *err
     tr_value *row = rows->values + rows->count * rows->field_count;
     for (size_t field = 0; field < rows->field_count; field++)
         row[field] = TR_UNDEFINED;
-    for (size_t role = TR_ROLE_PRICE; role < decoder->role_count; role++)
+    for (size_t role = TR_ROLE_PRICE; role < role_count; role++)
         if (decoder->fields[role] >= 0) row[decoder->fields[role]] = values[role];
     rows->time_ns[rows->count] = time_ns;
     rows->symbol[rows->count++] = symbol;

@@ -52,7 +52,9 @@ def test_replay_waits_for_a_receiver_that_connects_or_binds(market, ticks, side,
     assert table(market.db) == market.batch(ticks, *RANKED)
 
 
-def test_replay_loses_nothing_for_either_of_two_receivers(market, ticks):
+def test_replay_loses_nothing_for_either_of_two_receivers(market):
+    """There are more batches than it keeps at once."""
+    ticks = generate(market.folder, "--symbols", 6, "--rows", 10000, "--span", "40m")
     sender = replay(market, ticks, "--to", market.published, "--subscribers", 2, "--batch", 1)
     for receiver in [live(market, "--from", market.published, db=db) for db in "ab"]:
         ended(receiver)
