@@ -142,6 +142,11 @@ void tr_engine_free(tr_engine *engine)
     free(engine);
 }
 
+const tr_pipeline *tr_engine_pipeline(const tr_engine *engine)
+{
+    return engine->pipeline;
+}
+
 size_t tr_engine_column_count(const tr_engine *engine)
 {
     return tr_pipeline_columns(engine->pipeline)->stored_count;

@@ -74,4 +74,7 @@ int64_t tr_pipeline_last_time(const tr_pipeline *pipeline);
 
 bool tr_pipeline_report(const tr_pipeline *pipeline, tr_notes *notes, tr_error *err);
 
+/* The pipeline behind a public engine, borrowed. */
+const tr_pipeline *tr_engine_pipeline(const tr_engine *engine);
+
 #endif

@@ -75,6 +75,20 @@ tr_input *tr_input_from_source(const tr_source_kind *kind, void *source,
     return finish_opening(input, settings, tr_parts_add_source(input, facts, err), err);
 }
 
+tr_input *tr_input_from_text(const char *name, tr_scratch *text, const tr_settings *settings,
+                             tr_symbols *symbols, tr_error *err)
+{
+    tr_input *input = new_input(settings, symbols, err);
+    if (!input || !TR_GROW(input->files.items, input->files.capacity, 1, err)) {
+        tr_scratch_close(text);
+        return finish_opening(input, settings, false, err);
+    }
+    tr_file *file = &input->files.items[input->files.count++];
+    *file = (tr_file){.name = strdup(name), .table = *text, .bytes = text->length};
+    bool ok = (file->name || tr_fail_memory(err)) && tr_parts_open(input, settings, err);
+    return finish_opening(input, settings, ok, err);
+}
+
 void tr_input_close(tr_input *input)
 {
     if (!input) return;

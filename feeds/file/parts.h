@@ -40,6 +40,10 @@ struct tr_input {
     bool is_draining;
 };
 
+/* An input made of one text that no path names. It owns the text, also after a failure. */
+tr_input *tr_input_from_text(const char *name, tr_scratch *text, const tr_settings *settings,
+                             tr_symbols *symbols, tr_error *err);
+
 /* Opens every file of input->files, and joins their layouts. */
 bool tr_parts_open(tr_input *input, const tr_settings *settings, tr_error *err);
 

@@ -1,8 +1,15 @@
+import os
+import sys
 import tempfile
 
 import pytest
-from harness import DATA, DEVICES
+from harness import BINARY, DATA, DEVICES
 from live_market import Market
+
+# The package that `make python` lays out, for the tests and for the programs that they start.
+PACKAGES = str(BINARY.parent / "python")
+sys.path.insert(0, PACKAGES)
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [PACKAGES, os.environ.get("PYTHONPATH")]))
 
 
 @pytest.fixture(params=DEVICES)

@@ -1,0 +1,99 @@
+#include "tools/python/glue/call.h"
+
+#include "engine/device/device.h"
+#include "feeds/file/names.h"
+
+#include <stdlib.h>
+
+const char *py_version(void)
+{
+    return TR_VERSION;
+}
+
+const char *py_role(const char *name)
+{
+    tr_role role = tr_role_of((tr_cell){name, strlen(name)});
+    return role == TR_NO_ROLE ? "" : tr_role_names[role];
+}
+
+uint64_t py_gpus(void)
+{
+    _Static_assert(TR_MAX_DEVICES <= 64, "a bit for each device");
+    tr_device_info all[TR_MAX_DEVICES];
+    uint64_t gpus = 0;
+    for (size_t i = tr_device_list(all); i-- > 0;)
+        gpus = gpus << 1 | (all[i].kind == TR_DEVICE_GPU && all[i].has_doubles);
+    return gpus;
+}
+
+py_call *py_call_new(tr_arrow_stream *table)
+{
+    py_call *call = calloc(1, sizeof *call);
+    if (call) call->table = table;
+    return call;
+}
+
+void py_call_free(py_call *call)
+{
+    for (size_t i = 0; i < call->output_count; i++)
+        tr_arrow_output_free(call->outputs[i]);
+    tr_settings_free(&call->settings);
+    tr_bytes_free(&call->notes);
+    free(call);
+}
+
+bool py_set(py_call *call, const char *name, const char *value)
+{
+    return tr_settings_add(&call->settings, name, value, &call->err);
+}
+
+void py_cancel(py_call *call)
+{
+    call->is_cancelled = true;
+}
+
+bool py_go_on(const py_call *call, tr_error *err)
+{
+    return !call->is_cancelled || tr_fail(err, "interrupted");
+}
+
+bool py_keep_notes(py_call *call, tr_notes *notes, bool ok)
+{
+    for (size_t i = 0; i < notes->count; i++)
+        tr_bytes_printf(&call->notes, "%s\t%s\n", notes->items[i].cause, notes->items[i].message);
+    tr_notes_free(notes);
+    return ok && tr_bytes_ok(&call->notes, &call->err);
+}
+
+const char *py_error(const py_call *call)
+{
+    return call->err.message;
+}
+
+bool py_error_is_usage(const py_call *call)
+{
+    return call->err.usage;
+}
+
+const char *py_notes(const py_call *call)
+{
+    return call->notes.length ? call->notes.data : "";
+}
+
+const char *py_device(const py_call *call)
+{
+    return call->device;
+}
+
+bool py_take(py_call *call, size_t output, tr_arrow_stream *stream)
+{
+    if (output >= call->output_count || !call->outputs[output]) return false;
+    tr_arrow_output_give(call->outputs[output], stream);
+    call->outputs[output] = NULL;
+    return true;
+}
+
+void py_release(tr_arrow_stream *stream)
+{
+    if (stream->release) stream->release(stream);
+}

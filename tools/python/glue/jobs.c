@@ -1,0 +1,135 @@
+/* run, backtest, factor and merge. */
+#include "engine/backtest/plan.h"
+#include "feeds/report/report.h"
+#include "feeds/research/research.h"
+#include "feeds/run/job.h"
+#include "tools/python/glue/call.h"
+
+typedef struct {
+    py_call *call;
+    const tr_writer_options *columns;
+    const char *const *suffixes;
+    const char *title;
+} job;
+
+static tr_input *open_input(void *context, const tr_settings *settings, tr_symbols *symbols,
+                            tr_error *err)
+{
+    tr_arrow_stream *table = ((job *)context)->call->table;
+    return table ? tr_arrow_input(table, false, settings, symbols, err)
+                 : tr_input_open(settings, symbols, err);
+}
+
+static bool start_results(void *context, const tr_writer_options *columns, tr_error *err)
+{
+    job *self = context;
+    tr_arrow_output **output = self->call->outputs;
+    self->columns = columns;
+    self->call->output_count = 1;
+    tr_arrow_output_free(*output);
+    *output = tr_arrow_output_new(columns->names, columns->column_count,
+                                  columns->layout->dates_only ? columns->calendar : NULL, err);
+    return *output != NULL;
+}
+
+static const char *name_symbol(const void *symbols, uint32_t symbol)
+{
+    return tr_symbols_name(symbols, symbol);
+}
+
+static bool take_results(void *context, const tr_results *results, tr_error *err)
+{
+    job *self = context;
+    tr_arrow_rows rows = {.count = results->count,
+                          .time_ns = results->time_ns,
+                          .symbols = results->symbol,
+                          .columns = results->columns,
+                          .name_of = name_symbol,
+                          .owner = self->columns->symbols};
+    return py_go_on(self->call, err) && tr_arrow_output_add(*self->call->outputs, &rows, err);
+}
+
+static bool watch_run(void *context, const tr_job_progress *progress, tr_error *err)
+{
+    (void)progress;
+    return py_go_on(((job *)context)->call, err);
+}
+
+bool py_run(py_call *call)
+{
+    tr_job_hooks hooks = {
+        .open_input = open_input, .on_progress = watch_run, .context = &(job){.call = call}};
+    if (!tr_settings_get(&call->settings, "db")) {
+        hooks.on_start = start_results;
+        hooks.on_results = take_results;
+    }
+    tr_job_summary summary;
+    bool ok = tr_job_run(&call->settings, &hooks, &summary, &call->err);
+    memcpy(call->device, summary.device, sizeof call->device);
+    return py_keep_notes(call, &summary.notes, ok);
+}
+
+static bool watch_study(void *context, uint64_t rows, double done, tr_error *err)
+{
+    (void)rows;
+    (void)done;
+    return py_go_on(((job *)context)->call, err);
+}
+
+static bool read_views(void *context, sqlite3 *db, const char *name, tr_error *err)
+{
+    const job *self = context;
+    py_call *call = self->call;
+    const char *report = tr_settings_get(&call->settings, "report");
+    if (report && !tr_report_write(db, name, self->title, report, err)) return false;
+    for (size_t i = 0; i < PY_MAX_OUTPUTS && self->suffixes[i]; i++) {
+        sqlite3_stmt *select =
+            tr_sql_prepare(db, err, "SELECT * FROM \"%w%w\"", name, self->suffixes[i]);
+        call->outputs[call->output_count++] = select ? tr_arrow_output_of_query(select, err) : NULL;
+        sqlite3_finalize(select);
+        if (!call->outputs[i] || !py_go_on(call, err)) return false;
+    }
+    return true;
+}
+
+static bool check_report(py_call *call)
+{
+    const char *report = tr_settings_get(&call->settings, "report");
+    return !report || tr_report_check(report, &call->err);
+}
+
+bool py_study(py_call *call, const char *command, const char *const *suffixes, const char *title)
+{
+    if (!check_report(call)) return false;
+    tr_research_fn *study = strcmp(command, "backtest") == 0 ? tr_research_backtest
+                            : strcmp(command, "factor") == 0 ? tr_research_factor
+                                                             : tr_research_merge;
+    tr_research_hooks hooks = {open_input, watch_study, read_views,
+                               &(job){.call = call, .suffixes = suffixes, .title = title}};
+    tr_research_summary summary;
+    bool ok = study(&call->settings, &hooks, &summary, &call->err);
+    memcpy(call->device, summary.device, sizeof call->device);
+    return py_keep_notes(call, &summary.notes, ok);
+}
+
+static bool check_name_is_free(py_call *call)
+{
+    const tr_settings *settings = &call->settings;
+    const char *db = tr_settings_get(settings, "db"), *name = tr_settings_get(settings, "name");
+    if (!db) return true;
+    tr_run *run = tr_run_open(db, name ? name : "backtest", "backtest", &call->err);
+    bool ok = run && (!tr_run_published(run) || tr_settings_get(settings, "replace") ||
+                      tr_run_start(run, TR_RUN_NEW, false, settings, &call->err));
+    tr_run_close(run);
+    return ok;
+}
+
+bool py_check_sweep(py_call *call, size_t *set_count)
+{
+    tr_backtest_plan plan = {0};
+    bool ok = tr_backtest_plan_parse(&plan, &call->settings, &call->err) && check_report(call) &&
+              check_name_is_free(call);
+    *set_count = plan.grid.set_count;
+    tr_backtest_plan_free(&plan);
+    return ok;
+}

@@ -1,0 +1,175 @@
+"""A sweep's shards as tasks of a Dask cluster. Dask does the scheduling, and the retrying."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sqlite3
+import tempfile
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from ._errors import Error, Note, UsageError
+from ._frames import Data
+from ._native import Call, gpus, library, study
+from ._options import Settings
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+# Enough to even out unlike workers, and to lose little with one. Each shard reads the data anew.
+SHARDS_PER_THREAD = 4
+MAX_SHARDS = 100_000
+OF_THE_MERGE = {"db", "replace", "report"}
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """All that a worker needs, since it may share no folder with the client."""
+
+    table: pa.Table | None
+    files: dict[str, bytes]
+
+
+@dataclass(frozen=True)
+class Shard:
+    database: bytes
+    device: str
+    notes: list[Note]
+
+
+def _split_path(name: str, value: str, has_table: bool) -> tuple[str, str, str]:
+    """A setting's text before the path that it names, the path or "", and the text after it."""
+    if name == "splits" or (name == "input" and not has_table):
+        return "", value, ""
+    if name != "groups":
+        return value, "", ""
+    grouping, equals, rest = value.partition("=")
+    path, colon, column = rest.rpartition(":")
+    return (grouping + equals, path, colon + column) if colon else (grouping + equals, rest, "")
+
+
+def _files_at(path: Path) -> list[Path]:
+    if not path.is_dir():
+        # SQLite keeps a database's latest rows beside it.
+        return [path, *filter(Path.is_file, [Path(f"{path}-wal")])]
+    walk = os.walk(path, followlinks=True)
+    return [Path(folder, name) for folder, _, names in walk for name in names]
+
+
+def _pack(data: Data, settings: Settings) -> tuple[Parcel, Settings]:
+    """Gives the settings with every path made absolute."""
+    files: dict[str, bytes] = {}
+    absolute = []
+    for name, value in data.settings + settings:
+        before, path, after = _split_path(name, value, data.table is not None)
+        if path:
+            path = os.path.abspath(path)
+            try:
+                files |= {str(file): file.read_bytes() for file in _files_at(Path(path))}
+            except OSError as error:
+                raise Error(f"{error.filename}: {error.strerror}") from None
+        absolute.append((name, before + path + after))
+    return Parcel(data.table, files), absolute
+
+
+def _unpack(parcel: Parcel, settings: Settings, root: str) -> Settings:
+    for path, content in parcel.files.items():
+        Path(root + path).parent.mkdir(parents=True, exist_ok=True)
+        Path(root + path).write_bytes(content)
+    moved = []
+    for name, value in settings:
+        before, path, after = _split_path(name, value, parcel.table is not None)
+        moved.append((name, before + (path and root + path) + after))
+    return moved
+
+
+def _own_device(asked: str) -> str:
+    """The workers of one machine take its GPUs, or the listed devices, in turn."""
+    from distributed import get_client, get_worker
+    from distributed.comm import get_address_host
+
+    devices = (gpus() or [asked]) if asked in ("auto", "gpu") else asked.split(",")
+    if len(devices) == 1:
+        return devices[0]
+    own = get_worker().address
+    host = get_address_host(own)
+    earlier = [
+        worker
+        for worker in get_client().nthreads()
+        if worker < own and get_address_host(worker) == host
+    ]
+    return devices[len(earlier) % len(devices)]
+
+
+def run_shard(shard: str, parcel: Parcel, settings: Settings) -> Shard:
+    from distributed import get_worker
+
+    device = _own_device(dict(settings).get("device", "auto"))
+    settings = [(name, value) for name, value in settings if name != "device"]
+    with tempfile.TemporaryDirectory(dir=get_worker().local_directory) as folder:
+        root, db = f"{folder}/files", f"{folder}/shard.db"
+        own = [("shard", shard), ("db", db), ("device", device)]
+        call = Call(_unpack(parcel, settings, root) + own, parcel.table)
+        # Messages and the record of the run should name the client's files, not these copies.
+        try:
+            study(call, "backtest", [], "")
+        except Error as error:
+            raise type(error)(str(error).replace(root, "")) from None
+        with closing(sqlite3.connect(db)) as connection, connection:
+            connection.execute("UPDATE tickrank_settings SET value = replace(value, ?, '')", [root])
+        notes = [(cause, message.replace(root, "")) for cause, message in call.notes]
+        return Shard(Path(db).read_bytes(), call.device, notes)
+
+
+def _count_shards(client: Client, asked: int | None, settings: Settings) -> int:
+    if "shard" in dict(settings):
+        raise UsageError("give a client or a shard, not both")
+    if asked is not None and not 1 <= asked <= MAX_SHARDS:
+        raise UsageError(f"shards needs a number from 1 to {MAX_SHARDS}, not {asked}")
+    sets = ctypes.c_size_t()
+    Call(settings).run(library.py_check_sweep, ctypes.byref(sets))
+    wanted = asked or SHARDS_PER_THREAD * max(1, sum(client.nthreads().values()))
+    return min(wanted, sets.value, MAX_SHARDS)
+
+
+def spread_sweep(
+    client: Client,
+    shards: int | None,
+    data: Data,
+    settings: Settings,
+    suffixes: list[str],
+    title: str,
+) -> tuple[Call, list[Note], list[str]]:
+    """Gives the call that merged the shards, the warnings, and each shard's device."""
+    from distributed import as_completed
+
+    count = _count_shards(client, shards, settings)
+    parcel, sent = _pack(data, [item for item in settings if item[0] not in OF_THE_MERGE])
+    [copies] = client.scatter([parcel], broadcast=True, hash=False)
+    tasks = [
+        client.submit(run_shard, f"{i}/{count}", copies, tuple(sent), pure=False)
+        for i in range(1, count + 1)
+    ]
+    places = {task.key: place for place, task in enumerate(tasks)}
+    devices, notes = [""] * count, []
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [f"{folder}/{place}.db" for place in range(count)]
+        try:
+            for task in as_completed(tasks):
+                shard, place = task.result(), places[task.key]
+                Path(paths[place]).write_bytes(shard.database)
+                devices[place], notes = shard.device, shard.notes
+                # Otherwise Dask would compute it again if its worker died.
+                task.release()
+        finally:
+            client.cancel([*tasks, copies])
+        output = [item for item in settings if item[0] in OF_THE_MERGE | {"name"}]
+        call = Call([("input", path) for path in paths] + output)
+        study(call, "merge", suffixes, title)
+    # Every shard says the same of the data, and only the merge knows the best set.
+    return call, [note for note in notes if note[0] != "forced_exits"] + call.notes, devices

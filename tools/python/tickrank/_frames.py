@@ -1,0 +1,175 @@
+"""Users' data on its way to Arrow, and results on their way back to the same kind of frame."""
+
+import contextlib
+import os
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pyarrow as pa
+
+from ._errors import UsageError
+from ._native import role_of
+from ._options import Settings
+from ._parquet import read_parquet
+
+FrameKind = Literal["pandas", "polars", "arrow"]
+Frame = Any
+"""A pandas or Polars DataFrame, or a pyarrow Table."""
+
+TABLE_NAME = "table"
+
+
+@dataclass(frozen=True)
+class Data:
+    """An Arrow table, or else the paths that the engine reads by itself."""
+
+    table: pa.Table | None
+    inputs: list[str]
+    kind: FrameKind = "arrow"
+
+    @property
+    def settings(self) -> Settings:
+        return [("input", name) for name in self.inputs]
+
+
+def _library_of(data: object) -> str:
+    """By the names of its classes, so that neither library is imported for the other's sake."""
+    packages = {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
+    return next((name for name in ("pandas", "polars") if name in packages), "")
+
+
+def _stack_symbols(frame: Any) -> Any:
+    """Columns of fields by symbols, as yfinance gives them, become a long table."""
+    levels = [set(map(role_of, frame.columns.unique(i))) for i in range(frame.columns.nlevels)]
+    if len(levels) != 2 or not any("close" in roles for roles in levels):
+        raise UsageError("columns with levels need two: symbols, and fields with a close")
+    symbols = 1 if "close" in levels[0] else 0
+    stacked = frame.stack(symbols, future_stack=True)
+    return stacked.rename_axis([*frame.index.names, "symbol"])
+
+
+def _is_timed(level: Any) -> bool:
+    return level.dtype.kind == "M" or str(level.dtype).startswith("period")
+
+
+def _index_columns(index: Any, names: list[str]) -> list[tuple[str, Any]]:
+    """A level with no name is the time if nothing else is, or else symbols if it holds text."""
+    levels = [index.get_level_values(i) for i in range(index.nlevels)]
+    roles = {role_of(name) for name in [*names, *index.names]}
+    has_time = any(map(_is_timed, levels)) or bool(roles & {"time", "date"})
+    columns = []
+    for level in levels:
+        if level.name is not None:
+            name = str(level.name)
+        elif _is_timed(level) and not roles & {"time", "date"}:
+            name = "time"
+        elif level.dtype.kind in "iufM" or (has_time and "symbol" in roles):
+            continue
+        else:
+            name, has_time = "symbol" if has_time else "time", True
+        if name not in names:
+            columns.append((name, level))
+    return columns
+
+
+def _from_pandas(frame: Any) -> pa.Table:
+    if frame.ndim == 1:
+        frame = frame.to_frame("close" if frame.name is None else frame.name)
+    if frame.columns.nlevels > 1:
+        frame = _stack_symbols(frame)
+    names = [str(name) for name in frame.columns]
+    columns = _index_columns(frame.index, names)
+    columns += zip(names, (column for _, column in frame.items()), strict=True)
+    return pa.table([_to_array(values) for _, values in columns], [name for name, _ in columns])
+
+
+def _to_array(values: Any) -> pa.Array:
+    if str(values.dtype).startswith("period"):
+        values = values.array.to_timestamp()
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowInvalid, pa.ArrowTypeError):
+        # Objects of mixed types are read as their text would be.
+        return pa.array(values.astype("string"), from_pandas=True)
+
+
+def to_data(data: Any, settings: Settings) -> Data:
+    library = _library_of(data)
+    if library == "pandas":
+        return Data(_from_pandas(data), [TABLE_NAME], "pandas")
+    if library == "polars":
+        frame = data.collect() if hasattr(data, "collect") else data
+        return Data(pa.table(frame), [TABLE_NAME], "polars")
+    if hasattr(data, "__arrow_c_stream__"):
+        return Data(pa.table(data), [TABLE_NAME])
+    try:
+        many = [data] if isinstance(data, str | bytes | os.PathLike) else data
+        paths = [os.fsdecode(path) for path in many if not isinstance(data, dict)]
+    except TypeError:
+        paths = []
+    if not paths:
+        raise TypeError(
+            f"the data must be a path, some paths, or a pandas, Polars or Arrow table,"
+            f" not {data!r:.60}"
+        )
+    table = read_parquet(paths, dict(settings))
+    if table is not None:
+        return Data(table, paths[:1])
+    return Data(None, paths)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What results should be like to sit beside the data that they came from."""
+
+    kind: FrameKind
+    time: pa.DataType | None
+    zone: str | None
+
+    @staticmethod
+    def of(data: Data, kind: FrameKind | None, zone: str | None) -> "Shape":
+        if kind not in (None, "pandas", "polars", "arrow"):
+            raise UsageError(f"frame needs 'pandas', 'polars' or 'arrow', not {kind!r}")
+        fields = [] if data.table is None else data.table.schema
+        stamps = [field for field in fields if pa.types.is_timestamp(field.type)]
+        stamps.sort(key=lambda field: role_of(field.name) not in ("time", "date"))
+        return Shape(kind or data.kind, stamps[0].type if stamps else None, zone)
+
+    def _convert_times(self, times: pa.ChunkedArray) -> pa.ChunkedArray:
+        like = self.time
+        if like is None or (pa.types.is_date(times.type) and like.tz):
+            return times
+        if pa.types.is_timestamp(times.type):
+            times = times.cast(pa.timestamp("ns", like.tz or self.zone or "UTC"))
+            if not like.tz:
+                import pyarrow.compute
+
+                times = pyarrow.compute.local_timestamp(times)
+        # Bars may start at times that the data's unit cannot hold.
+        with contextlib.suppress(pa.ArrowInvalid):
+            times = times.cast(like)
+        return times
+
+    def frame(self, table: pa.Table) -> Frame:
+        if "time" in table.column_names:
+            place = table.column_names.index("time")
+            table = table.set_column(place, "time", self._convert_times(table.column(place)))
+        if self.kind == "pandas":
+            return table.to_pandas(date_as_object=False)
+        if self.kind == "polars":
+            import polars
+
+            return polars.DataFrame(table)
+        return table
+
+
+def with_typed_time(view: pa.Table) -> pa.Table:
+    """A view's `time` and `time_ns` become one column of dates or timestamps."""
+    if not {"time", "time_ns"} <= set(view.column_names):
+        return view
+    text = view["time"]
+    if len(text) and len(text[0].as_py()) == len("YYYY-MM-DD"):
+        times = text.cast(pa.date32())
+    else:
+        times = view["time_ns"].cast(pa.timestamp("ns", "UTC"))
+    return view.set_column(view.column_names.index("time"), "time", times).drop_columns("time_ns")

@@ -1,0 +1,128 @@
+"""run, backtest and factor."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+from ._cluster import spread_sweep
+from ._errors import UsageError, warn
+from ._frames import Frame, FrameKind, Shape, to_data, with_typed_time
+from ._native import Call, library, study
+from ._options import BacktestOptions, FactorOptions, Formulas, RunOptions, Settings, to_settings
+
+if TYPE_CHECKING:
+    from distributed import Client
+    from typing_extensions import Unpack
+
+
+@dataclass(frozen=True, eq=False)
+class Backtest:
+    """A frame for each view of a backtest. `sets` is the main one: a row per parameter set."""
+
+    sets: Frame = field(repr=False)
+    summary: Frame
+    equity: Frame = field(repr=False)
+    benchmark: Frame = field(repr=False)
+    holdings: Frame = field(repr=False)
+    trades: Frame = field(repr=False)
+    folds: Frame = field(repr=False)
+    walk_forward: Frame = field(repr=False)
+    devices: tuple[str, ...]
+    """The device that did each shard."""
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """A frame for each view of a factor report. `horizons` is the main one."""
+
+    horizons: Frame
+    ic: Frame = field(repr=False)
+    quantiles: Frame = field(repr=False)
+    returns: Frame = field(repr=False)
+    devices: tuple[str, ...]
+
+
+def _suffixes(result: type) -> list[str]:
+    return ["", *(f"_{view.name}" for view in fields(result)[1:-1])]
+
+
+def _views(call: Call, result: type, shape: Shape) -> dict[str, Frame]:
+    names = [view.name for view in fields(result)[:-1]]
+    return {name: shape.frame(with_typed_time(call.take(i))) for i, name in enumerate(names)}
+
+
+def _title(function: str, settings: Settings) -> str:
+    shown = [f"{name.replace('-', '_')}={value!r}" for name, value in settings]
+    return f"tickrank.{function}({', '.join(shown)})"
+
+
+def run(
+    data: Any,
+    formulas: Formulas | None = None,
+    *,
+    frame: FrameKind | None = None,
+    **options: Unpack[RunOptions],
+) -> Frame:
+    """Computes formulas, as `tickrank run` does, whose options are keywords here.
+
+    `data` is a path, some paths, or a pandas, Polars or Arrow table, long or wide. The result has
+    a row for each time and symbol, in the kind of frame that was given or that `frame` names.
+    With `db` the rows are stored instead, and the result is None.
+    """
+    settings = to_settings(formulas, options, RunOptions)
+    source = to_data(data, settings)
+    shape = Shape.of(source, frame, options.get("tz"))
+    call = Call(source.settings + settings, source.table)
+    call.run_long(library.py_run)
+    warn(call.notes)
+    table = call.take()
+    return None if table is None else shape.frame(table)
+
+
+def backtest(
+    data: Any,
+    formulas: Formulas | None = None,
+    *,
+    frame: FrameKind | None = None,
+    client: Client | None = None,
+    shards: int | None = None,
+    **options: Unpack[BacktestOptions],
+) -> Backtest:
+    """Trades on `score`, `signal` or `weight` for each set of `param`, as `tickrank backtest` does.
+
+    With a dask.distributed `client`, the grid runs on its workers in `shards` parts.
+    """
+    settings = to_settings(formulas, options, BacktestOptions)
+    source = to_data(data, settings)
+    shape = Shape.of(source, frame, options.get("tz"))
+    title = _title("backtest", source.settings + settings)
+    if client is not None:
+        call, notes, devices = spread_sweep(
+            client, shards, source, settings, _suffixes(Backtest), title
+        )
+    elif shards is not None:
+        raise UsageError("shards needs a client")
+    else:
+        call = Call(source.settings + settings, source.table)
+        study(call, "backtest", _suffixes(Backtest), title)
+        notes, devices = call.notes, [call.device]
+    warn(notes)
+    return Backtest(**_views(call, Backtest, shape), devices=tuple(devices))
+
+
+def factor(
+    data: Any,
+    formulas: Formulas | None = None,
+    *,
+    frame: FrameKind | None = None,
+    **options: Unpack[FactorOptions],
+) -> Factor:
+    """Measures how well `score` ranks the returns that follow it, as `tickrank factor` does."""
+    settings = to_settings(formulas, options, FactorOptions)
+    source = to_data(data, settings)
+    shape = Shape.of(source, frame, options.get("tz"))
+    call = Call(source.settings + settings, source.table)
+    study(call, "factor", _suffixes(Factor), _title("factor", source.settings + settings))
+    warn(call.notes)
+    return Factor(**_views(call, Factor, shape), devices=(call.device,))

@@ -1,0 +1,154 @@
+"""The command's options as keywords, and their way to the engine's settings."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Any, Literal, TypedDict
+
+from ._errors import Error, UsageError
+
+PathLike = str | os.PathLike[str]
+Formulas = Mapping[str, str] | str
+Settings = list[tuple[str, str]]
+
+
+class ComputingOptions(TypedDict, total=False):
+    formula_file: PathLike | Sequence[PathLike]
+    where: str
+    groups: Mapping[str, str]
+    dialect: Literal["alpha101"]
+    bar: str | timedelta
+    fill: Literal["previous"]
+    stale: int
+    hours: str
+    tz: str
+    day_start: str
+    device: str | int | Sequence[str | int]
+    block_rows: int
+
+
+class ReadingOptions(TypedDict, total=False):
+    columns: Mapping[str, str | int] | Sequence[str] | str
+    format: str
+    date_order: Literal["dmy", "mdy", "ymd"]
+    decimal: Literal["point", "comma"]
+    time_unit: Literal["s", "ms", "us", "ns", "excel"]
+    encoding: str
+    symbol: str
+    symbol_pattern: str
+    table: str
+    query: str
+    splits: PathLike
+    adjusted: bool
+    skip_bad: bool
+    threads: int
+
+
+class EngineOptions(ComputingOptions, ReadingOptions, total=False):
+    keep: str
+
+
+class JobOptions(ComputingOptions, ReadingOptions, total=False):
+    db: PathLike
+    name: str
+    replace: bool
+
+
+class RunOptions(JobOptions, total=False):
+    keep: str
+    histogram: str | Sequence[str]
+    append: bool
+
+
+class StudyOptions(JobOptions, total=False):
+    score: str
+    lag: int
+    start: str | date | int
+    end: str | date | int
+    report: PathLike
+
+
+class FactorOptions(StudyOptions, total=False):
+    horizons: Iterable[int] | str
+    quantiles: int
+
+
+class BacktestOptions(StudyOptions, total=False):
+    top: int | str
+    bottom: int | str
+    signal: str
+    weight: str
+    every: int | str
+    cost_bps: float
+    periods_per_year: float
+    param: Mapping[str, Iterable[float] | float | str]
+    walk_forward: tuple[int, int] | str
+    shard: tuple[int, int] | str
+    best: int
+    holdings: int
+
+
+FLAGS = {"adjusted", "skip_bad", "replace", "append"}
+REPEATING = {"param", "groups", "histogram", "formula_file"}
+SEPARATORS = {"walk_forward": ":", "shard": "/"}
+MAX_FORMULA_FILE_BYTES = 1 << 20
+
+
+def _is_many(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
+def to_text(value: Any, separator: str = ",") -> str:
+    if isinstance(value, os.PathLike | bytes):
+        return os.fsdecode(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, timedelta):
+        return f"{value / timedelta(milliseconds=1):.15g}ms"
+    if isinstance(value, Mapping):
+        return separator.join(f"{name}={to_text(item)}" for name, item in value.items())
+    return separator.join(map(to_text, value)) if _is_many(value) else str(value)
+
+
+def _repeats(value: Any) -> list[str]:
+    if isinstance(value, Mapping):
+        return [to_text({name: item}) for name, item in value.items()]
+    return [to_text(item) for item in value] if _is_many(value) else [to_text(value)]
+
+
+def _read_formulas(path: str) -> str:
+    try:
+        with Path(path).open("rb") as file:
+            text = file.read(MAX_FORMULA_FILE_BYTES + 1)
+    except OSError as error:
+        raise Error(f"{path}: {error.strerror}") from None
+    if len(text) > MAX_FORMULA_FILE_BYTES or b"\0" in text:
+        raise Error(f"{path}: this is not text of at most 1 MiB")
+    return os.fsdecode(text)
+
+
+def to_settings(formulas: Formulas | None, options: Mapping[str, Any], known: type) -> Settings:
+    """Files of formulas come first, so that the others may use their definitions."""
+    if unknown := sorted(options.keys() - known.__annotations__.keys()):
+        raise TypeError(f"unknown option {unknown[0]!r}")
+    settings = []
+    for keyword, value in options.items():
+        name = keyword.replace("_", "-")
+        if value is None or (keyword in FLAGS and not value):
+            continue
+        if keyword not in REPEATING:
+            text = "1" if keyword in FLAGS else to_text(value, SEPARATORS.get(keyword, ","))
+            settings.append((name, text))
+            continue
+        for text in _repeats(value):
+            settings.append((name, text))
+            if keyword == "formula_file":
+                settings.append(("formula-text", _read_formulas(text)))
+    if isinstance(formulas, str):
+        settings += [("formula-file", "formulas"), ("formula-text", formulas)]
+    elif isinstance(formulas, Mapping):
+        settings += [("indicator", text) for text in _repeats(formulas)]
+    elif formulas is not None:
+        raise UsageError("formulas are a dict of names and expressions, or lines of text")
+    return settings
