@@ -28,11 +28,15 @@ void tr_symbol_cache_free(tr_symbol_cache *cache);
 /* Keeps nothing of a long cell, or once the cache is full. */
 bool tr_symbol_cache_add(tr_symbol_cache *cache, tr_cell cell, uint32_t symbol, tr_error *err);
 
+TR_QUICK size_t tr_symbol_home(const tr_symbol_cache *cache, tr_key key)
+{
+    return (key.low + key.high * 0xc2b2ae3d27d4eb4f) * 0x9e3779b97f4a7c15 >> (64 - cache->bits);
+}
+
 /* The key's slot, or the free one where it belongs. */
 TR_QUICK uint16_t *tr_symbol_slot(const tr_symbol_cache *cache, tr_key key, size_t length)
 {
-    uint64_t hash = (key.low + key.high * 0xc2b2ae3d27d4eb4f) * 0x9e3779b97f4a7c15;
-    for (size_t at = hash >> (64 - cache->bits);; at = (at + 1) & ((1U << cache->bits) - 1)) {
+    for (size_t at = tr_symbol_home(cache, key);; at = (at + 1) & ((1U << cache->bits) - 1)) {
         uint16_t *slot = &cache->slots[at];
         const tr_cached_symbol *entry = &cache->entries[*slot];
         if (!*slot || (tr_keys_equal(entry->key, key) && entry->length == length)) return slot;

@@ -4,7 +4,6 @@
 
 #define MINUTE_NS (60 * TR_SECOND_NS)
 
-#define DEFAULT_LATE_NS (TR_SECOND_NS / 4)
 /* A shorter pause is jitter, not a quiet feed. */
 #define QUIET_NS (TR_SECOND_NS / 10)
 /* A live feed may trail our clock this far, as delayed quotes do, or lead it by a day, as brokers'
@@ -21,33 +20,6 @@
 enum { WITNESSES = 2, WITNESSES_AGAINST_THE_CLOCK = 100 };
 
 const tr_layout tr_edge_layout = {.field_count = 2, .names = {"close", "volume"}};
-
-bool tr_read_duration(const tr_settings *settings, const char *name, int64_t *duration_ns,
-                      tr_error *err)
-{
-    const char *text = tr_settings_get(settings, name);
-    if (!text) return true;
-    *duration_ns = 0;
-    if (strcmp(text, "0") == 0 || tr_parse_duration(text, strlen(text), duration_ns, err))
-        return true;
-    err->usage = true;
-    return tr_wrap(err, "--%s", name);
-}
-
-bool tr_gate_read_rules(const tr_settings *settings, tr_gate_rules *rules, tr_error *err)
-{
-    *rules = (tr_gate_rules){.late_ns = DEFAULT_LATE_NS};
-    const char *clock = tr_settings_get(settings, "clock");
-    if (clock && strcmp(clock, "on") == 0)
-        rules->clock = TR_CLOCK_ON;
-    else if (clock && strcmp(clock, "off") == 0)
-        rules->clock = TR_CLOCK_OFF;
-    else if (clock && strcmp(clock, "auto") != 0)
-        return tr_fail_usage(err, "--clock is auto, on or off, not '%s'",
-                             tr_show(clock, strlen(clock)).text);
-    return tr_read_duration(settings, "late", &rules->late_ns, err) &&
-           tr_read_duration(settings, "max-jump", &rules->max_jump_ns, err);
-}
 
 void tr_gate_init(tr_gate *gate, const tr_gate_rules *rules, const tr_bars *bars)
 {
@@ -261,19 +233,35 @@ static bool doubted_are_confirmed(const tr_gate *gate)
     return count >= (against_the_clock ? WITNESSES_AGAINST_THE_CLOCK : WITNESSES);
 }
 
+/* Takes the ticks from `row` on that are neither late nor doubted and close nothing. Returns where
+ * they end. */
+static size_t accept_uneventful(tr_gate *gate, const tr_rows *ticks, size_t row, int64_t from_ns)
+{
+    int64_t until_ns =
+        gate->next_close_ns < gate->horizon_ns ? gate->next_close_ns : gate->horizon_ns;
+    if (until_ns > LATEST_NS) until_ns = LATEST_NS;
+    int64_t latest_ns = INT64_MIN;
+    for (; row < ticks->count && ticks->time_ns[row] >= from_ns && ticks->time_ns[row] < until_ns;
+         row++)
+        latest_ns = later_of(latest_ns, ticks->time_ns[row]);
+    if (latest_ns != INT64_MIN) see_accepted(gate, latest_ns);
+    return row;
+}
+
 /* Returns how many of the first ticks are plainly good, which is nearly always all. */
 static size_t accept_plain(tr_gate *gate, const tr_rows *ticks)
 {
     if (gate->ticks[TR_TICK_DOUBTED].count) return 0;
-    size_t row = 0;
-    for (; row < ticks->count; row++) {
+    int64_t first_ns = later_of(EARLIEST_NS, tr_time_add(gate->times.warm_end_ns, 1));
+    for (size_t row = 0;; row++) {
+        int64_t from_ns = later_of(first_ns, gate->times.closed_ns);
+        row = accept_uneventful(gate, ticks, row, from_ns);
+        if (row == ticks->count) return row;
         int64_t time_ns = ticks->time_ns[row];
-        if (time_ns < gate->times.closed_ns || time_ns <= gate->times.warm_end_ns ||
-            time_ns < EARLIEST_NS || time_ns > LATEST_NS || !is_within_horizon(gate, time_ns))
-            break;
+        if (time_ns < from_ns || time_ns > LATEST_NS || !is_within_horizon(gate, time_ns))
+            return row;
         see_accepted(gate, time_ns);
     }
-    return row;
 }
 
 static bool judge_rest(tr_gate *gate, const tr_rows *ticks, size_t plain, tr_error *err)

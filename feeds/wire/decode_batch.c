@@ -1,5 +1,7 @@
 #include "feeds/wire/decoder.h"
 
+enum { NAMES_AHEAD = 16 };
+
 /* The parts of a batch, borrowed and not aligned. */
 typedef struct {
     tr_cursor names;
@@ -150,6 +152,31 @@ static void keep_ticks(tr_decoder *decoder, const listed_symbol *list, size_t li
     rows->count = kept;
 }
 
+/* A name's slot is fetched from memory some names before it is needed. The cache reads a whole
+ * key's bytes, which the last names are not followed by. */
+static bool find_symbols(tr_decoder *decoder, tr_cursor names, listed_symbol *list, size_t count,
+                         tr_cell body, tr_error *err)
+{
+    const tr_symbol_cache *cache = &decoder->known;
+    for (size_t i = 0; i < count + NAMES_AHEAD; i++) {
+        if (i < count) {
+            tr_cell name = take_name(&names);
+            list[i].name = name.text;
+            if (name.length <= TR_KEY_BYTES && names.left >= TR_KEY_BYTES)
+                __builtin_prefetch(
+                    &cache->slots[tr_symbol_home(cache, tr_key_of(name.text, name.length))]);
+        }
+        if (i < NAMES_AHEAD) continue;
+        listed_symbol *listed = &list[i - NAMES_AHEAD];
+        tr_cell name = {listed->name, (uint8_t)listed->name[-1]};
+        bool whole_key = name.length && names.at - name.text >= TR_KEY_BYTES;
+        if (!(whole_key && tr_symbol_cache_find(cache, name, &listed->symbol)) &&
+            !tr_decoder_symbol(decoder, name, body, &listed->symbol, err))
+            return false;
+    }
+    return true;
+}
+
 bool tr_decode_batch(tr_decoder *decoder, const tr_batch_header *header, tr_cell body, size_t fresh,
                      tr_error *err)
 {
@@ -168,11 +195,7 @@ bool tr_decode_batch(tr_decoder *decoder, const tr_batch_header *header, tr_cell
     tr_bytes_clear(&decoder->scratch);
     listed_symbol *list = tr_bytes_extend(&decoder->scratch, header->symbol_count * sizeof *list);
     if (!list) return tr_fail_memory(err);
-    for (size_t i = 0; i < header->symbol_count; i++) {
-        list[i].name = parts.names.at + 1;
-        if (!tr_decoder_symbol(decoder, take_name(&parts.names), body, &list[i].symbol, err))
-            return false;
-    }
+    if (!find_symbols(decoder, parts.names, list, header->symbol_count, body, err)) return false;
     if (!tr_rows_reserve(&decoder->rows, decoder->rows.count + fresh, err)) return false;
     copy_ticks(decoder, &parts, &layout, header->tick_count, header->tick_count - fresh);
     keep_ticks(decoder, list, header->symbol_count, fresh, body);
