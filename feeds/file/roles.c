@@ -263,8 +263,12 @@ static bool has_mostly_tickers(const tr_guess *guess)
     for (size_t column = 0; column < format->column_count; column++) {
         tr_cell header = tr_cell_of(format->columns[column].header);
         if (format->columns[column].role != TR_NO_ROLE || !header.length) continue;
-        if (!is_numeric(guess, column)) return false;
         tr_role role = tr_role_of(header);
+        if (!is_numeric(guess, column)) {
+            if (role != TR_NO_ROLE) return false;
+            others += 4; /* it might name symbols, so it weighs more */
+            continue;
+        }
         bool is_no_ticker =
             !tr_could_be_ticker(header) ||
             tr_word_place("last high ask vwap ", tr_fold(header.text, header.length).text) >= 0;
@@ -315,6 +319,10 @@ static bool assign_wide(tr_guess *guess, tr_error *err)
         if (format->columns[column].role != TR_NO_ROLE || !*symbol ||
             (format->shape == TR_GRID && is_spare))
             continue;
+        if (format->shape == TR_WIDE && !is_numeric(guess, column)) {
+            is_doubtful = true;
+            continue;
+        }
         is_doubtful |= strpbrk(symbol, "abcdefghijklmnopqrstuvwxyz") ||
                        tr_role_of(tr_cell_of(symbol)) == TR_PRICE;
         tr_guess_assign(guess, (int)column, TR_CLOSE);

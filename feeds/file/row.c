@@ -297,6 +297,8 @@ bool tr_row_is_header(const tr_format *format, const tr_cell *cells, size_t coun
 bool tr_row_is_prose(const tr_format *format, const tr_cell *cells, size_t count)
 {
     size_t numbers = 0;
+    /* A label longer than any ticker's marks a row of totals, even if its dates were added up. */
+    if (count && cells->length > 4 && tr_names_total(*cells)) return true;
     bool is_total = false;
     for (size_t i = 0; i < count; i++) {
         tr_cell cell = tr_trim(cells[i]);

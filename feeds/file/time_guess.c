@@ -280,7 +280,16 @@ static int find_main_column(const tr_guess *guess, survey *seen)
                                 !clock.exponent_digits && clock.smallest >= 0 &&
                                 (clock.largest < LAST_CLOCK || guess->reading->time_unit >= 0);
     if (counts_from_midnight || (clock_column != TR_NO_COLUMN && clock.clocks)) return TR_NO_COLUMN;
-    return find_named(guess, true, TR_NO_COLUMN, holds_anything, seen);
+    /* Beside a column of dates, even unreadable ones, small numbers are no epoch times. */
+    bool is_small =
+        clock_column != TR_NO_COLUMN && clock.largest < LAST_CLOCK && !guess->chosen[TR_TIME];
+    survey other;
+    column =
+        is_small ? find_named(guess, true, clock_column, holds_anything, &other) : TR_NO_COLUMN;
+    if (column == TR_NO_COLUMN || !is_date_named(guess, column))
+        return find_named(guess, true, TR_NO_COLUMN, holds_anything, seen);
+    *seen = other;
+    return column;
 }
 
 /* Numbers beside a date are its clock unless they are too large, or are prices of a ticker. */

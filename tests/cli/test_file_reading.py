@@ -171,6 +171,20 @@ def test_commas_inside_bare_numbers_are_refused(tmp_path, text):
     assert "X.csv:2: " in refusal(save(tmp_path, text))
 
 
+def test_a_clock_is_no_epoch_time_when_its_dates_are_unreadable(tmp_path):
+    path = save(tmp_path, "date;time;price\n20,161,027;095943;5")
+    assert "'20,161,027' is not a date" in refusal(path)
+
+
+def test_a_row_of_totals_may_add_up_dates(tmp_path):
+    path = save(tmp_path, "symbol,date,close\nA,20240313,5\nA,20240314,6\nTotal,40480627,11")
+    assert closes(path) == [5, 6]
+
+
+def test_a_wide_file_may_have_a_column_of_remarks(tmp_path):
+    assert closes(save(tmp_path, "date,A,B,D,E,Notes\n2024-03-14,1,2,3,4,quiet")) == [1, 2, 3, 4]
+
+
 def test_a_damaged_first_row_is_no_title(tmp_path):
     path = save(tmp_path, "17104x6600,96.5,2\n1710426601,96.5,2\n1710426602,96.5,2\n")
     assert "X.csv:1: " in refusal(path)

@@ -16,9 +16,11 @@ Totals = tuple[int, float]
 
 
 def with_polars(path: Path) -> Totals:
-    table = polars.read_csv(
-        path, try_parse_dates=True, schema_overrides={"symbol": polars.Categorical}
-    )
+    """An explicit format is twice as fast as a Datetime in the schema."""
+    table = polars.read_csv(path)
+    if table["time"].dtype == polars.String:
+        times = polars.col("time").str.to_datetime("%Y-%m-%dT%H:%M:%S%.6fZ", cache=False)
+        table = table.with_columns(times)
     if not table["time"].is_sorted():
         table = table.sort("time", maintain_order=True)
     return table.height, float(table["price"].sum())
