@@ -59,7 +59,6 @@ bool tr_live_breathe(tr_live *live, tr_error *err)
 }
 
 typedef struct {
-    tr_bytes streams;
     bool recorded;
     bool ended;
     int64_t heard_ns;
@@ -86,11 +85,11 @@ static bool take_step(tr_live *live, loop *state, const tr_received *received, b
     if (!tr_gate_judge(&live->gate, &arrival, &step, err)) return false;
     if (!changes_anything(live, &step, received)) return true;
     if (received->moved) {
-        tr_bytes_clear(&state->streams);
-        tr_receiver_save(live->receiver, &state->streams);
-        if (!tr_bytes_ok(&state->streams, err)) return false;
-        step.streams = state->streams.data;
-        step.stream_bytes = state->streams.length;
+        tr_bytes_clear(&live->streams);
+        tr_receiver_save(live->receiver, &live->streams);
+        if (!tr_bytes_ok(&live->streams, err)) return false;
+        step.streams = live->streams.data;
+        step.stream_bytes = live->streams.length;
     }
     if (live->journal && !tr_journal_append(live->journal, &live->feed_layout, &step, err))
         return false;
@@ -161,9 +160,7 @@ static bool follow_feed(tr_live *live, tr_error *err)
     bool ok = true;
     while (ok && !is_drained(&state) && !(until_end && state.ended))
         ok = turn(live, &state, err);
-    ok = ok && finish(live, &state, err);
-    tr_bytes_free(&state.streams);
-    return ok;
+    return ok && finish(live, &state, err);
 }
 
 static void free_live(tr_live *live)
@@ -175,6 +172,7 @@ static void free_live(tr_live *live)
     tr_journal_close(live->journal);
     tr_device_close(live->device);
     tr_symbols_free(live->symbols);
+    tr_bytes_free(&live->streams);
     tr_notes_free(&live->notes);
     tr_settings_free(&live->settings);
     free(live);

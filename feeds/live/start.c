@@ -218,8 +218,7 @@ static bool start_draft(tr_live *live, tr_run_mode mode, tr_error *err)
 static bool on_step(void *context, tr_step *step, tr_error *err)
 {
     tr_live *live = context;
-    tr_cursor streams = {.at = step->streams, .left = step->stream_bytes};
-    return (step->stream_bytes == 0 || tr_receiver_restore(live->receiver, &streams, err)) &&
+    return tr_live_restore_streams(live, step->streams, step->stream_bytes, err) &&
            tr_gate_follow(&live->gate, step, err) && tr_live_apply(live, step, err) &&
            tr_live_breathe(live, err);
 }

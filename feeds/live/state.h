@@ -101,6 +101,9 @@ typedef struct {
     bool settled;
     tr_layout feed_layout; /* that of the journal; no fields before the first good message */
 
+    /* The receiver's positions as of the last step. Its own may be ahead of the journal. */
+    tr_bytes streams;
+
     tr_live_phase phase;
     bool interrupted; /* the start failed because a stop was asked for */
     tr_live_counts counts;
@@ -153,6 +156,8 @@ bool tr_checkpoint_save(tr_live *live, tr_bytes *out, tr_error *err);
 /* Reads the layouts and the number of the next step. Make the pipeline, then restore the rest. */
 bool tr_checkpoint_open(tr_live *live, tr_cursor *in, uint64_t *steps, tr_error *err);
 bool tr_checkpoint_restore(tr_live *live, tr_cursor *in, tr_error *err);
+/* Takes the positions of a step or a checkpoint. With no bytes, they stay as they are. */
+bool tr_live_restore_streams(tr_live *live, const char *streams, size_t bytes, tr_error *err);
 
 /* status.c */
 void tr_live_say(const tr_live *live, bool warning, const char *format, ...) TR_PRINTF(3);

@@ -121,6 +121,20 @@ def test_a_file_that_cannot_grow_stops_it_and_loses_nothing(market, bar, limit, 
     assert table(market.db) == market.batch(ticks, *options)
 
 
+def test_a_first_batch_that_missed_the_journal_is_fetched_again(market):
+    ticks = generate(market.folder, "--symbols", 4, "--rows", 500)
+    market.start(*SERIES, replay=True)
+    obstacle = market.journal / f"{0:020}.ticks"
+    obstacle.mkdir()
+    sender = market.replay(ticks)
+    market.finish(status=1)
+    obstacle.rmdir()
+    market.start(*SERIES, replay=True)
+    assert sender.wait(PATIENCE) == 0
+    market.stop()
+    assert table(market.db) == market.batch(ticks, *SERIES)
+
+
 @pytest.fixture
 def played(market):
     ticks = generate(market.folder, "--symbols", 4, "--rows", 2000)
