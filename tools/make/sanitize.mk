@@ -1,7 +1,7 @@
 # The unit tests and the acceptance cases under AddressSanitizer and UndefinedBehaviorSanitizer.
 SANITIZE_FLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined \
     -fno-sanitize-recover=all
-SANITIZE_PYTEST_ARGS ?= tests/cli/test_cases.py
+SANITIZE_PYTEST_ARGS ?= tests/cli/test_exhaustion.py tests/cli/test_cases.py
 SANITIZED = BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZE_FLAGS)'
 
 # A finding must not exit with 1, which tests take for a refusal of bad input.
@@ -12,5 +12,25 @@ sanitize: export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/driver-leaks.txt:p
 .PHONY: sanitize
 sanitize:
 	@sh tools/setup.sh build run test
-	@$(MAKE) $(PARALLEL) $(SANITIZED) setup-python $(BUILD)/sanitize/tickrank test-unit
+	@$(MAKE) $(PARALLEL) $(SANITIZED) setup-python $(BUILD)/sanitize/tickrank \
+	    $(BUILD)/sanitize/tickrank-faulty test-unit
 	@$(MAKE) $(SANITIZED) TEST_NEEDS= PYTEST_ARGS='$(SANITIZE_PYTEST_ARGS)' test-python
+
+# The command behind tests/faults/inject.c, with each function that it defines wrapped.
+$(BUILD)/tickrank-faulty: $(call objects,tests/faults/inject.c) $(COMMAND_OBJECTS) \
+    $(BUILD)/libtickrank.a
+	@$(CC) $(CFLAGS) $(LDFLAGS) $$(nm $< | sed -n 's/.* T __wrap_/-Wl,--wrap=/p') -o $@ $^ $(LDLIBS)
+
+# The threaded paths under ThreadSanitizer: parsers, the store's writer, and live.
+THREADED_TESTS := dense_times or more_files or late_disorder or appending_in_mid_bar \
+    or disorder_late or equals_run_on_generated or open_bar_and_late or blocked_database \
+    or late_joiner or fetched_messages
+
+.PHONY: sanitize-threads
+sanitize-threads: export TSAN_OPTIONS := exitcode=99:suppressions=$(CURDIR)/tests/faults/races.txt
+sanitize-threads: export TICKRANK_TEST_DEVICES := scalar
+sanitize-threads:
+	@sh tools/setup.sh build run test
+	@$(MAKE) $(PARALLEL) BUILD=$(BUILD)/threads CFLAGS='-O1 -g1 -fsanitize=thread' setup-python \
+	    $(BUILD)/threads/tickrank
+	@$(MAKE) BUILD=$(BUILD)/threads TEST_NEEDS= PYTEST_ARGS='tests -k "$(THREADED_TESTS)"' test-python
