@@ -37,6 +37,7 @@ typedef struct {
     const tr_arrow_array *batch;
     int64_t row;
     uint64_t row_number;
+    int64_t last_stamp_ns, last_time_ns;
 } pass;
 
 static tr_arrow_cell cell_at(const pass *self, int column)
@@ -56,7 +57,20 @@ static tr_value number_at(const pass *self, int column)
                : tr_arrow_number(&self->table->columns[column], cell_at(self, column));
 }
 
-static bool read_time(const pass *self, int64_t *time_ns, tr_error *why)
+/* Rows in a run mostly share their time, so the last answer is kept. */
+static int64_t place_time(pass *self, const tr_arrow_column *column, int64_t stamp_ns)
+{
+    const tr_calendar *calendar = self->input->calendar;
+    if (stamp_ns == self->last_stamp_ns) return self->last_time_ns;
+    self->last_stamp_ns = self->last_time_ns = stamp_ns;
+    if (self->format->dates_only)
+        self->last_time_ns = tr_calendar_day_start(calendar, tr_floor_divide(stamp_ns, TR_DAY_NS));
+    else if (!column->has_zone && !self->format->time.is_utc && !self->input->reading.is_utc)
+        self->last_time_ns = tr_calendar_to_utc(calendar, stamp_ns);
+    return self->last_time_ns;
+}
+
+static bool read_time(pass *self, int64_t *time_ns, tr_error *why)
 {
     const tr_time_rule *rule = &self->format->time;
     const tr_calendar *calendar = self->input->calendar;
@@ -64,10 +78,7 @@ static bool read_time(const pass *self, int64_t *time_ns, tr_error *why)
         const tr_arrow_column *column = &self->table->columns[rule->column];
         if (column->type.kind == TR_ARROW_TIME &&
             tr_arrow_time(column, cell_at(self, rule->column), time_ns)) {
-            if (self->format->dates_only)
-                *time_ns = tr_calendar_day_start(calendar, tr_floor_divide(*time_ns, TR_DAY_NS));
-            else if (!column->has_zone && !rule->is_utc && !self->input->reading.is_utc)
-                *time_ns = tr_calendar_to_utc(calendar, *time_ns);
+            *time_ns = place_time(self, column, *time_ns);
             return true;
         }
     }
@@ -199,6 +210,7 @@ static bool read_source(void *context, const tr_input_reader *reader, tr_error *
     pass self = {.table = &from->table,
                  .input = from->input,
                  .format = format,
+                 .last_stamp_ns = INT64_MIN,
                  .reader = reader,
                  .series_count = tr_max_size(format->series_count, 1),
                  .close = tr_layout_find(reader->layout, "close"),

@@ -81,6 +81,7 @@ FORMS = {
     "other columns": lambda f: f.assign(tags=[[1]] * len(f), mixed=[1, "a"] * (len(f) // 2)),
     "levels": lambda f: f.pivot(index="date", columns="symbol"),
     "polars": pl.from_pandas,
+    "unknown name": lambda f: f.rename(columns={"date": "when"}).iloc[:, ::-1],
     "lazy": lambda f: pl.from_pandas(f).lazy().cast({"symbol": pl.Categorical, "date": pl.Date}),
     "narrow types": lambda f: retyped(f, close="float32", volume="uint32", date="date64"),
     "decimals": lambda f: retyped(f, close=pa.decimal128(30, 4), symbol=pa.string()),
@@ -101,7 +102,7 @@ def test_every_form_of_a_table_gives_the_same_rows(form, daily, expected):
 def test_a_wide_table_with_late_listings(daily, tmp_path):
     wide = daily.pivot(index="date", columns="symbol", values="close").rename_axis(None)
     wide.iloc[:150, 2:] = None
-    wide.columns = [*wide.columns[:-1], 600519]
+    wide.columns = [*wide.columns[:-2], "DAY", 600519]
     wide.to_csv(tmp_path / "wide.csv")
     with pytest.warns(tr.InputWarning, match="no price: 1500"):
         result = tr.run(wide, FORMULAS)

@@ -2,13 +2,13 @@
 
 import contextlib
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import pyarrow as pa
 
 from ._errors import UsageError
-from ._native import role_of
+from ._native import role_of, roles_of_keys
 from ._options import Settings
 from ._parquet import read_parquet
 
@@ -52,10 +52,10 @@ def _is_timed(level: Any) -> bool:
     return level.dtype.kind == "M" or str(level.dtype).startswith("period")
 
 
-def _index_columns(index: Any, names: list[str]) -> list[tuple[str, Any]]:
+def _index_columns(index: Any, table: pa.Table) -> list[tuple[str, Any]]:
     """A level with no name is the time if nothing else is, or else symbols if it holds text."""
     levels = [index.get_level_values(i) for i in range(index.nlevels)]
-    roles = {role_of(name) for name in [*names, *index.names]}
+    roles = {role_of(name) for name in index.names} | roles_of_keys(table)
     has_time = any(map(_is_timed, levels)) or bool(roles & {"time", "date"})
     columns = []
     for level in levels:
@@ -67,7 +67,7 @@ def _index_columns(index: Any, names: list[str]) -> list[tuple[str, Any]]:
             continue
         else:
             name, has_time = "symbol" if has_time else "time", True
-        if name not in names:
+        if name not in table.column_names:
             columns.append((name, level))
     return columns
 
@@ -78,12 +78,16 @@ def _from_pandas(frame: Any) -> pa.Table:
     if frame.columns.nlevels > 1:
         frame = _stack_symbols(frame)
     names = [str(name) for name in frame.columns]
-    columns = _index_columns(frame.index, names)
-    columns += zip(names, (column for _, column in frame.items()), strict=True)
-    return pa.table([_to_array(values) for _, values in columns], [name for name, _ in columns])
+    table = pa.table([_to_array(values) for _, values in frame.items()], names)
+    for place, (name, level) in enumerate(_index_columns(frame.index, table)):
+        table = table.add_column(place, name, _to_array(level))
+    return table
 
 
 def _to_array(values: Any) -> pa.Array:
+    if values.dtype == "float64":
+        # The engine knows NaN, so nothing need be marked or copied.
+        return pa.array(values.to_numpy())
     if str(values.dtype).startswith("period"):
         values = values.array.to_timestamp()
     try:
@@ -93,7 +97,26 @@ def _to_array(values: Any) -> pa.Array:
         return pa.array(values.astype("string"), from_pandas=True)
 
 
+def _name_time(table: pa.Table) -> pa.Table:
+    """The only column of dates or timestamps is the time, whatever it is called."""
+    timed = [
+        field.name
+        for field in table.schema
+        if pa.types.is_timestamp(field.type) or pa.types.is_date(field.type)
+    ]
+    if len(timed) != 1 or roles_of_keys(table) & {"time", "date"}:
+        return table
+    return table.rename_columns(["time" if name in timed else name for name in table.column_names])
+
+
 def to_data(data: Any, settings: Settings) -> Data:
+    found = _find_data(data, settings)
+    if found.table is None or "columns" in dict(settings):
+        return found
+    return replace(found, table=_name_time(found.table))
+
+
+def _find_data(data: Any, settings: Settings) -> Data:
     library = _library_of(data)
     if library == "pandas":
         return Data(_from_pandas(data), [TABLE_NAME], "pandas")

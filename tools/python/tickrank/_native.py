@@ -75,6 +75,11 @@ def role_of(column: object) -> str:
     return library.py_role(str(column).encode()).decode()
 
 
+def roles_of_keys(table: pa.Table) -> set[str]:
+    """Columns of floats do not count, since DAY and PAIR may be tickers."""
+    return {role_of(field.name) for field in table.schema if not pa.types.is_floating(field.type)}
+
+
 def gpus() -> list[str]:
     bits = library.py_gpus()
     return [str(index) for index in range(bits.bit_length()) if bits >> index & 1]

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from ._errors import Error, UsageError
-from ._native import role_of
+from ._native import role_of, roles_of_keys
 
 SUFFIXES = (".parquet", ".parq", ".pq")
 
@@ -45,7 +45,7 @@ def _place_index(table: pa.Table) -> pa.Table:
     for field in table.schema:
         if field.name.startswith("__index_level_"):
             values, table = table[field.name], table.drop_columns(field.name)
-            has_time = {"time", "date"} & set(map(role_of, table.column_names))
+            has_time = {"time", "date"} & roles_of_keys(table)
             if pa.types.is_temporal(field.type) and not has_time:
                 table = table.add_column(0, "time", values)
     return table

@@ -100,7 +100,7 @@ class Subscription:
         self._socket = self._connect(*topics, STATUS)
 
     def _connect(self, *topics: str) -> zmq.Socket[bytes]:
-        socket = zmq.Context.instance().socket(zmq.SUB)
+        socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
         try:
             # With a limit on sending, ZeroMQ would drop subscriptions past the thousandth.
             for option, value in {zmq.LINGER: 0, zmq.SNDHWM: 0, zmq.IPV6: 1, **self._keys}.items():

@@ -1,0 +1,20 @@
+"""The Python of docs/python.md. Each block is a program of its own."""
+
+import os
+import subprocess
+import sys
+
+from harness import BINARY, ROOT
+from test_docs import BLOCK
+
+
+def test_the_examples_run_as_they_stand(tmp_path):
+    env = {**os.environ, "PATH": f"{BINARY.parent}{os.pathsep}{os.environ['PATH']}"}
+    runners = {"sh": ["bash", "-e", "-c"], "python": [sys.executable, "-c"]}
+    blocks = BLOCK.findall((ROOT / "docs/python.md").read_text())
+    assert [language for language, _ in blocks].count("python") >= 6
+    for language, text in blocks:
+        if language in runners:
+            subprocess.run(
+                [*runners[language], text], cwd=tmp_path, env=env, timeout=300, check=True
+            )

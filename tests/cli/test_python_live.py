@@ -1,0 +1,156 @@
+"""The Python package's Engine and subscribe."""
+
+import json
+import threading
+
+import pandas as pd
+import pytest
+import tickrank as tr
+import zmq
+from harness import tickrank
+from live_market import PATIENCE, generate
+from python_rows import FORMULAS, assert_same, by_command, flags
+
+
+@pytest.fixture
+def ticks(tmp_path):
+    path = generate(tmp_path, "--symbols", 6, "--rows", 3000, "--span", "40m")
+    frame = pd.read_csv(path)
+    return frame.assign(time=pd.to_datetime(frame.time, format="ISO8601", utc=True))
+
+
+def test_pieces_across_a_restore_give_the_commands_rows(ticks, tmp_path, device):
+    expected = by_command(tmp_path, tmp_path / "ticks.csv", "--bar", "1m", *flags(FORMULAS))
+    with tr.Engine(FORMULAS, bar="1m", device="scalar") as first:
+        parts = [first.push(ticks[begin:end]) for begin, end in [(0, 1), (1, 1), (1, 1234)]]
+        state = first.save()
+    second = tr.Engine(FORMULAS, bar="1m", device=device, frame="pandas")
+    second.restore(state)
+    parts += [second.push(ticks[begin : begin + 400]) for begin in range(1234, len(ticks), 400)]
+    assert_same(pd.concat([*parts, second.finish()]), expected)
+    with pytest.raises(tr.UsageError, match="closed"):
+        first.push(ticks)
+
+
+def day(date, **closes):
+    return pd.DataFrame({"date": pd.Timestamp(date), "symbol": [*closes], "close": closes.values()})
+
+
+def test_refusals_leave_the_engine_as_it_was():
+    engine = tr.Engine({"s": "sum(close,2)"})
+    assert engine.push(day("2024-01-02", A=0.1, B=5)).empty
+    assert engine.flush("2024-01-03").symbol.tolist() == ["A", "B"]
+    state = engine.save()
+    with pytest.raises(tr.Error, match="out of order"):
+        engine.push(pd.concat([day("2024-01-04", A=9), day("2024-01-01", A=9)]))
+    with pytest.raises(tr.Error, match="takes bars by date"):
+        engine.push(day("2024-01-03 10:00", A=9))
+    for damaged in (b"", state[:20] + b"?" + state[21:], state[:-3]):
+        with pytest.raises(tr.Error):
+            engine.restore(damaged)
+    engine.push(day("2024-01-03", A=0.2, B=6))
+    assert engine.finish().s.tolist() == [0.3, 11]
+
+
+def test_kind_settles_a_first_bar_at_midnight():
+    engine = tr.Engine({"s": "sum(close,2)"}, kind="bars")
+    engine.push(day("2024-01-02 00:00", A=1))
+    engine.push(day("2024-01-02 00:01", A=2))
+    assert engine.finish().s.tolist() == [3]
+
+
+@pytest.fixture
+def lossy(market):
+    """Starts a relay of the published messages that drops some, and gives its endpoint."""
+    stop, threads = threading.Event(), []
+
+    def start(drops):
+        inner, outer = market.open_socket(zmq.XSUB), market.open_socket(zmq.XPUB)
+        outer.xpub_verbose = True
+        inner.rcvhwm = outer.sndhwm = 0
+        inner.connect(market.published)
+        outer.bind(market.published + "2")
+
+        def relay():
+            while not stop.is_set():
+                ready = zmq.select([inner, outer], [], [], 0.05)[0]
+                if outer in ready:
+                    inner.send(outer.recv())
+                if inner in ready:
+                    topic, body = inner.recv_multipart()
+                    if topic not in (b"top|", b"row|A|") or not drops(json.loads(body)["seq"]):
+                        outer.send_multipart([topic, body])
+
+        threads.append(threading.Thread(target=relay))
+        threads[-1].start()
+        return market.published + "2"
+
+    yield start
+    stop.set()
+    for thread in threads:
+        thread.join()
+
+
+def follow(endpoint, *topics, **options):
+    """Returns once the engine knows of the subscription."""
+    subscription = tr.subscribe(endpoint, *topics, "status|", timeout=PATIENCE, **options)
+    assert next(subscription).topic == "status|"
+    return subscription
+
+
+def take(subscription, count):
+    results = (message for message in subscription if message.topic != "status|")
+    return [next(results) for _ in range(count)]
+
+
+def minutes(market, first, last):
+    market.send(*(f"10:{minute:02}:00,A,{minute}" for minute in range(first, last + 1)))
+
+
+LIVE = ["--bar", "1m", "--late", "0", "-i", "r=rank(-close)"]
+
+
+def test_snapshots_come_once_and_gaps_are_filled(market, lossy):
+    market.start(*LIVE)
+    minutes(market, 1, 3)
+    market.wait_for_rows(2)
+    with tr.subscribe(lossy(lambda seq: seq in (4, 5, 8)), timeout=PATIENCE) as tops:
+        first = next(tops)
+        assert (first.topic, first.seq, first.snapshot) == ("top|", 2, True)
+        with tr.subscribe(market.published, "top|", "block|", timeout=PATIENCE) as other:
+            block = {message.topic: message for message in take(other, 2)}["block|"]
+        assert block["rows"].select(["symbol", "close", "r"]).to_pylist() == [
+            {"symbol": "A", "close": 2, "r": 1}
+        ]
+        # Only the heartbeat can show that the last one is missing.
+        minutes(market, 4, 9)
+        later = take(tops, 6)
+        assert [(top.seq, top["rows"][0]["close"]) for top in later] == [
+            (minute, minute) for minute in range(3, 9)
+        ]
+        assert tops.lost == 0
+
+
+def test_messages_that_are_gone_are_counted(market, lossy):
+    count = 60_000
+    market.start("-i", "c=close", "--history", 1)
+    rows = follow(lossy(lambda seq: 1 < seq < count), "row|A|")
+    with rows:
+        for _ in range(count // 1000):
+            market.feed.send_string("2024-01-02T10:00:00,A,5\n" * 1000)
+        with pytest.warns(tr.GapWarning, match=r"row\|A\|: lost \d+ of the messages from 2 "):
+            seqs = [message.seq for message in take(rows, 2)]
+        assert seqs == [1, 2 + rows.lost]
+        rest = take(rows, count - seqs[1])
+    assert [message.seq for message in rest] == list(range(seqs[1] + 1, count + 1))
+
+
+def test_keys_and_timeouts(market, tmp_path):
+    tickrank("keys", "server", "alice", cwd=tmp_path)
+    market.start(*LIVE, "--key", tmp_path / "server.key_secret", "--allow", tmp_path / "alice.key")
+    keys = {"key": tmp_path / "alice.key_secret", "server_key": tmp_path / "server.key"}
+    follow(market.published, **keys).close()
+    with tr.subscribe(market.published, "status|", timeout=1.5) as keyless:
+        pytest.raises(TimeoutError, next, keyless)
+    with pytest.raises(tr.UsageError, match="cannot connect to 'nowhere'"):
+        tr.subscribe("nowhere")
