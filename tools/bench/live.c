@@ -27,7 +27,7 @@ static const char *const formulas[] = {"fast=sma(close,5)",       "slow=sma(clos
                                        "trigger=ema(line,9)",     "strength=rsi(close,14)",
                                        "spread=stddev(close,20)", "z=(close-slow)/spread",
                                        "change=ret(close,10)",    "true_range=atr(14)",
-                                       "peak=max(high,20)",       "trough=min(low,20)",
+                                       "peak=ts_max(high,20)",    "trough=ts_min(low,20)",
                                        "traded=sma(volume,20)",   "r1=rank(z)",
                                        "r2=rank(strength)",       "r3=rank(-change)",
                                        "r4=rank(volume/traded)",  "r5=rank(-(fast/slow-1))"};
