@@ -30,7 +30,7 @@ def with_polars(ticks: str, windows: dict[str, Window], top: int) -> Any:
     price = pl.col("price")
     schema = {"time": pl.Int64, "symbol": pl.Categorical, "price": pl.Float64, "size": pl.Float64}
     bars = (
-        pl.scan_csv(ticks, schema=pl.Schema(schema))
+        pl.scan_csv(ticks, schema_overrides=schema)
         .group_by("symbol", time_ns=pl.col("time") // 60_000_000_000 * 60_000_000_000)
         .agg(
             open=price.first(),
