@@ -4,8 +4,8 @@
 
 /* Plain C starts at once, and the others must be found, opened and given a program. So they pay
  * from about this many seconds of plain C. */
-static const double worth_a_gpu_s = 1.0;
-static const double worth_a_cpu_s = 1.0;
+static const double worth_a_gpu_s = 1.5;
+static const double worth_a_cpu_s = 3.0;
 
 /* Roughly, in plain C. */
 static double nanoseconds_per_row(const tr_node *node)

@@ -70,6 +70,7 @@ void tr_compute_free(tr_compute *compute)
     tr_plan_free(&compute->plan);
     free(compute->interpreter.fields);
     free(compute->interpreter.temporaries);
+    free((void *)compute->interpreter.values);
     free(compute->time_offsets);
     free(compute->lookbacks);
     free(compute->jobs);

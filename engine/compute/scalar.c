@@ -12,6 +12,7 @@ bool tr_interpreter_load(tr_compute *compute, tr_error *err)
     const tr_plan *plan = &compute->plan;
     const tr_rows *rows = &compute->rows;
     if (!TR_GROW(own->fields, own->field_capacity, 2 * plan->field_count * rows->count, err) ||
+        !TR_GROW(own->values, own->value_capacity, plan->temporaries, err) ||
         !TR_GROW(own->temporaries, own->temporary_capacity, plan->temporaries * CHUNK_ROWS, err))
         return false;
     for (size_t field = 0; field < plan->field_count; field++) {
@@ -21,7 +22,9 @@ bool tr_interpreter_load(tr_compute *compute, tr_error *err)
             tr_value value = rows->values[row * rows->field_count + plan->fields[field]];
             tr_fit *fit =
                 &compute->slots.fits[compute->slots.of_row[row] * plan->field_count + field];
-            if (value != TR_UNDEFINED) tr_fit_admit(fit, value);
+            int64_t digits;
+            if (!tr_fit_admit_as_is(fit, value, &digits) && value != TR_UNDEFINED)
+                tr_fit_admit(fit, value);
             values[row] = tr_value_double(value);
             units[row] = fit->outgrown ? 0 : tr_power_of_ten[fit->scale];
         }
@@ -40,32 +43,33 @@ static const double *find_values(const tr_compute *compute, const tr_instruction
     return compute->interpreter.fields + column * compute->rows.count;
 }
 
+/* Leaves values[instruction->out] pointing at the instruction's values for a chunk of rows. */
 static void execute(const tr_compute *compute, const tr_instruction *instruction, size_t first,
-                    tr_operator_rows *rows)
+                    tr_operator_rows *rows, const double **values)
 {
     const tr_term *term = &compute->plan.terms[instruction->term];
-    double *temporaries = compute->interpreter.temporaries;
     const double *found = find_values(compute, instruction);
-    if (found) {
-        memcpy(rows->out, found + first, rows->count * sizeof *found);
-    } else if (term->kind == TR_TERM_CONSTANT) {
+    if (term->kind == TR_TERM_CONSTANT) {
         for (size_t i = 0; i < rows->count; i++)
             rows->out[i] = tr_finite(term->node->value);
-    } else {
+    } else if (!found) {
         double constants[TR_MAX_ARGUMENTS];
         for (size_t i = 0; i < term->op->constant_count; i++)
             constants[i] = tr_term_constant(&compute->plan, term, i);
         for (size_t i = 0; i < term->input_count; i++)
-            rows->inputs[i] = temporaries + (size_t)instruction->in[i] * CHUNK_ROWS;
+            rows->inputs[i] = values[instruction->in[i]];
         rows->constants = constants;
         rows->state_offset = term->state_at;
         term->op->run(rows);
         rows->constants = NULL;
     }
+    values[instruction->out] = found ? found + first : rows->out;
 }
 
 static void run_branch(const tr_compute *compute, const tr_branch *branch)
 {
+    const tr_interpreter *own = &compute->interpreter;
+    const tr_instruction *last = branch->instructions + branch->count - 1;
     double *column = (double *)compute->columns.host + tr_column_at(compute, branch->root);
     double *states[CHUNK_ROWS];
     for (size_t first = 0; first < compute->rows.count; first += CHUNK_ROWS) {
@@ -75,12 +79,13 @@ static void run_branch(const tr_compute *compute, const tr_branch *branch)
             states[i] = (double *)compute->state.host +
                         compute->slots.of_row[first + i] * compute->plan.state_words;
         for (size_t i = first ? branch->constant_count : 0; i + 1 < branch->count; i++) {
-            rows.out =
-                compute->interpreter.temporaries + (size_t)branch->instructions[i].out * CHUNK_ROWS;
-            execute(compute, &branch->instructions[i], first, &rows);
+            rows.out = own->temporaries + (size_t)branch->instructions[i].out * CHUNK_ROWS;
+            execute(compute, &branch->instructions[i], first, &rows, own->values);
         }
         rows.out = column + first;
-        execute(compute, &branch->instructions[branch->count - 1], first, &rows);
+        execute(compute, last, first, &rows, own->values);
+        if (own->values[last->out] != rows.out)
+            memcpy(rows.out, own->values[last->out], rows.count * sizeof *rows.out);
     }
 }
 

@@ -28,6 +28,8 @@ typedef struct {
     size_t field_capacity;
     double *temporaries;
     size_t temporary_capacity;
+    const double **values; /* where each temporary's are: in its own memory, or in a column */
+    size_t value_capacity;
 } tr_interpreter;
 
 /* What brings results back. */

@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,7 @@ def beside_ta_lib(device: Device, symbols: int = 4096, bars: int = 4096) -> None
         )
 
 
-def build_kunquant(formulas: list[str], fields: list[str]) -> Any:
+def build_kunquant(formulas: list[str], fields: list[str], lanes: int) -> Any:
     builder = Builder()
     with builder:
         names = {**vars(Alpha101), **{field: Input(field) for field in fields}}
@@ -65,7 +66,12 @@ def build_kunquant(formulas: list[str], fields: list[str]) -> Any:
         names["returns"] = Alpha101.returns(names["close"])
         for number, formula in enumerate(formulas):
             Output(eval(formula, names), f"f{number}")
-    config = KunCompilerConfig(dtype="double", input_layout="TS", output_layout="TS")
+    config = KunCompilerConfig(
+        dtype="double",
+        blocking_len=lanes,
+        input_layout="STs",
+        output_layout="STs",
+    )
     compiler = cfake.CppCompilerConfig(machine=cfake.NativeCPUFlags())
     return cfake.compileit([("peer", Function(builder.ops), config)], "peer", compiler)
 
@@ -76,14 +82,21 @@ def beside_kunquant(device: Device, symbols: int = 1024, bars: int = 2600) -> No
     job = Job(device, Market(fields), formulas, "alpha101")
     ours = job.seconds()
 
-    library = build_kunquant(formulas, list(fields))
+    # It gets its own layout, in vectors as wide as this processor's, and keeps its fast statistics.
+    lanes = 8 if "avx512f" in Path("/proc/cpuinfo").read_text() else 4
+    blocked = {
+        name: field.reshape(bars, -1, lanes).transpose(1, 0, 2).copy()
+        for name, field in fields.items()
+    }
+    library = build_kunquant(formulas, list(fields), lanes)
     module = library.getModule("peer")
     executor = KunRunner.createMultiThreadExecutor(CORES)
-    results = {f"f{number}": np.zeros((bars, symbols)) for number in range(len(formulas))}
-    theirs = best_seconds(lambda: KunRunner.runGraph(executor, module, fields, 0, bars, results))
+    results = {f"f{number}": np.zeros_like(blocked["close"]) for number in range(len(formulas))}
+    theirs = best_seconds(lambda: KunRunner.runGraph(executor, module, blocked, 0, bars, results))
     for number, formula in enumerate(formulas):
+        found = results[f"f{number}"].transpose(1, 0, 2).reshape(bars, symbols)
         # Values that tie but for rounding may swap ranks.
-        close = np.isclose(job.result(number), results[f"f{number}"], rtol=1e-6, atol=2 / symbols)
+        close = np.isclose(job.result(number), found, rtol=1e-6, atol=2 / symbols)
         assert close[100:].mean() > 0.99, formula
     print(f"\n{symbols} symbols x {bars} bars, doubles, {CORES} cores each.\n")
     print("| work | tickrank | KunQuant | ratio |\n|---|---|---|---|")
