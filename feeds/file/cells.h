@@ -23,7 +23,7 @@ typedef struct {
     size_t count;
     size_t capacity;
     tr_bytes copies; /* cells that had to be rewritten, padded like the text */
-    struct tr_json *json;
+    tr_bytes json_arena;
 } tr_splitter;
 
 typedef struct {
@@ -43,7 +43,6 @@ bool tr_split(tr_splitter *splitter, tr_dialect *dialect, tr_cell text, bool fin
 
 bool tr_split_json(tr_splitter *splitter, tr_dialect *dialect, tr_cell text, bool final,
                    tr_record *record, tr_error *err);
-void tr_json_free(struct tr_json *json);
 
 /* Whether it has nothing but spaces, delimiters and the characters that draw rules and fences. */
 bool tr_is_blank(tr_cell line);

@@ -2,15 +2,13 @@
 #include "feeds/file/cells.h"
 
 #include "engine/base/memory.h"
+#include "feeds/json_parser.h"
 
-#include <stdlib.h>
 #include <string.h>
-#include <yajl/yajl_parse.h>
 
 enum { NO_COLUMN = -1, MAX_DEPTH = 32 };
 
-struct tr_json {
-    yajl_handle handle;
+typedef struct {
     tr_splitter *splitter;
     tr_dialect *dialect;
     tr_error *err;
@@ -22,9 +20,9 @@ struct tr_json {
     /* Where to look first, as keys mostly keep their order. */
     size_t likely_column;
     size_t likely_at;
-};
+} reader;
 
-static bool widen(struct tr_json *json, size_t count)
+static bool widen(reader *json, size_t count)
 {
     tr_splitter *splitter = json->splitter;
     json->failed = !TR_GROW(splitter->cells, splitter->capacity, count, json->err);
@@ -35,7 +33,7 @@ static bool widen(struct tr_json *json, size_t count)
 
 static int on_text(void *context, const char *text, size_t length)
 {
-    struct tr_json *json = context;
+    reader *json = context;
     tr_splitter *splitter = json->splitter;
     if (json->positional && json->depth == 1) {
         json->column = (int)splitter->count;
@@ -67,7 +65,7 @@ static int on_string(void *context, const unsigned char *text, size_t length)
 
 static int on_key(void *context, const unsigned char *key, size_t length)
 {
-    struct tr_json *json = context;
+    reader *json = context;
     tr_dialect *dialect = json->dialect;
     for (size_t tried = 0; tried < dialect->key_count; tried++) {
         if (json->likely_column == dialect->key_count) json->likely_column = json->likely_at = 0;
@@ -90,14 +88,14 @@ static int on_key(void *context, const unsigned char *key, size_t length)
 
 static int on_object(void *context)
 {
-    struct tr_json *json = context;
+    reader *json = context;
     json->column = NO_COLUMN;
     return json->depth++ ? json->depth <= MAX_DEPTH : widen(json, json->dialect->key_count);
 }
 
 static int on_array(void *context)
 {
-    struct tr_json *json = context;
+    reader *json = context;
     json->column = NO_COLUMN;
     json->positional |= json->depth == 0;
     if (json->positional && json->dialect->key_count) return false;
@@ -106,15 +104,9 @@ static int on_array(void *context)
 
 static int on_end(void *context)
 {
-    struct tr_json *json = context;
+    reader *json = context;
     json->values += --json->depth == 0;
     return json->values <= 1;
-}
-
-void tr_json_free(struct tr_json *json)
-{
-    if (json && json->handle) yajl_free(json->handle);
-    free(json);
 }
 
 /* The length of the next item of an array, or of a run of the punctuation between items. */
@@ -144,24 +136,16 @@ static bool parse_value(tr_splitter *splitter, tr_dialect *dialect, tr_cell valu
     static const yajl_callbacks callbacks = {on_null, on_boolean, NULL,      NULL,
                                              on_text, on_string,  on_object, on_key,
                                              on_end,  on_array,   on_end};
-    if (!splitter->json && !(splitter->json = calloc(1, sizeof *splitter->json)))
-        return tr_fail_memory(err);
-    struct tr_json *json = splitter->json;
-    *json = (struct tr_json){json->handle, splitter, dialect, err, .column = NO_COLUMN};
-    if (!json->handle) {
-        if (!(json->handle = yajl_alloc(&callbacks, NULL, json))) return tr_fail_memory(err);
-        yajl_config(json->handle, yajl_allow_multiple_values, 1);
-    }
-    yajl_status status = yajl_parse(json->handle, (const unsigned char *)value.text, value.length);
+    reader json = {splitter, dialect, err, .column = NO_COLUMN};
+    yajl_handle parser = tr_json_parser(&splitter->json_arena, value.length, &callbacks, &json);
+    if (!parser) return tr_fail_memory(err);
+    yajl_status status = yajl_parse(parser, (const unsigned char *)value.text, value.length);
     char last = value.text[value.length - 1];
-    if (status == yajl_status_ok && json->values == 1 && !json->depth &&
-        (last == '}' || last == ']'))
+    if (status == yajl_status_ok && json.values == 1 && !json.depth && (last == '}' || last == ']'))
         return true;
     record->fault = "the row is not valid JSON";
     splitter->count = 0;
-    yajl_free(json->handle);
-    json->handle = NULL;
-    return !json->failed;
+    return !json.failed;
 }
 
 /* Python writes NaN and Infinity bare, which JSON forbids. Blanks them to null in a copy. */

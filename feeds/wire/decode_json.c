@@ -1,11 +1,11 @@
 /* JSON ticks: an object, several in a row, or an array of them. A value is known by its path, such
  * as data.p or data.0, and numbers keep their text. */
 #include "engine/base/memory.h"
+#include "feeds/json_parser.h"
 #include "feeds/wire/decoder.h"
 
 #include <stdio.h>
 #include <strings.h>
-#include <yajl/yajl_parse.h>
 
 enum { MAX_DEPTH = 32, NAMED = 0, UNSEEN = 255 };
 
@@ -54,29 +54,7 @@ typedef struct {
     tr_cell data[3];
 
     char *spare; /* for the tick's strings */
-    char *arena; /* for yajl, which cannot report that an allocation failed */
 } reader;
-
-static void *arena_resize(void *context, void *old, size_t bytes)
-{
-    reader *json = context;
-    size_t *block = (size_t *)json->arena;
-    json->arena += sizeof *block + tr_round_up(bytes, sizeof *block);
-    *block = bytes;
-    if (old) memcpy(block + 1, old, tr_min_size(bytes, ((size_t *)old)[-1]));
-    return block + 1;
-}
-
-static void *arena_take(void *context, size_t bytes)
-{
-    return arena_resize(context, NULL, bytes);
-}
-
-static void arena_release(void *context, void *block)
-{
-    (void)context;
-    (void)block;
-}
 
 static void set_last_step(reader *json, const char *step, size_t length)
 {
@@ -234,19 +212,14 @@ bool tr_decode_json(tr_decoder *decoder, tr_cell topic, tr_cell body, tr_error *
     static const yajl_callbacks callbacks = {on_null, on_boolean, NULL,      NULL,
                                              on_text, on_string,  on_object, on_key,
                                              on_end,  on_array,   on_end};
-    /* yajl has two buffers that double until they hold a token: under four times its size each. */
-    tr_bytes_clear(&decoder->scratch);
     tr_bytes_clear(&decoder->cells);
     reader json = {.decoder = decoder,
                    .err = err,
                    .topic = topic,
                    .body = body,
-                   .spare = tr_bytes_extend(&decoder->cells, body.length),
-                   .arena = tr_bytes_extend(&decoder->scratch, 8 * body.length + 16384)};
-    if (!json.spare || !json.arena) return tr_fail_memory(err);
-    json.parser = yajl_alloc(
-        &callbacks, &(yajl_alloc_funcs){arena_take, arena_resize, arena_release, &json}, &json);
-    yajl_config(json.parser, yajl_allow_multiple_values, 1);
+                   .spare = tr_bytes_extend(&decoder->cells, body.length)};
+    json.parser = tr_json_parser(&decoder->scratch, body.length, &callbacks, &json);
+    if (!json.spare || !json.parser) return tr_fail_memory(err);
     yajl_config(json.parser, yajl_dont_validate_strings, 1);
     bool whole =
         yajl_parse(json.parser, (const unsigned char *)body.text, body.length) == yajl_status_ok &&
