@@ -23,14 +23,6 @@ const tr_calendar *tr_input_calendar(const tr_input *input);
 /* A guess from the sizes, at least 1. */
 uint64_t tr_input_estimated_rows(const tr_input *input);
 
-typedef struct {
-    const char *file;
-    uint64_t line;
-    const char *cause;
-    const char *text; /* the row's start, not NUL-terminated */
-    size_t text_length;
-} tr_bad_row;
-
 /* Every callback runs on the calling thread. */
 typedef struct {
     const tr_layout *layout; /* the fields wanted, by name; one that the input lacks is undefined */

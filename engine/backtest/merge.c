@@ -2,6 +2,7 @@
  * the shards hold every row that one run would have stored. */
 #include "engine/backtest/walk.h"
 #include "engine/base/memory.h"
+#include "engine/store/result_tables.h"
 
 #include <stdlib.h>
 
@@ -139,10 +140,19 @@ static bool copy(merger *m, const char *table, const char *test, int64_t number,
     return ok;
 }
 
+/* Every shard has read the same input. */
+static bool copy_bad_rows(merger *m, tr_error *err)
+{
+    return !tr_settings_get(&m->record.settings, "skip-bad") ||
+           (tr_run_create_from_schema(m->study->run, "bad_rows", "_bad_rows", NULL, err) &&
+            copy(m, "bad_rows", "TRUE", 0, err));
+}
+
 static bool copy_sets(merger *m, tr_error *err)
 {
-    if (m->shard == 0 && !(copy(m, "bars", "TRUE", 0, err) && copy(m, "folds", "TRUE", 0, err) &&
-                           copy(m, "summary", "portfolio = 'benchmark'", 0, err)))
+    if (m->shard == 0 &&
+        !(copy(m, "bars", "TRUE", 0, err) && copy(m, "folds", "TRUE", 0, err) &&
+          copy(m, "summary", "portfolio = 'benchmark'", 0, err) && copy_bad_rows(m, err)))
         return false;
     if (!copy(m, "sets", "TRUE", 0, err)) return false;
     m->insert = tr_walk_prepare_offer(m->study->run, err);

@@ -22,4 +22,12 @@ bool tr_notes_add(tr_notes *notes, const char *cause, uint64_t count, tr_error *
                   const char *format, ...) TR_PRINTF(5);
 void tr_notes_free(tr_notes *notes);
 
+typedef struct {
+    const char *file;
+    uint64_t line;
+    const char *cause;
+    const char *text; /* the row's start, not NUL-terminated */
+    size_t text_length;
+} tr_bad_row;
+
 #endif

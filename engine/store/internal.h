@@ -29,7 +29,8 @@ struct tr_run {
     tr_run_record current; /* the run being written, with the settings of this pass */
     int64_t pass;
     int64_t started_ns;
-    bool is_draft; /* no view shows what it commits */
+    sqlite3_stmt *hold_bad_row; /* NULL unless they are expected */
+    bool is_draft;              /* no view shows what it commits */
     bool views_changed;
     bool settings_recorded;
 };
@@ -44,6 +45,16 @@ bool tr_store_drop_run(sqlite3 *db, int64_t run, tr_error *err);
 
 /* Inside a transaction. Writes this pass into the catalog. */
 bool tr_run_record_pass(tr_run *run, const tr_run_report *report, tr_error *err);
+
+/* A bad row may be any bytes, and clients fail on text that is not UTF-8. Long texts are cut. */
+enum { TR_READABLE_BYTES = 1024 };
+typedef struct {
+    char text[TR_READABLE_BYTES + 8];
+} tr_readable;
+tr_readable tr_make_readable(const char *text, size_t length);
+
+/* Inside a transaction. Moves the rows of tr_run_add_bad_row into the run. */
+bool tr_run_store_bad_rows(tr_run *run, tr_error *err);
 
 /* Checksummed blobs by name. Loading one that is not there adds nothing. */
 bool tr_run_save_blob(tr_run *run, const char *name, const void *data, size_t bytes, tr_error *err);

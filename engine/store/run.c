@@ -80,6 +80,7 @@ void tr_run_close(tr_run *run)
         tr_sql_roll_back(run->db);
         drop_own_draft(run);
     }
+    sqlite3_finalize(run->hold_bad_row);
     tr_store_close(run->db);
     tr_claim_release(&run->claim);
     tr_settings_free(&run->published.settings);
@@ -224,6 +225,7 @@ static bool create_views(tr_run *run, tr_error *err)
 
 bool tr_run_publish(tr_run *run, const tr_run_report *report, tr_error *err)
 {
+    if (!tr_run_store_bad_rows(run, err)) return false;
     if (run->is_draft &&
         !(drop_named(run->db, run->name, "= 'published'", err) &&
           tr_sql_run(run->db, err, "UPDATE tickrank_runs SET status = 'published' WHERE id = %lld",

@@ -83,6 +83,12 @@ const char *tr_run_prefix(const tr_run *run);
  * publication on. Adding it again changes it. A name that something else has is refused. */
 bool tr_run_add_view(tr_run *run, const char *suffix, const char *select, tr_error *err);
 
+/* For a run with no tr_writer. If `settings` have skip-bad, the rows added from now on, and no
+ * earlier ones, are in the view NAME_bad_rows from the next publication. Either call may come
+ * before the start, but a rollback undoes both. */
+bool tr_run_expect_bad_rows(tr_run *run, const tr_settings *settings, tr_error *err);
+bool tr_run_add_bad_row(tr_run *run, const tr_bad_row *row, tr_error *err);
+
 /* What a pass has done so far. */
 typedef struct {
     const char *device;

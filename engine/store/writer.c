@@ -10,7 +10,6 @@
 
 enum {
     MAX_COLUMNS = 1996, /* SQLite's 2,000, less the keys */
-    MAX_TEXT_BYTES = 1024,
     DRAFT_COMMIT_BYTES = 16 << 20,
     WAL_CHECKPOINT_PAGES = (8 << 20) / TR_PAGE_BYTES,
     WAL_HELD_PAGES = (32 << 20) / TR_PAGE_BYTES,
@@ -323,21 +322,9 @@ bool tr_writer_add_late(tr_writer *writer, int64_t time_ns, const char *symbol, 
     return send_message(writer, LATE, err);
 }
 
-/* A bad row may be any bytes, and clients fail on text that is not UTF-8. */
 static void add_readable(tr_bytes *message, const char *text, size_t length)
 {
-    char readable[MAX_TEXT_BYTES + 8];
-    size_t used = 0;
-    for (size_t i = 0, step; i < length && used < MAX_TEXT_BYTES; i += step ? step : 1) {
-        step = text[i] == '\t' ? 1 : tr_printable_length(text + i, length - i);
-        if (step)
-            memcpy(readable + used, text + i, step);
-        else
-            sqlite3_snprintf(5, readable + used, "\\x%02x", (unsigned char)text[i]);
-        used += step ? step : 4;
-    }
-    readable[used] = '\0';
-    add_text(message, readable);
+    add_text(message, tr_make_readable(text, length).text);
 }
 
 bool tr_writer_add_bad_row(tr_writer *writer, const char *source, uint64_t line, const char *cause,

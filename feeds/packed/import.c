@@ -45,6 +45,12 @@ static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
            report_progress(job, tr_input_progress(job->input), err);
 }
 
+static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)
+{
+    const importer *job = context;
+    return tr_run_add_bad_row(job->run, row, err);
+}
+
 static bool join_stored_layout(importer *job, tr_error *err)
 {
     const tr_layout *offered = tr_bars_layout(job->bars);
@@ -75,6 +81,7 @@ static bool start(void *context, tr_error *err)
     job->merge =
         (tr_history_merge){.run = job->run, .layout = &job->layout, .symbols = job->symbols};
     if (!make_bars(job, err) || !tr_run_start(job->run, job->mode, false, &job->settings, err) ||
+        !tr_run_expect_bad_rows(job->run, &job->settings, err) ||
         !tr_sql_begin(tr_run_db(job->run), err))
         return false;
     if (job->mode == TR_RUN_CONTINUE) return join_stored_layout(job, err);
@@ -156,6 +163,7 @@ bool tr_import(const tr_settings *settings, const tr_job_hooks *hooks, tr_import
                                                .device = job.device,
                                                .on_rows = take_rows,
                                                .on_restart = start,
+                                               .on_bad_row = take_bad_row,
                                                .context = &job},
                             err) &&
               tr_bars_close(job.bars, INT64_MAX, err) && tr_history_finish(&job.merge, err) &&

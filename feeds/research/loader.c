@@ -32,7 +32,14 @@ static bool restart(void *context, tr_error *err)
 {
     tr_loader *loader = context;
     loader->study->rows_read = loader->market->rows.count = 0;
-    return start_bars(loader, &loader->wanted, err);
+    return start_bars(loader, &loader->wanted, err) &&
+           tr_run_expect_bad_rows(loader->study->run, loader->study->settings, err);
+}
+
+static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)
+{
+    const tr_loader *loader = context;
+    return tr_run_add_bad_row(loader->study->run, row, err);
 }
 
 static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
@@ -64,7 +71,7 @@ static bool choose_fields(tr_loader *loader, tr_error *err)
     bool ok = tr_settings_get(loader->study->settings, "bar")
                   ? tr_layout_narrow(offered, graph, &loader->wanted, err)
                   : narrow(offered, graph, &loader->wanted, err);
-    ok = ok && restart(loader, err) &&
+    ok = ok && start_bars(loader, &loader->wanted, err) &&
          narrow(tr_bars_layout(loader->bars), graph, &market->layout, err);
     market->rows.field_count = loader->projected.field_count = market->layout.field_count;
     return ok;
@@ -122,8 +129,10 @@ bool tr_loader_read(tr_loader *loader, tr_error *err)
                               .device = study->device,
                               .on_rows = take_rows,
                               .on_restart = restart,
+                              .on_bad_row = take_bad_row,
                               .context = loader};
-    if (!tr_input_read(loader->input, &reader, err) || !tr_bars_close(loader->bars, INT64_MAX, err))
+    if (!tr_run_expect_bad_rows(study->run, study->settings, err) ||
+        !tr_input_read(loader->input, &reader, err) || !tr_bars_close(loader->bars, INT64_MAX, err))
         return false;
     if (loader->market->rows.count == 0 && loader->end_ns != INT64_MAX)
         return tr_fail(err, "the input has no bar until --end");

@@ -23,8 +23,8 @@ bool tr_loader_open(tr_loader *loader, tr_study *study, tr_market *market,
                     const tr_backtest_plan *plan, const tr_research_hooks *hooks, tr_error *err);
 void tr_loader_free(tr_loader *loader);
 
-/* Fills the market, and adds to the study's notes and settings. The study needs its device by now.
- */
+/* Fills the market, and adds to the study's notes and settings. The study needs its device and
+ * its run by now. */
 bool tr_loader_read(tr_loader *loader, tr_error *err);
 
 #endif

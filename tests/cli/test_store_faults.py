@@ -117,6 +117,28 @@ def test_a_bad_last_row_loses_nothing(db, inputs, flags):
     assert query(db, "select count(*) from tickrank_runs") == [(1,)]
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["import"],
+        ["profile", "--step=1"],
+        ["factor", "--score=close"],
+        ["backtest", "--signal=close>k", "--param=k=1,2", "--shard=1/1"],
+    ],
+    ids=lambda command: command[0],
+)
+def test_every_command_records_a_skipped_row_once(tmp_path, command):
+    header, lines = market("--symbols=50", "--rows=100000", "--bar=1d")
+    # The last row is out of order, so the input is read twice.
+    lines = [*lines[1:300], "2024-01-02,AAA,1,1,1,1\x1b2,1\n", *lines[300:], lines[0]]
+    source, db = write(tmp_path / "in.csv", header, lines), tmp_path / "out.db"
+    tickrank(*command, source, "--skip-bad", "--db", db, "--name=a")
+    if command[0] == "backtest":
+        tickrank("merge", db, "--db", db := tmp_path / "merged.db", "--name=a")
+    recorded = query(db, "select pass, source, line, text from a_bad_rows")
+    assert recorded == [(1, str(source), 301, "2024-01-02,AAA,1,1,1,1\\x1b2,1")]
+
+
 @pytest.mark.parametrize("flags", PASSES)
 def test_a_full_disk_is_an_error_and_loses_nothing(db, inputs, flags):
     def limit():

@@ -77,6 +77,12 @@ static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
            (job->csv || tr_profile_tables_commit(&job->tables, err)) && show_progress(job, err);
 }
 
+static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)
+{
+    const profile_job *job = context;
+    return job->csv || tr_run_add_bad_row(job->tables.run, row, err);
+}
+
 static bool start(void *context, tr_error *err)
 {
     profile_job *job = context;
@@ -86,6 +92,7 @@ static bool start(void *context, tr_error *err)
     tr_profile_tables_close(&job->tables);
     tr_run_mode mode = tr_settings_get(job->settings, "replace") ? TR_RUN_REPLACE : TR_RUN_NEW;
     return tr_run_start(job->tables.run, mode, false, job->settings, err) &&
+           tr_run_expect_bad_rows(job->tables.run, job->settings, err) &&
            tr_profile_tables_open(&job->tables, err);
 }
 
@@ -173,6 +180,7 @@ static bool work(profile_job *job, tr_error *err)
                               .device = job->device,
                               .on_rows = take_rows,
                               .on_restart = job->csv ? NULL : start,
+                              .on_bad_row = take_bad_row,
                               .context = job};
     if (!start(job, err) || !tr_input_read(job->input, &reader, err) ||
         !tr_input_report(job->input, &job->notes, err) ||
