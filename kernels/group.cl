@@ -50,10 +50,10 @@ TR_INLINE uint tr_team_running_sum(uint number)
     TR_UNROLL
     for (uint step = 1; step < TR_TEAM; step *= 2)
         __asm__ volatile("{ .reg .pred found; .reg .u32 lower;"
-                     "shfl.sync.up.b32 lower|found, %0, %1, 0, -1;"
-                     "@found add.u32 %0, %0, lower; }"
-                     : "+r"(number)
-                     : "r"(step));
+                         "shfl.sync.up.b32 lower|found, %0, %1, 0, -1;"
+                         "@found add.u32 %0, %0, lower; }"
+                         : "+r"(number)
+                         : "r"(step));
     return number;
 }
 
@@ -70,10 +70,10 @@ TR_INLINE uint tr_team_match(uint byte, __local uint *scratch)
     for (uint bit = 1; bit < 256; bit *= 2) {
         uint alike;
         __asm__ volatile("{ .reg .pred set; setp.ne.u32 set, %1, 0;"
-                     "vote.sync.ballot.b32 %0, set, -1;"
-                     "@!set not.b32 %0, %0; }"
-                     : "=r"(alike)
-                     : "r"(byte & bit));
+                         "vote.sync.ballot.b32 %0, set, -1;"
+                         "@!set not.b32 %0, %0; }"
+                         : "=r"(alike)
+                         : "r"(byte & bit));
         peers &= alike;
     }
     tr_team_sync();
@@ -163,20 +163,20 @@ TR_INLINE uint tr_team_match(uint byte, __local uint *scratch)
 
 /* The sum of the numbers of earlier work-items. Syncs the group, which must sync again before
  * `scratch` is next used. */
-#define TR_DEFINE_SCAN(name, type) \
-TR_INLINE type name(type number, type *total, __local type *scratch) \
-{ \
-    type running = scratch[tr_item()] = number; \
-    tr_group_sync(); \
-    for (uint step = 1; step < TR_GROUP; step *= 2) { \
-        running += tr_item() >= step ? scratch[tr_item() - step] : 0; \
-        tr_group_sync(); \
-        scratch[tr_item()] = running; \
-        tr_group_sync(); \
-    } \
-    *total = scratch[TR_GROUP - 1]; \
-    return running - number; \
-}
+#define TR_DEFINE_SCAN(name, type)                                        \
+    TR_INLINE type name(type number, type *total, __local type *scratch)  \
+    {                                                                     \
+        type running = scratch[tr_item()] = number;                       \
+        tr_group_sync();                                                  \
+        for (uint step = 1; step < TR_GROUP; step *= 2) {                 \
+            running += tr_item() >= step ? scratch[tr_item() - step] : 0; \
+            tr_group_sync();                                              \
+            scratch[tr_item()] = running;                                 \
+            tr_group_sync();                                              \
+        }                                                                 \
+        *total = scratch[TR_GROUP - 1];                                   \
+        return running - number;                                          \
+    }
 
 TR_DEFINE_SCAN(tr_group_scan, uint)
 TR_DEFINE_SCAN(tr_group_wide_scan, long)

@@ -1,5 +1,5 @@
-/* The device's part of a histogram: gather the values into their segments as bins, sort each segment
- * by the bits in use, and count the runs of equal bins. */
+/* The device's part of a histogram: gather the values into their segments as bins, sort each
+ * segment by the bits in use, and count the runs of equal bins. */
 #ifndef TR_COUNTER_H
 #define TR_COUNTER_H
 
@@ -36,6 +36,7 @@ bool tr_counter_count(tr_bin_counter *counter, tr_error *err);
 
 /* The runs are in the order of segment and bin, with an empty one after the last, and are borrowed
  * until the next load. A key is the bin less its segment's lowest. */
-bool tr_counter_fetch(tr_bin_counter *counter, const tr_key_run **runs, size_t *count, tr_error *err);
+bool tr_counter_fetch(tr_bin_counter *counter, const tr_key_run **runs, size_t *count,
+                      tr_error *err);
 
 #endif

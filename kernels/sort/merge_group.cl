@@ -21,8 +21,7 @@ TR_INLINE uint local_co_rank(__local const tr_key *orders, tr_runs runs, uint at
 
 /* This work-item's share of a merge: the orders, and their places in `orders`. What it gives for
  * positions beyond the runs means nothing. */
-TR_INLINE void merge_share(__local const tr_key *orders, tr_runs runs, tr_key *merged,
-                               uint *places)
+TR_INLINE void merge_share(__local const tr_key *orders, tr_runs runs, tr_key *merged, uint *places)
 {
     uint at = min(tr_item() * TR_ITEMS, runs.end);
     uint left = local_co_rank(orders, runs, at);

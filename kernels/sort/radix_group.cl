@@ -22,7 +22,7 @@ TR_INLINE uint first_held(uint rows)
 /* Gives each key its place in the tile's stable order by digit, and work-item d the place where
  * digit d starts. Keys beyond `length` stay last. */
 TR_INLINE uint place_keys(const tr_key *keys, uint *places, uint rows, uint length,
-                              tr_digit_place place, __local workspace *space, __local uint *scratch)
+                          tr_digit_place place, __local workspace *space, __local uint *scratch)
 {
     __local uint *counts = space->counts[tr_item() / TR_TEAM];
     uint lane = tr_item() % TR_TEAM;

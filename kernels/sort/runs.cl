@@ -40,7 +40,8 @@ TR_INLINE long2 sum_earlier_chunks(__global const long2 *sums, __local long *scr
 /* Scans a row's runs and weights as one number, with the runs in its low bits. */
 #define RUN_BITS 16
 
-/* The last run is followed by an empty one, and `run_count` leaves that out. Runs beyond `room` are only counted. */
+/* The last run is followed by an empty one, and `run_count` leaves that out. Runs beyond `room` are
+ * only counted. */
 TR_KERNEL list_runs(__global const tr_key *keys, __global const int *weights, uint count,
                     uint chunk, __global const long2 *sums, __global tr_key_run *runs, ulong room,
                     __global uint *run_count)

@@ -8,8 +8,7 @@ TR_INLINE uint4 quad_at(__global const uint *numbers, uint at, uint end)
                    at + 2 < end ? numbers[at + 2] : 0, 0);
 }
 
-TR_INLINE uint group_sum(__global const uint *numbers, uint begin, uint end,
-                             __local uint *scratch)
+TR_INLINE uint group_sum(__global const uint *numbers, uint begin, uint end, __local uint *scratch)
 {
     uint4 sums = 0;
     for (uint at = begin + 4 * tr_item(); at < end; at += 4 * TR_GROUP)

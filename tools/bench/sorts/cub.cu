@@ -70,9 +70,10 @@ double sort_words(bool by_merging, void *host_keys, int count)
 {
     device_array<uint32_t> keys(count, host_keys), sorted(count);
     double seconds = best_seconds([&](void *scratch, size_t &bytes) {
-        return by_merging ? cub::DeviceMergeSort::StableSortKeysCopy(scratch, bytes, keys.at,
-                                                                     sorted.at, count, std::less<>())
-                          : cub::DeviceRadixSort::SortKeys(scratch, bytes, keys.at, sorted.at, count);
+        return by_merging
+                   ? cub::DeviceMergeSort::StableSortKeysCopy(scratch, bytes, keys.at, sorted.at,
+                                                              count, std::less<>())
+                   : cub::DeviceRadixSort::SortKeys(scratch, bytes, keys.at, sorted.at, count);
     });
     sorted.copy_to(host_keys);
     return seconds;
@@ -162,7 +163,8 @@ double cub_sort_segments(const double *host_keys, size_t count, size_t length, d
 
 double cub_sort(bool by_merging, void *keys, uint32_t *values, size_t count)
 {
-    return values ? sort_pairs(by_merging, keys, values, count) : sort_words(by_merging, keys, count);
+    return values ? sort_pairs(by_merging, keys, values, count)
+                  : sort_words(by_merging, keys, count);
 }
 
 double cub_profile(const cub_ticks *ticks, size_t most_runs, uint32_t *host_keys,
@@ -185,11 +187,11 @@ double cub_profile(const cub_ticks *ticks, size_t most_runs, uint32_t *host_keys
         cub::DoubleBuffer<int> both_sizes(gathered.at, spare_gathered.at);
         size_t sort_bytes = bytes;
         check(by_radix ? cub::DeviceSegmentedRadixSort::SortPairs(
-                             scratch, sort_bytes, both_keys, both_sizes, count, segments, offsets.at,
-                             offsets.at + 1, 0, ticks->key_bits)
+                             scratch, sort_bytes, both_keys, both_sizes, count, segments,
+                             offsets.at, offsets.at + 1, 0, ticks->key_bits)
                        : cub::DeviceSegmentedSort::SortPairs(scratch, sort_bytes, both_keys,
-                                                             both_sizes, count, segments, offsets.at,
-                                                             offsets.at + 1));
+                                                             both_sizes, count, segments,
+                                                             offsets.at, offsets.at + 1));
         cudaError_t status = cub::DeviceReduce::ReduceByKey(
             scratch, bytes, both_keys.Current(), run_keys.at,
             thrust::make_transform_iterator(both_sizes.Current(), one_tick()), totals.at,

@@ -2,7 +2,7 @@
 #include "tools/bench/sorts/bench.h"
 
 double time_ranks(tr_stream *stream, const double *values, size_t count, size_t symbols,
-                         size_t job_count, double *ranks)
+                  size_t job_count, double *ranks)
 {
     tr_error err;
     tr_buffer columns = {0};
