@@ -56,6 +56,9 @@ static void forget_lookbacks(tr_compute *compute)
 void tr_compute_free(tr_compute *compute)
 {
     if (!compute) return;
+    /* After a failure, queued writes may still be reading the kernels' tables. */
+    tr_error ignored;
+    tr_stream_wait(&compute->stream, &ignored);
     tr_kernels_free(&compute->kernels);
     tr_block_free(&compute->block, &compute->stream);
     tr_fetcher_free(&compute->fetcher, &compute->stream);
