@@ -1,7 +1,7 @@
 /* The numbers in generated kernels. A plan that varies reads them from the kernels' `settings`, so
  * that it is compiled once. In any other they are literals. */
-#ifndef TR_NUMBERS_H
-#define TR_NUMBERS_H
+#ifndef TR_COMPUTE_NUMBERS_H
+#define TR_COMPUTE_NUMBERS_H
 
 #include "engine/compute/plan.h"
 

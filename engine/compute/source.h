@@ -1,6 +1,6 @@
 /* Writes a plan as OpenCL C. Only operators' names and numbers reach the text, never a user's. */
-#ifndef TR_SOURCE_H
-#define TR_SOURCE_H
+#ifndef TR_COMPUTE_SOURCE_H
+#define TR_COMPUTE_SOURCE_H
 
 #include "engine/compute/plan.h"
 

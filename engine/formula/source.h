@@ -1,6 +1,6 @@
 /* Places in the text of formulas, and errors that point at them. */
-#ifndef TR_SOURCE_H
-#define TR_SOURCE_H
+#ifndef TR_FORMULA_SOURCE_H
+#define TR_FORMULA_SOURCE_H
 
 #include "engine/base/error.h"
 

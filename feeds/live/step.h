@@ -1,7 +1,7 @@
 /* One turn of the live loop: what arrived, and what was decided about it. The journal keeps steps,
  * and recovery applies them again, so it repeats every decision without asking the clock. */
-#ifndef TR_STEP_H
-#define TR_STEP_H
+#ifndef TR_LIVE_STEP_H
+#define TR_LIVE_STEP_H
 
 #include "engine/base/rows.h"
 
