@@ -2,10 +2,14 @@
  *
  *     u64 version, the layout, u64 rows, u64 times, u64 lanes
  *     i64 time_ns[times], u32 rows_at[times]
- *     u32 lane[rows]        each row's symbol; the longest lanes come first, so that little is
- * padding a sized name for each lane a sized section for each field, which holds for every four
- * lanes u8 scale[4], i32 digits[length][4]     INT32_MIN is undefined; or, where they do not fit,
- *         u8 wide[4] = 255, tr_value[length][4]
+ *     u32 lane[rows]: each row's symbol, longest lanes first so that little is padding
+ *     a sized name for each lane
+ *     a sized section for each field
+ *
+ * For every four lanes, a section holds the first of these that fits:
+ *
+ *     u8 scale[4], i32 digits[length][4], in which INT32_MIN is undefined
+ *     u8 wide[4] = 255, tr_value[length][4]
  */
 #ifndef TR_PACKED_BLOCK_H
 #define TR_PACKED_BLOCK_H
@@ -14,14 +18,14 @@
 #include "engine/base/symbols.h"
 
 /* Adds at least one row, in time order. */
-bool tr_block_pack(const tr_rows *rows, const tr_layout *layout, const tr_symbols *symbols,
-                   tr_bytes *out, tr_error *err);
+bool tr_pack_rows(const tr_rows *rows, const tr_layout *layout, const tr_symbols *symbols,
+                  tr_bytes *out, tr_error *err);
 
 /* Replaces `rows` with the block's, in the fields of `layout`; those it lacks are undefined. Any
  * bytes are safe to give. */
-bool tr_block_unpack(const void *data, size_t bytes, const tr_layout *layout, tr_symbols *symbols,
-                     tr_rows *rows, tr_error *err);
+bool tr_unpack_rows(const void *data, size_t bytes, const tr_layout *layout, tr_symbols *symbols,
+                    tr_rows *rows, tr_error *err);
 
-enum { TR_BLOCK_VERSION = 1, TR_BLOCK_WIDE = 255, TR_QUAD = 4 };
+enum { TR_PACKED_VERSION = 1, TR_PACKED_WIDE = 255, TR_PACKED_QUAD = 4 };
 
 #endif

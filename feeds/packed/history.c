@@ -27,7 +27,7 @@ bool tr_history_unpack(sqlite3_stmt *row, const tr_layout *layout, tr_symbols *s
     if (!data || XXH3_64bits(data, bytes) != (uint64_t)sqlite3_column_int64(row, 0))
         return tr_fail(err, "a packed block is damaged; import the history again with --replace");
     rows->field_count = layout->field_count;
-    return tr_block_unpack(data, bytes, layout, symbols, rows, err);
+    return tr_unpack_rows(data, bytes, layout, symbols, rows, err);
 }
 
 /* Enough rows of each symbol that its name is a small part of the block. */
@@ -43,7 +43,7 @@ static bool write_block(tr_history_merge *merge, tr_error *err)
     tr_bytes *packed = &merge->packed;
     if (!rows->count) return true;
     tr_bytes_clear(packed);
-    if (!tr_block_pack(rows, merge->layout, merge->symbols, packed, err)) return false;
+    if (!tr_pack_rows(rows, merge->layout, merge->symbols, packed, err)) return false;
     sqlite3_stmt *insert =
         tr_sql_prepare(tr_run_db(merge->run), err, "INSERT INTO %sblocks VALUES (?,?,?,?,?)",
                        tr_run_prefix(merge->run));

@@ -71,8 +71,8 @@ static bool place_rows(unpacker *u, tr_error *err)
 {
     size_t slot_count = 0;
     for (size_t i = 0; i < u->lane_count; i++) {
-        u->lanes[i].next_slot = i % TR_QUAD ? u->lanes[i - 1].next_slot + 1 : slot_count;
-        if (i % TR_QUAD == 0) slot_count += (size_t)TR_QUAD * u->lanes[i].length;
+        u->lanes[i].next_slot = i % TR_PACKED_QUAD ? u->lanes[i - 1].next_slot + 1 : slot_count;
+        if (i % TR_PACKED_QUAD == 0) slot_count += (size_t)TR_PACKED_QUAD * u->lanes[i].length;
     }
     u->row_at = malloc((slot_count + 1) * sizeof *u->row_at);
     if (!u->row_at) return tr_fail_memory(err);
@@ -82,7 +82,7 @@ static bool place_rows(unpacker *u, tr_error *err)
     for (uint32_t row = 0; row < row_count; row++) {
         lane *of = &u->lanes[u32_at(u->lane_numbers, row)];
         u->row_at[of->next_slot] = row;
-        of->next_slot += TR_QUAD;
+        of->next_slot += TR_PACKED_QUAD;
     }
     return true;
 }
@@ -119,7 +119,7 @@ static tr_value wide_value(const char *at)
 
 /* tr_value_from_decimal, four at a time and with no branch. Multiplying by the inverse of 5 and
  * rotating divides a multiple of 10 by 10, and makes any other number larger than 2^32 / 10. */
-static void decimal_values(int4 digits, int4 scale, int most_scale, tr_value out[TR_QUAD])
+static void decimal_values(int4 digits, int4 scale, int most_scale, tr_value out[TR_PACKED_QUAD])
 {
     int4 undefined = digits == INT32_MIN;
     int4 negative = digits >> 31;
@@ -142,12 +142,12 @@ static bool read_quad(unpacker *u, size_t field, const uint32_t *row_at, size_t 
                       tr_error *err)
 {
     tr_cursor *section = &u->sections[field];
-    uint8_t scales[TR_QUAD];
-    tr_cursor_read(section, scales, TR_QUAD);
+    uint8_t scales[TR_PACKED_QUAD];
+    tr_cursor_read(section, scales, TR_PACKED_QUAD);
     int most_scale = 0;
-    for (size_t i = 0; i < TR_QUAD; i++)
+    for (size_t i = 0; i < TR_PACKED_QUAD; i++)
         if (scales[i] > most_scale) most_scale = scales[i];
-    bool wide = most_scale == TR_BLOCK_WIDE;
+    bool wide = most_scale == TR_PACKED_WIDE;
     const char *at = tr_cursor_take(section, slot_count * (wide ? 8 : 4));
     if (section->failed || (!wide && most_scale > TR_MAX_SCALE)) return damaged(err);
 
@@ -156,13 +156,13 @@ static bool read_quad(unpacker *u, size_t field, const uint32_t *row_at, size_t 
     int4 scale = {scales[0], scales[1], scales[2], scales[3]};
     for (size_t slot = 0; wide && slot < slot_count; slot++)
         out[row_at[slot] * stride] = wide_value(at + slot * 8);
-    for (size_t slot = 0; !wide && slot < slot_count; slot += TR_QUAD) {
+    for (size_t slot = 0; !wide && slot < slot_count; slot += TR_PACKED_QUAD) {
         int4 digits;
-        tr_value values[TR_QUAD];
+        tr_value values[TR_PACKED_QUAD];
         memcpy(&digits, at + slot * 4, sizeof digits);
         decimal_values(digits, scale, most_scale, values);
 #pragma GCC unroll 4
-        for (size_t i = 0; i < TR_QUAD; i++)
+        for (size_t i = 0; i < TR_PACKED_QUAD; i++)
             out[row_at[slot + i] * stride] = values[i];
     }
     return true;
@@ -172,8 +172,8 @@ static bool read_quad(unpacker *u, size_t field, const uint32_t *row_at, size_t 
 static bool read_values(unpacker *u, tr_error *err)
 {
     const uint32_t *row_at = u->row_at;
-    for (size_t quad = 0; quad < u->lane_count; quad += TR_QUAD) {
-        size_t slot_count = (size_t)TR_QUAD * u->lanes[quad].length;
+    for (size_t quad = 0; quad < u->lane_count; quad += TR_PACKED_QUAD) {
+        size_t slot_count = (size_t)TR_PACKED_QUAD * u->lanes[quad].length;
         for (size_t field = 0; field < u->rows->field_count; field++)
             if (u->sections[field].at && !read_quad(u, field, row_at, slot_count, err))
                 return false;
@@ -206,12 +206,12 @@ static bool check_closes(const tr_rows *rows, int close, tr_error *err)
     return true;
 }
 
-bool tr_block_unpack(const void *data, size_t bytes, const tr_layout *layout, tr_symbols *symbols,
-                     tr_rows *rows, tr_error *err)
+bool tr_unpack_rows(const void *data, size_t bytes, const tr_layout *layout, tr_symbols *symbols,
+                    tr_rows *rows, tr_error *err)
 {
     unpacker u = {.in = {data, bytes, false}, .rows = rows};
     tr_layout stored;
-    if (tr_cursor_u64(&u.in) != TR_BLOCK_VERSION || !tr_layout_restore(&stored, &u.in, err))
+    if (tr_cursor_u64(&u.in) != TR_PACKED_VERSION || !tr_layout_restore(&stored, &u.in, err))
         return damaged(err);
     bool ok = read_keys(&u, symbols, err) && find_sections(&u, &stored, layout, err) &&
               read_values(&u, err) && check_closes(rows, tr_layout_find(layout, "close"), err);

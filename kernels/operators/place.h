@@ -37,8 +37,8 @@ typedef struct {
 /* A block window is written as two pieces with no loop in them, so that a CPU can run each for
  * four symbols at once:
  *
- *     void tr_turn_NAME(head, ring, int i, tr_given)     makes slot i a suffix, from n - 1 down to
- * 1 double tr_at_NAME(head, ring, tr_place, tr_given)  takes the value in and gives the result
+ *     void tr_turn_NAME(head, ring, int i, tr_given)     makes slot i a suffix, for n - 1 to 1
+ *     double tr_at_NAME(head, ring, tr_place, tr_given)  takes the value in and gives the result
  *
  * While it turns, the head's prefix is free to hold the suffix so far. This is the whole step. */
 #define TR_BLOCK_STEP(name, ...)                                      \

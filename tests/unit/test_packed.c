@@ -48,8 +48,8 @@ static void rows_come_back_with_the_same_bits(void **state)
     for (size_t count = 1; count < 600; count += 1 + count / 8) {
         tr_rows rows = make_rows(count, count, symbols);
         tr_bytes packed = {0};
-        assert_true(tr_block_pack(&rows, &layout, symbols, &packed, &err));
-        assert_true(tr_block_unpack(packed.data, packed.length, &wanted, symbols, &got, &err));
+        assert_true(tr_pack_rows(&rows, &layout, symbols, &packed, &err));
+        assert_true(tr_unpack_rows(packed.data, packed.length, &wanted, symbols, &got, &err));
         assert_int_equal(got.count, count);
         assert_memory_equal(got.time_ns, rows.time_ns, count * sizeof *rows.time_ns);
         assert_memory_equal(got.symbol, rows.symbol, count * sizeof *rows.symbol);
@@ -81,7 +81,7 @@ static void damaged_blocks_are_refused_or_give_valid_rows(void **state)
     tr_symbols *symbols = tr_symbols_new(&err);
     tr_rows rows = make_rows(1, 60, symbols);
     tr_bytes packed = {0};
-    assert_true(tr_block_pack(&rows, &layout, symbols, &packed, &err));
+    assert_true(tr_pack_rows(&rows, &layout, symbols, &packed, &err));
     for (size_t at = 0; at < packed.length; at++)
         for (int change = 0; change < 4; change++) {
             size_t length = change ? packed.length : at;
@@ -89,7 +89,7 @@ static void damaged_blocks_are_refused_or_give_valid_rows(void **state)
             assert_non_null(copy);
             memcpy(copy, packed.data, length);
             if (change) copy[at] ^= (const unsigned char[]){0, 1, 0x80, 0xff}[change];
-            bool accepted = tr_block_unpack(copy, length, &layout, symbols, &rows, &err);
+            bool accepted = tr_unpack_rows(copy, length, &layout, symbols, &rows, &err);
             assert_true(change || !accepted);
             if (accepted) expect_valid(&rows, symbols);
             free(copy);
