@@ -1,7 +1,7 @@
 /* Follows the table of kernels/orders.h. The program defines TR_TEMPORARIES and tr_run_operator. */
 #include "kernels/orders.h"
 
-static inline void tr_follow(tr_span *span, __global const tr_branch_order *order, tr_temporary *t)
+static inline void tr_follow(tr_span *span, __global const tr_plan_order *order, tr_temporary *t)
 {
     double *own = t[order->temporary];
     if (order->action >= TR_ORDER_OPERATOR)
@@ -20,9 +20,9 @@ static inline void tr_follow_branch(tr_span *span, __global const void *table, u
 {
     tr_temporary t[TR_TEMPORARIES];
     tr_branch_orders branch = ((__global const tr_branch_orders *)table)[index];
-    __global const tr_branch_order *order = TR_BLOCK_PART(tr_branch_order, table, branch.orders_at);
-    __global const tr_branch_order *first = order + branch.fill_count;
-    __global const tr_branch_order *end = order + branch.count;
+    __global const tr_plan_order *order = TR_BLOCK_PART(tr_plan_order, table, branch.orders_at);
+    __global const tr_plan_order *first = order + branch.fill_count;
+    __global const tr_plan_order *end = order + branch.count;
     for (; order < first; order++)
         tr_span_fill(span, t[order->temporary], order->constants[0]);
 #if TR_GPU_SHAPES

@@ -28,7 +28,7 @@ typedef struct {
     uint32_t inputs[TR_ORDER_ARGUMENTS + 1];
     uint64_t state_at;
     double constants[TR_ORDER_ARGUMENTS];
-} tr_branch_order;
+} tr_plan_order;
 
 typedef struct {
     uint64_t orders_at; /* in bytes */

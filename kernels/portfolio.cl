@@ -16,7 +16,7 @@ __kernel void trade(TILE_PARAMETERS, uint tile_count, uint bar_count,
 {
     ulong index = get_global_id(0) % tile_count;
     ulong line = index * TR_TILE_SETS * stride;
-    tr_tile tile;
+    tr_portfolio_tile tile;
     tr_tile_open(&tile, panels, starts, constants, index);
     tr_trade_strip(&tile, change, stride, cells, get_global_id(0) / tile_count * TR_STRIP,
                    levels + line, traded + line);
@@ -28,7 +28,7 @@ __kernel void find_gaps(TILE_PARAMETERS, uint first_bar, uint bar_count, __globa
 {
     ulong bar = first_bar + get_global_id(0);
     if (bar >= bar_count) return;
-    tr_tile tile;
+    tr_portfolio_tile tile;
     tr_tile_open(&tile, panels, starts, constants, get_global_id(1));
     if (tr_tile_has_gap(&tile, stride, cells, bar)) gaps[bar] = 1;
 }
@@ -37,7 +37,7 @@ __kernel void write_weights(TILE_PARAMETERS, __global double *restrict weights)
 {
     ulong cell = get_global_id(0);
     if (cell >= cells) return;
-    tr_tile tile;
+    tr_portfolio_tile tile;
     tr_tile_open(&tile, panels, starts, constants, 0);
     weights[cell] = tr_tile_weight(&tile, cell);
 }

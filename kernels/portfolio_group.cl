@@ -116,7 +116,7 @@ trade(TILE_PARAMETERS, uint tile_count, uint bar_count, __global const double *r
     uint bar = min((uint)get_group_id(0) / groups * (TR_TEAM_ITEMS - 1) + view.item, bar_count);
     bool works = view.team < tiles;
     ulong index = first_tile + min(view.team, tiles - 1);
-    tr_tile tile;
+    tr_portfolio_tile tile;
     tr_tile_open(&tile, panels, starts, constants, index);
     lay_out_stage(&stage, &view, panels, starts + first_tile * TR_TILE_PANELS,
                   tiles * TR_TILE_PANELS, change, stride);

@@ -32,9 +32,9 @@ typedef struct {
     TR_GLOBAL const double *panels;
     uint64_t starts[TR_TILE_PANELS];
     double constants[TR_TILE_SETS * TR_TILE_CONSTANTS + 1]; /* of each member in turn */
-} tr_tile;
+} tr_portfolio_tile;
 
-TR_MEMBER_FUNCTION void tr_tile_open(tr_tile *tile, TR_GLOBAL const double *panels,
+TR_MEMBER_FUNCTION void tr_tile_open(tr_portfolio_tile *tile, TR_GLOBAL const double *panels,
                                      TR_GLOBAL const uint64_t *starts,
                                      TR_GLOBAL const double *constants, uint64_t index)
 {
@@ -47,7 +47,7 @@ TR_MEMBER_FUNCTION void tr_tile_open(tr_tile *tile, TR_GLOBAL const double *pane
         tile->constants[i] = constants[index * TR_TILE_SETS * TR_TILE_CONSTANTS + i];
 }
 
-TR_MEMBER_FUNCTION void tr_tile_read(const tr_tile *tile, uint64_t cell, double *values)
+TR_MEMBER_FUNCTION void tr_tile_read(const tr_portfolio_tile *tile, uint64_t cell, double *values)
 {
     TR_UNROLL
     for (int i = 0; i < TR_TILE_PANELS; i++)
@@ -55,7 +55,7 @@ TR_MEMBER_FUNCTION void tr_tile_read(const tr_tile *tile, uint64_t cell, double 
 }
 
 /* Of the first member. */
-static inline double tr_tile_weight(const tr_tile *tile, uint64_t cell)
+static inline double tr_tile_weight(const tr_portfolio_tile *tile, uint64_t cell)
 {
     double values[TR_TILE_PANELS];
     tr_tile_read(tile, cell, values);
@@ -74,7 +74,7 @@ TR_MEMBER_FUNCTION double tr_member_trade(const double *held, const double *want
 /* For each member and each bar of the strip that starts at `bar`: its `level` before any trade, and
  * the value that rebalancing there would have `traded`. `change` is the panel of each price's
  * change since the last rebalance. The outputs have a line for each member. */
-static inline void tr_trade_strip(const tr_tile *tile, TR_GLOBAL const double *change,
+static inline void tr_trade_strip(const tr_portfolio_tile *tile, TR_GLOBAL const double *change,
                                   uint64_t stride, uint64_t cells, uint64_t bar,
                                   TR_GLOBAL double *level, TR_GLOBAL double *traded)
 {
@@ -115,7 +115,7 @@ static inline void tr_trade_strip(const tr_tile *tile, TR_GLOBAL const double *c
 }
 
 /* Whether some member has no defined position at all out of this bar. */
-static inline bool tr_tile_has_gap(const tr_tile *tile, uint64_t stride, uint64_t cells,
+static inline bool tr_tile_has_gap(const tr_portfolio_tile *tile, uint64_t stride, uint64_t cells,
                                    uint64_t bar)
 {
     uint64_t lacking = ((uint64_t)1 << TR_TILE_SETS) - 1;

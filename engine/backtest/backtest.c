@@ -12,7 +12,7 @@ typedef struct {
     const tr_backtest_plan *plan;
     bool resuming;
     tr_timetable timetable;
-    tr_span span;
+    tr_scored_range span;
     tr_windows windows;
     tr_sweep *sweep;
     tr_trace trace;
@@ -80,10 +80,10 @@ static bool prepare(backtest *b, tr_error *err)
         !tr_walk_windows(b->plan, &b->timetable, &b->windows, err) ||
         !tr_trace_open(&b->trace, &b->timetable, err))
         return false;
-    b->span = (tr_span){tr_market_time(market, b->timetable.first_time),
-                        tr_market_time(market, market->time_count - 1), b->timetable.bar_count - 1,
-                        b->plan->periods_per_year ? b->plan->periods_per_year
-                                                  : tr_market_periods_per_year(market)};
+    b->span = (tr_scored_range){
+        tr_market_time(market, b->timetable.first_time),
+        tr_market_time(market, market->time_count - 1), b->timetable.bar_count - 1,
+        b->plan->periods_per_year ? b->plan->periods_per_year : tr_market_periods_per_year(market)};
     size_t begin, end;
     tr_backtest_plan_share(b->plan, &begin, &end);
     b->share = end - begin;

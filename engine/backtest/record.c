@@ -21,8 +21,8 @@ double tr_sharpe(double ratio, double periods_per_year)
     return tr_finite(ratio * sqrt(periods_per_year));
 }
 
-static void fill_statistics(const tr_span *span, const tr_outcome *outcome,
-                            tr_cell cells[STATISTIC_COUNT])
+static void fill_statistics(const tr_scored_range *span, const tr_outcome *outcome,
+                            tr_sql_value cells[STATISTIC_COUNT])
 {
     const tr_performance *p = &outcome->performance;
     double per_year = span->periods_per_year;
@@ -91,7 +91,7 @@ bool tr_record_create(tr_run *run, const tr_backtest_plan *plan, tr_error *err)
     return ok;
 }
 
-bool tr_record_sets(tr_run *run, const tr_parameter_grid *grid, const tr_span *span,
+bool tr_record_sets(tr_run *run, const tr_parameter_grid *grid, const tr_scored_range *span,
                     const tr_sweep_results *results, tr_error *err)
 {
     size_t count = 1 + grid->parameter_count + STATISTIC_COUNT;
@@ -102,7 +102,7 @@ bool tr_record_sets(tr_run *run, const tr_parameter_grid *grid, const tr_span *s
         if (set == TR_NO_SET) continue;
         double values[TR_GRID_MAX_PARAMETERS];
         tr_grid_values(grid, set, values);
-        tr_cell cells[1 + TR_GRID_MAX_PARAMETERS + STATISTIC_COUNT] = {TR_INTEGER(set + 1)};
+        tr_sql_value cells[1 + TR_GRID_MAX_PARAMETERS + STATISTIC_COUNT] = {TR_INTEGER(set + 1)};
         for (size_t i = 0; i < grid->parameter_count; i++)
             cells[1 + i] = TR_REAL(values[i]);
         fill_statistics(span, &results->outcomes[line], cells + 1 + grid->parameter_count);
@@ -112,17 +112,18 @@ bool tr_record_sets(tr_run *run, const tr_parameter_grid *grid, const tr_span *s
     return ok;
 }
 
-bool tr_record_summary(tr_run *run, const char *portfolio, tr_cell set_id, tr_cell forced_exits,
-                       const tr_span *span, const tr_outcome *outcome, tr_error *err)
+bool tr_record_summary(tr_run *run, const char *portfolio, tr_sql_value set_id,
+                       tr_sql_value forced_exits, const tr_scored_range *span,
+                       const tr_outcome *outcome, tr_error *err)
 {
     enum { LEADING = 7 };
-    tr_cell cells[LEADING + STATISTIC_COUNT] = {TR_TEXT(portfolio),
-                                                set_id,
-                                                TR_INTEGER(span->start_ns),
-                                                TR_INTEGER(span->end_ns),
-                                                TR_INTEGER(span->returns),
-                                                TR_REAL(span->periods_per_year),
-                                                forced_exits};
+    tr_sql_value cells[LEADING + STATISTIC_COUNT] = {TR_TEXT(portfolio),
+                                                     set_id,
+                                                     TR_INTEGER(span->start_ns),
+                                                     TR_INTEGER(span->end_ns),
+                                                     TR_INTEGER(span->returns),
+                                                     TR_REAL(span->periods_per_year),
+                                                     forced_exits};
     fill_statistics(span, outcome, cells + LEADING);
     sqlite3_stmt *insert = tr_tables_insert(run, "summary", TR_COUNT(cells), err);
     bool ok = insert && tr_tables_put(insert, cells, TR_COUNT(cells), err);

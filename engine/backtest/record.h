@@ -12,18 +12,19 @@ typedef struct {
     int64_t end_ns;
     size_t returns; /* one less than the bars */
     double periods_per_year;
-} tr_span;
+} tr_scored_range;
 
 /* Refuses a parameter that has the name of another column. */
 bool tr_record_check_names(const tr_parameter_grid *grid, tr_error *err);
 bool tr_record_create(tr_run *run, const tr_backtest_plan *plan, tr_error *err);
 
-bool tr_record_sets(tr_run *run, const tr_parameter_grid *grid, const tr_span *span,
+bool tr_record_sets(tr_run *run, const tr_parameter_grid *grid, const tr_scored_range *span,
                     const tr_sweep_results *results, tr_error *err);
 
 /* `set_id` and `forced_exits` are integers, or NULL. */
-bool tr_record_summary(tr_run *run, const char *portfolio, tr_cell set_id, tr_cell forced_exits,
-                       const tr_span *span, const tr_outcome *outcome, tr_error *err);
+bool tr_record_summary(tr_run *run, const char *portfolio, tr_sql_value set_id,
+                       tr_sql_value forced_exits, const tr_scored_range *span,
+                       const tr_outcome *outcome, tr_error *err);
 
 /* Adds a warning if the best set had to leave holdings with no price. */
 bool tr_record_note_exits(tr_run *run, tr_notes *notes, tr_error *err);

@@ -127,10 +127,10 @@ static double *host_line(const tr_sweep *sweep, const tr_buffer *buffer, size_t 
 }
 
 /* On the scalar device a tile is a line. */
-static tr_tile host_tile(const tr_sweep *sweep, size_t line)
+static tr_portfolio_tile host_tile(const tr_sweep *sweep, size_t line)
 {
     const tr_tiles *batch = &sweep->batch;
-    tr_tile tile = {0};
+    tr_portfolio_tile tile = {0};
     tr_tile_open(&tile, tr_panels_buffer(batch->panels)->host, batch->starts, batch->constants,
                  line);
     return tile;
@@ -142,7 +142,7 @@ static bool trade(tr_sweep *sweep, tr_error *err)
     size_t tiles = tr_tiles_count(&sweep->batch);
     if (on_host(sweep)) {
         for (size_t line = 0; line < tiles; line++) {
-            tr_tile tile = host_tile(sweep, line);
+            tr_portfolio_tile tile = host_tile(sweep, line);
             for (size_t bar = 0; bar < timetable->bar_count; bar += TR_STRIP)
                 tr_trade_strip(&tile, timetable->change, timetable->stride, timetable->cells, bar,
                                host_line(sweep, &sweep->levels, line),
@@ -229,7 +229,7 @@ static bool find_gaps(tr_sweep *sweep, unsigned char *gaps, tr_error *err)
     size_t first = (size_t)(open - gaps);
     if (on_host(sweep)) {
         for (size_t line = 0; line < tiles; line++) {
-            tr_tile tile = host_tile(sweep, line);
+            tr_portfolio_tile tile = host_tile(sweep, line);
             for (size_t bar = first; bar < timetable->bar_count; bar++)
                 gaps[bar] =
                     gaps[bar] || tr_tile_has_gap(&tile, timetable->stride, timetable->cells, bar);
@@ -260,7 +260,7 @@ static bool read_weights(tr_sweep *sweep, double *weights, tr_error *err)
 {
     size_t cells = sweep->timetable->cells;
     if (on_host(sweep)) {
-        tr_tile tile = host_tile(sweep, 0);
+        tr_portfolio_tile tile = host_tile(sweep, 0);
         for (size_t cell = 0; cell < cells; cell++)
             weights[cell] = tr_tile_weight(&tile, cell);
         return true;

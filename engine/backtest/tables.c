@@ -67,7 +67,7 @@ sqlite3_stmt *tr_tables_insert(tr_run *run, const char *table, size_t column_cou
     return statement;
 }
 
-static int bind_cell(sqlite3_stmt *statement, int place, const tr_cell *cell)
+static int bind_cell(sqlite3_stmt *statement, int place, const tr_sql_value *cell)
 {
     if (cell->type == SQLITE_INTEGER) return sqlite3_bind_int64(statement, place, cell->integer);
     if (cell->type == SQLITE_FLOAT && isfinite(cell->real))
@@ -79,7 +79,7 @@ static int bind_cell(sqlite3_stmt *statement, int place, const tr_cell *cell)
     return sqlite3_bind_null(statement, place);
 }
 
-bool tr_tables_put(sqlite3_stmt *statement, const tr_cell *cells, size_t count, tr_error *err)
+bool tr_tables_put(sqlite3_stmt *statement, const tr_sql_value *cells, size_t count, tr_error *err)
 {
     for (size_t i = 0; i < count; i++)
         if (bind_cell(statement, (int)i + 1, &cells[i]) != SQLITE_OK)

@@ -17,21 +17,21 @@ typedef struct {
     double real;
     const void *bytes;
     size_t length;
-} tr_cell;
+} tr_sql_value;
 
-#define TR_NULL_CELL ((tr_cell){.type = SQLITE_NULL})
-#define TR_INTEGER(number) ((tr_cell){.type = SQLITE_INTEGER, .integer = (int64_t)(number)})
+#define TR_NULL_CELL ((tr_sql_value){.type = SQLITE_NULL})
+#define TR_INTEGER(number) ((tr_sql_value){.type = SQLITE_INTEGER, .integer = (int64_t)(number)})
 /* NULL unless it is finite. */
-#define TR_REAL(number) ((tr_cell){.type = SQLITE_FLOAT, .real = (number)})
-#define TR_TEXT(text) ((tr_cell){.type = SQLITE_TEXT, .bytes = (text)})
-#define TR_BLOB(data, size) ((tr_cell){.type = SQLITE_BLOB, .bytes = (data), .length = (size)})
+#define TR_REAL(number) ((tr_sql_value){.type = SQLITE_FLOAT, .real = (number)})
+#define TR_TEXT(text) ((tr_sql_value){.type = SQLITE_TEXT, .bytes = (text)})
+#define TR_BLOB(data, size) ((tr_sql_value){.type = SQLITE_BLOB, .bytes = (data), .length = (size)})
 
 /* Binds the cells to a statement's parameters and runs it. */
-bool tr_tables_put(sqlite3_stmt *statement, const tr_cell *cells, size_t count, tr_error *err);
+bool tr_tables_put(sqlite3_stmt *statement, const tr_sql_value *cells, size_t count, tr_error *err);
 
-#define TR_PUT(statement, err, ...)                          \
-    tr_tables_put(statement, (const tr_cell[]){__VA_ARGS__}, \
-                  sizeof((const tr_cell[]){__VA_ARGS__}) / sizeof(tr_cell), err)
+#define TR_PUT(statement, err, ...)                               \
+    tr_tables_put(statement, (const tr_sql_value[]){__VA_ARGS__}, \
+                  sizeof((const tr_sql_value[]){__VA_ARGS__}) / sizeof(tr_sql_value), err)
 
 /* NaN for NULL. */
 double tr_tables_real(sqlite3_stmt *row, int column);

@@ -68,8 +68,8 @@ bool tr_trace_benchmark(tr_trace *trace, tr_sweep *sweep, tr_error *err)
         for (size_t bar = 0; bar < stride; bar++)
             line[bar] = line[bar] != 0 ? shares[bar] : 0;
     for (size_t bar = 0; bar < trace->timetable->bar_count; bar += TR_STRIP)
-        tr_trade_strip(&(tr_tile){.panels = trace->weights}, trace->timetable->change, stride,
-                       trace->timetable->cells, bar, trace->levels, trace->traded);
+        tr_trade_strip(&(tr_portfolio_tile){.panels = trace->weights}, trace->timetable->change,
+                       stride, trace->timetable->cells, bar, trace->levels, trace->traded);
     settle(trace, 0);
     return true;
 }

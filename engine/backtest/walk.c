@@ -41,7 +41,7 @@ bool tr_walk_create(const tr_study *study, const tr_timetable *timetable, tr_win
     for (size_t fold = 0; ok && fold < windows.count; fold++) {
         size_t bars[] = {fold * windows.step, fold * windows.step + windows.length,
                          test_start(plan, fold), test_end(plan, timetable, fold)};
-        tr_cell cells[1 + TR_COUNT(bars)] = {TR_INTEGER(fold + 1)};
+        tr_sql_value cells[1 + TR_COUNT(bars)] = {TR_INTEGER(fold + 1)};
         for (size_t i = 0; i < TR_COUNT(bars); i++)
             cells[1 + i] =
                 TR_INTEGER(tr_market_time(study->market, timetable->first_time + bars[i]));

@@ -19,7 +19,7 @@ typedef struct {
     size_t fold_count;
     size_t fold_capacity;
     size_t bar_count;
-    tr_span span;
+    tr_scored_range span;
 
     sqlite3_stmt *insert;
     size_t next_bar;

@@ -54,7 +54,8 @@ static tr_excerpt show(const char *text)
 }
 
 /* The first of the names that the header has, in any case, or -1. */
-static int find_column(const tr_table *header, const char *const *names, size_t count, int taken)
+static int find_column(const tr_csv_table *header, const char *const *names, size_t count,
+                       int taken)
 {
     for (size_t name = 0; name < count; name++)
         for (int i = 0; i < (int)header->cell_count; i++)
@@ -62,7 +63,7 @@ static int find_column(const tr_table *header, const char *const *names, size_t 
     return -1;
 }
 
-static bool read_header(const grouping *set, const tr_table *header, columns *at, tr_error *err)
+static bool read_header(const grouping *set, const tr_csv_table *header, columns *at, tr_error *err)
 {
     static const char *const symbols[] = {"symbol", "ticker", "sym",  "instrument", "ts_code",
                                           "code",   "asset",  "name", "id"};
@@ -106,8 +107,8 @@ static bool read_date(const char *text, int64_t *days)
     return real_day == day;
 }
 
-static bool read_entry(grouping *set, const tr_table *row, columns at, const tr_calendar *calendar,
-                       tr_error *err)
+static bool read_entry(grouping *set, const tr_csv_table *row, columns at,
+                       const tr_calendar *calendar, tr_error *err)
 {
     membership entry = {.from_ns = INT64_MIN, .group = NO_GROUP, .line = row->line};
     if (row->cell_count != at.count)
@@ -128,11 +129,12 @@ static bool read_entry(grouping *set, const tr_table *row, columns at, const tr_
     return true;
 }
 
-static bool read_entries(grouping *set, tr_table *table, const tr_calendar *calendar, tr_error *err)
+static bool read_entries(grouping *set, tr_csv_table *table, const tr_calendar *calendar,
+                         tr_error *err)
 {
     columns at;
-    if (!tr_table_next(table, err) || !read_header(set, table, &at, err)) return false;
-    while (tr_table_next(table, err)) {
+    if (!tr_csv_table_next(table, err) || !read_header(set, table, &at, err)) return false;
+    while (tr_csv_table_next(table, err)) {
         if (table->cell_count == 0) return true;
         if (!read_entry(set, table, at, calendar, err)) break;
     }
@@ -173,11 +175,11 @@ static bool load(grouping *set, const char *setting, const tr_calendar *calendar
     set->listed = tr_symbols_new(err);
     set->labels = tr_symbols_new(err);
 
-    tr_table table = {0};
-    bool ok = set->listed && set->labels && tr_table_open(&table, set->path, err) &&
+    tr_csv_table table = {0};
+    bool ok = set->listed && set->labels && tr_csv_table_open(&table, set->path, err) &&
               (read_entries(set, &table, calendar, err) ||
                tr_wrap(err, "%s:%zu", show(set->path).text, table.line));
-    tr_table_close(&table);
+    tr_csv_table_close(&table);
     return ok && sort_entries(set, err);
 }
 

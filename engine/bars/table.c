@@ -21,7 +21,7 @@ static char find_separator(const char *header)
     return candidates[best];
 }
 
-bool tr_table_open(tr_table *table, const char *path, tr_error *err)
+bool tr_csv_table_open(tr_csv_table *table, const char *path, tr_error *err)
 {
     if (!tr_bytes_add_file(&table->text, path, MAX_FILE_BYTES, err)) return false;
     tr_bytes_add(&table->text, "\n", 1);
@@ -35,19 +35,19 @@ bool tr_table_open(tr_table *table, const char *path, tr_error *err)
     return true;
 }
 
-void tr_table_close(tr_table *table)
+void tr_csv_table_close(tr_csv_table *table)
 {
     tr_bytes_free(&table->text);
     free((void *)table->cells);
 }
 
-static bool is_padding(const tr_table *table, char c)
+static bool is_padding(const tr_csv_table *table, char c)
 {
     return c == ' ' || (c == '\t' && table->separator != c);
 }
 
 /* Unquotes a cell in place and moves past it. Gives what ended it, or NUL if a quote stays open. */
-static char read_cell(tr_table *table, const char **cell)
+static char read_cell(tr_csv_table *table, const char **cell)
 {
     char *at = table->at;
     while (is_padding(table, *at))
@@ -74,7 +74,7 @@ static char read_cell(tr_table *table, const char **cell)
     return last;
 }
 
-bool tr_table_next(tr_table *table, tr_error *err)
+bool tr_csv_table_next(tr_csv_table *table, tr_error *err)
 {
     bool blank = true;
     while (blank && *table->at) {

@@ -14,12 +14,12 @@ typedef struct {
     const char **cells; /* of the latest row: unquoted, trimmed, and valid until the close */
     size_t cell_count;
     size_t cell_capacity;
-} tr_table;
+} tr_csv_table;
 
-bool tr_table_open(tr_table *table, const char *path, tr_error *err);
-void tr_table_close(tr_table *table);
+bool tr_csv_table_open(tr_csv_table *table, const char *path, tr_error *err);
+void tr_csv_table_close(tr_csv_table *table);
 
 /* Reads the next row that is not blank. At the end there are no cells. */
-bool tr_table_next(tr_table *table, tr_error *err);
+bool tr_csv_table_next(tr_csv_table *table, tr_error *err);
 
 #endif

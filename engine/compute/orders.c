@@ -13,7 +13,7 @@ uint32_t tr_action_of(const tr_plan *plan, const tr_operator *op)
 }
 
 static void describe_operator(const tr_plan *plan, const tr_branch *branch,
-                              const tr_instruction *instruction, tr_branch_order *order)
+                              const tr_instruction *instruction, tr_plan_order *order)
 {
     const tr_term *term = &plan->terms[instruction->term];
     order->action = tr_action_of(plan, term->op);
@@ -27,11 +27,11 @@ static void describe_operator(const tr_plan *plan, const tr_branch *branch,
     order->tiled_head_words = (uint32_t)term->op->head_words;
 }
 
-static tr_branch_order order_of(const tr_plan *plan, const tr_branch *branch,
-                                const tr_instruction *instruction)
+static tr_plan_order order_of(const tr_plan *plan, const tr_branch *branch,
+                              const tr_instruction *instruction)
 {
     const tr_term *term = &plan->terms[instruction->term];
-    tr_branch_order order = {.temporary = instruction->out, .place = term->field};
+    tr_plan_order order = {.temporary = instruction->out, .place = term->field};
     if (instruction->reads_column) {
         order.action = TR_ORDER_LOAD;
         order.place = term->column;
@@ -59,17 +59,17 @@ void tr_write_orders(const tr_plan *plan, tr_bytes *out)
                                    .takes_tiles = branch->kind != TR_BRANCH_SERIAL,
                                    .only_sums = branch->kind == TR_BRANCH_SUMS};
         tr_bytes_add(out, &orders, sizeof orders);
-        at += orders.count * sizeof(tr_branch_order);
+        at += orders.count * sizeof(tr_plan_order);
     }
     for (const tr_branch *branch = plan->branches; branch < end; branch++) {
-        tr_branch_order order = {0};
+        tr_plan_order order = {0};
         for (size_t i = 0; i < branch->count; i++) {
             order = order_of(plan, branch, &branch->instructions[i]);
             tr_bytes_add(out, &order, sizeof order);
         }
-        order = (tr_branch_order){.action = TR_ORDER_STORE,
-                                  .temporary = order.temporary,
-                                  .place = plan->terms[branch->root].column};
+        order = (tr_plan_order){.action = TR_ORDER_STORE,
+                                .temporary = order.temporary,
+                                .place = plan->terms[branch->root].column};
         tr_bytes_add(out, &order, sizeof order);
     }
 }

@@ -240,7 +240,7 @@ static void write_follower(const tr_plan *plan, tr_bytes *out)
 {
     tr_bytes_printf(out, "#include \"kernels/orders.h\"\n"
                          "static inline void tr_run_operator(tr_span *span, "
-                         "__global const tr_branch_order *order, tr_temporary *t) {\n"
+                         "__global const tr_plan_order *order, tr_temporary *t) {\n"
                          "switch (order->action) {\n");
     for (size_t index = 0; index < plan->operator_count; index++) {
         const tr_operator *op = plan->terms[plan->first_uses[index]].op;

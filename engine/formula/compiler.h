@@ -11,18 +11,18 @@
 
 /* What an expression stands for. A duration's node is a constant, in seconds. */
 typedef struct {
-    enum { TR_TERM_NUMBER, TR_TERM_DURATION, TR_TERM_TEXT } kind;
+    enum { TR_OPERAND_NUMBER, TR_OPERAND_DURATION, TR_OPERAND_TEXT } kind;
     uint32_t node;
     bool is_numeral; /* written as a number, right where it is used */
     const tr_span *text;
     const tr_span *place; /* in the user's text, for errors */
-} tr_term;
+} tr_operand;
 
 /* A named function or value. Each heads a scope: itself and all before it. */
 typedef struct tr_definition {
     const char *name;
     const tr_statement *function; /* NULL for a value */
-    tr_term value;
+    tr_operand value;
     const struct tr_definition *scope; /* what a function's body sees */
     struct tr_definition *earlier;
 } tr_definition;
@@ -30,8 +30,8 @@ typedef struct tr_definition {
 /* One call being expanded, or a whole formula. */
 typedef struct {
     const tr_definition *scope;
-    const tr_parameter *parameters;
-    const tr_term *arguments;
+    const tr_def_parameter *parameters;
+    const tr_operand *arguments;
     size_t argument_count;
     const tr_span *site; /* the user's call that led into the built-in functions */
 } tr_frame;
@@ -53,14 +53,15 @@ static inline const tr_span *tr_place_of(const tr_frame *frame, const tr_span *s
     return span->source->built_in && frame->site ? frame->site : span;
 }
 
-bool tr_expand(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_term *out);
+bool tr_expand(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_operand *out);
 /* Refuses text. */
-bool tr_expand_number(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_term *out);
+bool tr_expand_number(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_operand *out);
 /* For a call of $NAME, which only built-in functions can make. */
-bool tr_expand_primitive(tr_compiler *c, const tr_frame *frame, const tr_expr *call, tr_term *out);
+bool tr_expand_primitive(tr_compiler *c, const tr_frame *frame, const tr_expr *call,
+                         tr_operand *out);
 
 /* These give NULL, or -1, when nothing has that name. */
-const tr_term *tr_find_argument(const tr_compiler *c, const tr_frame *frame, tr_span name);
+const tr_operand *tr_find_argument(const tr_compiler *c, const tr_frame *frame, tr_span name);
 const tr_definition *tr_find_definition(tr_compiler *c, const tr_definition *scope, tr_span name,
                                         bool function);
 int tr_find_field(const tr_compiler *c, tr_span name);

@@ -3,45 +3,45 @@
 
 enum { EXPRESSION_WORK = 50, MAX_WORK = 100000000 };
 
-static const tr_node *node_of(const tr_compiler *c, const tr_term *term)
+static const tr_node *node_of(const tr_compiler *c, const tr_operand *term)
 {
     return &c->graph->nodes[term->node];
 }
 
-static bool refuse_text(tr_compiler *c, const tr_term *term)
+static bool refuse_text(tr_compiler *c, const tr_operand *term)
 {
-    return term->kind != TR_TERM_TEXT ||
+    return term->kind != TR_OPERAND_TEXT ||
            tr_fail_at(c->err, *term->place,
                       "text is not a value; a field with an unusual name goes in `backticks`");
 }
 
-bool tr_expand_number(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_term *out)
+bool tr_expand_number(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_operand *out)
 {
     return tr_expand(c, frame, expr, out) && refuse_text(c, out);
 }
 
 /* Arithmetic on durations gives one, so that sma(x, 2*5m) is refused as sma(x, 10m) is. */
 static bool expand_operation(tr_compiler *c, const tr_frame *frame, const tr_expr *expr,
-                             tr_term *out)
+                             tr_operand *out)
 {
     uint32_t nodes[3] = {0};
     size_t count = 0;
     size_t durations = 0;
     for (const tr_expr *operand = expr->arguments; operand; operand = operand->next) {
-        tr_term term;
+        tr_operand term;
         if (!tr_expand_number(c, frame, operand, &term)) return false;
         nodes[count++] = term.node;
-        durations += term.kind == TR_TERM_DURATION;
+        durations += term.kind == TR_OPERAND_DURATION;
     }
     if (!tr_nodes_apply(c->graph, expr->op, nodes, &out->node, c->err)) return false;
     bool cancels = durations == 2 && strcmp(expr->op->name, "divide") == 0;
     if (durations && !cancels && node_of(c, out)->kind == TR_NODE_CONSTANT)
-        out->kind = TR_TERM_DURATION;
+        out->kind = TR_OPERAND_DURATION;
     return true;
 }
 
-static bool check_later(tr_compiler *c, const tr_statement *function, const tr_parameter *parameter,
-                        uint32_t node)
+static bool check_later(tr_compiler *c, const tr_statement *function,
+                        const tr_def_parameter *parameter, uint32_t node)
 {
     tr_late_check *check = tr_arena_take(c->arena, sizeof *check, c->err);
     if (!check) return false;
@@ -52,7 +52,7 @@ static bool check_later(tr_compiler *c, const tr_statement *function, const tr_p
 }
 
 static bool check_constant(tr_compiler *c, const tr_statement *function,
-                           const tr_parameter *parameter, tr_term *term)
+                           const tr_def_parameter *parameter, tr_operand *term)
 {
     bool counts_bars = parameter->type == TR_TYPE_WINDOW || parameter->type == TR_TYPE_LAG;
     if (c->alpha101 && counts_bars &&
@@ -66,29 +66,29 @@ static bool check_constant(tr_compiler *c, const tr_statement *function,
 }
 
 /* How the term falls short of its type, or NULL. Constants' values are checked apart. */
-static const char *mismatch(const tr_compiler *c, tr_type type, const tr_term *term)
+static const char *mismatch(const tr_compiler *c, tr_type type, const tr_operand *term)
 {
     tr_section_kind kind;
-    if (type == TR_TYPE_TEXT) return term->kind == TR_TERM_TEXT ? NULL : "";
+    if (type == TR_TYPE_TEXT) return term->kind == TR_OPERAND_TEXT ? NULL : "";
     if (type == TR_TYPE_TIES)
-        return term->kind == TR_TERM_TEXT && tr_ties_find(*term->text, &kind) ? NULL : "";
-    if (term->kind == TR_TERM_TEXT) return ", not text";
+        return term->kind == TR_OPERAND_TEXT && tr_ties_find(*term->text, &kind) ? NULL : "";
+    if (term->kind == TR_OPERAND_TEXT) return ", not text";
     const tr_node *node = node_of(c, term);
     if (type == TR_TYPE_SERIES) return term->is_numeral ? ", not a number" : NULL;
     if (type == TR_TYPE_CONDITION)
-        return term->kind == TR_TERM_DURATION ? ", not a duration" : NULL;
+        return term->kind == TR_OPERAND_DURATION ? ", not a duration" : NULL;
     if (type == TR_TYPE_GROUPING)
         return node->kind == TR_NODE_CONSTANT && (node->varies || !isnan(node->value))
                    ? ", not a number; over a window of time, use ts_rank, ts_zscore or the like"
                    : NULL;
     if (node->kind != TR_NODE_CONSTANT) return ", not a series";
-    if (term->kind == TR_TERM_DURATION && (type == TR_TYPE_WINDOW || type == TR_TYPE_COUNT))
+    if (term->kind == TR_OPERAND_DURATION && (type == TR_TYPE_WINDOW || type == TR_TYPE_COUNT))
         return ", not a duration; it counts bars, whose length --bar sets";
     return NULL;
 }
 
 static bool check_argument(tr_compiler *c, const tr_statement *function,
-                           const tr_parameter *parameter, tr_term *term)
+                           const tr_def_parameter *parameter, tr_operand *term)
 {
     tr_type type = parameter->type;
     if (type == TR_TYPE_ANY) return true;
@@ -96,19 +96,19 @@ static bool check_argument(tr_compiler *c, const tr_statement *function,
     if (fault)
         return tr_fail_at(c->err, *term->place, "%s: %s must be %s%s", tr_signature(function).text,
                           parameter->name, tr_type_demand(type), fault);
-    if (type < TR_TYPE_NUMBER || (term->kind == TR_TERM_DURATION && type == TR_TYPE_LAG))
+    if (type < TR_TYPE_NUMBER || (term->kind == TR_OPERAND_DURATION && type == TR_TYPE_LAG))
         return true;
     return check_constant(c, function, parameter, term);
 }
 
-static bool expand_argument(tr_compiler *c, const tr_frame *frame, const tr_parameter *parameter,
-                            const tr_expr *expr, tr_term *out)
+static bool expand_argument(tr_compiler *c, const tr_frame *frame,
+                            const tr_def_parameter *parameter, const tr_expr *expr, tr_operand *out)
 {
     if (parameter->type != TR_TYPE_TIES || expr->kind != TR_EXPR_NAME ||
         tr_find_argument(c, frame, expr->span))
         return tr_expand(c, frame, expr, out);
-    *out = (tr_term){
-        .kind = TR_TERM_TEXT, .text = &expr->span, .place = tr_place_of(frame, &expr->span)};
+    *out = (tr_operand){
+        .kind = TR_OPERAND_TEXT, .text = &expr->span, .place = tr_place_of(frame, &expr->span)};
     return true;
 }
 
@@ -130,13 +130,13 @@ static bool find_parameter(tr_compiler *c, const tr_statement *function, const t
 
 /* Expands the arguments that a call gives, up to the third of a function that repeats. */
 static bool take_arguments(tr_compiler *c, const tr_frame *frame, const tr_statement *function,
-                           const tr_expr **next, tr_term *arguments)
+                           const tr_expr **next, tr_operand *arguments)
 {
     for (size_t position = 0; *next; *next = (*next)->next, position++) {
         size_t index;
         if (function->repeats && position == 2) return true;
         if (!find_parameter(c, function, *next, position, &index)) return false;
-        const tr_parameter *parameter = &function->parameters[index];
+        const tr_def_parameter *parameter = &function->parameters[index];
         if (arguments[index].place)
             return tr_fail_at(c->err, (*next)->span, "%s: %s is given twice",
                               tr_signature(function).text, parameter->name);
@@ -147,13 +147,13 @@ static bool take_arguments(tr_compiler *c, const tr_frame *frame, const tr_state
 
 /* Fills in the defaults, which may use the arguments before them, and expands the body. */
 static bool apply(tr_compiler *c, const tr_definition *definition, const tr_span *site,
-                  tr_term *arguments, tr_term *out)
+                  tr_operand *arguments, tr_operand *out)
 {
     const tr_statement *function = definition->function;
     tr_frame inner = {definition->scope, function->parameters, arguments, 0, site};
     for (; inner.argument_count < function->parameter_count; inner.argument_count++) {
-        const tr_parameter *parameter = &function->parameters[inner.argument_count];
-        tr_term *term = &arguments[inner.argument_count];
+        const tr_def_parameter *parameter = &function->parameters[inner.argument_count];
+        tr_operand *term = &arguments[inner.argument_count];
         if (!term->place && !parameter->fallback)
             return tr_fail_at(c->err, *site, "%s: %s is missing", tr_signature(function).text,
                               parameter->name);
@@ -167,7 +167,7 @@ static bool apply(tr_compiler *c, const tr_definition *definition, const tr_span
     return true;
 }
 
-static bool expand_call(tr_compiler *c, const tr_frame *frame, const tr_expr *call, tr_term *out)
+static bool expand_call(tr_compiler *c, const tr_frame *frame, const tr_expr *call, tr_operand *out)
 {
     if (call->span.at[0] == '$') return tr_expand_primitive(c, frame, call, out);
     const tr_definition *definition = tr_find_definition(c, frame->scope, call->span, true);
@@ -176,7 +176,7 @@ static bool expand_call(tr_compiler *c, const tr_frame *frame, const tr_expr *ca
     const tr_statement *function = definition->function;
     const tr_span *site = tr_place_of(frame, &call->span);
     const tr_expr *next = call->arguments;
-    tr_term arguments[TR_MAX_PARAMETERS] = {{0}};
+    tr_operand arguments[TR_MAX_PARAMETERS] = {{0}};
     if (!take_arguments(c, frame, function, &next, arguments) ||
         !apply(c, definition, site, arguments, out))
         return false;
@@ -189,7 +189,7 @@ static bool expand_call(tr_compiler *c, const tr_frame *frame, const tr_expr *ca
     return true;
 }
 
-static bool expand_field(tr_compiler *c, int field, tr_term *out)
+static bool expand_field(tr_compiler *c, int field, tr_operand *out)
 {
     const char *name = c->layout->names[field];
     size_t count = c->graph->node_count;
@@ -215,7 +215,7 @@ static bool take_prefix(tr_span *name, const char *prefix)
 
 /* The paper's adv20 is adv(20), and its IndClass.sector is the grouping `sector`. */
 static bool expand_paper_name(tr_compiler *c, const tr_frame *frame, const tr_expr *expr,
-                              tr_term *out)
+                              tr_operand *out)
 {
     tr_expr rest = {.kind = TR_EXPR_NAME, .span = expr->span};
     if (take_prefix(&rest.span, "indclass.")) {
@@ -230,16 +230,16 @@ static bool expand_paper_name(tr_compiler *c, const tr_frame *frame, const tr_ex
     for (size_t i = 0; i < rest.span.length; i++)
         days = 10 * days + (rest.span.at[i] - '0');
     tr_span name = {expr->span.source, expr->span.at, strlen("adv")};
-    tr_term arguments[TR_MAX_PARAMETERS] = {{.place = &expr->span}};
+    tr_operand arguments[TR_MAX_PARAMETERS] = {{.place = &expr->span}};
     return tr_nodes_constant(c->graph, days, &arguments[0].node, c->err) &&
            apply(c, tr_find_definition(c, frame->scope, name, true), &expr->span, arguments, out);
 }
 
 /* An argument, a formula, a field, or else a function that needs no brackets. */
-static bool expand_name(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_term *out)
+static bool expand_name(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_operand *out)
 {
     bool quoted = expr->kind == TR_EXPR_QUOTED_NAME;
-    const tr_term *argument = quoted ? NULL : tr_find_argument(c, frame, expr->span);
+    const tr_operand *argument = quoted ? NULL : tr_find_argument(c, frame, expr->span);
     if (argument) {
         *out = *argument;
         out->is_numeral = false;
@@ -248,7 +248,8 @@ static bool expand_name(tr_compiler *c, const tr_frame *frame, const tr_expr *ex
     const tr_definition *value =
         quoted ? NULL : tr_find_definition(c, frame->scope, expr->span, false);
     if (value) {
-        *out = (tr_term){.kind = value->value.kind, .node = value->value.node, .place = out->place};
+        *out =
+            (tr_operand){.kind = value->value.kind, .node = value->value.node, .place = out->place};
         return true;
     }
     /* A column named like a function hides it from the user, but not from other built-ins. */
@@ -264,17 +265,17 @@ static bool expand_name(tr_compiler *c, const tr_frame *frame, const tr_expr *ex
     return tr_unknown_name(c, frame, expr->span);
 }
 
-static bool expand_kind(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_term *out)
+static bool expand_kind(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_operand *out)
 {
     switch (expr->kind) {
     case TR_EXPR_NUMBER:
         out->is_numeral = true;
         return tr_nodes_constant(c->graph, expr->number, &out->node, c->err);
     case TR_EXPR_DURATION:
-        out->kind = TR_TERM_DURATION;
+        out->kind = TR_OPERAND_DURATION;
         return tr_nodes_constant(c->graph, (double)expr->duration_ns / 1e9, &out->node, c->err);
     case TR_EXPR_TEXT:
-        out->kind = TR_TERM_TEXT;
+        out->kind = TR_OPERAND_TEXT;
         out->text = &expr->span;
         return true;
     case TR_EXPR_CALL:
@@ -286,9 +287,9 @@ static bool expand_kind(tr_compiler *c, const tr_frame *frame, const tr_expr *ex
     }
 }
 
-bool tr_expand(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_term *out)
+bool tr_expand(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_operand *out)
 {
-    *out = (tr_term){.place = tr_place_of(frame, &expr->span)};
+    *out = (tr_operand){.place = tr_place_of(frame, &expr->span)};
     c->work += EXPRESSION_WORK;
     if (c->work > MAX_WORK)
         return tr_fail_at(c->err, *out->place,

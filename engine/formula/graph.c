@@ -24,7 +24,7 @@ static tr_definition *define(builder *b, const char *name)
     return definition;
 }
 
-static bool define_value(builder *b, const char *name, tr_term value)
+static bool define_value(builder *b, const char *name, tr_operand value)
 {
     tr_definition *definition = define(b, name);
     if (definition) definition->value = value;
@@ -108,7 +108,7 @@ static bool declare(builder *b, const char *setting, const char *flag, tr_node n
         if (!is_word(span, expr))
             return tr_fail_at(c->err, span,
                               "expected NAME=..., with a name of letters, digits and _");
-        tr_term value = {0};
+        tr_operand value = {0};
         if (!check_new_name(b, span, false) || !tr_nodes_add(c->graph, node, &value.node, c->err) ||
             !define_value(b, name, value))
             return false;
@@ -131,7 +131,7 @@ static bool add_formula(builder *b, const tr_statement *statement, bool alert)
     if (graph->formula_count == TR_MAX_FORMULAS)
         return tr_fail_at(c->err, statement->name_span, "a run may have at most %d formulas",
                           TR_MAX_FORMULAS);
-    tr_term value;
+    tr_operand value;
     if (!check_column_name(b, statement->name_span) ||
         !tr_expand_number(c, &(tr_frame){.scope = b->scope}, statement->body, &value) ||
         !TR_GROW(graph->formulas, graph->storage->formula_capacity, graph->formula_count + 1,
@@ -201,7 +201,7 @@ static bool add_condition(builder *b, const char *setting, const char *flag, uin
     if (!text) return true;
     const tr_source *source = new_source(b, text, flag, false);
     tr_expr *expr;
-    tr_term value;
+    tr_operand value;
     if (!source || !tr_parse_expression(source, b->c.arena, &expr, b->c.err) ||
         !tr_expand_number(&b->c, &(tr_frame){.scope = b->scope}, expr, &value))
         return false;

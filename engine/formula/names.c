@@ -47,7 +47,7 @@ bool tr_name_matches(const tr_compiler *c, tr_span typed, const char *name)
     return c->alpha101 ? tr_span_is_any_case(typed, name) : tr_span_is(typed, name);
 }
 
-const tr_term *tr_find_argument(const tr_compiler *c, const tr_frame *frame, tr_span name)
+const tr_operand *tr_find_argument(const tr_compiler *c, const tr_frame *frame, tr_span name)
 {
     for (size_t i = 0; i < frame->argument_count; i++)
         if (tr_span_is(name, frame->parameters[i].name)) return &frame->arguments[i];

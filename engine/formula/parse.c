@@ -255,7 +255,7 @@ static bool parse_new_name(parser *p, const char **name)
 }
 
 /* parameter = NAME [":" TYPE] ["=" expression] */
-static bool parse_parameter(parser *p, tr_parameter *parameter)
+static bool parse_parameter(parser *p, tr_def_parameter *parameter)
 {
     if (!parse_new_name(p, &parameter->name)) return false;
     if (at_mark(p, ":")) {
@@ -277,7 +277,7 @@ static bool parse_parameter(parser *p, tr_parameter *parameter)
 /* parameters = "(" [parameter {"," parameter}] ["," "..."] ")" */
 static bool parse_parameters(parser *p, tr_statement *function)
 {
-    tr_parameter list[TR_MAX_PARAMETERS] = {{0}};
+    tr_def_parameter list[TR_MAX_PARAMETERS] = {{0}};
     size_t count = 0;
     if (!take_mark(p, "(", "'('")) return false;
     while (!at_mark(p, ")") && !function->repeats) {
@@ -295,7 +295,7 @@ static bool parse_parameters(parser *p, tr_statement *function)
                 return tr_fail_at(p->err, p->token.span, "two parameters have this name");
         if (!parse_parameter(p, &list[count++])) return false;
     }
-    tr_parameter *kept = tr_arena_take(p->arena, count * sizeof *kept, p->err);
+    tr_def_parameter *kept = tr_arena_take(p->arena, count * sizeof *kept, p->err);
     if (!kept) return false;
     function->parameters = memcpy(kept, list, count * sizeof *kept);
     function->parameter_count = count;
@@ -370,7 +370,7 @@ tr_excerpt tr_signature(const tr_statement *function)
     tr_excerpt line = {{0}};
     append(&line, function->name, "(");
     for (size_t i = 0; i < function->parameter_count; i++) {
-        const tr_parameter *parameter = &function->parameters[i];
+        const tr_def_parameter *parameter = &function->parameters[i];
         append(&line, i ? ", " : "", parameter->name);
         if (parameter->fallback) append(&line, "=", tr_span_show(parameter->fallback_text).text);
     }

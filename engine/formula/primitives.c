@@ -155,7 +155,7 @@ static const struct {
 static bool take_arguments(tr_compiler *c, const tr_frame *frame, const tr_expr *argument,
                            bool takes_text, primitive_call *call)
 {
-    tr_term term;
+    tr_operand term;
     if (takes_text) {
         if (!tr_expand(c, frame, argument, &term)) return false;
         call->text = term.text;
@@ -164,14 +164,14 @@ static bool take_arguments(tr_compiler *c, const tr_frame *frame, const tr_expr 
     for (; argument; argument = argument->next) {
         if (!tr_expand_number(c, frame, argument, &term)) return false;
         call->nodes[call->count++] = term.node;
-        call->ends_in_duration = term.kind == TR_TERM_DURATION;
+        call->ends_in_duration = term.kind == TR_OPERAND_DURATION;
     }
     return true;
 }
 
 /* $if_field(NAME, ...), $if_window(n, ...) and $if_dense(ties, ...) expand their second argument or
  * their third, never both. */
-static bool choose(tr_compiler *c, const tr_frame *frame, const tr_expr *call, tr_term *out)
+static bool choose(tr_compiler *c, const tr_frame *frame, const tr_expr *call, tr_operand *out)
 {
     const tr_expr *test = call->arguments;
     bool holds;
@@ -188,7 +188,8 @@ static bool choose(tr_compiler *c, const tr_frame *frame, const tr_expr *call, t
     return tr_expand(c, frame, holds ? test->next : test->next->next, out);
 }
 
-bool tr_expand_primitive(tr_compiler *c, const tr_frame *frame, const tr_expr *call, tr_term *out)
+bool tr_expand_primitive(tr_compiler *c, const tr_frame *frame, const tr_expr *call,
+                         tr_operand *out)
 {
     tr_span name = {call->span.source, call->span.at + 1, call->span.length - 1};
     if (strncmp(name.at, "if_", strlen("if_")) == 0) return choose(c, frame, call, out);

@@ -37,7 +37,7 @@ typedef struct {
     tr_type type;
     const tr_expr *fallback; /* its default, or NULL */
     tr_span fallback_text;
-} tr_parameter;
+} tr_def_parameter;
 
 /* NAME = BODY, or def NAME(PARAMETERS) = BODY. */
 typedef struct tr_statement {
@@ -45,7 +45,7 @@ typedef struct tr_statement {
     tr_span name_span;
     bool is_function;
     bool repeats; /* its two parameters end in "...": f(a, b, c) is f(f(a, b), c) */
-    const tr_parameter *parameters;
+    const tr_def_parameter *parameters;
     size_t parameter_count;
     const tr_expr *body;
     tr_span body_text;

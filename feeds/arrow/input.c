@@ -52,7 +52,7 @@ static tr_cell text_at(const pass *self, int column, char room[TR_ARROW_TEXT_BYT
 
 static tr_value number_at(const pass *self, int column)
 {
-    return column == TR_NO_COLUMN
+    return column == TR_ABSENT_COLUMN
                ? TR_UNDEFINED
                : tr_arrow_number(&self->table->columns[column], cell_at(self, column));
 }
@@ -74,7 +74,7 @@ static bool read_time(pass *self, int64_t *time_ns, tr_error *why)
 {
     const tr_time_rule *rule = &self->format->time;
     const tr_calendar *calendar = self->input->calendar;
-    if (rule->column != TR_NO_COLUMN && rule->clock_column == TR_NO_COLUMN) {
+    if (rule->column != TR_ABSENT_COLUMN && rule->clock_column == TR_ABSENT_COLUMN) {
         const tr_arrow_column *column = &self->table->columns[rule->column];
         if (column->type.kind == TR_ARROW_TIME &&
             tr_arrow_time(column, cell_at(self, rule->column), time_ns)) {
@@ -84,8 +84,9 @@ static bool read_time(pass *self, int64_t *time_ns, tr_error *why)
     }
     char date[TR_ARROW_TEXT_BYTES], clock[TR_ARROW_TEXT_BYTES];
     tr_moment moment;
-    if (rule->column != TR_NO_COLUMN) self->cells[rule->column] = text_at(self, rule->column, date);
-    if (rule->clock_column != TR_NO_COLUMN)
+    if (rule->column != TR_ABSENT_COLUMN)
+        self->cells[rule->column] = text_at(self, rule->column, date);
+    if (rule->clock_column != TR_ABSENT_COLUMN)
         self->cells[rule->clock_column] = text_at(self, rule->clock_column, clock);
     return tr_format_time(self->format, calendar, self->cells, time_ns, &moment, why);
 }
@@ -145,7 +146,7 @@ static bool add_row(pass *self, tr_error *err)
     int64_t time_ns;
     if (!read_time(self, &time_ns, &why)) return reject_row(self, &why, err);
     int column = self->format->role[TR_SYMBOL];
-    if (column != TR_NO_COLUMN) {
+    if (column != TR_ABSENT_COLUMN) {
         char room[TR_ARROW_TEXT_BYTES];
         tr_symbols *symbols = self->input->reading.symbols;
         tr_cell name = tr_trim(text_at(self, column, room));
@@ -187,7 +188,7 @@ static bool place_columns(pass *self, tr_error *err)
     self->series_symbols = calloc(self->series_count, sizeof *self->series_symbols);
     self->cells = calloc(format->column_count, sizeof *self->cells);
     if (!self->columns || !self->series_symbols || !self->cells) return tr_fail_memory(err);
-    memset(self->columns, TR_NO_COLUMN, slots * sizeof *self->columns);
+    memset(self->columns, TR_ABSENT_COLUMN, slots * sizeof *self->columns);
     for (size_t i = 0; i < format->column_count; i++) {
         const tr_column *column = &format->columns[i];
         int *places = self->columns + column->series * (field_count + QUOTE_SLOTS);
@@ -274,7 +275,7 @@ static bool has_plain_values(const tr_arrow_table *table, const tr_input *input)
     bool has_traits =
         format->vendor && format->vendor->traits & (TR_CARRIES_QUOTES | TR_TRADES_BY_ACTION);
     return !has_traits && !format->scale && !input->reading.adjusted &&
-           format->role[TR_SYMBOL_SUFFIX] == TR_NO_COLUMN;
+           format->role[TR_SYMBOL_SUFFIX] == TR_ABSENT_COLUMN;
 }
 
 static tr_input *adopt(tr_input *input, source *from)

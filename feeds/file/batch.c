@@ -89,7 +89,8 @@ TR_QUICK bool read_same_day(const tr_day_memo *memo, tr_cell date, const tr_cell
 static bool read_time(tr_parser *parser, const tr_cell *cells, int64_t *time_ns, tr_fault *fault)
 {
     const tr_time_rule *rule = &parser->format->time;
-    const tr_cell *clock = rule->clock_column == TR_NO_COLUMN ? NULL : &cells[rule->clock_column];
+    const tr_cell *clock =
+        rule->clock_column == TR_ABSENT_COLUMN ? NULL : &cells[rule->clock_column];
     if (parser->day.is_known && read_same_day(&parser->day, cells[rule->column], clock, time_ns)) {
         if (parser->day.is_local)
             *time_ns = tr_calendar_to_utc(parser->reading->calendar, *time_ns);
@@ -142,7 +143,7 @@ static void read_times(tr_parser *parser, batch *lines, int64_t *times, tr_fault
         return;
     }
     uint64_t unread = tr_first_bits(lines->count) & ~1ULL;
-    if (unread && rule->column != TR_NO_COLUMN && rule->clock_column == TR_NO_COLUMN) {
+    if (unread && rule->column != TR_ABSENT_COLUMN && rule->clock_column == TR_ABSENT_COLUMN) {
         const tr_cell *cells = lines->cells + rule->column;
         tr_time_digits digits;
         if (rule->form == TR_TIME_EPOCH ? find_epoch_digits(*cells, *times, &digits)
@@ -160,7 +161,7 @@ static void read_times(tr_parser *parser, batch *lines, int64_t *times, tr_fault
 static void read_numbers(const tr_parser *parser, batch *lines, int column, tr_value *values,
                          size_t stride, tr_fault *fault)
 {
-    if (column == TR_NO_COLUMN) {
+    if (column == TR_ABSENT_COLUMN) {
         for (size_t row = 0; row < lines->count; row++)
             values[row * stride] = TR_UNDEFINED;
         return;
@@ -193,7 +194,7 @@ static size_t find_symbols(const tr_parser *parser, const batch *lines, size_t r
 static void read_symbols(tr_parser *parser, batch *lines, uint32_t *symbols, tr_fault *fault)
 {
     for (size_t row = 0; row < lines->count; row++) {
-        if (parser->format->role[TR_SYMBOL] == TR_NO_COLUMN)
+        if (parser->format->role[TR_SYMBOL] == TR_ABSENT_COLUMN)
             symbols[row] = parser->series_symbols[0];
         else if ((row = find_symbols(parser, lines, row, symbols)) < lines->count &&
                  !tr_row_symbol(parser, lines->cells + row * lines->width, &symbols[row], fault))

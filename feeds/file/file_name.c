@@ -119,7 +119,7 @@ bool tr_guess_file_symbol(tr_guess *guess, tr_error *err)
     const tr_format *format = guess->format;
     const tr_reading *reading = guess->reading;
     size_t series;
-    if (format->series_count || format->role[TR_SYMBOL] != TR_NO_COLUMN) return true;
+    if (format->series_count || format->role[TR_SYMBOL] != TR_ABSENT_COLUMN) return true;
     if (reading->symbol)
         return tr_guess_add_series(guess, tr_cell_of(reading->symbol), &series, err);
 

@@ -34,7 +34,7 @@ static bool check_time(const tr_guess *guess, tr_error *err)
     const tr_format *format = guess->format;
     const tr_time_rule *time = &format->time;
     if (time->form != TR_TIME_NAME) return true;
-    if (time->clock_column != TR_NO_COLUMN)
+    if (time->clock_column != TR_ABSENT_COLUMN)
         return guess->has_name_day ||
                tr_fail(err, "its times have no date, in a column or in the file's name: name the "
                             "column with --columns date=NAME");
@@ -83,7 +83,7 @@ static bool detect_in_head(tr_guess *guess, const tr_head *head, tr_error *err)
         !tr_guess_time(guess, err) || !tr_guess_roles(guess, err) || !check_time(guess, err))
         return false;
     format->unrelated = false;
-    if (guess->reading->adjusted && format->role[TR_ADJUSTED] == TR_NO_COLUMN)
+    if (guess->reading->adjusted && format->role[TR_ADJUSTED] == TR_ABSENT_COLUMN)
         return tr_fail(err,
                        "--adjusted needs an adjusted close among (%s): name it with --columns "
                        "adj_close=NAME",
@@ -101,7 +101,7 @@ bool tr_format_detect(tr_format *format, const tr_file *file, const tr_reading *
     tr_head head = {0};
     tr_guess guess = {.reading = reading, .file = file, .format = format};
     for (size_t role = 0; role < TR_ROLE_COUNT; role++)
-        format->role[role] = TR_NO_COLUMN;
+        format->role[role] = TR_ABSENT_COLUMN;
     bool ok =
         tr_head_read(&head, file, reading->encoding, err) && detect_in_head(&guess, &head, err);
     /* Our own failures must never pass for a file that can be skipped. */

@@ -9,7 +9,7 @@
 #include "feeds/file/options.h"
 #include "feeds/file/vendors.h"
 
-#define TR_NO_COLUMN (-1)
+#define TR_ABSENT_COLUMN (-1)
 
 typedef struct {
     char *header;
@@ -29,7 +29,7 @@ typedef enum {
 
 typedef struct {
     tr_time_form form;
-    int column;         /* or TR_NO_COLUMN */
+    int column;         /* or TR_ABSENT_COLUMN */
     int clock_column;   /* the time of day, where it has its own column */
     size_t clock_width; /* of a clock in digits alone, or 0 */
     int unit;           /* of epoch times, or of a clock that counts from midnight */
@@ -73,7 +73,7 @@ typedef struct {
     size_t column_count;
     size_t fewest_cells;
     size_t most_cells;       /* further cells must be empty */
-    int role[TR_ROLE_COUNT]; /* the first column of each role, or TR_NO_COLUMN */
+    int role[TR_ROLE_COUNT]; /* the first column of each role, or TR_ABSENT_COLUMN */
     char **series;           /* the symbols that no column gives; a row has values for each */
     size_t series_count;
 

@@ -15,9 +15,9 @@ bool tr_guess_name(tr_guess *guess, size_t column, tr_cell name, tr_error *err)
 
 void tr_guess_assign(tr_guess *guess, int column, tr_role role)
 {
-    if (column == TR_NO_COLUMN) return;
+    if (column == TR_ABSENT_COLUMN) return;
     guess->format->columns[column].role = role;
-    if (guess->format->role[role] == TR_NO_COLUMN) guess->format->role[role] = column;
+    if (guess->format->role[role] == TR_ABSENT_COLUMN) guess->format->role[role] = column;
 }
 
 static bool make_columns(tr_guess *guess, size_t count, tr_error *err)
@@ -73,8 +73,8 @@ static void match_vendor(tr_guess *guess)
     char words[2048];
     char *end = words;
     *end = '\0';
-    for (size_t i = 0; i < format->column_count && end + sizeof(tr_word) + 1 < words + sizeof words;
-         i++) {
+    for (size_t i = 0;
+         i < format->column_count && end + sizeof(tr_folded) + 1 < words + sizeof words; i++) {
         const char *header = format->columns[i].header;
         end = stpcpy(stpcpy(end, tr_fold(header, strlen(header)).text), " ");
     }
@@ -171,7 +171,7 @@ bool tr_guess_headers(tr_guess *guess, tr_error *err)
 
 static bool find_column(const tr_format *format, tr_cell name, int *found, tr_error *err)
 {
-    tr_word folded = tr_fold(name.text, name.length);
+    tr_folded folded = tr_fold(name.text, name.length);
     for (int exact = 1; exact >= 0; exact--) {
         for (*found = 0; *found < (int)format->column_count; ++*found) {
             tr_cell header = tr_cell_of(format->columns[*found].header);

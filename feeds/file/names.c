@@ -119,7 +119,7 @@ tr_ranks tr_rank_name(tr_cell name)
 {
     tr_ranks ranks;
     memset(&ranks, -1, sizeof ranks);
-    tr_word word = tr_fold(name.text, name.length);
+    tr_folded word = tr_fold(name.text, name.length);
     if (word.text[0] && !word.text[1]) {
         for (int role = 0; role < TR_ROLE_COUNT; role++)
             if (role_letters[role] && strchr(role_letters[role], word.text[0]))

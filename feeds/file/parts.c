@@ -69,7 +69,7 @@ static bool add_text(tr_input *input, tr_part *part, tr_error *err)
     input->size_unknown |= part->file->spool != NULL;
     input->surely_in_order = false;
     for (size_t role = 0; role < TR_FIELD_ROLES; role++)
-        if ((format->role[role] != TR_NO_COLUMN || role == TR_CLOSE) &&
+        if ((format->role[role] != TR_ABSENT_COLUMN || role == TR_CLOSE) &&
             !offer(&input->layout, tr_role_names[role], err))
             return false;
     for (size_t i = 0; i < format->column_count; i++)

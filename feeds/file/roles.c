@@ -70,7 +70,7 @@ static bool trusts_letters(const tr_guess *guess)
     return guess->format->column_count <= MOST_LETTER_COLUMNS &&
            ((has_letter(guess, TR_OPEN) && has_letter(guess, TR_HIGH) &&
              has_letter(guess, TR_LOW) && has_letter(guess, TR_CLOSE)) ||
-            (time->column != TR_NO_COLUMN &&
+            (time->column != TR_ABSENT_COLUMN &&
              guess->ranks[time->column].of[TR_TIME] == TR_LETTER_RANK));
 }
 
@@ -94,7 +94,7 @@ static int rank_for(const tr_guess *guess, size_t column, tr_role role)
 /* Sets *rival to another column that is as good. */
 static int best_for(const tr_guess *guess, tr_role role, int *rival)
 {
-    int best = *rival = TR_NO_COLUMN;
+    int best = *rival = TR_ABSENT_COLUMN;
     int best_rank = INT_MAX;
     if (guess->chosen[role]) return best;
     for (size_t column = 0; column < guess->format->column_count; column++) {
@@ -103,7 +103,7 @@ static int best_for(const tr_guess *guess, tr_role role, int *rival)
         if (rank < 0 || rank >= best_rank) continue;
         best = (int)column;
         best_rank = rank;
-        *rival = TR_NO_COLUMN;
+        *rival = TR_ABSENT_COLUMN;
     }
     return best;
 }
@@ -119,17 +119,17 @@ static bool choose_close(tr_guess *guess, int *close, tr_error *err)
 {
     static const tr_role sources[] = {TR_CLOSE, TR_PRICE, TR_ADJUSTED};
     tr_format *format = guess->format;
-    int rival = TR_NO_COLUMN, rival_open;
+    int rival = TR_ABSENT_COLUMN, rival_open;
     *close = format->role[TR_CLOSE] >= 0 ? format->role[TR_CLOSE] : format->role[TR_PRICE];
     format->ticks = format->role[TR_CLOSE] < 0;
-    if (guess->reading->of_splits && best_of(guess, TR_RATIO) != TR_NO_COLUMN)
+    if (guess->reading->of_splits && best_of(guess, TR_RATIO) != TR_ABSENT_COLUMN)
         *close = best_of(guess, TR_RATIO);
     bool is_chosen = guess->chosen[TR_CLOSE] || guess->chosen[TR_PRICE];
-    for (size_t i = 0; i < TR_COUNT(sources) && *close == TR_NO_COLUMN && !is_chosen; i++) {
+    for (size_t i = 0; i < TR_COUNT(sources) && *close == TR_ABSENT_COLUMN && !is_chosen; i++) {
         *close = best_for(guess, sources[i], &rival);
-        format->ticks = sources[i] == TR_PRICE || *close == TR_NO_COLUMN;
+        format->ticks = sources[i] == TR_PRICE || *close == TR_ABSENT_COLUMN;
     }
-    if (rival == TR_NO_COLUMN || (best_for(guess, TR_OPEN, &rival_open) >= 0 && rival_open < 0))
+    if (rival == TR_ABSENT_COLUMN || (best_for(guess, TR_OPEN, &rival_open) >= 0 && rival_open < 0))
         return true;
     format->unrelated = false;
     return tr_fail(err,
@@ -392,7 +392,7 @@ static bool assign_all(tr_guess *guess, tr_error *err)
     if (asked && strcasecmp(asked, "wide") == 0) format->shape = TR_WIDE;
     if (format->shape != TR_LONG) return assign_wide(guess, err);
     if (guess->sample.tickers) return assign_tickers(guess, err);
-    if (format->time.column != TR_NO_COLUMN && has_mostly_tickers(guess) &&
+    if (format->time.column != TR_ABSENT_COLUMN && has_mostly_tickers(guess) &&
         !has_tickers_in_names(guess)) {
         format->shape = TR_WIDE;
         return assign_wide(guess, err);
@@ -403,7 +403,7 @@ static bool assign_all(tr_guess *guess, tr_error *err)
     format->ticks = false;
     if (has_tickers_in_names(guess)) return assign_tickers(guess, err);
     if (guess->reading->columns && format->role[TR_SYMBOL] >= 0) return fail_for_price(guess, err);
-    if (format->time.column == TR_NO_COLUMN || !seems_wide(guess))
+    if (format->time.column == TR_ABSENT_COLUMN || !seems_wide(guess))
         return fail_for_price(guess, err);
     format->shape = TR_WIDE;
     return assign_wide(guess, err);

@@ -40,7 +40,7 @@ bool tr_parser_bind(tr_parser *parser, const tr_format *format, tr_error *err)
     parser->dialect = format->dialect;
     parser->day.is_known = false;
     parser->last_quote[0] = parser->last_quote[1] = TR_UNDEFINED;
-    memset(parser->columns, TR_NO_COLUMN, places * sizeof *parser->columns);
+    memset(parser->columns, TR_ABSENT_COLUMN, places * sizeof *parser->columns);
     for (size_t i = 0; i < format->column_count; i++)
         if (*format->columns[i].field) place_column(parser, i);
     const tr_reading *reading = parser->reading;
@@ -183,7 +183,7 @@ static bool read_slot(const tr_parser *parser, const tr_cell *cells, int column,
 {
     const tr_format *format = parser->format;
     *out = TR_UNDEFINED;
-    if (column == TR_NO_COLUMN) return true;
+    if (column == TR_ABSENT_COLUMN) return true;
     bool is_quick =
         format->decimal == TR_MARK_POINT && !parser->reading->of_splits &&
         (tr_quick_number(cells[column], out) || tr_quick_long_number(cells[column], out));
@@ -205,7 +205,7 @@ static void carry_quote(tr_parser *parser, tr_value *quote)
 
 static bool is_trade(const tr_format *format, const tr_cell *cells)
 {
-    if (format->role[TR_ACTION] == TR_NO_COLUMN) return true;
+    if (format->role[TR_ACTION] == TR_ABSENT_COLUMN) return true;
     tr_cell action = tr_trim(cells[format->role[TR_ACTION]]);
     return action.length == 1 && *action.text == 'T';
 }
@@ -248,7 +248,7 @@ static bool read_values(tr_parser *parser, const tr_cell *cells, size_t series, 
         else if (role == TR_BID || role == TR_ASK)
             *value = helpers[TR_SLOT_BID + role - TR_BID];
         else if (!read_slot(parser, cells,
-                            role != TR_VOLUME || traded ? columns[field] : TR_NO_COLUMN, value,
+                            role != TR_VOLUME || traded ? columns[field] : TR_ABSENT_COLUMN, value,
                             fault))
             return false;
         if (adjusts && role < TR_FIELD_ROLES && role != TR_VOLUME) *value = adjust(*value, helpers);
@@ -271,8 +271,8 @@ bool tr_row_add(tr_parser *parser, const tr_cell *cells, int64_t time_ns, tr_par
         rows->time_ns[row] = time_ns;
         rows->symbol[row] = parser->series_symbols[series];
         bool is_known =
-            role[TR_SYMBOL] == TR_NO_COLUMN ||
-            (role[TR_SYMBOL_SUFFIX] == TR_NO_COLUMN &&
+            role[TR_SYMBOL] == TR_ABSENT_COLUMN ||
+            (role[TR_SYMBOL_SUFFIX] == TR_ABSENT_COLUMN &&
              tr_symbol_cache_find(&parser->symbols, cells[role[TR_SYMBOL]], &rows->symbol[row]));
         if (!is_known && !tr_row_symbol(parser, cells, &rows->symbol[row], fault)) return false;
         row += has_price;

@@ -20,7 +20,7 @@ struct tr_symbol_survey {
     double usual_move;
 };
 
-static void flag(const tr_survey *survey, tr_counted *counted, uint64_t count, uint32_t symbol)
+static void flag(const tr_file_survey *survey, tr_counted *counted, uint64_t count, uint32_t symbol)
 {
     char time[TR_TIME_TEXT_BYTES];
     if (count == 0 || counted->count) {
@@ -32,7 +32,7 @@ static void flag(const tr_survey *survey, tr_counted *counted, uint64_t count, u
              tr_show_cell(tr_cell_of(tr_symbols_name(survey->symbols, symbol))).text, time);
 }
 
-static void step_to(tr_survey *survey, int64_t time_ns)
+static void step_to(tr_file_survey *survey, int64_t time_ns)
 {
     uint64_t step_ns = (uint64_t)time_ns - (uint64_t)survey->last_ns;
     int64_t days = tr_calendar_day(survey->calendar, time_ns) -
@@ -51,7 +51,7 @@ static void step_to(tr_survey *survey, int64_t time_ns)
     survey->longest_step_end_ns = time_ns;
 }
 
-static void check_history(tr_survey *survey, uint32_t symbol, double close)
+static void check_history(tr_file_survey *survey, uint32_t symbol, double close)
 {
     struct tr_symbol_survey *own = &survey->by_symbol[symbol];
     if (!own->rows && survey->symbol_count < TR_SURVEY_SYMBOLS)
@@ -75,7 +75,7 @@ static void check_history(tr_survey *survey, uint32_t symbol, double close)
     own->close = close;
 }
 
-static void check_values(tr_survey *survey, uint32_t symbol, const double of[TR_FIELD_ROLES])
+static void check_values(tr_file_survey *survey, uint32_t symbol, const double of[TR_FIELD_ROLES])
 {
     bool is_inverted = of[TR_HIGH] < of[TR_LOW];
     bool is_outside = fmax(of[TR_OPEN], of[TR_CLOSE]) > of[TR_HIGH] ||
@@ -87,7 +87,7 @@ static void check_values(tr_survey *survey, uint32_t symbol, const double of[TR_
     flag(survey, &survey->negative_volume, of[TR_VOLUME] < 0, symbol);
 }
 
-bool tr_survey_add(tr_survey *survey, const tr_rows *rows, tr_error *err)
+bool tr_survey_add(tr_file_survey *survey, const tr_rows *rows, tr_error *err)
 {
     int fields[TR_FIELD_ROLES];
     for (size_t role = 0; role < TR_FIELD_ROLES; role++)
@@ -107,7 +107,7 @@ bool tr_survey_add(tr_survey *survey, const tr_rows *rows, tr_error *err)
     return true;
 }
 
-static bool report_gaps(const tr_survey *survey, tr_notes *notes, tr_error *err)
+static bool report_gaps(const tr_file_survey *survey, tr_notes *notes, tr_error *err)
 {
     int usual = 0;
     uint64_t gaps = 0;
@@ -128,7 +128,7 @@ static bool report_gaps(const tr_survey *survey, tr_notes *notes, tr_error *err)
                         (unsigned long long)gaps, from, to);
 }
 
-bool tr_survey_report(const tr_survey *survey, tr_notes *notes, tr_error *err)
+bool tr_survey_report(const tr_file_survey *survey, tr_notes *notes, tr_error *err)
 {
     const struct {
         const char *cause;
@@ -150,8 +150,8 @@ bool tr_survey_report(const tr_survey *survey, tr_notes *notes, tr_error *err)
     return ok;
 }
 
-void tr_survey_clear(tr_survey *survey)
+void tr_survey_clear(tr_file_survey *survey)
 {
     free(survey->by_symbol);
-    *survey = (tr_survey){survey->layout, survey->symbols, .calendar = survey->calendar};
+    *survey = (tr_file_survey){survey->layout, survey->symbols, .calendar = survey->calendar};
 }

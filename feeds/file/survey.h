@@ -35,13 +35,13 @@ typedef struct {
     tr_counted not_positive;
     tr_counted negative_volume;
     tr_counted outliers;
-} tr_survey;
+} tr_file_survey;
 
 /* Takes rows in time order. */
-bool tr_survey_add(tr_survey *survey, const tr_rows *rows, tr_error *err);
-bool tr_survey_report(const tr_survey *survey, tr_notes *notes, tr_error *err);
+bool tr_survey_add(tr_file_survey *survey, const tr_rows *rows, tr_error *err);
+bool tr_survey_report(const tr_file_survey *survey, tr_notes *notes, tr_error *err);
 
 /* Frees its memory, and leaves it ready to start again. */
-void tr_survey_clear(tr_survey *survey);
+void tr_survey_clear(tr_file_survey *survey);
 
 #endif

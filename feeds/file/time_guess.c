@@ -80,7 +80,7 @@ static void survey_cell(survey *seen, tr_sample_cell cell)
 static survey survey_column(const tr_sample *sample, int column)
 {
     survey seen = {.smallest = INFINITY};
-    for (size_t i = 0; column != TR_NO_COLUMN && i < sample->data_count; i++) {
+    for (size_t i = 0; column != TR_ABSENT_COLUMN && i < sample->data_count; i++) {
         const tr_sample_row *row = &sample->data[i];
         tr_sample_cell cell = tr_sample_at(sample, row, (size_t)column);
         if (cell.kind == TR_EMPTY || !row->values || !tr_has_digit(cell.text)) continue;
@@ -144,7 +144,7 @@ static int rank_as_time(const tr_guess *guess, int column, bool dates_too)
 static int find_named(const tr_guess *guess, bool dates_too, int taken,
                       bool (*passes)(const survey *), survey *seen)
 {
-    int best = TR_NO_COLUMN;
+    int best = TR_ABSENT_COLUMN;
     int best_rank = INT_MAX;
     for (int column = 0; column < (int)guess->format->column_count; column++) {
         int rank = rank_as_time(guess, column, dates_too);
@@ -190,7 +190,7 @@ static bool choose_form(tr_guess *guess, const survey *seen, tr_error *err)
 {
     tr_time_rule *time = &guess->format->time;
     bool date_named = is_date_named(guess, time->column);
-    bool unit_given = time->unit != TR_UNIT_BY_SIZE && time->clock_column == TR_NO_COLUMN;
+    bool unit_given = time->unit != TR_UNIT_BY_SIZE && time->clock_column == TR_ABSENT_COLUMN;
     bool is_serial = date_named && seen->smallest >= SERIAL_1970 && seen->largest < SERIAL_2100;
     if (date_named && seen->months && seen->months == seen->six_digit_dates &&
         !guess->reading->date_order)
@@ -250,7 +250,7 @@ static bool has_daily_period(const tr_guess *guess)
 
 static bool names_utc(const tr_format *format, int column)
 {
-    if (column == TR_NO_COLUMN) return false;
+    if (column == TR_ABSENT_COLUMN) return false;
     const char *header = format->columns[column].header;
     const char *zone =
         strcasestr(header, "utc") ? strcasestr(header, "utc") : strcasestr(header, "gmt");
@@ -259,35 +259,37 @@ static bool names_utc(const tr_format *format, int column)
 
 static int find_main_column(const tr_guess *guess, survey *seen)
 {
-    int column = find_named(guess, true, TR_NO_COLUMN, holds_dates, seen);
+    int column = find_named(guess, true, TR_ABSENT_COLUMN, holds_dates, seen);
     int chosen = guess->format->role[TR_TIME];
-    if (chosen != TR_NO_COLUMN && chosen != column && !guess->chosen[TR_DATE]) {
+    if (chosen != TR_ABSENT_COLUMN && chosen != column && !guess->chosen[TR_DATE]) {
         survey of_chosen = survey_column(&guess->sample, chosen);
         if (!most(of_chosen.clocks, &of_chosen) && (seen->timed || !seen->dates))
-            column = TR_NO_COLUMN;
+            column = TR_ABSENT_COLUMN;
     }
-    if (column != TR_NO_COLUMN) return column;
+    if (column != TR_ABSENT_COLUMN) return column;
     survey clock;
-    int clock_column = find_named(guess, false, TR_NO_COLUMN, holds_clocks, &clock);
+    int clock_column = find_named(guess, false, TR_ABSENT_COLUMN, holds_clocks, &clock);
     column = find_named(guess, true, clock_column, holds_numbers, seen);
-    if (column != TR_NO_COLUMN && (clock_column == TR_NO_COLUMN || is_date_named(guess, column)))
+    if (column != TR_ABSENT_COLUMN &&
+        (clock_column == TR_ABSENT_COLUMN || is_date_named(guess, column)))
         return column;
-    if (clock_column == TR_NO_COLUMN && guess->format->columns[0].role == TR_NO_ROLE) {
+    if (clock_column == TR_ABSENT_COLUMN && guess->format->columns[0].role == TR_NO_ROLE) {
         *seen = survey_column(&guess->sample, 0);
         if (holds_dates(seen)) return 0;
     }
-    bool counts_from_midnight = clock_column != TR_NO_COLUMN && guess->has_name_day &&
+    bool counts_from_midnight = clock_column != TR_ABSENT_COLUMN && guess->has_name_day &&
                                 !clock.exponent_digits && clock.smallest >= 0 &&
                                 (clock.largest < LAST_CLOCK || guess->reading->time_unit >= 0);
-    if (counts_from_midnight || (clock_column != TR_NO_COLUMN && clock.clocks)) return TR_NO_COLUMN;
+    if (counts_from_midnight || (clock_column != TR_ABSENT_COLUMN && clock.clocks))
+        return TR_ABSENT_COLUMN;
     /* Beside a column of dates, even unreadable ones, small numbers are no epoch times. */
     bool is_small =
-        clock_column != TR_NO_COLUMN && clock.largest < LAST_CLOCK && !guess->chosen[TR_TIME];
+        clock_column != TR_ABSENT_COLUMN && clock.largest < LAST_CLOCK && !guess->chosen[TR_TIME];
     survey other;
     column =
-        is_small ? find_named(guess, true, clock_column, holds_anything, &other) : TR_NO_COLUMN;
-    if (column == TR_NO_COLUMN || !is_date_named(guess, column))
-        return find_named(guess, true, TR_NO_COLUMN, holds_anything, seen);
+        is_small ? find_named(guess, true, clock_column, holds_anything, &other) : TR_ABSENT_COLUMN;
+    if (column == TR_ABSENT_COLUMN || !is_date_named(guess, column))
+        return find_named(guess, true, TR_ABSENT_COLUMN, holds_anything, seen);
     *seen = other;
     return column;
 }
@@ -297,12 +299,12 @@ static int find_clock_column(const tr_guess *guess, survey *clock)
 {
     const tr_format *format = guess->format;
     int column = find_named(guess, false, format->time.column, holds_clocks, clock);
-    if (column == TR_NO_COLUMN || clock->clocks || guess->chosen[TR_TIME]) return column;
+    if (column == TR_ABSENT_COLUMN || clock->clocks || guess->chosen[TR_TIME]) return column;
     tr_cell header = tr_cell_of(format->columns[column].header);
     bool is_ticker = tr_could_be_ticker(header) && header.length < strlen("TIME");
     bool fits_day = clock->smallest >= 0 && !is_rounded(clock) &&
                     (clock->largest < LAST_CLOCK || format->time.unit >= 0);
-    return fits_day && !is_ticker ? column : TR_NO_COLUMN;
+    return fits_day && !is_ticker ? column : TR_ABSENT_COLUMN;
 }
 
 bool tr_guess_time(tr_guess *guess, tr_error *err)
@@ -311,28 +313,29 @@ bool tr_guess_time(tr_guess *guess, tr_error *err)
     tr_time_rule *time = &format->time;
     survey seen = {0}, clock = {0};
     time->unit = guess->reading->time_unit;
-    time->column = time->clock_column = TR_NO_COLUMN;
+    time->column = time->clock_column = TR_ABSENT_COLUMN;
     time->form = format->shape == TR_GRID ? TR_TIME_ROW : TR_TIME_NAME;
     if (format->shape == TR_GRID) return true;
 
     time->column = find_main_column(guess, &seen);
-    if (time->column == TR_NO_COLUMN) seen = (survey){0};
-    bool lacks_clock = time->column == TR_NO_COLUMN || !seen.past_midnight;
-    if (lacks_clock && (time->column == TR_NO_COLUMN || !seen.numbers || seen.widest <= 8))
+    if (time->column == TR_ABSENT_COLUMN) seen = (survey){0};
+    bool lacks_clock = time->column == TR_ABSENT_COLUMN || !seen.past_midnight;
+    if (lacks_clock && (time->column == TR_ABSENT_COLUMN || !seen.numbers || seen.widest <= 8))
         time->clock_column = find_clock_column(guess, &clock);
     tr_guess_assign(guess, time->clock_column, TR_TIME);
-    tr_guess_assign(guess, time->column, time->clock_column == TR_NO_COLUMN ? TR_TIME : TR_DATE);
-    if (has_daily_period(guess)) time->clock_column = TR_NO_COLUMN;
+    tr_guess_assign(guess, time->column,
+                    time->clock_column == TR_ABSENT_COLUMN ? TR_TIME : TR_DATE);
+    if (has_daily_period(guess)) time->clock_column = TR_ABSENT_COLUMN;
     time->is_utc = names_utc(format, time->column) || names_utc(format, time->clock_column);
-    if ((time->column != TR_NO_COLUMN && !choose_form(guess, &seen, err)) ||
-        (time->clock_column != TR_NO_COLUMN && !choose_clock(guess, &clock, err))) {
+    if ((time->column != TR_ABSENT_COLUMN && !choose_form(guess, &seen, err)) ||
+        (time->clock_column != TR_ABSENT_COLUMN && !choose_clock(guess, &clock, err))) {
         format->unrelated = false;
         return false;
     }
     bool whole_days = true;
     for (size_t i = 0; time->form == TR_TIME_SERIAL && i < guess->sample.data_count; i++)
         whole_days &= !(fmod(tr_sample_number(&guess->sample, i, (size_t)time->column), 1) > 0);
-    format->dates_only = time->clock_column == TR_NO_COLUMN && time->form != TR_TIME_EPOCH &&
+    format->dates_only = time->clock_column == TR_ABSENT_COLUMN && time->form != TR_TIME_EPOCH &&
                          !seen.timed && whole_days;
     return true;
 }

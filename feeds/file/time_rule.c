@@ -69,14 +69,15 @@ bool tr_format_time(const tr_format *format, const tr_calendar *calendar, const 
 {
     const tr_time_rule *rule = &format->time;
     int64_t day = rule->name_day;
-    tr_cell cell = rule->column == TR_NO_COLUMN ? (tr_cell){"", 0} : tr_trim(cells[rule->column]);
+    tr_cell cell =
+        rule->column == TR_ABSENT_COLUMN ? (tr_cell){"", 0} : tr_trim(cells[rule->column]);
     tr_decimal number;
     *moment = (tr_moment){0};
     if ((rule->form == TR_TIME_EPOCH || rule->form == TR_TIME_TEXT) && !format->dates_only &&
         tr_scan_decimal(cell.text, cell.length, &number))
         return read_epoch(rule, cell, &number, time_ns, err);
     if (rule->form != TR_TIME_NAME && !read_date(format, cell, moment, &day, err)) return false;
-    if (rule->clock_column != TR_NO_COLUMN) {
+    if (rule->clock_column != TR_ABSENT_COLUMN) {
         tr_cell clock = tr_trim(cells[rule->clock_column]);
         if (!read_clock(rule, clock, moment))
             return tr_fail(err, "'%s' is not a time of day", tr_show_cell(clock).text);

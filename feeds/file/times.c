@@ -57,7 +57,7 @@ static int take_number(scanner *s, size_t digits)
     return number;
 }
 
-static tr_word take_word(scanner *s)
+static tr_folded take_word(scanner *s)
 {
     const char *begin = s->at;
     while (tr_is_letter(peek(s, 0)) || (peek(s, 0) & 0x80))
@@ -81,7 +81,7 @@ static const char *const month_names[12] = {
 };
 
 /* The one month that starts with these three or more letters, or 0. */
-static int month_of(const tr_word *word)
+static int month_of(const tr_folded *word)
 {
     char start[sizeof word->text + 1] = " ";
     size_t length = strlen(word->text);
@@ -160,7 +160,7 @@ static bool scan_separated_date(scanner *s, tr_moment *out)
             out->parts[part] = take_number(s, widths[part]);
             continue;
         }
-        tr_word word = take_word(s);
+        tr_folded word = take_word(s);
         if (!(out->parts[part] = month_of(&word))) return false;
     }
     bool numeric = widths[0] && widths[1];
@@ -305,7 +305,7 @@ static bool scan_zone_name(scanner *s, tr_moment *out)
     } zones[] = {{"z utc gmt ", 0}, {"cet mez ", 1},  {"cest mesz eet ", 2}, {"eest msk ", 3},
                  {"hkt sgt ", 8},   {"jst kst ", 9},  {"edt ", -4},          {"est cdt ", -5},
                  {"mdt ", -6},      {"mst pdt ", -7}, {"pst ", -8}};
-    tr_word word = take_word(s);
+    tr_folded word = take_word(s);
     for (size_t i = 0; i < TR_COUNT(zones); i++) {
         if (tr_word_place(zones[i].names, word.text) < 0) continue;
         out->offset_ns = 60 * MINUTE_NS * zones[i].hours;

@@ -27,9 +27,9 @@ static size_t fold_pair(unsigned code, char *out)
     return 2;
 }
 
-tr_word tr_fold(const char *text, size_t length)
+tr_folded tr_fold(const char *text, size_t length)
 {
-    tr_word word;
+    tr_folded word;
     size_t count = 0;
     for (size_t i = 0; i < length && count + 3 < sizeof word.text; i++) {
         unsigned char byte = (unsigned char)text[i];

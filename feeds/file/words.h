@@ -13,10 +13,10 @@ typedef struct {
 
 typedef struct {
     char text[64];
-} tr_word;
+} tr_folded;
 
 /* Keeps letters and digits only, in lower case and without accents. A longer word is cut. */
-tr_word tr_fold(const char *text, size_t length);
+tr_folded tr_fold(const char *text, size_t length);
 
 /* The place of `word` in a list of words with a space after each, or -1. */
 int tr_word_place(const char *list, const char *word);

@@ -311,7 +311,7 @@ static bool pass_time(tr_gate *gate, tr_error *err)
     return true;
 }
 
-bool tr_gate_judge(tr_gate *gate, const tr_arrival *arrival, tr_step *step, tr_error *err)
+bool tr_gate_judge(tr_gate *gate, const tr_arrival *arrival, tr_live_step *step, tr_error *err)
 {
     const tr_rows *ticks = &arrival->ticks;
     gate->wall_ns = arrival->wall_ns;
@@ -339,7 +339,7 @@ bool tr_gate_judge(tr_gate *gate, const tr_arrival *arrival, tr_step *step, tr_e
     return true;
 }
 
-static bool drop_new_overlap(tr_gate *gate, tr_step *step, tr_error *err)
+static bool drop_new_overlap(tr_gate *gate, tr_live_step *step, tr_error *err)
 {
     const tr_rows *ticks = &step->ticks[TR_TICK_ACCEPTED];
     size_t row = 0;
@@ -361,7 +361,7 @@ static bool drop_new_overlap(tr_gate *gate, tr_step *step, tr_error *err)
     return true;
 }
 
-bool tr_gate_follow(tr_gate *gate, tr_step *step, tr_error *err)
+bool tr_gate_follow(tr_gate *gate, tr_live_step *step, tr_error *err)
 {
     const tr_rows *overlap = &step->ticks[TR_TICK_OVERLAP];
     for (size_t row = 0; row < overlap->count; row++) {

@@ -61,11 +61,11 @@ typedef struct {
 
 /* Fills the step's times and ticks, which borrow from the arrival and, until its next call, from
  * the gate. */
-bool tr_gate_judge(tr_gate *gate, const tr_arrival *arrival, tr_step *step, tr_error *err);
+bool tr_gate_judge(tr_gate *gate, const tr_arrival *arrival, tr_live_step *step, tr_error *err);
 
 /* Takes on the decisions of a step from the journal. Accepted ticks that a newer warm-up has are
  * changed to overlap, and the step then borrows from the gate. */
-bool tr_gate_follow(tr_gate *gate, tr_step *step, tr_error *err);
+bool tr_gate_follow(tr_gate *gate, tr_live_step *step, tr_error *err);
 
 /* Whether the latest tick was dated about when it arrived, so that the clock applies. */
 bool tr_gate_is_live(const tr_gate *gate);

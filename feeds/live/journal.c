@@ -203,7 +203,7 @@ uint64_t tr_journal_bytes(const tr_journal *journal)
     return bytes;
 }
 
-static void count_step(tr_journal *journal, const tr_step *step)
+static void count_step(tr_journal *journal, const tr_live_step *step)
 {
     const tr_rows *accepted = &step->ticks[TR_TICK_ACCEPTED];
     int64_t latest_ns = journal->latest_ns;
@@ -233,7 +233,7 @@ static bool replay_steps(tr_journal *journal, const segment_file *file, tr_segme
     journal->steps = file->first_step;
     journal->latest_ns = file->latest_before_ns;
     for (;;) {
-        tr_step step;
+        tr_live_step step;
         bool found;
         if (!tr_segment_next(segment, &step, &found, err)) return name_file(journal, file, err);
         if (!found) break;
@@ -335,7 +335,7 @@ static bool start_segment(tr_journal *journal, const tr_layout *layout, tr_error
     return true;
 }
 
-bool tr_journal_append(tr_journal *journal, const tr_layout *layout, const tr_step *step,
+bool tr_journal_append(tr_journal *journal, const tr_layout *layout, const tr_live_step *step,
                        tr_error *err)
 {
     tr_bytes *record = &journal->record;

@@ -27,7 +27,7 @@ uint64_t tr_journal_steps(const tr_journal *journal);
 uint64_t tr_journal_bytes(const tr_journal *journal);
 
 /* The step is valid during the call, which may change it. */
-typedef bool tr_step_fn(void *context, tr_step *step, tr_error *err);
+typedef bool tr_step_fn(void *context, tr_live_step *step, tr_error *err);
 
 /* Gives the steps from number `first` on. Steps that are absent before a later segment are an
  * error, unless `missing` is there to count them. Before appending to an old journal, replay it:
@@ -40,7 +40,7 @@ bool tr_journal_replay(tr_journal *journal, uint64_t first, uint64_t *missing, t
 void tr_journal_skip_to(tr_journal *journal, uint64_t step, int64_t latest_ns);
 
 /* The layout must be the same over the journal's life. */
-bool tr_journal_append(tr_journal *journal, const tr_layout *layout, const tr_step *step,
+bool tr_journal_append(tr_journal *journal, const tr_layout *layout, const tr_live_step *step,
                        tr_error *err);
 
 /* Deletes the segments that hold only steps before `step` and only ticks before `time_ns`. */

@@ -30,7 +30,7 @@ bool tr_live_on_results(void *context, const tr_results *results, tr_error *err)
     return tr_output_add(live, results, err);
 }
 
-bool tr_live_apply(tr_live *live, const tr_step *step, tr_error *err)
+bool tr_live_apply(tr_live *live, const tr_live_step *step, tr_error *err)
 {
     for (size_t verdict = 0; verdict < TR_TICK_DOUBTED; verdict++) {
         live->counts.ticks[verdict] += step->ticks[verdict].count;
@@ -65,7 +65,8 @@ typedef struct {
     int64_t stop_ns; /* when a stop was asked for, or 0 */
 } loop;
 
-static bool changes_anything(const tr_live *live, const tr_step *step, const tr_received *received)
+static bool changes_anything(const tr_live *live, const tr_live_step *step,
+                             const tr_received *received)
 {
     for (size_t verdict = 0; verdict < TR_TICK_DOUBTED; verdict++)
         if (step->ticks[verdict].count) return true;
@@ -81,7 +82,7 @@ static bool take_step(tr_live *live, loop *state, const tr_received *received, b
                           .recorded = state->recorded,
                           .ended = received->ended,
                           .hurried = hurried};
-    tr_step step = {0};
+    tr_live_step step = {0};
     if (!tr_gate_judge(&live->gate, &arrival, &step, err)) return false;
     if (!changes_anything(live, &step, received)) return true;
     if (received->moved) {

@@ -72,7 +72,7 @@ static bool add_late(tr_live *live, const tr_rows *ticks, const char *cause, tr_
     return true;
 }
 
-bool tr_output_add_rejected(tr_live *live, const tr_step *step, tr_error *err)
+bool tr_output_add_rejected(tr_live *live, const tr_live_step *step, tr_error *err)
 {
     if (!live->journal || tr_journal_steps(live->journal) <= live->output.committed_steps)
         return true;

@@ -75,7 +75,7 @@ static void add_names(tr_bytes *out, const tr_symbols *symbols, size_t begin, si
     }
 }
 
-void tr_segment_add_step(tr_bytes *out, const tr_step *step, const tr_symbols *symbols,
+void tr_segment_add_step(tr_bytes *out, const tr_live_step *step, const tr_symbols *symbols,
                          size_t *named)
 {
     size_t symbol_count = tr_symbols_count(symbols);
@@ -237,7 +237,7 @@ static bool read_ticks(tr_segment *segment, tr_cursor *record, size_t count, tr_
     return true;
 }
 
-bool tr_segment_next(tr_segment *segment, tr_step *step, bool *found, tr_error *err)
+bool tr_segment_next(tr_segment *segment, tr_live_step *step, bool *found, tr_error *err)
 {
     tr_cursor record;
     *found = false;
@@ -246,12 +246,12 @@ bool tr_segment_next(tr_segment *segment, tr_step *step, bool *found, tr_error *
 
     step_summary summary;
     tr_cursor_read(&record, &summary, sizeof summary);
-    *step = (tr_step){.wall_ns = summary.wall_ns,
-                      .closed_ns = summary.closed_ns,
-                      .recorded = summary.recorded,
+    *step = (tr_live_step){.wall_ns = summary.wall_ns,
+                           .closed_ns = summary.closed_ns,
+                           .recorded = summary.recorded,
 
-                      .streams = tr_cursor_take(&record, summary.stream_bytes),
-                      .stream_bytes = summary.stream_bytes};
+                           .streams = tr_cursor_take(&record, summary.stream_bytes),
+                           .stream_bytes = summary.stream_bytes};
     if (!read_names(segment, &record, summary.name_count, err)) return false;
     for (size_t verdict = 0; verdict < TR_VERDICTS; verdict++) {
         tr_rows *ticks = &segment->ticks[verdict];

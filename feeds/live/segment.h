@@ -22,7 +22,7 @@ typedef struct {
 void tr_segment_add_head(tr_bytes *out, const tr_segment_head *head);
 
 /* Also names the symbols from *named on, and advances it. Start each segment at 0. */
-void tr_segment_add_step(tr_bytes *out, const tr_step *step, const tr_symbols *symbols,
+void tr_segment_add_step(tr_bytes *out, const tr_live_step *step, const tr_symbols *symbols,
                          size_t *named);
 
 /* Start zeroed. */
@@ -49,7 +49,7 @@ bool tr_segment_open(tr_segment *segment, const void *data, size_t bytes, tr_sym
 
 /* The step is valid until the next call. *found is false at the end, also where the last record
  * is unfinished, as a kill or a power cut leaves it. Other damage is an error. */
-bool tr_segment_next(tr_segment *segment, tr_step *step, bool *found, tr_error *err);
+bool tr_segment_next(tr_segment *segment, tr_live_step *step, bool *found, tr_error *err);
 
 void tr_segment_close(tr_segment *segment);
 

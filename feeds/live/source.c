@@ -72,7 +72,7 @@ static bool read_source(void *context, const tr_input_reader *reader, tr_error *
     source->rejected = 0;
     bool ok = load(&source->options, TR_MAX_SEGMENT_BYTES, &file, err);
     while (ok) {
-        tr_step step;
+        tr_live_step step;
         bool found;
         ok = tr_segment_next(&file.segment, &step, &found, err) || name_file(&source->options, err);
         if (!ok || !found) break;

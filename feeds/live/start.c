@@ -215,7 +215,7 @@ static bool start_draft(tr_live *live, tr_run_mode mode, tr_error *err)
            tr_output_begin(live, err);
 }
 
-static bool on_step(void *context, tr_step *step, tr_error *err)
+static bool on_step(void *context, tr_live_step *step, tr_error *err)
 {
     tr_live *live = context;
     return tr_live_restore_streams(live, step->streams, step->stream_bytes, err) &&

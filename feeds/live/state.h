@@ -115,7 +115,7 @@ typedef struct {
 /* live.c */
 bool tr_live_on_results(void *context, const tr_results *results, tr_error *err);
 /* Applies a step that is in the journal. */
-bool tr_live_apply(tr_live *live, const tr_step *step, tr_error *err);
+bool tr_live_apply(tr_live *live, const tr_live_step *step, tr_error *err);
 /* For long work before the loop: keeps status| going, and fails if a stop was asked for. */
 bool tr_live_breathe(tr_live *live, tr_error *err);
 
@@ -143,7 +143,7 @@ bool tr_output_begin(tr_live *live, tr_error *err);
 /* Drops what is not committed, and keeps the run open. */
 void tr_output_end(tr_live_output *output);
 bool tr_output_add(tr_live *live, const tr_results *results, tr_error *err);
-bool tr_output_add_rejected(tr_live *live, const tr_step *step, tr_error *err);
+bool tr_output_add_rejected(tr_live *live, const tr_live_step *step, tr_error *err);
 void tr_output_on_malformed(void *context, const char *cause, const char *text, size_t length);
 /* Commits, saves a checkpoint and deletes old files when each is due. Never waits for the file. */
 bool tr_output_tend(tr_live *live, bool bar_closed, tr_error *err);

@@ -22,6 +22,6 @@ typedef struct {
     tr_rows ticks[TR_VERDICTS]; /* each in the order of arrival */
     const char *streams;        /* how far the receiver got in each numbered stream */
     size_t stream_bytes;
-} tr_step;
+} tr_live_step;
 
 #endif

@@ -12,8 +12,8 @@ bool tr_history_open(tr_history *history, const tr_columns *columns, size_t byte
     history->stored_count = columns->stored_count;
     history->alert_count = columns->alert_count;
     history->record_bytes =
-        sizeof(tr_record) + (columns->stored_count + columns->alert_count) * sizeof(double);
-    history->ring_rows = bytes / (history->record_bytes + sizeof(tr_span));
+        sizeof(tr_held_row) + (columns->stored_count + columns->alert_count) * sizeof(double);
+    history->ring_rows = bytes / (history->record_bytes + sizeof(tr_time_rows));
     history->alert_seqs = calloc(columns->alert_count + 1, sizeof *history->alert_seqs);
     history->ring = calloc(history->ring_rows + 1, history->record_bytes);
     history->spans = calloc(history->ring_rows + 1, sizeof *history->spans);
@@ -37,9 +37,9 @@ bool tr_history_reserve(tr_history *history, size_t symbol_count, tr_error *err)
                    err);
 }
 
-static tr_record *record_at(const tr_history *history, char *records, size_t index)
+static tr_held_row *record_at(const tr_history *history, char *records, size_t index)
 {
-    return (tr_record *)(records + index * history->record_bytes);
+    return (tr_held_row *)(records + index * history->record_bytes);
 }
 
 void tr_history_begin_section(tr_history *history, int64_t time_ns, size_t row_count)
@@ -48,12 +48,12 @@ void tr_history_begin_section(tr_history *history, int64_t time_ns, size_t row_c
     history->section_ns = time_ns;
     if (history->ring_rows)
         history->spans[history->section_seq % history->ring_rows] =
-            (tr_span){history->row_count + 1, row_count};
+            (tr_time_rows){history->row_count + 1, row_count};
 }
 
-const tr_record *tr_history_add(tr_history *history, const tr_results *results, size_t row)
+const tr_held_row *tr_history_add(tr_history *history, const tr_results *results, size_t row)
 {
-    tr_record *record = record_at(history, history->latest, results->symbol[row]);
+    tr_held_row *record = record_at(history, history->latest, results->symbol[row]);
     record->time_ns = results->time_ns[row];
     record->seq++;
     record->before = record->number;
@@ -75,14 +75,14 @@ const tr_record *tr_history_add(tr_history *history, const tr_results *results, 
     return record;
 }
 
-const tr_record *tr_history_latest(const tr_history *history, size_t symbol)
+const tr_held_row *tr_history_latest(const tr_history *history, size_t symbol)
 {
     if (symbol >= history->symbol_capacity) return NULL;
-    const tr_record *record = record_at(history, history->latest, symbol);
+    const tr_held_row *record = record_at(history, history->latest, symbol);
     return record->seq ? record : NULL;
 }
 
-const tr_record *tr_history_row(const tr_history *history, uint64_t number)
+const tr_held_row *tr_history_row(const tr_history *history, uint64_t number)
 {
     if (!number || number > history->row_count || history->row_count - number >= history->ring_rows)
         return NULL;
@@ -91,20 +91,20 @@ const tr_record *tr_history_row(const tr_history *history, uint64_t number)
 
 static int compare_symbols(const void *left, const void *right, void *symbols)
 {
-    return strcmp(tr_symbols_name(symbols, (*(const tr_record *const *)left)->symbol),
-                  tr_symbols_name(symbols, (*(const tr_record *const *)right)->symbol));
+    return strcmp(tr_symbols_name(symbols, (*(const tr_held_row *const *)left)->symbol),
+                  tr_symbols_name(symbols, (*(const tr_held_row *const *)right)->symbol));
 }
 
-static void pick(tr_history *history, const tr_record *record)
+static void pick(tr_history *history, const tr_held_row *record)
 {
     tr_bytes_add(&history->picked, &record, sizeof(void *));
 }
 
-static const tr_span *held_span(const tr_history *history, uint64_t seq)
+static const tr_time_rows *held_span(const tr_history *history, uint64_t seq)
 {
     if (seq <= history->restored_section_seq || history->section_seq - seq >= history->ring_rows)
         return NULL;
-    const tr_span *span = &history->spans[seq % history->ring_rows];
+    const tr_time_rows *span = &history->spans[seq % history->ring_rows];
     return tr_history_row(history, span->first) ? span : NULL;
 }
 
@@ -125,12 +125,12 @@ static void pick_section(tr_history *history, uint64_t seq, const tr_symbols *sy
 {
     tr_bytes_clear(&history->picked);
     if (seq == 0 || seq > history->section_seq) return;
-    const tr_span *span = held_span(history, seq);
+    const tr_time_rows *span = held_span(history, seq);
     for (uint64_t i = 0; span && i < span->count; i++)
         pick(history, tr_history_row(history, span->first + i));
     if (span || seq != history->section_seq) return;
     for (size_t symbol = 0; symbol < history->symbol_capacity; symbol++) {
-        const tr_record *record = tr_history_latest(history, symbol);
+        const tr_held_row *record = tr_history_latest(history, symbol);
         if (record && record->time_ns == history->section_ns) pick(history, record);
     }
     if (history->picked.length)
@@ -143,7 +143,7 @@ bool tr_history_section(tr_history *history, uint64_t seq, const tr_symbols *sym
 {
     pick_section(history, seq, symbols);
     if (!tr_bytes_ok(&history->picked, err)) return false;
-    const tr_record *const *records = (const tr_record *const *)history->picked.data;
+    const tr_held_row *const *records = (const tr_held_row *const *)history->picked.data;
     size_t count = history->picked.length / sizeof(void *);
     size_t width = history->stored_count;
 
@@ -176,7 +176,7 @@ void tr_history_save(const tr_history *history, const tr_symbols *symbols, tr_by
     tr_bytes_add_u64(out, (uint64_t)history->section_ns);
     tr_bytes_add(out, history->alert_seqs, history->alert_count * sizeof *history->alert_seqs);
     for (size_t symbol = 0; symbol < history->symbol_capacity; symbol++) {
-        const tr_record *record = tr_history_latest(history, symbol);
+        const tr_held_row *record = tr_history_latest(history, symbol);
         if (!record) continue;
         const char *name = tr_symbols_name(symbols, record->symbol);
         tr_bytes_add_u64(out, record->seq);
@@ -202,8 +202,9 @@ bool tr_history_restore(tr_history *history, tr_symbols *symbols, tr_cursor *in,
         if (!tr_cursor_ok(in, err) || !tr_symbols_intern(symbols, name, length, &symbol, err) ||
             !tr_history_reserve(history, symbol + 1, err))
             return false;
-        tr_record *record = record_at(history, history->latest, symbol);
-        *record = (tr_record){.time_ns = (int64_t)tr_cursor_u64(in), .seq = seq, .symbol = symbol};
+        tr_held_row *record = record_at(history, history->latest, symbol);
+        *record =
+            (tr_held_row){.time_ns = (int64_t)tr_cursor_u64(in), .seq = seq, .symbol = symbol};
         tr_cursor_read(in, record->values, history->record_bytes - sizeof *record);
     }
     return tr_cursor_ok(in, err);

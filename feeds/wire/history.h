@@ -13,13 +13,13 @@ typedef struct {
     /* The stored columns, then for each alert: its seq if this row fired it, -1 if it was already
      * true, and 0 if it is not true. */
     double values[];
-} tr_record;
+} tr_held_row;
 
 /* The rows of one time. */
 typedef struct {
     uint64_t first; /* a record's number */
     uint64_t count;
-} tr_span;
+} tr_time_rows;
 
 /* Start zeroed. */
 typedef struct {
@@ -35,7 +35,7 @@ typedef struct {
     size_t symbol_capacity;
 
     char *ring;
-    tr_span *spans;
+    tr_time_rows *spans;
     size_t ring_rows;
     uint64_t row_count;
 
@@ -54,11 +54,11 @@ bool tr_history_reserve(tr_history *history, size_t symbol_count, tr_error *err)
 void tr_history_begin_section(tr_history *history, int64_t time_ns, size_t row_count);
 
 /* Numbers a row and the alerts that it fires. */
-const tr_record *tr_history_add(tr_history *history, const tr_results *results, size_t row);
+const tr_held_row *tr_history_add(tr_history *history, const tr_results *results, size_t row);
 
 /* Records are borrowed until the next row is added, and NULL when they are not held. */
-const tr_record *tr_history_latest(const tr_history *history, size_t symbol);
-const tr_record *tr_history_row(const tr_history *history, uint64_t number);
+const tr_held_row *tr_history_latest(const tr_history *history, size_t symbol);
+const tr_held_row *tr_history_row(const tr_history *history, uint64_t number);
 
 /* The seq of the earliest time that is held. */
 uint64_t tr_history_oldest_section(const tr_history *history);

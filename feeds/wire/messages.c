@@ -119,7 +119,7 @@ static void add_value(const tr_messages *messages, size_t column, double value, 
     tr_json_number(out, value);
 }
 
-void tr_message_row(tr_messages *messages, const tr_record *record, uint64_t seq, bool snapshot,
+void tr_message_row(tr_messages *messages, const tr_held_row *record, uint64_t seq, bool snapshot,
                     tr_bytes *out)
 {
     begin(messages, seq, record->time_ns, snapshot, out);

@@ -27,7 +27,7 @@ void tr_topic_write(tr_bytes *out, const char *kind, const char *name);
 bool tr_topic_symbol(const char *topic, size_t length, const tr_symbols *symbols, uint32_t *symbol);
 
 /* Serves row| and alert|. */
-void tr_message_row(tr_messages *messages, const tr_record *record, uint64_t seq, bool snapshot,
+void tr_message_row(tr_messages *messages, const tr_held_row *record, uint64_t seq, bool snapshot,
                     tr_bytes *out);
 void tr_message_top(tr_messages *messages, const tr_results *section, uint64_t seq, bool snapshot,
                     tr_bytes *out);

@@ -191,7 +191,7 @@ static bool choose_topic(tr_publisher *publisher, const char *topic)
     return topic_is_wanted(publisher);
 }
 
-static bool send_alerts(tr_publisher *publisher, const tr_record *record, tr_error *err)
+static bool send_alerts(tr_publisher *publisher, const tr_held_row *record, tr_error *err)
 {
     const tr_columns *columns = publisher->messages.schema.columns;
     for (size_t i = columns->stored_count; i < columns->stored_count + columns->alert_count; i++) {
@@ -214,7 +214,7 @@ static bool send_row(tr_publisher *publisher, uint32_t symbol, tr_error *err)
     if (*interest == TR_INTEREST_UNKNOWN)
         *interest = topic_is_wanted(publisher) ? TR_INTEREST_SOME : TR_INTEREST_NONE;
     if (*interest == TR_INTEREST_NONE) return true;
-    const tr_record *record = tr_history_latest(&publisher->history, symbol);
+    const tr_held_row *record = tr_history_latest(&publisher->history, symbol);
     tr_message_row(&publisher->messages, record, record->seq, false, &publisher->body);
     return tr_publisher_send(publisher, err);
 }
@@ -222,7 +222,7 @@ static bool send_row(tr_publisher *publisher, uint32_t symbol, tr_error *err)
 static bool take_ticks(tr_publisher *publisher, const tr_results *ticks, bool send, tr_error *err)
 {
     for (size_t row = 0; row < ticks->count; row++) {
-        const tr_record *record = tr_history_add(&publisher->history, ticks, row);
+        const tr_held_row *record = tr_history_add(&publisher->history, ticks, row);
         if (send &&
             !(send_alerts(publisher, record, err) && send_row(publisher, record->symbol, err)))
             return false;
@@ -240,7 +240,7 @@ static bool take_section(tr_publisher *publisher, const tr_results *section, boo
     }
     tr_history_begin_section(&publisher->history, section->time_ns[0], section->count);
     for (size_t row = 0; row < section->count; row++) {
-        const tr_record *record = tr_history_add(&publisher->history, section, row);
+        const tr_held_row *record = tr_history_add(&publisher->history, section, row);
         if (send && !send_alerts(publisher, record, err)) return false;
     }
     if (send && choose_topic(publisher, "block|")) {

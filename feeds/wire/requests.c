@@ -108,7 +108,7 @@ static bool send_section(tr_publisher *publisher, bool as_block, uint64_t seq, b
 
 static bool send_latest_row(tr_publisher *publisher, size_t symbol, slice prefix, tr_error *err)
 {
-    const tr_record *record = tr_history_latest(&publisher->history, symbol);
+    const tr_held_row *record = tr_history_latest(&publisher->history, symbol);
     if (!record) return true;
     tr_topic_write(&publisher->topic, "row",
                    tr_symbols_name(publisher->messages.schema.symbols, record->symbol));
@@ -192,21 +192,21 @@ static bool fetch_sections(tr_publisher *publisher, fetch *asked, bool as_block,
     return true;
 }
 
-static bool send_record(tr_publisher *publisher, fetch *asked, const tr_record *record,
+static bool send_record(tr_publisher *publisher, fetch *asked, const tr_held_row *record,
                         tr_error *err)
 {
     tr_message_row(&publisher->messages, record, asked->first++, false, &publisher->body);
     return tr_publisher_send(publisher, err);
 }
 
-static bool fetch_rows(tr_publisher *publisher, fetch *asked, const tr_record *latest,
+static bool fetch_rows(tr_publisher *publisher, fetch *asked, const tr_held_row *latest,
                        tr_error *err)
 {
     /* Rows link backwards, so the earliest wanted ones are the last to be met. */
-    const tr_record *met[MAX_FETCHED];
+    const tr_held_row *met[MAX_FETCHED];
     uint64_t oldest = latest->seq;
     count_back(asked, latest->seq);
-    for (const tr_record *record = latest; record && record->seq >= asked->first;
+    for (const tr_held_row *record = latest; record && record->seq >= asked->first;
          record = tr_history_row(&publisher->history, record->before)) {
         oldest = record->seq;
         met[oldest % MAX_FETCHED] = record;
@@ -224,11 +224,11 @@ static bool fetch_alerts(tr_publisher *publisher, fetch *asked, size_t alert, tr
     uint64_t oldest = history->alert_seqs[alert] + 1;
     uint64_t number = history->row_count;
     count_back(asked, history->alert_seqs[alert]);
-    for (const tr_record *record;
+    for (const tr_held_row *record;
          oldest > asked->first && (record = tr_history_row(history, number)); number--)
         if (record->values[column] > 0) oldest = (uint64_t)record->values[column];
     narrow(asked, oldest, history->alert_seqs[alert]);
-    for (const tr_record *record;
+    for (const tr_held_row *record;
          asked->first <= asked->last && (record = tr_history_row(history, ++number));)
         if (record->values[column] > 0 && !send_record(publisher, asked, record, err)) return false;
     return true;
@@ -250,7 +250,7 @@ static bool send_fetched(tr_publisher *publisher, fetch *asked, tr_error *err)
     uint32_t symbol;
     if (!tr_topic_symbol(asked->topic.text, asked->topic.length, schema->symbols, &symbol))
         return true;
-    const tr_record *latest = tr_history_latest(&publisher->history, symbol);
+    const tr_held_row *latest = tr_history_latest(&publisher->history, symbol);
     return !latest || fetch_rows(publisher, asked, latest, err);
 }
 

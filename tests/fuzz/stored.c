@@ -66,7 +66,7 @@ static void read_segment(const char *data, size_t length, tr_symbols *symbols)
 {
     tr_error err;
     tr_segment segment = {0};
-    tr_step step;
+    tr_live_step step;
     bool found = tr_segment_open(&segment, data, length, symbols, &err) && segment.has_head;
     while (found && tr_segment_next(&segment, &step, &found, &err))
         for (size_t verdict = 0; found && verdict < TR_VERDICTS; verdict++)
@@ -81,9 +81,9 @@ static void seed_journal(tr_symbols *symbols)
     size_t named = 0;
     tr_segment_add_head(&file, &(tr_segment_head){0, INT64_MIN, fuzz_layout});
     for (int steps = 0; steps < 2; steps++)
-        tr_segment_add_step(&file,
-                            &(tr_step){.ticks = {rows, rows}, .streams = "", .stream_bytes = 1},
-                            symbols, &named);
+        tr_segment_add_step(
+            &file, &(tr_live_step){.ticks = {rows, rows}, .streams = "", .stream_bytes = 1},
+            symbols, &named);
     fuzz_add_seed(file.data, file.length);
     tr_bytes_free(&file);
     tr_rows_free(&rows);

@@ -22,7 +22,7 @@ static tr_calendar *calendar;
 static tr_bars *bars;
 static tr_gate gate;
 static tr_arrival arrival;
-static tr_step step;
+static tr_live_step step;
 
 static int64_t at(double seconds)
 {

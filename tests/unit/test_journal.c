@@ -65,13 +65,13 @@ static void append(fixture *test, tr_journal *journal, int number)
     tr_value values[] = {tr_value_from_decimal(number, 0), TR_UNDEFINED};
     size_t length = (size_t)snprintf(name, sizeof name, "S%d", number);
     assert_true(tr_symbols_intern(test->symbols, name, length, &symbol, &err));
-    tr_step step = {.closed_ns = time_ns - 1};
+    tr_live_step step = {.closed_ns = time_ns - 1};
     step.ticks[TR_TICK_ACCEPTED] = (tr_rows){1, 0, 2, &time_ns, &symbol, values};
     assert_true(tr_journal_append(journal, &layout, &step, &err));
     test->step_ends[number] = tr_journal_bytes(journal);
 }
 
-static bool check_step(void *context, tr_step *step, tr_error *unused)
+static bool check_step(void *context, tr_live_step *step, tr_error *unused)
 {
     (void)unused;
     fixture *test = context;

@@ -10,7 +10,7 @@ enum { ROWS_SHOWN = 5 };
 
 typedef struct {
     tr_layout layout; /* the known fields that the input has */
-    tr_survey survey;
+    tr_file_survey survey;
     tr_rows first_rows;
 } inspection;
 
@@ -44,13 +44,13 @@ static bool choose_fields(const tr_layout *offered, tr_layout *layout, tr_error 
     return true;
 }
 
-static tr_excerpt symbol_name(const tr_survey *survey, uint32_t symbol)
+static tr_excerpt symbol_name(const tr_file_survey *survey, uint32_t symbol)
 {
     const char *name = tr_symbols_name(survey->symbols, symbol);
     return tr_show(name, strlen(name));
 }
 
-static void print_totals(const tr_survey *survey, bool was_sorted)
+static void print_totals(const tr_file_survey *survey, bool was_sorted)
 {
     char first[TR_TIME_TEXT_BYTES], last[TR_TIME_TEXT_BYTES];
     tr_time_text(survey->calendar, survey->layout->dates_only, survey->first_ns, first);
@@ -66,7 +66,7 @@ static void print_totals(const tr_survey *survey, bool was_sorted)
     printf("%s\n", survey->symbol_count > TR_SURVEY_SYMBOLS ? " ..." : "");
 }
 
-static void print_rows(const tr_survey *survey, const tr_rows *rows)
+static void print_rows(const tr_file_survey *survey, const tr_rows *rows)
 {
     int time_width = survey->layout->dates_only ? 10 : 26;
     printf("\n%-*s  %-10s", time_width, "time", "symbol");
@@ -86,7 +86,7 @@ static void print_rows(const tr_survey *survey, const tr_rows *rows)
     }
 }
 
-static bool print_findings(const tr_input *input, const tr_survey *survey, tr_error *err)
+static bool print_findings(const tr_input *input, const tr_file_survey *survey, tr_error *err)
 {
     tr_notes notes = {0};
     bool ok = tr_input_report(input, &notes, err) && tr_survey_report(survey, &notes, err);

@@ -53,7 +53,7 @@ static bool describe(const tr_statement *function, sql_indicator *out, double *s
     *out = (sql_indicator){0};
     snprintf(out->name, sizeof out->name, "%s", function->name);
     for (size_t i = 0; i < function->parameter_count; i++) {
-        const tr_parameter *parameter = &function->parameters[i];
+        const tr_def_parameter *parameter = &function->parameters[i];
         bool is_series = parameter->type < TR_TYPE_TEXT && parameter->type != TR_TYPE_GROUPING;
         if (parameter->type >= TR_TYPE_NUMBER) {
             samples[out->most_constants++] = parameter->type == TR_TYPE_FRACTION ? 0.5 : 9;
