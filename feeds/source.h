@@ -36,10 +36,4 @@ typedef struct tr_source_kind {
     void (*close)(void *source);
 } tr_source_kind;
 
-/* An input made of one source that no path names, such as an Arrow stream. The input owns `source`,
- * also after a failure. It needs neither `claims` nor `open`. */
-tr_input *tr_input_from_source(const tr_source_kind *kind, void *source,
-                               const tr_source_facts *facts, const tr_settings *settings,
-                               tr_symbols *symbols, tr_error *err);
-
 #endif

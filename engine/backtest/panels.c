@@ -31,7 +31,6 @@ struct tr_panels {
     size_t held;         /* in this round */
     size_t held_for_ever;
     uint64_t round;
-    uint64_t computed;
     slot slots[MAX_SLOTS];
 };
 
@@ -179,7 +178,6 @@ bool tr_panels_take(tr_panels *panels, size_t recipe, uint64_t *start, tr_error 
         *at = (slot){digest, varies ? panels->round : FOR_EVER};
     }
     if (found) return true;
-    panels->computed++;
     return run_recipe(panels, recipe, err) && fill(panels, recipe, *start, err) &&
            (varies || retire(panels, recipe, err));
 }
@@ -207,9 +205,4 @@ void tr_panels_forget(tr_panels *panels)
 {
     for (size_t i = 0; i < panels->slot_count; i++)
         if (panels->slots[i].round != FOR_EVER) panels->slots[i].round = 0;
-}
-
-uint64_t tr_panels_computed(const tr_panels *panels)
-{
-    return panels->computed;
 }

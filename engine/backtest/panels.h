@@ -34,7 +34,4 @@ void tr_panels_release(tr_panels *panels);
 /* Empties the cache of the panels that depend on a parameter, but keeps the loaded bars. */
 void tr_panels_forget(tr_panels *panels);
 
-/* How many panels have been computed. */
-uint64_t tr_panels_computed(const tr_panels *panels);
-
 #endif

@@ -86,9 +86,3 @@ bool tr_tables_put(sqlite3_stmt *statement, const tr_sql_value *cells, size_t co
             return tr_sql_fail(sqlite3_db_handle(statement), err);
     return tr_sql_step(statement, err);
 }
-
-double tr_tables_real(sqlite3_stmt *row, int column)
-{
-    return sqlite3_column_type(row, column) == SQLITE_NULL ? NAN
-                                                           : sqlite3_column_double(row, column);
-}

@@ -33,7 +33,4 @@ bool tr_tables_put(sqlite3_stmt *statement, const tr_sql_value *cells, size_t co
     tr_tables_put(statement, (const tr_sql_value[]){__VA_ARGS__}, \
                   sizeof((const tr_sql_value[]){__VA_ARGS__}) / sizeof(tr_sql_value), err)
 
-/* NaN for NULL. */
-double tr_tables_real(sqlite3_stmt *row, int column);
-
 #endif

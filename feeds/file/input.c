@@ -61,20 +61,6 @@ tr_input *tr_input_open(const tr_settings *settings, tr_symbols *symbols, tr_err
     return finish_opening(input, settings, ok && tr_parts_open(input, settings, err), err);
 }
 
-tr_input *tr_input_from_source(const tr_source_kind *kind, void *source,
-                               const tr_source_facts *facts, const tr_settings *settings,
-                               tr_symbols *symbols, tr_error *err)
-{
-    tr_input *input = new_input(settings, symbols, err);
-    if (input && !(input->parts = calloc(1, sizeof *input->parts))) tr_fail_memory(err);
-    if (!input || !input->parts) {
-        kind->close(source);
-        return finish_opening(input, settings, false, err);
-    }
-    input->parts[input->part_count++] = (tr_part){.kind = kind, .source = source};
-    return finish_opening(input, settings, tr_parts_add_source(input, facts, err), err);
-}
-
 tr_input *tr_input_from_text(const char *name, tr_scratch *text, const tr_settings *settings,
                              tr_symbols *symbols, tr_error *err)
 {

@@ -160,7 +160,8 @@ static bool read_decoded(tr_text *text, char *out, size_t length, size_t *got, t
     return true;
 }
 
-bool tr_text_read(tr_text *text, char *out, size_t length, size_t *got, tr_error *err)
+/* Fills `out` unless the text ends first. */
+static bool read_text(tr_text *text, char *out, size_t length, size_t *got, tr_error *err)
 {
     if (!(text->decoder ? read_decoded : read_unpacked)(text, out, length, got, err)) return false;
     for (size_t i = 0; text->coding.cr_lines && i < *got; i++)
@@ -249,7 +250,7 @@ bool tr_text_skip(tr_text *text, uint64_t length, tr_error *err)
 {
     char unwanted[4096];
     for (size_t got = 1; length && got; length -= got)
-        if (!tr_text_read(text, unwanted, tr_min_size(length, sizeof unwanted), &got, err))
+        if (!read_text(text, unwanted, tr_min_size(length, sizeof unwanted), &got, err))
             return false;
     return true;
 }
@@ -259,7 +260,7 @@ bool tr_text_add(tr_text *text, tr_bytes *out, size_t length, bool *ended, tr_er
     char *room = tr_bytes_extend(out, length);
     size_t got;
     if (!room) return tr_fail_memory(err);
-    if (!tr_text_read(text, room, length, &got, err)) return false;
+    if (!read_text(text, room, length, &got, err)) return false;
     out->length -= length - got;
     *ended = got < length;
     return tr_pad(out, err);

@@ -31,8 +31,6 @@ tr_text *tr_text_open(const tr_file *file, const tr_coding *coding, tr_error *er
 void tr_text_close(tr_text *text);
 const char *tr_text_packing(const tr_text *text);
 
-/* Fills `out` unless the text ends first. */
-bool tr_text_read(tr_text *text, char *out, size_t length, size_t *got, tr_error *err);
 bool tr_text_skip(tr_text *text, uint64_t length, tr_error *err);
 
 /* Reads up to `length` more bytes onto `out`, and pads it. */

@@ -10,7 +10,7 @@
 
 enum { KEY_TEXT_LENGTH = 40, MAX_CERTIFICATE_BYTES = 1 << 16 };
 
-bool tr_keys_generate(tr_key_pair *pair, tr_error *err)
+static bool generate_pair(tr_key_pair *pair, tr_error *err)
 {
     char public_text[KEY_TEXT_LENGTH + 1];
     char secret_text[KEY_TEXT_LENGTH + 1];
@@ -55,7 +55,7 @@ bool tr_keys_create(const char *name, tr_error *err)
     tr_bytes_printf(&public_path, "%s.key", name);
     tr_bytes_printf(&secret_path, "%s.key_secret", name);
     bool ok = tr_bytes_ok(&public_path, err) && tr_bytes_ok(&secret_path, err) &&
-              tr_keys_generate(&pair, err) && write_certificate(secret_path.data, &pair, true, err);
+              generate_pair(&pair, err) && write_certificate(secret_path.data, &pair, true, err);
     if (ok && !write_certificate(public_path.data, &pair, false, err)) {
         unlink(secret_path.data);
         ok = false;

@@ -11,8 +11,6 @@ typedef struct {
     uint8_t secret_key[TR_CURVE_KEY_BYTES];
 } tr_key_pair;
 
-bool tr_keys_generate(tr_key_pair *pair, tr_error *err);
-
 /* Writes a new pair to NAME.key and NAME.key_secret, neither of which may exist. */
 bool tr_keys_create(const char *name, tr_error *err);
 

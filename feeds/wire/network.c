@@ -200,7 +200,8 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-bool tr_endpoint_is_local(const char *endpoint)
+/* Whether only this machine can reach a socket bound there. */
+static bool is_local(const char *endpoint)
 {
     if (!starts_with(endpoint, "tcp://")) return starts_with(endpoint, "ipc://");
     const char *start = endpoint + strlen("tcp://");
@@ -281,7 +282,7 @@ bool tr_network_bind(void *socket, const char *endpoint, int patience_ms, tr_not
     }
     int guarded = 0;
     zmq_getsockopt(socket, ZMQ_CURVE_SERVER, &guarded, &(size_t){sizeof guarded});
-    return tr_notes_add(warnings, "open_endpoint", !guarded && !tr_endpoint_is_local(endpoint), err,
+    return tr_notes_add(warnings, "open_endpoint", !guarded && !is_local(endpoint), err,
                         "%s is open to other machines, unencrypted and with no check of who "
                         "connects; bind 127.0.0.1, or use --key and --allow",
                         shown.text);

@@ -36,9 +36,6 @@ void tr_monitor_close(void *monitor, void *socket);
 /* Connections refused because their key is not allowed. */
 uint64_t tr_network_refused(const tr_network *network);
 
-/* Whether only this machine can reach a socket bound there. */
-bool tr_endpoint_is_local(const char *endpoint);
-
 bool tr_socket_set(void *socket, int option, int value, tr_error *err);
 
 /* Sends one frame, never waiting. */
