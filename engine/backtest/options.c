@@ -1,13 +1,9 @@
 #include "engine/backtest/options.h"
 
+#include "engine/base/letters.h"
 #include "engine/base/value.h"
 
 #include <stdio.h>
-
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
 
 static bool skip(const char **text, char c)
 {
@@ -19,8 +15,8 @@ static bool skip(const char **text, char c)
 bool tr_scan_count(const char **text, size_t lowest, size_t highest, size_t *out)
 {
     size_t count = 0;
-    if (!is_digit(**text)) return false;
-    for (; is_digit(**text); ++*text)
+    if (!tr_is_digit(**text)) return false;
+    for (; tr_is_digit(**text); ++*text)
         if (__builtin_mul_overflow(count, 10, &count) ||
             __builtin_add_overflow(count, **text - '0', &count))
             return false;
@@ -42,7 +38,7 @@ bool tr_scan_scientific(const char **text, tr_scientific *out)
     tr_scientific number = {0};
     int sign = scan_sign(text);
     bool any = false;
-    for (bool fraction = false; is_digit(**text) || (!fraction && **text == '.'); ++*text) {
+    for (bool fraction = false; tr_is_digit(**text) || (!fraction && **text == '.'); ++*text) {
         if (**text == '.') {
             fraction = true;
             continue;
@@ -124,7 +120,7 @@ static bool scan_clock(const char **text, int64_t *clock_ns)
     if (!tr_parse_clock(*text, length, clock_ns)) return false;
     *text += length;
     if (skip(text, '.'))
-        for (int64_t unit = TR_SECOND_NS / 10; unit && is_digit(**text); unit /= 10)
+        for (int64_t unit = TR_SECOND_NS / 10; unit && tr_is_digit(**text); unit /= 10)
             *clock_ns += (*(*text)++ - '0') * unit;
     return true;
 }

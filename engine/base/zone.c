@@ -2,6 +2,7 @@
 
 #include "engine/base/bytes.h"
 #include "engine/base/calendar.h"
+#include "engine/base/letters.h"
 #include "engine/base/memory.h"
 
 #include <stdio.h>
@@ -30,16 +31,6 @@ static bool add_change(tr_zone *zone, int64_t second, int64_t offset, tr_error *
     return true;
 }
 
-static bool is_digit(char letter)
-{
-    return letter >= '0' && letter <= '9';
-}
-
-static bool is_letter(char letter)
-{
-    return (letter | 0x20) >= 'a' && (letter | 0x20) <= 'z';
-}
-
 static bool skip(const char **text, char letter)
 {
     if (**text != letter) return false;
@@ -49,8 +40,8 @@ static bool skip(const char **text, char letter)
 
 static bool take_number(const char **text, int most_digits, int least, int most, int *number)
 {
-    if (!is_digit(**text)) return false;
-    for (*number = 0; most_digits-- && is_digit(**text); ++*text)
+    if (!tr_is_digit(**text)) return false;
+    for (*number = 0; most_digits-- && tr_is_digit(**text); ++*text)
         *number = *number * 10 + (**text - '0');
     return *number >= least && *number <= most;
 }
@@ -75,7 +66,7 @@ static bool skip_abbreviation(const char **text)
         *text += strcspn(*text, ">");
         return skip(text, '>');
     }
-    while (is_letter(**text))
+    while (tr_is_letter(**text))
         ++*text;
     return *text > start;
 }
@@ -228,8 +219,8 @@ static bool parse_offset(const char *text, int *offset)
 static bool is_zone_name(const char *name)
 {
     for (const char *at = name; *at; at++)
-        if (!is_letter(*at) && !is_digit(*at) && !strchr("/_+-", *at)) return false;
-    return is_letter(name[0]) && strlen(name) < 128;
+        if (!tr_is_letter(*at) && !tr_is_digit(*at) && !strchr("/_+-", *at)) return false;
+    return tr_is_letter(name[0]) && strlen(name) < 128;
 }
 
 bool tr_zone_load(tr_zone *zone, const char *name, tr_error *err)

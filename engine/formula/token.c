@@ -1,6 +1,7 @@
 #include "engine/formula/token.h"
 
 #include "engine/base/calendar.h"
+#include "engine/base/letters.h"
 #include "engine/base/memory.h"
 
 #include <math.h>
@@ -21,11 +22,6 @@ static const char *const marks[][2] = {
 
 static const char *const keywords[] = {"and", "or", "not", "def"};
 
-static bool is_digit(char letter)
-{
-    return letter >= '0' && letter <= '9';
-}
-
 /* Bytes in the letter at `at`, or 0. Letters of any script count. The two blocks left out hold the
  * dashes, quotes and spaces that come with text pasted from a document. */
 static size_t letter_length(const char *at)
@@ -39,7 +35,7 @@ static const char *skip_word(const char *at)
 {
     for (;;) {
         size_t length =
-            is_digit(*at) || (*at == '.' && letter_length(at + 1)) ? 1 : letter_length(at);
+            tr_is_digit(*at) || (*at == '.' && letter_length(at + 1)) ? 1 : letter_length(at);
         if (!length) return at;
         at += length;
     }
@@ -69,9 +65,9 @@ static int read_exponent(const char **at)
     if (**at != 'e' && **at != 'E') return 0;
     bool negative = (*at)[1] == '-';
     const char *digit = *at + 1 + (negative || (*at)[1] == '+');
-    if (!is_digit(*digit)) return 0;
+    if (!tr_is_digit(*digit)) return 0;
     int exponent = 0;
-    for (; is_digit(*digit); digit++)
+    for (; tr_is_digit(*digit); digit++)
         if (exponent < MAX_EXPONENT) exponent = exponent * 10 + (*digit - '0');
     *at = digit;
     return negative ? -exponent : exponent;
@@ -95,7 +91,7 @@ static bool read_number(tr_token *token, tr_error *err)
     int decimals = 0;
     bool in_fraction = false;
     const char *at = token->span.at;
-    for (; is_digit(*at) || (*at == '.' && !in_fraction); at++) {
+    for (; tr_is_digit(*at) || (*at == '.' && !in_fraction); at++) {
         if (*at == '.') {
             in_fraction = true;
             continue;
@@ -162,7 +158,7 @@ bool tr_token_read(const tr_source *source, const char *at, tr_token *token, tr_
     if (!*at) return true;
 
     token->span.at = at;
-    if (is_digit(*at) || (*at == '.' && is_digit(at[1]))) return read_number(token, err);
+    if (tr_is_digit(*at) || (*at == '.' && tr_is_digit(at[1]))) return read_number(token, err);
     if (*at == '\'' || *at == '"' || *at == '`') return read_quoted(token, err);
     if (!letter_length(at) && !(*at == '$' && source->built_in)) return read_mark(token, err);
     read_word(token);

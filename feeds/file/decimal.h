@@ -2,17 +2,13 @@
 #ifndef TR_DECIMAL_H
 #define TR_DECIMAL_H
 
+#include "engine/base/letters.h"
 #include "engine/base/value.h"
 
 #include <stddef.h>
 
 /* The longest text of a number. */
 #define TR_MAX_NUMBER_BYTES 400
-
-static inline bool tr_is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
 
 /* digits * 10^exponent, holding the first 19 significant digits. */
 typedef struct {

@@ -2,6 +2,8 @@
 #ifndef TR_WORDS_H
 #define TR_WORDS_H
 
+#include "engine/base/letters.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -26,10 +28,5 @@ tr_cell tr_trim(tr_cell cell);
 
 bool tr_has_digit(tr_cell cell);
 bool tr_is_utf8(const char *text, size_t length);
-
-static inline bool tr_is_letter(char c)
-{
-    return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
-}
 
 #endif
