@@ -99,5 +99,8 @@ void tr_rows_free(tr_rows *rows)
     free(rows->time_ns);
     free(rows->symbol);
     free(rows->values);
-    *rows = (tr_rows){.field_count = rows->field_count};
+    rows->time_ns = NULL;
+    rows->symbol = NULL;
+    rows->values = NULL;
+    rows->count = rows->capacity = 0;
 }

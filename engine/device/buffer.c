@@ -109,14 +109,16 @@ void tr_buffer_free(tr_buffer *buffer)
 {
     if (buffer->mem) clReleaseMemObject(buffer->mem);
     free(buffer->host);
-    *buffer = (tr_buffer){0};
+    buffer->mem = NULL;
+    buffer->host = NULL;
+    buffer->bytes = 0;
 }
 
 bool tr_buffer_write(tr_stream *stream, tr_buffer *to, size_t offset, const void *from,
                      size_t bytes, tr_error *err)
 {
     if (bytes == 0) return true;
-    if (!stream->queue) {
+    if (to->host) {
         memcpy((char *)to->host + offset, from, bytes);
         return true;
     }
@@ -136,7 +138,7 @@ bool tr_buffer_read(tr_stream *stream, const tr_buffer *from, size_t offset, voi
                     tr_error *err)
 {
     if (bytes == 0) return true;
-    if (!stream->queue) {
+    if (from->host) {
         memcpy(to, (const char *)from->host + offset, bytes);
         return true;
     }
@@ -149,7 +151,7 @@ bool tr_buffer_copy(tr_stream *stream, const tr_buffer *from, size_t from_offset
                     size_t to_offset, size_t bytes, tr_error *err)
 {
     if (bytes == 0) return true;
-    if (!stream->queue)
+    if (to->host)
         return tr_buffer_read(stream, from, from_offset, (char *)to->host + to_offset, bytes, err);
     cl_int status = clEnqueueCopyBuffer(stream->queue, from->mem, to->mem, from_offset, to_offset,
                                         bytes, 0, NULL, NULL);
@@ -161,7 +163,7 @@ bool tr_buffer_zero(tr_stream *stream, tr_buffer *buffer, size_t offset, size_t 
 {
     static const char zeros[8];
     if (bytes == 0) return true;
-    if (!stream->queue) {
+    if (buffer->host) {
         memset((char *)buffer->host + offset, 0, bytes);
         return true;
     }

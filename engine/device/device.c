@@ -88,11 +88,12 @@ static tr_device_info describe(cl_platform_id platform, cl_device_id id)
 
 size_t tr_device_list(tr_device_info out[TR_MAX_DEVICES])
 {
-    cl_platform_id platforms[16];
+    enum { MAX_PLATFORMS = 16 };
+    cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0;
     size_t count = 0;
-    if (clGetPlatformIDs(TR_COUNT(platforms), platforms, &platform_count) != CL_SUCCESS) return 0;
-    for (size_t p = 0; p < tr_min_size(platform_count, TR_COUNT(platforms)); p++) {
+    if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS) return 0;
+    for (size_t p = 0; p < tr_min_size(platform_count, MAX_PLATFORMS); p++) {
         cl_device_id ids[TR_MAX_DEVICES];
         cl_uint found = 0;
         if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, TR_MAX_DEVICES, ids, &found)) continue;

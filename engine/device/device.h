@@ -11,13 +11,13 @@ typedef enum { TR_DEVICE_SCALAR, TR_DEVICE_CPU, TR_DEVICE_GPU } tr_device_kind;
 
 typedef struct {
     tr_device_kind kind;
-    char name[160];
-    char driver[160];
-    cl_device_id id;
     bool has_doubles;
     bool is_nvidia;
     bool is_pocl;
     bool offers_out_of_order;
+    char name[160];
+    char driver[160];
+    cl_device_id id;
     size_t compute_units;
     size_t max_group_size;
     size_t local_bytes;

@@ -101,9 +101,10 @@ class Subscription:
 
     def _connect(self, *topics: str) -> zmq.Socket[bytes]:
         socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
+        # With a limit on sending, ZeroMQ would drop subscriptions past the thousandth.
+        options: dict[int, int | bytes] = {zmq.LINGER: 0, zmq.SNDHWM: 0, zmq.IPV6: 1, **self._keys}
         try:
-            # With a limit on sending, ZeroMQ would drop subscriptions past the thousandth.
-            for option, value in {zmq.LINGER: 0, zmq.SNDHWM: 0, zmq.IPV6: 1, **self._keys}.items():
+            for option, value in options.items():
                 socket.setsockopt(option, value)
             for topic in topics:
                 socket.subscribe(topic)
