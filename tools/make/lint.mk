@@ -2,11 +2,13 @@ SOURCE_FOLDERS := engine feeds kernels tests tools
 LINT_SOURCES := $(call files,$(SOURCE_FOLDERS),*.c)
 FORMATTED := $(LINT_SOURCES) $(call files,$(SOURCE_FOLDERS),*.h) $(call files,kernels,*.cl)
 TIDY_RUNS := $(LINT_SOURCES:%=tidy/%)
+# One at a time, since scripts import their neighbours by names that other folders use too.
+TYPED_FOLDERS := $(sort $(dir $(call files,tools,*.py)))
 
 .PHONY: lint lint-format lint-python format $(TIDY_RUNS)
 lint:
 	@sh tools/setup.sh build test lint
-	@$(MAKE) $(PARALLEL) --keep-going lint-format lint-python $(TIDY_RUNS)
+	@$(MAKE) $(PARALLEL) --keep-going lint-python lint-format $(TIDY_RUNS)
 
 lint-format:
 	@clang-format --dry-run --Werror $(FORMATTED)
@@ -19,7 +21,9 @@ $(TIDY_RUNS): tidy/%:
 lint-python: setup-python
 	@$(PYTHON) -m ruff check --quiet .
 	@$(PYTHON) -m ruff format --quiet --diff tests tools
-	@$(if $(call files,tools,*.py),$(PYTHON) -m mypy tools)
+	@set -e; for folder in $(TYPED_FOLDERS); do \
+	    $(PYTHON) -m mypy --cache-dir $(BUILD)/mypy $$folder*.py; \
+	done
 
 format: setup-python
 	@sh tools/setup.sh lint
