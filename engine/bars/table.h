@@ -1,4 +1,4 @@
-/* A small CSV file with a header, read whole. Commas, semicolons or tabs separate its cells. */
+/* A small CSV file with a header, read whole. Its separator is a comma, semicolon, tab or pipe. */
 #ifndef TR_TABLE_H
 #define TR_TABLE_H
 

@@ -48,7 +48,7 @@ static bool offer(tr_layout *layout, const char *name, tr_error *err)
            tr_layout_add(layout, name, err);
 }
 
-bool tr_parts_add_source(tr_input *input, const tr_source_facts *facts, tr_error *err)
+static bool add_source(tr_input *input, const tr_source_facts *facts, tr_error *err)
 {
     input->estimated_rows += facts->estimated_rows;
     input->once_only |= facts->once_only;
@@ -108,7 +108,7 @@ static bool open_part(tr_input *input, tr_part *part, tr_file *file, tr_error *e
         tr_source_facts facts = {0};
         if (!(part->source = part->kind->open(&part->options, &facts, err))) return false;
         input->part_count++;
-        return tr_parts_add_source(input, &facts, err);
+        return add_source(input, &facts, err);
     }
     if (file->is_sqlite) {
         if (!tr_table_text(file->name, part->options.settings, &file->table, err)) return false;

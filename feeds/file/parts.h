@@ -47,7 +47,4 @@ tr_input *tr_input_from_text(const char *name, tr_scratch *text, const tr_settin
 /* Opens every file of input->files, and joins their layouts. */
 bool tr_parts_open(tr_input *input, const tr_settings *settings, tr_error *err);
 
-/* Joins the last part, a source, to those before it. */
-bool tr_parts_add_source(tr_input *input, const tr_source_facts *facts, tr_error *err);
-
 #endif

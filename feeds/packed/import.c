@@ -29,20 +29,13 @@ static bool take_bars(void *context, const tr_rows *rows, tr_error *err)
            tr_history_put(&job->merge, &job->projected, err);
 }
 
-static bool report_progress(importer *job, double done, tr_error *err)
-{
-    const tr_job_hooks *hooks = job->hooks;
-    return !hooks->on_progress ||
-           hooks->on_progress(hooks->context, &(tr_job_progress){job->summary->rows_read, done},
-                              err);
-}
-
 static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
 {
     importer *job = context;
     job->summary->rows_read += rows->count;
     return tr_bars_push(job->bars, rows, err) &&
-           report_progress(job, tr_input_progress(job->input), err);
+           tr_job_tell_progress(job->hooks, job->summary->rows_read, tr_input_progress(job->input),
+                                err);
 }
 
 static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)
@@ -147,7 +140,8 @@ static bool publish(importer *job, tr_error *err)
               tr_input_describe(job->input, &job->settings, err) &&
               tr_bars_report(job->bars, &summary->notes, err) &&
               tr_run_save_state(job->run, layout.data, layout.length, err) &&
-              report_progress(job, 1, err) && tr_run_publish(job->run, &report, err);
+              tr_job_tell_progress(job->hooks, job->summary->rows_read, 1, err) &&
+              tr_run_publish(job->run, &report, err);
     tr_bytes_free(&layout);
     return tr_sql_end(tr_run_db(job->run), ok, err);
 }

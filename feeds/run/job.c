@@ -35,14 +35,6 @@ static bool take_results(void *context, const tr_results *results, tr_error *err
     return ok;
 }
 
-static bool report_progress(tr_job *job, double done, tr_error *err)
-{
-    const tr_job_hooks *hooks = job->hooks;
-    return !hooks->on_progress ||
-           hooks->on_progress(hooks->context, &(tr_job_progress){job->summary->rows_read, done},
-                              err);
-}
-
 static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
 {
     tr_job *job = context;
@@ -53,7 +45,8 @@ static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
     tr_job_enter(job, TR_STAGE_COMPUTE);
     bool ok = !later.count || tr_pipeline_push(job->pipeline, &later, err);
     tr_job_enter(job, TR_STAGE_READ);
-    return ok && report_progress(job, tr_input_progress(job->input), err);
+    return ok && tr_job_tell_progress(job->hooks, job->summary->rows_read,
+                                      tr_input_progress(job->input), err);
 }
 
 static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)
@@ -155,7 +148,7 @@ static bool finish_output(tr_job *job, tr_error *err)
         if (!tr_csv_output_wait(job->csv, err)) return false;
         summary->output_thread_ns = tr_csv_output_get_status(job->csv).busy_ns;
     }
-    if (!report_progress(job, 1, err)) return false;
+    if (!tr_job_tell_progress(job->hooks, job->summary->rows_read, 1, err)) return false;
     if (!job->writer) return true;
     tr_run_report report = {.device = summary->device,
                             .rows_read = summary->rows_read,

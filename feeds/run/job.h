@@ -49,6 +49,13 @@ typedef struct {
     int64_t output_thread_ns; /* at work, alongside the stages */
 } tr_job_summary;
 
+static inline bool tr_job_tell_progress(const tr_job_hooks *hooks, uint64_t rows_read, double done,
+                                        tr_error *err)
+{
+    return !hooks->on_progress ||
+           hooks->on_progress(hooks->context, &(tr_job_progress){rows_read, done}, err);
+}
+
 /* `settings` are the command's options by name. A failure leaves stored runs as they were. */
 bool tr_job_run(const tr_settings *settings, const tr_job_hooks *hooks, tr_job_summary *summary,
                 tr_error *err);
