@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 from harness import query, tickrank
+from live_market import generate
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--{{data}}$x'\"&"
 
@@ -80,11 +81,6 @@ def report(folder, command, path, *options):
     outputs = ["--db", folder / "out.db", "--report", folder / "page.html", "--device", "scalar"]
     tickrank(command, path, *options, *outputs)
     return folder / "page.html", folder / "out.db"
-
-
-def generate(folder, *options, name="input.csv"):
-    (folder / name).write_text(tickrank("generate", *options).stdout)
-    return folder / name
 
 
 def test_a_sweep(tmp_path):
@@ -174,7 +170,7 @@ def test_a_profile_of_a_hostile_symbol(tmp_path):
     [("input.csv", 2, "ends in .html"), ("nowhere/page.html", 1, "No such file")],
 )
 def test_a_bad_path_is_refused_before_the_work(tmp_path, path, status, cause):
-    before = generate(tmp_path, "--rows", 300, "--bar", "1d").read_text()
+    before = generate(tmp_path, "--rows", 300, "--bar", "1d", name="input.csv").read_text()
     options = ["--signal", "1", "--db", "out.db", "--report", path]
     assert cause in tickrank("backtest", "input.csv", *options, status=status, cwd=tmp_path).stderr
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("input.csv", before)]
