@@ -53,7 +53,7 @@ static bool add_segment(const tr_binner *binner, tr_histograms *histograms, requ
             return tr_fail(err, "value %zu is too large for the step: its bin needs over 15 digits",
                            at);
         tr_value weight = given.weights ? tr_value_from_double(given.weights[at]) : TR_UNDEFINED;
-        const tr_cell *cells;
+        const tr_filled_bin *cells;
         size_t count;
         if (!tr_histograms_add(histograms, segment, value, weight, err) ||
             (tr_histograms_are_due(histograms, BLOCK_VALUES) &&
@@ -63,8 +63,8 @@ static bool add_segment(const tr_binner *binner, tr_histograms *histograms, requ
     return true;
 }
 
-static bool count_cells(tr_binner *binner, request given, const tr_cell **cells, size_t *count,
-                        tr_error *err)
+static bool count_cells(tr_binner *binner, request given, const tr_filled_bin **cells,
+                        size_t *count, tr_error *err)
 {
     if (!tr_check_offsets(given.offsets, given.segment_count, err)) return false;
     if (given.offsets[given.segment_count] && !given.values)
@@ -80,7 +80,7 @@ static bool count_cells(tr_binner *binner, request given, const tr_cell **cells,
     return tr_histograms_count(*histograms, cells, count, err);
 }
 
-static void write_cell(const tr_cell *cell, size_t at, uint32_t *counts, double *sums)
+static void write_cell(const tr_filled_bin *cell, size_t at, uint32_t *counts, double *sums)
 {
     if (counts) counts[at] = (uint32_t)cell->count;
     if (sums) sums[at] = cell->weight.used ? tr_value_double(tr_total_value(&cell->weight)) : 0;
@@ -91,7 +91,7 @@ bool tr_sparse_histograms(tr_binner *binner, const double *values, const double 
                           double *edges, uint32_t *counts, double *sums, tr_error *err)
 {
     if (!bin_offsets || !edges) return tr_fail_usage(err, "the bins' offsets or edges are NULL");
-    const tr_cell *cells;
+    const tr_filled_bin *cells;
     size_t count;
     request given = {values, weights, offsets, segment_count, -INFINITY, INFINITY};
     if (!count_cells(binner, given, &cells, &count, err)) return false;
@@ -111,14 +111,14 @@ bool tr_dense_histograms(tr_binner *binner, const double *values, const double *
     if (!tr_step_has_edge(binner->step, low))
         return tr_fail_usage(err, "the range must begin at a multiple of the step");
     int64_t first = tr_bin_of(binner->step, low);
-    const tr_cell *cells;
+    const tr_filled_bin *cells;
     size_t count;
     request given = {values,        weights, offsets,
                      segment_count, low,     tr_bin_edge(binner->step, first + bin_count)};
     if (!count_cells(binner, given, &cells, &count, err)) return false;
     if (counts) memset(counts, 0, segment_count * bin_count * sizeof *counts);
     if (sums) memset(sums, 0, segment_count * bin_count * sizeof *sums);
-    for (const tr_cell *cell = cells; count--; cell++)
+    for (const tr_filled_bin *cell = cells; count--; cell++)
         write_cell(cell, (size_t)cell->segment * bin_count + (cell->bin - first), counts, sums);
     return true;
 }

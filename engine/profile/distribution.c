@@ -191,7 +191,7 @@ bool tr_distributions_add(tr_distributions *all, const tr_results *results, tr_e
         for (size_t i = 0; i < all->request_count; i++)
             if (!add_segment(all, all->requests[i], results, begin, end, err)) return false;
     }
-    const tr_cell *cells;
+    const tr_filled_bin *cells;
     size_t count;
     if (!tr_histograms_count(all->histograms, &cells, &count, err)) return false;
 

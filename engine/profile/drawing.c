@@ -36,7 +36,7 @@ bool tr_profile_style_read(tr_profile_style *style, const tr_settings *settings,
     return !range || read_range(style, range, err);
 }
 
-static bool sum_volumes(const tr_cell *cells, size_t count, double *sum, tr_error *err)
+static bool sum_volumes(const tr_filled_bin *cells, size_t count, double *sum, tr_error *err)
 {
     tr_total total = {0};
     bool ok = true;
@@ -50,7 +50,7 @@ static bool sum_volumes(const tr_cell *cells, size_t count, double *sum, tr_erro
 }
 
 /* Weighs the bins by volume, unless there is none or some is negative. */
-static void summarise(const tr_profile_style *style, const tr_cell *cells, size_t count,
+static void summarise(const tr_profile_style *style, const tr_filled_bin *cells, size_t count,
                       double *weights, double *summary)
 {
     bool by_volume = summary[TR_SUMMARY_VOLUME] > 0;
@@ -68,7 +68,7 @@ static void summarise(const tr_profile_style *style, const tr_cell *cells, size_
         summary[TR_SUMMARY_LOW + i] = found ? tr_bin_edge(style->step, cells[marks[i]].bin) : NAN;
 }
 
-bool tr_draw_profile(tr_drawing *drawing, const tr_profile_style *style, const tr_cell *cells,
+bool tr_draw_profile(tr_drawing *drawing, const tr_profile_style *style, const tr_filled_bin *cells,
                      size_t count, tr_price_profile *profile, tr_error *err)
 {
     size_t bins = style->dense_count ? style->dense_count : count;

@@ -24,7 +24,7 @@ typedef struct {
 } tr_drawing;
 
 /* Fills in the summary and the bins, which are borrowed from the drawing. */
-bool tr_draw_profile(tr_drawing *drawing, const tr_profile_style *style, const tr_cell *cells,
+bool tr_draw_profile(tr_drawing *drawing, const tr_profile_style *style, const tr_filled_bin *cells,
                      size_t count, tr_price_profile *profile, tr_error *err);
 
 #endif

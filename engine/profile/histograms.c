@@ -15,7 +15,7 @@ typedef struct {
 } segment_state;
 
 typedef struct {
-    tr_cell *items;
+    tr_filled_bin *items;
     size_t count;
     size_t capacity;
 } cell_list;
@@ -189,7 +189,7 @@ static bool find_runs(tr_histograms *histograms, const tr_key_run **runs, size_t
     return true;
 }
 
-static bool comes_before(const tr_cell *a, const tr_cell *b)
+static bool comes_before(const tr_filled_bin *a, const tr_filled_bin *b)
 {
     return a->segment != b->segment ? a->segment < b->segment : a->bin < b->bin;
 }
@@ -208,8 +208,8 @@ static bool merge_cells(tr_histograms *histograms, const tr_key_run *runs, size_
     for (size_t run = 0, segment = 0; run < run_count; run++) {
         while (histograms->states[segment + 1].first_run <= run)
             segment++;
-        tr_cell cell = {.segment = segment,
-                        .bin = histograms->segments[segment].lowest + (int64_t)runs[run].key};
+        tr_filled_bin cell = {.segment = segment,
+                              .bin = histograms->segments[segment].lowest + (int64_t)runs[run].key};
         while (next < held.count && comes_before(&held.items[next], &cell))
             merged->items[merged->count++] = held.items[next++];
         if (next < held.count && !comes_before(&cell, &held.items[next])) cell = held.items[next++];
@@ -252,7 +252,7 @@ static bool add_weights(tr_histograms *histograms, const tr_key_run *runs, size_
     if (!TR_GROW(histograms->odd_in_run, histograms->odd_run_capacity, run_count, err))
         return false;
     memset(histograms->odd_in_run, 0, run_count * sizeof *histograms->odd_in_run);
-    tr_cell *cells = histograms->held.items;
+    tr_filled_bin *cells = histograms->held.items;
     for (size_t i = 0; i < histograms->odd_count; i++) {
         size_t run = run_of_value(histograms, runs, histograms->odd[i]);
         tr_value weight = histograms->weights[histograms->odd[i]];
@@ -262,7 +262,7 @@ static bool add_weights(tr_histograms *histograms, const tr_key_run *runs, size_
             return false;
     }
     for (size_t run = 0; run < run_count; run++) {
-        tr_cell *cell = &cells[histograms->cell_of_run[run]];
+        tr_filled_bin *cell = &cells[histograms->cell_of_run[run]];
         if (runs[run + 1].begin - runs[run].begin > histograms->odd_in_run[run] &&
             !add_units(&cell->weight, runs[run + 1].weight_before - runs[run].weight_before,
                        histograms->states[cell->segment].scale, err))
@@ -271,7 +271,7 @@ static bool add_weights(tr_histograms *histograms, const tr_key_run *runs, size_
     return true;
 }
 
-bool tr_histograms_count(tr_histograms *histograms, const tr_cell **cells, size_t *count,
+bool tr_histograms_count(tr_histograms *histograms, const tr_filled_bin **cells, size_t *count,
                          tr_error *err)
 {
     const tr_key_run *runs;

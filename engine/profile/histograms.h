@@ -13,7 +13,7 @@ typedef struct {
     int64_t bin;
     uint64_t count;
     tr_total weight; /* of the defined weights */
-} tr_cell;
+} tr_filled_bin;
 
 /* Its work goes on the borrowed stream. After a failure, only clear or free it. */
 typedef struct tr_histograms tr_histograms;
@@ -33,7 +33,7 @@ bool tr_histograms_are_due(const tr_histograms *histograms, size_t block);
 
 /* Counts the values that wait. Gives all the cells, in the order of segment and bin, borrowed until
  * the next count or drop. */
-bool tr_histograms_count(tr_histograms *histograms, const tr_cell **cells, size_t *count,
+bool tr_histograms_count(tr_histograms *histograms, const tr_filled_bin **cells, size_t *count,
                          tr_error *err);
 
 /* Right after a count, forgets the first segments. The others are numbered from 0 again. */

@@ -121,7 +121,7 @@ static int compare_segments(const void *left, const void *right)
 /* Counts what waits, and delivers the segments before the open period. */
 static bool deliver(tr_profiler *profiler, tr_error *err)
 {
-    const tr_cell *cells;
+    const tr_filled_bin *cells;
     size_t count;
     if (!tr_histograms_count(profiler->histograms, &cells, &count, err)) return false;
     size_t done = profiler->first_open;
