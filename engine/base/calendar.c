@@ -108,19 +108,9 @@ static wide_ns moment_of(const tr_calendar *calendar, int64_t day, int64_t clock
     return local_ns - offset_of_reading(calendar, clamp_time(local_ns));
 }
 
-int64_t tr_calendar_at(const tr_calendar *calendar, int64_t day, int64_t clock_ns)
-{
-    return clamp_time(moment_of(calendar, day, clock_ns));
-}
-
 int64_t tr_calendar_day_start(const tr_calendar *calendar, int64_t day)
 {
-    return tr_calendar_at(calendar, day, calendar->start_clock_ns);
-}
-
-int64_t tr_calendar_start_clock(const tr_calendar *calendar)
-{
-    return calendar->start_clock_ns;
+    return clamp_time(moment_of(calendar, day, calendar->start_clock_ns));
 }
 
 int64_t tr_calendar_day(const tr_calendar *calendar, int64_t time_ns)

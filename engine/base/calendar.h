@@ -24,12 +24,6 @@ int64_t tr_calendar_day(const tr_calendar *calendar, int64_t time_ns);
 /* When a trading day begins, which is when the one before it ends. */
 int64_t tr_calendar_day_start(const tr_calendar *calendar, int64_t day);
 
-/* The first moment of a trading day at which the wall clock reads `clock_ns` after midnight. */
-int64_t tr_calendar_at(const tr_calendar *calendar, int64_t day, int64_t clock_ns);
-
-/* The wall clock's reading when a trading day begins, as nanoseconds after midnight. */
-int64_t tr_calendar_start_clock(const tr_calendar *calendar);
-
 /* Days since 1970-01-01, and back. */
 int64_t tr_days_from_date(int year, int month, int day);
 void tr_date_from_days(int64_t days, int *year, int *month, int *day);
