@@ -18,7 +18,7 @@ static inline void tr_follow(tr_span *span, __global const tr_plan_order *order,
 
 static inline void tr_follow_branch(tr_span *span, __global const void *table, uint index)
 {
-    tr_temporary t[TR_TEMPORARIES];
+    tr_temporary t[TR_TEMPORARIES] TR_ALIGNED;
     tr_branch_orders branch = ((__global const tr_branch_orders *)table)[index];
     __global const tr_plan_order *order = TR_BLOCK_PART(tr_plan_order, table, branch.orders_at);
     __global const tr_plan_order *first = order + branch.fill_count;

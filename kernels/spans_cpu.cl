@@ -7,7 +7,8 @@
 #define TR_SPAN_FUNCTION static __attribute__((noinline, min_vector_width(512))) void
 
 /* The padding keeps temporaries out of each other's sets of the cache. */
-typedef double tr_temporary[TR_SPAN + 8] __attribute__((aligned(64)));
+typedef double tr_temporary[TR_SPAN + 8];
+#define TR_ALIGNED __attribute__((aligned(64)))
 
 #if defined(__x86_64__) || defined(__aarch64__)
 #define TR_PREFETCH(address) __builtin_prefetch(address)
@@ -33,13 +34,14 @@ typedef struct {
     __global const tr_block_header *block;
     __global double *columns;
     uint first; /* lane */
+    uint width; /* its lanes */
     uint lanes; /* that have this step, in whole quads */
     uint steps;
     uint step;
     uint cell;      /* of the first lane */
     uint next_cell; /* the same for the next step */
     __global double *states[TR_SPAN / TR_QUAD];
-    tr_temporary present; /* 1, or NaN where a lane has ended, which operators skip */
+    tr_temporary present TR_ALIGNED; /* 1, or NaN where a lane has ended, which operators skip */
 } tr_span;
 
 static inline bool tr_start_span(tr_span *span, TR_STAGE_PARAMETERS, uint group)
@@ -47,7 +49,7 @@ static inline bool tr_start_span(tr_span *span, TR_STAGE_PARAMETERS, uint group)
     span->block = block;
     span->columns = columns;
     span->first = group * share.group_lanes;
-    span->lanes = min(share.group_lanes, (uint)block->lanes - span->first);
+    span->lanes = span->width = min(share.group_lanes, (uint)block->lanes - span->first);
     __global const uint *lengths = TR_BLOCK_PART(uint, block, block->lengths_at) + span->first;
     span->steps = max(max(lengths[0], lengths[1]), max(lengths[2], lengths[3]));
     for (uint l = 0; l < span->lanes; l += TR_QUAD)
@@ -78,6 +80,16 @@ TR_SPAN_FUNCTION tr_span_fill(const tr_span *span, double *out, double value)
         out[l] = value;
 }
 
+static inline void tr_prefetch_cells(const tr_span *span, uint field)
+{
+    __global const tr_field_header *header = tr_field_of(span->block, field);
+    size_t cell_bytes = header->wide ? 8 : 4;
+    __global const char *next =
+        TR_BLOCK_PART(char, span->block, header->cells_at) + span->next_cell * cell_bytes;
+    for (size_t byte = 0; byte < span->lanes * cell_bytes; byte += TR_LINE_BYTES)
+        TR_PREFETCH(next + byte);
+}
+
 TR_SPAN_FUNCTION tr_span_field(const tr_span *span, double *out, uint field)
 {
     __global const tr_block_header *block = span->block;
@@ -85,11 +97,7 @@ TR_SPAN_FUNCTION tr_span_field(const tr_span *span, double *out, uint field)
     __global const double *units = TR_BLOCK_PART(double, block, header->units_at) + span->first;
     size_t lanes = span->lanes;
     uint cell = span->cell;
-    size_t cell_bytes = header->wide ? 8 : 4;
-    __global const char *next =
-        TR_BLOCK_PART(char, block, header->cells_at) + span->next_cell * cell_bytes;
-    for (size_t byte = 0; byte < lanes * cell_bytes; byte += TR_LINE_BYTES)
-        TR_PREFETCH(next + byte);
+    tr_prefetch_cells(span, field);
     if (header->wide) {
         __global const long *cells = TR_BLOCK_PART(long, block, header->cells_at) + cell;
         __global const uint *ends = TR_BLOCK_PART(uint, block, header->digits_end_at) + span->first;
@@ -125,7 +133,7 @@ static inline void tr_span_move(const tr_span *span, double *values, uint index,
         if (stores && block->column_stride >= TR_STREAMED_ROWS && block->dense_width % 8 == 0 &&
             span->first % 8 == 0 && lanes % 8 == 0) {
             for (size_t l = 0; l < lanes; l += 8)
-                TR_STREAM(*(const double8 *)(values + l), (__global double8 *)(column + l));
+                TR_STREAM(vload8(0, values + l), (__global double8 *)(column + l));
         } else if (stores) {
             TR_EACH_LANE (l, 0, lanes)
                 column[l] = values[l];
@@ -220,7 +228,7 @@ typedef struct {
 
 static inline double4 tr_quad_of(const double *values)
 {
-    return *(const double4 *)values;
+    return vload4(0, values);
 }
 
 static inline __global double4 *tr_heads_of(const tr_span *span, ulong at, size_t first)

@@ -15,6 +15,7 @@
 #endif
 
 typedef double tr_temporary[TR_SPAN];
+#define TR_ALIGNED
 
 /* Unrolled, temporaries are registers. */
 #if TR_NVIDIA

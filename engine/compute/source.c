@@ -1,19 +1,11 @@
 /* A program has a function for each operator in use, and one for each branch that calls them over
- * spans of values. tN is a temporary, and fromN and sumN belong to term N. */
+ * spans of values. */
 #include "engine/compute/source.h"
 
 #include "engine/base/memory.h"
-#include "engine/compute/numbers.h"
 #include "engine/compute/orders.h"
 
 enum { MOST_SPAN_LANES = 1024, MOST_TEMPORARY_BYTES = 256 << 10, MOST_INLINED_INSTRUCTIONS = 48 };
-
-typedef struct {
-    const tr_plan *plan;
-    tr_program_kind kind;
-    const tr_branch *branch;
-    tr_bytes *out;
-} writer;
 
 size_t tr_span_capacity(const tr_plan *plan)
 {
@@ -85,120 +77,6 @@ static void write_function(const tr_term *term, tr_bytes *out)
     tr_bytes_printf(out, "}\n");
 }
 
-/* Of a branch that a GPU cuts into tiles. */
-static bool is_tiled_window(const writer *w, const tr_instruction *instruction)
-{
-    return w->kind != TR_PROGRAM_CPU && w->branch->kind != TR_BRANCH_SERIAL &&
-           !instruction->reads_column && tr_term_has_state(&w->plan->terms[instruction->term]);
-}
-
-static uint32_t field_under(const writer *w, const tr_term *term)
-{
-    return w->plan->terms[term->inputs[0]].field;
-}
-
-static tr_code length_of(const writer *w, const tr_term *term)
-{
-    return term->op->ring_words ? tr_code_of_argument(w->plan, term, 0) : (tr_code){"1"};
-}
-
-static void write_call(const writer *w, const tr_instruction *instruction)
-{
-    const tr_term *term = &w->plan->terms[instruction->term];
-    if (is_tiled_window(w, instruction) && w->kind == TR_PROGRAM_SUM_TILES) {
-        tr_bytes_printf(w->out, "tr_span_sum(span, t%u, &sum%u, %u, %s, %d", instruction->out,
-                        instruction->term, field_under(w, term), length_of(w, term).text,
-                        term->node->kind == TR_NODE_FIELD_MEAN);
-        return;
-    }
-    if (is_tiled_window(w, instruction))
-        tr_bytes_printf(w->out, "span->seen_from = from%u;\n", instruction->term);
-    tr_bytes_printf(w->out, "span_%s(span, %s, t%u", term->op->name,
-                    tr_code_of_state_at(w->plan, term).text, instruction->out);
-    for (size_t i = 0; i < term->input_count; i++)
-        tr_bytes_printf(w->out, ", t%u", instruction->in[i]);
-    for (size_t i = 0; i < term->op->constant_count; i++)
-        tr_bytes_printf(w->out, ", %s", tr_code_of_argument(w->plan, term, i).text);
-}
-
-static void write_instruction(const writer *w, const tr_instruction *instruction)
-{
-    const tr_term *term = &w->plan->terms[instruction->term];
-    if (instruction->reads_column)
-        tr_bytes_printf(w->out, "tr_span_load(span, t%u, %u", instruction->out, term->column);
-    else if (term->kind == TR_TERM_CONSTANT)
-        tr_bytes_printf(w->out, "tr_span_fill(span, t%u, %s", instruction->out,
-                        tr_code_of_constant(w->plan, term->node).text);
-    else if (term->kind != TR_TERM_OPERATOR)
-        tr_bytes_printf(w->out, "tr_span_%s(span, t%u, %u",
-                        term->kind == TR_TERM_FIELD ? "field" : "unit", instruction->out,
-                        term->field);
-    else
-        write_call(w, instruction);
-    tr_bytes_printf(w->out, ");\n");
-}
-
-static void write_loop(const writer *w, const char *range)
-{
-    const tr_branch *branch = w->branch;
-    tr_bytes_printf(w->out, "for (uint %s) {\ntr_step_span(span, step);\n", range);
-    for (size_t i = branch->constant_count; i < branch->count; i++)
-        write_instruction(w, &branch->instructions[i]);
-    tr_bytes_printf(w->out, "tr_span_store(span, t%u, %u);\n}\n",
-                    branch->instructions[branch->count - 1].out,
-                    w->plan->terms[branch->root].column);
-}
-
-static void write_window_start(const writer *w, uint32_t index)
-{
-    const tr_term *term = &w->plan->terms[index];
-    if (w->kind == TR_PROGRAM_SUM_TILES)
-        tr_bytes_printf(w->out, "long sum%u = tr_start_sum(span, %u, %s);\n", index,
-                        field_under(w, term), length_of(w, term).text);
-    else
-        tr_bytes_printf(w->out, "uint from%u = tr_start_window(span, %u, %s, %s, %zu);\n", index,
-                        field_under(w, term), length_of(w, term).text,
-                        tr_code_of_state_at(w->plan, term).text, term->op->head_words);
-}
-
-static void write_passes(const writer *w)
-{
-    const tr_branch *branch = w->branch;
-    const tr_instruction *end = branch->instructions + branch->count;
-    const tr_term *first_window = NULL;
-    for (const tr_instruction *instruction = branch->instructions; instruction < end;
-         instruction++) {
-        if (!is_tiled_window(w, instruction)) continue;
-        const tr_term *term = &w->plan->terms[instruction->term];
-        tr_bytes_printf(w->out, "tr_check_field(span, %u);\n", field_under(w, term));
-        if (!first_window) first_window = term;
-    }
-    tr_bytes_printf(w->out, "if (tr_first_pass(span, %d, %d, %s, %s)) do {\n",
-                    branch->kind != TR_BRANCH_SERIAL, branch->kind == TR_BRANCH_SUMS,
-                    tr_code_of_window(w->plan, branch).text,
-                    first_window ? tr_code_of_state_at(w->plan, first_window).text : "0");
-    for (const tr_instruction *instruction = branch->instructions; instruction < end; instruction++)
-        if (is_tiled_window(w, instruction)) write_window_start(w, instruction->term);
-    write_loop(w, "step = span->from; step < span->end; step += TR_SPAN");
-    tr_bytes_printf(w->out, "} while (%s);\n", first_window ? "tr_next_pass(span)" : "false");
-}
-
-static void write_branch(const writer *w)
-{
-    tr_bytes_printf(
-        w->out, "TR_SPAN_FUNCTION branch_%td(tr_span *span, __global const double *settings) {\n",
-        w->branch - w->plan->branches);
-    for (size_t i = 0; i < w->branch->temporaries; i++)
-        tr_bytes_printf(w->out, "tr_temporary t%zu;\n", i);
-    for (size_t i = 0; i < w->branch->constant_count; i++)
-        write_instruction(w, &w->branch->instructions[i]);
-    if (w->kind == TR_PROGRAM_CPU)
-        write_loop(w, "step = 0; step < span->steps; step++");
-    else
-        write_passes(w);
-    tr_bytes_printf(w->out, "}\n");
-}
-
 static void write_definitions(const tr_plan *plan, tr_program_kind kind, bool plain_blocks,
                               tr_bytes *out)
 {
@@ -216,9 +94,9 @@ static void write_definitions(const tr_plan *plan, tr_program_kind kind, bool pl
         if (tr_follows_orders(plan, kind)) tr_bytes_printf(out, "#define TR_FOLLOWS_ORDERS\n");
         if (plain_blocks) tr_bytes_printf(out, "#define TR_PLAIN_BLOCK\n");
     }
-    tr_bytes_printf(out,
-                    "#define TR_HEAD\n#define TR_INTERLEAVE %d\n#include \"kernels/spans_%s.cl\"\n",
-                    is_cpu ? TR_CPU_INTERLEAVE : TR_GPU_INTERLEAVE, is_cpu ? "cpu" : "gpu");
+    tr_bytes_printf(out, "#define TR_HEAD\n#define TR_INTERLEAVE %d\n#include \"kernels/%s.cl\"\n",
+                    is_cpu ? TR_CPU_INTERLEAVE : TR_GPU_INTERLEAVE,
+                    is_cpu ? "sums_cpu" : "spans_gpu");
 }
 
 /* These two define run_branch, and differ in whether the plan is in the text. */
@@ -226,7 +104,7 @@ static void write_branches(const tr_plan *plan, tr_program_kind kind, tr_bytes *
 {
     for (size_t b = 0; b < plan->branch_count; b++)
         if (has_branch(kind, &plan->branches[b]))
-            write_branch(&(writer){plan, kind, &plan->branches[b], out});
+            tr_write_branch(plan, kind, &plan->branches[b], out);
     tr_bytes_printf(out,
                     "TR_SPAN_FUNCTION run_branch(tr_span *span, __global const double *settings, "
                     "uint index) {\nswitch (index) {\n");

@@ -22,6 +22,10 @@ typedef enum {
 /* Its one kernel is `spans`. A program for plain blocks runs no others. */
 void tr_write_program(const tr_plan *plan, tr_program_kind kind, bool plain_blocks, tr_bytes *out);
 
+/* The part of that for a branch that is written out. */
+void tr_write_branch(const tr_plan *plan, tr_program_kind kind, const tr_branch *branch,
+                     tr_bytes *out);
+
 /* Whether the program's `settings` are the table of kernels/orders.h. */
 bool tr_follows_orders(const tr_plan *plan, tr_program_kind kind);
 

@@ -111,6 +111,22 @@ static void tiles_give_the_same_bits(void **state)
     tr_device_close(scalar);
 }
 
+/* A CPU writes columns this long past its cache. */
+static void a_huge_block_gives_the_bits_of_small_ones(void **state)
+{
+    if (test_is_small() || ((tr_device *)*state)->info.kind != TR_DEVICE_CPU ||
+        ((tr_device *)*state)->gpu_shapes)
+        skip();
+    const char *const mean[] = {"a=sma(close,3)", NULL};
+    tr_rows market = test_market((test_shape){8, 512, 4096, true, true});
+    test_table expected =
+        test_compute(&market, (test_run){mean, .block_rows = 50000, .device = *state});
+    assert_same_tables(&expected, test_compute(&market, (test_run){mean, .block_rows = market.count,
+                                                                   .device = *state}));
+    free(expected.cells);
+    tr_rows_free(&market);
+}
+
 static void keep_gives_the_rows_where_it_holds(void **state)
 {
     tr_rows market = test_market((test_shape){7, 40, test_is_small() ? 4 : 300, false, false});
@@ -320,6 +336,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(devices_blocks_and_resumes_give_the_same_bits),
         cmocka_unit_test(tiles_give_the_same_bits),
+        cmocka_unit_test(a_huge_block_gives_the_bits_of_small_ones),
         cmocka_unit_test(keep_gives_the_rows_where_it_holds),
         cmocka_unit_test(later_bars_and_other_symbols_change_nothing),
         cmocka_unit_test(results_match_exact_arithmetic),
