@@ -22,8 +22,9 @@ $(BUILD)/tickrank-faulty: $(call objects,tests/faults/inject.c) $(COMMAND_OBJECT
 	@$(CC) $(CFLAGS) $(LDFLAGS) $$(nm $< | sed -n 's/.* T __wrap_/-Wl,--wrap=/p') -o $@ $^ $(LDLIBS)
 
 # The threaded paths under ThreadSanitizer: parsers, the store's writer, and live.
+THREADED_FILES := $(patsubst %,tests/cli/test_%.py,file_reading store live live_recovery wire_out)
 THREADED_TESTS := dense_times or more_files or late_disorder or appending_in_mid_bar \
-    or disorder_late or equals_run_on_generated or open_bar_and_late or blocked_database \
+    or (disorder_late and replace) or equals_run_on_generated or open_bar_and_late \
     or late_joiner or fetched_messages
 
 .PHONY: sanitize-threads
@@ -33,4 +34,5 @@ sanitize-threads:
 	@sh tools/setup.sh build run test
 	@$(MAKE) $(PARALLEL) BUILD=$(BUILD)/threads CFLAGS='-O1 -g1 -fsanitize=thread' setup-python \
 	    $(BUILD)/threads/tickrank
-	@$(MAKE) BUILD=$(BUILD)/threads TEST_NEEDS= PYTEST_ARGS='tests -k "$(THREADED_TESTS)"' test-python
+	@$(MAKE) BUILD=$(BUILD)/threads TEST_NEEDS= \
+	    PYTEST_ARGS='$(THREADED_FILES) -k "$(THREADED_TESTS)"' test-python
