@@ -136,5 +136,13 @@ bool tr_guess_file_symbol(tr_guess *guess, tr_error *err)
     if (!matched && format->time.form == TR_TIME_NAME && guess->name_date.length &&
         name.length < sizeof stem)
         symbol = without_date(guess, symbol);
-    return tr_guess_add_series(guess, symbol, &series, err);
+    /* A name is cut to its instrument only to join it to other files, or when asked. */
+    bool is_cut = symbol.text != stem || symbol.length != strlen(stem);
+    if (!is_cut || !reading->is_one_file || reading->symbol_pattern || reading->format)
+        return tr_guess_add_series(guess, symbol, &series, err);
+    return tr_guess_add_series(guess, tr_cell_of(stem), &series, err) &&
+           tr_guess_warn(guess->format, err,
+                         "its whole name is its symbol; to append other periods to it, give "
+                         "--symbol %s",
+                         tr_show_cell(symbol).text);
 }

@@ -178,6 +178,7 @@ static bool add_path(tr_files *files, const char *path, const folder *outer, tr_
         return tr_fail(err, "%s: %s", tr_show(path, strlen(path)).text, strerror(errno));
     if (S_ISDIR(status.st_mode)) {
         folder self = {outer, status.st_dev, status.st_ino, outer ? outer->depth + 1 : 1};
+        files->has_folder = true;
         return add_folder(files, path, &self, err);
     }
     file.bytes = (uint64_t)status.st_size;

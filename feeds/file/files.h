@@ -25,6 +25,7 @@ typedef struct {
     tr_file *items;
     size_t count;
     size_t capacity;
+    bool has_folder;
 } tr_files;
 
 /* Adds what `path` holds, in the order of the names' bytes. "-" is standard input. */

@@ -7,13 +7,17 @@
 
 bool tr_guess_warn(tr_format *format, tr_error *err, const char *message, ...)
 {
-    if (format->guess) return true;
     char text[512];
     va_list arguments;
     va_start(arguments, message);
     vsnprintf(text, sizeof text, message, arguments);
     va_end(arguments);
-    return (format->guess = strdup(text)) || tr_fail_memory(err);
+    size_t used = format->guess ? strlen(format->guess) : 0;
+    char *joined = realloc(format->guess, used + strlen(text) + sizeof "; ");
+    if (!joined) return tr_fail_memory(err);
+    stpcpy(stpcpy(joined + used, used ? "; " : ""), text);
+    format->guess = joined;
+    return true;
 }
 
 static void place_data(tr_format *format, const tr_sample *sample, const tr_head *head)

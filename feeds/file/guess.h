@@ -38,7 +38,7 @@ bool tr_guess_name(tr_guess *guess, size_t column, tr_cell name, tr_error *err);
 bool tr_guess_add_series(tr_guess *guess, tr_cell symbol, size_t *series, tr_error *err);
 void tr_guess_assign(tr_guess *guess, int column, tr_role role);
 
-/* Records the first assumption that the user should check. */
+/* Records an assumption that the user should check. */
 bool tr_guess_warn(tr_format *format, tr_error *err, const char *message, ...) TR_PRINTF(3);
 
 /* The columns' names, for a message. */

@@ -58,6 +58,7 @@ tr_input *tr_input_open(const tr_settings *settings, tr_symbols *symbols, tr_err
                         tr_fail_usage(err, "name an input: a file, a folder or -"));
     for (const char *path; ok && (path = tr_settings_next(settings, "input", &position));)
         ok = tr_files_add(&input->files, path, err);
+    if (ok) input->reading.is_one_file = input->files.count == 1 && !input->files.has_folder;
     return finish_opening(input, settings, ok && tr_parts_open(input, settings, err), err);
 }
 

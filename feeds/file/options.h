@@ -25,7 +25,8 @@ typedef struct {
     tr_date_order date_order;
     tr_mark decimal;
     int time_unit;
-    bool is_utc; /* local times need no converting */
+    bool is_utc;      /* local times need no converting */
+    bool is_one_file; /* no folder and no other file is read with it */
     bool skip_bad;
     bool adjusted;
     bool of_splits; /* the file lists splits: its `close` is their ratio */

@@ -502,3 +502,19 @@ def test_a_symbol_may_span_files(tmp_path, names, symbol):
 def test_the_date_may_be_in_the_name(tmp_path, name, text, expected):
     save(tmp_path, text, name)
     assert read(tmp_path, fields=()) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("stem", "text"),
+    [
+        ("AB-trades-2024-03-14", "1,96.5,2,193,1710426600250,False,True"),
+        ("DAT_ASCII_AB_M1_202403", f"20240314 143000,{PRICES},0"),
+        ("AB_20240314", "time,price\n14:30:00,5"),
+    ],
+)
+def test_a_file_read_alone_keeps_its_whole_name(tmp_path, stem, text):
+    path = save(tmp_path, text, stem + ".csv")
+    assert read(path)[0][1] == stem
+    assert "--symbol AB" in tickrank("run", path, "--device", "scalar").stderr
+    assert read(tmp_path)[0][1] == "AB"
+    assert {row[1] for row in read(path, path)} == {"AB"}
