@@ -13,24 +13,37 @@ static size_t cells_of(const tr_sample_row *row, bool filled)
     return filled ? row->filled : row->count;
 }
 
-/* The commonest count of cells in the rows from `begin` that have values. Gives a row with it. */
+/* Rows of data outvote titles, which hold a value or two. */
+static size_t votes_of(const tr_sample_row *row)
+{
+    return row->is_comment ? 0 : tr_min_size(row->values, 2);
+}
+
+/* The commonest count of cells in the rows from `begin` that have values. Gives a row with it.
+ * A tie goes to the header's count, or else to the later rows. */
 static size_t usual_row(const tr_sample *sample, size_t begin, bool filled)
 {
     size_t best = NO_ROW;
     size_t best_votes = 0;
-    for (size_t i = sample->row_count; i-- > begin && best_votes <= (i - begin) / 2 + 1;) {
+    size_t all_votes = 0;
+    for (size_t i = begin; i < sample->row_count; i++)
+        all_votes += votes_of(&sample->rows[i]);
+    for (size_t i = sample->row_count; i-- > begin && 2 * best_votes <= all_votes;) {
         const tr_sample_row *row = &sample->rows[i];
-        if (!row->values) continue;
+        if (!row->values ||
+            (best != NO_ROW && cells_of(row, filled) == cells_of(&sample->rows[best], filled)))
+            continue;
         size_t votes = 0;
         size_t richest = i;
         for (size_t j = begin; j <= i; j++) {
             const tr_sample_row *other = &sample->rows[j];
             if (!other->values || cells_of(other, filled) != cells_of(row, filled)) continue;
-            /* Rows of data outvote titles, which hold a value or two. */
-            votes += other->is_comment ? 0 : tr_min_size(other->values, 2);
+            votes += votes_of(other);
             if (other->values > sample->rows[richest].values) richest = j;
         }
-        if (best != NO_ROW && votes <= best_votes) continue;
+        bool fits_header =
+            sample->header && cells_of(row, filled) == cells_of(sample->header, filled);
+        if (best != NO_ROW && votes + fits_header <= best_votes) continue;
         best = richest;
         best_votes = votes;
     }
@@ -198,6 +211,7 @@ static void set_data(tr_sample *sample, size_t first)
 
 static bool locate_table(tr_sample *sample, const tr_head *head, tr_error *err)
 {
+    sample->header = sample->tickers = NULL;
     size_t usual_at = usual_row(sample, 0, false);
     pattern usual = {0};
     if (usual_at != NO_ROW)
@@ -205,7 +219,6 @@ static bool locate_table(tr_sample *sample, const tr_head *head, tr_error *err)
             (pattern){true, &sample->rows[usual_at], time_column(sample, &sample->rows[usual_at])};
     size_t first = sample->row_count;
     size_t header = named_header(sample, &usual);
-    sample->header = sample->tickers = NULL;
     if (header == NO_ROW && usual.exists) header = unnamed_header(sample, &usual, &first);
     if (header == NO_ROW && first && usual.exists &&
         !recut_header(sample, head, first - 1, &header, err))

@@ -408,3 +408,11 @@ def test_inspect_shows_the_reading_and_what_is_suspect(tmp_path):
         "Nothing looks suspect"
         in tickrank("inspect", save(tmp_path, "date,close\n2024-03-14,5")).stdout
     )
+
+
+@pytest.mark.parametrize("good_rows", [1, 2, 3])
+@pytest.mark.parametrize("last", ["2024-03-20,A,1", "2024-03-20,A,1,5,7"])
+def test_a_ragged_last_row_does_not_set_a_short_files_width(tmp_path, good_rows, last):
+    rows = [f"2024-03-1{day},A,12.5,7" for day in range(good_rows)]
+    path = save(tmp_path, "\n".join(["time,symbol,price,size", *rows, last]))
+    assert f"X.csv:{good_rows + 2}: the row has" in refusal(path)
