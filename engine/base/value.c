@@ -64,6 +64,8 @@ static bool digits_at_scale(tr_value value, int scale, int64_t *digits)
 
 tr_value tr_value_mid(tr_value bid, tr_value ask)
 {
+    /* Beside a bid above 0, an ask of 0 stands for no offer. */
+    if (tr_value_double(ask) == 0 && tr_value_double(bid) > 0) return TR_UNDEFINED;
     if (tr_value_is_decimal(bid) && tr_value_is_decimal(ask)) {
         int scale = tr_value_scale(tr_value_scale(bid) > tr_value_scale(ask) ? bid : ask);
         int64_t low, high, sum;

@@ -56,12 +56,19 @@ static bool lacks_first_name(const tr_sample *sample)
     return tr_sample_at(sample, sample->data, 0).kind == TR_MOMENT;
 }
 
+/* The index holds the dates, unless they follow it in a column with no ticker. */
+static const char *index_name(const tr_sample *sample)
+{
+    return tr_sample_at(sample, sample->tickers, 1).text.length ? "Date" : "";
+}
+
 static bool name_by_header(tr_guess *guess, size_t shift, tr_error *err)
 {
     const tr_sample *sample = &guess->sample;
     for (size_t column = 0; column < sample->header->filled; column++) {
         tr_cell name = tr_sample_at(sample, sample->header, column).text;
-        if (sample->tickers && column == 0) name = tr_cell_of("Date");
+        if (sample->tickers && column == sample->index_column)
+            name = tr_cell_of(index_name(sample));
         if (!tr_guess_name(guess, column + shift, name, err)) return false;
     }
     return true;

@@ -154,20 +154,52 @@ static bool repeats_a_name(const tr_sample *sample, const tr_sample_row *row)
     return false;
 }
 
-/* pandas writes a row for each level of its columns, and names the levels in the first cell. */
+static bool names_level(tr_cell label)
+{
+    return tr_word_place("ticker tickers symbol symbols ",
+                         tr_fold(label.text, label.length).text) >= 0;
+}
+
+/* Where a row of tickers names itself: in its first cell, unless the columns were reversed. */
+static size_t level_column(const tr_sample *sample, const tr_sample_row *row)
+{
+    bool is_last = row->filled && names_level(tr_sample_at(sample, row, row->filled - 1).text);
+    return is_last && !names_level(tr_sample_at(sample, row, 0).text) ? row->filled - 1 : 0;
+}
+
+/* One unit cannot be that of prices and volumes alike, but one ticker can. */
+static bool has_one_ticker(const tr_sample *sample, const tr_sample_row *header,
+                           const tr_sample_row *row)
+{
+    tr_cell last = tr_sample_at(sample, row, row->filled - 1).text;
+    bool has_volume = false;
+    for (size_t column = 0; column < row->filled; column++) {
+        tr_cell cell = tr_sample_at(sample, row, column).text;
+        if (!cell.length) continue;
+        if (cell.length != last.length || memcmp(cell.text, last.text, last.length) != 0)
+            return false;
+        has_volume |= tr_role_of(tr_sample_at(sample, header, column).text) == TR_VOLUME;
+    }
+    return has_volume && !row->values && row->filled > 2;
+}
+
+/* pandas writes a row for each level of its columns, and names the levels above its index. A time
+ * that was made a column has no ticker. */
 static bool gives_tickers(const tr_sample *sample, size_t header, size_t candidate)
 {
     if (candidate >= sample->row_count) return false;
+    const tr_sample_row *names = &sample->rows[header];
     const tr_sample_row *row = &sample->rows[candidate];
-    tr_cell label = tr_sample_at(sample, row, 0).text;
-    if (row->filled != sample->rows[header].filled || row->filled < 2) return false;
-    for (size_t column = 1; column < row->filled; column++)
-        if (!tr_sample_at(sample, row, column).text.length) return false;
-    if (label.length == 0)
-        return repeats_a_name(sample, &sample->rows[header]) ||
-               (!row->values && !tr_sample_at(sample, &sample->rows[header], 0).text.length);
-    return tr_word_place("ticker tickers symbol symbols ",
-                         tr_fold(label.text, label.length).text) >= 0;
+    tr_cell label = tr_sample_at(sample, row, level_column(sample, row)).text;
+    if (row->filled != names->filled || row->filled < 2) return false;
+    for (size_t column = 1; column < row->filled; column++) {
+        if (tr_sample_at(sample, row, column).text.length) continue;
+        tr_role role = tr_role_of(tr_sample_at(sample, names, column).text);
+        if (role != TR_TIME && role != TR_DATE) return false;
+    }
+    if (label.length) return names_level(label);
+    return repeats_a_name(sample, names) || has_one_ticker(sample, names, row) ||
+           (!row->values && !tr_sample_at(sample, names, 0).text.length);
 }
 
 /* Sets the header and any row of tickers beside it, and gives the row after them. */
@@ -224,6 +256,7 @@ static bool locate_table(tr_sample *sample, const tr_head *head, tr_error *err)
         !recut_header(sample, head, first - 1, &header, err))
         return false;
     set_data(sample, header == NO_ROW ? first : first_under(sample, header));
+    if (sample->tickers) sample->index_column = level_column(sample, sample->tickers);
     return true;
 }
 

@@ -345,6 +345,11 @@ bool tr_scan_moment(const char *text, size_t length, tr_moment *out)
     scanner s = {text, text + length};
     *out = (tr_moment){0};
     if (length > 80 || length == 0) return false;
+    /* kdb+ and pandas write a time of day as a span of no days. */
+    if (*text == '0' && (take(&s, "0D") || take(&s, "0 days "))) {
+        out->clock_at = (size_t)(s.at - text);
+        return scan_clock(&s, out) && s.at == s.end;
+    }
     size_t digits = count_digits(&s);
     if (digits == 0 || digits > 2 || peek(&s, digits) != ':') {
         if (!scan_date(&s, out)) return false;

@@ -31,12 +31,13 @@ static const char *const role_words[TR_ROLE_COUNT] = {
                "dusuk lagst terendah минимум мин 最低 最低价 最低價 低 安値 저가 ",
     [TR_CLOSE] = "close closeprice priceclose closing closingprice closelast clspric "
                  "closingindexvalue " COMMA_CLOSES "收盘 收盘价 收盤 收盤價 終値 종가 ",
-    [TR_VOLUME] = "volume vol size qty quantity amount realvolume tradevolume tradesize "
-                  "lastsize lastqty basevolume volumefrom volumetraded totalvolume "
-                  "ttltrdqnty tottrdqty ttltradgvol totaltradedquantity sharestraded noofshrs "
-                  "noofshares shares sz pxvolume tickvol tickvolume stuck stucke stuecke volumen "
-                  "stuckzahl menge quantite cantidad quantidade volumi quantita wolumen hac hacim "
-                  "volym объем 成交量 交易量 成交股數 数量 出来高 거래량 ",
+    [TR_VOLUME] =
+        "volume vol size qty quantity amount realvolume tradevolume tradesize "
+        "lastsize lastqty basevolume volumefrom volumetraded totalvolume "
+        "ttltrdqnty tottrdqty ttltradgvol totaltradedquantity sharestraded noofshrs "
+        "noofshares shares sz pxvolume tickvol tickvolume stuck stucke stuecke volumen "
+        "stuckzahl menge quantite cantidad quantidade volumi quantita wolumen wol hac hacim "
+        "volym объем 成交量 交易量 成交股數 数量 出来高 거래량 ",
     [TR_VWAP] = "vwap vw avgprice averageprice ",
     [TR_BID] = "bid bidprice bidpx bidpx00 bestbid bestbidprice bidprice1 bid1 bids0price "
                "bidclose closebid bp geld ",
@@ -48,22 +49,24 @@ static const char *const role_words[TR_ROLE_COUNT] = {
     [TR_ADJUSTED] = "adjclose adjustedclose closeadj closeadjusted adjusted adjcloseprice "
                     "adjustedcloseprice ",
     [TR_RATIO] = "ratio split splits stocksplits splitratio splitfactor splitcoefficient factor ",
-    [TR_TIME] = "timemsc tsevent siptimestamp unix unixtimestamp unixtime timestamp datetime time "
-                "ts opentime windowstart starttime timeopen timeperiodstart transacttime "
-                "transactiontime tradetime createdtime exchangetimestamp timestampms timestampns "
-                "timestampus timens timems epoch gmttime utctime timeutc timestamputc localtime "
-                "participanttimestamp eventtime tsrecv localtimestamp closetime zeitstempel zeit "
-                "uhrzeit heure hora ora tijd czas saat время 时间 時間 交易时间 成交时间 時刻 日時 "
-                "시간 ",
+    [TR_TIME] =
+        "timemsc tsevent siptimestamp unix unixtimestamp unixtime timeopen timestamp datetime time "
+        "ts opentime windowstart starttime timeperiodstart transacttime "
+        "transactiontime tradetime createdtime exchangetimestamp timestampms timestampns "
+        "timestampus timens timems epoch gmttime utctime timeutc timestamputc localtime "
+        "participanttimestamp eventtime tsrecv localtimestamp closetime zeitstempel zeit "
+        "uhrzeit heure hora ora tijd czas saat время 时间 時間 交易时间 成交时间 時刻 日時 "
+        "시간 ",
     [TR_DATE] = "date tradedate tradingdate tradingday traddt date1 dtyyyymmdd day dt datum data "
                 "fecha tarih tanggal дата 日期 交易日期 日付 日付け 年月日 날짜 일자 exdate month ",
-    [TR_SYMBOL] = "symbol ticker sym tckrsymb tickersymbol tradingsymbol symbolid stocksymbol "
-                  "tscode code stockcode sccode secid instrumentname instid pair currencypair "
-                  "productid instrument stock security asset coin contract name indexname "
-                  "simbolo symbole kurzel codigo ativo papel тикер 代码 股票代码 证券代码 代號 "
-                  "證券代號 コード 銘柄コード 종목코드 isin wkn ric permno instrumentid "
-                  "securityid company nom nome nombre 名称 id ",
-    [TR_SYMBOL_SUFFIX] = "",
+    [TR_SYMBOL] =
+        "symbol ticker sym symroot tckrsymb tickersymbol tradingsymbol symbolid stocksymbol "
+        "tscode code stockcode sccode secid instrumentname instid pair currencypair "
+        "productid instrument stock security asset coin contract name indexname "
+        "simbolo symbole kurzel codigo ativo papel тикер 代码 股票代码 证券代码 代號 "
+        "證券代號 コード 銘柄コード 종목코드 isin wkn ric permno instrumentid "
+        "securityid company nom nome nombre 名称 id ",
+    [TR_SYMBOL_SUFFIX] = "symsuffix ",
     [TR_ACTION] = "action ",
 };
 

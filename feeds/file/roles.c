@@ -74,6 +74,20 @@ static bool trusts_letters(const tr_guess *guess)
              guess->ranks[time->column].of[TR_TIME] == TR_LETTER_RANK));
 }
 
+/* Whether a volume is in money, as `Volume USD` is for BTC/USD. */
+static bool is_in_quote_currency(const tr_guess *guess, const char *header)
+{
+    int column = guess->format->role[TR_SYMBOL];
+    if (column == TR_ABSENT_COLUMN || !guess->sample.data_count) return false;
+    tr_cell cell = tr_sample_at(&guess->sample, guess->sample.data, (size_t)column).text;
+    tr_folded symbol = tr_fold(cell.text, cell.length);
+    tr_folded name = tr_fold(header, strlen(header));
+    if (strncmp(name.text, "volume", 6) != 0) return false;
+    const char *unit = name.text + 6;
+    return *unit && strlen(symbol.text) > strlen(unit) &&
+           strcmp(symbol.text + strlen(symbol.text) - strlen(unit), unit) == 0;
+}
+
 static int rank_for(const tr_guess *guess, size_t column, tr_role role)
 {
     const char *header = guess->format->columns[column].header;
@@ -87,8 +101,10 @@ static int rank_for(const tr_guess *guess, size_t column, tr_role role)
     }
     if (role == TR_ACTION) return rank;
     if (rank >= TR_LOOSE_RANK && !is_numeric(guess, column)) return -1;
+    if (role != TR_VOLUME) return rank;
     /* MetaTrader has two volumes, and fills only one of them. */
-    return role == TR_VOLUME && is_all_zero(guess, column) ? rank + 2 * TR_LETTER_RANK : rank;
+    if (is_all_zero(guess, column)) return rank + 2 * TR_LETTER_RANK;
+    return rank + is_in_quote_currency(guess, header);
 }
 
 /* Sets *rival to another column that is as good. */
@@ -206,13 +222,29 @@ static bool assign_by_ticker(tr_guess *guess, size_t column, tr_cell symbol, tr_
     return tr_guess_add_series(guess, symbol, &chosen->series, err);
 }
 
-/* The symbol in a name such as AAPL.Close or Close_AAPL, leaving the rest in *name. */
+/* Cuts AAPL.Close, Close_AAPL or Python's ('Close', 'AAPL') in two. */
+static bool cut_name(tr_cell name, tr_cell parts[2])
+{
+    const char *end = name.text + name.length;
+    const char *comma = memmem(name.text, name.length, "', '", 4);
+    if (comma && comma >= name.text + 2 && comma + 6 <= end && *name.text == '(') {
+        parts[0] = (tr_cell){name.text + 2, (size_t)(comma - name.text - 2)};
+        parts[1] = (tr_cell){comma + 4, (size_t)(end - comma - 6)};
+        return true;
+    }
+    const char *dot = memrchr(name.text, '.', name.length);
+    if (!dot) dot = memrchr(name.text, '_', name.length);
+    if (!dot) return false;
+    parts[0] = (tr_cell){name.text, (size_t)(dot - name.text)};
+    parts[1] = (tr_cell){dot + 1, (size_t)(end - dot - 1)};
+    return true;
+}
+
+/* The symbol in a name of two parts, leaving the other in *name. */
 static tr_cell ticker_in(tr_cell *name)
 {
-    const char *dot = memrchr(name->text, '.', name->length);
-    if (!dot) dot = memrchr(name->text, '_', name->length);
-    if (!dot) return (tr_cell){"", 0};
-    tr_cell parts[2] = {{name->text, (size_t)(dot - name->text)}, tr_cell_of(dot + 1)};
+    tr_cell parts[2];
+    if (!cut_name(*name, parts)) return (tr_cell){"", 0};
     bool role_first = tr_role_of(parts[0]) <= TR_ADJUSTED && tr_role_of(parts[1]) > TR_ADJUSTED;
     tr_cell symbol = parts[role_first];
     *name = parts[!role_first];
@@ -237,8 +269,8 @@ static bool assign_tickers(tr_guess *guess, tr_error *err)
 {
     const tr_sample *sample = &guess->sample;
     for (size_t column = 0; column < guess->header_count; column++) {
-        if (guess->format->columns[column].role != TR_NO_ROLE) continue;
         tr_cell name = tr_cell_of(guess->format->columns[column].header);
+        if (guess->format->columns[column].role != TR_NO_ROLE || !name.length) continue;
         tr_cell symbol =
             sample->tickers ? tr_sample_at(sample, sample->tickers, column).text : ticker_in(&name);
         if (symbol.length && !assign_by_ticker(guess, column, symbol, name, err)) return false;
@@ -374,6 +406,8 @@ static bool assign_long(tr_guess *guess, int close, tr_error *err)
     format->role[TR_CLOSE] = close;
     for (size_t i = 0; i < TR_COUNT(others); i++)
         tr_guess_assign(guess, best_of(guess, others[i]), others[i]);
+    if (format->role[TR_SYMBOL] >= 0 && !guess->chosen[TR_SYMBOL])
+        tr_guess_assign(guess, best_of(guess, TR_SYMBOL_SUFFIX), TR_SYMBOL_SUFFIX);
     if (close_is_adjusted) format->role[TR_ADJUSTED] = close;
     if (format->vendor && format->vendor->traits & TR_TRADES_BY_ACTION)
         tr_guess_assign(guess, best_of(guess, TR_ACTION), TR_ACTION);

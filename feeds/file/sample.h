@@ -38,6 +38,7 @@ typedef struct {
     /* Set by tr_sample_locate. */
     const tr_sample_row *header;  /* or NULL */
     const tr_sample_row *tickers; /* a header row that gives each column's symbol, or NULL */
+    size_t index_column;          /* beside a row of tickers: the column that has none */
     const tr_sample_row *data;
     size_t data_count;
     size_t width;  /* the usual count of cells in the data */

@@ -62,6 +62,43 @@ BARS = {
         AT,
         "7203.T",
     ),
+    "yfinance-reversed": (
+        "Volume,Close,Low,High,Open,Price\nA,A,A,A,A,Ticker\n,,,,,Date\n1250000,1210.25,1198.25,1219.75,1204.5,2024-03-14",
+        DAY,
+        "A",
+    ),
+    "yfinance-no-index": (
+        f"Date,Open,High,Low,Close,Volume\n,A,A,A,A,A\n2024-03-14,{PRICES},1250000",
+        DAY,
+        "A",
+    ),
+    "yfinance-new-index": (
+        f"Price,Date,Open,High,Low,Close,Volume\nTicker,,A,A,A,A,A\n0,2024-03-14,{PRICES},1250000",
+        DAY,
+        "A",
+    ),
+    "yfinance-tuples": (
+        "Date,"
+        + ",".join(f"\"('{name.title()}', 'A.B')\"" for name in OHLCV)
+        + f"\n2024-03-14,{PRICES},1250000",
+        DAY,
+        "A.B",
+    ),
+    "units": (
+        f"Date,Open,High,Low,Close,Volume\n,USD,USD,USD,USD,shares\n2024-03-14,{PRICES},1250000",
+        DAY,
+        "X",
+    ),
+    "coinmarketcap": (
+        f"timeOpen,open,high,low,close,volume,timestamp\n2024-03-14T00:00:00.000Z,{PRICES},1250000,2024-03-14T23:59:59.999Z",
+        DAY,
+        "X",
+    ),
+    "cryptodatadownload-money-first": (
+        f"date,symbol,open,high,low,close,Volume USD,Volume BTC\n2024-03-14,BTC/USD,{PRICES},9,1250000",
+        DAY,
+        "BTC/USD",
+    ),
     "quantmod": (
         f'"AB.Open","AB.High","AB.Low","AB.Close","AB.Volume"\n"2024-03-14",{PRICES},1250000',
         DAY,
@@ -376,6 +413,20 @@ TICKS = {
     "histdata": ("20240314 143000250,96.250000,96.750000,0", "X", 96.5, 0),
     "no-sizes": ("20240314 143000250;96.5;0", "X", 96.5, 0),
     "short-capitals": ("TIME,LAST,PE,EPS,ROE\n1710426600250,96.5,1,2,3", "X", 96.5, None),
+    "kdb": ("date,time,sym,price,size\n2024-03-14,0D14:30:00.250000000,A,96.5,2", "A", 96.5, 2),
+    "timedelta": ("date,time,price\n2024-03-14,0 days 14:30:00.250000,96.5", "X", 96.5, None),
+    "taq": (
+        "DATE,TIME_M,SYM_ROOT,SYM_SUFFIX,SIZE,PRICE\n20240314,14:30:00.25,BRK,B,2,96.5",
+        "BRK.B",
+        96.5,
+        2,
+    ),
+    "no-offer": (
+        "time,bid,ask\n1710426600000,96.25,0\n1710426600250,96.25,96.75",
+        "X",
+        96.5,
+        None,
+    ),
     "ninjatrader": ("20240314 143000 2500000;96.5;2", "X", 96.5, 2),
     "digits-clock": (
         "date,time,code,price,size\n20240314,143000250,000001,96.5,2",
