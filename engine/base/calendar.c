@@ -60,13 +60,25 @@ void tr_calendar_free(tr_calendar *calendar)
     free(calendar);
 }
 
-static int64_t offset_of_time(const tr_calendar *calendar, int64_t time_ns)
+static const tr_zone_span *span_of_time(const tr_calendar *calendar, int64_t time_ns)
 {
     const tr_zone_span *span = calendar->zone.spans + calendar->first_span[season_of(time_ns)];
     const tr_zone_span *last = calendar->zone.spans + calendar->zone.count - 1;
     while (span < last && span[1].start_ns <= time_ns)
         span++;
-    return span->offset_ns;
+    return span;
+}
+
+static int64_t offset_of_time(const tr_calendar *calendar, int64_t time_ns)
+{
+    return span_of_time(calendar, time_ns)->offset_ns;
+}
+
+bool tr_calendar_recurs(const tr_calendar *calendar, int64_t time_ns)
+{
+    const tr_zone_span *span = span_of_time(calendar, time_ns);
+    return span + 1 < calendar->zone.spans + calendar->zone.count &&
+           tr_time_add(time_ns, span->offset_ns - span[1].offset_ns) >= span[1].start_ns;
 }
 
 /* Readings that a change repeats or skips belong to the span before it. */

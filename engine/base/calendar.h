@@ -17,6 +17,8 @@ void tr_calendar_free(tr_calendar *calendar);
 int64_t tr_calendar_to_local(const tr_calendar *calendar, int64_t time_ns);
 /* A reading that occurs twice is the first; one that a clock change skips uses the old offset. */
 int64_t tr_calendar_to_utc(const tr_calendar *calendar, int64_t local_ns);
+/* Whether the wall clock, being put back, will show this time's reading again. */
+bool tr_calendar_recurs(const tr_calendar *calendar, int64_t time_ns);
 
 /* The trading day of a time, as days from 1970-01-01 to the local date on which it ends. */
 int64_t tr_calendar_day(const tr_calendar *calendar, int64_t time_ns);

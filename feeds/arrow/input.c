@@ -65,7 +65,9 @@ static int64_t place_time(pass *self, const tr_arrow_column *column, int64_t sta
     self->last_stamp_ns = self->last_time_ns = stamp_ns;
     if (self->format->dates_only)
         self->last_time_ns = tr_calendar_day_start(calendar, tr_floor_divide(stamp_ns, TR_DAY_NS));
-    else if (!column->has_zone && !self->format->time.is_utc && !self->input->reading.is_utc)
+    else if (!column->has_zone && self->format->time.has_offset)
+        self->last_time_ns = tr_time_add(stamp_ns, -self->format->time.offset_ns);
+    else if (!column->has_zone && !self->input->reading.is_utc)
         self->last_time_ns = tr_calendar_to_utc(calendar, stamp_ns);
     return self->last_time_ns;
 }

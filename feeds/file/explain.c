@@ -66,7 +66,7 @@ static void explain_time(const tr_format *format, tr_bytes *out)
                                         : "the unit that fits their size");
     else if (time->form != TR_TIME_ROW && !format->dates_only)
         tr_bytes_printf(out, ", with times of day in %s",
-                        time->is_utc ? "UTC" : "their own zone or else --tz");
+                        time->has_offset ? "the header's zone" : "their own zone or else --tz");
     tr_bytes_printf(out, "\n");
 }
 

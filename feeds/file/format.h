@@ -35,7 +35,9 @@ typedef struct {
     int unit;           /* of epoch times, or of a clock that counts from midnight */
     tr_date_order order;
     int64_t name_day;
-    bool is_utc;         /* the header says so */
+    bool has_offset; /* the header gives one, as "Gmt time" and "Time (UTC+8)" do */
+    int64_t offset_ns;
+    bool is_local;       /* the times have a clock, and the file gives no zone */
     bool trusts_rounded; /* exponents come with enough digits */
 } tr_time_rule;
 

@@ -340,6 +340,15 @@ static bool scan_offset(scanner *s, tr_moment *out)
     return hours < 24 && minutes < 60 && (s->at == s->end || named);
 }
 
+bool tr_scan_zone(const char *text, size_t length, int64_t *offset_ns)
+{
+    scanner s = {text, text + length};
+    tr_moment moment = {0};
+    bool ok = scan_offset(&s, &moment);
+    *offset_ns = ok ? moment.offset_ns : 0;
+    return ok;
+}
+
 bool tr_scan_moment(const char *text, size_t length, tr_moment *out)
 {
     scanner s = {text, text + length};

@@ -18,6 +18,7 @@ typedef struct {
     size_t likely; /* cells that look like times */
     size_t timed;  /* dates with a clock */
     size_t past_midnight;
+    size_t zoned;
     size_t clocks;
     size_t numbers;
     size_t widest;     /* the most digits before a point */
@@ -74,6 +75,7 @@ static void survey_cell(survey *seen, tr_sample_cell cell)
     seen->months += is_number && moment.short_year &&
                     (moment.parts[0] == 19 || moment.parts[0] == 20) && moment.parts[2] <= 12;
     seen->timed += moment.has_clock;
+    seen->zoned += moment.has_offset;
     seen->past_midnight += moment.clock_ns != 0;
 }
 
@@ -248,13 +250,43 @@ static bool has_daily_period(const tr_guess *guess)
     return false;
 }
 
-static bool names_utc(const tr_format *format, int column)
+static bool take_header_zone(tr_format *format, int column)
 {
     if (column == TR_ABSENT_COLUMN) return false;
     const char *header = format->columns[column].header;
     const char *zone =
         strcasestr(header, "utc") ? strcasestr(header, "utc") : strcasestr(header, "gmt");
-    return zone && !tr_has_digit(tr_cell_of(zone));
+    if (!zone) return false;
+    if (!tr_has_digit(tr_cell_of(zone))) return true;
+    size_t length = strlen("utc") + strspn(zone + strlen("utc"), "+-:0123456789");
+    return length > strlen("utc") && tr_scan_zone(zone, length, &format->time.offset_ns);
+}
+
+static bool choose_zone(tr_guess *guess, bool has_offsets, tr_error *err)
+{
+    tr_format *format = guess->format;
+    tr_time_rule *time = &format->time;
+    time->has_offset =
+        take_header_zone(format, time->column) || take_header_zone(format, time->clock_column);
+    if (has_offsets || format->dates_only || time->form == TR_TIME_EPOCH) return true;
+    time->is_local = !time->has_offset;
+    return time->is_local || guess->reading->is_utc ||
+           tr_guess_warn(format, err,
+                         "its times are read in the zone that their header names; --tz sets only "
+                         "the trading days and hours");
+}
+
+/* Rows of one date would pass for duplicates if their clock went unread. */
+static bool check_unused_clock(tr_guess *guess, tr_error *err)
+{
+    survey seen;
+    int column = find_named(guess, false, guess->format->time.column, holds_anything, &seen);
+    if (column == TR_ABSENT_COLUMN || !seen.filled || seen.dates ||
+        !memchr(seen.example.text, ':', seen.example.length))
+        return true;
+    guess->format->unrelated = false;
+    return tr_fail(err, "'%s' on line %llu is not a time of day: --columns time=- leaves them out",
+                   tr_show_cell(seen.example).text, (unsigned long long)seen.line);
 }
 
 static int find_main_column(const tr_guess *guess, survey *seen)
@@ -326,7 +358,6 @@ bool tr_guess_time(tr_guess *guess, tr_error *err)
     tr_guess_assign(guess, time->column,
                     time->clock_column == TR_ABSENT_COLUMN ? TR_TIME : TR_DATE);
     if (has_daily_period(guess)) time->clock_column = TR_ABSENT_COLUMN;
-    time->is_utc = names_utc(format, time->column) || names_utc(format, time->clock_column);
     if ((time->column != TR_ABSENT_COLUMN && !choose_form(guess, &seen, err)) ||
         (time->clock_column != TR_ABSENT_COLUMN && !choose_clock(guess, &clock, err))) {
         format->unrelated = false;
@@ -337,5 +368,6 @@ bool tr_guess_time(tr_guess *guess, tr_error *err)
         whole_days &= !(fmod(tr_sample_number(&guess->sample, i, (size_t)time->column), 1) > 0);
     format->dates_only = time->clock_column == TR_ABSENT_COLUMN && time->form != TR_TIME_EPOCH &&
                          !seen.timed && whole_days;
-    return true;
+    return choose_zone(guess, seen.zoned || clock.zoned, err) &&
+           (!format->dates_only || format->role[TR_DATE] >= 0 || check_unused_clock(guess, err));
 }

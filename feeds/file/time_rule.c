@@ -87,7 +87,8 @@ bool tr_format_time(const tr_format *format, const tr_calendar *calendar, const 
                        tr_show_cell(cell).text);
     /* Programs leave out a clock of midnight, or add one. */
     moment->has_clock = !format->dates_only;
-    moment->has_offset |= rule->is_utc;
+    if (!moment->has_offset) moment->offset_ns = rule->offset_ns;
+    moment->has_offset |= rule->has_offset;
     moment->day = day;
     *time_ns = tr_moment_time(moment, day, calendar);
     return true;

@@ -30,6 +30,9 @@ typedef struct {
 
 bool tr_scan_moment(const char *text, size_t length, tr_moment *out);
 
+/* Reads a zone such as UTC+8 or -05:00. */
+bool tr_scan_zone(const char *text, size_t length, int64_t *offset_ns);
+
 /* Reads HHMM (`width` 4), HHMMSS (6) or HHMMSSmmm (9), whose leading zeros may be missing. */
 bool tr_scan_compact_clock(const char *text, size_t length, size_t width, int64_t *clock_ns);
 

@@ -416,3 +416,28 @@ def test_a_ragged_last_row_does_not_set_a_short_files_width(tmp_path, good_rows,
     rows = [f"2024-03-1{day},A,12.5,7" for day in range(good_rows)]
     path = save(tmp_path, "\n".join(["time,symbol,price,size", *rows, last]))
     assert f"X.csv:{good_rows + 2}: the row has" in refusal(path)
+
+
+@pytest.mark.parametrize(
+    ("header", "clock"),
+    [("Gmt time", "14:30"), ("Time(UTC+8)", "22:30"), ("Time (GMT-03:30)", "11:00")],
+)
+def test_a_header_may_give_the_zone(tmp_path, header, clock):
+    path = save(tmp_path, f"{header},price\n2024-03-14 {clock}:00,5\n2024-03-14 {clock}:01,6")
+    assert [row[0] for row in read(path, "--tz", "Asia/Tokyo")] == [AT, AT + 10**9]
+    assert "their header names" in refusal(path, "--tz", "Asia/Tokyo", status=0)
+
+
+def test_local_times_that_occur_twice_are_counted(tmp_path):
+    clocks = ["00:59:59", "01:00:00", "01:59:59", "01:00:00", "02:00:00"]
+    for zone, warns in [("", True), ("-04:00", False)]:
+        path = save(tmp_path, "time,price\n" + "".join(f"2024-11-03 {c}{zone},5\n" for c in clocks))
+        said = refusal(path, "--tz", "America/New_York", status=0)
+        assert ("occurs twice" in said) == warns
+        assert ("3 (first: 2024-11-03 01:00:00)" in said) == warns
+
+
+def test_an_unreadable_clock_is_not_dropped(tmp_path):
+    path = save(tmp_path, "date,time,price\n2024-03-14,9:30h,5\n2024-03-14,9:31h,6")
+    assert "not a time of day" in refusal(path)
+    assert closes(path, "--columns", "time=-") == [6]
