@@ -1,4 +1,5 @@
 /* What a name stands for, and what to say when it stands for nothing. */
+#include "engine/base/letters.h"
 #include "engine/base/memory.h"
 #include "engine/formula/compiler.h"
 
@@ -38,8 +39,6 @@ static const char *const synonyms[][2] = {
     {"crossover", "cross_above"},
     {"vwap", "session_vwap"},
     {"crossunder", "cross_below"},
-    {"price", "close"},
-    {"size", "volume"},
 };
 
 bool tr_name_matches(const tr_compiler *c, tr_span typed, const char *name)
@@ -74,6 +73,48 @@ const tr_definition *tr_find_definition(tr_compiler *c, const tr_definition *sco
     return NULL;
 }
 
+typedef struct {
+    char text[TR_MAX_NAME_BYTES + 2];
+} plain_name;
+
+/* In lower case, with _ for each run of other characters: `P/E Ratio` is p_e_ratio. */
+static plain_name spell_plainly(const char *text)
+{
+    plain_name plain = {""};
+    size_t used = 0;
+    bool parted = false;
+    for (size_t i = 0; text[i] && used < TR_MAX_NAME_BYTES; i++) {
+        bool is_kept = tr_is_digit(text[i]) || tr_is_letter(text[i]) || text[i] & 0x80;
+        if (is_kept && (used ? parted : tr_is_digit(text[i]))) plain.text[used++] = '_';
+        if (is_kept) plain.text[used++] = (char)(tr_is_letter(text[i]) ? text[i] | 0x20 : text[i]);
+        parted = !is_kept;
+    }
+    return plain;
+}
+
+/* By a known field's other name, or by a header's plain spelling. `Volume %` is never `volume`. */
+static int find_by_other_name(const tr_layout *layout, tr_span name)
+{
+    static const char *const known[][2] = {{"price", "close"},
+                                           {"size", "volume"},
+                                           {"adjusted_close", "adj_close"},
+                                           {"adjclose", "adj_close"},
+                                           {"adj close", "adj_close"},
+                                           {"adjusted close", "adj_close"},
+                                           {"open", "open"},
+                                           {"high", "high"},
+                                           {"low", "low"},
+                                           {"volume", "volume"},
+                                           {"vwap", "vwap"},
+                                           {"bid", "bid"},
+                                           {"ask", "ask"}};
+    for (size_t i = 0; i < TR_COUNT(known); i++)
+        if (tr_span_is_any_case(name, known[i][0])) return tr_layout_find(layout, known[i][1]);
+    for (int i = 0; i < (int)layout->field_count; i++)
+        if (tr_span_is(name, spell_plainly(layout->names[i]).text)) return i;
+    return -1;
+}
+
 int tr_find_field(const tr_compiler *c, tr_span name)
 {
     int found = -1;
@@ -81,7 +122,7 @@ int tr_find_field(const tr_compiler *c, tr_span name)
         if (tr_span_is(name, c->layout->names[i])) return i;
         if (found < 0 && tr_span_is_any_case(name, c->layout->names[i])) found = i;
     }
-    return found;
+    return found >= 0 || name.source->built_in ? found : find_by_other_name(c->layout, name);
 }
 
 static void offer_definitions(tr_suggestion *suggestion, const tr_definition *scope, bool functions)

@@ -167,29 +167,24 @@ static bool has_field(const tr_format *format, size_t series, const char *name)
     return strcmp(name, "raw_close") == 0;
 }
 
-/* A header that a formula can spell stays as it is. Any other is put in lower case, with _ for each
- * run of other characters. A repeat gets its column's number. */
+/* A field is named by its header, cut to fit. A repeat gets its column's number. */
 static void name_field(tr_format *format, size_t column)
 {
     enum { ROOM = TR_MAX_NAME_BYTES - sizeof "_65536" };
-    const char *header = format->columns[column].header;
-    char name[TR_MAX_NAME_BYTES + 1] = "_";
-    size_t length = tr_is_digit(*header);
-    bool changed = false;
-    for (const char *at = header; *at; at++)
-        changed |= !tr_is_letter(*at) && !tr_is_digit(*at) && *at != '_';
-    for (const char *at = header; *at && length < ROOM; at++) {
-        if (tr_is_letter(*at) || tr_is_digit(*at) || !changed)
-            name[length++] = (char)(changed ? *at | 0x20 : *at);
-        else if (length ? name[length - 1] != '_' : tr_is_digit(at[1]))
-            name[length++] = '_';
+    char name[TR_MAX_NAME_BYTES + 1];
+    size_t length = 0;
+    for (const char *at = format->columns[column].header; *at;) {
+        size_t printable = tr_printable_length(at, strnlen(at, 4));
+        size_t step = tr_max_size(printable, 1);
+        if (length + step > ROOM) break;
+        memcpy(name + length, printable ? at : " ", step);
+        length += step;
+        at += step;
     }
-    length -= changed && length && name[length - 1] == '_';
     name[length] = '\0';
-    if (length == 0 || has_field(format, format->columns[column].series, name))
-        snprintf(name + length, sizeof name - length, "%s_%u", length ? "" : "column",
-                 (unsigned)(column + 1));
-    memcpy(format->columns[column].field, name, sizeof name);
+    if (has_field(format, format->columns[column].series, name))
+        snprintf(name + length, sizeof name - length, "_%u", (unsigned)(column + 1));
+    memcpy(format->columns[column].field, name, strlen(name) + 1);
 }
 
 static void name_fields(tr_guess *guess)

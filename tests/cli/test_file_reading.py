@@ -441,3 +441,13 @@ def test_an_unreadable_clock_is_not_dropped(tmp_path):
     path = save(tmp_path, "date,time,price\n2024-03-14,9:30h,5\n2024-03-14,9:31h,6")
     assert "not a time of day" in refusal(path)
     assert closes(path, "--columns", "time=-") == [6]
+
+
+def test_a_field_answers_to_its_header(tmp_path):
+    header = "time,price,size,Adj Close,Change %,Change $,市盈率,52w High,Open %"
+    path = save(tmp_path, f"{header}\n1710426600,1,2,3,4,5,6,7,8")
+    names = ["price", "size", "`Adj Close`", "`Change %`", "`Change $`", "市盈率", "_52w_high"]
+    options = [part for i, name in enumerate(names) for part in ("-i", f"f{i}={name}")]
+    [row] = run_csv(path, *options, "--device", "scalar")
+    assert [float(row[f"f{i}"]) for i in range(len(names))] == [1, 2, 3, 4, 5, 6, 7]
+    assert "no field 'open'" in tickrank("run", path, "-i", "o=open", status=2).stderr
