@@ -86,7 +86,7 @@ static tr_device_info describe(cl_platform_id platform, cl_device_id id)
     return info;
 }
 
-size_t tr_device_list(tr_device_info out[TR_MAX_DEVICES])
+static size_t list_devices(tr_device_info out[TR_MAX_DEVICES])
 {
     enum { MAX_PLATFORMS = 16 };
     cl_platform_id platforms[MAX_PLATFORMS];
@@ -100,6 +100,18 @@ size_t tr_device_list(tr_device_info out[TR_MAX_DEVICES])
         for (size_t i = 0; i < found && count < TR_MAX_DEVICES; i++)
             out[count++] = describe(platforms[p], ids[i]);
     }
+    return count;
+}
+
+/* Drivers start at the first listing, and crash if a second thread lists meanwhile. Their state
+ * belongs to the whole process, so this lock does too. */
+static pthread_mutex_t driver_lock = PTHREAD_MUTEX_INITIALIZER;
+
+size_t tr_device_list(tr_device_info out[TR_MAX_DEVICES])
+{
+    pthread_mutex_lock(&driver_lock);
+    size_t count = list_devices(out);
+    pthread_mutex_unlock(&driver_lock);
     return count;
 }
 

@@ -304,7 +304,7 @@ tr_input *tr_arrow_input(tr_arrow_stream *stream, bool has_clock, const tr_setti
     if (tr_arrow_table_read(table, stream, err)) {
         for (size_t i = 0; has_clock && i < table->column_count; i++)
             table->columns[i].dates_only &= table->columns[i].type.unit_ns == TR_DAY_NS;
-        size_t rows = tr_max_size(SAMPLE_CELLS / table->column_count, FEWEST_SAMPLE_ROWS);
+        size_t rows = tr_max_size(SAMPLE_CELLS / (table->column_count + 1), FEWEST_SAMPLE_ROWS);
         input = open_text(table, tr_min_size(rows, SAMPLE_ROWS), settings, symbols, err);
         if (input && has_plain_values(table, input)) return adopt(input, from);
         /* Later rows may show whether the day or the month comes first. */

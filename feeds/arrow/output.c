@@ -212,7 +212,7 @@ static void release_column(tr_arrow_array *array)
 
 static void release_batch(tr_arrow_array *batch)
 {
-    for (int64_t i = 0; i < batch->n_children; i++)
+    for (int64_t i = 0; batch->children && i < batch->n_children; i++)
         if (batch->children[i]->release) batch->children[i]->release(batch->children[i]);
     free(batch->children);
     free(batch->buffers);

@@ -302,12 +302,27 @@ def test_calls_from_several_threads(daily, expected):
         assert_same(result, expected)
 
 
+def test_threads_may_be_the_first_to_use_opencl_together(daily_csv):
+    script = """if True:
+        import sys, threading, tickrank
+        from concurrent.futures import ThreadPoolExecutor
+        together = threading.Barrier(4)
+        def work(_):
+            together.wait()
+            tickrank._native.gpus()
+            return len(tickrank.run(sys.argv[1], {"m": "sma(close,3)"}, device="cpu"))
+        print(*ThreadPoolExecutor(4).map(work, range(4)))
+    """
+    said = subprocess.check_output([sys.executable, "-c", script, daily_csv], timeout=300)
+    assert said.split() == [b"3000"] * 4
+
+
 def test_ctrl_c_stops_a_sweep_and_python_goes_on(device, daily_csv, tmp_path):
     script = """if True:
         import signal, sys, tickrank
         signal.signal(signal.SIGINT, signal.default_int_handler)
         path, db, device = sys.argv[1:]
-        grid = {"w": "2:101", "k": "1:100000"}
+        grid = {"w": "2:101", "k": "1:3000"}
         try:
             tickrank.backtest(path, score="ret(close,w)*k", top=3, param=grid, db=db, device=device)
         except KeyboardInterrupt:

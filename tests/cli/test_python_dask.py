@@ -4,6 +4,7 @@ import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import dask
 import pandas as pd
 import pytest
 import tickrank as tr
@@ -42,6 +43,8 @@ def test_a_sweep_outlives_a_worker(tmp_path, monkeypatch):
     sweep = {**SWEEP, "param": {"w": range(2, 50)}, "device": "scalar"}
     alone = tr.backtest(frame, **sweep)
     with (
+        # Each worker keeps its share of the shards, however slow it is.
+        dask.config.set({"distributed.scheduler.work-stealing": False}),
         LocalCluster(
             n_workers=2,
             threads_per_worker=1,

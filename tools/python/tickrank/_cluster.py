@@ -151,10 +151,8 @@ def spread_sweep(
     count = _count_shards(client, shards, settings)
     parcel, sent = _pack(data, [item for item in settings if item[0] not in OF_THE_MERGE])
     [copies] = client.scatter([parcel], broadcast=True, hash=False)
-    tasks = [
-        client.submit(run_shard, f"{i}/{count}", copies, tuple(sent), pure=False)
-        for i in range(1, count + 1)
-    ]
+    parts = [f"{i}/{count}" for i in range(1, count + 1)]
+    tasks = client.map(run_shard, parts, parcel=copies, settings=sent, pure=False)
     places = {task.key: place for place, task in enumerate(tasks)}
     devices, notes = [""] * count, []
     with tempfile.TemporaryDirectory() as folder:
