@@ -9,7 +9,7 @@ uint64_t constant_checksum(const void *data, size_t length) __asm__("__wrap_XXH3
 
 static const fuzz_target *const targets[] = {&fuzz_files,    &fuzz_decimals, &fuzz_times,
                                              &fuzz_formulas, &fuzz_wire,     &fuzz_state,
-                                             &fuzz_packed,   &fuzz_journal};
+                                             &fuzz_packed,   &fuzz_journal,  NULL};
 static const fuzz_target *target;
 static const char *corpus;
 
@@ -82,7 +82,7 @@ int LLVMFuzzerInitialize(const int *count, char ***arguments)
 {
     tr_error err;
     const char *name = getenv("TICKRANK_FUZZ");
-    for (size_t i = 0; name && i < TR_COUNT(targets); i++)
+    for (size_t i = 0; name && targets[i]; i++)
         if (strcmp(targets[i]->name, name) == 0) target = targets[i];
     FUZZ_REQUIRE(target && *count > 1);
     corpus = (*arguments)[1];

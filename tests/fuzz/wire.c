@@ -32,8 +32,8 @@ static void seed_messages(tr_symbols *symbols)
 {
     fuzz_add_texts((const char *[]){
         "2024-01-02T10:00:00Z,AAA,10.5,3\n1704189600123,\"B,B\",1e2\n",
-        "X-trades-A "
-        "{\"symbol\":\"A\\u00e9\",\"amount\":0.25,\"price\":6.5,\"timestamp\":1767225600.123}",
+        ("X-trades-A "
+         "{\"symbol\":\"A\\u00e9\",\"amount\":0.25,\"price\":6.5,\"timestamp\":1767225600.123}"),
         "[{\"s\":\"A\",\"a\":{\"t\":1767225600,\"p\":\"1.5\"}}]", "EURUSD:|:1.085120;1.085140",
         "{\"symbol\":\"EURUSD\",\"timeframe\":\"TICK\",\"data\":[1767225600123,1.08512,1.08514]}",
         NULL});
