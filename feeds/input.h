@@ -17,6 +17,9 @@ void tr_input_close(tr_input *input);
 /* All the fields on offer. */
 const tr_layout *tr_input_layout(const tr_input *input);
 
+/* Whether it holds only headers, so that its layout is a guess. */
+bool tr_input_is_blank(const tr_input *input);
+
 /* Of the settings tz and day-start. */
 const tr_calendar *tr_input_calendar(const tr_input *input);
 

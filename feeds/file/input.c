@@ -97,6 +97,11 @@ const tr_layout *tr_input_layout(const tr_input *input)
     return &input->layout;
 }
 
+bool tr_input_is_blank(const tr_input *input)
+{
+    return !input->model;
+}
+
 const tr_calendar *tr_input_calendar(const tr_input *input)
 {
     return input->calendar;

@@ -23,19 +23,25 @@ static tr_excerpt name_of(const tr_part *part)
     return tr_show_cell(tr_cell_of(part->file->name));
 }
 
+/* A header with no rows under it cannot show its kind, so it yields to any other part. */
 static bool join_kind(tr_input *input, tr_part *part, bool ticks, bool dates_only, tr_error *err)
 {
-    bool is_first = part == input->parts;
+    bool has_rows = part->kind || part->format.estimated_rows;
+    const tr_part *model = input->model;
     part->ticks = ticks;
-    input->layout.ticks = input->parts->ticks;
-    input->layout.dates_only = dates_only && (is_first || input->layout.dates_only);
-    if ((part->format.shape == TR_GRID) != (input->parts->format.shape == TR_GRID))
+    if (!model) {
+        input->model = has_rows ? part : NULL;
+        input->layout.ticks = ticks;
+        input->layout.dates_only = dates_only;
+    }
+    if (!model || !has_rows) return true;
+    input->layout.dates_only &= dates_only;
+    if ((part->format.shape == TR_GRID) != (model->format.shape == TR_GRID))
         return tr_fail(err, "of %s and %s only one has times: read them in separate runs",
-                       name_of(input->parts).text, name_of(part).text);
-    return ticks == input->parts->ticks ||
+                       name_of(model).text, name_of(part).text);
+    return ticks == model->ticks ||
            tr_fail(err, "%s holds ticks and %s holds bars: read them in separate runs",
-                   name_of(ticks ? part : input->parts).text,
-                   name_of(ticks ? input->parts : part).text);
+                   name_of(ticks ? part : model).text, name_of(ticks ? model : part).text);
 }
 
 /* Columns past the limit on fields are not offered; the known fields always fit. */

@@ -21,6 +21,7 @@ struct tr_input {
     tr_files files;
     tr_part *parts;
     size_t part_count;
+    const tr_part *model; /* the first part that has rows, or NULL */
     tr_layout layout;
     uint64_t estimated_rows;
     uint64_t bytes;

@@ -363,7 +363,8 @@ bool tr_guess_time(tr_guess *guess, tr_error *err)
         format->unrelated = false;
         return false;
     }
-    bool whole_days = true;
+    bool whole_days = guess->sample.data_count || time->column == TR_ABSENT_COLUMN ||
+                      is_date_named(guess, time->column);
     for (size_t i = 0; time->form == TR_TIME_SERIAL && i < guess->sample.data_count; i++)
         whole_days &= !(fmod(tr_sample_number(&guess->sample, i, (size_t)time->column), 1) > 0);
     format->dates_only = time->clock_column == TR_ABSENT_COLUMN && time->form != TR_TIME_EPOCH &&

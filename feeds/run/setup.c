@@ -84,6 +84,7 @@ static bool check_same_kind(const tr_job *job, tr_error *err)
 {
     const tr_layout *offered = tr_input_layout(job->input);
     const tr_layout *used = tr_pipeline_input(job->pipeline);
+    if (tr_input_is_blank(job->input)) return true;
     /* Bars that all fall at midnight may be written as dates. */
     if (offered->ticks != job->layout.ticks || (job->layout.dates_only && !offered->dates_only))
         return tr_fail(err, "the stored run was made from %s, and this input holds %s; %s",

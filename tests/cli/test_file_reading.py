@@ -451,3 +451,15 @@ def test_a_field_answers_to_its_header(tmp_path):
     [row] = run_csv(path, *options, "--device", "scalar")
     assert [float(row[f"f{i}"]) for i in range(len(names))] == [1, 2, 3, 4, 5, 6, 7]
     assert "no field 'open'" in tickrank("run", path, "-i", "o=open", status=2).stderr
+
+
+def test_a_header_with_no_rows_takes_the_kind_of_the_rest(tmp_path):
+    db = tmp_path / "out.db"
+    for header in ["time,price", "date,price"]:
+        blank = save(tmp_path, f"{header}\n", "in/A.csv")
+        save(tmp_path, f"{header}\n2024-03-14 14:30:00,5\n", "in/B.csv")
+        save(tmp_path, f"{header}\n", "in/C.csv")
+        assert read(blank.parent) == [(AT, "B", 5, None)]
+        tickrank("run", blank.parent, *SCALAR, "--db", db, "--replace")
+        assert "no rows" in refusal(blank, "--db", db, "--append", status=0)
+    assert read(save(tmp_path, "time,price\n"), "--bar", "1m") == []
