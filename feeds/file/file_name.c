@@ -138,7 +138,9 @@ bool tr_guess_file_symbol(tr_guess *guess, tr_error *err)
         symbol = without_date(guess, symbol);
     /* A name is cut to its instrument only to join it to other files, or when asked. */
     bool is_cut = symbol.text != stem || symbol.length != strlen(stem);
-    if (!is_cut || !reading->is_one_file || reading->symbol_pattern || reading->format)
+    bool is_asked =
+        reading->symbol_pattern || (reading->format && !tr_names_plain_ticks(reading->format));
+    if (!is_cut || !reading->is_one_file || is_asked)
         return tr_guess_add_series(guess, symbol, &series, err);
     return tr_guess_add_series(guess, tr_cell_of(stem), &series, err) &&
            tr_guess_warn(guess->format, err,

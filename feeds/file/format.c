@@ -138,3 +138,9 @@ bool tr_formats_alike(const tr_format *a, const tr_format *b)
         if (strcmp(a->columns[i].header, b->columns[i].header) != 0) return false;
     return true;
 }
+
+const char *tr_format_guessed_ticks(const tr_format *format)
+{
+    const tr_vendor *vendor = format->vendor;
+    return vendor && tr_names_plain_ticks(vendor->name) ? vendor->name : NULL;
+}

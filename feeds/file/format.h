@@ -98,6 +98,9 @@ void tr_format_free(tr_format *format);
 /* Files with the same columns are taken to come from one program. */
 bool tr_formats_alike(const tr_format *a, const tr_format *b);
 
+/* "trades" or "quotes" where the values alone chose between those layouts, or else NULL. */
+const char *tr_format_guessed_ticks(const tr_format *format);
+
 /* What the evidence proves, or else unknown. */
 tr_date_order tr_proven_order(const tr_format *format);
 tr_mark tr_proven_mark(const tr_format *format);

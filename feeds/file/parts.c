@@ -39,6 +39,14 @@ static bool join_kind(tr_input *input, tr_part *part, bool ticks, bool dates_onl
     if ((part->format.shape == TR_GRID) != (model->format.shape == TR_GRID))
         return tr_fail(err, "of %s and %s only one has times: read them in separate runs",
                        name_of(model).text, name_of(part).text);
+    const char *ours = tr_format_guessed_ticks(&part->format);
+    const char *theirs = tr_format_guessed_ticks(&model->format);
+    if (ours && theirs && strcmp(ours, theirs) != 0 &&
+        part->format.column_count == model->format.column_count)
+        return tr_fail(err,
+                       "with no header, %s looks like %s and %s like %s: give --format trades or "
+                       "--format quotes",
+                       name_of(model).text, theirs, name_of(part).text, ours);
     return ticks == model->ticks ||
            tr_fail(err, "%s holds ticks and %s holds bars: read them in separate runs",
                    name_of(ticks ? part : model).text, name_of(ticks ? model : part).text);

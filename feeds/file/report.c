@@ -107,7 +107,9 @@ static const char *mark_of(const tr_format *format)
 
 bool tr_input_describe(const tr_input *input, tr_settings *out, tr_error *err)
 {
-    return (input->reading.date_order || describe(input, "date-order", order_of, out, err)) &&
+    return (input->reading.format ||
+            describe(input, "format", tr_format_guessed_ticks, out, err)) &&
+           (input->reading.date_order || describe(input, "date-order", order_of, out, err)) &&
            (input->reading.decimal || describe(input, "decimal", mark_of, out, err));
 }
 

@@ -26,7 +26,7 @@ typedef struct {
     double smallest, largest;
     size_t exponent_digits; /* the most significant digits of a number with an exponent */
     bool off_the_minute;
-    tr_cell example;
+    tr_cell example; /* the first with an exponent, or else the first */
     uint64_t line;
 } survey;
 
@@ -86,9 +86,11 @@ static survey survey_column(const tr_sample *sample, int column)
         const tr_sample_row *row = &sample->data[i];
         tr_sample_cell cell = tr_sample_at(sample, row, (size_t)column);
         if (cell.kind == TR_EMPTY || !row->values || !tr_has_digit(cell.text)) continue;
-        if (!seen.filled) seen.example = cell.text;
-        if (!seen.filled) seen.line = row->line;
+        bool had_exponents = seen.exponent_digits;
         survey_cell(&seen, cell);
+        if (seen.filled > 1 && (had_exponents || !seen.exponent_digits)) continue;
+        seen.example = cell.text;
+        seen.line = row->line;
     }
     return seen;
 }

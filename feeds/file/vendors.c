@@ -93,3 +93,8 @@ bool tr_vendor_check(const char *format, tr_error *err)
     return tr_fail_usage(err, "unknown --format '%s'; the formats are%s",
                          tr_show(format, strlen(format)).text, names);
 }
+
+bool tr_names_plain_ticks(const char *format)
+{
+    return strcasecmp(format, "trades") == 0 || strcasecmp(format, "quotes") == 0;
+}

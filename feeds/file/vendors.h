@@ -31,4 +31,8 @@ extern const tr_vendor tr_vendors[];
 bool tr_vendor_is(const tr_vendor *vendor, const char *format);
 bool tr_vendor_check(const char *format, tr_error *err);
 
+/* Whether it is `trades` or `quotes`, which only their values tell apart in a file with no header.
+ */
+bool tr_names_plain_ticks(const char *format);
+
 #endif

@@ -131,11 +131,15 @@ static bool collect_notes(tr_job *job, tr_error *err)
     char until[TR_TIME_TEXT_BYTES];
     tr_time_text(job->columns.calendar, job->layout.dates_only, job->saved_until_ns, until);
     job->summary->symbol_count = tr_symbols_count(job->symbols);
+    bool extends_adjusted = job->summary->appended && tr_settings_get(&job->settings, "adjusted");
     return tr_input_report(job->input, notes, err) &&
            tr_notes_add(notes, "not_later", job->rows_not_later, err,
                         "skipped %" PRIu64 " row%s not later than %s, the last time already stored;"
                         " corrections need --replace",
                         job->rows_not_later, job->rows_not_later == 1 ? "" : "s", until) &&
+           tr_notes_add(notes, "adjusted_append", extends_adjusted, err,
+                        "stored rows keep their adjustment: after a new split or dividend, "
+                        "--adjusted needs --replace") &&
            (!job->distributions || tr_distributions_report(job->distributions, notes, err)) &&
            tr_pipeline_report(job->pipeline, notes, err);
 }

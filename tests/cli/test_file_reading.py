@@ -463,3 +463,26 @@ def test_a_header_with_no_rows_takes_the_kind_of_the_rest(tmp_path):
         tickrank("run", blank.parent, *SCALAR, "--db", db, "--replace")
         assert "no rows" in refusal(blank, "--db", db, "--append", status=0)
     assert read(save(tmp_path, "time,price\n"), "--bar", "1m") == []
+
+
+def test_a_size_near_its_price_does_not_turn_trades_into_quotes(tmp_path):
+    db = tmp_path / "out.db"
+    first = save(tmp_path, "1710426600,100.5,5\n", "in/1/A.csv")
+    second = save(tmp_path, "1710426601,100.5,101\n", "in/2/A.csv")
+    assert "--format trades" in refusal(tmp_path / "in")
+    assert closes(tmp_path / "in", "--format", "trades") == [100.5, 100.5]
+    for path in (first, second):
+        tickrank("run", path, *SCALAR, "--db", db, "--append")
+    assert query(db, "select close, volume from results") == [(100.5, 5), (100.5, 101)]
+
+
+def test_a_rounded_time_is_named_by_its_own_line(tmp_path):
+    path = save(tmp_path, "time,price\n1710374400000,1\n1.71037E+12,1\n")
+    assert "'1.71037E+12' on line 3" in refusal(path)
+
+
+def test_appending_to_adjusted_prices_gets_a_warning(tmp_path):
+    path = save(tmp_path, "date,close,adj close\n2024-03-14,10,9\n")
+    options = ("--adjusted", "--db", tmp_path / "out.db", "--append")
+    assert "keep their adjustment" not in refusal(path, *options, status=0)
+    assert "keep their adjustment" in refusal(path, *options, status=0)
