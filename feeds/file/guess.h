@@ -33,6 +33,11 @@ bool tr_guess_vendor_columns(tr_guess *guess, tr_error *err);
 /* Whether, in most rows, columns[1] and [2] are the high and low of columns[0] and [3]. */
 bool tr_looks_like_bars(const tr_sample *sample, const size_t columns[4]);
 
+/* Names the columns that are offered as fields, once they have their roles. */
+void tr_guess_fields(tr_guess *guess);
+
+bool tr_guess_is_numeric(const tr_guess *guess, size_t column);
+
 /* Replaces a column's header. */
 bool tr_guess_name(tr_guess *guess, size_t column, tr_cell name, tr_error *err);
 bool tr_guess_add_series(tr_guess *guess, tr_cell symbol, size_t *series, tr_error *err);

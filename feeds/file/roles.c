@@ -31,7 +31,7 @@ bool tr_guess_add_series(tr_guess *guess, tr_cell symbol, size_t *series, tr_err
     return copy || tr_fail_memory(err);
 }
 
-static bool is_numeric(const tr_guess *guess, size_t column)
+bool tr_guess_is_numeric(const tr_guess *guess, size_t column)
 {
     tr_tally tally = tr_sample_tally(&guess->sample, column);
     return 2 * tally.numbers >= tally.filled;
@@ -100,7 +100,7 @@ static int rank_for(const tr_guess *guess, size_t column, tr_role role)
         return !is_vague || holds_tickers(guess, column) ? rank : -1;
     }
     if (role == TR_ACTION) return rank;
-    if (rank >= TR_LOOSE_RANK && !is_numeric(guess, column)) return -1;
+    if (rank >= TR_LOOSE_RANK && !tr_guess_is_numeric(guess, column)) return -1;
     if (role != TR_VOLUME) return rank;
     /* MetaTrader has two volumes, and fills only one of them. */
     if (is_all_zero(guess, column)) return rank + 2 * TR_LETTER_RANK;
@@ -154,57 +154,6 @@ static bool choose_close(tr_guess *guess, int *close, tr_error *err)
                    *close + 1, tr_show_cell(tr_cell_of(format->columns[*close].header)).text,
                    rival + 1, tr_show_cell(tr_cell_of(format->columns[rival].header)).text,
                    *close + 1);
-}
-
-static bool has_field(const tr_format *format, size_t series, const char *name)
-{
-    for (size_t role = 0; role < TR_FIELD_ROLES; role++)
-        if (strcasecmp(name, tr_role_names[role]) == 0) return true;
-    for (size_t column = 0; column < format->column_count; column++)
-        if (format->columns[column].series == series &&
-            !strcmp(format->columns[column].field, name))
-            return true;
-    return strcmp(name, "raw_close") == 0;
-}
-
-/* A field is named by its header, cut to fit. A repeat gets its column's number. */
-static void name_field(tr_format *format, size_t column)
-{
-    enum { ROOM = TR_MAX_NAME_BYTES - sizeof "_65536" };
-    char name[TR_MAX_NAME_BYTES + 1];
-    size_t length = 0;
-    for (const char *at = format->columns[column].header; *at;) {
-        size_t printable = tr_printable_length(at, strnlen(at, 4));
-        size_t step = tr_max_size(printable, 1);
-        if (length + step > ROOM) break;
-        memcpy(name + length, printable ? at : " ", step);
-        length += step;
-        at += step;
-    }
-    name[length] = '\0';
-    if (has_field(format, format->columns[column].series, name))
-        snprintf(name + length, sizeof name - length, "_%u", (unsigned)(column + 1));
-    memcpy(format->columns[column].field, name, strlen(name) + 1);
-}
-
-static void name_fields(tr_guess *guess)
-{
-    tr_format *format = guess->format;
-    size_t extras = 0;
-    for (size_t i = 0; i < format->column_count; i++) {
-        tr_column *column = &format->columns[i];
-        if (column->role < TR_FIELD_ROLES || column->role == TR_ADJUSTED)
-            snprintf(column->field, sizeof column->field, "%s", tr_role_names[column->role]);
-    }
-    for (size_t i = 0; i < format->column_count && format->shape == TR_LONG; i++) {
-        const tr_column *column = &format->columns[i];
-        /* Polygon's "12,37" lists codes, and must not pass for a decimal comma. */
-        bool lists_codes =
-            !strcmp(column->header, "conditions") || !strcmp(column->header, "indicators");
-        if (column->role == TR_NO_ROLE && *column->header && !lists_codes && is_numeric(guess, i) &&
-            extras++ < TR_MAX_FIELDS * tr_max_size(format->series_count, 1))
-            name_field(format, i);
-    }
 }
 
 /* Under a row of tickers, or with names such as AAPL.Close, each column has its own symbol. */
@@ -291,7 +240,7 @@ static bool has_mostly_tickers(const tr_guess *guess)
         tr_cell header = tr_cell_of(format->columns[column].header);
         if (format->columns[column].role != TR_NO_ROLE || !header.length) continue;
         tr_role role = tr_role_of(header);
-        if (!is_numeric(guess, column)) {
+        if (!tr_guess_is_numeric(guess, column)) {
             if (role != TR_NO_ROLE) return false;
             others += 4; /* it might name symbols, so it weighs more */
             continue;
@@ -316,7 +265,7 @@ static bool seems_wide(const tr_guess *guess)
     for (size_t column = 0; column < format->column_count; column++) {
         if (format->columns[column].role != TR_NO_ROLE || !*format->columns[column].header)
             continue;
-        if (!is_numeric(guess, column)) return false;
+        if (!tr_guess_is_numeric(guess, column)) return false;
         tr_role role = tr_role_of(tr_cell_of(format->columns[column].header));
         named +=
             role == TR_VOLUME || role == TR_RATIO || role == TR_SYMBOL ? 2 : role < TR_FIELD_ROLES;
@@ -346,7 +295,7 @@ static bool assign_wide(tr_guess *guess, tr_error *err)
         if (format->columns[column].role != TR_NO_ROLE || !*symbol ||
             (format->shape == TR_GRID && is_spare))
             continue;
-        if (format->shape == TR_WIDE && !is_numeric(guess, column)) {
+        if (format->shape == TR_WIDE && !tr_guess_is_numeric(guess, column)) {
             is_doubtful = true;
             continue;
         }
@@ -443,6 +392,6 @@ bool tr_guess_roles(tr_guess *guess, tr_error *err)
     const int *role = guess->format->role;
     if (!assign_all(guess, err)) return false;
     if (role[TR_CLOSE] < 0 && role[TR_BID] < 0) return fail_for_price(guess, err);
-    name_fields(guess);
+    tr_guess_fields(guess);
     return true;
 }
