@@ -9,9 +9,9 @@
 #include <string.h>
 
 const char tr_device_advice[] =
-    "For the CPU, install PoCL (Debian and Ubuntu: apt install pocl-opencl-icd). For a GPU, "
-    "install "
-    "its maker's OpenCL driver (nvidia-opencl-icd, rocm-opencl-icd or intel-opencl-icd). "
+    "For the CPU, install PoCL (Debian and Ubuntu: apt install pocl-opencl-icd), which must be "
+    "able to write to ~/.cache or POCL_CACHE_DIR. For a GPU, install its maker's OpenCL driver "
+    "(nvidia-opencl-icd, rocm-opencl-icd or intel-opencl-icd). "
     "--device scalar needs no driver.";
 
 static const char *status_name(cl_int status)

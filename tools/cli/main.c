@@ -1,4 +1,5 @@
 #include "tools/cli/command.h"
+#include "tools/cli/driver_cache.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -37,6 +38,7 @@ int main(int argc, char **argv)
         print_commands(stderr);
         return 2;
     }
+    cli_prepare_driver_cache();
     tr_error err = {0};
     bool ok = true;
     bool help = !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
