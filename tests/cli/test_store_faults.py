@@ -16,6 +16,12 @@ from stored import RANKED, execute, market, rows, write
 
 OPTIONS = [*RANKED, "--device=scalar", "--block-rows=5000"]
 PASSES = [["--name=other"], ["--append"], ["--replace"]]
+OTHER_WRITERS = [
+    ["import"],
+    ["profile", "--step=1"],
+    ["factor", "--score=close"],
+    ["backtest", "--signal=close>k", "--param=k=1,2", "--shard=1/1"],
+]
 DIGEST = "select count(*), total(e * r) from results"
 
 
@@ -117,16 +123,7 @@ def test_a_bad_last_row_loses_nothing(db, inputs, flags):
     assert query(db, "select count(*) from tickrank_runs") == [(1,)]
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        ["import"],
-        ["profile", "--step=1"],
-        ["factor", "--score=close"],
-        ["backtest", "--signal=close>k", "--param=k=1,2", "--shard=1/1"],
-    ],
-    ids=lambda command: command[0],
-)
+@pytest.mark.parametrize("command", OTHER_WRITERS, ids=lambda command: command[0])
 def test_every_command_records_a_skipped_row_once(tmp_path, command):
     header, lines = market("--symbols=50", "--rows=100000", "--bar=1d")
     # The last row is out of order, so the input is read twice.
@@ -149,6 +146,16 @@ def test_a_full_disk_is_an_error_and_loses_nothing(db, inputs, flags):
     assert "out.db: disk I/O error: File too large" in done.stderr
     assert_untouched(db, inputs)
     assert_appends(db, inputs)
+
+
+@pytest.mark.parametrize("command", OTHER_WRITERS, ids=lambda command: command[0])
+def test_a_full_disk_stops_every_command(db, inputs, command):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100 << 10, 100 << 10))
+
+    options = [inputs / "first.csv", "--db", db, "--replace", "--name=results"]
+    assert "File too large" in tickrank(*command, *options, status=1, preexec_fn=limit).stderr
+    assert_untouched(db, inputs)
 
 
 def test_csv_to_a_full_disk_is_an_error(inputs):
