@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 enum { HOUR = 3600, DAY = 86400, FIRST_YEAR = 1677, LAST_YEAR = 2262, MAX_FILE_BYTES = 1 << 18 };
 
@@ -231,16 +232,17 @@ bool tr_zone_load(tr_zone *zone, const char *name, tr_error *err)
     const char *folder = getenv("TZDIR");
     char path[4096];
     snprintf(path, sizeof path, "%s/%s", folder && *folder ? folder : "/usr/share/zoneinfo", name);
+    struct stat status;
+    if (!is_zone_name(name) || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return tr_fail_usage(
+            err,
+            "unknown time zone '%s'; give an offset such as +05:30, or a name such as "
+            "America/New_York (names need the tzdata package)",
+            tr_show(name, strlen(name)).text);
     tr_bytes file = {0};
-    bool ok = is_zone_name(name) && tr_bytes_add_file(&file, path, MAX_FILE_BYTES, err);
-    if (ok)
-        ok = tr_zone_parse(zone, file.data, file.length, err) ||
-             tr_wrap(err, "cannot use the time zone '%s'", name);
-    else if (!file.failed)
-        tr_fail_usage(err,
-                      "unknown time zone '%s'; give an offset such as +05:30, or a name such as "
-                      "America/New_York (names need the tzdata package)",
-                      tr_show(name, strlen(name)).text);
+    bool ok = (tr_bytes_add_file(&file, path, MAX_FILE_BYTES, err) &&
+               tr_zone_parse(zone, file.data, file.length, err)) ||
+              tr_wrap(err, "cannot use the time zone '%s'", name);
     tr_bytes_free(&file);
     return ok;
 }

@@ -42,7 +42,10 @@ static void report_build(const tr_device *device, cl_program program, cl_int sta
     char *log = calloc(1, length + 1);
     if (log)
         clGetProgramBuildInfo(program, device->info.id, CL_PROGRAM_BUILD_LOG, length, log, NULL);
-    tr_fail(err, "%s cannot build a kernel (%d): %s", device->info.name, status, log ? log : "");
+    if (log && *log)
+        tr_fail(err, "%s cannot build a kernel (%d): %s", device->info.name, status, log);
+    else
+        tr_cl_fail(err, status, "build it");
     free(log);
 }
 

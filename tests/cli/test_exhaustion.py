@@ -1,9 +1,12 @@
 """Fails each allocation and OpenCL call in turn, by the path that leads to it. `make sanitize`
 builds the command for this, with tests/faults/inject.c, and its sanitizers find leaks."""
 
+import gzip
+import json
 import os
 import shutil
 import subprocess
+import zipfile
 
 import pytest
 from harness import BINARY, query, tickrank
@@ -16,26 +19,40 @@ GROUPED = [*RANKED, "--groups", "g=../groups.csv:kind"]
 STORED = ["--db", "out.db"]
 SWEEP = ["--score", "ret(close,w)", "--top", "1", "--param", "w=1,2", "--walk-forward", "5:3"]
 REPLAYED = ["--from", "ipc://feed", "--publish", "ipc://out", "--until-end"]
+RUN = ["run", "../bars.csv", *GROUPED, "--keep", "r < 2"]
+BACKTEST = ["backtest", "../bars.csv", *SWEEP]
+PROFILE = ["profile", "../ticks.csv", "--step", "0.1", "--bar", "1h"]
+SCALAR, CPU = "--device=scalar", "--device=cpu"
 # Each list shares its record of paths, so a command repeats none that an earlier one has failed.
+# That is why `scalar`, which starts sooner, goes before `cpu`.
 COMMANDS = {
-    "scalar": [
-        ["run", "../bars.csv", *GROUPED, "--keep", "r < 2"],
-        ["run", "../bars.csv", *STORED, "--append"],
-        ["run", "../folder", *STORED, "--replace", "--bar", "1m", "--fill", "previous"],
+    "files": [
+        ["run", "../bars.csv", *STORED, "--append", SCALAR],
+        ["run", "../folder", *STORED, "--replace", "--bar", "1m", "--fill", "previous", SCALAR],
         ["run", "out.db", "--table", "results", "--histogram", "fast", *STORED, "--name", "again"],
-        ["import", "../bars.csv", *STORED, "--name", "history"],
-        ["inspect", "../folder"],
-        ["backtest", "../bars.csv", *SWEEP, *STORED, "--report", "report.html"],
-        ["factor", "../bars.csv", "--score", "close", "--quantiles", "2", *STORED],
-        ["profile", "../ticks.csv", "--step", "0.1", "--bar", "1h", *STORED],
-        ["live", *REPLAYED, "--bar", "1m", *STORED, "--name", "live"],
+        ["import", "../bars.csv", *STORED, "--name", "history", "--skip-bad"],
+        ["inspect", "../mixed", "--splits", "../splits.csv", "--tz", "America/New_York"],
+        ["live", *REPLAYED, "--bar", "1m", *STORED, "--name", "live", SCALAR],
     ],
-    "cpu": [
-        ["run", "../bars.csv", *GROUPED, "--keep", "r < 2"],
-        ["backtest", "../bars.csv", *SWEEP],
-        ["profile", "../ticks.csv", "--step", "0.1", "--bar", "1h"],
+    "research": [
+        [*BACKTEST, *STORED, "--report", "report.html", SCALAR],
+        ["factor", "../bars.csv", "--score", "close", "--quantiles", "2", *STORED, SCALAR],
+        [*PROFILE, *STORED, SCALAR],
+    ],
+    "opencl": [
+        [*command, device] for command in [RUN, BACKTEST, PROFILE] for device in [SCALAR, CPU]
     ],
 }
+
+
+def write_other_formats(folder):
+    folder.mkdir()
+    text = "date,close\n2024-01-02,1\n2024-01-03,2\n"
+    (folder / "A.csv.gz").write_bytes(gzip.compress(text.encode()))
+    (folder / "B.csv").write_text(text, encoding="utf-16")
+    (folder / "C.jsonl").write_text(json.dumps({"date": "2024-01-02", "close": 1}))
+    with zipfile.ZipFile(folder / "D.zip", "w") as archive:
+        archive.writestr("D.csv", text)
 
 
 def make_inputs(folder):
@@ -46,6 +63,8 @@ def make_inputs(folder):
     (folder / "bars.csv").write_text("".join(bars))
     (folder / "ticks.csv").write_text("".join(ticks))
     (folder / "groups.csv").write_text("symbol,kind\nAAA,x\nAAB,x\n")
+    (folder / "splits.csv").write_text("date,symbol,ratio\n2024-01-03,A,2\n")
+    write_other_formats(folder / "mixed")
     (folder / "folder").mkdir()
     (folder / "folder" / "a.csv").write_text("".join(ticks[:20]))
     (folder / "folder" / "b.csv").write_text("".join([ticks[0], *ticks[30:], *ticks[20:30]]))
@@ -71,15 +90,14 @@ def attempt(folder, command, env):
             sender.wait()
 
 
-def test_each_failure_is_an_error_or_changes_nothing(tmp_path, device):
+@pytest.mark.parametrize("group", COMMANDS)
+def test_each_failure_is_an_error_or_changes_nothing(tmp_path, group):
     make_inputs(tmp_path)
     paths, db = tmp_path / "paths", tmp_path / "work" / "out.db"
     paths.touch()
     before = query(tmp_path / "before.db", "select * from results")
     faults = []
-    for command in COMMANDS.get(device, COMMANDS["cpu"]):
-        if command[0] not in ("import", "inspect"):
-            command = [*command, "--device", device]
+    for command in COMMANDS[group]:
         clean = attempt(tmp_path, command, os.environ)
         assert clean.returncode == 0, clean.stderr
         after = query(db, "select * from results")
@@ -94,9 +112,10 @@ def test_each_failure_is_an_error_or_changes_nothing(tmp_path, device):
                 whole = done.returncode == 1 and named and rows in (before, after)
             if not whole or query(db, "pragma integrity_check") != [("ok",)]:
                 faults.append(f"{command}: exit {done.returncode}: {done.stderr[:2500]}")
+                print(faults[-1], flush=True)
             if paths.stat().st_size == failed:
                 break
             failed = paths.stat().st_size
         assert failed > start, command
         print(command[0], (failed - start) // 8, "failures")
-    assert not faults, "\n".join(faults)
+    assert len(faults) == 0

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <sqlite3.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -104,6 +105,56 @@ MAY_FAIL(char *, NULL, strdup, (const char *a), a)
 MAY_FAIL(char *, NULL, strndup, (const char *a, size_t b), a, b)
 MAY_FAIL(int, EAGAIN, pthread_create,
          (pthread_t * a, const pthread_attr_t *b, thread_function *c, void *d), a, b, c, d)
+MAY_FAIL(FILE *, NULL, fopen, (const char *a, const char *b), a, b)
+MAY_FAIL(void *, NULL, opendir, (const char *a), a)
+MAY_FAIL(int, -1, scandir, (const char *a, void *b, void *c, void *d), a, b, c, d)
+MAY_FAIL(void *, NULL, tsearch, (const void *a, void *b, void *c), a, b, c)
+MAY_FAIL(intptr_t, -1, iconv_open, (const char *a, const char *b), a, b)
+MAY_FAIL(void *, NULL, unzOpen64, (const void *a), a)
+MAY_FAIL(void *, NULL, zmq_socket, (void *a, int b), a, b)
+
+/* SQLite gets no memory for the length of one call, and so fails as it really would. */
+static _Thread_local bool is_starved;
+static sqlite3_mem_methods sqlite_memory;
+
+static void *sqlite_take(int bytes)
+{
+    return is_starved ? NULL : sqlite_memory.xMalloc(bytes);
+}
+
+static void *sqlite_resize(void *old, int bytes)
+{
+    return is_starved ? NULL : sqlite_memory.xRealloc(old, bytes);
+}
+
+__attribute__((constructor)) static void ration_sqlite(void)
+{
+    sqlite3_config(SQLITE_CONFIG_GETMALLOC, &sqlite_memory);
+    sqlite3_mem_methods rationed = sqlite_memory;
+    rationed.xMalloc = sqlite_take;
+    rationed.xRealloc = sqlite_resize;
+    sqlite3_config(SQLITE_CONFIG_MALLOC, &rationed);
+    sqlite3_config(SQLITE_CONFIG_LOOKASIDE, 0, 0);
+}
+
+#define STARVES(type, name, parameters, ...)    \
+    WRAP(type, name, parameters)                \
+    {                                           \
+        is_starved = fails();                   \
+        type result = real_##name(__VA_ARGS__); \
+        is_starved = false;                     \
+        return result;                          \
+    }
+
+STARVES(int, sqlite3_open_v2, (const char *a, sqlite3 **b, int c, const char *d), a, b, c, d)
+STARVES(int, sqlite3_exec, (sqlite3 * a, const char *b, void *c, void *d, char **e), a, b, c, d, e)
+STARVES(int, sqlite3_prepare_v2, (sqlite3 * a, const char *b, int c, void *d, void *e), a, b, c, d,
+        e)
+STARVES(int, sqlite3_step, (sqlite3_stmt * a), a)
+STARVES(const void *, sqlite3_column_text, (sqlite3_stmt * a, int b), a, b)
+STARVES(const char *, sqlite3_column_name, (sqlite3_stmt * a, int b), a, b)
+STARVES(sqlite3_str *, sqlite3_str_new, (sqlite3 * a), a)
+STARVES(void *, sqlite3_malloc, (int a), a)
 
 CL_CREATES(cl_context, clCreateContext,
            (const cl_context_properties *a, cl_uint b, const cl_device_id *c, context_callback *d,
@@ -136,12 +187,6 @@ CL_MAY_FAIL(clSetKernelArg, (cl_kernel a, cl_uint b, size_t c, const void *d), a
 CL_MAY_FAIL(clSetMemObjectDestructorCallback, (cl_mem a, buffer_callback *b, void *c), a, b, c)
 CL_MAY_FAIL(clEnqueueMarkerWithWaitList, (queue a, EVENTS), a, count, waits, event)
 CL_MAY_FAIL(clEnqueueBarrierWithWaitList, (queue a, EVENTS), a, count, waits, event)
-CL_MAY_FAIL(clEnqueueReadBuffer,
-            (queue a, cl_mem b, cl_bool c, size_t d, size_t e, void *f, EVENTS), a, b, c, d, e, f,
-            count, waits, event)
-CL_MAY_FAIL(clEnqueueWriteBuffer,
-            (queue a, cl_mem b, cl_bool c, size_t d, size_t e, const void *f, EVENTS), a, b, c, d,
-            e, f, count, waits, event)
 CL_MAY_FAIL(clEnqueueCopyBuffer,
             (queue a, cl_mem b, cl_mem c, size_t d, size_t e, size_t f, EVENTS), a, b, c, d, e, f,
             count, waits, event)
@@ -153,9 +198,28 @@ CL_MAY_FAIL(clEnqueueNDRangeKernel,
              EVENTS),
             a, b, c, d, e, f, count, waits, event)
 
+/* Memory lent to a transfer must last until a queue is finished. Looking then finds what would
+ * otherwise show only when the driver is slow. */
+static _Thread_local const volatile char *lent[1024];
+static _Thread_local size_t lent_count;
+static _Thread_local volatile char touched;
+
+#define CL_TRANSFERS(name)                                                                  \
+    WRAP(cl_int, name, (queue a, cl_mem b, cl_bool c, size_t d, size_t e, char *f, EVENTS)) \
+    {                                                                                       \
+        if (fails()) return CL_OUT_OF_RESOURCES;                                            \
+        if (!c && lent_count < sizeof lent / sizeof *lent) lent[lent_count++] = f;          \
+        return real_##name(a, b, c, d, e, f, count, waits, event);                          \
+    }
+
+CL_TRANSFERS(clEnqueueReadBuffer)
+CL_TRANSFERS(clEnqueueWriteBuffer)
+
 /* A queue that fails has still stopped. */
 WRAP(cl_int, clFinish, (queue a))
 {
     cl_int status = real_clFinish(a);
+    while (lent_count > 0)
+        touched = *lent[--lent_count];
     return fails() ? CL_OUT_OF_RESOURCES : status;
 }

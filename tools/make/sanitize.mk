@@ -5,7 +5,7 @@ SANITIZE_PYTEST_ARGS ?= tests/cli/test_exhaustion.py tests/cli/test_cases.py
 SANITIZED = BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZE_FLAGS)'
 
 # A finding must not exit with 1, which tests take for a refusal of bad input.
-sanitize: export ASAN_OPTIONS := exitcode=99
+sanitize: export ASAN_OPTIONS := exitcode=99:detect_stack_use_after_return=1
 sanitize: export UBSAN_OPTIONS := exitcode=99:print_stacktrace=1
 sanitize: export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/driver-leaks.txt:print_suppressions=0
 
