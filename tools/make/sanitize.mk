@@ -5,7 +5,9 @@ SANITIZE_PYTEST_ARGS ?= tests/cli/test_exhaustion.py tests/cli/test_cases.py
 SANITIZED = BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZE_FLAGS)'
 
 # A finding must not exit with 1, which tests take for a refusal of bad input.
-sanitize: export ASAN_OPTIONS := exitcode=99:detect_stack_use_after_return=1
+# The leak checker may misjudge the bounds of the driver's thread-local storage, and crash.
+sanitize: export ASAN_OPTIONS := \
+    exitcode=99:detect_stack_use_after_return=1:intercept_tls_get_addr=0
 sanitize: export UBSAN_OPTIONS := exitcode=99:print_stacktrace=1
 sanitize: export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/driver-leaks.txt:print_suppressions=0
 
