@@ -5,9 +5,9 @@ import io
 import os
 import pty
 import re
-import select
 import sqlite3
 import subprocess
+import time
 from contextlib import closing
 
 import pandas as pd
@@ -221,7 +221,7 @@ def test_a_users_own_tables_and_views_are_kept(bars, db):
 
 
 def on_terminal(stream, pieces):
-    """What `run` shows there of an input that trickles in until something shows."""
+    """What `run` shows there while its input trickles in."""
     terminal, child_end = pty.openpty()
     streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, stream: child_end}
     with subprocess.Popen([BINARY, "run", "-"], stdin=subprocess.PIPE, **streams) as process:
@@ -229,15 +229,15 @@ def on_terminal(stream, pieces):
         for piece in pieces:
             process.stdin.write(piece.encode())
             process.stdin.flush()
-            if select.select([terminal], [], [], 0.1)[0]:
-                break
+            time.sleep(0.3)
     with open(terminal, "rb", buffering=0) as shown:
         return shown.read(1 << 16)
 
 
 def test_progress_shows_only_on_a_terminal(bars):
-    pieces = ["date,close\n", *(f"{day},1\n" for day in pd.date_range("2024", periods=600).date)]
-    assert re.match(rb"\r[1-9]\d* rows?, [\d.]+ M/s", on_terminal("stderr", pieces))
+    # More than a pipe holds, so the pause starts only once the command is reading.
+    rows = "".join(f"{day},1\n" for day in pd.date_range("2000", periods=9000).date)
+    assert b"\r9,000 rows" in on_terminal("stderr", ["date,close\n", rows])
     said = tickrank("run", bars, "-q", "--timings").stderr
     stages = [line.split()[0] for line in said.splitlines()]
     assert stages == ["open", "device", "read", "compute", "write", "close", "total"]

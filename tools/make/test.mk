@@ -25,4 +25,4 @@ $(UNIT_RUNS): %.run: %
 
 .SECONDEXPANSION:
 test-python: setup-python $$(TEST_NEEDS)
-	TICKRANK_BIN=$(BUILD)/tickrank $(PYTHON) -m pytest -n $(JOBS) $(PYTEST_ARGS)
+	TICKRANK_BIN=$(BUILD)/tickrank $(PYTHON) -m pytest -n $(JOBS) --dist worksteal $(PYTEST_ARGS)
