@@ -3,7 +3,7 @@
 GCOV ?= gcov
 # These two look at the symbols of the build, to which gcov adds its own.
 COVERAGE_PYTEST_ARGS ?= tests --ignore tests/cli/test_layers.py --ignore tests/cli/test_install.py
-COVERED = BUILD=$(BUILD)/coverage CFLAGS='-Og --coverage'
+COVERED = BUILD=$(BUILD)/coverage CFLAGS='-Og --coverage -Wno-maybe-uninitialized'
 
 .PHONY: coverage coverage-report
 coverage:
