@@ -11,8 +11,8 @@ typedef struct {
     bool slides; /* its exact sums use no ring */
 } writer;
 
-#define EACH_INSTRUCTION(instruction, branch)                        \
-    for (const tr_instruction *instruction = (branch)->instructions; \
+#define EACH_INSTRUCTION(instruction, branch)                          \
+    for (const tr_instruction *(instruction) = (branch)->instructions; \
          (instruction) < (branch)->instructions + (branch)->count; (instruction)++)
 
 /* Of a branch that is not serial, which makes it a window over a field. */
