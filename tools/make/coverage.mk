@@ -1,8 +1,8 @@
 # The share of lines in each folder's C files that the unit and command tests run. A process that a
 # test kills leaves no counts. $(BUILD)/coverage/lines.txt has each file's share.
 GCOV ?= gcov
-# These two look at the symbols of the build, to which gcov adds its own.
-COVERAGE_PYTEST_ARGS ?= tests --ignore tests/cli/test_layers.py --ignore tests/cli/test_install.py
+# These inspect or link the objects of the build, to which gcov adds symbols of its own.
+COVERAGE_PYTEST_ARGS ?= tests $(patsubst %,--ignore tests/cli/test_%.py,layers install python_install)
 COVERED = BUILD=$(BUILD)/coverage CFLAGS='-Og --coverage -Wno-maybe-uninitialized'
 
 .PHONY: coverage coverage-report
