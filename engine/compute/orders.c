@@ -21,8 +21,8 @@ static void describe_operator(const tr_plan *plan, const tr_branch *branch,
     memcpy(order->inputs, instruction->in, sizeof instruction->in);
     for (size_t i = 0; i < term->op->constant_count; i++)
         order->constants[i] = tr_term_constant(plan, term, i);
-    if (branch->kind == TR_BRANCH_SERIAL || !tr_term_has_state(term)) return;
-    order->place = plan->terms[term->inputs[0]].field;
+    if (!tr_is_field_window(plan, branch, instruction)) return;
+    order->place = tr_field_under(plan, term);
     order->window = term->op->ring_words ? (uint32_t)order->constants[0] : 1;
     order->tiled_head_words = (uint32_t)term->op->head_words;
 }

@@ -116,4 +116,17 @@ static inline bool tr_term_is_exact_sum(const tr_term *term)
     return term->kind == TR_TERM_OPERATOR && term->node->kind != TR_NODE_OPERATOR;
 }
 
+/* In a branch that is not serial, whatever has state is a window over a field. */
+static inline bool tr_is_field_window(const tr_plan *plan, const tr_branch *branch,
+                                      const tr_instruction *instruction)
+{
+    return branch->kind != TR_BRANCH_SERIAL && !instruction->reads_column &&
+           tr_term_has_state(&plan->terms[instruction->term]);
+}
+
+static inline uint32_t tr_field_under(const tr_plan *plan, const tr_term *window)
+{
+    return plan->terms[window->inputs[0]].field;
+}
+
 #endif

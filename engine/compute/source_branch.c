@@ -15,16 +15,9 @@ typedef struct {
     for (const tr_instruction *(instruction) = (branch)->instructions; \
          (instruction) < (branch)->instructions + (branch)->count; (instruction)++)
 
-/* Of a branch that is not serial, which makes it a window over a field. */
 static bool is_window(const writer *w, const tr_instruction *instruction)
 {
-    return w->branch->kind != TR_BRANCH_SERIAL && !instruction->reads_column &&
-           tr_term_has_state(&w->plan->terms[instruction->term]);
-}
-
-static uint32_t field_under(const writer *w, const tr_term *term)
-{
-    return w->plan->terms[term->inputs[0]].field;
+    return tr_is_field_window(w->plan, w->branch, instruction);
 }
 
 static tr_code length_of(const writer *w, const tr_term *term)
@@ -37,7 +30,7 @@ static void write_call(const writer *w, const tr_instruction *instruction)
     const tr_term *term = &w->plan->terms[instruction->term];
     if (is_window(w, instruction) && w->slides) {
         tr_bytes_printf(w->out, "tr_span_sum(span, t%u, &sum%u, %u, %s, %d", instruction->out,
-                        instruction->term, field_under(w, term), length_of(w, term).text,
+                        instruction->term, tr_field_under(w->plan, term), length_of(w, term).text,
                         term->node->kind == TR_NODE_FIELD_MEAN);
         return;
     }
@@ -98,10 +91,10 @@ static void write_window_start(const writer *w, uint32_t index)
     const tr_term *term = &w->plan->terms[index];
     if (w->slides)
         tr_bytes_printf(w->out, "long sum%u = tr_start_sum(span, %u, %s);\n", index,
-                        field_under(w, term), length_of(w, term).text);
+                        tr_field_under(w->plan, term), length_of(w, term).text);
     else
         tr_bytes_printf(w->out, "uint from%u = tr_start_window(span, %u, %s, %s, %zu);\n", index,
-                        field_under(w, term), length_of(w, term).text,
+                        tr_field_under(w->plan, term), length_of(w, term).text,
                         tr_code_of_state_at(w->plan, term).text, term->op->head_words);
 }
 
@@ -112,7 +105,7 @@ static void write_passes(const writer *w)
     EACH_INSTRUCTION (instruction, branch) {
         if (!is_window(w, instruction)) continue;
         const tr_term *term = &w->plan->terms[instruction->term];
-        tr_bytes_printf(w->out, "tr_check_field(span, %u);\n", field_under(w, term));
+        tr_bytes_printf(w->out, "tr_check_field(span, %u);\n", tr_field_under(w->plan, term));
         if (!first_window) first_window = term;
     }
     tr_bytes_printf(w->out, "if (tr_first_pass(span, %d, %d, %s, %s)) do {\n",
@@ -133,7 +126,7 @@ static void write_sliding(writer *w)
     EACH_INSTRUCTION (instruction, w->branch)
         if (is_window(w, instruction))
             tr_bytes_printf(w->out, "slides = slides && tr_can_slide(span, %u, window);\n",
-                            field_under(w, &w->plan->terms[instruction->term]));
+                            tr_field_under(w->plan, &w->plan->terms[instruction->term]));
     write_loop(w, "step = 0; step < (slides ? window : span->steps); step++");
     tr_bytes_printf(w->out, "if (!slides) return;\n");
     EACH_INSTRUCTION (instruction, w->branch)
@@ -148,7 +141,7 @@ static void write_sliding(writer *w)
         const tr_term *term = &w->plan->terms[instruction->term];
         if (is_window(w, instruction))
             tr_bytes_printf(w->out, "tr_end_sums(span, %u, %s, %s, window);\n",
-                            field_under(w, term), length_of(w, term).text,
+                            tr_field_under(w->plan, term), length_of(w, term).text,
                             tr_code_of_state_at(w->plan, term).text);
     }
 }
