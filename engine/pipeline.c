@@ -100,8 +100,7 @@ static bool open_bars(tr_pipeline *pipeline, const tr_layout *input, tr_error *e
 
 static bool read_settings(tr_pipeline *pipeline, const tr_settings *settings, tr_error *err)
 {
-    for (const tr_setting *item = settings->items; item < settings->items + settings->count; item++)
-        if (!tr_settings_add(&pipeline->bar_settings, item->name, item->value, err)) return false;
+    if (!tr_settings_add_all(&pipeline->bar_settings, settings, err)) return false;
     const char *text = tr_settings_get(settings, "block-rows");
     if (!text) return true;
     pipeline->asked_block_rows = text[strspn(text, "0123456789")] ? 0 : strtoull(text, NULL, 10);

@@ -38,10 +38,7 @@ static bool open_job(job *j, const char *kind, const tr_settings *settings,
                           .context = hooks->context};
     if (db && !*db) return tr_fail_usage(err, "--db needs a file's name");
     if (!db && tr_settings_get(settings, "shard")) return tr_fail_usage(err, "--shard needs --db");
-    for (size_t i = 0; i < settings->count; i++)
-        if (!tr_settings_add(&j->settings, settings->items[i].name, settings->items[i].value, err))
-            return false;
-    return true;
+    return tr_settings_add_all(&j->settings, settings, err);
 }
 
 static bool make_temporary(job *j, tr_error *err)
