@@ -1,9 +1,9 @@
 #include "engine/pipeline.h"
 
 #include "engine/base/memory.h"
+#include "engine/blocks.h"
 #include "engine/choice.h"
 #include "engine/columns.h"
-#include "engine/compute/compute.h"
 
 #include <stdlib.h>
 #include <xxhash.h>
@@ -12,6 +12,7 @@ enum {
     STATE_VERSION = 1,
     MOST_BLOCK_ROWS = 1 << 26,
     GUESSED_TICKS_IN_A_BAR = 8,
+    THREADS_WITH_ONE_FOR_BLOCKS = 3, /* parsing and bars keep two cores busy */
 };
 
 struct tr_pipeline {
@@ -25,67 +26,15 @@ struct tr_pipeline {
     size_t asked_block_rows; /* or 0 */
 
     tr_bars *bars;
-    tr_device *device;
-    tr_compute *compute;
-    size_t block_rows;
-    tr_rows filling;
-    tr_rows running; /* on the device while the next block fills; no rows when there is none */
-    bool closing;    /* bars that come now need not wait for others */
+    tr_blocks blocks;
+    bool closing; /* bars that come now need not wait for others */
     int64_t last_time_ns;
 };
 
-static bool fetch(tr_pipeline *pipeline, tr_error *err)
-{
-    tr_results results;
-    return tr_compute_fetch(pipeline->compute, &results, err) &&
-           (results.count == 0 ||
-            pipeline->options.on_results(pipeline->options.context, &results, err));
-}
-
-static bool deliver(tr_pipeline *pipeline, tr_error *err)
-{
-    if (pipeline->running.count == 0) return true;
-    pipeline->running.count = 0;
-    return fetch(pipeline, err);
-}
-
-static bool send_block(tr_pipeline *pipeline, tr_error *err)
-{
-    if (pipeline->filling.count == 0) return true;
-    if (!deliver(pipeline, err)) return false;
-    tr_rows block = pipeline->filling;
-    pipeline->filling = pipeline->running;
-    pipeline->running = block;
-    return tr_compute_load(pipeline->compute, &block, err) &&
-           tr_compute_run(pipeline->compute, err) &&
-           (pipeline->device->info.kind != TR_DEVICE_SCALAR || deliver(pipeline, err));
-}
-
-/* Saves a live bar the copy into a block. */
-static bool run_in_place(tr_pipeline *pipeline, const tr_rows *rows, tr_error *err)
-{
-    return tr_compute_load(pipeline->compute, rows, err) &&
-           tr_compute_run(pipeline->compute, err) && fetch(pipeline, err);
-}
-
-/* A block ends with the time that fills it. */
 static bool take_bars(void *context, const tr_rows *rows, tr_error *err)
 {
     tr_pipeline *pipeline = context;
-    if (pipeline->closing && pipeline->filling.count == 0 && pipeline->running.count == 0)
-        return run_in_place(pipeline, rows, err);
-    for (size_t begin = 0; begin < rows->count;) {
-        size_t end =
-            tr_min_size(rows->count, begin + pipeline->block_rows - pipeline->filling.count);
-        while (end < rows->count && rows->time_ns[end] == rows->time_ns[end - 1])
-            end++;
-        tr_rows part = tr_rows_slice(rows, begin, end);
-        if (!tr_rows_append(&pipeline->filling, &part, err)) return false;
-        if (pipeline->filling.count >= pipeline->block_rows && !send_block(pipeline, err))
-            return false;
-        begin = end;
-    }
-    return true;
+    return tr_blocks_add(&pipeline->blocks, rows, pipeline->closing, err);
 }
 
 static bool open_bars(tr_pipeline *pipeline, const tr_layout *input, tr_error *err)
@@ -146,9 +95,7 @@ tr_pipeline *tr_pipeline_new(const tr_pipeline_options *options, tr_error *err)
 void tr_pipeline_free(tr_pipeline *pipeline)
 {
     if (!pipeline) return;
-    tr_compute_free(pipeline->compute);
-    tr_rows_free(&pipeline->filling);
-    tr_rows_free(&pipeline->running);
+    tr_blocks_free(&pipeline->blocks);
     tr_bars_free(pipeline->bars);
     tr_outputs_free(&pipeline->outputs);
     tr_graph_free(pipeline->graph);
@@ -192,10 +139,10 @@ tr_device *tr_pipeline_open_device(const tr_pipeline *pipeline, const char *name
                             err);
 }
 
-static bool open_compute(tr_pipeline *pipeline, tr_error *err)
+static tr_compute *open_compute(const tr_pipeline *pipeline, tr_device *device, tr_error *err)
 {
     const tr_outputs *outputs = &pipeline->outputs;
-    tr_compute_options options = {.device = pipeline->device,
+    tr_compute_options options = {.device = device,
                                   .graph = pipeline->graph,
                                   .layout = tr_bars_layout(pipeline->bars),
                                   .symbols = pipeline->options.symbols,
@@ -207,36 +154,40 @@ static bool open_compute(tr_pipeline *pipeline, tr_error *err)
                                   .output_count = outputs->node_count,
                                   .keep = pipeline->options.keep_as_column ? TR_NO_NODE
                                                                            : pipeline->graph->keep};
-    pipeline->compute = tr_compute_new(&options, err);
-    return pipeline->compute != NULL;
+    return tr_compute_new(&options, err);
 }
 
 bool tr_pipeline_start(tr_pipeline *pipeline, tr_device *device, tr_error *err)
 {
-    bool again = pipeline->compute != NULL;
-    tr_compute_free(pipeline->compute);
-    pipeline->compute = NULL;
-    pipeline->device = device;
+    bool again = pipeline->blocks.compute != NULL;
+    tr_blocks_free(&pipeline->blocks);
     pipeline->last_time_ns = INT64_MIN;
-    if ((again && !open_bars(pipeline, &pipeline->input, err)) || !open_compute(pipeline, err))
-        return false;
-    pipeline->filling.count = pipeline->running.count = 0;
-    pipeline->filling.field_count = pipeline->running.field_count =
-        tr_bars_layout(pipeline->bars)->field_count;
-    pipeline->block_rows = pipeline->asked_block_rows ? pipeline->asked_block_rows
-                                                      : tr_compute_block_rows(pipeline->compute);
+    if (again && !open_bars(pipeline, &pipeline->input, err)) return false;
+    tr_compute *compute = open_compute(pipeline, device, err);
+    if (!compute) return false;
+    size_t field_count = tr_bars_layout(pipeline->bars)->field_count;
+    pipeline->blocks =
+        (tr_blocks){.compute = compute,
+                    .block_rows = pipeline->asked_block_rows ? pipeline->asked_block_rows
+                                                             : tr_compute_block_rows(compute),
+                    .is_at_once = device->info.kind == TR_DEVICE_SCALAR,
+                    .has_thread = pipeline->options.threads >= THREADS_WITH_ONE_FOR_BLOCKS,
+                    .on_results = pipeline->options.on_results,
+                    .context = pipeline->options.context,
+                    .filling.field_count = field_count,
+                    .running.field_count = field_count};
     return true;
 }
 
 bool tr_pipeline_prepare(tr_pipeline *pipeline, tr_error *err)
 {
-    return tr_compute_prepare(pipeline->compute, err);
+    return tr_compute_prepare(pipeline->blocks.compute, err);
 }
 
 bool tr_pipeline_push(tr_pipeline *pipeline, const tr_rows *rows, tr_error *err)
 {
     int64_t last = pipeline->last_time_ns;
-    for (size_t row = 0; row < rows->count; row++)
+    for (size_t row = rows->digest ? rows->count - 1 : 0; row < rows->count; row++)
         last = rows->time_ns[row] > last ? rows->time_ns[row] : last;
     pipeline->last_time_ns = last;
     return tr_bars_push(pipeline->bars, rows, err);
@@ -244,7 +195,7 @@ bool tr_pipeline_push(tr_pipeline *pipeline, const tr_rows *rows, tr_error *err)
 
 bool tr_pipeline_flush(tr_pipeline *pipeline, tr_error *err)
 {
-    return send_block(pipeline, err) && deliver(pipeline, err);
+    return tr_blocks_flush(&pipeline->blocks, err);
 }
 
 bool tr_pipeline_close(tr_pipeline *pipeline, int64_t time_ns, tr_error *err)
@@ -263,7 +214,7 @@ bool tr_pipeline_save(tr_pipeline *pipeline, tr_bytes *out, tr_error *err)
     tr_bytes_add_u64(out, STATE_VERSION);
     tr_bytes_add_u64(out, (uint64_t)pipeline->last_time_ns);
     tr_bars_save(pipeline->bars, out);
-    if (!tr_compute_save(pipeline->compute, out, err)) return false;
+    if (!tr_compute_save(pipeline->blocks.compute, out, err)) return false;
     tr_bytes_add_u64(out, XXH3_64bits(out->data + start, out->length - start));
     return tr_bytes_ok(out, err);
 }
@@ -282,7 +233,7 @@ bool tr_pipeline_restore(tr_pipeline *pipeline, const void *state, size_t bytes,
         return tr_fail(err, "the saved state is from a newer version of tickrank");
     pipeline->last_time_ns = (int64_t)tr_cursor_u64(&in);
     return tr_bars_restore(pipeline->bars, pipeline->options.symbols, &in, err) &&
-           tr_compute_restore(pipeline->compute, &in, err);
+           tr_compute_restore(pipeline->blocks.compute, &in, err);
 }
 
 int64_t tr_pipeline_last_time(const tr_pipeline *pipeline)

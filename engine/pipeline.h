@@ -26,6 +26,7 @@ typedef struct {
     tr_symbols *symbols;         /* borrowed for the pipeline's life */
     bool keep_as_column;         /* give every row, with `keep` as a column */
     bool where_as_column;
+    size_t threads;            /* that long inputs may use; 0 is the caller's alone */
     tr_results_fn *on_results; /* gets whole times, and never no rows */
     void *context;
 } tr_pipeline_options;

@@ -2,7 +2,7 @@
 
 #include "engine/base/memory.h"
 #include "engine/base/number_text.h"
-#include "engine/store/queue.h"
+#include "engine/base/queue.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -2,6 +2,7 @@
 #ifndef TR_INPUT_H
 #define TR_INPUT_H
 
+#include "engine/bars/digest.h"
 #include "engine/base/calendar.h"
 #include "engine/base/notes.h"
 #include "engine/base/rows.h"
@@ -23,6 +24,9 @@ bool tr_input_is_blank(const tr_input *input);
 /* Of the settings tz and day-start. */
 const tr_calendar *tr_input_calendar(const tr_input *input);
 
+/* The setting threads, or else one for each core. */
+size_t tr_input_threads(const tr_input *input);
+
 /* A guess from the sizes, at least 1. */
 uint64_t tr_input_estimated_rows(const tr_input *input);
 
@@ -37,6 +41,7 @@ typedef struct {
     /* Gets each row that `skip-bad` skips. May be NULL. */
     bool (*on_bad_row)(void *context, const tr_bad_row *row, tr_error *err);
     void *context;
+    tr_digest_rule digest_rule; /* where there are cores to spare, rows come with such digests */
 } tr_input_reader;
 
 /* Gives every row, as if stably sorted by time, in bounded memory. Call it once. */

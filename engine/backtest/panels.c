@@ -13,7 +13,7 @@ enum { GAP_WORDS = 48 };
 #define FOR_EVER UINT64_MAX
 
 typedef struct {
-    tr_digest digest;
+    tr_node_digest digest;
     uint64_t round; /* in which it was last taken; 0 while it is empty */
 } slot;
 
@@ -144,7 +144,7 @@ static bool fill(tr_panels *panels, size_t index, uint64_t start, tr_error *err)
 }
 
 /* The slot with this digest, or else the one that has waited longest. */
-static slot *find_slot(tr_panels *panels, tr_digest digest, bool *found)
+static slot *find_slot(tr_panels *panels, tr_node_digest digest, bool *found)
 {
     slot *oldest = panels->slots;
     for (slot *at = panels->slots; at < panels->slots + panels->slot_count; at++) {
@@ -168,7 +168,7 @@ bool tr_panels_take(tr_panels *panels, size_t recipe, uint64_t *start, tr_error 
 {
     const tr_strategy *strategy = panels->tiling->strategy;
     bool varies = tr_recipe_parameters(strategy, &panels->tiling->recipes[recipe]) != 0;
-    tr_digest digest = tr_recipe_digest(strategy, &panels->tiling->recipes[recipe]);
+    tr_node_digest digest = tr_recipe_digest(strategy, &panels->tiling->recipes[recipe]);
     bool found = false;
     slot *at = find_slot(panels, digest, &found);
     *start = (size_t)(at - panels->slots) * panel_bytes(panels->timetable) / sizeof(double);

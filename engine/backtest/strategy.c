@@ -58,15 +58,15 @@ static void add_recipes(tr_strategy *strategy)
     }
 }
 
-static tr_digest digest_bytes(const void *bytes, size_t length)
+static tr_node_digest digest_bytes(const void *bytes, size_t length)
 {
     XXH128_hash_t hash = XXH3_128bits(bytes, length);
-    return (tr_digest){hash.low64, hash.high64};
+    return (tr_node_digest){hash.low64, hash.high64};
 }
 
-static tr_digest digest_node(const tr_strategy *strategy, const tr_node *node)
+static tr_node_digest digest_node(const tr_strategy *strategy, const tr_node *node)
 {
-    tr_digest parts[4 + 2 * TR_MAX_ARGUMENTS] = {
+    tr_node_digest parts[4 + 2 * TR_MAX_ARGUMENTS] = {
         {node->kind, (uint64_t)node->section << 32 | node->input_count},
         {tr_bits_of(node->value), (uintptr_t)node->op},
         {node->index, (uint64_t)node->duration_ns},
@@ -172,9 +172,9 @@ uint32_t tr_recipe_parameters(const tr_strategy *strategy, const tr_recipe *reci
     return parameters;
 }
 
-tr_digest tr_recipe_digest(const tr_strategy *strategy, const tr_recipe *recipe)
+tr_node_digest tr_recipe_digest(const tr_strategy *strategy, const tr_recipe *recipe)
 {
-    tr_digest parts[1 + TR_COUNT(recipe->nodes)] = {{(uint64_t)recipe->kind, 0}};
+    tr_node_digest parts[1 + TR_COUNT(recipe->nodes)] = {{(uint64_t)recipe->kind, 0}};
     for (size_t i = 0; i < recipe->node_count; i++)
         parts[i + 1] = strategy->digests[recipe->nodes[i]];
     return digest_bytes(parts, sizeof parts);

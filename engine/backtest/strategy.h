@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     uint64_t low;
     uint64_t high;
-} tr_digest;
+} tr_node_digest;
 
 /* Start zeroed. */
 typedef struct {
@@ -26,8 +26,8 @@ typedef struct {
     uint32_t root;  /* the formula; a score is undefined outside the universe */
     tr_recipe share;
     tr_recipe position;
-    uint32_t *parameters; /* of each node: a bit for each parameter that changes it */
-    tr_digest *digests;   /* of each node, as bound */
+    uint32_t *parameters;    /* of each node: a bit for each parameter that changes it */
+    tr_node_digest *digests; /* of each node, as bound */
 } tr_strategy;
 
 /* Compiles the formulas of the settings that made the plan, and checks them with every parameter
@@ -40,6 +40,6 @@ void tr_strategy_free(tr_strategy *strategy);
 bool tr_strategy_bind(tr_strategy *strategy, size_t set, tr_error *err);
 
 uint32_t tr_recipe_parameters(const tr_strategy *strategy, const tr_recipe *recipe);
-tr_digest tr_recipe_digest(const tr_strategy *strategy, const tr_recipe *recipe);
+tr_node_digest tr_recipe_digest(const tr_strategy *strategy, const tr_recipe *recipe);
 
 #endif

@@ -65,6 +65,12 @@ const tr_layout *tr_bars_layout(const tr_bars *bars)
     return &bars->layout;
 }
 
+tr_digest_rule tr_bars_digest_rule(const tr_bars *bars)
+{
+    if (!bars->input_ticks) return (tr_digest_rule){0};
+    return (tr_digest_rule){bars->schedule, tr_layout_find(&bars->layout, "vwap") >= 0};
+}
+
 void tr_bars_bounds(const tr_bars *bars, int64_t time_ns, int64_t *start_ns, int64_t *end_ns)
 {
     tr_period bar = tr_schedule_bar(&bars->schedule, time_ns);
@@ -172,17 +178,21 @@ static bool refuse_late(const tr_bars *bars, const tr_rows *rows, size_t row, in
                    tr_bars_show(bars, rows->time_ns[row]).text, tr_bars_show(bars, after_ns).text);
 }
 
-static bool add_ticks(tr_bars *bars, const tr_rows *rows, tr_error *err)
+static void add_members(tr_bars *bars, const uint32_t *symbols, size_t count)
 {
-    const uint32_t *symbol = rows->symbol;
     uint32_t *member = bars->members + bars->member_count;
     bool *present = bars->present;
-    for (size_t i = 0, count = rows->count; i < count; i++) {
-        uint32_t next = *member = symbol[i];
+    for (size_t i = 0; i < count; i++) {
+        uint32_t next = *member = symbols[i];
         member += !present[next];
         present[next] = true;
     }
     bars->member_count = (size_t)(member - bars->members);
+}
+
+static bool add_ticks(tr_bars *bars, const tr_rows *rows, tr_error *err)
+{
+    add_members(bars, rows->symbol, rows->count);
     return tr_candles_add(bars->candles, rows, err);
 }
 
@@ -265,21 +275,29 @@ static bool start_bar(tr_bars *bars, const tr_rows *rows, size_t *taken, tr_erro
     return true;
 }
 
+static bool find_hours(tr_bars *bars, int64_t time_ns, tr_error *err)
+{
+    if (tr_period_holds(bars->hours, time_ns)) return true;
+    if (time_ns == INT64_MAX) return tr_fail(err, "a time lies beyond the year 2262");
+    bars->inside = tr_schedule_inside(&bars->schedule, time_ns, &bars->hours);
+    return true;
+}
+
+static bool is_open_at(const tr_bars *bars, int64_t time_ns)
+{
+    return bars->open && tr_period_holds(bars->bar, time_ns);
+}
+
 /* Takes some of the first rows, or else gets ready to. */
 static bool step(tr_bars *bars, const tr_rows *rows, size_t *taken, tr_error *err)
 {
-    int64_t time_ns = rows->time_ns[0];
-    if (!tr_period_holds(bars->hours, time_ns)) {
-        if (time_ns == INT64_MAX) return tr_fail(err, "a time lies beyond the year 2262");
-        bars->inside = tr_schedule_inside(&bars->schedule, time_ns, &bars->hours);
-    }
+    if (!find_hours(bars, rows->time_ns[0], err)) return false;
     if (!bars->inside) {
         *taken = count_within(rows, bars->hours, SIZE_MAX);
         bars->outside_hours += *taken;
         return true;
     }
-    if (!bars->open || !tr_period_holds(bars->bar, time_ns))
-        return start_bar(bars, rows, taken, err);
+    if (!is_open_at(bars, rows->time_ns[0])) return start_bar(bars, rows, taken, err);
     tr_period both = bars->bar;
     if (both.start_ns < bars->hours.start_ns) both.start_ns = bars->hours.start_ns;
     if (both.end_ns > bars->hours.end_ns) both.end_ns = bars->hours.end_ns;
@@ -288,16 +306,42 @@ static bool step(tr_bars *bars, const tr_rows *rows, size_t *taken, tr_error *er
     return add_to_open_bar(bars, &some, err);
 }
 
-bool tr_bars_push(tr_bars *bars, const tr_rows *rows, tr_error *err)
+static bool push_rows(tr_bars *bars, const tr_rows *rows, tr_error *err)
 {
-    if (!tr_bars_reserve(bars, err)) return false;
     for (size_t done = 0; done < rows->count;) {
         tr_rows rest = tr_rows_slice(rows, done, rows->count);
         size_t taken = 0;
         if (!step(bars, &rest, &taken, err)) return false;
         done += taken;
     }
-    return bars->layout.ticks || deliver(bars, err);
+    return true;
+}
+
+static bool push_digest(tr_bars *bars, const tr_rows *rows, tr_error *err)
+{
+    const tr_digest *digest = rows->digest;
+    tr_digest_run last = {0};
+    for (size_t i = 0; i < digest->run_count; last = digest->runs[i++]) {
+        tr_rows run = tr_rows_slice(rows, last.end_row, digest->runs[i].end_row);
+        size_t begin = last.end_part, end = digest->runs[i].end_part, taken;
+        if (!find_hours(bars, run.time_ns[0], err)) return false;
+        if (!bars->inside) {
+            bars->outside_hours += run.count;
+            continue;
+        }
+        if (!is_open_at(bars, run.time_ns[0]) && !start_bar(bars, &run, &taken, err)) return false;
+        add_members(bars, digest->symbols + begin, end - begin);
+        if (!tr_candles_merge(bars->candles, digest->parts, digest->symbols, begin, end, err))
+            return false;
+    }
+    return true;
+}
+
+bool tr_bars_push(tr_bars *bars, const tr_rows *rows, tr_error *err)
+{
+    return tr_bars_reserve(bars, err) &&
+           (rows->digest ? push_digest : push_rows)(bars, rows, err) &&
+           (bars->layout.ticks || deliver(bars, err));
 }
 
 bool tr_bars_close(tr_bars *bars, int64_t time_ns, tr_error *err)

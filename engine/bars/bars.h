@@ -3,6 +3,7 @@
 #ifndef TR_BARS_H
 #define TR_BARS_H
 
+#include "engine/bars/digest.h"
 #include "engine/base/calendar.h"
 #include "engine/base/notes.h"
 #include "engine/base/rows.h"
@@ -19,6 +20,9 @@ void tr_bars_free(tr_bars *bars);
 
 /* Of the rows that it emits. */
 const tr_layout *tr_bars_layout(const tr_bars *bars);
+
+/* What any digest of the rows that it is given must be made by. */
+tr_digest_rule tr_bars_digest_rule(const tr_bars *bars);
 
 /* The bar [start, end) that holds a time. Without `bar` that is [time, time + 1). */
 void tr_bars_bounds(const tr_bars *bars, int64_t time_ns, int64_t *start_ns, int64_t *end_ns);

@@ -38,16 +38,20 @@ static void add_decimal(tr_wide_total *wide, int128 digits, int scale)
     wide->fraction += (digits - whole * unit) * power_of_ten(FINEST_SCALE - scale);
 }
 
-static void add_piece(tr_wide_total *wide, int bin, uint64_t piece, bool negative)
+static void add_to_bin(tr_wide_total *wide, int bin, int128 units)
 {
-    if (piece == 0) return;
     if (bin > wide->top) {
         int rise = bin - wide->top;
         for (int i = BINS; i-- > 0;)
             wide->bins[i] = i >= rise ? wide->bins[i - rise] : 0;
         wide->top = bin;
     }
-    if (wide->top - bin < BINS) wide->bins[wide->top - bin] += negative ? -(int128)piece : piece;
+    if (wide->top - bin < BINS) wide->bins[wide->top - bin] += units;
+}
+
+static void add_piece(tr_wide_total *wide, int bin, uint64_t piece, bool negative)
+{
+    if (piece) add_to_bin(wide, bin, negative ? -(int128)piece : piece);
 }
 
 static void add_double(tr_wide_total *wide, double number)
@@ -89,20 +93,35 @@ static bool add_short(tr_total *total, int128 digits, int scale)
     return true;
 }
 
-bool tr_total_add_slowly(tr_total *total, tr_value a, tr_value b, tr_error *err)
+static bool add_digits(tr_total *total, int128 digits, int scale, tr_error *err)
 {
-    if (!tr_value_is_decimal(a & b)) {
-        if (!spill(total, err)) return false;
-        add_double(total->wide, tr_value_double(a) * tr_value_double(b));
-        return true;
-    }
-    int128 digits = (int128)tr_value_digits(a) * tr_value_digits(b);
-    int scale = tr_value_scale(a) + tr_value_scale(b);
     if (add_short(total, digits, scale)) return true;
     if (!spill(total, err)) return false;
     add_decimal(total->wide, total->digits, total->scale);
     total->digits = 0;
     if (!add_short(total, digits, scale)) add_decimal(total->wide, digits, scale);
+    return true;
+}
+
+bool tr_total_add_slowly(tr_total *total, tr_value a, tr_value b, tr_error *err)
+{
+    if (tr_value_is_decimal(a & b))
+        return add_digits(total, (int128)tr_value_digits(a) * tr_value_digits(b),
+                          tr_value_scale(a) + tr_value_scale(b), err);
+    if (!spill(total, err)) return false;
+    add_double(total->wide, tr_value_double(a) * tr_value_double(b));
+    return true;
+}
+
+bool tr_total_merge_slowly(tr_total *total, const tr_total *more, tr_error *err)
+{
+    if (!add_digits(total, more->digits, more->scale, err)) return false;
+    if (!more->spilled) return true;
+    if (!spill(total, err)) return false;
+    total->wide->whole += more->wide->whole;
+    total->wide->fraction += more->wide->fraction;
+    for (int i = 0; i < BINS; i++)
+        add_to_bin(total->wide, more->wide->top - i, more->wide->bins[i]);
     return true;
 }
 

@@ -37,6 +37,21 @@ static inline bool tr_total_add(tr_total *total, tr_value a, tr_value b, tr_erro
     return true;
 }
 
+bool tr_total_merge_slowly(tr_total *total, const tr_total *more, tr_error *err);
+
+/* Adds all the terms of another. */
+static inline bool tr_total_merge(tr_total *total, const tr_total *more, tr_error *err)
+{
+    if (!more->used) return true;
+    int64_t digits;
+    total->used = true;
+    if (more->spilled || more->scale != total->scale ||
+        __builtin_add_overflow(more->digits, total->digits, &digits))
+        return tr_total_merge_slowly(total, more, err);
+    total->digits = digits;
+    return true;
+}
+
 tr_value tr_total_value_slowly(const tr_total *total);
 
 /* Undefined with no terms, or beyond the doubles. */

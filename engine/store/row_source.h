@@ -3,7 +3,7 @@
 #ifndef TR_ROW_SOURCE_H
 #define TR_ROW_SOURCE_H
 
-#include "engine/store/queue.h"
+#include "engine/base/queue.h"
 #include "engine/store/writer.h"
 
 typedef struct {

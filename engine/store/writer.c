@@ -1,8 +1,8 @@
 #include "engine/store/writer.h"
 
 #include "engine/base/memory.h"
+#include "engine/base/queue.h"
 #include "engine/store/internal.h"
-#include "engine/store/queue.h"
 #include "engine/store/result_tables.h"
 
 #include <stdatomic.h>

@@ -5,7 +5,14 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { SLOTS_A_THREAD = 4 };
+enum {
+    SLOTS_A_THREAD = 4,
+    /* Fewer threads do not parse as fast as one builds bars, so digests would only add work. */
+    DIGESTING_THREADS = 4,
+    CHUNK_BYTES = 512 << 10,
+    /* Long enough for several ticks of each of thousands of symbols. */
+    DIGESTED_CHUNK_BYTES = 4 << 20
+};
 
 typedef struct {
     tr_chunk chunk;
@@ -27,6 +34,8 @@ struct tr_chunks {
     const tr_table *tables;
     size_t table_count;
     size_t chunk_bytes;
+    const tr_input_reader *reader;
+    bool digests;
     slot *slots;
     size_t slot_count;
     worker workers[TR_MAX_THREADS]; /* the first is the caller, who helps while it waits */
@@ -139,6 +148,10 @@ static void do_one_chunk(tr_chunks *chunks, tr_parser *parser)
     pthread_mutex_unlock(&chunks->lock);
     if (is_plain(into->chunk.table)) into->failed = !load_plain(into);
     if (!into->failed) parse(into, parser);
+    if (!into->failed && into->chunk.is_parsed && chunks->digests)
+        into->failed =
+            !tr_digest_make(&into->chunk.digest, &chunks->reader->digest_rule,
+                            chunks->reader->layout, &into->chunk.parsed.rows, &into->err);
     pthread_mutex_lock(&chunks->lock);
     into->is_ready = true;
     pthread_cond_signal(&chunks->has_result);
@@ -197,13 +210,21 @@ static bool start_workers(tr_chunks *chunks, size_t count, const tr_reading *rea
 }
 
 tr_chunks *tr_chunks_start(const tr_table *tables, size_t table_count, const tr_reading *reading,
-                           const tr_layout *wanted, tr_error *err)
+                           const tr_input_reader *reader, tr_error *err)
 {
     uint64_t bytes = 0;
     for (size_t i = 0; i < table_count; i++)
         bytes += tables[i].format->estimated_bytes;
-    size_t threads = tr_min_size(reading->threads, bytes / reading->chunk_bytes + 1);
+    size_t chunk_bytes = reading->chunk_bytes ? reading->chunk_bytes : CHUNK_BYTES;
+    size_t threads = tr_min_size(reading->threads, bytes / chunk_bytes + 1);
     size_t slot_count = threads <= 1 ? 1 : threads * SLOTS_A_THREAD;
+    bool digests = reader->digest_rule.schedule.unit != TR_BAR_NONE && threads >= DIGESTING_THREADS;
+    if (digests && !reading->chunk_bytes) {
+        slot_count /= 2;
+        /* Fresh memory is slow, so each slot is to be used many times. */
+        chunk_bytes =
+            tr_max_size(CHUNK_BYTES, tr_min_size(DIGESTED_CHUNK_BYTES, bytes / slot_count / 16));
+    }
     tr_chunks *chunks = calloc(1, sizeof *chunks);
     if (!chunks || !(chunks->slots = calloc(slot_count, sizeof *chunks->slots))) {
         free(chunks);
@@ -212,13 +233,15 @@ tr_chunks *tr_chunks_start(const tr_table *tables, size_t table_count, const tr_
     }
     chunks->tables = tables;
     chunks->table_count = table_count;
-    chunks->chunk_bytes = reading->chunk_bytes;
+    chunks->chunk_bytes = chunk_bytes;
+    chunks->reader = reader;
+    chunks->digests = digests;
     chunks->slot_count = slot_count;
     chunks->all_cut = table_count == 0;
     pthread_mutex_init(&chunks->lock, NULL);
     pthread_cond_init(&chunks->can_cut, NULL);
     pthread_cond_init(&chunks->has_result, NULL);
-    if (start_workers(chunks, threads, reading, wanted, err)) return chunks;
+    if (start_workers(chunks, threads, reading, reader->layout, err)) return chunks;
     tr_chunks_stop(chunks);
     return NULL;
 }
@@ -237,6 +260,7 @@ void tr_chunks_stop(tr_chunks *chunks)
     for (size_t i = 0; i < chunks->slot_count; i++) {
         tr_bytes_free(&chunks->slots[i].chunk.text);
         tr_parsed_free(&chunks->slots[i].chunk.parsed);
+        tr_digest_free(&chunks->slots[i].chunk.digest);
     }
     tr_text_close(chunks->text);
     pthread_mutex_destroy(&chunks->lock);

@@ -4,6 +4,7 @@
 #define TR_CHUNKS_H
 
 #include "feeds/file/parser.h"
+#include "feeds/input.h"
 
 /* A file and how to read it. */
 typedef struct {
@@ -19,13 +20,14 @@ typedef struct {
     size_t begin; /* where the parse starts */
     bool is_parsed;
     tr_parsed parsed;
+    tr_digest digest;
 } tr_chunk;
 
 typedef struct tr_chunks tr_chunks;
 
 /* Borrows everything. Small inputs start no threads. */
 tr_chunks *tr_chunks_start(const tr_table *tables, size_t table_count, const tr_reading *reading,
-                           const tr_layout *wanted, tr_error *err);
+                           const tr_input_reader *reader, tr_error *err);
 void tr_chunks_stop(tr_chunks *chunks);
 
 /* Lends the next chunk until the next call, or gives NULL at the end. Each file has at least one.

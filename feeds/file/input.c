@@ -107,6 +107,11 @@ const tr_calendar *tr_input_calendar(const tr_input *input)
     return input->calendar;
 }
 
+size_t tr_input_threads(const tr_input *input)
+{
+    return input->reading.threads;
+}
+
 uint64_t tr_input_estimated_rows(const tr_input *input)
 {
     return tr_max_size(input->estimated_rows, 1);
@@ -177,6 +182,8 @@ static bool read_parts(pass *self, tr_table *tables, tr_error *err)
     tr_input *input = self->input;
     tr_input_reader inner = {self->reader->layout, .on_rows = take, .on_bad_row = take_bad_row,
                              .context = self};
+    /* Adjusting and sorting make new rows. */
+    if (!input->splits && self->stage != SORTING) inner.digest_rule = self->reader->digest_rule;
     input->counts = (tr_table_counts){0};
     input->twice_told = (tr_counted){0};
     input->rows_read = input->rows_given = 0;

@@ -67,7 +67,6 @@ bool tr_reading_parse(tr_reading *reading, const tr_settings *settings, tr_error
     reading->skip_bad = tr_settings_get(settings, "skip-bad");
     reading->adjusted = tr_settings_get(settings, "adjusted");
     reading->threads = usable_cores();
-    reading->chunk_bytes = 512 << 10;
     reading->sort_bytes = 192 << 20;
     if (!choose(settings, "date-order", tr_order_names, TR_ORDER_COUNT, &order, err) ||
         !choose(settings, "decimal", tr_mark_names, TR_COUNT(tr_mark_names), &mark, err) ||

@@ -31,7 +31,7 @@ typedef struct {
     bool adjusted;
     bool of_splits; /* the file lists splits: its `close` is their ratio */
     size_t threads;
-    size_t chunk_bytes; /* of text parsed at once */
+    size_t chunk_bytes; /* of text parsed at once, or 0 to choose */
     size_t sort_bytes;  /* of rows sorted in memory */
 } tr_reading;
 

@@ -117,6 +117,7 @@ bool tr_parse(tr_parser *parser, const tr_format *format, tr_cell text, bool fin
     fault.is_fatal = false;
     *out = (tr_parsed){out->rows, .odd = out->odd, .odd_capacity = out->odd_capacity};
     out->rows.count = 0;
+    out->rows.digest = NULL;
     out->rows.field_count = parser->wanted->field_count;
     if (!tr_parser_bind(parser, format, err) ||
         !tr_splitter_start(&parser->splitter, text.length, err))

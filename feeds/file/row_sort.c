@@ -31,14 +31,6 @@ struct tr_row_sort {
     size_t run_capacity;
 };
 
-bool tr_rows_in_order(const tr_rows *rows, int64_t after)
-{
-    bool falls = rows->count && rows->time_ns[0] < after;
-    for (size_t i = 1; i < rows->count; i++)
-        falls |= rows->time_ns[i] < rows->time_ns[i - 1];
-    return !falls;
-}
-
 static size_t row_bytes(const tr_rows *rows)
 {
     return sizeof *rows->time_ns + sizeof *rows->symbol + rows->field_count * sizeof *rows->values;

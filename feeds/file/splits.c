@@ -38,11 +38,6 @@ struct tr_splits {
     tr_rows adjusted;
 };
 
-struct tr_last_close {
-    int64_t time_ns;
-    tr_value close; /* 0 until there is one */
-};
-
 /* Whole numbers of shares, where there are any, keep a ratio such as 1:3 exact. */
 static void find_shares(double ratio, split *out)
 {
@@ -226,16 +221,35 @@ static int split_ratio(double before, double after)
     return 0;
 }
 
-static void check_jump(tr_jumps *jumps, const tr_reading *reading, const tr_rows *rows, size_t row,
-                       double before, double after)
+static void check_jump(tr_jumps *jumps, const tr_reading *reading, uint32_t symbol,
+                       tr_timed_value next)
 {
+    double before = tr_value_double(jumps->last[symbol].value), after = tr_value_double(next.value);
     int ratio = split_ratio(before, after);
     if (!ratio) return;
     char date[TR_TIME_TEXT_BYTES];
-    tr_time_text(reading->calendar, true, rows->time_ns[row], date);
+    tr_time_text(reading->calendar, true, next.time_ns, date);
     tr_count(&jumps->found, 1, "%s on %s, from %.8g to %.8g, as if %d for %d",
-             tr_show_cell(tr_cell_of(tr_symbols_name(reading->symbols, rows->symbol[row]))).text,
-             date, before, after, before > after ? ratio : 1, before > after ? 1 : ratio);
+             tr_show_cell(tr_cell_of(tr_symbols_name(reading->symbols, symbol))).text, date, before,
+             after, before > after ? ratio : 1, before > after ? 1 : ratio);
+}
+
+/* Splits happen while the market is shut. */
+static inline bool follows_a_break(tr_timed_value last, int64_t time_ns)
+{
+    return (uint64_t)time_ns - (uint64_t)last.time_ns >= SHORTEST_BREAK_NS && last.value;
+}
+
+static void watch_digest(tr_jumps *jumps, const tr_reading *reading, const tr_digest *digest)
+{
+    _Static_assert(TR_PART_SPAN_NS <= SHORTEST_BREAK_NS, "no break lies inside a part");
+    for (size_t part = 0; part < digest->part_count; part++) {
+        const tr_candle_ends *ends = tr_candles_ends(digest->parts, part);
+        uint32_t symbol = digest->symbols[part];
+        if (follows_a_break(jumps->last[symbol], ends->open.time_ns))
+            check_jump(jumps, reading, symbol, ends->open);
+        jumps->last[symbol] = ends->close;
+    }
 }
 
 bool tr_jumps_watch(tr_jumps *jumps, const tr_reading *reading, const tr_layout *layout,
@@ -245,17 +259,18 @@ bool tr_jumps_watch(tr_jumps *jumps, const tr_reading *reading, const tr_layout 
     if (close < 0) return true;
     if (!TR_GROW(jumps->last, jumps->capacity, tr_symbols_count(reading->symbols), err))
         return false;
+    if (rows->digest && tr_layout_find(layout, "open") < 0) {
+        watch_digest(jumps, reading, rows->digest);
+        return true;
+    }
     const tr_rows view = *rows;
-    struct tr_last_close *by_symbol = jumps->last;
+    tr_timed_value *last = jumps->last;
     for (size_t row = 0; row < view.count; row++) {
-        struct tr_last_close *last = &by_symbol[view.symbol[row]];
-        struct tr_last_close now = {view.time_ns[row],
-                                    view.values[row * view.field_count + (size_t)close]};
-        /* Splits happen while the market is shut. */
-        if ((uint64_t)now.time_ns - (uint64_t)last->time_ns >= SHORTEST_BREAK_NS && last->close)
-            check_jump(jumps, reading, rows, row, tr_value_double(last->close),
-                       tr_value_double(now.close));
-        *last = now;
+        uint32_t symbol = view.symbol[row];
+        tr_timed_value now = {view.time_ns[row],
+                              view.values[row * view.field_count + (size_t)close]};
+        if (follows_a_break(last[symbol], now.time_ns)) check_jump(jumps, reading, symbol, now);
+        last[symbol] = now;
     }
     return true;
 }

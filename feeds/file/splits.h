@@ -21,7 +21,7 @@ bool tr_splits_report(const tr_splits *splits, tr_notes *notes, tr_error *err);
 
 /* Start zeroed, and free `last`. */
 typedef struct {
-    struct tr_last_close *last; /* by symbol */
+    tr_timed_value *last; /* each symbol's close, which is 0 until there is one */
     size_t capacity;
     tr_counted found;
 } tr_jumps;

@@ -166,7 +166,7 @@ bool tr_tables_read(const tr_table *tables, size_t table_count, const tr_reading
 {
     joiner self = {reading, reader, counts, .parser = tr_parser_new(reading, reader->layout, err)};
     tr_chunks *chunks =
-        self.parser ? tr_chunks_start(tables, table_count, reading, reader->layout, err) : NULL;
+        self.parser ? tr_chunks_start(tables, table_count, reading, reader, err) : NULL;
     bool ok = chunks && join_all(&self, chunks, err);
     tr_chunks_stop(chunks);
     tr_parser_free(self.parser);

@@ -158,7 +158,8 @@ bool tr_import(const tr_settings *settings, const tr_job_hooks *hooks, tr_import
                                                .on_rows = take_rows,
                                                .on_restart = start,
                                                .on_bad_row = take_bad_row,
-                                               .context = &job},
+                                               .context = &job,
+                                               .digest_rule = tr_bars_digest_rule(job.bars)},
                             err) &&
               tr_bars_close(job.bars, INT64_MAX, err) && tr_history_finish(&job.merge, err) &&
               publish(&job, err);

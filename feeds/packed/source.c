@@ -1,6 +1,6 @@
 /* An imported history as an input. */
 #include "feeds/source.h"
-#include "engine/store/queue.h"
+#include "engine/base/queue.h"
 #include "feeds/packed/history.h"
 
 #include <stdlib.h>

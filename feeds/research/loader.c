@@ -130,7 +130,8 @@ bool tr_loader_read(tr_loader *loader, tr_error *err)
                               .on_rows = take_rows,
                               .on_restart = restart,
                               .on_bad_row = take_bad_row,
-                              .context = loader};
+                              .context = loader,
+                              .digest_rule = tr_bars_digest_rule(loader->bars)};
     if (!tr_run_expect_bad_rows(study->run, study->settings, err) ||
         !tr_input_read(loader->input, &reader, err) || !tr_bars_close(loader->bars, INT64_MAX, err))
         return false;

@@ -41,7 +41,7 @@ static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
     size_t first = count_saved(job, rows->time_ns, rows->count);
     job->rows_not_later += first;
     job->summary->rows_read += rows->count;
-    tr_rows later = tr_rows_slice(rows, first, rows->count);
+    tr_rows later = first ? tr_rows_slice(rows, first, rows->count) : *rows;
     tr_job_enter(job, TR_STAGE_COMPUTE);
     bool ok = !later.count || tr_pipeline_push(job->pipeline, &later, err);
     tr_job_enter(job, TR_STAGE_READ);
@@ -104,14 +104,16 @@ static bool read_input(tr_job *job, tr_error *err)
     /* What was printed cannot be taken back, nor what went to a caller with no on_start. */
     bool can_restart = !job->csv && (job->hooks->on_start || !job->hooks->on_results);
     tr_job_enter(job, TR_STAGE_READ);
-    return tr_input_read(job->input,
-                         &(tr_input_reader){.layout = tr_pipeline_input(job->pipeline),
-                                            .device = job->device,
-                                            .on_rows = take_rows,
-                                            .on_restart = can_restart ? restart : NULL,
-                                            .on_bad_row = take_bad_row,
-                                            .context = job},
-                         err);
+    return tr_input_read(
+        job->input,
+        &(tr_input_reader){.layout = tr_pipeline_input(job->pipeline),
+                           .device = job->device,
+                           .on_rows = take_rows,
+                           .on_restart = can_restart ? restart : NULL,
+                           .on_bad_row = take_bad_row,
+                           .context = job,
+                           .digest_rule = tr_bars_digest_rule(tr_pipeline_bars(job->pipeline))},
+        err);
 }
 
 /* The state is saved with the last bar still open, so that an append can finish that bar. */

@@ -112,6 +112,7 @@ static bool open_pipeline(tr_job *job, tr_results_fn *on_results, tr_error *err)
                                                            .symbols = job->symbols,
                                                            .keep_as_column = has_histograms,
                                                            .where_as_column = has_histograms,
+                                                           .threads = tr_input_threads(job->input),
                                                            .on_results = on_results,
                                                            .context = job},
                                     err);

@@ -1,4 +1,4 @@
-#include "engine/store/queue.h"
+#include "engine/base/queue.h"
 
 #include "engine/base/clock.h"
 #include "engine/base/memory.h"
