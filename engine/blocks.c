@@ -44,22 +44,33 @@ static bool send(tr_blocks *blocks, tr_error *err)
     return begin(blocks, &block, err) && (!blocks->is_at_once || deliver(blocks, err));
 }
 
+static bool run_in_place(tr_blocks *blocks, const tr_rows *rows, tr_error *err)
+{
+    return tr_blocks_flush(blocks, err) && begin(blocks, rows, err) &&
+           tr_compute_fetch(blocks->compute, &blocks->fetched, err) && give_fetched(blocks, err);
+}
+
+static bool add_to_block(tr_blocks *blocks, const tr_rows *rows, tr_error *err)
+{
+    return tr_rows_append(&blocks->filling, rows, err) &&
+           (blocks->filling.count < blocks->block_rows || send(blocks, err));
+}
+
 /* A block ends with the time that fills it. */
 bool tr_blocks_add(tr_blocks *blocks, const tr_rows *rows, bool now, tr_error *err)
 {
-    /* This saves a live bar the copy into a block. */
     if (now && blocks->filling.count == 0 && blocks->running.count == 0)
-        return begin(blocks, rows, err) &&
-               tr_compute_fetch(blocks->compute, &blocks->fetched, err) &&
-               give_fetched(blocks, err);
+        return run_in_place(blocks, rows, err);
+    /* Where nothing would overlap the computing, enough rows need no copy. */
+    bool in_place =
+        blocks->is_at_once && !blocks->has_thread && rows->count >= blocks->block_rows / 4;
     for (size_t first = 0; first < rows->count;) {
-        size_t end = tr_min_size(rows->count, first + blocks->block_rows - blocks->filling.count);
+        size_t room = blocks->block_rows - (in_place ? 0 : blocks->filling.count);
+        size_t end = tr_min_size(rows->count, first + room);
         while (end < rows->count && rows->time_ns[end] == rows->time_ns[end - 1])
             end++;
         tr_rows part = tr_rows_slice(rows, first, end);
-        if (!tr_rows_append(&blocks->filling, &part, err) ||
-            (blocks->filling.count >= blocks->block_rows && !send(blocks, err)))
-            return false;
+        if (!(in_place ? run_in_place : add_to_block)(blocks, &part, err)) return false;
         first = end;
     }
     return true;

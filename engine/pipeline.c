@@ -1,6 +1,6 @@
 #include "engine/pipeline.h"
 
-#include "engine/base/memory.h"
+#include "engine/bars/digest.h"
 #include "engine/blocks.h"
 #include "engine/choice.h"
 #include "engine/columns.h"
@@ -160,7 +160,7 @@ static tr_compute *open_compute(const tr_pipeline *pipeline, tr_device *device, 
 bool tr_pipeline_start(tr_pipeline *pipeline, tr_device *device, tr_error *err)
 {
     bool again = pipeline->blocks.compute != NULL;
-    tr_blocks_free(&pipeline->blocks);
+    tr_pipeline_stop(pipeline);
     pipeline->last_time_ns = INT64_MIN;
     if (again && !open_bars(pipeline, &pipeline->input, err)) return false;
     tr_compute *compute = open_compute(pipeline, device, err);
@@ -179,6 +179,11 @@ bool tr_pipeline_start(tr_pipeline *pipeline, tr_device *device, tr_error *err)
     return true;
 }
 
+void tr_pipeline_stop(tr_pipeline *pipeline)
+{
+    tr_blocks_free(&pipeline->blocks);
+}
+
 bool tr_pipeline_prepare(tr_pipeline *pipeline, tr_error *err)
 {
     return tr_compute_prepare(pipeline->blocks.compute, err);
@@ -187,10 +192,16 @@ bool tr_pipeline_prepare(tr_pipeline *pipeline, tr_error *err)
 bool tr_pipeline_push(tr_pipeline *pipeline, const tr_rows *rows, tr_error *err)
 {
     int64_t last = pipeline->last_time_ns;
-    for (size_t row = rows->digest ? rows->count - 1 : 0; row < rows->count; row++)
+    for (size_t row = 0; row < rows->count; row++)
         last = rows->time_ns[row] > last ? rows->time_ns[row] : last;
     pipeline->last_time_ns = last;
     return tr_bars_push(pipeline->bars, rows, err);
+}
+
+bool tr_pipeline_merge(tr_pipeline *pipeline, const tr_digest *digest, tr_error *err)
+{
+    if (digest->last_ns > pipeline->last_time_ns) pipeline->last_time_ns = digest->last_ns;
+    return tr_bars_merge(pipeline->bars, digest, err);
 }
 
 bool tr_pipeline_flush(tr_pipeline *pipeline, tr_error *err)

@@ -50,12 +50,18 @@ tr_device *tr_pipeline_open_device(const tr_pipeline *pipeline, const char *name
 /* Borrows the device. Starting again forgets all that was pushed or restored. */
 bool tr_pipeline_start(tr_pipeline *pipeline, tr_device *device, tr_error *err);
 
+/* Ends its use of the device, and its work for good. Its report and columns stay. */
+void tr_pipeline_stop(tr_pipeline *pipeline);
+
 /* Builds and runs the kernels once on made-up rows, so that the first real bar does not wait for a
  * compiler. Call it right after the start. */
 bool tr_pipeline_prepare(tr_pipeline *pipeline, tr_error *err);
 
 /* Rows are as tr_bars_push takes them. Results follow whenever a block is full. */
 bool tr_pipeline_push(tr_pipeline *pipeline, const tr_rows *rows, tr_error *err);
+
+/* The same for a digest, as tr_bars_merge takes it. */
+bool tr_pipeline_merge(tr_pipeline *pipeline, const tr_digest *digest, tr_error *err);
 
 /* Delivers the results of every finished bar, and leaves the open bar open. */
 bool tr_pipeline_flush(tr_pipeline *pipeline, tr_error *err);

@@ -41,7 +41,9 @@ typedef struct {
     /* Gets each row that `skip-bad` skips. May be NULL. */
     bool (*on_bad_row)(void *context, const tr_bad_row *row, tr_error *err);
     void *context;
-    tr_digest_rule digest_rule; /* where there are cores to spare, rows come with such digests */
+    /* If this is set, a long file of ticks may come partly as digests by that rule. */
+    bool (*on_digest)(void *context, const tr_digest *digest, tr_error *err);
+    tr_bar_rule bar_rule;
 } tr_input_reader;
 
 /* Gives every row, as if stably sorted by time, in bounded memory. Call it once. */

@@ -12,6 +12,10 @@
 #define TR_NO_ROW 0xffffffffU
 #define TR_ALL_DIGITS 0xffffffffU
 
+/* A dense block longer than this has room for so many more steps of 32 bits, for loads to overrun.
+ */
+#define TR_SPARE_STEPS 16
+
 /* What a cell holds where a value is undefined or a lane has ended. */
 #define TR_NARROW_UNDEFINED (-0x7fffffff - 1)
 #define TR_WIDE_UNDEFINED 0x7ff8000000000000L
@@ -84,7 +88,7 @@ static inline TR_GLOBAL tr_word *tr_state_of(TR_GLOBAL double *states, ulong wor
 
 static inline double tr_narrow_value(int cell, double unit)
 {
-    return cell == TR_NARROW_UNDEFINED ? TR_NAN : cell / unit;
+    return (cell == TR_NARROW_UNDEFINED ? TR_NAN : cell) / unit;
 }
 
 static inline double tr_wide_value(long cell, double unit, bool has_digits)

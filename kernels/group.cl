@@ -1,7 +1,12 @@
 /* What the TR_GROUP work-items of a group do together. Every one of them must make each call. */
 #include "kernels/sort/keys.h"
 
+/* NVIDIA's compiler heeds no limit on registers once it is told the size of a group. */
+#if TR_NVIDIA && defined TR_MOST_REGISTERS
+#define TR_KERNEL __kernel void
+#else
 #define TR_KERNEL __kernel __attribute__((reqd_work_group_size(TR_GROUP, 1, 1))) void
+#endif
 
 /* For loops that rarely go round more than a few times. */
 #define TR_KEEP_LOOP _Pragma("unroll 1")

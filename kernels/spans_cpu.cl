@@ -13,7 +13,9 @@ typedef double tr_temporary[TR_SPAN + 8];
 #if defined(__x86_64__) || defined(__aarch64__)
 #define TR_PREFETCH(address) __builtin_prefetch(address)
 #define TR_STREAM(value, address) __builtin_nontemporal_store(value, address)
+#define TR_ASSUME(fact) __builtin_assume(fact)
 #else
+#define TR_ASSUME(fact) (void)0
 #define TR_PREFETCH(address) (void)0
 #define TR_STREAM(value, address) (*(address) = (value))
 #endif
@@ -122,6 +124,13 @@ TR_SPAN_FUNCTION tr_span_unit(const tr_span *span, double *out, uint field)
         out[l] = cell + (uint)l < ends[l] ? units[l] : 0;
 }
 
+/* For a dense block. Only whole lines are written past the cache. */
+static inline bool tr_streams(const tr_span *span)
+{
+    return span->block->column_stride >= TR_STREAMED_ROWS &&
+           (span->block->dense_width | span->first | span->width) % 8 == 0;
+}
+
 /* Copies a step between a temporary and a column of results, in either direction. */
 static inline void tr_span_move(const tr_span *span, double *values, uint index, bool stores)
 {
@@ -130,8 +139,7 @@ static inline void tr_span_move(const tr_span *span, double *values, uint index,
     if (block->dense_width) {
         column += span->step * block->dense_width + span->first;
         size_t lanes = min((ulong)span->lanes, block->dense_width - span->first);
-        if (stores && block->column_stride >= TR_STREAMED_ROWS && block->dense_width % 8 == 0 &&
-            span->first % 8 == 0 && lanes % 8 == 0) {
+        if (stores && tr_streams(span)) {
             for (size_t l = 0; l < lanes; l += 8)
                 TR_STREAM(vload8(0, values + l), (__global double8 *)(column + l));
         } else if (stores) {
@@ -209,6 +217,9 @@ TR_SPAN_FUNCTION tr_span_store(const tr_span *span, double *values, uint column)
 #define TR_SPAN_RECURRENCE(name, words, ...) \
     size_t lanes = span->lanes;              \
     TR_IN_VECTORS(0, lanes, 0, words, out[i] = tr_finite(tr_op_##name(head, ring, __VA_ARGS__)))
+
+#define TR_SPAN_SHORTCUT(name, words, quick_arguments, ...) \
+    TR_SPAN_RECURRENCE(name, words, __VA_ARGS__)
 
 #define TR_SPAN_RING(...) TR_ONE_BY_ONE(0, span->lanes, __VA_ARGS__)
 
@@ -308,12 +319,22 @@ static __attribute__((noinline)) size_t tr_advance_run(const tr_span *span, ulon
         }                                                                 \
     }
 
-#define TR_RUN_IN_BLOCKS(name, words, x, y, n, option)                                     \
-    for (int slot = place.turns ? (int)(n)-1 : 0; slot > 0; slot--)                        \
-        TR_IN_VECTORS(begin, end, TR_PLACE_WORDS, words,                                   \
-                      tr_turn_##name(head, ring, slot, (tr_given){x[i], y[i], n, option})) \
-    TR_IN_VECTORS(                                                                         \
-        begin, end, TR_PLACE_WORDS, words,                                                 \
+#define TR_TURN_SLOT(name, words, x, y, n, option)   \
+    TR_IN_VECTORS(begin, end, TR_PLACE_WORDS, words, \
+                  tr_turn_##name(head, ring, slot, (tr_given){x[i], y[i], n, option}))
+
+/* A turn's first slot goes apart, which leaves the loop over the others no choice to make. */
+#define TR_RUN_IN_BLOCKS(name, words, x, y, n, option) \
+    if (place.turns && (n) > 1) {                      \
+        int slot = (int)(n)-1;                         \
+        TR_TURN_SLOT(name, words, x, y, n, option)     \
+        while (--slot > 0) {                           \
+            TR_ASSUME(slot != (int)(n)-1);             \
+            TR_TURN_SLOT(name, words, x, y, n, option) \
+        }                                              \
+    }                                                  \
+    TR_IN_VECTORS(                                     \
+        begin, end, TR_PLACE_WORDS, words,             \
         out[i] = tr_finite(tr_at_##name(head, ring, place, (tr_given){x[i], y[i], n, option})))
 
 #define TR_SPAN_BLOCKS(name, words, slot_words, x, y, n, option, ...) \

@@ -4,7 +4,8 @@
  * A branch of finite windows over fields is also cut into tiles of time. Tile 0 has the symbol's
  * real state. Any other starts from nothing, a window or two early, at a boundary of the window's
  * blocks, and so gives the same bits. Tile 0 then does likewise at the end, to leave the state.
- * Each of TR_FIRST_TILE, TR_LATER_TILES and TR_SUM_TILES is a program of its own. */
+ * First tiles (TR_FIRST_TILE), tiles of sums (TR_SUM_TILES) and later tiles are separate programs.
+ */
 #include "kernels/block.h"
 #include "kernels/operators.h"
 
@@ -32,12 +33,21 @@ typedef double tr_temporary[TR_SPAN];
 
 /* Tiles are built apart for plain blocks, which are dense and have 32-bit cells. */
 #ifdef TR_PLAIN_BLOCK
-#define TR_IS_DENSE(block) true
-#define TR_IS_WIDE(block, field) false
+#define TR_IS_PLAIN true
 #else
-#define TR_IS_DENSE(block) ((block)->dense_width != 0)
-#define TR_IS_WIDE(block, field) (tr_field_of(block, field)->wide != 0)
+#define TR_IS_PLAIN false
 #endif
+#define TR_IS_DENSE(span) (TR_IS_PLAIN || (span)->dense_width != 0)
+#define TR_IS_WIDE(view) (!TR_IS_PLAIN && (view).wide)
+
+/* A field, as one lane has it. */
+typedef struct {
+    __global const void *cells;
+    double unit;
+    double inverse;
+    uint digits_end;
+    bool wide;
+} tr_view;
 
 typedef struct {
     __global const tr_block_header *block;
@@ -45,6 +55,13 @@ typedef struct {
     TR_GLOBAL double *scratch;
     tr_share share;
     TR_GLOBAL tr_word *state;
+    /* These are copied from the block, or the compiler would load them again after every store. */
+    uint lanes;
+    uint dense_width;
+    ulong column_stride;
+#if TR_FIELDS
+    tr_view views[TR_FIELDS];
+#endif
     uint lane;
     uint length;
     uint tile;
@@ -61,6 +78,25 @@ typedef struct {
     uint seen_from; /* the next operator skips earlier steps */
 } tr_span;
 
+#define TR_OF_LANE(type, field, table) \
+    TR_BLOCK_PART(type, span->block, tr_field_of(span->block, field)->table)[span->lane]
+
+static inline tr_view tr_load_view(const tr_span *span, uint field)
+{
+    __global const tr_field_header *header = tr_field_of(span->block, field);
+    double unit = TR_OF_LANE(double, field, units_at);
+    tr_view view = {TR_BLOCK_PART(char, span->block, header->cells_at), unit, 1 / unit,
+                    TR_OF_LANE(uint, field, digits_end_at), header->wide != 0};
+    return view;
+}
+
+#if TR_FIELDS
+#define tr_view_of(span, field) ((span)->views[field])
+#define tr_open_field(span, field) ((span)->views[field] = tr_load_view(span, field))
+#else
+#define tr_view_of tr_load_view
+#endif
+
 /* Branches are neighbours in the grid, so that they find each other's input in the cache. */
 static inline bool tr_start_span(tr_span *span, TR_STAGE_PARAMETERS, uint group)
 {
@@ -68,18 +104,18 @@ static inline bool tr_start_span(tr_span *span, TR_STAGE_PARAMETERS, uint group)
                       .columns = columns,
                       .scratch = scratch,
                       .share = share,
+                      .lanes = block->lanes,
+                      .dense_width = block->dense_width,
+                      .column_stride = block->column_stride,
                       .lane = group % share.lane_groups * share.group_lanes + get_local_id(0),
                       .tile = share.first_tile + group / share.lane_groups};
-    if (span->lane >= block->lanes) return false;
+    if (span->lane >= span->lanes) return false;
     span->length = TR_BLOCK_PART(uint, block, block->lengths_at)[span->lane];
 #ifdef TR_FIRST_TILE
     span->state = tr_state_of(state, share.state_words, tr_slot_of(block, span->lane));
 #endif
     return span->length > 0;
 }
-
-#define TR_OF_LANE(type, field, table) \
-    TR_BLOCK_PART(type, span->block, tr_field_of(span->block, field)->table)[span->lane]
 
 TR_SPAN_FUNCTION tr_check_field(tr_span *span, uint field)
 {
@@ -95,7 +131,7 @@ static inline bool tr_first_pass(tr_span *span, bool takes_tiles, bool only_sums
     uint steps = share.tile_steps;
     bool tiled = takes_tiles && steps && !span->broken && span->length >= 2 * steps;
     bool summed = only_sums && share.sum_tile_steps && !span->broken && !span->inexact &&
-                  span->length >= 2 * share.sum_tile_steps;
+                  span->length >= 2 * max(share.sum_tile_steps, window);
 #if defined TR_FIRST_TILE
     span->end = summed ? window : (tiled ? steps : span->length);
     span->is_last = window == 0 || !(tiled || summed);
@@ -154,28 +190,28 @@ static inline void tr_step_span(tr_span *span, uint step)
     span->count = min((uint)TR_SPAN, span->end - step);
 }
 
-/* Where `count` steps lie. The rest repeat the last, so that every load is safe with no branch. */
+/* Where `count` steps lie. Every load is safe with no branch: the rest repeat the last, or run on
+ * into the TR_SPARE_STEPS after a plain block. */
 static inline void tr_find_cells(const tr_span *span, uint step, uint count, uint *cells)
 {
-    __global const tr_block_header *block = span->block;
-    __global const uint *starts = TR_BLOCK_PART(uint, block, block->starts_at);
-    if (TR_IS_DENSE(block)) {
-        uint width = block->lanes;
+    __global const uint *starts = TR_BLOCK_PART(uint, span->block, span->block->starts_at);
+    if (TR_IS_DENSE(span)) {
         TR_EACH_STEP (i)
-            cells[i] = (step + min(i, count - 1)) * width + span->lane;
+            cells[i] = (step + (TR_IS_PLAIN ? i : min(i, count - 1))) * span->lanes + span->lane;
     } else {
         TR_EACH_STEP (i)
             cells[i] = starts[step + min(i, count - 1)] + span->lane;
     }
 }
 
-static inline void tr_find_rows(const tr_span *span, uint *rows)
+/* With `all_safe`, those past the span's count repeat the last. */
+static inline void tr_find_rows(const tr_span *span, bool all_safe, uint *rows)
 {
     __global const tr_block_header *block = span->block;
-    if (TR_IS_DENSE(block)) {
-        uint width = block->dense_width;
+    if (TR_IS_DENSE(span)) {
         TR_EACH_STEP (i)
-            rows[i] = (span->step + min(i, span->count - 1)) * width + span->lane;
+            rows[i] = (span->step + (all_safe ? min(i, span->count - 1) : i)) * span->dense_width +
+                      span->lane;
     } else {
         tr_find_cells(span, span->step, span->count, rows);
         TR_EACH_STEP (i)
@@ -183,8 +219,7 @@ static inline void tr_find_rows(const tr_span *span, uint *rows)
     }
 }
 
-#define TR_CELLS(type, field) \
-    TR_BLOCK_PART(type, span->block, tr_field_of(span->block, field)->cells_at)
+#define TR_CELLS(type, view) ((__global const type *)(view).cells)
 
 /* Rounds as whole / divisor does. The divisor's odd part is below 2^41, which keeps the quotient
  * 2^-43 ulp or more from a rounding boundary, and the corrected one is within 2^-51 ulp of it. */
@@ -194,14 +229,13 @@ static inline double tr_divide_whole(double whole, double divisor, double invers
     return fma(fma(-guess, divisor, whole), inverse, guess);
 }
 
-/* Too few serial work-items run at once to hide the wait for main memory. */
-static inline void tr_prefetch_cells(const tr_span *span, __global const int *cells, const uint *at)
+/* Too few serial work-items run at once to hide the wait for main memory. Each asks for one step
+ * of a later span, and gets its neighbours' cells with it. */
+static inline void tr_prefetch_cells(const tr_span *span, __global const int *cells)
 {
 #if TR_NVIDIA && defined TR_PREFETCHES && defined TR_PLAIN_BLOCK
-    if (span->step + 3 * TR_SPAN > span->end) return;
-    cells += 2 * TR_SPAN * span->block->lanes;
-    TR_EACH_STEP (i)
-        asm volatile("prefetch.global.L1 [%0];" ::"l"(cells + at[i]));
+    uint step = min(span->step + 2 * TR_SPAN + span->lane % TR_SPAN, span->end - 1);
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(cells + (step * span->lanes + span->lane)));
 #endif
 }
 
@@ -209,25 +243,24 @@ TR_SPAN_FUNCTION tr_span_field(const tr_span *span, double *out, uint field)
 {
     uint at[TR_SPAN];
     tr_find_cells(span, span->step, span->count, at);
-    double unit = TR_OF_LANE(double, field, units_at);
-    double inverse = 1 / unit;
-    if (TR_IS_WIDE(span->block, field)) {
-        uint digits_end = TR_OF_LANE(uint, field, digits_end_at);
+    tr_view view = tr_view_of(span, field);
+    if (TR_IS_WIDE(view)) {
         long cells[TR_SPAN];
         TR_EACH_STEP (i)
-            cells[i] = TR_CELLS(long, field)[at[i]];
+            cells[i] = TR_CELLS(long, view)[at[i]];
         TR_EACH_STEP (i)
-            out[i] = at[i] < digits_end && cells[i] != TR_WIDE_UNDEFINED
-                         ? tr_divide_whole(cells[i], unit, inverse)
+            out[i] = at[i] < view.digits_end && cells[i] != TR_WIDE_UNDEFINED
+                         ? tr_divide_whole(cells[i], view.unit, view.inverse)
                          : as_double(cells[i]);
     } else {
         int cells[TR_SPAN];
-        tr_prefetch_cells(span, TR_CELLS(int, field), at);
+        tr_prefetch_cells(span, TR_CELLS(int, view));
         TR_EACH_STEP (i)
-            cells[i] = TR_CELLS(int, field)[at[i]];
+            cells[i] = TR_CELLS(int, view)[at[i]];
         TR_EACH_STEP (i)
-            out[i] =
-                cells[i] == TR_NARROW_UNDEFINED ? TR_NAN : tr_divide_whole(cells[i], unit, inverse);
+            out[i] = cells[i] == TR_NARROW_UNDEFINED
+                         ? TR_NAN
+                         : tr_divide_whole(cells[i], view.unit, view.inverse);
     }
 }
 
@@ -235,10 +268,9 @@ TR_SPAN_FUNCTION tr_span_unit(const tr_span *span, double *out, uint field)
 {
     uint at[TR_SPAN];
     tr_find_cells(span, span->step, span->count, at);
-    double unit = TR_OF_LANE(double, field, units_at);
-    uint digits_end = TR_OF_LANE(uint, field, digits_end_at);
+    tr_view view = tr_view_of(span, field);
     TR_EACH_STEP (i)
-        out[i] = at[i] < digits_end ? unit : 0;
+        out[i] = at[i] < view.digits_end ? view.unit : 0;
 }
 
 TR_SPAN_FUNCTION tr_span_fill(const tr_span *span, double *out, double value)
@@ -249,10 +281,10 @@ TR_SPAN_FUNCTION tr_span_fill(const tr_span *span, double *out, double value)
 
 TR_SPAN_FUNCTION tr_span_load(const tr_span *span, double *out, uint index)
 {
-    __global const double *column = span->columns + index * span->block->column_stride;
+    __global const double *column = span->columns + index * span->column_stride;
     uint rows[TR_SPAN];
     double values[TR_SPAN];
-    tr_find_rows(span, rows);
+    tr_find_rows(span, true, rows);
     TR_EACH_STEP (i)
         values[i] = column[rows[i]];
     TR_EACH_STEP (i)
@@ -271,9 +303,9 @@ static inline void tr_store_result(__global double *to, double value)
 
 TR_SPAN_FUNCTION tr_span_store(const tr_span *span, const double *values, uint index)
 {
-    __global double *column = span->columns + index * span->block->column_stride;
+    __global double *column = span->columns + index * span->column_stride;
     uint rows[TR_SPAN];
-    tr_find_rows(span, rows);
+    tr_find_rows(span, false, rows);
     if (span->count == TR_SPAN && span->step >= span->begin) {
         TR_EACH_STEP (i)
             tr_store_result(column + rows[i], values[i]);
@@ -303,6 +335,25 @@ TR_SPAN_FUNCTION tr_span_store(const tr_span *span, const double *values, uint i
     TR_STORE_HEAD(head, words, own)
 
 #define TR_SPAN_RECURRENCE TR_SPAN_RING
+
+#ifdef TR_FOLLOWS_ORDERS
+#define TR_SPAN_SHORTCUT(name, words, quick_arguments, ...) TR_SPAN_RING(name, words, __VA_ARGS__)
+#else
+#define TR_SPAN_SHORTCUT(name, words, quick_arguments, ...)                           \
+    {                                                                                 \
+        double head[words];                                                           \
+        double doubts = 0; /* stays 0 while the results are finite */                 \
+        TR_LOAD_HEAD(head, words, span->state + at);                                  \
+        TR_EACH_STEP (i)                                                              \
+            doubts = fma(out[i] = tr_quick_##name quick_arguments, 0.0, doubts);      \
+        if (doubts == 0 && span->count == TR_SPAN && span->step >= span->seen_from) { \
+            TR_STORE_HEAD(head, words, span->state + at);                             \
+            return;                                                                   \
+        }                                                                             \
+    }                                                                                 \
+    TR_SPAN_RING(name, words, __VA_ARGS__)
+#endif
+
 #define TR_SPAN_BLOCKS(name, words, slot_words, x, y, n, option, ...) \
     TR_SPAN_RING(name, words, __VA_ARGS__)
 #define TR_SPAN_EXACT(name, plain, averages, x, units, n, ...) \
@@ -313,12 +364,13 @@ static inline void tr_read_digits(const tr_span *span, uint field, uint step, ui
 {
     uint at[TR_SPAN];
     tr_find_cells(span, step, count, at);
-    if (TR_IS_WIDE(span->block, field)) {
+    tr_view view = tr_view_of(span, field);
+    if (TR_IS_WIDE(view)) {
         TR_EACH_STEP (i)
-            out[i] = TR_CELLS(long, field)[at[i]];
+            out[i] = TR_CELLS(long, view)[at[i]];
     } else {
         TR_EACH_STEP (i)
-            out[i] = TR_CELLS(int, field)[at[i]];
+            out[i] = TR_CELLS(int, view)[at[i]];
     }
 }
 
@@ -341,7 +393,7 @@ TR_SPAN_FUNCTION tr_span_sum(const tr_span *span, double *out, long *total, uint
     long leaving[TR_SPAN];
     tr_read_digits(span, field, span->step, span->count, coming);
     tr_read_digits(span, field, span->step - n, span->count, leaving);
-    double divisor = TR_OF_LANE(double, field, units_at) * (averages ? n : 1);
+    double divisor = tr_view_of(span, field).unit * (averages ? n : 1);
     double inverse = 1 / divisor;
     TR_EACH_STEP (i)
         out[i] = tr_divide_whole(*total += coming[i] - leaving[i], divisor, inverse);

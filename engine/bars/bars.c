@@ -1,3 +1,4 @@
+#include "engine/bars/digest.h"
 #include "engine/bars/state.h"
 #include "engine/base/memory.h"
 
@@ -7,11 +8,10 @@
 /* Rows handled at once, few enough to stay in the cache from one pass to the next. */
 enum { STRIDE_ROWS = 2048 };
 
-static bool configure(tr_bars *bars, const tr_settings *settings, const tr_layout *input,
-                      const tr_calendar *calendar, tr_error *err)
+static bool configure(tr_bars *bars, const tr_bar_rule *rule, const tr_layout *input, tr_error *err)
 {
-    const tr_schedule *schedule = &bars->schedule;
-    if (!tr_schedule_read(&bars->schedule, settings, calendar, err)) return false;
+    const tr_schedule *schedule = &rule->schedule;
+    bars->schedule = *schedule;
     bars->input_close = tr_layout_find(input, "close");
     if (bars->input_close < 0) return tr_fail(err, "the input has no price");
     if (input->dates_only && (schedule->unit == TR_BAR_NS || schedule->session_count))
@@ -19,30 +19,40 @@ static bool configure(tr_bars *bars, const tr_settings *settings, const tr_layou
                              schedule->session_count ? "--hours" : "a --bar under 1d");
     bars->layout = *input;
     if (schedule->unit != TR_BAR_NONE) {
-        bool with_vwap = !tr_settings_get(settings, "no-vwap");
-        bars->candles = tr_candles_new(input, with_vwap, &bars->layout, err);
+        bars->candles = tr_candles_new(input, rule->with_vwap, &bars->layout, err);
         if (!bars->candles) return false;
         bars->layout.dates_only = schedule->unit != TR_BAR_NS;
     }
     bars->out.field_count = bars->layout.field_count;
-    return tr_fill_read(&bars->fill, settings, &bars->layout, err);
+    return true;
 }
 
-tr_bars *tr_bars_new(const tr_settings *settings, const tr_layout *input, const tr_symbols *symbols,
-                     const tr_calendar *calendar, tr_rows_fn *emit, void *context, tr_error *err)
+tr_bars *tr_bars_by_rule(const tr_bar_rule *rule, const tr_layout *input, tr_rows_fn *emit,
+                         void *context, tr_error *err)
 {
     tr_bars *bars = calloc(1, sizeof *bars);
     if (!bars) {
         tr_fail_memory(err);
         return NULL;
     }
-    bars->symbols = bars->order.symbols = symbols;
+    bars->symbols = bars->order.symbols = rule->symbols;
     bars->emit = emit;
     bars->context = context;
     bars->latest.field_count = input->field_count;
     bars->input_ticks = input->ticks;
     bars->bar = (tr_period){INT64_MIN, INT64_MIN};
-    if (configure(bars, settings, input, calendar, err)) return bars;
+    if (configure(bars, rule, input, err)) return bars;
+    tr_bars_free(bars);
+    return NULL;
+}
+
+tr_bars *tr_bars_new(const tr_settings *settings, const tr_layout *input, const tr_symbols *symbols,
+                     const tr_calendar *calendar, tr_rows_fn *emit, void *context, tr_error *err)
+{
+    tr_bar_rule rule = {.symbols = symbols, .with_vwap = !tr_settings_get(settings, "no-vwap")};
+    if (!tr_schedule_read(&rule.schedule, settings, calendar, err)) return NULL;
+    tr_bars *bars = tr_bars_by_rule(&rule, input, emit, context, err);
+    if (!bars || tr_fill_read(&bars->fill, settings, &bars->layout, err)) return bars;
     tr_bars_free(bars);
     return NULL;
 }
@@ -65,10 +75,10 @@ const tr_layout *tr_bars_layout(const tr_bars *bars)
     return &bars->layout;
 }
 
-tr_digest_rule tr_bars_digest_rule(const tr_bars *bars)
+tr_bar_rule tr_bars_rule(const tr_bars *bars)
 {
-    if (!bars->input_ticks) return (tr_digest_rule){0};
-    return (tr_digest_rule){bars->schedule, tr_layout_find(&bars->layout, "vwap") >= 0};
+    if (!bars->input_ticks || bars->fill.stale) return (tr_bar_rule){0};
+    return (tr_bar_rule){bars->schedule, bars->symbols, tr_layout_find(&bars->layout, "vwap") >= 0};
 }
 
 void tr_bars_bounds(const tr_bars *bars, int64_t time_ns, int64_t *start_ns, int64_t *end_ns)
@@ -256,30 +266,34 @@ static size_t count_ready(const tr_bars *bars, const tr_rows *rows)
     return ready;
 }
 
+static bool end_bar_before(tr_bars *bars, const tr_rows *rows, tr_error *err)
+{
+    if (rows->time_ns[0] < bars->bar.end_ns)
+        return refuse_late(bars, rows, 0, bars->bar.start_ns, err);
+    return !bars->open || tr_bars_finish(bars, err);
+}
+
+/* Emits finished bars as they are. */
+static bool pass_on(tr_bars *bars, const tr_rows *rows, tr_error *err)
+{
+    bars->bar = tr_schedule_bar(&bars->schedule, rows->time_ns[rows->count - 1]);
+    return deliver(bars, err) && bars->emit(bars->context, rows, err);
+}
+
 /* Opens the first row's bar, unless some rows can pass as they are: those it counts in *taken. */
 static bool start_bar(tr_bars *bars, const tr_rows *rows, size_t *taken, tr_error *err)
 {
     int64_t time_ns = rows->time_ns[0];
-    if (time_ns < bars->bar.end_ns) return refuse_late(bars, rows, 0, bars->bar.start_ns, err);
-    if (bars->open && !tr_bars_finish(bars, err)) return false;
+    if (!end_bar_before(bars, rows, err)) return false;
     *taken = count_ready(bars, rows);
     if (*taken) {
         tr_rows ready = tr_rows_slice(rows, 0, *taken);
-        bars->bar = tr_schedule_bar(&bars->schedule, rows->time_ns[*taken - 1]);
-        return deliver(bars, err) && bars->emit(bars->context, &ready, err);
+        return pass_on(bars, &ready, err);
     }
     tr_period next = tr_schedule_bar(&bars->schedule, time_ns);
     if (!tr_fill_gap(bars, next.start_ns, err)) return false;
     bars->bar = next;
     bars->open = true;
-    return true;
-}
-
-static bool find_hours(tr_bars *bars, int64_t time_ns, tr_error *err)
-{
-    if (tr_period_holds(bars->hours, time_ns)) return true;
-    if (time_ns == INT64_MAX) return tr_fail(err, "a time lies beyond the year 2262");
-    bars->inside = tr_schedule_inside(&bars->schedule, time_ns, &bars->hours);
     return true;
 }
 
@@ -291,13 +305,17 @@ static bool is_open_at(const tr_bars *bars, int64_t time_ns)
 /* Takes some of the first rows, or else gets ready to. */
 static bool step(tr_bars *bars, const tr_rows *rows, size_t *taken, tr_error *err)
 {
-    if (!find_hours(bars, rows->time_ns[0], err)) return false;
+    int64_t time_ns = rows->time_ns[0];
+    if (!tr_period_holds(bars->hours, time_ns)) {
+        if (time_ns == INT64_MAX) return tr_fail(err, "a time lies beyond the year 2262");
+        bars->inside = tr_schedule_inside(&bars->schedule, time_ns, &bars->hours);
+    }
     if (!bars->inside) {
         *taken = count_within(rows, bars->hours, SIZE_MAX);
         bars->outside_hours += *taken;
         return true;
     }
-    if (!is_open_at(bars, rows->time_ns[0])) return start_bar(bars, rows, taken, err);
+    if (!is_open_at(bars, time_ns)) return start_bar(bars, rows, taken, err);
     tr_period both = bars->bar;
     if (both.start_ns < bars->hours.start_ns) both.start_ns = bars->hours.start_ns;
     if (both.end_ns > bars->hours.end_ns) both.end_ns = bars->hours.end_ns;
@@ -306,42 +324,53 @@ static bool step(tr_bars *bars, const tr_rows *rows, size_t *taken, tr_error *er
     return add_to_open_bar(bars, &some, err);
 }
 
-static bool push_rows(tr_bars *bars, const tr_rows *rows, tr_error *err)
+bool tr_bars_push(tr_bars *bars, const tr_rows *rows, tr_error *err)
 {
+    if (!tr_bars_reserve(bars, err)) return false;
     for (size_t done = 0; done < rows->count;) {
         tr_rows rest = tr_rows_slice(rows, done, rows->count);
         size_t taken = 0;
         if (!step(bars, &rest, &taken, err)) return false;
         done += taken;
     }
-    return true;
+    return bars->layout.ticks || deliver(bars, err);
 }
 
-static bool push_digest(tr_bars *bars, const tr_rows *rows, tr_error *err)
+static bool merge_open_bar(tr_bars *bars, const tr_bars *other, tr_error *err)
 {
-    const tr_digest *digest = rows->digest;
-    tr_digest_run last = {0};
-    for (size_t i = 0; i < digest->run_count; last = digest->runs[i++]) {
-        tr_rows run = tr_rows_slice(rows, last.end_row, digest->runs[i].end_row);
-        size_t begin = last.end_part, end = digest->runs[i].end_part, taken;
-        if (!find_hours(bars, run.time_ns[0], err)) return false;
-        if (!bars->inside) {
-            bars->outside_hours += run.count;
-            continue;
-        }
-        if (!is_open_at(bars, run.time_ns[0]) && !start_bar(bars, &run, &taken, err)) return false;
-        add_members(bars, digest->symbols + begin, end - begin);
-        if (!tr_candles_merge(bars->candles, digest->parts, digest->symbols, begin, end, err))
-            return false;
+    bars->outside_hours += other->outside_hours;
+    if (!other->open) return true;
+    int64_t start_ns = other->bar.start_ns;
+    tr_rows first = {.count = 1, .time_ns = &start_ns, .symbol = other->members};
+    size_t taken;
+    if (!is_open_at(bars, start_ns) && !start_bar(bars, &first, &taken, err)) return false;
+    add_members(bars, other->members, other->member_count);
+    return tr_candles_merge(bars->candles, other->candles, other->members, other->member_count,
+                            err);
+}
+
+static bool merge_whole_bars(tr_bars *bars, const tr_rows *whole, tr_error *err)
+{
+    if (whole->count == 0) return true;
+    return end_bar_before(bars, whole, err) && pass_on(bars, whole, err);
+}
+
+bool tr_bars_merge(tr_bars *bars, const tr_digest *digest, tr_error *err)
+{
+    return tr_bars_reserve(bars, err) && merge_open_bar(bars, digest->head, err) &&
+           merge_whole_bars(bars, &digest->whole, err) && merge_open_bar(bars, digest->tail, err) &&
+           deliver(bars, err);
+}
+
+void tr_bars_forget(tr_bars *bars)
+{
+    for (size_t i = 0; i < bars->member_count; i++) {
+        bars->present[bars->members[i]] = false;
+        tr_candles_clear(bars->candles, bars->members[i]);
     }
-    return true;
-}
-
-bool tr_bars_push(tr_bars *bars, const tr_rows *rows, tr_error *err)
-{
-    return tr_bars_reserve(bars, err) &&
-           (rows->digest ? push_digest : push_rows)(bars, rows, err) &&
-           (bars->layout.ticks || deliver(bars, err));
+    bars->bar = (tr_period){INT64_MIN, INT64_MIN};
+    bars->open = false;
+    bars->member_count = bars->out.count = bars->outside_hours = 0;
 }
 
 bool tr_bars_close(tr_bars *bars, int64_t time_ns, tr_error *err)

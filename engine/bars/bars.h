@@ -3,7 +3,7 @@
 #ifndef TR_BARS_H
 #define TR_BARS_H
 
-#include "engine/bars/digest.h"
+#include "engine/bars/schedule.h"
 #include "engine/base/calendar.h"
 #include "engine/base/notes.h"
 #include "engine/base/rows.h"
@@ -11,6 +11,14 @@
 #include "engine/base/symbols.h"
 
 typedef struct tr_bars tr_bars;
+typedef struct tr_digest tr_digest;
+
+/* How bars are made, which is all that engine/bars/digest.h needs to know of them. */
+typedef struct {
+    tr_schedule schedule;
+    const tr_symbols *symbols;
+    bool with_vwap;
+} tr_bar_rule;
 
 /* Borrows `symbols` and `calendar`. Each call of `emit` has one or more whole times, each in the
  * order of its symbols' bytes; raw ticks keep their order. */
@@ -21,8 +29,8 @@ void tr_bars_free(tr_bars *bars);
 /* Of the rows that it emits. */
 const tr_layout *tr_bars_layout(const tr_bars *bars);
 
-/* What any digest of the rows that it is given must be made by. */
-tr_digest_rule tr_bars_digest_rule(const tr_bars *bars);
+/* For digests of its input. Where that cannot have any, the schedule has no unit. */
+tr_bar_rule tr_bars_rule(const tr_bars *bars);
 
 /* The bar [start, end) that holds a time. Without `bar` that is [time, time + 1). */
 void tr_bars_bounds(const tr_bars *bars, int64_t time_ns, int64_t *start_ns, int64_t *end_ns);
@@ -34,6 +42,9 @@ void tr_bars_position(const tr_bars *bars, int64_t *earliest_ns, int64_t *end_ns
  * the same bits as if stably sorted by time, except that one symbol's finer bars must keep their
  * order, for duplicates to show. A row of a finished bar is an error. */
 bool tr_bars_push(tr_bars *bars, const tr_rows *rows, tr_error *err);
+
+/* As pushing the ticks of a digest that was made by its rule. */
+bool tr_bars_merge(tr_bars *bars, const tr_digest *digest, tr_error *err);
 
 /* Finishes the open bar if it ends at or before `time_ns`. INT64_MAX ends the input. Filled bars of
  * a time with no row at all appear only once a later row comes, as they would from a file.

@@ -9,10 +9,15 @@
 enum { OPEN, HIGH, LOW, CLOSE, PRICES };
 
 /* Thousands of symbols' bars outgrow the first cache, so each is fetched this early. */
-enum { TICKS_AHEAD = 8 };
+enum { TICKS_AHEAD = 8, PARTS_AHEAD = 16 };
 
 typedef struct {
-    tr_candle_ends ends;
+    int64_t time_ns;
+    tr_value value;
+} timed_value;
+
+typedef struct {
+    timed_value open, close;
     tr_value high, low;
     double high_number, low_number;
     tr_total volume;
@@ -26,7 +31,7 @@ struct tr_candles {
     size_t other_count;
     int other_source[TR_MAX_FIELDS];
     candle *items;
-    tr_timed_value *others; /* other_count for each symbol */
+    timed_value *others; /* other_count for each symbol */
     size_t count, capacity, other_capacity;
 };
 
@@ -73,7 +78,7 @@ tr_candles *tr_candles_new(const tr_layout *input, bool with_vwap, tr_layout *ou
 void tr_candles_free(tr_candles *candles)
 {
     if (!candles) return;
-    for (size_t i = 0; i < candles->capacity; i++) {
+    for (size_t i = 0; i < candles->count; i++) {
         tr_total_free(&candles->items[i].volume);
         tr_total_free(&candles->items[i].turnover);
     }
@@ -82,18 +87,17 @@ void tr_candles_free(tr_candles *candles)
     free(candles);
 }
 
-static inline void clear(tr_candles *candles, size_t symbol)
+void tr_candles_clear(tr_candles *candles, size_t symbol)
 {
     candle *bar = &candles->items[symbol];
-    bar->ends.open.time_ns = INT64_MAX;
-    bar->ends.close.time_ns = INT64_MIN;
+    bar->open.time_ns = INT64_MAX;
+    bar->close.time_ns = INT64_MIN;
     bar->high_number = -INFINITY;
     bar->low_number = INFINITY;
     tr_total_clear(&bar->volume);
     tr_total_clear(&bar->turnover);
     for (size_t i = 0; i < candles->other_count; i++)
-        candles->others[symbol * candles->other_count + i] =
-            (tr_timed_value){INT64_MIN, TR_UNDEFINED};
+        candles->others[symbol * candles->other_count + i] = (timed_value){INT64_MIN, TR_UNDEFINED};
 }
 
 bool tr_candles_reserve(tr_candles *candles, size_t count, tr_error *err)
@@ -102,13 +106,8 @@ bool tr_candles_reserve(tr_candles *candles, size_t count, tr_error *err)
         !TR_GROW(candles->others, candles->other_capacity, count * candles->other_count, err))
         return false;
     while (candles->count < count)
-        clear(candles, candles->count++);
+        tr_candles_clear(candles, candles->count++);
     return true;
-}
-
-void tr_candles_empty(tr_candles *candles)
-{
-    candles->count = 0;
 }
 
 /* Without a branch, since new highs and first ticks cannot be predicted. */
@@ -118,11 +117,11 @@ static inline uint64_t pick(bool first, uint64_t a, uint64_t b)
 }
 
 /* Of rows with equal times the first opens and the last closes, as after a stable sort. */
-static inline void add_ends(tr_candle_ends *ends, tr_timed_value open, tr_timed_value close)
+static inline void add_ends(candle *bar, timed_value open, timed_value close)
 {
-    ends->open.value = pick(open.time_ns < ends->open.time_ns, open.value, ends->open.value);
-    ends->open.time_ns = open.time_ns < ends->open.time_ns ? open.time_ns : ends->open.time_ns;
-    if (close.time_ns >= ends->close.time_ns) ends->close = close;
+    bar->open.value = pick(open.time_ns < bar->open.time_ns, open.value, bar->open.value);
+    bar->open.time_ns = open.time_ns < bar->open.time_ns ? open.time_ns : bar->open.time_ns;
+    if (close.time_ns >= bar->close.time_ns) bar->close = close;
 }
 
 static inline void add_extremes(candle *bar, tr_value high, double high_number, tr_value low,
@@ -141,7 +140,7 @@ static inline tr_value field_or(const tr_value *row, int field, tr_value fallbac
 
 static inline void prefetch(const candle *bar)
 {
-    __builtin_prefetch(&bar->ends.close);
+    __builtin_prefetch(&bar->close);
     __builtin_prefetch(&bar->volume.used);
 }
 
@@ -156,8 +155,8 @@ static bool add_ticks(tr_candles *candles, tr_rows rows, tr_error *err)
         candle *bar = &items[rows.symbol[i]];
         tr_value price = row[in.close];
         double number = tr_value_double(price);
-        tr_timed_value tick = {rows.time_ns[i], price};
-        add_ends(&bar->ends, tick, tick);
+        timed_value tick = {rows.time_ns[i], price};
+        add_ends(bar, tick, tick);
         add_extremes(bar, price, number, price, number);
         tr_value size = field_or(row, in.volume, TR_UNDEFINED);
         if (size == TR_UNDEFINED) continue;
@@ -179,7 +178,7 @@ static bool add_bar(tr_candles *candles, candle *bar, int64_t time_ns, const tr_
     bool rose = tr_value_double(close) > tr_value_double(open);
     tr_value high = field_or(row, in.high, rose ? close : open);
     tr_value low = field_or(row, in.low, rose ? open : close);
-    add_ends(&bar->ends, (tr_timed_value){time_ns, open}, (tr_timed_value){time_ns, close});
+    add_ends(bar, (timed_value){time_ns, open}, (timed_value){time_ns, close});
     add_extremes(bar, high, tr_value_double(high), low, tr_value_double(low));
 
     tr_value size = field_or(row, in.volume, TR_UNDEFINED);
@@ -192,9 +191,9 @@ static bool add_bar(tr_candles *candles, candle *bar, int64_t time_ns, const tr_
     return true;
 }
 
-static inline void add_other(tr_candles *candles, size_t symbol, size_t other, tr_timed_value next)
+static inline void add_other(tr_candles *candles, size_t symbol, size_t other, timed_value next)
 {
-    tr_timed_value *last = &candles->others[symbol * candles->other_count + other];
+    timed_value *last = &candles->others[symbol * candles->other_count + other];
     if (next.value != TR_UNDEFINED && next.time_ns >= last->time_ns) *last = next;
 }
 
@@ -204,7 +203,7 @@ bool tr_candles_add(tr_candles *candles, const tr_rows *rows, tr_error *err)
         const tr_value *values = rows->values + candles->other_source[other];
         for (size_t i = 0; i < rows->count; i++)
             add_other(candles, rows->symbol[i], other,
-                      (tr_timed_value){rows->time_ns[i], values[i * rows->field_count]});
+                      (timed_value){rows->time_ns[i], values[i * rows->field_count]});
     }
     if (candles->plain) return add_ticks(candles, *rows, err);
     for (size_t i = 0; i < rows->count; i++)
@@ -215,33 +214,31 @@ bool tr_candles_add(tr_candles *candles, const tr_rows *rows, tr_error *err)
 }
 
 bool tr_candles_merge(tr_candles *candles, const tr_candles *parts, const uint32_t *symbols,
-                      size_t begin, size_t end, tr_error *err)
+                      size_t count, tr_error *err)
 {
-    for (size_t i = begin; i < end; i++) {
-        if (i + TICKS_AHEAD < end) prefetch(&candles->items[symbols[i + TICKS_AHEAD]]);
-        const candle *part = &parts->items[i];
+    for (size_t i = 0; i < count; i++) {
+        /* Parts come from another core's cache, which is further still. */
+        if (i + PARTS_AHEAD < count) prefetch(&parts->items[symbols[i + PARTS_AHEAD]]);
+        if (i + TICKS_AHEAD < count) prefetch(&candles->items[symbols[i + TICKS_AHEAD]]);
+        const candle *part = &parts->items[symbols[i]];
         candle *bar = &candles->items[symbols[i]];
-        add_ends(&bar->ends, part->ends.open, part->ends.close);
+        add_ends(bar, part->open, part->close);
         add_extremes(bar, part->high, part->high_number, part->low, part->low_number);
         if (!tr_total_merge(&bar->volume, &part->volume, err) ||
             !tr_total_merge(&bar->turnover, &part->turnover, err))
             return false;
         for (size_t other = 0; other < candles->other_count; other++)
-            add_other(candles, symbols[i], other, parts->others[i * parts->other_count + other]);
+            add_other(candles, symbols[i], other,
+                      parts->others[symbols[i] * parts->other_count + other]);
     }
     return true;
-}
-
-const tr_candle_ends *tr_candles_ends(const tr_candles *candles, size_t symbol)
-{
-    return &candles->items[symbol].ends;
 }
 
 static tr_value vwap_of(const tr_candles *candles, const candle *bar, tr_value volume)
 {
     if (volume == TR_UNDEFINED || volume == TR_DECIMAL_TAG) return TR_UNDEFINED;
     /* Rounded products of long prices could miss the one price by a bit. */
-    if (bar->high == bar->low && bar->high == bar->ends.close.value && candles->in.vwap < 0)
+    if (bar->high == bar->low && bar->high == bar->close.value && candles->in.vwap < 0)
         return bar->high;
     return tr_total_ratio(&bar->turnover, &bar->volume, candles->plain ? 1 : 3);
 }
@@ -250,32 +247,31 @@ void tr_candles_take(tr_candles *candles, uint32_t symbol, tr_value *out)
 {
     const candle *bar = &candles->items[symbol];
     const tr_ohlcv at = candles->out;
-    out[OPEN] = bar->ends.open.value;
+    out[OPEN] = bar->open.value;
     out[HIGH] = bar->high;
     out[LOW] = bar->low;
-    out[CLOSE] = bar->ends.close.value;
+    out[CLOSE] = bar->close.value;
     if (at.volume >= 0) out[at.volume] = tr_total_value(&bar->volume);
     if (at.vwap >= 0) out[at.vwap] = vwap_of(candles, bar, out[at.volume]);
     for (size_t i = 0; i < candles->other_count; i++)
         out[candles->first_other + i] = candles->others[symbol * candles->other_count + i].value;
-    clear(candles, symbol);
+    tr_candles_clear(candles, symbol);
 }
 
 void tr_candles_save(const tr_candles *candles, uint32_t symbol, tr_bytes *out)
 {
     const candle *bar = &candles->items[symbol];
-    bool begun = bar->ends.open.time_ns != INT64_MAX;
+    bool begun = bar->open.time_ns != INT64_MAX;
     tr_bytes_add_u64(out, begun);
     if (!begun) return;
-    tr_bytes_add(out, &bar->ends.open, sizeof bar->ends.open);
-    tr_bytes_add(out, &bar->ends.close, sizeof bar->ends.close);
+    tr_bytes_add(out, &bar->open, sizeof bar->open);
+    tr_bytes_add(out, &bar->close, sizeof bar->close);
     tr_bytes_add_u64(out, bar->high);
     tr_bytes_add_u64(out, bar->low);
     tr_total_save(&bar->volume, out);
     tr_total_save(&bar->turnover, out);
     for (size_t i = 0; i < candles->other_count; i++)
-        tr_bytes_add(out, &candles->others[symbol * candles->other_count + i],
-                     sizeof(tr_timed_value));
+        tr_bytes_add(out, &candles->others[symbol * candles->other_count + i], sizeof(timed_value));
 }
 
 void tr_cursor_values(tr_cursor *in, tr_value *values, size_t count)
@@ -286,7 +282,7 @@ void tr_cursor_values(tr_cursor *in, tr_value *values, size_t count)
     }
 }
 
-static void restore_timed(tr_cursor *in, tr_timed_value *timed)
+static void restore_timed(tr_cursor *in, timed_value *timed)
 {
     timed->time_ns = (int64_t)tr_cursor_u64(in);
     tr_cursor_values(in, &timed->value, 1);
@@ -296,11 +292,11 @@ bool tr_candles_restore(tr_candles *candles, uint32_t symbol, tr_cursor *in, tr_
 {
     candle *bar = &candles->items[symbol];
     if (!tr_cursor_u64(in)) return tr_cursor_ok(in, err);
-    restore_timed(in, &bar->ends.open);
-    restore_timed(in, &bar->ends.close);
+    restore_timed(in, &bar->open);
+    restore_timed(in, &bar->close);
     tr_cursor_values(in, &bar->high, 1);
     tr_cursor_values(in, &bar->low, 1);
-    in->failed |= bar->ends.close.value == TR_UNDEFINED;
+    in->failed |= bar->close.value == TR_UNDEFINED;
     bar->high_number = tr_value_double(bar->high);
     bar->low_number = tr_value_double(bar->low);
     if (!tr_total_restore(&bar->volume, in, err) || !tr_total_restore(&bar->turnover, in, err))

@@ -21,27 +21,13 @@ void tr_candles_free(tr_candles *candles);
 /* Makes room for the symbols below `count`. */
 bool tr_candles_reserve(tr_candles *candles, size_t count, tr_error *err);
 
-/* Has room for none again, but keeps its memory. */
-void tr_candles_empty(tr_candles *candles);
-
 bool tr_candles_add(tr_candles *candles, const tr_rows *rows, tr_error *err);
 
-/* Adds the candles [begin, end) of a set of the same layout, number i to that of symbols[i], as if
- * their rows came now. */
+/* Adds some symbols' candles from a set of the same layout, as if their rows came now. */
 bool tr_candles_merge(tr_candles *candles, const tr_candles *parts, const uint32_t *symbols,
-                      size_t begin, size_t end, tr_error *err);
+                      size_t count, tr_error *err);
 
-typedef struct {
-    int64_t time_ns;
-    tr_value value;
-} tr_timed_value;
-
-typedef struct {
-    tr_timed_value open, close;
-} tr_candle_ends;
-
-/* Of a candle that has had a row. */
-const tr_candle_ends *tr_candles_ends(const tr_candles *candles, size_t symbol);
+void tr_candles_clear(tr_candles *candles, size_t symbol);
 
 /* Writes the bar of a symbol that has had a row, and starts its next one. */
 void tr_candles_take(tr_candles *candles, uint32_t symbol, tr_value *out);

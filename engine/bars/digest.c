@@ -1,108 +1,94 @@
 #include "engine/bars/digest.h"
 
+#include "engine/bars/state.h"
 #include "engine/base/memory.h"
 
 #include <stdlib.h>
 
-/* Merging a part costs about as much as adding this many ticks. */
-enum { TICKS_A_PART = 2, STRIDE_ROWS = 1024 };
+/* Each digest has room for all symbols, and there are dozens of digests. */
+enum { MOST_SYMBOLS = 1 << 15 };
 
-static int64_t end_of_run(const tr_schedule *schedule, int64_t time_ns)
+static bool keep_bars(void *digest, const tr_rows *bars, tr_error *err)
 {
-    tr_period hours;
-    tr_schedule_inside(schedule, time_ns, &hours);
-    int64_t end_ns = tr_schedule_bar(schedule, time_ns).end_ns;
-    if (hours.end_ns < end_ns) end_ns = hours.end_ns;
-    return (uint64_t)end_ns - (uint64_t)time_ns > TR_PART_SPAN_NS ? time_ns + TR_PART_SPAN_NS
-                                                                  : end_ns;
+    return tr_rows_append(&((tr_digest *)digest)->whole, bars, err);
 }
 
-/* Gives the first rows' parts, as far as they are before the end. Returns how many that is. */
-static size_t find_parts(tr_digest *digest, const tr_rows *rows, int64_t end_ns,
-                         uint32_t first_part, uint32_t *parts)
+static bool start_bars(tr_digest *digest, tr_bars **bars, const tr_bar_rule *rule,
+                       const tr_layout *layout, tr_error *err)
 {
-    uint32_t *latest_part = digest->latest_part, *symbols = digest->symbols;
-    uint32_t part_count = (uint32_t)digest->part_count;
-    size_t row = 0;
-    for (size_t count = rows->count; row < count && rows->time_ns[row] < end_ns; row++) {
-        uint32_t symbol = symbols[part_count] = rows->symbol[row];
-        uint32_t is_new = latest_part[symbol] <= first_part;
-        part_count += is_new;
-        latest_part[symbol] ^= (latest_part[symbol] ^ part_count) & -is_new;
-        parts[row] = latest_part[symbol] - 1;
-    }
-    digest->part_count = part_count;
-    return row;
+    if (*bars)
+        tr_bars_forget(*bars);
+    else
+        *bars = tr_bars_by_rule(rule, layout, keep_bars, digest, err);
+    return *bars != NULL;
 }
 
-/* Takes the run that starts at run->end_row, and moves that to its end. */
-static bool add_run(tr_digest *digest, const tr_schedule *schedule, const tr_rows *rows,
-                    tr_digest_run *run, tr_error *err)
+bool tr_digest_start(tr_digest *digest, const tr_bar_rule *rule, const tr_layout *layout,
+                     tr_error *err)
 {
-    int64_t end_ns = end_of_run(schedule, rows->time_ns[run->end_row]);
-    uint32_t first_part = (uint32_t)run->end_part;
-    uint32_t parts[STRIDE_ROWS];
-    for (size_t taken = STRIDE_ROWS; taken == STRIDE_ROWS; run->end_row += taken) {
-        tr_rows stride =
-            tr_rows_slice(rows, run->end_row, tr_min_size(run->end_row + STRIDE_ROWS, rows->count));
-        if (!TR_GROW(digest->symbols, digest->symbol_capacity, digest->part_count + STRIDE_ROWS,
-                     err))
-            return false;
-        stride.count = taken = find_parts(digest, &stride, end_ns, first_part, parts);
-        stride.symbol = parts;
-        if (!tr_candles_reserve(digest->parts, digest->part_count, err) ||
-            !tr_candles_add(digest->parts, &stride, err))
-            return false;
-    }
-    run->end_part = digest->part_count;
-    return true;
-}
-
-static bool start(tr_digest *digest, const tr_digest_rule *rule, const tr_layout *layout,
-                  size_t symbol_count, tr_error *err)
-{
-    tr_layout unused;
-    if (!digest->parts) digest->parts = tr_candles_new(layout, rule->with_vwap, &unused, err);
-    if (!digest->parts || !TR_GROW(digest->latest_part, digest->latest_capacity, symbol_count, err))
+    if (!start_bars(digest, &digest->head, rule, layout, err) ||
+        !start_bars(digest, &digest->tail, rule, layout, err))
         return false;
-    memset(digest->latest_part, 0, symbol_count * sizeof *digest->latest_part);
-    tr_candles_empty(digest->parts);
-    digest->run_count = digest->part_count = 0;
+    digest->tick_count = digest->whole.count = digest->resumption_count = 0;
+    digest->last_ns = INT64_MIN;
+    digest->whole.field_count = digest->tail->layout.field_count;
+    if (digest->last) memset(digest->last, 0, digest->last_capacity * sizeof *digest->last);
     return true;
 }
 
-static size_t count_symbols(const tr_rows *rows)
+static bool add_resumption(tr_digest *digest, tr_resumption found, tr_error *err)
 {
-    uint32_t any = 0;
-    for (size_t row = 0; row < rows->count; row++)
-        any |= rows->symbol[row];
-    return (size_t)any + 1;
+    if (!TR_GROW(digest->resumptions, digest->resumption_capacity, digest->resumption_count + 1,
+                 err))
+        return false;
+    digest->resumptions[digest->resumption_count++] = found;
+    return true;
 }
 
-bool tr_digest_make(tr_digest *digest, const tr_digest_rule *rule, const tr_layout *layout,
-                    tr_rows *rows, tr_error *err)
+/* Checks the order of the ticks on the way. */
+static bool find_breaks(tr_digest *digest, tr_rows ticks, tr_error *err)
 {
-    size_t symbol_count = count_symbols(rows);
-    rows->digest = NULL;
-    if (symbol_count > rows->count || !tr_rows_in_order(rows, INT64_MIN) ||
-        rows->time_ns[rows->count - 1] == INT64_MAX)
-        return true;
-    if (!start(digest, rule, layout, symbol_count, err)) return false;
-    for (tr_digest_run run = {0}; run.end_row < rows->count;) {
-        if (!add_run(digest, &rule->schedule, rows, &run, err) ||
-            !TR_GROW(digest->runs, digest->run_capacity, digest->run_count + 1, err))
+    const tr_value *close = ticks.values + digest->head->input_close;
+    tr_last_tick *by_symbol = digest->last;
+    int64_t latest_ns = digest->last_ns;
+    for (size_t row = 0; row < ticks.count; row++, close += ticks.field_count) {
+        tr_last_tick now = {ticks.time_ns[row], *close}, *last = &by_symbol[ticks.symbol[row]];
+        if (now.time_ns < latest_ns) return tr_fail(err, "the rows are out of time order");
+        if ((!last->close || tr_is_break(last->time_ns, now.time_ns)) &&
+            !add_resumption(digest, (tr_resumption){ticks.symbol[row], *last, now}, err))
             return false;
-        if (run.end_part > rows->count / TICKS_A_PART) return true;
-        digest->runs[digest->run_count++] = run;
+        *last = now;
+        latest_ns = now.time_ns;
     }
-    rows->digest = digest;
+    digest->last_ns = latest_ns;
     return true;
+}
+
+bool tr_digest_add(tr_digest *digest, const tr_rows *ticks, tr_error *err)
+{
+    if (ticks->count == 0) return true;
+    if (digest->tick_count == 0) {
+        digest->first_ns = ticks->time_ns[0];
+        digest->head_end_ns = tr_schedule_bar(&digest->head->schedule, digest->first_ns).end_ns;
+    }
+    digest->tick_count += ticks->count;
+    digest->symbol_count = tr_symbols_count(digest->head->symbols);
+    if (digest->symbol_count > MOST_SYMBOLS) return tr_fail(err, "there are too many symbols");
+    if (!TR_GROW(digest->last, digest->last_capacity, digest->symbol_count, err) ||
+        !find_breaks(digest, *ticks, err))
+        return false;
+    size_t split = digest->last_ns < digest->head_end_ns ? ticks->count : 0;
+    while (split < ticks->count && ticks->time_ns[split] < digest->head_end_ns)
+        split++;
+    tr_rows head = tr_rows_slice(ticks, 0, split), rest = tr_rows_slice(ticks, split, ticks->count);
+    return tr_bars_push(digest->head, &head, err) && tr_bars_push(digest->tail, &rest, err);
 }
 
 void tr_digest_free(tr_digest *digest)
 {
-    tr_candles_free(digest->parts);
-    free(digest->runs);
-    free(digest->symbols);
-    free(digest->latest_part);
+    tr_bars_free(digest->head);
+    tr_bars_free(digest->tail);
+    tr_rows_free(&digest->whole);
+    free(digest->resumptions);
+    free(digest->last);
 }

@@ -1,43 +1,51 @@
-/* Ticks boiled down to a part of a bar for each symbol. Many threads make digests, each of its own
- * ticks, and the one that builds the bars then merges a part where it would have added every tick.
- */
+/* A stretch of ticks, boiled down. Many threads make digests, and leave little to the one that puts
+ * them in order: whole bars to pass on, and an unfinished one at each end to merge. */
 #ifndef TR_DIGEST_H
 #define TR_DIGEST_H
 
-#include "engine/bars/candles.h"
-#include "engine/bars/schedule.h"
+#include "engine/bars/bars.h"
 
-/* The ticks of a part are less than this far apart. */
-#define TR_PART_SPAN_NS (3600 * TR_SECOND_NS)
+/* Whether a symbol's market was shut between two of its ticks. */
+static inline bool tr_is_break(int64_t before_ns, int64_t after_ns)
+{
+    return (uint64_t)after_ns - (uint64_t)before_ns >= TR_DAY_NS / 6;
+}
 
-/* How the bars are made. A schedule with no unit asks for no digests. */
 typedef struct {
-    tr_schedule schedule;
-    bool with_vwap;
-} tr_digest_rule;
+    int64_t time_ns;
+    tr_value close; /* 0 until there is one */
+} tr_last_tick;
 
-/* Neighbouring rows of one bar, all inside its hours or all outside. */
+/* A symbol's first tick, or its first after a break. */
 typedef struct {
-    size_t end_row;
-    size_t end_part;
-} tr_digest_run;
+    uint32_t symbol;
+    tr_last_tick before, after;
+} tr_resumption;
 
-/* Start zeroed. A run has a part for each of its symbols, in the order of their first ticks. */
+/* Start zeroed. */
 struct tr_digest {
-    tr_digest_run *runs;
-    size_t run_count;
-    uint32_t *symbols; /* by part */
-    size_t part_count;
-    tr_candles *parts;
+    size_t tick_count;
+    int64_t first_ns, last_ns;
+    tr_bars *head; /* has the ticks of the first bar */
+    tr_rows whole;
+    tr_bars *tail;              /* has made the whole bars, and has the ticks after them */
+    tr_resumption *resumptions; /* in order */
+    size_t resumption_count;
+    tr_last_tick *last; /* by symbol */
+    size_t symbol_count;
 
-    uint32_t *latest_part; /* by symbol: its number + 1, or 0 */
-    size_t run_capacity, symbol_capacity, latest_capacity;
+    int64_t head_end_ns;
+    size_t resumption_capacity, last_capacity;
 };
 
-/* Replaces what it holds, and points rows->digest at it. It leaves that NULL for rows that are out
- * of order or would shrink too little. Give one digest the same rule and layout each time. */
-bool tr_digest_make(tr_digest *digest, const tr_digest_rule *rule, const tr_layout *layout,
-                    tr_rows *rows, tr_error *err);
+/* Empties it. Give one digest the same rule and layout each time. */
+bool tr_digest_start(tr_digest *digest, const tr_bar_rule *rule, const tr_layout *layout,
+                     tr_error *err);
+
+/* Takes more ticks. It refuses any that are out of order or of too many symbols, and must then be
+ * started again. */
+bool tr_digest_add(tr_digest *digest, const tr_rows *ticks, tr_error *err);
+
 void tr_digest_free(tr_digest *digest);
 
 #endif

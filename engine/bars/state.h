@@ -55,6 +55,13 @@ struct tr_bars {
     uint32_t first_duplicate;
 };
 
+/* As tr_bars_new, but it never fills. */
+tr_bars *tr_bars_by_rule(const tr_bar_rule *rule, const tr_layout *input, tr_rows_fn *emit,
+                         void *context, tr_error *err);
+
+/* Makes bars of ticks that never fill as good as new. */
+void tr_bars_forget(tr_bars *bars);
+
 /* Makes room for every symbol in the table. */
 bool tr_bars_reserve(tr_bars *bars, tr_error *err);
 

@@ -94,14 +94,6 @@ bool tr_rows_project(tr_rows *to, const tr_layout *to_layout, const tr_rows *fro
     return true;
 }
 
-bool tr_rows_in_order(const tr_rows *rows, int64_t after)
-{
-    bool falls = rows->count && rows->time_ns[0] < after;
-    for (size_t i = 1; !rows->digest && i < rows->count; i++)
-        falls |= rows->time_ns[i] < rows->time_ns[i - 1];
-    return !falls;
-}
-
 void tr_rows_free(tr_rows *rows)
 {
     free(rows->time_ns);

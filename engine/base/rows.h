@@ -30,8 +30,6 @@ bool tr_layout_add(tr_layout *layout, const char *name, tr_error *err);
 void tr_layout_save(const tr_layout *layout, tr_bytes *out);
 bool tr_layout_restore(tr_layout *layout, tr_cursor *in, tr_error *err);
 
-typedef struct tr_digest tr_digest;
-
 /* Start zeroed, with field_count set. Every row's close is defined. */
 typedef struct {
     size_t count;
@@ -40,8 +38,6 @@ typedef struct {
     int64_t *time_ns;
     uint32_t *symbol;
     tr_value *values; /* row after row, field_count each */
-    /* These very rows, which are then in order, as engine/bars/digest.h has them; or NULL. */
-    const tr_digest *digest;
 } tr_rows;
 
 /* Makes room for `count` rows in all, keeping those it holds. */
@@ -51,9 +47,6 @@ bool tr_rows_append(tr_rows *rows, const tr_rows *more, tr_error *err);
 bool tr_rows_project(tr_rows *to, const tr_layout *to_layout, const tr_rows *from,
                      const tr_layout *from_layout, tr_error *err);
 void tr_rows_free(tr_rows *rows);
-
-/* Whether no time is before `after` or before the one ahead of it. */
-bool tr_rows_in_order(const tr_rows *rows, int64_t after);
 
 /* A borrowed view of [begin, end). */
 static inline tr_rows tr_rows_slice(const tr_rows *rows, size_t begin, size_t end)

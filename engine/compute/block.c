@@ -30,6 +30,8 @@ typedef struct {
     double *units;
     uint32_t *digits_end;
     uint64_t *history;
+    int32_t *cells;
+    bool has_unusual; /* a value was not a decimal at the scale that its symbol had already */
 } field_view;
 
 /* Lanes past the last slot pad its quad. */
@@ -53,28 +55,27 @@ static __attribute__((noinline)) void admit_unusual(const packer *p, const field
     if (value == TR_UNDEFINED || cell != lane) field->history[lane] = TR_BROKEN_HISTORY;
 }
 
-/* Takes the values into their fits, and hopefully writes them as narrow cells on the way. Says
- * whether every one was a decimal at the scale that its symbol had already. */
-static bool admit_values(const packer *p, const field_view *field, int32_t *cells)
+/* Takes some rows' values into their fits, and hopefully writes them as narrow cells on the way. */
+static __attribute__((noinline)) void admit_values(const packer *p, field_view *field, size_t begin,
+                                                   size_t end)
 {
+    int32_t *cells = field->cells;
     const uint32_t *cell_of_row = p->block->lanes.cell_of_row;
     const uint32_t *slot_of_row = p->slots->of_row;
     size_t row_width = p->rows->field_count;
     size_t fit_width = p->slots->field_count;
-    const tr_value *value = field->values;
+    const tr_value *value = field->values + begin * row_width;
     tr_fit *fits = field->fits;
-    bool all_usual = true;
-    for (size_t row = 0, count = p->rows->count; row < count; row++, value += row_width) {
+    for (size_t row = begin; row < end; row++, value += row_width) {
         tr_fit *fit = fits + slot_of_row[row] * fit_width;
         int64_t digits;
         if (tr_fit_admit_as_is(fit, *value, &digits)) {
             cells[cell_of_row[row]] = (int32_t)digits;
         } else {
             admit_unusual(p, field, row, fit, *value);
-            all_usual = false;
+            field->has_unusual = true;
         }
     }
-    return all_usual;
 }
 
 /* Says whether the field needs 64-bit cells. */
@@ -114,7 +115,7 @@ static void write_cells(const packer *p, const field_view *field, bool wide, voi
     }
 }
 
-static void add_field(packer *p, size_t index, size_t layout_index, tr_field_header *header)
+static field_view start_field(packer *p, size_t index, size_t layout_index, tr_field_header *header)
 {
     const tr_lanes *lanes = &p->block->lanes;
     field_view field = {.values = p->rows->values + layout_index, .fits = p->slots->fits + index};
@@ -126,14 +127,36 @@ static void add_field(packer *p, size_t index, size_t layout_index, tr_field_hea
         field.digits_end[lane] = fit->outgrown ? 0 : TR_ALL_DIGITS;
         field.history[lane] = fit->history;
     }
-    int32_t *cells = take(p, lanes->cells * sizeof *cells, &header->cells_at);
+    field.cells = take(p, lanes->cells * sizeof *field.cells, &header->cells_at);
     for (size_t cell = 0; lanes->cells > p->rows->count && cell < lanes->cells; cell++)
-        cells[cell] = TR_NARROW_UNDEFINED;
-    bool written = admit_values(p, &field, cells);
-    header->wide = write_units(p, &field);
-    if (header->wide) p->used += lanes->cells * sizeof *cells;
-    if (header->wide || !written) write_cells(p, &field, header->wide, cells);
+        field.cells[cell] = TR_NARROW_UNDEFINED;
+    return field;
+}
+
+static void finish_field(packer *p, const field_view *field, tr_field_header *header)
+{
+    header->wide = write_units(p, field);
     p->block->has_wide_cells |= header->wide;
+    if (header->wide)
+        write_cells(p, field, true,
+                    take(p, p->block->lanes.cells * sizeof(int64_t), &header->cells_at));
+    else if (field->has_unusual)
+        write_cells(p, field, false, field->cells);
+}
+
+/* A few rows at a time, so that they and their fits stay in the cache from field to field. */
+static void add_fields(packer *p, const tr_plan *plan, tr_field_header *headers)
+{
+    field_view fields[TR_MAX_FIELDS];
+    for (size_t i = 0; i < plan->field_count; i++)
+        fields[i] = start_field(p, i, plan->fields[i], &headers[i]);
+    for (size_t begin = 0; begin < p->rows->count; begin += STRIP_ROWS) {
+        size_t end = tr_min_size(begin + STRIP_ROWS, p->rows->count);
+        for (size_t i = 0; i < plan->field_count; i++)
+            admit_values(p, &fields[i], begin, end);
+    }
+    for (size_t i = 0; i < plan->field_count; i++)
+        finish_field(p, &fields[i], &headers[i]);
 }
 
 /* One field's tables and cells in a block of one step. */
@@ -214,7 +237,6 @@ static void add_one_step(packer *p, const tr_plan *plan, tr_block_header *header
         field->wide = p->block->has_wide_cells = true;
     }
     write_idle_lanes(p, header);
-    /* A few rows at a time, so that they and their fits stay in the cache from field to field. */
     for (size_t begin = 0; begin < p->rows->count; begin += STRIP_ROWS)
         for (size_t i = 0; i < plan->field_count; i++)
             write_strip(p, view_step(header, i), i, plan->fields[i], begin);
@@ -242,8 +264,8 @@ bool tr_block_load(tr_block *block, tr_stream *stream, const tr_plan *plan, tr_s
     if (!tr_lanes_arrange(&block->lanes, slots, rows->count, err)) return false;
     size_t header_bytes = sizeof(tr_block_header) + plan->field_count * sizeof(tr_field_header);
     size_t lane_bytes = 4 * (2 * lanes->count + lanes->steps + 1 + lanes->cells);
-    size_t field_bytes = 20 * lanes->count + 8 * lanes->cells;
-    size_t padding_bytes = (plan->field_count + 1) * 4 * ALIGNMENT;
+    size_t field_bytes = 20 * lanes->count + 12 * lanes->cells;
+    size_t padding_bytes = (plan->field_count + 1) * 5 * ALIGNMENT;
     if (!tr_pinned_reserve(
             stream, &block->staged,
             header_bytes + lane_bytes + plan->field_count * field_bytes + padding_bytes, err))
@@ -254,10 +276,14 @@ bool tr_block_load(tr_block *block, tr_stream *stream, const tr_plan *plan, tr_s
     *header = (tr_block_header){.column_stride = column_stride};
     block->has_wide_cells = block->has_doubles = false;
     add_lanes(&p, header);
-    if (lanes->steps == 1) add_one_step(&p, plan, header);
-    for (size_t i = 0; lanes->steps > 1 && i < plan->field_count; i++)
-        add_field(&p, i, plan->fields[i], (tr_field_header *)(header + 1) + i);
-    return tr_buffer_upload(stream, &block->buffer, header, p.used, err);
+    if (lanes->steps == 1)
+        add_one_step(&p, plan, header);
+    else
+        add_fields(&p, plan, (tr_field_header *)(header + 1));
+    bool has_spare = lanes->dense_width && lanes->steps > TR_SPARE_STEPS;
+    size_t spare_bytes = has_spare ? TR_SPARE_STEPS * lanes->count * sizeof(int32_t) : 0;
+    return tr_buffer_reserve(stream, &block->buffer, p.used + spare_bytes, err) &&
+           tr_buffer_write(stream, &block->buffer, 0, header, p.used, err);
 }
 
 void tr_block_free(tr_block *block, tr_stream *stream)

@@ -10,12 +10,14 @@
 
 enum {
     GROUP_LANES = 64,
-    /* Fills a compute unit with one branch, whose code then stays in its cache. */
-    SERIAL_GROUP_LANES = 256,
+    /* Fills a compute unit with one serial branch, whose code then stays in its cache. Sums want
+     * wide groups and short tiles, which keep the memory in use at one moment close together. */
+    WIDE_GROUP_LANES = 256,
     /* A tile repeats up to two windows of the one before it, and a tile of sums reads one. */
     LEAST_TILE_STEPS = 256,
     WINDOWS_IN_A_TILE = 24,
-    LEAST_SUM_TILE_STEPS = 128,
+    LEAST_SUM_TILE_STEPS = 64,
+    SUM_TILES_IN_A_WINDOW = 4,
     /* Tiles get shorter than that rather than leave a GPU with fewer work-items than this. */
     BUSY_ITEMS = 1 << 18,
     /* More would leave too few work-groups on a compute unit. */
@@ -133,7 +135,7 @@ static void choose_tiles(const tr_compute *compute, const tr_stage *stage, tr_sh
     const tr_plan *plan = &compute->plan;
     const tr_lanes *lanes = &compute->block.lanes;
     const size_t *end_of = stage->end_of;
-    if (lanes->steps < 2 * (size_t)LEAST_SUM_TILE_STEPS ||
+    if (lanes->steps < LEAST_TILE_STEPS ||
         (lanes->steps < LARGE_PLAN_TILED_STEPS && tr_is_large(plan, TR_PROGRAM_FIRST_TILE)))
         return;
     size_t window = longest_window(plan, end_of[TR_BRANCH_SERIAL], end_of[TR_BRANCH_SUMS]);
@@ -143,9 +145,9 @@ static void choose_tiles(const tr_compute *compute, const tr_stage *stage, tr_sh
         share->tile_steps = (uint32_t)steps;
 
     window = longest_window(plan, end_of[TR_BRANCH_WINDOWS], end_of[TR_BRANCH_SUMS]);
-    steps = tr_max_size(LEAST_SUM_TILE_STEPS, 2 * window);
+    steps = tr_max_size(LEAST_SUM_TILE_STEPS, window / SUM_TILES_IN_A_WINDOW);
     if (window > 0 && window <= TR_MAX_EXACT_WINDOW && !tr_is_large(plan, TR_PROGRAM_SUM_TILES) &&
-        lanes->steps >= 2 * steps)
+        lanes->steps >= 2 * tr_max_size(steps, window))
         share->sum_tile_steps = (uint32_t)steps;
 }
 
@@ -213,13 +215,14 @@ static bool run_tasks(tr_compute *compute, const tr_stage *stage, tr_share share
     bool all_summed = share.sum_tile_steps && !compute->block.has_doubles;
     tr_share tiles = narrow_share(share, end_of[TR_BRANCH_SERIAL],
                                   end_of[all_summed ? TR_BRANCH_WINDOWS : TR_BRANCH_SUMS], 1);
-    tr_share sums = narrow_share(share, end_of[TR_BRANCH_WINDOWS], end_of[TR_BRANCH_SUMS], 0);
+    tr_share wide =
+        share_of(compute, stage,
+                 tr_min_size(WIDE_GROUP_LANES, compute->options.device->info.max_group_size));
+    wide.sum_tile_steps = share.sum_tile_steps;
+    tr_share sums = narrow_share(wide, end_of[TR_BRANCH_WINDOWS], end_of[TR_BRANCH_SUMS], 0);
     size_t serial_end =
         writes_out_serial(compute, stage) ? end_of[TR_BRANCH_SERIAL] : stage->first_branch;
-    size_t serial_lanes =
-        tr_min_size(SERIAL_GROUP_LANES, compute->options.device->info.max_group_size);
-    tr_share serial =
-        narrow_share(share_of(compute, stage, serial_lanes), stage->first_branch, serial_end, 0);
+    tr_share serial = narrow_share(wide, stage->first_branch, serial_end, 0);
     tr_share first = narrow_share(share, serial_end, end_of[TR_BRANCH_SUMS], 0);
     tr_program_kind kind;
     return place_state(compute, &tiles, &kind, err) &&

@@ -58,6 +58,10 @@ typedef struct {
     size_t window;   /* its longest: at least 1 if it has state, and else 0 */
 } tr_branch;
 
+#define TR_EACH_INSTRUCTION(instruction, branch)                       \
+    for (const tr_instruction *(instruction) = (branch)->instructions; \
+         (instruction) < (branch)->instructions + (branch)->count; (instruction)++)
+
 /* Its branches run first, then the sections and lookbacks of the same stage. */
 typedef struct {
     size_t first_branch;

@@ -38,6 +38,21 @@ bool tr_follows_orders(const tr_plan *plan, tr_program_kind kind)
            (kind != TR_PROGRAM_SUM_TILES && tr_is_large(plan, kind));
 }
 
+static void write_later_arguments(const tr_operator *op, tr_bytes *out)
+{
+    for (size_t i = 1; i < op->input_count; i++)
+        tr_bytes_printf(out, ", in%zu[i]", i);
+    for (size_t i = 0; i < op->constant_count; i++)
+        tr_bytes_printf(out, ", c%zu", i);
+    tr_bytes_printf(out, ")");
+}
+
+static void write_shortcut(const tr_operator *op, tr_bytes *out)
+{
+    tr_bytes_printf(out, "TR_SPAN_SHORTCUT(%s, %zu, (head, in0[i]", op->name, op->head_words);
+    write_later_arguments(op, out);
+}
+
 static void write_body(const tr_term *term, tr_bytes *out)
 {
     const tr_operator *op = term->op;
@@ -51,15 +66,14 @@ static void write_body(const tr_term *term, tr_bytes *out)
         tr_bytes_printf(out, "TR_SPAN_BLOCKS(%s, %zu, %zu, in0, in%zu, c0, %s", op->name,
                         op->head_words, op->ring_words((const double[]){1}), op->input_count - 1,
                         op->constant_count > 1 ? "c1" : "0");
+    else if (op->has_shortcut)
+        write_shortcut(op, out);
     else
         tr_bytes_printf(out, "TR_SPAN_%s(%s, %zu", op->ring_words ? "RING" : "RECURRENCE", op->name,
                         op->head_words);
     tr_bytes_printf(out, op->head_words ? ", TR_IF_PRESENT(i, in0[i])" : ", in0[i]");
-    for (size_t i = 1; i < op->input_count; i++)
-        tr_bytes_printf(out, ", in%zu[i]", i);
-    for (size_t i = 0; i < op->constant_count; i++)
-        tr_bytes_printf(out, ", c%zu", i);
-    tr_bytes_printf(out, ");\n");
+    write_later_arguments(op, out);
+    tr_bytes_printf(out, ";\n");
 }
 
 static void write_function(const tr_term *term, tr_bytes *out)
@@ -83,20 +97,21 @@ static void write_definitions(const tr_plan *plan, tr_program_kind kind, bool pl
     static const char *const of_gpu[TR_PROGRAM_KINDS] = {
         [TR_PROGRAM_FIRST_TILE] = "TR_FIRST_TILE\n#define TR_SPAN 16",
         [TR_PROGRAM_SERIAL] = "TR_FIRST_TILE\n#define TR_SPAN 8\n#define TR_PREFETCHES",
-        [TR_PROGRAM_LATER_TILES] = "TR_LATER_TILES\n#define TR_SPAN 8",
-        [TR_PROGRAM_LOCAL_TILES] = "TR_LATER_TILES\n#define TR_SPAN 8\n#define TR_LOCAL_STATE",
+        [TR_PROGRAM_LATER_TILES] = "TR_SPAN 8",
+        [TR_PROGRAM_LOCAL_TILES] = "TR_SPAN 8\n#define TR_LOCAL_STATE",
         [TR_PROGRAM_SUM_TILES] = "TR_SUM_TILES\n#define TR_SPAN 16"};
     bool is_cpu = kind == TR_PROGRAM_CPU;
     if (is_cpu) {
         tr_bytes_printf(out, "#define TR_SPAN %zu\n", tr_span_capacity(plan));
     } else {
-        tr_bytes_printf(out, "#define %s\n", of_gpu[kind]);
+        tr_bytes_printf(out, "#define %s\n#define TR_FIELDS %zu\n", of_gpu[kind],
+                        tr_follows_orders(plan, kind) ? 0 : plan->field_count);
         if (tr_follows_orders(plan, kind)) tr_bytes_printf(out, "#define TR_FOLLOWS_ORDERS\n");
         if (plain_blocks) tr_bytes_printf(out, "#define TR_PLAIN_BLOCK\n");
     }
     tr_bytes_printf(out, "#define TR_HEAD\n#define TR_INTERLEAVE %d\n#include \"kernels/%s.cl\"\n",
                     is_cpu ? TR_CPU_INTERLEAVE : TR_GPU_INTERLEAVE,
-                    is_cpu ? "sums_cpu" : "spans_gpu");
+                    is_cpu ? "calm_cpu" : "spans_gpu");
 }
 
 /* These two define run_branch, and differ in whether the plan is in the text. */

@@ -26,6 +26,10 @@ void tr_write_program(const tr_plan *plan, tr_program_kind kind, bool plain_bloc
 void tr_write_branch(const tr_plan *plan, tr_program_kind kind, const tr_branch *branch,
                      tr_bytes *out);
 
+/* The function calm_N of a branch that has one. It takes the calm steps from *next on. */
+bool tr_has_calm_steps(const tr_plan *plan, const tr_branch *branch);
+void tr_write_calm_steps(const tr_plan *plan, const tr_branch *branch, tr_bytes *out);
+
 /* Whether the program's `settings` are the table of kernels/orders.h. */
 bool tr_follows_orders(const tr_plan *plan, tr_program_kind kind);
 

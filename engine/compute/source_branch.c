@@ -3,6 +3,8 @@
 #include "engine/compute/numbers.h"
 #include "engine/compute/source.h"
 
+#include <stdio.h>
+
 typedef struct {
     const tr_plan *plan;
     tr_program_kind kind;
@@ -10,10 +12,6 @@ typedef struct {
     tr_bytes *out;
     bool slides; /* its exact sums use no ring */
 } writer;
-
-#define EACH_INSTRUCTION(instruction, branch)                          \
-    for (const tr_instruction *(instruction) = (branch)->instructions; \
-         (instruction) < (branch)->instructions + (branch)->count; (instruction)++)
 
 static bool is_window(const writer *w, const tr_instruction *instruction)
 {
@@ -66,7 +64,7 @@ static bool serves_only_sums(const writer *w, const tr_instruction *given)
 {
     tr_term_kind kind = w->plan->terms[given->term].kind;
     if (kind != TR_TERM_FIELD && kind != TR_TERM_UNIT) return false;
-    EACH_INSTRUCTION (user, w->branch) {
+    TR_EACH_INSTRUCTION (user, w->branch) {
         const tr_term *term = &w->plan->terms[user->term];
         for (size_t i = 0; !user->reads_column && !is_window(w, user) && i < term->input_count; i++)
             if (term->inputs[i] == given->term) return false;
@@ -102,9 +100,11 @@ static void write_passes(const writer *w)
 {
     const tr_branch *branch = w->branch;
     const tr_term *first_window = NULL;
-    EACH_INSTRUCTION (instruction, branch) {
-        if (!is_window(w, instruction)) continue;
+    TR_EACH_INSTRUCTION (instruction, branch) {
         const tr_term *term = &w->plan->terms[instruction->term];
+        if (term->kind == TR_TERM_FIELD || term->kind == TR_TERM_UNIT)
+            tr_bytes_printf(w->out, "tr_open_field(span, %u);\n", term->field);
+        if (!is_window(w, instruction)) continue;
         tr_bytes_printf(w->out, "tr_check_field(span, %u);\n", tr_field_under(w->plan, term));
         if (!first_window) first_window = term;
     }
@@ -112,7 +112,7 @@ static void write_passes(const writer *w)
                     branch->kind != TR_BRANCH_SERIAL, branch->kind == TR_BRANCH_SUMS,
                     tr_code_of_window(w->plan, branch).text,
                     first_window ? tr_code_of_state_at(w->plan, first_window).text : "0");
-    EACH_INSTRUCTION (instruction, branch)
+    TR_EACH_INSTRUCTION (instruction, branch)
         if (is_window(w, instruction)) write_window_start(w, instruction->term);
     write_loop(w, "step = span->from; step < span->end; step += TR_SPAN");
     tr_bytes_printf(w->out, "} while (%s);\n", first_window ? "tr_next_pass(span)" : "false");
@@ -123,13 +123,13 @@ static void write_sliding(writer *w)
 {
     tr_bytes_printf(w->out, "uint window = %s;\nbool slides = true;\n",
                     tr_code_of_window(w->plan, w->branch).text);
-    EACH_INSTRUCTION (instruction, w->branch)
+    TR_EACH_INSTRUCTION (instruction, w->branch)
         if (is_window(w, instruction))
             tr_bytes_printf(w->out, "slides = slides && tr_can_slide(span, %u, window);\n",
                             tr_field_under(w->plan, &w->plan->terms[instruction->term]));
     write_loop(w, "step = 0; step < (slides ? window : span->steps); step++");
     tr_bytes_printf(w->out, "if (!slides) return;\n");
-    EACH_INSTRUCTION (instruction, w->branch)
+    TR_EACH_INSTRUCTION (instruction, w->branch)
         if (is_window(w, instruction))
             tr_bytes_printf(w->out,
                             "tr_temporary sum%u TR_ALIGNED;\ntr_start_sums(span, sum%u, %s);\n",
@@ -137,7 +137,7 @@ static void write_sliding(writer *w)
                             tr_code_of_state_at(w->plan, &w->plan->terms[instruction->term]).text);
     w->slides = true;
     write_loop(w, "step = window; step < span->steps; step++");
-    EACH_INSTRUCTION (instruction, w->branch) {
+    TR_EACH_INSTRUCTION (instruction, w->branch) {
         const tr_term *term = &w->plan->terms[instruction->term];
         if (is_window(w, instruction))
             tr_bytes_printf(w->out, "tr_end_sums(span, %u, %s, %s, window);\n",
@@ -146,10 +146,27 @@ static void write_sliding(writer *w)
     }
 }
 
+static void write_with_calm(const writer *w)
+{
+    char range[128];
+    tr_bytes_printf(w->out, "bool may_calm = span->steps >= TR_LEAST_CALM_STEPS;\n");
+    TR_EACH_INSTRUCTION (instruction, w->branch)
+        if (w->plan->terms[instruction->term].kind == TR_TERM_FIELD)
+            tr_bytes_printf(w->out, "may_calm = may_calm && tr_is_complete(span, %u);\n",
+                            w->plan->terms[instruction->term].field);
+    snprintf(range, sizeof range,
+             "step = 0; step < span->steps; step++, may_calm ? calm_%td(span, settings, &step) : "
+             "(void)0",
+             w->branch - w->plan->branches);
+    write_loop(w, range);
+}
+
 void tr_write_branch(const tr_plan *plan, tr_program_kind kind, const tr_branch *branch,
                      tr_bytes *out)
 {
     writer w = {plan, kind, branch, out, .slides = kind == TR_PROGRAM_SUM_TILES};
+    bool has_calm = kind == TR_PROGRAM_CPU && tr_has_calm_steps(plan, branch);
+    if (has_calm) tr_write_calm_steps(plan, branch, out);
     tr_bytes_printf(
         out, "TR_SPAN_FUNCTION branch_%td(tr_span *span, __global const double *settings) {\n",
         branch - plan->branches);
@@ -161,6 +178,8 @@ void tr_write_branch(const tr_plan *plan, tr_program_kind kind, const tr_branch 
         write_passes(&w);
     else if (branch->kind == TR_BRANCH_SUMS)
         write_sliding(&w);
+    else if (has_calm)
+        write_with_calm(&w);
     else
         write_loop(&w, "step = 0; step < span->steps; step++");
     tr_bytes_printf(out, "}\n");

@@ -56,8 +56,7 @@ static cl_program compile(const tr_device *device, const char *text, tr_error *e
     cl_int status;
     program = clCreateProgramWithSource(device->context, 1, &text, NULL, &status);
     if (!TR_CL_OK(err, status, "create a program")) return NULL;
-    /* Some drivers print their warnings on standard error. */
-    status = clBuildProgram(program, 0, NULL, "-w", NULL, NULL);
+    status = clBuildProgram(program, 0, NULL, tr_options_of(device, text).text, NULL, NULL);
     if (status != CL_SUCCESS) {
         report_build(device, program, status, err);
         clReleaseProgram(program);

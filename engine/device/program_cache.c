@@ -35,11 +35,25 @@ static bool slot_path(const tr_device *device, XXH128_hash_t key, char path[PATH
     return true;
 }
 
-static cl_program build_binary(const tr_device *device, const char *binary, size_t length)
+tr_build_options tr_options_of(const tr_device *device, const char *source)
+{
+    static const char definition[] = "#define TR_MOST_REGISTERS ";
+    /* Some drivers print their warnings on standard error. */
+    tr_build_options options = {"-w"};
+    const char *found = device->info.is_nvidia ? strstr(source, definition) : NULL;
+    if (found)
+        snprintf(options.text, sizeof options.text, "-w -cl-nv-maxrregcount=%ld",
+                 strtol(found + strlen(definition), NULL, 10));
+    return options;
+}
+
+static cl_program build_binary(const tr_device *device, const char *options, const char *binary,
+                               size_t length)
 {
     cl_program program = clCreateProgramWithBinary(device->context, 1, &device->info.id, &length,
                                                    (const unsigned char **)&binary, NULL, NULL);
-    if (!program || clBuildProgram(program, 0, NULL, "", NULL, NULL) == CL_SUCCESS) return program;
+    if (!program || clBuildProgram(program, 0, NULL, options, NULL, NULL) == CL_SUCCESS)
+        return program;
     clReleaseProgram(program);
     return NULL;
 }
@@ -57,7 +71,7 @@ cl_program tr_program_cache_load(const tr_device *device, const char *source)
         tr_cursor_read(&in, &saved, sizeof saved);
         uint64_t checksum = tr_cursor_u64(&in);
         if (XXH128_isEqual(key, saved) && checksum == XXH3_64bits(in.at, in.left))
-            program = build_binary(device, in.at, in.left);
+            program = build_binary(device, tr_options_of(device, source).text, in.at, in.left);
     }
     tr_bytes_free(&file);
     return program;

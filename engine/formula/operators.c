@@ -1,6 +1,7 @@
 /* The list of the primitives in kernels/operators.h, and their loops for the scalar device. */
 #include "kernels/operators.h"
 #include "engine/base/memory.h"
+#include "engine/base/processor.h"
 #include "engine/formula/operator.h"
 
 /* The first constant of an operator with a ring is its window. */
@@ -59,10 +60,18 @@ static size_t three_windows(const double *constants)
     X(products, 2, 1, TR_PRODUCTS_HEAD_WORDS, three_windows) \
     X(delay, 1, 1, TR_PLACE_WORDS, one_window)
 
-/* The same for the others with state. */
+/* The same for exact sums. */
+#define EXACT_OPERATORS(X)                              \
+    X(field_sum, 2, 1, TR_EXACT_HEAD_WORDS, one_window) \
+    X(field_mean, 2, 1, TR_EXACT_HEAD_WORDS, one_window)
+
+/* For those with a shortcut, as kernels/operators/recurrences.h has it. */
+#define SHORTCUT_OPERATORS(X)                  \
+    X(smooth, 1, 2, TR_CARRY_HEAD_WORDS, NULL) \
+    X(rsi, 1, 1, TR_RSI_HEAD_WORDS, NULL)
+
+/* And for the others with state. */
 #define STATEFUL_OPERATORS(X)                             \
-    X(field_sum, 2, 1, TR_EXACT_HEAD_WORDS, one_window)   \
-    X(field_mean, 2, 1, TR_EXACT_HEAD_WORDS, one_window)  \
     X(newest_rank, 1, 1, TR_PLACE_WORDS, one_window)      \
     X(mean_distance, 2, 1, TR_PLACE_WORDS, one_window)    \
     X(quantile, 1, 2, TR_PLACE_WORDS, two_windows)        \
@@ -70,10 +79,8 @@ static size_t three_windows(const double *constants)
     X(previous, 1, 0, TR_CARRY_HEAD_WORDS, NULL)          \
     X(hold, 1, 0, TR_CARRY_HEAD_WORDS, NULL)              \
     X(bars_since, 1, 0, TR_CARRY_HEAD_WORDS, NULL)        \
-    X(smooth, 1, 2, TR_CARRY_HEAD_WORDS, NULL)            \
     X(adapt, 3, 0, TR_CARRY_HEAD_WORDS, NULL)             \
     X(fading_total, 1, 1, TR_CARRY_HEAD_WORDS, NULL)      \
-    X(rsi, 1, 1, TR_RSI_HEAD_WORDS, NULL)                 \
     X(total, 1, 0, TR_TOTAL_HEAD_WORDS, NULL)             \
     X(session_total, 3, 0, TR_SESSION_HEAD_WORDS, NULL)   \
     X(session_first, 3, 0, TR_SESSION_HEAD_WORDS, NULL)   \
@@ -112,12 +119,12 @@ static inline void copy_head(double *to, const double *from, size_t words)
 }
 
 /* The loops copy `given`, so that its pointers stay in registers across calls. */
-#define STATELESS_LOOP(name, inputs)                                \
-    static void run_##name(const tr_operator_rows *given)           \
-    {                                                               \
-        const tr_operator_rows rows = *given;                       \
-        for (size_t i = 0; i < rows.count; i++)                     \
-            rows.out[i] = tr_finite(tr_op_##name(INPUTS_##inputs)); \
+#define STATELESS_LOOP(name, inputs)                                            \
+    TR_FOR_EACH_PROCESSOR static void run_##name(const tr_operator_rows *given) \
+    {                                                                           \
+        const tr_operator_rows rows = *given;                                   \
+        for (size_t i = 0; i < rows.count; i++)                                 \
+            rows.out[i] = tr_finite(tr_op_##name(INPUTS_##inputs));             \
     }
 
 /* It steps a copy of the head, which no store to the ring can touch and registers can hold. */
@@ -138,18 +145,63 @@ static inline void copy_head(double *to, const double *from, size_t words)
         }                                                                                   \
     }
 
+static __attribute__((noinline)) double step_any_sum(double *head, tr_given in, bool averages)
+{
+    return tr_finite(
+        tr_field_window(head, (tr_word *)(head + TR_EXACT_HEAD_WORDS), in.x, in.y, in.n, averages));
+}
+
+/* Averages of fields are the commonest formulas, so their usual step goes straight through. */
+static inline __attribute__((always_inline)) void run_exact(const tr_operator_rows *given,
+                                                            bool averages)
+{
+    const tr_operator_rows rows = *given;
+    const double n = rows.constants[0];
+    size_t slot_words = far_slot_words(one_window, given);
+    for (size_t i = 0; i < rows.count; i++) {
+        double *head = rows.states[i] + rows.state_offset;
+        tr_word *ring = (tr_word *)(head + TR_EXACT_HEAD_WORDS);
+        tr_given in = {rows.inputs[0][i], rows.inputs[1][i], n, 0};
+        if (slot_words) prefetch_slot(head, ring, slot_words, given);
+        bool is_usual = !tr_undefined(in.x) && in.y > 0 &&
+                        tr_bits_of(in.y) == tr_bits_of(head[TR_EXACT_UNIT]) &&
+                        tr_bits_of(head[TR_PLACE_WRAPPED]);
+        if (__builtin_expect(!is_usual, 0)) {
+            rows.out[i] = step_any_sum(head, in, averages);
+            continue;
+        }
+        tr_place place = tr_next_place(head, (int)n);
+        place.wrapped = place.full = true;
+        rows.out[i] = tr_at_exact(head, ring, place, in, averages);
+    }
+}
+
+TR_FOR_EACH_PROCESSOR static void run_field_sum(const tr_operator_rows *rows)
+{
+    run_exact(rows, false);
+}
+
+TR_FOR_EACH_PROCESSOR static void run_field_mean(const tr_operator_rows *rows)
+{
+    run_exact(rows, true);
+}
+
 STATELESS_OPERATORS(STATELESS_LOOP)
 BLOCK_OPERATORS(STATEFUL_LOOP)
+SHORTCUT_OPERATORS(STATEFUL_LOOP)
 STATEFUL_OPERATORS(STATEFUL_LOOP)
 
-#define STATELESS_ROW(name, inputs) {#name, inputs, 0, 0, NULL, run_##name, false},
+#define STATELESS_ROW(name, inputs) {#name, inputs, 0, 0, NULL, run_##name, false, false},
 #define STATEFUL_ROW(name, inputs, constants, head_words, ring_words) \
-    {#name, inputs, constants, head_words, ring_words, run_##name, false},
+    {#name, inputs, constants, head_words, ring_words, run_##name, false, false},
 #define BLOCK_ROW(name, inputs, constants, head_words, ring_words) \
-    {#name, inputs, constants, head_words, ring_words, run_##name, true},
+    {#name, inputs, constants, head_words, ring_words, run_##name, true, false},
+#define SHORTCUT_ROW(name, inputs, constants, head_words, ring_words) \
+    {#name, inputs, constants, head_words, ring_words, run_##name, false, true},
 
 static const tr_operator operators[] = {
-    STATELESS_OPERATORS(STATELESS_ROW) BLOCK_OPERATORS(BLOCK_ROW) STATEFUL_OPERATORS(STATEFUL_ROW)};
+    STATELESS_OPERATORS(STATELESS_ROW) BLOCK_OPERATORS(BLOCK_ROW) EXACT_OPERATORS(STATEFUL_ROW)
+        SHORTCUT_OPERATORS(SHORTCUT_ROW) STATEFUL_OPERATORS(STATEFUL_ROW)};
 
 const tr_operator *tr_operator_find(const char *name, size_t length)
 {

@@ -31,7 +31,7 @@ enum { TR_TILED = 5, TR_SIZE_CLASSES };
 typedef struct {
     size_t first; /* of its ranges */
     size_t count;
-    cl_kernel rank;
+    cl_kernel rank[2]; /* the second is for the usual jobs alone */
 } tr_size_class;
 
 /* For GPUs. */

@@ -1,19 +1,11 @@
 /* Cross-sections on the scalar device and on CPUs, where one thread does a whole time. */
 #include "engine/base/memory.h"
+#include "engine/base/processor.h"
 #include "engine/section/state.h"
 #include "kernels/section/aggregate.h"
 #include "kernels/section/rank_serial.h"
 
 #include <stdlib.h>
-
-/* Builds a function for the widest vectors that the processor turns out to have. */
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && \
-    !defined(__SANITIZE_THREAD__)
-#define TR_FOR_EACH_PROCESSOR \
-    __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#else
-#define TR_FOR_EACH_PROCESSOR
-#endif
 
 enum { STRETCHES_PER_CORE = 4 };
 

@@ -11,12 +11,14 @@ enum { MOST_TREES = 16 };
 typedef struct {
     size_t group;
     size_t items;
+    bool is_usual; /* as kernels/section/rank_group.cl has it */
 } work_shape;
 
 /* The last class is the tiles, which have the largest shape that the device holds. */
 static work_shape class_shape(const tr_device *device, size_t size_class)
 {
-    static const work_shape shapes[] = {{32, 4}, {64, 8}, {128, 8}, {256, 8}, {512, 8}};
+    static const work_shape shapes[] = {
+        {32, 4, false}, {64, 8, false}, {128, 8, false}, {256, 8, false}, {512, 8, false}};
     return shapes[tr_min_size(size_class, TR_COUNT(shapes) - 1 - !tr_is_roomy(device))];
 }
 
@@ -106,10 +108,11 @@ static bool open_kernel(tr_sections *sections, const char *file, const char *nam
                         cl_kernel *kernel, tr_error *err)
 {
     if (*kernel) return true;
-    char source[128];
+    char source[160];
     snprintf(source, sizeof source,
-             "#define TR_GROUP %zu\n#define TR_ITEMS %zu\n#include \"kernels/section/%s.cl\"\n",
-             shape.group, shape.items, file);
+             "#define TR_GROUP %zu\n#define TR_ITEMS %zu\n#define TR_USUAL %d\n"
+             "#include \"kernels/section/%s.cl\"\n",
+             shape.group, shape.items, shape.is_usual, file);
     return tr_kernel_open(sections->stream->device, source, name, kernel, err);
 }
 
@@ -126,9 +129,13 @@ static bool rank_class(tr_sections *sections, tr_buffer *columns, const tr_job_l
     if (ranges->count == 0) return true;
     work_shape shape = class_shape(sections->stream->device, size_class);
     tr_buffer trees = size_class == TR_TILED ? teams->trees : (tr_buffer){0};
-    return open_kernel(sections, "rank_group", "rank_ranges", shape, &ranges->rank, err) &&
-           TR_LAUNCH(sections->stream, ranges->rank, group_grid(ranges->count, shape, jobs->count),
-                     err, TR_BUFFER(columns), TR_BATCH(jobs), TR_BUFFER(&teams->device_ranges),
+    shape.is_usual = size_class != TR_TILED;
+    for (size_t i = 0; i < jobs->count; i++)
+        shape.is_usual &= jobs->batch.jobs[i].kind <= TR_SECTION_RANK_MAX;
+    cl_kernel *kernel = &ranges->rank[shape.is_usual];
+    return open_kernel(sections, "rank_group", "rank_ranges", shape, kernel, err) &&
+           TR_LAUNCH(sections->stream, *kernel, group_grid(ranges->count, shape, jobs->count), err,
+                     TR_BUFFER(columns), TR_BATCH(jobs), TR_BUFFER(&teams->device_ranges),
                      TR_U32(ranges->first), TR_BUFFER(&trees));
 }
 
@@ -240,7 +247,7 @@ bool tr_teams_aggregate(tr_sections *sections, tr_buffer *columns, const tr_job_
                         tr_error *err)
 {
     bool is_wide = sections->row_count > 256 * sections->time_count || sections->longest > 1 << 15;
-    work_shape shape = {is_wide ? 256 : 32, 1};
+    work_shape shape = {is_wide ? 256 : 32, 1, false};
     cl_kernel *kernel = &sections->teams.aggregate[is_wide];
     return tr_sections_upload_offsets(sections, err) &&
            open_kernel(sections, "aggregate_group", "aggregate_sections", shape, kernel, err) &&
@@ -252,7 +259,8 @@ bool tr_teams_aggregate(tr_sections *sections, tr_buffer *columns, const tr_job_
 void tr_teams_free(tr_teams *teams)
 {
     for (size_t size_class = 0; size_class < TR_SIZE_CLASSES; size_class++)
-        tr_kernel_close(teams->classes[size_class].rank);
+        for (size_t is_usual = 0; is_usual < 2; is_usual++)
+            tr_kernel_close(teams->classes[size_class].rank[is_usual]);
     tr_kernel_close(teams->search);
     tr_kernel_close(teams->pack);
     tr_kernel_close(teams->flag);

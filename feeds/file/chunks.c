@@ -1,24 +1,25 @@
 #include "feeds/file/chunks.h"
 
 #include "engine/base/memory.h"
+#include "feeds/file/digesting.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
 enum {
-    SLOTS_A_THREAD = 4,
-    /* Fewer threads do not parse as fast as one builds bars, so digests would only add work. */
-    DIGESTING_THREADS = 4,
     CHUNK_BYTES = 512 << 10,
-    /* Long enough for several ticks of each of thousands of symbols. */
-    DIGESTED_CHUNK_BYTES = 4 << 20
+    SLOTS_A_THREAD = 4,
+    /* Fewer do not parse as fast as one builds bars, so digests would only add work. */
+    DIGESTING_THREADS = 4,
+    DIGESTS_A_THREAD = 2,
+    LEAST_CHUNKS_A_DIGESTED_FILE = 8,
+    /* Several bars of thousands of symbols, of which only two need merging. */
+    DIGESTED_CHUNK_BYTES = 8 << 20,
+    ALL_DIGESTED_BYTES = 256 << 20
 };
 
 typedef struct {
     tr_chunk chunk;
-    uint64_t offset;
-    size_t length; /* still to be read from a plain file */
-    bool is_first;
     bool is_ready;
     bool failed;
     tr_error err;
@@ -26,7 +27,7 @@ typedef struct {
 
 typedef struct {
     tr_chunks *chunks;
-    tr_parser *parser;
+    tr_digester digester; /* has its parser */
     pthread_t thread;
 } worker;
 
@@ -34,7 +35,6 @@ struct tr_chunks {
     const tr_table *tables;
     size_t table_count;
     size_t chunk_bytes;
-    const tr_input_reader *reader;
     bool digests;
     slot *slots;
     size_t slot_count;
@@ -60,7 +60,7 @@ static bool cut_stream(tr_chunks *chunks, slot *into)
 {
     tr_chunk *chunk = &into->chunk;
     const tr_format *format = chunk->table->format;
-    if (into->is_first &&
+    if (into->chunk.is_first &&
         (!(chunks->text = tr_text_open(chunk->table->file, &format->coding, &into->err)) ||
          !tr_text_skip(chunks->text, format->data_offset, &into->err)))
         return false;
@@ -76,9 +76,10 @@ static bool cut_stream(tr_chunks *chunks, slot *into)
 static void cut_plain(const tr_chunks *chunks, slot *into)
 {
     uint64_t bytes = into->chunk.table->file->bytes;
-    into->offset = tr_min_size(into->chunk.table->format->data_offset + chunks->offset, bytes);
-    into->length = tr_min_size(chunks->chunk_bytes, bytes - into->offset);
-    into->chunk.file_position = into->offset + into->length;
+    into->chunk.offset =
+        tr_min_size(into->chunk.table->format->data_offset + chunks->offset, bytes);
+    into->chunk.length = tr_min_size(chunks->chunk_bytes, bytes - into->chunk.offset);
+    into->chunk.file_position = into->chunk.offset + into->chunk.length;
     into->chunk.is_last = into->chunk.file_position == bytes;
 }
 
@@ -98,7 +99,7 @@ static slot *cut(tr_chunks *chunks)
 {
     slot *into = &chunks->slots[chunks->cut_count++ % chunks->slot_count];
     into->chunk.table = &chunks->tables[chunks->table];
-    into->is_first = chunks->offset == 0;
+    into->chunk.is_first = chunks->offset == 0;
     into->is_ready = into->failed = false;
     tr_bytes_clear(&into->chunk.text);
     if (is_plain(into->chunk.table)) {
@@ -117,41 +118,55 @@ static slot *cut(tr_chunks *chunks)
     return into;
 }
 
-static bool load_plain(slot *into)
+bool tr_file_load(const tr_file *file, uint64_t offset, size_t length, tr_bytes *text,
+                  tr_error *err)
 {
-    tr_chunk *chunk = &into->chunk;
-    char *room = tr_bytes_extend(&chunk->text, into->length);
+    tr_bytes_clear(text);
+    char *room = tr_bytes_extend(text, length);
     size_t got;
-    if (!room) return tr_fail_memory(&into->err);
-    return tr_file_read(chunk->table->file, into->offset, room, into->length, &got, &into->err) &&
-           (got == into->length ||
-            tr_fail(&into->err, "the file shrank while it was being read")) &&
-           tr_pad(&chunk->text, &into->err);
+    if (!room) return tr_fail_memory(err);
+    return tr_file_read(file, offset, room, length, &got, err) &&
+           (got == length || tr_fail(err, "the file shrank while it was being read")) &&
+           tr_pad(text, err);
+}
+
+bool tr_chunk_find_begin(tr_chunk *chunk, const tr_bytes *text)
+{
+    const char *feed = memchr(text->data, '\n', text->length);
+    chunk->begin = chunk->is_first || !feed ? 0 : (size_t)(feed - text->data) + 1;
+    return chunk->is_first || feed;
 }
 
 /* A parse that fails here is repeated by the caller, who knows the line. */
-static void parse(slot *into, tr_parser *parser)
+static void parse(tr_chunk *chunk, tr_parser *parser)
 {
-    tr_chunk *chunk = &into->chunk;
-    const char *feed = memchr(chunk->text.data, '\n', chunk->text.length);
-    chunk->begin = into->is_first || !feed ? 0 : (size_t)(feed - chunk->text.data) + 1;
+    tr_error ignored;
+    bool can_start = tr_chunk_find_begin(chunk, &chunk->text);
     tr_cell text = {chunk->text.data + chunk->begin, chunk->text.length - chunk->begin};
     chunk->is_parsed =
-        (into->is_first || feed) && !tr_needs_one_parser(chunk->table->format) &&
-        tr_parse(parser, chunk->table->format, text, chunk->is_last, &chunk->parsed, &into->err);
+        can_start && !tr_needs_one_parser(chunk->table->format) &&
+        tr_parse(parser, chunk->table->format, text, chunk->is_last, &chunk->parsed, &ignored);
+}
+
+static void work_on(worker *self, slot *into)
+{
+    tr_chunk *chunk = &into->chunk;
+    bool is_unread = is_plain(chunk->table);
+    chunk->is_parsed = chunk->is_digested =
+        self->chunks->digests && tr_digest_chunk(&self->digester, chunk);
+    if (chunk->is_digested) return;
+    if (is_unread)
+        into->failed = !tr_file_load(chunk->table->file, chunk->offset, chunk->length, &chunk->text,
+                                     &into->err);
+    if (!into->failed) parse(chunk, self->digester.parser);
 }
 
 /* Called with the lock held, when a chunk may be cut. */
-static void do_one_chunk(tr_chunks *chunks, tr_parser *parser)
+static void do_one_chunk(tr_chunks *chunks, worker *self)
 {
     slot *into = cut(chunks);
     pthread_mutex_unlock(&chunks->lock);
-    if (is_plain(into->chunk.table)) into->failed = !load_plain(into);
-    if (!into->failed) parse(into, parser);
-    if (!into->failed && into->chunk.is_parsed && chunks->digests)
-        into->failed =
-            !tr_digest_make(&into->chunk.digest, &chunks->reader->digest_rule,
-                            chunks->reader->layout, &into->chunk.parsed.rows, &into->err);
+    work_on(self, into);
     pthread_mutex_lock(&chunks->lock);
     into->is_ready = true;
     pthread_cond_signal(&chunks->has_result);
@@ -164,7 +179,7 @@ static void *work(void *argument)
     pthread_mutex_lock(&chunks->lock);
     while (!chunks->all_cut) {
         if (may_cut(chunks))
-            do_one_chunk(chunks, self->parser);
+            do_one_chunk(chunks, self);
         else
             pthread_cond_wait(&chunks->can_cut, &chunks->lock);
     }
@@ -183,7 +198,7 @@ bool tr_chunks_next(tr_chunks *chunks, tr_chunk **chunk, tr_error *err)
         chunks->is_lent = is_cut && next->is_ready;
         if (chunks->is_lent || (!is_cut && chunks->all_cut)) break;
         if (may_cut(chunks))
-            do_one_chunk(chunks, chunks->workers[0].parser);
+            do_one_chunk(chunks, chunks->workers);
         else
             pthread_cond_wait(&chunks->has_result, &chunks->lock);
     }
@@ -196,11 +211,12 @@ bool tr_chunks_next(tr_chunks *chunks, tr_chunk **chunk, tr_error *err)
 }
 
 static bool start_workers(tr_chunks *chunks, size_t count, const tr_reading *reading,
-                          const tr_layout *wanted, tr_error *err)
+                          const tr_input_reader *reader, tr_error *err)
 {
     for (size_t i = 0; i < count; i++) {
-        chunks->workers[i].chunks = chunks;
-        if (!(chunks->workers[i].parser = tr_parser_new(reading, wanted, err))) return false;
+        tr_parser *parser = tr_parser_new(reading, reader->layout, err);
+        chunks->workers[i] = (worker){chunks, .digester = {parser, reading, .reader = reader}};
+        if (!parser) return false;
     }
     /* The work gets done with however many threads the system allows. */
     for (worker *next = chunks->workers + 1; next < chunks->workers + count;
@@ -209,22 +225,28 @@ static bool start_workers(tr_chunks *chunks, size_t count, const tr_reading *rea
     return true;
 }
 
+/* As long as can be, while the threads finish together and the slots' memory has a bound. */
+static size_t digested_bytes(uint64_t bytes, size_t slot_count)
+{
+    size_t share = tr_min_size(bytes / 4, ALL_DIGESTED_BYTES) / slot_count;
+    return tr_max_size(CHUNK_BYTES, tr_min_size(share, DIGESTED_CHUNK_BYTES));
+}
+
 tr_chunks *tr_chunks_start(const tr_table *tables, size_t table_count, const tr_reading *reading,
                            const tr_input_reader *reader, tr_error *err)
 {
     uint64_t bytes = 0;
-    for (size_t i = 0; i < table_count; i++)
+    bool all_plain = true;
+    for (size_t i = 0; i < table_count; i++) {
         bytes += tables[i].format->estimated_bytes;
+        all_plain &= is_plain(&tables[i]);
+    }
     size_t chunk_bytes = reading->chunk_bytes ? reading->chunk_bytes : CHUNK_BYTES;
     size_t threads = tr_min_size(reading->threads, bytes / chunk_bytes + 1);
-    size_t slot_count = threads <= 1 ? 1 : threads * SLOTS_A_THREAD;
-    bool digests = reader->digest_rule.schedule.unit != TR_BAR_NONE && threads >= DIGESTING_THREADS;
-    if (digests && !reading->chunk_bytes) {
-        slot_count /= 2;
-        /* Fresh memory is slow, so each slot is to be used many times. */
-        chunk_bytes =
-            tr_max_size(CHUNK_BYTES, tr_min_size(DIGESTED_CHUNK_BYTES, bytes / slot_count / 16));
-    }
+    bool digests = reader->on_digest && all_plain && threads >= DIGESTING_THREADS &&
+                   bytes / table_count >= LEAST_CHUNKS_A_DIGESTED_FILE * chunk_bytes;
+    size_t slot_count = threads <= 1 ? 1 : threads * (digests ? DIGESTS_A_THREAD : SLOTS_A_THREAD);
+    if (digests && !reading->chunk_bytes) chunk_bytes = digested_bytes(bytes, slot_count);
     tr_chunks *chunks = calloc(1, sizeof *chunks);
     if (!chunks || !(chunks->slots = calloc(slot_count, sizeof *chunks->slots))) {
         free(chunks);
@@ -234,14 +256,13 @@ tr_chunks *tr_chunks_start(const tr_table *tables, size_t table_count, const tr_
     chunks->tables = tables;
     chunks->table_count = table_count;
     chunks->chunk_bytes = chunk_bytes;
-    chunks->reader = reader;
     chunks->digests = digests;
     chunks->slot_count = slot_count;
     chunks->all_cut = table_count == 0;
     pthread_mutex_init(&chunks->lock, NULL);
     pthread_cond_init(&chunks->can_cut, NULL);
     pthread_cond_init(&chunks->has_result, NULL);
-    if (start_workers(chunks, threads, reading, reader->layout, err)) return chunks;
+    if (start_workers(chunks, threads, reading, reader, err)) return chunks;
     tr_chunks_stop(chunks);
     return NULL;
 }
@@ -255,8 +276,10 @@ void tr_chunks_stop(tr_chunks *chunks)
     pthread_mutex_unlock(&chunks->lock);
     for (size_t i = 1; i <= chunks->started; i++)
         pthread_join(chunks->workers[i].thread, NULL);
-    for (size_t i = 0; i < TR_MAX_THREADS; i++)
-        tr_parser_free(chunks->workers[i].parser);
+    for (size_t i = 0; i < TR_MAX_THREADS; i++) {
+        tr_parser_free(chunks->workers[i].digester.parser);
+        tr_digester_free(&chunks->workers[i].digester);
+    }
     for (size_t i = 0; i < chunks->slot_count; i++) {
         tr_bytes_free(&chunks->slots[i].chunk.text);
         tr_parsed_free(&chunks->slots[i].chunk.parsed);

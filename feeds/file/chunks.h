@@ -14,14 +14,24 @@ typedef struct {
 
 typedef struct {
     const tr_table *table;
-    tr_bytes text; /* padded */
-    bool is_last;  /* of its file */
+    uint64_t offset; /* and length, in a plain file */
+    size_t length;
+    tr_bytes text;          /* padded */
+    bool is_first, is_last; /* of its file */
     uint64_t file_position;
     size_t begin; /* where the parse starts */
     bool is_parsed;
     tr_parsed parsed;
+    bool is_digested; /* then the digest stands for the parsed rows, and their text is left out */
     tr_digest digest;
 } tr_chunk;
+
+/* Sets `begin` from the start of its text. Says whether a parse can start there. */
+bool tr_chunk_find_begin(tr_chunk *chunk, const tr_bytes *text);
+
+/* Replaces padded text with that much of a plain file. */
+bool tr_file_load(const tr_file *file, uint64_t offset, size_t length, tr_bytes *text,
+                  tr_error *err);
 
 typedef struct tr_chunks tr_chunks;
 

@@ -12,7 +12,7 @@ typedef enum {
     CAUTIOUS,  /* rows wait, and have been in order */
     STREAMING, /* rows are given as they come */
     SORTING,   /* all rows wait */
-    MISLED,    /* rows were given, and then disorder showed */
+    MISLED,    /* rows were given or digested, and then disorder showed */
 } stage;
 
 typedef struct {
@@ -20,6 +20,7 @@ typedef struct {
     const tr_input_reader *reader;
     tr_row_sort *sort;
     stage stage;
+    bool digests;
     int64_t last_ns;
 } pass;
 
@@ -151,23 +152,41 @@ static bool give(void *context, const tr_rows *rows, tr_error *err)
            self->reader->on_rows(self->reader->context, rows, err);
 }
 
+static bool meet_disorder(pass *self, tr_error *err)
+{
+    self->input->was_sorted = true;
+    self->stage = self->stage == STREAMING || self->digests ? MISLED : SORTING;
+    return self->stage != MISLED || tr_fail(err, "the rows are out of time order");
+}
+
 static bool take(void *context, const tr_rows *rows, tr_error *err)
 {
     pass *self = context;
     tr_input *input = self->input;
     if (rows->count == 0) return true;
     input->rows_read += rows->count;
-    if (!input->was_sorted && !tr_rows_in_order(rows, self->last_ns)) {
-        input->was_sorted = true;
-        self->stage = self->stage == STREAMING ? MISLED : SORTING;
-        if (self->stage == MISLED) return tr_fail(err, "the rows are out of time order");
-    }
+    if (!input->was_sorted && !tr_rows_in_order(rows, self->last_ns) && !meet_disorder(self, err))
+        return false;
     self->last_ns = rows->time_ns[rows->count - 1];
     if (self->stage == STREAMING) return give(self, rows, err);
     if (!tr_row_sort_add(self->sort, rows, err)) return false;
     if (self->stage == SORTING || input->rows_read < CAUTIOUS_ROWS) return true;
     self->stage = STREAMING;
     return tr_row_sort_drain(self->sort, give, self, err);
+}
+
+static bool take_digest(void *context, const tr_digest *digest, tr_error *err)
+{
+    pass *self = context;
+    tr_input *input = self->input;
+    if (digest->first_ns < self->last_ns) return meet_disorder(self, err);
+    if (self->stage == CAUTIOUS && !tr_row_sort_drain(self->sort, give, self, err)) return false;
+    self->stage = STREAMING;
+    self->last_ns = digest->last_ns;
+    input->rows_read += digest->tick_count;
+    input->rows_given += digest->tick_count;
+    return tr_jumps_merge(&input->jumps, &input->reading, digest, err) &&
+           self->reader->on_digest(self->reader->context, digest, err);
 }
 
 static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)
@@ -182,8 +201,12 @@ static bool read_parts(pass *self, tr_table *tables, tr_error *err)
     tr_input *input = self->input;
     tr_input_reader inner = {self->reader->layout, .on_rows = take, .on_bad_row = take_bad_row,
                              .context = self};
-    /* Adjusting and sorting make new rows. */
-    if (!input->splits && self->stage != SORTING) inner.digest_rule = self->reader->digest_rule;
+    /* Adjusting and sorting need every row. */
+    self->digests = self->reader->on_digest &&
+                    self->reader->bar_rule.schedule.unit != TR_BAR_NONE && !input->splits &&
+                    self->stage == CAUTIOUS;
+    inner.on_digest = self->digests ? take_digest : NULL;
+    inner.bar_rule = self->reader->bar_rule;
     input->counts = (tr_table_counts){0};
     input->twice_told = (tr_counted){0};
     input->rows_read = input->rows_given = 0;
@@ -211,6 +234,7 @@ static bool read_in_order(pass *self, tr_table *tables, tr_error *err)
     if (!read_parts(self, tables, err)) {
         if (self->stage != MISLED || !may_restart || !reader->on_restart(reader->context, err))
             return false;
+        tr_row_sort_clear(self->sort);
         free(input->jumps.last);
         input->jumps = (tr_jumps){0};
         self->stage = SORTING;

@@ -34,6 +34,12 @@ void tr_parser_free(tr_parser *parser)
     free(parser);
 }
 
+void tr_parsed_clear(tr_parsed *parsed)
+{
+    *parsed = (tr_parsed){parsed->rows, .odd = parsed->odd, .odd_capacity = parsed->odd_capacity};
+    parsed->rows.count = 0;
+}
+
 void tr_parsed_free(tr_parsed *parsed)
 {
     tr_rows_free(&parsed->rows);
@@ -115,9 +121,7 @@ bool tr_parse(tr_parser *parser, const tr_format *format, tr_cell text, bool fin
 {
     tr_fault fault;
     fault.is_fatal = false;
-    *out = (tr_parsed){out->rows, .odd = out->odd, .odd_capacity = out->odd_capacity};
-    out->rows.count = 0;
-    out->rows.digest = NULL;
+    tr_parsed_clear(out);
     out->rows.field_count = parser->wanted->field_count;
     if (!tr_parser_bind(parser, format, err) ||
         !tr_splitter_start(&parser->splitter, text.length, err))

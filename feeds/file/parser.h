@@ -26,6 +26,8 @@ typedef struct {
     size_t odd_capacity;
 } tr_parsed;
 
+/* Keeps its memory. */
+void tr_parsed_clear(tr_parsed *parsed);
 void tr_parsed_free(tr_parsed *parsed);
 
 typedef struct tr_parser tr_parser;

@@ -31,6 +31,14 @@ struct tr_row_sort {
     size_t run_capacity;
 };
 
+bool tr_rows_in_order(const tr_rows *rows, int64_t after)
+{
+    bool falls = rows->count && rows->time_ns[0] < after;
+    for (size_t i = 1; i < rows->count; i++)
+        falls |= rows->time_ns[i] < rows->time_ns[i - 1];
+    return !falls;
+}
+
 static size_t row_bytes(const tr_rows *rows)
 {
     return sizeof *rows->time_ns + sizeof *rows->symbol + rows->field_count * sizeof *rows->values;
@@ -56,6 +64,12 @@ static void forget_runs(tr_row_sort *sort)
     while (sort->run_count)
         tr_rows_free(&sort->runs[--sort->run_count].rows);
     tr_scratch_close(&sort->scratch);
+}
+
+void tr_row_sort_clear(tr_row_sort *sort)
+{
+    forget_runs(sort);
+    sort->rows.count = 0;
 }
 
 void tr_row_sort_free(tr_row_sort *sort)

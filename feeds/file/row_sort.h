@@ -12,7 +12,12 @@ void tr_row_sort_free(tr_row_sort *sort);
 
 bool tr_row_sort_add(tr_row_sort *sort, const tr_rows *rows, tr_error *err);
 
+void tr_row_sort_clear(tr_row_sort *sort);
+
 /* Gives all the rows, which leaves it empty. */
 bool tr_row_sort_drain(tr_row_sort *sort, tr_rows_fn *on_rows, void *context, tr_error *err);
+
+/* Whether no time is before `after` or before the one ahead of it. */
+bool tr_rows_in_order(const tr_rows *rows, int64_t after);
 
 #endif

@@ -7,7 +7,6 @@
 
 enum { MOST_OLD_SHARES = 1000 };
 
-#define SHORTEST_BREAK_NS (TR_DAY_NS / 6)
 #define JUMP_TOLERANCE 0.06
 
 typedef struct {
@@ -221,35 +220,22 @@ static int split_ratio(double before, double after)
     return 0;
 }
 
-static void check_jump(tr_jumps *jumps, const tr_reading *reading, uint32_t symbol,
-                       tr_timed_value next)
+static void check_jump(tr_jumps *jumps, const tr_reading *reading, tr_resumption gap)
 {
-    double before = tr_value_double(jumps->last[symbol].value), after = tr_value_double(next.value);
+    double before = tr_value_double(gap.before.close), after = tr_value_double(gap.after.close);
     int ratio = split_ratio(before, after);
     if (!ratio) return;
     char date[TR_TIME_TEXT_BYTES];
-    tr_time_text(reading->calendar, true, next.time_ns, date);
+    tr_time_text(reading->calendar, true, gap.after.time_ns, date);
     tr_count(&jumps->found, 1, "%s on %s, from %.8g to %.8g, as if %d for %d",
-             tr_show_cell(tr_cell_of(tr_symbols_name(reading->symbols, symbol))).text, date, before,
-             after, before > after ? ratio : 1, before > after ? 1 : ratio);
+             tr_show_cell(tr_cell_of(tr_symbols_name(reading->symbols, gap.symbol))).text, date,
+             before, after, before > after ? ratio : 1, before > after ? 1 : ratio);
 }
 
 /* Splits happen while the market is shut. */
-static inline bool follows_a_break(tr_timed_value last, int64_t time_ns)
+static inline bool may_hide_a_split(tr_resumption gap)
 {
-    return (uint64_t)time_ns - (uint64_t)last.time_ns >= SHORTEST_BREAK_NS && last.value;
-}
-
-static void watch_digest(tr_jumps *jumps, const tr_reading *reading, const tr_digest *digest)
-{
-    _Static_assert(TR_PART_SPAN_NS <= SHORTEST_BREAK_NS, "no break lies inside a part");
-    for (size_t part = 0; part < digest->part_count; part++) {
-        const tr_candle_ends *ends = tr_candles_ends(digest->parts, part);
-        uint32_t symbol = digest->symbols[part];
-        if (follows_a_break(jumps->last[symbol], ends->open.time_ns))
-            check_jump(jumps, reading, symbol, ends->open);
-        jumps->last[symbol] = ends->close;
-    }
+    return tr_is_break(gap.before.time_ns, gap.after.time_ns) && gap.before.close;
 }
 
 bool tr_jumps_watch(tr_jumps *jumps, const tr_reading *reading, const tr_layout *layout,
@@ -259,18 +245,28 @@ bool tr_jumps_watch(tr_jumps *jumps, const tr_reading *reading, const tr_layout 
     if (close < 0) return true;
     if (!TR_GROW(jumps->last, jumps->capacity, tr_symbols_count(reading->symbols), err))
         return false;
-    if (rows->digest && tr_layout_find(layout, "open") < 0) {
-        watch_digest(jumps, reading, rows->digest);
-        return true;
-    }
     const tr_rows view = *rows;
-    tr_timed_value *last = jumps->last;
+    tr_last_tick *last = jumps->last;
     for (size_t row = 0; row < view.count; row++) {
         uint32_t symbol = view.symbol[row];
-        tr_timed_value now = {view.time_ns[row],
-                              view.values[row * view.field_count + (size_t)close]};
-        if (follows_a_break(last[symbol], now.time_ns)) check_jump(jumps, reading, symbol, now);
+        tr_last_tick now = {view.time_ns[row], view.values[row * view.field_count + (size_t)close]};
+        tr_resumption gap = {symbol, last[symbol], now};
+        if (may_hide_a_split(gap)) check_jump(jumps, reading, gap);
         last[symbol] = now;
     }
+    return true;
+}
+
+bool tr_jumps_merge(tr_jumps *jumps, const tr_reading *reading, const tr_digest *digest,
+                    tr_error *err)
+{
+    if (!TR_GROW(jumps->last, jumps->capacity, digest->symbol_count, err)) return false;
+    for (size_t i = 0; i < digest->resumption_count; i++) {
+        tr_resumption gap = digest->resumptions[i];
+        if (!gap.before.close) gap.before = jumps->last[gap.symbol];
+        if (may_hide_a_split(gap)) check_jump(jumps, reading, gap);
+    }
+    for (size_t symbol = 0; symbol < digest->symbol_count; symbol++)
+        if (digest->last[symbol].close) jumps->last[symbol] = digest->last[symbol];
     return true;
 }

@@ -21,7 +21,7 @@ bool tr_splits_report(const tr_splits *splits, tr_notes *notes, tr_error *err);
 
 /* Start zeroed, and free `last`. */
 typedef struct {
-    tr_timed_value *last; /* each symbol's close, which is 0 until there is one */
+    tr_last_tick *last; /* by symbol */
     size_t capacity;
     tr_counted found;
 } tr_jumps;
@@ -29,5 +29,7 @@ typedef struct {
 /* Takes rows in time order. */
 bool tr_jumps_watch(tr_jumps *jumps, const tr_reading *reading, const tr_layout *layout,
                     const tr_rows *rows, tr_error *err);
+bool tr_jumps_merge(tr_jumps *jumps, const tr_reading *reading, const tr_digest *digest,
+                    tr_error *err);
 
 #endif

@@ -129,24 +129,36 @@ static bool end_file(joiner *self, tr_error *err)
     return true;
 }
 
+static bool take_parsed(joiner *self, tr_chunk *chunk, tr_error *err)
+{
+    size_t end = chunk->begin + chunk->parsed.length;
+    tr_bytes_add(&self->carried, chunk->text.data + end, chunk->text.length - end);
+    return tr_bytes_ok(&self->carried, err) &&
+           deliver(self, chunk->text.data + chunk->begin, &chunk->parsed, err) &&
+           (!chunk->is_digested || chunk->digest.tick_count == 0 ||
+            self->reader->on_digest(self->reader->context, &chunk->digest, err));
+}
+
+static bool parse_again(joiner *self, tr_chunk *chunk, tr_error *err)
+{
+    if (chunk->is_digested &&
+        !tr_file_load(chunk->table->file, chunk->offset, chunk->length, &chunk->text, err))
+        return tr_wrap(err, "%s", file_name(self).text);
+    return absorb(self, chunk->text.data + chunk->begin, chunk->text.length - chunk->begin,
+                  chunk->is_last, err);
+}
+
 static bool join(joiner *self, tr_chunk *chunk, tr_error *err)
 {
-    const char *text = chunk->text.data + chunk->begin;
-    size_t length = chunk->text.length - chunk->begin;
     if (self->table != chunk->table) {
         self->table = chunk->table;
         self->line = chunk->table->format->data_line;
         self->records = 0;
     }
     if (!absorb(self, chunk->text.data, chunk->begin, false, err)) return false;
-    if (chunk->is_parsed && self->carried.length == 0) {
-        tr_bytes_add(&self->carried, text + chunk->parsed.length, length - chunk->parsed.length);
-        if (!tr_bytes_ok(&self->carried, err) || !deliver(self, text, &chunk->parsed, err))
-            return false;
-    } else if (!absorb(self, text, length, chunk->is_last, err)) {
-        return false;
-    }
-    return !chunk->is_last || end_file(self, err);
+    bool guessed_right = chunk->is_parsed && self->carried.length == 0;
+    return (guessed_right ? take_parsed : parse_again)(self, chunk, err) &&
+           (!chunk->is_last || end_file(self, err));
 }
 
 static bool join_all(joiner *self, tr_chunks *chunks, tr_error *err)

@@ -15,7 +15,7 @@ typedef struct {
     tr_counted footers;
 } tr_table_counts;
 
-/* Uses the reader's layout, on_rows, on_bad_row and digest_rule. */
+/* Uses neither the reader's device nor its on_restart. */
 bool tr_tables_read(const tr_table *tables, size_t table_count, const tr_reading *reading,
                     const tr_input_reader *reader, tr_table_counts *counts, tr_error *err);
 

@@ -38,6 +38,15 @@ static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
                                 err);
 }
 
+static bool take_digest(void *context, const tr_digest *digest, tr_error *err)
+{
+    importer *job = context;
+    job->summary->rows_read += digest->tick_count;
+    return tr_bars_merge(job->bars, digest, err) &&
+           tr_job_tell_progress(job->hooks, job->summary->rows_read, tr_input_progress(job->input),
+                                err);
+}
+
 static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)
 {
     const importer *job = context;
@@ -159,7 +168,8 @@ bool tr_import(const tr_settings *settings, const tr_job_hooks *hooks, tr_import
                                                .on_restart = start,
                                                .on_bad_row = take_bad_row,
                                                .context = &job,
-                                               .digest_rule = tr_bars_digest_rule(job.bars)},
+                                               .on_digest = take_digest,
+                                               .bar_rule = tr_bars_rule(job.bars)},
                             err) &&
               tr_bars_close(job.bars, INT64_MAX, err) && tr_history_finish(&job.merge, err) &&
               publish(&job, err);

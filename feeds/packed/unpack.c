@@ -1,4 +1,5 @@
 #include "engine/base/memory.h"
+#include "engine/base/processor.h"
 #include "feeds/packed/block.h"
 
 #include <stdlib.h>
@@ -119,7 +120,8 @@ static tr_value wide_value(const char *at)
 
 /* tr_value_from_decimal, four at a time and with no branch. Multiplying by the inverse of 5 and
  * rotating divides a multiple of 10 by 10, and makes any other number larger than 2^32 / 10. */
-static void decimal_values(int4 digits, int4 scale, int most_scale, tr_value out[TR_PACKED_QUAD])
+static inline __attribute__((always_inline)) void
+decimal_values(int4 digits, int4 scale, int most_scale, tr_value out[TR_PACKED_QUAD])
 {
     int4 undefined = digits == INT32_MIN;
     int4 negative = digits >> 31;
@@ -138,6 +140,7 @@ static void decimal_values(int4 digits, int4 scale, int most_scale, tr_value out
     memcpy(out, halves, sizeof halves);
 }
 
+TR_FOR_EACH_PROCESSOR
 static bool read_quad(unpacker *u, size_t field, const uint32_t *row_at, size_t slot_count,
                       tr_error *err)
 {

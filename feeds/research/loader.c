@@ -51,6 +51,15 @@ static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
            tr_study_progress(study, study->rows_read, tr_input_progress(loader->input), err);
 }
 
+static bool take_digest(void *context, const tr_digest *digest, tr_error *err)
+{
+    tr_loader *loader = context;
+    tr_study *study = loader->study;
+    study->rows_read += digest->tick_count;
+    return tr_bars_merge(loader->bars, digest, err) &&
+           tr_study_progress(study, study->rows_read, tr_input_progress(loader->input), err);
+}
+
 /* The close and the fields that the formulas read, in their order. */
 static bool narrow(const tr_layout *from, const tr_graph *graph, tr_layout *to, tr_error *err)
 {
@@ -131,7 +140,8 @@ bool tr_loader_read(tr_loader *loader, tr_error *err)
                               .on_restart = restart,
                               .on_bad_row = take_bad_row,
                               .context = loader,
-                              .digest_rule = tr_bars_digest_rule(loader->bars)};
+                              .on_digest = take_digest,
+                              .bar_rule = tr_bars_rule(loader->bars)};
     if (!tr_run_expect_bad_rows(study->run, study->settings, err) ||
         !tr_input_read(loader->input, &reader, err) || !tr_bars_close(loader->bars, INT64_MAX, err))
         return false;

@@ -35,18 +35,30 @@ static bool take_results(void *context, const tr_results *results, tr_error *err
     return ok;
 }
 
+static bool read_on(tr_job *job, tr_error *err)
+{
+    tr_job_enter(job, TR_STAGE_READ);
+    return tr_job_tell_progress(job->hooks, job->summary->rows_read, tr_input_progress(job->input),
+                                err);
+}
+
 static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
 {
     tr_job *job = context;
     size_t first = count_saved(job, rows->time_ns, rows->count);
     job->rows_not_later += first;
     job->summary->rows_read += rows->count;
-    tr_rows later = first ? tr_rows_slice(rows, first, rows->count) : *rows;
+    tr_rows later = tr_rows_slice(rows, first, rows->count);
     tr_job_enter(job, TR_STAGE_COMPUTE);
-    bool ok = !later.count || tr_pipeline_push(job->pipeline, &later, err);
-    tr_job_enter(job, TR_STAGE_READ);
-    return ok && tr_job_tell_progress(job->hooks, job->summary->rows_read,
-                                      tr_input_progress(job->input), err);
+    return (!later.count || tr_pipeline_push(job->pipeline, &later, err)) && read_on(job, err);
+}
+
+static bool take_digest(void *context, const tr_digest *digest, tr_error *err)
+{
+    tr_job *job = context;
+    job->summary->rows_read += digest->tick_count;
+    tr_job_enter(job, TR_STAGE_COMPUTE);
+    return tr_pipeline_merge(job->pipeline, digest, err) && read_on(job, err);
 }
 
 static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)
@@ -112,7 +124,9 @@ static bool read_input(tr_job *job, tr_error *err)
                            .on_restart = can_restart ? restart : NULL,
                            .on_bad_row = take_bad_row,
                            .context = job,
-                           .digest_rule = tr_bars_digest_rule(tr_pipeline_bars(job->pipeline))},
+                           /* An append must see each row, to skip those that it has. */
+                           .on_digest = job->mode == TR_RUN_CONTINUE ? NULL : take_digest,
+                           .bar_rule = tr_bars_rule(tr_pipeline_bars(job->pipeline))},
         err);
 }
 
@@ -146,6 +160,15 @@ static bool collect_notes(tr_job *job, tr_error *err)
            tr_pipeline_report(job->pipeline, notes, err);
 }
 
+static void close_device(tr_job *job)
+{
+    tr_job_enter(job, TR_STAGE_CLOSE);
+    if (job->distributions) return;
+    tr_pipeline_stop(job->pipeline);
+    tr_device_close(job->device);
+    job->device = NULL;
+}
+
 static bool finish_output(tr_job *job, tr_error *err)
 {
     tr_job_summary *summary = job->summary;
@@ -160,9 +183,11 @@ static bool finish_output(tr_job *job, tr_error *err)
                             .rows_read = summary->rows_read,
                             .notes = &summary->notes,
                             .settings = &job->recorded};
-    if (!tr_job_describe(job, err) || !tr_writer_commit(job->writer, &report, err) ||
-        !tr_writer_wait(job->writer, err))
-        return false;
+    if (!tr_job_describe(job, err) || !tr_writer_commit(job->writer, &report, err)) return false;
+    /* A GPU takes as long to close as the store to finish, so they do it together. */
+    close_device(job);
+    tr_job_enter(job, TR_STAGE_OUTPUT);
+    if (!tr_writer_wait(job->writer, err)) return false;
     summary->output_thread_ns = tr_writer_get_status(job->writer).busy_ns;
     return true;
 }

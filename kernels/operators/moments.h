@@ -6,6 +6,7 @@
 #define TR_OPERATORS_MOMENTS_H
 
 #include "kernels/operators/blocks.h"
+#include "kernels/operators/division.h"
 
 typedef struct {
     double mean;
@@ -13,11 +14,11 @@ typedef struct {
     double cubes;
 } tr_moments;
 
-/* Adds the count-th value. */
-static inline tr_moments tr_moments_add(tr_moments old, double x, double count)
+/* Adds the count-th value of a window of n. */
+static inline tr_moments tr_moments_add(tr_moments old, double x, int count, double n)
 {
     double gap = x - old.mean;
-    double step = gap * (1 / count);
+    double step = gap * tr_inverse_of_count(count, n);
     double square = gap * (gap - step);
     tr_moments added = {old.mean + step, old.squares + square,
                         old.cubes + step * (square * (count - 2) - 3 * old.squares)};
@@ -45,12 +46,13 @@ enum {
 };
 
 /* Adds the count-th value to the moments that the head holds, of which `words` are kept. */
-static inline tr_moments tr_moments_step(TR_HEAD double *head, double x, int count, int words)
+static inline tr_moments tr_moments_step(TR_HEAD double *head, double x, int count, double n,
+                                         int words)
 {
     bool starts = count == 1;
     tr_moments old = {starts ? 0 : head[TR_MOMENTS_MEAN], starts ? 0 : head[TR_MOMENTS_SQUARES],
                       starts || words == 2 ? 0 : head[TR_MOMENTS_CUBES]};
-    tr_moments added = tr_moments_add(old, x, count);
+    tr_moments added = tr_moments_add(old, x, count, n);
     head[TR_MOMENTS_MEAN] = added.mean;
     head[TR_MOMENTS_SQUARES] = added.squares;
     if (words == 3) head[TR_MOMENTS_CUBES] = added.cubes;
@@ -62,7 +64,7 @@ static inline void tr_turn_moments(TR_HEAD double *head, TR_GLOBAL tr_word *ring
                                    tr_given in, int words)
 {
     TR_GLOBAL tr_word *slot = ring + words * (int64_t)i;
-    tr_moments suffix = tr_moments_step(head, slot[0].value - in.x, (int)in.n - i, words);
+    tr_moments suffix = tr_moments_step(head, slot[0].value - in.x, (int)in.n - i, in.n, words);
     slot[0].value = suffix.mean;
     slot[1].value = suffix.squares;
     if (words == 3) slot[2].value = suffix.cubes;
@@ -76,7 +78,8 @@ static inline double tr_at_moments(TR_HEAD double *head, TR_GLOBAL tr_word *ring
     TR_GLOBAL tr_word *slot = ring + words * (int64_t)place.at;
     slot[0].value = in.x;
     if (place.at == 0) head[TR_MOMENTS_SHIFT] = in.x;
-    tr_moments window = tr_moments_step(head, in.x - head[TR_MOMENTS_SHIFT], place.at + 1, words);
+    tr_moments window =
+        tr_moments_step(head, in.x - head[TR_MOMENTS_SHIFT], place.at + 1, n, words);
     if (!place.full) return TR_NAN;
     if (place.joins) {
         slot += words;

@@ -1,7 +1,12 @@
-/* Operators that carry a few words from one value to the next, and have no ring. */
+/* Operators that carry a few words from one value to the next, and have no ring.
+ *
+ * Some have a shortcut, tr_quick_NAME, for their usual step, with no branch in it. It does just
+ * what the operator does, or else gives a result that is not finite and a head that must be
+ * dropped. On a CPU, one that has worked for a symbol works for all its later defined values. */
 #ifndef TR_OPERATORS_RECURRENCES_H
 #define TR_OPERATORS_RECURRENCES_H
 
+#include "kernels/operators/division.h"
 #include "kernels/operators/powers.h"
 
 /* SEEN counts values, as far as the operator needs to. */
@@ -52,16 +57,6 @@ static inline double tr_approach(double value, double x, double rate)
     return rate == 1 ? x : value + rate * (x - value);
 }
 
-/* A GPU's division is long, and would spread a hot loop over many more lines of its cache. */
-#if defined TR_NVIDIA && TR_NVIDIA
-__attribute__((noinline))
-#endif
-static inline double
-tr_divide_rarely(double a, double b)
-{
-    return a / b;
-}
-
 /* An exponential average that starts from the mean of its first n values. A running mean, unlike a
  * sum divided, is exact on a flat series. */
 static inline double tr_op_smooth(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x, double n,
@@ -71,11 +66,17 @@ static inline double tr_op_smooth(TR_HEAD double *head, TR_GLOBAL tr_word *ring,
     if (tr_undefined(x)) return TR_NAN;
     if (head[TR_CARRY_SEEN] < n) {
         head[TR_CARRY_SEEN] += 1;
-        head[TR_CARRY_VALUE] += tr_divide_rarely(x - head[TR_CARRY_VALUE], head[TR_CARRY_SEEN]);
+        head[TR_CARRY_VALUE] += (x - head[TR_CARRY_VALUE]) / head[TR_CARRY_SEEN];
         return head[TR_CARRY_SEEN] < n ? TR_NAN : head[TR_CARRY_VALUE];
     }
     head[TR_CARRY_VALUE] = tr_approach(head[TR_CARRY_VALUE], x, rate);
     return head[TR_CARRY_VALUE];
+}
+
+static inline double tr_quick_smooth(TR_HEAD double *head, double x, double n, double rate)
+{
+    head[TR_CARRY_VALUE] = tr_approach(head[TR_CARRY_VALUE], x, rate);
+    return head[TR_CARRY_SEEN] < n ? TR_NAN : head[TR_CARRY_VALUE];
 }
 
 /* An exponential average whose rate changes. It starts from `seed` at the first defined rate. */
@@ -104,24 +105,34 @@ enum { TR_RSI_GAINS = TR_CARRY_HEAD_WORDS, TR_RSI_MOVES, TR_RSI_RESULT, TR_RSI_H
 
 /* Totals stand for Wilder's averages, since only their ratio counts. An unchanged x repeats the
  * last result, which rounding would otherwise shake and, in the end, underflow would lose. */
-static inline double tr_op_rsi(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x, double n)
+static inline double tr_rsi_step(TR_HEAD double *head, double x, double n, bool quickly)
 {
-    (void)ring;
-    if (tr_undefined(x)) return TR_NAN;
     double seen = head[TR_CARRY_SEEN];
-    double change = seen != 0 ? x - head[TR_CARRY_VALUE] : 0.0;
-    double kept = seen > n ? (n - 1) / n : 1.0;
+    bool seeded = quickly || seen > n;
+    double change = seeded || seen != 0 ? x - head[TR_CARRY_VALUE] : 0.0;
+    double kept = seeded ? (n - 1) / n : 1.0;
     double gains = head[TR_RSI_GAINS] * kept + 0.5 * (change + fabs(change));
     double moves = head[TR_RSI_MOVES] * kept + fabs(change);
-    double share = gains / moves;
+    double share = quickly ? tr_quick_share(gains, moves) : gains / moves;
     double fresh = moves != 0 ? 100 * share : 50.0;
-    double result = change == 0 && seen > n && n > 1 ? head[TR_RSI_RESULT] : fresh;
+    double result = change == 0 && seeded && n > 1 ? head[TR_RSI_RESULT] : fresh;
     head[TR_CARRY_SEEN] = seen + 1;
     head[TR_CARRY_VALUE] = x;
     head[TR_RSI_GAINS] = gains;
     head[TR_RSI_MOVES] = moves;
     head[TR_RSI_RESULT] = result;
-    return seen >= n ? result : TR_NAN;
+    return (quickly ? seen > n : seen >= n) ? result : TR_NAN;
+}
+
+static inline double tr_op_rsi(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x, double n)
+{
+    (void)ring;
+    return tr_undefined(x) ? TR_NAN : tr_rsi_step(head, x, n, false);
+}
+
+static inline double tr_quick_rsi(TR_HEAD double *head, double x, double n)
+{
+    return tr_rsi_step(head, x, n, true);
 }
 
 /* ERROR is what the roundings of a sum have dropped. A session is known by its DAY. */

@@ -2,6 +2,7 @@
  * digits of spread.h leave about one value in a bucket, and a value's rank is its bucket's start
  * plus what it counts there. A crowded bucket is all ties, or is split again by the highest bits
  * in which its values differ, so each round takes at least five bits off them. */
+#define TR_MOST_REGISTERS 64
 #include "kernels/group.cl"
 #include "kernels/section/spread.h"
 #include "kernels/section/tiles.h"
@@ -20,7 +21,7 @@ typedef struct {
         ushort starts[BUCKETS + 1];
         double values[TILE]; /* by bucket */
     };
-    uint bins[TR_GROUP];
+    uint bins[TR_GROUP + 1];   /* the last takes undefined values, which saves a branch */
     uint widths[TILE / CROWD]; /* of the bits that differ, by a crowded bucket's start */
     uint scratch[TR_GROUP_SCRATCH];
     tr_extent extent;
@@ -58,9 +59,15 @@ TR_INLINE tr_spread find_spread(const double *values, __local workspace *space)
         tr_widen_extent(&mine, values[i]);
     atomic_min(&space->extent.least, mine.least);
     atomic_max(&space->extent.most, mine.most);
-    atomic_min(&space->extent.smallest, mine.smallest);
+    atomic_min(&space->extent.below_all, mine.below_all);
     tr_group_sync();
     return tr_spread_over(space->extent);
+}
+
+/* Where an undefined value adds nothing, out of the others' way. */
+TR_INLINE uint idle_bucket(void)
+{
+    return 2 * tr_item();
 }
 
 /* Gives the number of defined values. */
@@ -69,7 +76,7 @@ TR_INLINE uint choose_buckets(const double *values, uint *buckets, __local works
     tr_spread spread = find_spread(values, space);
     EACH_HELD (i) {
         buckets[i] = tr_code_of(spread, values[i]);
-        if (values[i] == values[i]) atomic_inc(&space->bins[buckets[i] >> (32 - BIN_BITS)]);
+        atomic_inc(&space->bins[values[i] == values[i] ? buckets[i] >> (32 - BIN_BITS) : TR_GROUP]);
     }
     tr_group_sync();
     uint count = space->bins[tr_item()];
@@ -80,7 +87,7 @@ TR_INLINE uint choose_buckets(const double *values, uint *buckets, __local works
     EACH_HELD (i) {
         uint bin = space->bins[buckets[i] >> (32 - BIN_BITS)];
         buckets[i] = tr_bucket_of(buckets[i], BIN_BITS, start_of(bin), count_of(bin));
-        buckets[i] = values[i] == values[i] ? buckets[i] : 0;
+        buckets[i] = values[i] == values[i] ? buckets[i] : idle_bucket();
     }
     return defined;
 }
@@ -122,8 +129,8 @@ TR_INLINE void distribute(const double *values, uint *spans, __local workspace *
     uint places[TR_ITEMS];
     EACH_HELD (i) {
         uint shift = spans[i] % 2 * 16;
-        if (values[i] == values[i])
-            places[i] = atomic_add(&space->pairs[spans[i] / 2], 1u << shift) >> shift & 0xffff;
+        uint one = values[i] == values[i];
+        places[i] = atomic_add(&space->pairs[spans[i] / 2], one << shift) >> shift & 0xffff;
     }
     if (tr_item() < TILE / CROWD) space->widths[tr_item()] = 0;
     if (tr_item() == 0) space->has_crowds = space->must_split = 0;
@@ -139,13 +146,13 @@ TR_INLINE void distribute(const double *values, uint *spans, __local workspace *
     if (count_of(largest) > CROWD) space->has_crowds = 1;
     tr_group_sync();
     EACH_HELD (i)
-        if (count_of(spans[i])) space->values[start_of(spans[i]) + places[i]] = values[i];
+        if (count_of(spans[i]) > 1) space->values[start_of(spans[i]) + places[i]] = values[i];
     tr_group_sync();
 }
 
 TR_INLINE ulong order_of(double value)
 {
-    long bits = as_long(tr_not_hoisted(value) + 0.0);
+    long bits = as_long(tr_not_hoisted(value));
     return bits ^ (bits >> 63 | LONG_MIN);
 }
 
@@ -171,11 +178,17 @@ TR_INLINE void split_crowds(const double *values, uint *spans, __local workspace
         uint start = start_of(spans[i]);
         uint count = count_of(spans[i]);
         uint width = count > CROWD ? space->widths[start / CROWD] : 0;
-        spans[i] = start * BUCKETS_PER_VALUE;
+        spans[i] = count ? start * BUCKETS_PER_VALUE : idle_bucket();
         if (width == 0) continue;
         uint differing = order_of(values[i]) << (64 - width) >> 32;
         spans[i] += differing >> (clz(count * BUCKETS_PER_VALUE) + 1);
     }
+}
+
+TR_INLINE uint compared(uint span, double value, double other)
+{
+    span += other < value ? span_of(1, 0) : 0;
+    return span + (other == value ? span_of(0, 1) : 0);
 }
 
 /* Turns the spans of buckets into the spans of ties. */
@@ -185,13 +198,12 @@ TR_INLINE void count_within_buckets(const double *values, uint *spans, __local w
         uint start = start_of(spans[i]);
         uint count = count_of(spans[i]);
         if (count < 2 || count > CROWD) continue;
-        spans[i] = start;
+        __local const double *others = space->values + start;
+        spans[i] = compared(compared(start, values[i], others[0]), values[i], others[1]);
+        if (count > 2) spans[i] = compared(spans[i], values[i], others[2]);
         TR_KEEP_LOOP
-        for (uint at = start; at < start + count; at++) {
-            double other = space->values[at];
-            if (other < values[i]) spans[i] += span_of(1, 0);
-            if (other == values[i]) spans[i] += span_of(0, 1);
-        }
+        for (uint at = 3; at < count; at++)
+            spans[i] = compared(spans[i], values[i], others[at]);
     }
 }
 
@@ -244,7 +256,7 @@ TR_INLINE void plant_tree(__global const double *inputs, const uint *spans, uint
     EACH_HELD (i) {
         /* A crowded tie is in its place already. */
         uint count = count_of(spans[i]) > CROWD ? 0 : count_of(spans[i]);
-        double value = count ? inputs[held_row(i)] + 0.0 : 0;
+        double value = count ? tr_unsigned_zero(inputs[held_row(i)]) : 0;
         TR_KEEP_LOOP
         for (uint at = 0; at < count; at++)
             space->values[start_of(spans[i]) + at] = value;
@@ -256,7 +268,25 @@ TR_INLINE void plant_tree(__global const double *inputs, const uint *spans, uint
     }
 }
 
-/* The ranges are tiles if `trees` is given. */
+TR_INLINE uint doubled_rank(uint span, uint tie_weight)
+{
+    return 2 * start_of(span) + tie_weight * count_of(span) + (2 - tie_weight);
+}
+
+/* Under this exponent the lowest bit is worth a half. */
+TR_INLINE double half_of(uint number)
+{
+    return as_double(as_ulong(0x1p51) | number) - 0x1p51;
+}
+
+TR_INLINE void write_result(__global double *outputs, uint length, uint i, uint span, double result)
+{
+    result = tr_not_hoisted(count_of(span) ? result : TR_NAN);
+    if (held_row(i) < length) outputs[held_row(i)] = result;
+}
+
+/* The ranges are tiles if `trees` is given. TR_USUAL rules out those, and ordinal and dense ranks,
+ * which leaves the rest more registers. */
 TR_KERNEL rank_ranges(__global double *columns, tr_batch batch, __global const tr_range *ranges,
                       uint first_range, __global double *trees)
 {
@@ -267,7 +297,7 @@ TR_KERNEL rank_ranges(__global double *columns, tr_batch batch, __global const t
     __global const double *inputs = columns + job.input + range.begin;
     double values[TR_ITEMS];
     EACH_HELD (i)
-        values[i] = held_row(i) < length ? inputs[held_row(i)] : TR_NAN;
+        values[i] = tr_unsigned_zero(held_row(i) < length ? inputs[held_row(i)] : TR_NAN);
     clear_counters(&space);
     space.bins[tr_item()] = 0;
     if (tr_item() == 0) space.extent = tr_empty_extent();
@@ -275,20 +305,24 @@ TR_KERNEL rank_ranges(__global double *columns, tr_batch batch, __global const t
 
     uint spans[TR_ITEMS];
     uint defined = choose_buckets(values, spans, &space);
-    for (bool is_last = job.kind != TR_SECTION_RANK_ORDINAL;; is_last = true) {
+    for (bool is_last = TR_USUAL || job.kind != TR_SECTION_RANK_ORDINAL;; is_last = true) {
         find_ties(values, spans, &space);
         if (is_last) break;
         number_ties(values, spans, &space);
     }
-    if (job.kind == TR_SECTION_RANK_DENSE) make_dense(spans, &space);
+    if (!TR_USUAL && job.kind == TR_SECTION_RANK_DENSE) make_dense(spans, &space);
 
     __global double *outputs = columns + job.output + range.begin;
-    EACH_HELD (i) {
-        uint doubled = tr_doubled_rank(job.kind, start_of(spans[i]), count_of(spans[i]));
-        double result =
-            trees ? tile_result(node_at_place(start_of(spans[i])), doubled) : 0.5 * doubled;
-        if (held_row(i) < length) outputs[held_row(i)] = count_of(spans[i]) ? result : TR_NAN;
+    uint weight = tr_tie_weight(job.kind);
+    if (!TR_USUAL && trees) {
+        EACH_HELD (i)
+            write_result(
+                outputs, length, i, spans[i],
+                tile_result(node_at_place(start_of(spans[i])), doubled_rank(spans[i], weight)));
+    } else {
+        EACH_HELD (i)
+            write_result(outputs, length, i, spans[i], half_of(doubled_rank(spans[i], weight)));
     }
     ulong tree = get_group_id(1) * get_num_groups(0) + get_group_id(0);
-    if (trees) plant_tree(inputs, spans, defined, trees + tree * TILE, &space);
+    if (!TR_USUAL && trees) plant_tree(inputs, spans, defined, trees + tree * TILE, &space);
 }

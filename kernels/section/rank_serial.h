@@ -78,12 +78,14 @@ TR_INLINE void tr_code_values(tr_doubles values, uint32_t count, tr_words codes)
 {
     tr_extent extent = tr_empty_extent();
     for (uint32_t row = 0; row < count; row++)
-        tr_widen_extent(&extent, values[row]);
+        tr_widen_extent(&extent, tr_unsigned_zero(values[row]));
     tr_spread spread = tr_spread_over(extent);
     /* Halving leaves room for a bin of undefined values. */
-    for (uint32_t row = 0; row < count; row++)
-        codes[row] = tr_parts_of(values[row]).if_undefined ? TR_UNDEFINED_KEY
-                                                           : tr_code_of(spread, values[row]) / 2;
+    for (uint32_t row = 0; row < count; row++) {
+        double value = tr_unsigned_zero(values[row]);
+        codes[row] =
+            tr_parts_of(value).if_undefined ? TR_UNDEFINED_KEY : tr_code_of(spread, value) / 2;
+    }
 }
 
 /* A key is the high word of `code * slope + offset`. */

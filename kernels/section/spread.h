@@ -16,7 +16,7 @@
 typedef struct {
     int32_t least;
     int32_t most;
-    int32_t smallest; /* magnitude, of those that are not zero */
+    uint32_t below_all; /* one less than the smallest magnitude that is not 0 */
 } tr_extent;
 
 TR_INLINE tr_extent tr_empty_extent(void)
@@ -25,11 +25,16 @@ TR_INLINE tr_extent tr_empty_extent(void)
     return extent;
 }
 
+/* Nothing here takes -0, which must tie with 0. */
+TR_INLINE double tr_unsigned_zero(double value)
+{
+    return value + 0.0;
+}
+
 /* A double in 32-bit parts, with masks for its properties, which is what vector units do best. */
 typedef struct {
     int32_t size; /* the high word of the magnitude */
     uint32_t low;
-    int32_t if_zero;
     int32_t if_negative;
     int32_t if_undefined;
 } tr_parts;
@@ -42,9 +47,7 @@ TR_INLINE tr_parts tr_parts_of(double value)
     parts.low = (uint32_t)tr_bits_of(value);
     /* Shifts rather than comparisons, which clang would turn into choices that it cannot vectorise.
      */
-    uint32_t any = (uint32_t)parts.size | parts.low;
-    parts.if_zero = (int32_t)((any - 1) & ~any) >> 31;
-    parts.if_negative = high >> 31 & ~parts.if_zero;
+    parts.if_negative = high >> 31;
     parts.if_undefined = (0x7ff00000 - parts.size) >> 31;
     return parts;
 }
@@ -62,10 +65,13 @@ TR_INLINE int32_t tr_max_i32(int32_t a, int32_t b)
 TR_INLINE void tr_widen_extent(tr_extent *extent, double value)
 {
     tr_parts parts = tr_parts_of(value);
-    int32_t word = (parts.size ^ parts.if_negative) & ~parts.if_undefined;
-    extent->least = tr_min_i32(extent->least, word | (parts.if_undefined & 0x7fffffff));
-    extent->most = tr_max_i32(extent->most, word | (parts.if_undefined & ~0x7fffffff));
-    extent->smallest = tr_min_i32(extent->smallest, parts.size | (parts.if_zero & 0x7fffffff));
+    int32_t word = parts.size ^ parts.if_negative;
+    /* An undefined value takes the word at the far end. */
+    extent->least =
+        tr_min_i32(extent->least, (word | parts.if_undefined) ^ (parts.if_undefined & ~0x7fffffff));
+    extent->most =
+        tr_max_i32(extent->most, (word | parts.if_undefined) ^ (parts.if_undefined & 0x7fffffff));
+    extent->below_all = tr_min_u32(extent->below_all, (uint32_t)parts.size - 1);
 }
 
 typedef struct {
@@ -84,7 +90,7 @@ TR_INLINE tr_spread tr_spread_over(tr_extent extent)
     /* One empty exponent stays, so that zeros get a bucket of their own. */
     const int32_t exponent = 1 << 20;
     tr_spread spread;
-    spread.gap = extent.smallest > exponent ? extent.smallest - exponent : 0;
+    spread.gap = tr_max_i32((int32_t)extent.below_all - exponent + 1, 0);
     spread.base = tr_close_gap(extent.least, spread.gap);
     uint32_t range = (uint32_t)tr_close_gap(extent.most, spread.gap) - (uint32_t)spread.base;
     spread.shift = tr_leading_zeros(range | 1);
@@ -97,7 +103,12 @@ TR_INLINE uint32_t tr_code_of(tr_spread spread, double value)
     tr_parts parts = tr_parts_of(value);
     uint32_t high = tr_max_i32(parts.size - spread.gap, 0) ^ parts.if_negative;
     uint32_t low = parts.low ^ parts.if_negative;
-    return (high - (uint32_t)spread.base) << spread.shift | low >> 1 >> (31 - spread.shift);
+    high -= (uint32_t)spread.base;
+#if defined TR_GPU_SHAPES && TR_GPU_SHAPES
+    return upsample(high, low) << (spread.shift & 31) >> 32; /* one instruction there */
+#else
+    return high << spread.shift | low >> 1 >> (31 - spread.shift);
+#endif
 }
 
 /* The bucket of a code whose bin, named by its top `bin_bits`, has `count` buckets from `first`. */

@@ -139,8 +139,11 @@ static void check(market *self, const char *chunk_bytes, const char *sort_bytes,
     self->restarts = 0;
     self->symbols = tr_symbols_new(&err);
     tr_input *input = tr_input_open(&settings, self->symbols, &err);
-    tr_input_reader reader = {&layout,         NULL, compare_rows, may_restart ? restart : NULL,
-                              compare_bad_row, self};
+    tr_input_reader reader = {.layout = &layout,
+                              .on_rows = compare_rows,
+                              .on_restart = may_restart ? restart : NULL,
+                              .on_bad_row = compare_bad_row,
+                              .context = self};
     if (!input || !tr_input_read(input, &reader, &err)) fail_msg("%s", err.message);
     assert_true(self->matches);
     assert_int_equal(self->seen, self->count);

@@ -117,7 +117,7 @@ static void a_huge_block_gives_the_bits_of_small_ones(void **state)
     if (test_is_small() || ((tr_device *)*state)->info.kind != TR_DEVICE_CPU ||
         ((tr_device *)*state)->gpu_shapes)
         skip();
-    const char *const mean[] = {"a=sma(close,3)", NULL};
+    const char *const mean[] = {"a=sma(close,3)", "b=ema(close,3)", NULL};
     tr_rows market = test_market((test_shape){8, 512, 4096, true, true});
     test_table expected =
         test_compute(&market, (test_run){mean, .block_rows = 50000, .device = *state});

@@ -18,6 +18,7 @@ from KunQuant.Stage import Function
 from timer import Device, Job, Market, Matrix, best_seconds
 
 CORES = len(os.sched_getaffinity(0))
+TURNS = 8
 INDICATORS = {
     "sma(close, 20)": ("SMA", 20),
     "ema(close, 20)": ("EMA", 20),
@@ -48,10 +49,14 @@ def beside_ta_lib(device: Device, symbols: int = 4096, bars: int = 4096) -> None
     print("|---|---|---|---|---|---|")
     for formula, (name, window) in INDICATORS.items():
         job = Job(device, market, [formula])
-        ours = close.size / job.seconds() / 1e9
+        # In turns, so that a busy neighbour slows all alike.
+        turns = [
+            [job.seconds(), *(time_ta_lib(series, name, window, n) for n in (1, CORES))]
+            for _ in range(TURNS)
+        ]
+        ours, one, every = close.size / np.min(turns, axis=0) / 1e9
         theirs = np.array([getattr(talib, name)(prices, window) for prices in series[::64]]).T
         np.testing.assert_allclose(job.result(0)[:, ::64], theirs, rtol=1e-9, atol=1e-6)
-        one, every = (close.size / time_ta_lib(series, name, window, n) / 1e9 for n in (1, CORES))
         print(
             f"| `{formula}` | {ours:.2f} | {one:.2f} | {ours / one:.1f}x "
             f"| {every:.2f} | {ours / every:.1f}x |"

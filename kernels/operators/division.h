@@ -1,0 +1,63 @@
+/* A GPU divides in software, with a branch that keeps it from overlapping one division with the
+ * next. These have no branch there, and round as `/` does. */
+#ifndef TR_OPERATORS_DIVISION_H
+#define TR_OPERATORS_DIVISION_H
+
+#include "kernels/portable.h"
+
+#if defined TR_GPU_SHAPES && TR_GPU_SHAPES
+
+static inline double tr_rough_inverse(double x)
+{
+#if TR_NVIDIA
+    double inverse;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(x));
+    return inverse;
+#else
+    return native_recip((float)x);
+#endif
+}
+
+/* part / whole for 0 <= part <= whole, or else NaN. A quotient counts only if its remainder proves
+ * it nearer than half the gap to the double below, so nothing rests on how rough the inverse is. */
+static inline double tr_quick_share(double part, double whole)
+{
+    double inverse = tr_rough_inverse(whole);
+    double error = fma(-whole, inverse, 1.0);
+    inverse = fma(inverse, fma(error, error, error), inverse);
+    double guess = part * inverse;
+    double share = fabs(fma(fma(-whole, guess, part), inverse, guess));
+    double half_gap = as_double(((as_long(share) - 1) & -(1L << 52)) - (53L << 52));
+    return fabs(fma(-whole, share, part)) < whole * half_gap ? share : TR_NAN;
+}
+
+#define TR_FOUR_INVERSES(n) 1.0 / (n), 1.0 / ((n) + 1), 1.0 / ((n) + 2), 1.0 / ((n) + 3)
+#define TR_SIXTEEN_INVERSES(n)                                                 \
+    TR_FOUR_INVERSES(n), TR_FOUR_INVERSES((n) + 4), TR_FOUR_INVERSES((n) + 8), \
+        TR_FOUR_INVERSES((n) + 12)
+
+TR_CONSTANT double tr_inverses[] = {TR_SIXTEEN_INVERSES(1), TR_SIXTEEN_INVERSES(17),
+                                    TR_SIXTEEN_INVERSES(33), TR_SIXTEEN_INVERSES(49)};
+
+/* 1 / count, for a count from 1 to n. */
+static inline double tr_inverse_of_count(int count, double n)
+{
+    return n <= 64 ? tr_inverses[count - 1] : 1.0 / count;
+}
+
+#else
+
+static inline double tr_quick_share(double part, double whole)
+{
+    return part / whole;
+}
+
+static inline double tr_inverse_of_count(int count, double n)
+{
+    (void)n;
+    return 1.0 / count;
+}
+
+#endif
+
+#endif
