@@ -91,7 +91,8 @@ static bool deliver(void *context, const tr_results *results, tr_error *err)
 static bool start(tr_engine *engine, tr_error *err)
 {
     const char *rows = tr_settings_get(&engine->settings, "rows");
-    if (rows && (!*rows || rows[strspn(rows, "0123456789")]))
+    uint64_t row_count = 0;
+    if (rows && !tr_whole_number(rows, &row_count))
         return tr_fail_usage(err, "'rows' needs a whole number, not '%s'", show(rows).text);
     engine->symbols = tr_symbols_new(err);
     if (!engine->symbols) return false;
@@ -104,9 +105,8 @@ static bool start(tr_engine *engine, tr_error *err)
     if (!engine->pipeline) return false;
     engine->rows.field_count = tr_pipeline_input(engine->pipeline)->field_count;
     engine->frontier = (frontier){INT64_MIN, INT64_MIN};
-    engine->device =
-        tr_pipeline_open_device(engine->pipeline, tr_settings_get(&engine->settings, "device"),
-                                rows ? strtoull(rows, NULL, 10) : 0, err);
+    engine->device = tr_pipeline_open_device(
+        engine->pipeline, tr_settings_get(&engine->settings, "device"), row_count, err);
     return engine->device && tr_rows_reserve(&engine->rows, CONVERTED_ROWS, err) &&
            tr_pipeline_start(engine->pipeline, engine->device, err) &&
            (rows || tr_pipeline_prepare(engine->pipeline, err));

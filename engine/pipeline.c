@@ -49,14 +49,9 @@ static bool open_bars(tr_pipeline *pipeline, const tr_layout *input, tr_error *e
 
 static bool read_settings(tr_pipeline *pipeline, const tr_settings *settings, tr_error *err)
 {
-    if (!tr_settings_add_all(&pipeline->bar_settings, settings, err)) return false;
-    const char *text = tr_settings_get(settings, "block-rows");
-    if (!text) return true;
-    pipeline->asked_block_rows = text[strspn(text, "0123456789")] ? 0 : strtoull(text, NULL, 10);
-    if (pipeline->asked_block_rows < 1 || pipeline->asked_block_rows > MOST_BLOCK_ROWS)
-        return tr_fail_usage(err, "--block-rows takes a whole number from 1 to %d",
-                             MOST_BLOCK_ROWS);
-    return true;
+    return tr_settings_add_all(&pipeline->bar_settings, settings, err) &&
+           tr_settings_whole(settings, "block-rows", 1, MOST_BLOCK_ROWS,
+                             &pipeline->asked_block_rows, err);
 }
 
 /* Formulas are compiled against all that the input offers. Then the rest is dropped. */

@@ -9,7 +9,6 @@
 #include "kernels/portable.h"
 
 #define TR_QUAD 4
-#define TR_NO_ROW 0xffffffffU
 #define TR_ALL_DIGITS 0xffffffffU
 
 /* A dense block longer than this has room for so many more steps of 32 bits, for loads to overrun.

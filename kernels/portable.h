@@ -68,6 +68,9 @@ typedef struct {
 #define TR_FOR_RING for
 #endif
 
+/* In a map from places to rows. */
+#define TR_NO_ROW 0xffffffffU
+
 #define TR_NAN tr_double_of(0x7ff8000000000000)
 
 /* Every value between operators is finite, or this one NaN, which means undefined. */

@@ -66,8 +66,6 @@ static inline double tr_panel_value(int kind, tr_sides sides, double x, double y
     return tr_side_weight(sides.top, z - y, tied, z) - tr_side_weight(sides.bottom, x - 1, tied, z);
 }
 
-#define TR_NO_ROW 0xffffffffU
-
 /* How many symbols a work-item takes when it fills a panel. */
 #define TR_FILL_SYMBOLS 8
 

@@ -17,10 +17,10 @@ bool tr_fill_read(tr_fill *fill, const tr_settings *settings, const tr_layout *l
         return tr_fail_usage(err, "--fill takes 'previous', not '%s'",
                              tr_show(method, strlen(method)).text);
     if (layout->ticks) return tr_fail_usage(err, "--fill of ticks needs --bar, such as --bar 1m");
-    if (stale && (!*stale || stale[strspn(stale, "0123456789")]))
+    fill->stale = UINT64_MAX;
+    if (stale && !tr_whole_number(stale, &fill->stale))
         return tr_fail_usage(err, "--stale needs a number of bars, not '%s'",
                              tr_show(stale, strlen(stale)).text);
-    fill->stale = stale ? strtoull(stale, NULL, 10) : UINT64_MAX;
     fill->fields = tr_ohlcv_of(layout);
     return true;
 }

@@ -2,6 +2,8 @@
 
 #include "engine/base/memory.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,6 +42,23 @@ const char *tr_settings_next(const tr_settings *settings, const char *name, size
         if (strcmp(item->name, name) == 0) return item->value;
     }
     return NULL;
+}
+
+bool tr_whole_number(const char *text, uint64_t *number)
+{
+    *number = strtoull(text, NULL, 10);
+    return *text && !text[strspn(text, "0123456789")];
+}
+
+bool tr_settings_whole(const tr_settings *settings, const char *name, uint64_t least, uint64_t most,
+                       uint64_t *number, tr_error *err)
+{
+    const char *text = tr_settings_get(settings, name);
+    errno = 0;
+    if (!text || (tr_whole_number(text, number) && !errno && *number >= least && *number <= most))
+        return true;
+    return tr_fail_usage(err, "--%s needs a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+                         name, least, most, tr_show(text, strlen(text)).text);
 }
 
 void tr_settings_free(tr_settings *settings)

@@ -26,6 +26,13 @@ const char *tr_settings_get(const tr_settings *settings, const char *name);
 /* The next value of that name from *position on (start at 0), or NULL. */
 const char *tr_settings_next(const tr_settings *settings, const char *name, size_t *position);
 
+/* Whether a text is digits alone. One too large for *number gives the largest. */
+bool tr_whole_number(const char *text, uint64_t *number);
+
+/* Leaves *number as it is if the setting is absent. */
+bool tr_settings_whole(const tr_settings *settings, const char *name, uint64_t least, uint64_t most,
+                       uint64_t *number, tr_error *err);
+
 void tr_settings_free(tr_settings *settings);
 
 #endif

@@ -2,6 +2,7 @@
 #include "engine/device/device.h"
 
 #include "engine/base/memory.h"
+#include "engine/base/settings.h"
 #include "engine/device/kernel.h"
 
 #include <stdio.h>
@@ -133,11 +134,11 @@ static bool find_by_kind(const char *name, tr_device_info *found, tr_error *err)
 
 static bool find_by_index(const char *name, tr_device_info *found, tr_error *err)
 {
-    if (!*name || name[strspn(name, "0123456789")])
+    uint64_t index;
+    if (!tr_whole_number(name, &index))
         return tr_fail_usage(err, "unknown device '%s': use auto, gpu, cpu, scalar or an index",
                              tr_show(name, strlen(name)).text);
     tr_device_info all[TR_MAX_DEVICES];
-    size_t index = strtoul(name, NULL, 10);
     if (index >= tr_device_list(all))
         return tr_fail(err, "there is no device %s: `tickrank devices` lists them", name);
     if (!all[index].has_doubles)

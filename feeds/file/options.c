@@ -36,18 +36,6 @@ static bool choose(const tr_settings *settings, const char *name, const char *co
                          tr_show(value, strlen(value)).text);
 }
 
-static bool count_of(const tr_settings *settings, const char *name, size_t most, size_t *count,
-                     tr_error *err)
-{
-    const char *value = tr_settings_get(settings, name);
-    if (!value) return true;
-    char *end;
-    *count = strtoull(value, &end, 10);
-    return (tr_is_digit(*value) && !*end && *count >= 1 && *count <= most) ||
-           tr_fail_usage(err, "--%s needs a whole number from 1 to %zu, not '%s'", name, most,
-                         tr_show(value, strlen(value)).text);
-}
-
 static size_t usable_cores(void)
 {
     cpu_set_t cores;
@@ -71,9 +59,9 @@ bool tr_reading_parse(tr_reading *reading, const tr_settings *settings, tr_error
     if (!choose(settings, "date-order", tr_order_names, TR_ORDER_COUNT, &order, err) ||
         !choose(settings, "decimal", tr_mark_names, TR_COUNT(tr_mark_names), &mark, err) ||
         !choose(settings, "time-unit", unit_names, TR_COUNT(unit_names), &unit, err) ||
-        !count_of(settings, "threads", TR_MAX_THREADS, &reading->threads, err) ||
-        !count_of(settings, "chunk-bytes", 1 << 22, &reading->chunk_bytes, err) ||
-        !count_of(settings, "sort-bytes", 1 << 30, &reading->sort_bytes, err))
+        !tr_settings_whole(settings, "threads", 1, TR_MAX_THREADS, &reading->threads, err) ||
+        !tr_settings_whole(settings, "chunk-bytes", 1, 1 << 22, &reading->chunk_bytes, err) ||
+        !tr_settings_whole(settings, "sort-bytes", 1, 1 << 30, &reading->sort_bytes, err))
         return false;
     reading->date_order = (tr_date_order)order;
     reading->decimal = (tr_mark)mark;

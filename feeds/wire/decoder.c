@@ -90,7 +90,8 @@ bool tr_decoder_open(tr_decoder *decoder, const tr_receiver_options *options, tr
     decoder->options = *options;
     decoder->max_symbols = DEFAULT_MAX_SYMBOLS;
     if (!tr_symbol_cache_start(&decoder->known, err) ||
-        !tr_wire_count(settings, "max-symbols", 1, TR_MAX_SYMBOLS, &decoder->max_symbols, err) ||
+        !tr_settings_whole(settings, "max-symbols", 1, TR_MAX_SYMBOLS, &decoder->max_symbols,
+                           err) ||
         !read_format(decoder, tr_settings_get(settings, "format"), err) ||
         !read_columns(decoder, tr_settings_get(settings, "columns"), err))
         return false;

@@ -336,20 +336,6 @@ void tr_monitor_close(void *monitor, void *socket)
     if (monitor) zmq_close(monitor);
 }
 
-bool tr_wire_count(const tr_settings *settings, const char *name, size_t least, size_t most,
-                   size_t *number, tr_error *err)
-{
-    const char *text = tr_settings_get(settings, name);
-    if (!text) return true;
-    char *end;
-    unsigned long long value = strtoull(text, &end, 10);
-    if (*text < '0' || *text > '9' || *end || value < least || value > most)
-        return tr_fail_usage(err, "--%s takes a whole number from %zu to %zu, not '%s'", name,
-                             least, most, tr_show(text, strlen(text)).text);
-    *number = value;
-    return true;
-}
-
 uint64_t tr_wire_unique_id(void)
 {
     uint64_t id;

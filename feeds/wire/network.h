@@ -44,10 +44,6 @@ bool tr_socket_send(void *socket, const void *data, size_t length, bool more);
 /* Records the cause in errno. */
 #define tr_fail_zmq(err, doing) tr_fail(err, "cannot %s: %s", doing, zmq_strerror(zmq_errno()))
 
-/* Reads a whole-number setting, which leaves *number as it is when absent. */
-bool tr_wire_count(const tr_settings *settings, const char *name, size_t least, size_t most,
-                   size_t *number, tr_error *err);
-
 /* Differs from call to call and from process to process. */
 uint64_t tr_wire_unique_id(void);
 

@@ -50,8 +50,8 @@ bool tr_outlet_open(tr_outlet *outlet, const tr_settings *settings, tr_notes *wa
     if (kind && !outlet->pushes && strcmp(kind, "pub") != 0)
         return tr_fail_usage(err, "--socket is pub or push, not '%s'",
                              tr_show(kind, strlen(kind)).text);
-    if (!tr_wire_count(settings, "subscribers", 1, outlet->pushes ? 1 : TR_MAX_RECEIVERS,
-                       &outlet->wanted, err))
+    if (!tr_settings_whole(settings, "subscribers", 1, outlet->pushes ? 1 : TR_MAX_RECEIVERS,
+                           &outlet->wanted, err))
         return false;
     outlet->may_bind = !tr_settings_get(settings, "server-key");
     outlet->may_connect = !outlet->may_bind ||

@@ -52,9 +52,9 @@ static bool open_publisher(tr_publisher *publisher, tr_notes *warnings, tr_error
     if (publisher->descriptor < 0 || publisher->unfinished < 0)
         return tr_fail_zmq(err, "watch for subscribers");
     return add_to_descriptor(publisher, publisher->unfinished, err) &&
-           tr_wire_count(settings, "top", 1, 1000000, &publisher->top, err) &&
-           tr_wire_count(settings, "queue", 1, 100000000, &queue, err) &&
-           tr_wire_count(settings, "history", 0, 1 << 16, &publisher->history_mib, err) &&
+           tr_settings_whole(settings, "top", 1, 1000000, &publisher->top, err) &&
+           tr_settings_whole(settings, "queue", 1, 100000000, &queue, err) &&
+           tr_settings_whole(settings, "history", 0, 1 << 16, &publisher->history_mib, err) &&
            (!tr_settings_get(settings, "publish") || open_socket(publisher, queue, warnings, err));
 }
 

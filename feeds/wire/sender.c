@@ -60,7 +60,7 @@ static bool read_settings(tr_sender *sender, const tr_settings *settings, tr_err
     }
     sender->header.stream = stream ? XXH64(stream, strlen(stream), 0) : tr_wire_unique_id();
     sender->batch_rows = DEFAULT_BATCH;
-    if (!tr_wire_count(settings, "batch", 1, 1000000, &sender->batch_rows, err)) return false;
+    if (!tr_settings_whole(settings, "batch", 1, 1000000, &sender->batch_rows, err)) return false;
     sender->batch_rows = tr_min_size(sender->batch_rows, tr_batch_max_rows(sender->options.layout));
     return true;
 }

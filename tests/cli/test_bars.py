@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import pandas as pd
 import pytest
-from harness import run_csv, tickrank
+from harness import DEVICES, query, run_csv, tickrank
 
 SPELLINGS = {
     "cents": lambda draw: f"{draw.uniform(1, 900):.2f}",
@@ -59,6 +59,31 @@ def test_bars_equal_pandas_across_daylight_saving(bar, rule):
     got = bars_of(text, "--bar", bar, "--tz", "America/New_York", "--hours", "09:30-16:00")
     assert [int(row["time_ns"]) for row in got] == [time.value for time in wanted.index]
     assert [[float(row[name]) for name in wanted] for row in got] == wanted.values.tolist()
+
+
+def test_threads_change_nothing_in_a_long_file(tmp_path):
+    """It is long enough to be digested, and its blocks get a thread of their own."""
+    market = ["--symbols", 300, "--rows", 200_000, "--span", "2d"]
+    (tmp_path / "t.csv").write_text(tickrank("generate", *market).stdout)
+    assert (tmp_path / "t.csv").stat().st_size > 5 << 20
+    commands = {
+        "results": ["run", "-i", "a=sma(vwap,5)", "-i", "r=rank(a)", "--device", DEVICES[-1]],
+        "backtest_equity": ["backtest", "--score", "ret(close,3)", "--top", 5],
+    }
+    commands["results"] += ["--block-rows", 3000]
+
+    def stored(view, path, threads):
+        db = tmp_path / f"{path}.{threads}.out"
+        options = ["--bar", "10m", "--threads", threads, "--db", db]
+        tickrank(*commands[view], path, *options, cwd=tmp_path)
+        return query(db, f"SELECT * FROM {view} ORDER BY time_ns, 3")
+
+    tickrank("import", "t.csv", "--bar", "10m", "--threads", 6, "--db", "h.db", cwd=tmp_path)
+    for view in commands:
+        alone = stored(view, "t.csv", 1)
+        assert len(alone) > 200
+        assert stored(view, "t.csv", 6) == alone
+    assert stored("backtest_equity", "h.db", 1) == alone
 
 
 def test_daily_bars_have_no_hours():

@@ -260,7 +260,7 @@ def test_one_stream_does_not_end_another(market):
         (["--listen", "ipc://in", "--socket", "pull", "--topic", "A"], "--topic needs"),
         (["--listen", "ipc://in", "--format", "fix"], "not 'fix'"),
         (["--listen", "ipc://in", "--columns", "price"], "ROLE=KEY"),
-        (["--listen", "ipc://in", "--top", "0"], "--top takes a whole number"),
+        (["--listen", "ipc://in", "--top", "0"], "--top needs a whole number"),
     ],
 )
 def test_wrong_usage(tmp_path, options, cause):

@@ -55,7 +55,9 @@ def measure(work: Callable[[Any], Any], frame: Any) -> tuple[float, float, np.nd
 def main() -> None:
     wide = make_wide()
     long = wide.stack().rename("close").reset_index()
-    print(f"| {SYMBOLS:,} symbols x {DAYS:,} days | tickrank | peer | ratio | ratio of CPU time |")
+    print(
+        f"\n| {SYMBOLS:,} symbols x {DAYS:,} days | tickrank | peer | ratio | ratio of CPU time |"
+    )
     print("|---|---|---|---|---|")
     cases: list[tuple[str, Callable[[Any], Any], Any]] = [
         ("pandas, long", pandas_long, long),

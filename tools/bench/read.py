@@ -47,9 +47,7 @@ def main(tickrank: str, reader: str, rows: str = "10000000") -> None:
         count, prices, _ = subprocess.check_output([reader, path]).split()
         return int(count), float(prices)
 
-    print(
-        f"\n| reading {int(rows):,} ticks | tickrank s | Polars s | DuckDB s | times the faster |"
-    )
+    print(f"\n| reading {int(rows):,} ticks | tickrank s | Polars s | DuckDB s | ratio |")
     print("|---|---|---|---|---|")
     for work, options in [("ISO times", []), ("epoch times", ["--epoch"])]:
         with tempfile.NamedTemporaryFile(suffix=".csv") as file:
@@ -61,7 +59,7 @@ def main(tickrank: str, reader: str, rows: str = "10000000") -> None:
         assert all(n == count and isclose(total, prices) for _, (n, total) in results), results
         ours, *peers = (seconds for seconds, _ in results)
         print(
-            f"| {work} | {ours:.3f} | {peers[0]:.3f} | {peers[1]:.3f} | {min(peers) / ours:.1f} |"
+            f"| reading {work} | {ours:.3f} | {peers[0]:.3f} | {peers[1]:.3f} | {min(peers) / ours:.1f}x |"
         )
 
 

@@ -155,12 +155,12 @@ static bool compare(const char *path, const tr_writer_options *options, tr_error
     for (size_t i = 0; i < REPEATS * TR_COUNT(methods); i++)
         if (!measure(&methods[i % TR_COUNT(methods)], path, options, err)) return false;
     printf("\n%zu bars of %d values into a new file in WAL mode, SQLite %s, best of %d.\n\n"
-           "| method | seconds | CPU seconds | M rows/s | the writer's speed over this |\n"
+           "| method | seconds | CPU seconds | M rows/s | ratio |\n"
            "|---|---|---|---|---|\n",
            row_count, COLUMNS, sqlite3_libversion(), REPEATS);
     for (const method *m = methods; m < methods + TR_COUNT(methods); m++) {
         if (m->digest != methods->digest) return tr_fail(err, "%s stored other rows", m->name);
-        printf("| %s | %.3f | %.3f | %.2f | %.2f |\n", m->name, (double)m->wall_ns / 1e9,
+        printf("| %s | %.3f | %.3f | %.2f | %.2fx |\n", m->name, (double)m->wall_ns / 1e9,
                (double)m->cpu_ns / 1e9, 1e3 * (double)row_count / (double)m->wall_ns,
                (double)m->wall_ns / (double)methods->wall_ns);
     }

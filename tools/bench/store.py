@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -45,7 +46,7 @@ def generate(tickrank: str, folder: Path, *options: str) -> None:
 
 
 def print_row(work: str, ours: Seconds, peer: str, theirs: Seconds) -> None:
-    ratios = f"{theirs.wall / ours.wall:.2f} | {theirs.cpu / ours.cpu:.2f}"
+    ratios = f"{theirs.wall / ours.wall:.2f}x | {theirs.cpu / ours.cpu:.2f}x"
     print(f"| {work} | {ours.wall:.4f} | {peer} | {theirs.wall:.4f} | {ratios} |", flush=True)
 
 
@@ -59,12 +60,23 @@ def small_file(tickrank: str, folder: Path) -> None:
     print_row("1,000 bars, three formulas", ours, "the sqlite3 shell's .import", theirs)
 
 
-def history(tickrank: str, folder: Path, work: str, *bar: str) -> None:
-    pack = [tickrank, "import", "-q", "in.csv", *bar, "--db", "history.db", "--replace"]
+def split_by_symbol(folder: Path) -> None:
+    """A file for each symbol, as vendors deliver bars."""
+    header, *lines = (folder / "in.csv").read_text().splitlines(keepends=True)
+    files = defaultdict(list)
+    for line in lines:
+        files[line.split(",", 2)[1]].append(line)
+    (folder / "files").mkdir()
+    for symbol, own in files.items():
+        (folder / "files" / f"{symbol}.csv").write_text(header + "".join(own))
+
+
+def history(tickrank: str, folder: Path, work: str, text: str, *bar: str) -> None:
+    pack = [tickrank, "import", "-q", text, *bar, "--db", "history.db", "--replace"]
     subprocess.run(pack, cwd=folder, check=True)
     run = [tickrank, "run", "-q", "--keep", "r <= 20"]
-    commands = [[*run, "history.db", "--db", "0.db"], [*run, "in.csv", *bar, "--db", "1.db"]]
-    ours, theirs = best_seconds(commands, folder, 5)
+    commands = [[*run, "history.db", "--db", "0.db"], [*run, text, *bar, "--db", "1.db"]]
+    ours, theirs = best_seconds(commands, folder, 10)
     rows = "select * from results order by time_ns, symbol"
     assert select(folder / "0.db", rows) == select(folder / "1.db", rows) != []
     print_row(f"top 20 from an import of {work}", ours, "the same from CSV", theirs)
@@ -72,15 +84,17 @@ def history(tickrank: str, folder: Path, work: str, *bar: str) -> None:
 
 def main() -> None:
     tickrank = str(Path(sys.argv[1]).resolve())
-    print("\n| whole process | seconds | beside | its seconds | speed over it | by CPU time |")
+    print("\n| whole process | seconds | beside | its seconds | ratio | by CPU time |")
     print("|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory(dir=Path(tickrank).parent) as name:
         folder = Path(name)
         small_file(tickrank, folder)
         generate(tickrank, folder, "--symbols", "1000", "--rows", "4000000", "--bar", "1m")
-        history(tickrank, folder, "4 M bars")
+        history(tickrank, folder, "4 M bars in one file", "in.csv")
+        split_by_symbol(folder)
+        history(tickrank, folder, "4 M bars in a file for each symbol", "files")
         generate(tickrank, folder, "--symbols", "1000", "--rows", "10000000", "--span", "1000m")
-        history(tickrank, folder, "10 M ticks as one-minute bars", "--bar", "1m")
+        history(tickrank, folder, "10 M ticks as one-minute bars", "in.csv", "--bar", "1m")
 
 
 if __name__ == "__main__":

@@ -108,7 +108,7 @@ def main() -> None:
     where = torch.cuda.get_device_name() if options.device == "gpu" else "the CPU"
     size = f"{options.symbols:,} symbols x {options.bars:,} bars"
     print(f"\n1,000 crossover pairs, {size}, on {where}\n")
-    print("| | ms | tickrank is faster by |\n|---|---|---|")
+    print("| | ms | ratio |\n|---|---|---|")
     print(f"| tickrank ({portfolios * 1e3:.1f} ms of it in portfolios) | {ours * 1e3:.1f} | |")
     for name, step in (("PyTorch", trade), ("PyTorch, torch.compile", torch.compile(trade))):
         seconds, theirs = best_of(2, run_torch, on_device, step)

@@ -136,7 +136,7 @@ def main() -> None:
     closes = read_closes()
     size = f"{closes.shape[1]} symbols x {len(closes):,} bars"
     print(f"\n1,000 crossover pairs, {size}, on {len(os.sched_getaffinity(0))} cores\n")
-    print("| | s | processor s | time over tickrank's |\n|---|---|---|---|")
+    print("| | s | processor s | ratio |\n|---|---|---|---|")
     print(f"| tickrank | {ours[0]:.2f} | {ours[1]:.2f} | |")
     scaled = f", scaled from 1 pair in {options.step}" if options.step > 1 else ""
     for name, run_pair, step in (

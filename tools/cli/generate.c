@@ -43,19 +43,6 @@ typedef struct {
     char *at;
 } market;
 
-static bool read_count(const tr_settings *settings, const char *name, uint64_t least, uint64_t most,
-                       uint64_t *count, tr_error *err)
-{
-    const char *text = tr_settings_get(settings, name);
-    if (!text) return true;
-    errno = 0;
-    *count = strtoull(text, NULL, 10);
-    if (*text && !text[strspn(text, "0123456789")] && !errno && *count >= least && *count <= most)
-        return true;
-    return tr_fail_usage(err, "--%s needs a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
-                         name, least, most, tr_show(text, strlen(text)).text);
-}
-
 static bool read_share(const tr_settings *settings, const char *name, double *share, tr_error *err)
 {
     const char *text = tr_settings_get(settings, name);
@@ -96,9 +83,9 @@ static bool read_request(request *asked, const tr_settings *settings, const tr_c
     if (!bars && tr_settings_get(settings, "gaps")) return tr_fail_usage(err, "--gaps needs --bar");
     if (!span) span = "390m";
     asked->epoch = tr_settings_get(settings, "epoch");
-    return read_count(settings, "symbols", 1, TR_MAX_SYMBOLS, &asked->symbol_count, err) &&
-           read_count(settings, "rows", 1, 1000000000000, &asked->row_count, err) &&
-           read_count(settings, "seed", 0, UINT64_MAX, &asked->seed, err) &&
+    return tr_settings_whole(settings, "symbols", 1, TR_MAX_SYMBOLS, &asked->symbol_count, err) &&
+           tr_settings_whole(settings, "rows", 1, 1000000000000, &asked->row_count, err) &&
+           tr_settings_whole(settings, "seed", 0, UINT64_MAX, &asked->seed, err) &&
            read_share(settings, "skew", &asked->skew, err) &&
            read_share(settings, "gaps", &asked->gaps, err) &&
            read_start(start ? start : "2024-01-02 14:30", &asked->start_ns, err) &&

@@ -248,7 +248,7 @@ static bool watch(tr_settings *settings, tr_error *err)
                  .board.endpoint = tr_settings_next(settings, "input", &at)};
     if (tr_settings_next(settings, "input", &at))
         return tr_fail_usage(err, "watch takes one endpoint");
-    bool ok = tr_wire_count(settings, "count", 1, 1000000000000, &w.left, err) &&
+    bool ok = tr_settings_whole(settings, "count", 1, 1000000000000, &w.left, err) &&
               connect_to(&w, settings, err);
     if (ok) {
         const struct sigaction action = {.sa_handler = stop, .sa_flags = SA_RESTART};

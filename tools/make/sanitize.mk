@@ -24,10 +24,10 @@ $(BUILD)/tickrank-faulty: $(call objects,tests/faults/inject.c) $(COMMAND_OBJECT
 	@$(CC) $(CFLAGS) $(LDFLAGS) $$(nm $< | sed -n 's/.* T __wrap_/-Wl,--wrap=/p') -o $@ $^ $(LDLIBS)
 
 # The threaded paths under ThreadSanitizer: parsers, the store's writer, and live.
-THREADED_FILES := $(patsubst %,tests/cli/test_%.py,file_reading store live live_recovery wire_out)
+THREADED_FILES := $(patsubst %,tests/cli/test_%.py,bars file_reading store live live_recovery wire_out)
 THREADED_TESTS := dense_times or more_files or late_disorder or appending_in_mid_bar \
     or (disorder_late and replace) or equals_run_on_generated or open_bar_and_late \
-    or late_joiner or fetched_messages
+    or threads_change_nothing or late_joiner or fetched_messages
 
 .PHONY: sanitize-threads
 sanitize-threads: export TSAN_OPTIONS := exitcode=99:suppressions=$(CURDIR)/tests/faults/races.txt

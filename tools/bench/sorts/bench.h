@@ -48,7 +48,7 @@ static inline double keep_best(tr_stream *stream, int64_t start_ns, double best)
 
 static inline void print_row(const char *work, size_t count, double ours, double peer)
 {
-    printf("| %s | %zu | %.3f | %.1f | %.3f | %.2f |\n", work, count, ours * 1e3,
+    printf("| %s | %zu | %.3f | %.1f | %.3f | %.2fx |\n", work, count, ours * 1e3,
            (double)count / ours * 1e-9, peer * 1e3, peer / ours);
     fflush(stdout);
 }

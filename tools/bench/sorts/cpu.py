@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.stats import rankdata
 
 VALUES = 1 << 21
-RUNS = 7
+RUNS, TURNS = 7, 4
 
 
 def time_ours(program: str, device: str, values: NDArray[np.float64]) -> float:
@@ -25,11 +25,17 @@ def time_ours(program: str, device: str, values: NDArray[np.float64]) -> float:
 
 
 def print_row(program: str, name: str, values: NDArray[np.float64]) -> None:
-    peer = min(timeit.repeat(lambda: np.argsort(values, axis=1), number=1, repeat=RUNS))
-    cells = [f"{name}, {values.shape[1]:,} symbols", f"{peer / values.size * 1e9:.1f}"]
-    for device in ("scalar", "cpu"):
-        ours = time_ours(program, device, values)
-        cells += [f"{ours / values.size * 1e9:.1f}", f"{peer / ours:.2f}"]
+    # In turns, so that a busy neighbour slows all alike.
+    turns = [
+        [
+            min(timeit.repeat(lambda: np.argsort(values, axis=1), number=1, repeat=RUNS)),
+            *(time_ours(program, device, values) for device in ("scalar", "cpu")),
+        ]
+        for _ in range(TURNS)
+    ]
+    peer, *ours = np.min(turns, axis=0) / values.size * 1e9
+    cells = [f"`rank`, {name}, {values.shape[1]:,} symbols", f"{peer:.1f}"]
+    cells += [f"{own:.1f} | {peer / own:.2f}x" for own in ours]
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
@@ -37,8 +43,8 @@ def main(program: str) -> None:
     print(
         f"\n`rank` beside NumPy {np.__version__}'s argsort, which has one thread, as `scalar` does."
     )
-    print(f"Nanoseconds a value, best of {RUNS} runs.\n")
-    print("| values | argsort | scalar | times NumPy's speed | cpu | times NumPy's speed |")
+    print(f"Nanoseconds a value, best of {RUNS * TURNS} runs.\n")
+    print("| values | argsort | scalar | ratio | cpu | its ratio |")
     print("|---|--:|--:|--:|--:|--:|")
     returns = 0.01 * np.random.default_rng(1).standard_t(2, VALUES)
     for symbols in (32, 512, 4096, 65536):

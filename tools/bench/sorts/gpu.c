@@ -11,7 +11,7 @@ int main(int count, char **arguments)
     tr_device *device = tr_device_open("gpu", &err);
     require(device && tr_stream_open(&stream, device, &err), err.message);
     printf("\nSorts on %s beside CUB %d.%d.%d: data on the device, best of %d runs.\n\n"
-           "| work | values | ms | G/s | CUB ms | times CUB's speed |\n|---|--:|--:|--:|--:|--:|\n",
+           "| work | values | ms | G/s | CUB ms | ratio |\n|---|--:|--:|--:|--:|--:|\n",
            tr_device_name(device), cub_version() / 100000, cub_version() / 100 % 1000,
            cub_version() % 100, BENCH_RUNS);
     bench_ranks(&stream, (size_t)1 << (28 - shrink));
