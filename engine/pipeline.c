@@ -155,7 +155,7 @@ static tr_compute *open_compute(const tr_pipeline *pipeline, tr_device *device, 
 bool tr_pipeline_start(tr_pipeline *pipeline, tr_device *device, tr_error *err)
 {
     bool again = pipeline->blocks.compute != NULL;
-    tr_pipeline_stop(pipeline);
+    tr_blocks_free(&pipeline->blocks);
     pipeline->last_time_ns = INT64_MIN;
     if (again && !open_bars(pipeline, &pipeline->input, err)) return false;
     tr_compute *compute = open_compute(pipeline, device, err);

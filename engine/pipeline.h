@@ -50,7 +50,7 @@ tr_device *tr_pipeline_open_device(const tr_pipeline *pipeline, const char *name
 /* Borrows the device. Starting again forgets all that was pushed or restored. */
 bool tr_pipeline_start(tr_pipeline *pipeline, tr_device *device, tr_error *err);
 
-/* Ends its use of the device, and its work for good. Its report and columns stay. */
+/* Ends its use of the device. Then it may only report, give its columns and be freed. */
 void tr_pipeline_stop(tr_pipeline *pipeline);
 
 /* Builds and runs the kernels once on made-up rows, so that the first real bar does not wait for a

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* Each digest has room for all symbols, and there are dozens of digests. */
-enum { MOST_SYMBOLS = 1 << 15 };
+enum { MOST_SYMBOLS = 1 << 14 };
 
 static bool keep_bars(void *digest, const tr_rows *bars, tr_error *err)
 {

@@ -127,21 +127,23 @@ static field_view start_field(packer *p, size_t index, size_t layout_index, tr_f
         field.digits_end[lane] = fit->outgrown ? 0 : TR_ALL_DIGITS;
         field.history[lane] = fit->history;
     }
-    field.cells = take(p, lanes->cells * sizeof *field.cells, &header->cells_at);
+    size_t cell_bytes = p->block->was_wide[index] ? sizeof(int64_t) : sizeof(int32_t);
+    field.cells = take(p, lanes->cells * cell_bytes, &header->cells_at);
     for (size_t cell = 0; lanes->cells > p->rows->count && cell < lanes->cells; cell++)
         field.cells[cell] = TR_NARROW_UNDEFINED;
     return field;
 }
 
-static void finish_field(packer *p, const field_view *field, tr_field_header *header)
+static void finish_field(packer *p, const field_view *field, size_t index, tr_field_header *header)
 {
-    header->wide = write_units(p, field);
-    p->block->has_wide_cells |= header->wide;
-    if (header->wide)
-        write_cells(p, field, true,
-                    take(p, p->block->lanes.cells * sizeof(int64_t), &header->cells_at));
-    else if (field->has_unusual)
-        write_cells(p, field, false, field->cells);
+    tr_block *block = p->block;
+    bool wide = write_units(p, field);
+    void *cells = wide && !block->was_wide[index]
+                      ? take(p, block->lanes.cells * sizeof(int64_t), &header->cells_at)
+                      : field->cells;
+    if (wide || field->has_unusual) write_cells(p, field, wide, cells);
+    header->wide = block->was_wide[index] = wide;
+    block->has_wide_cells |= wide;
 }
 
 /* A few rows at a time, so that they and their fits stay in the cache from field to field. */
@@ -156,7 +158,7 @@ static void add_fields(packer *p, const tr_plan *plan, tr_field_header *headers)
             admit_values(p, &fields[i], begin, end);
     }
     for (size_t i = 0; i < plan->field_count; i++)
-        finish_field(p, &fields[i], &headers[i]);
+        finish_field(p, &fields[i], i, &headers[i]);
 }
 
 /* One field's tables and cells in a block of one step. */

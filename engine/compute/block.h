@@ -36,6 +36,7 @@ typedef struct {
     tr_lanes lanes;
     bool has_wide_cells;
     bool has_doubles;
+    bool was_wide[TR_MAX_FIELDS]; /* in the last block, so its cells get room to be so again */
     tr_pinned staged;
     tr_buffer buffer;
 } tr_block;

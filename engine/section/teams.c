@@ -131,7 +131,8 @@ static bool rank_class(tr_sections *sections, tr_buffer *columns, const tr_job_l
     tr_buffer trees = size_class == TR_TILED ? teams->trees : (tr_buffer){0};
     shape.is_usual = size_class != TR_TILED;
     for (size_t i = 0; i < jobs->count; i++)
-        shape.is_usual &= jobs->batch.jobs[i].kind <= TR_SECTION_RANK_MAX;
+        shape.is_usual &= jobs->batch.jobs[i].kind != TR_SECTION_RANK_DENSE &&
+                          jobs->batch.jobs[i].kind != TR_SECTION_RANK_ORDINAL;
     cl_kernel *kernel = &ranges->rank[shape.is_usual];
     return open_kernel(sections, "rank_group", "rank_ranges", shape, kernel, err) &&
            TR_LAUNCH(sections->stream, *kernel, group_grid(ranges->count, shape, jobs->count), err,

@@ -10,12 +10,13 @@ enum {
     CHUNK_BYTES = 512 << 10,
     SLOTS_A_THREAD = 4,
     /* Fewer do not parse as fast as one builds bars, so digests would only add work. */
-    DIGESTING_THREADS = 4,
+    LEAST_DIGESTING_THREADS = 4,
+    /* More would outrun the one that merges, and each holds tables of all symbols. */
+    MOST_DIGESTING_THREADS = 24,
     DIGESTS_A_THREAD = 2,
     LEAST_CHUNKS_A_DIGESTED_FILE = 8,
     /* Several bars of thousands of symbols, of which only two need merging. */
-    DIGESTED_CHUNK_BYTES = 8 << 20,
-    ALL_DIGESTED_BYTES = 256 << 20
+    DIGESTED_CHUNK_BYTES = 8 << 20
 };
 
 typedef struct {
@@ -215,7 +216,7 @@ static bool start_workers(tr_chunks *chunks, size_t count, const tr_reading *rea
 {
     for (size_t i = 0; i < count; i++) {
         tr_parser *parser = tr_parser_new(reading, reader->layout, err);
-        chunks->workers[i] = (worker){chunks, .digester = {parser, reading, .reader = reader}};
+        chunks->workers[i] = (worker){chunks, .digester = {parser, .reader = reader}};
         if (!parser) return false;
     }
     /* The work gets done with however many threads the system allows. */
@@ -225,28 +226,41 @@ static bool start_workers(tr_chunks *chunks, size_t count, const tr_reading *rea
     return true;
 }
 
-/* As long as can be, while the threads finish together and the slots' memory has a bound. */
-static size_t digested_bytes(uint64_t bytes, size_t slot_count)
+static uint64_t bytes_of(const tr_table *tables, size_t table_count)
 {
-    size_t share = tr_min_size(bytes / 4, ALL_DIGESTED_BYTES) / slot_count;
-    return tr_max_size(CHUNK_BYTES, tr_min_size(share, DIGESTED_CHUNK_BYTES));
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < table_count; i++)
+        bytes += tables[i].format->estimated_bytes;
+    return bytes;
+}
+
+static size_t usual_chunk_bytes(const tr_reading *reading)
+{
+    return reading->chunk_bytes ? reading->chunk_bytes : CHUNK_BYTES;
+}
+
+bool tr_repays_digests(const tr_table *tables, size_t table_count, const tr_reading *reading)
+{
+    for (size_t i = 0; i < table_count; i++)
+        if (!is_plain(&tables[i])) return false;
+    return reading->threads >= LEAST_DIGESTING_THREADS &&
+           bytes_of(tables, table_count) >=
+               table_count * LEAST_CHUNKS_A_DIGESTED_FILE * usual_chunk_bytes(reading);
 }
 
 tr_chunks *tr_chunks_start(const tr_table *tables, size_t table_count, const tr_reading *reading,
                            const tr_input_reader *reader, tr_error *err)
 {
-    uint64_t bytes = 0;
-    bool all_plain = true;
-    for (size_t i = 0; i < table_count; i++) {
-        bytes += tables[i].format->estimated_bytes;
-        all_plain &= is_plain(&tables[i]);
-    }
-    size_t chunk_bytes = reading->chunk_bytes ? reading->chunk_bytes : CHUNK_BYTES;
+    uint64_t bytes = bytes_of(tables, table_count);
+    bool digests = reader->on_digest;
+    size_t chunk_bytes = usual_chunk_bytes(reading);
     size_t threads = tr_min_size(reading->threads, bytes / chunk_bytes + 1);
-    bool digests = reader->on_digest && all_plain && threads >= DIGESTING_THREADS &&
-                   bytes / table_count >= LEAST_CHUNKS_A_DIGESTED_FILE * chunk_bytes;
+    if (digests) threads = tr_min_size(threads, MOST_DIGESTING_THREADS);
     size_t slot_count = threads <= 1 ? 1 : threads * (digests ? DIGESTS_A_THREAD : SLOTS_A_THREAD);
-    if (digests && !reading->chunk_bytes) chunk_bytes = digested_bytes(bytes, slot_count);
+    /* Each slot gets several chunks, so that the threads finish together. */
+    if (digests && !reading->chunk_bytes)
+        chunk_bytes =
+            tr_max_size(chunk_bytes, tr_min_size(bytes / slot_count / 4, DIGESTED_CHUNK_BYTES));
     tr_chunks *chunks = calloc(1, sizeof *chunks);
     if (!chunks || !(chunks->slots = calloc(slot_count, sizeof *chunks->slots))) {
         free(chunks);

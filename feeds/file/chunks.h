@@ -35,7 +35,11 @@ bool tr_file_load(const tr_file *file, uint64_t offset, size_t length, tr_bytes 
 
 typedef struct tr_chunks tr_chunks;
 
-/* Borrows everything. Small inputs start no threads. */
+/* Whether the files are plain and long, and the threads many. */
+bool tr_repays_digests(const tr_table *tables, size_t table_count, const tr_reading *reading);
+
+/* Borrows everything. Small inputs start no threads. Give a reader with on_digest only for files
+ * that repay it. */
 tr_chunks *tr_chunks_start(const tr_table *tables, size_t table_count, const tr_reading *reading,
                            const tr_input_reader *reader, tr_error *err);
 void tr_chunks_stop(tr_chunks *chunks);

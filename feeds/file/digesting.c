@@ -10,23 +10,14 @@ static bool load_piece(tr_digester *self, const tr_chunk *chunk, size_t from, tr
     return tr_file_load(chunk->table->file, chunk->offset + from, length, &self->text, err);
 }
 
-/* Those are counted from rows. */
-static bool has_twice_told_times(const tr_digester *self, const tr_format *format)
-{
-    const tr_rows *rows = &self->parsed.rows;
-    for (size_t row = 0; format->time.is_local && !self->reading->is_utc && row < rows->count;
-         row++)
-        if (tr_calendar_recurs(self->reading->calendar, rows->time_ns[row])) return true;
-    return false;
-}
-
 static bool add_piece(tr_digester *self, tr_chunk *chunk, tr_cell text, bool final, tr_error *err)
 {
-    const tr_format *format = chunk->table->format;
     const tr_parsed *piece = &self->parsed;
-    if (!tr_parse(self->parser, format, text, final, &self->parsed, err) || piece->odd_count ||
-        has_twice_told_times(self, format))
+    if (!tr_parse(self->parser, chunk->table->format, text, final, &self->parsed, err) ||
+        piece->odd_count)
         return false;
+    if (!chunk->parsed.twice_told) chunk->parsed.first_twice_told_ns = piece->first_twice_told_ns;
+    chunk->parsed.twice_told += piece->twice_told;
     chunk->parsed.lines += piece->lines;
     chunk->parsed.records += piece->records;
     chunk->parsed.no_price += piece->no_price;

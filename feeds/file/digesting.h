@@ -5,10 +5,9 @@
 
 #include "feeds/file/chunks.h"
 
-/* One thread's memory. Start zeroed, with the first three members set. */
+/* One thread's memory. Start zeroed, with the first two members set. */
 typedef struct {
     tr_parser *parser;
-    const tr_reading *reading;
     const tr_input_reader *reader;
     tr_bytes text;
     tr_parsed parsed;

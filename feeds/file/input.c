@@ -128,25 +128,12 @@ double tr_input_progress(const tr_input *input)
                        : (double)input->rows_read / (double)tr_input_estimated_rows(input));
 }
 
-static void count_twice_told(tr_input *input, const tr_rows *rows)
-{
-    for (size_t row = 0; row < rows->count; row++) {
-        if (!tr_calendar_recurs(input->calendar, rows->time_ns[row])) continue;
-        char text[TR_TIME_TEXT_BYTES] = "";
-        if (!input->twice_told.count)
-            tr_time_text(input->calendar, false,
-                         tr_calendar_to_local(input->calendar, rows->time_ns[row]), text);
-        tr_count(&input->twice_told, 1, "%s", text);
-    }
-}
-
 static bool give(void *context, const tr_rows *rows, tr_error *err)
 {
     pass *self = context;
     tr_input *input = self->input;
     const tr_layout *layout = self->reader->layout;
     input->rows_given += rows->count;
-    if (input->has_local_times) count_twice_told(input, rows);
     if (input->splits && !(rows = tr_splits_apply(input->splits, layout, rows, err))) return false;
     return tr_jumps_watch(&input->jumps, &input->reading, layout, rows, err) &&
            self->reader->on_rows(self->reader->context, rows, err);
@@ -200,15 +187,8 @@ static bool read_parts(pass *self, tr_table *tables, tr_error *err)
 {
     tr_input *input = self->input;
     tr_input_reader inner = {self->reader->layout, .on_rows = take, .on_bad_row = take_bad_row,
-                             .context = self};
-    /* Adjusting and sorting need every row. */
-    self->digests = self->reader->on_digest &&
-                    self->reader->bar_rule.schedule.unit != TR_BAR_NONE && !input->splits &&
-                    self->stage == CAUTIOUS;
-    inner.on_digest = self->digests ? take_digest : NULL;
-    inner.bar_rule = self->reader->bar_rule;
+                             .context = self, .bar_rule = self->reader->bar_rule};
     input->counts = (tr_table_counts){0};
-    input->twice_told = (tr_counted){0};
     input->rows_read = input->rows_given = 0;
     for (size_t i = 0, count = 0; i < input->part_count; i++) {
         const tr_part *part = &input->parts[i];
@@ -218,6 +198,11 @@ static bool read_parts(pass *self, tr_table *tables, tr_error *err)
         }
         tables[count++] = (tr_table){part->file, &part->format};
         if (i + 1 < input->part_count && !part[1].kind) continue;
+        /* Adjusting and sorting need every row. */
+        self->digests = self->reader->on_digest && !input->splits && self->stage != SORTING &&
+                        self->reader->bar_rule.schedule.unit != TR_BAR_NONE &&
+                        tr_repays_digests(tables, count, &input->reading);
+        inner.on_digest = self->digests ? take_digest : NULL;
         if (!tr_tables_read(tables, count, &input->reading, &inner, &input->counts, err))
             return false;
         count = 0;

@@ -116,6 +116,13 @@ static bool parse_records(tr_parser *parser, tr_cell text, bool final, tr_parsed
     return true;
 }
 
+static void count_twice_told(const tr_calendar *calendar, tr_parsed *out)
+{
+    for (size_t row = 0; row < out->rows.count; row++)
+        if (tr_calendar_recurs(calendar, out->rows.time_ns[row]) && out->twice_told++ == 0)
+            out->first_twice_told_ns = out->rows.time_ns[row];
+}
+
 bool tr_parse(tr_parser *parser, const tr_format *format, tr_cell text, bool final, tr_parsed *out,
               tr_error *err)
 {
@@ -126,9 +133,13 @@ bool tr_parse(tr_parser *parser, const tr_format *format, tr_cell text, bool fin
     if (!tr_parser_bind(parser, format, err) ||
         !tr_splitter_start(&parser->splitter, text.length, err))
         return false;
-    if (parse_records(parser, text, final, out, &fault)) return true;
-    *err = fault.why;
-    return false;
+    if (!parse_records(parser, text, final, out, &fault)) {
+        *err = fault.why;
+        return false;
+    }
+    if (format->time.is_local && !parser->reading->is_utc)
+        count_twice_told(parser->reading->calendar, out);
+    return true;
 }
 
 void tr_parser_explain(tr_parser *parser, const tr_format *format, const char *text,

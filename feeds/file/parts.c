@@ -82,7 +82,6 @@ static bool add_text(tr_input *input, tr_part *part, tr_error *err)
     input->bytes += part->file->bytes;
     input->size_unknown |= part->file->spool != NULL;
     input->surely_in_order = false;
-    input->has_local_times |= format->time.is_local && !input->reading.is_utc;
     for (size_t role = 0; role < TR_FIELD_ROLES; role++)
         if ((format->role[role] != TR_ABSENT_COLUMN || role == TR_CLOSE) &&
             !offer(&input->layout, tr_role_names[role], err))

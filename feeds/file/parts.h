@@ -28,7 +28,6 @@ struct tr_input {
     bool size_unknown;
     bool once_only;
     bool surely_in_order;
-    bool has_local_times;
     tr_notes skipped; /* the first few files that were left out, by name */
     uint64_t skipped_count;
     tr_splits *splits;
@@ -36,7 +35,6 @@ struct tr_input {
     /* Of the last pass over the parts. */
     tr_table_counts counts;
     tr_jumps jumps;
-    tr_counted twice_told; /* rows at a local time that occurs twice */
     bool was_sorted;
     uint64_t rows_read;
     uint64_t rows_given;

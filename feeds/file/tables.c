@@ -87,6 +87,15 @@ static bool judge_odd_lines(joiner *self, const char *text, const tr_parsed *par
     return parsed->records == records || reject_held(self, err);
 }
 
+static void count_twice_told(joiner *self, const tr_parsed *parsed)
+{
+    const tr_calendar *calendar = self->reading->calendar;
+    char text[TR_TIME_TEXT_BYTES];
+    tr_time_text(calendar, false, tr_calendar_to_local(calendar, parsed->first_twice_told_ns),
+                 text);
+    tr_count(&self->counts->twice_told, parsed->twice_told, "%s", text);
+}
+
 static bool deliver(joiner *self, const char *text, tr_parsed *parsed, tr_error *err)
 {
     tr_rows *rows = &parsed->rows;
@@ -98,6 +107,7 @@ static bool deliver(joiner *self, const char *text, tr_parsed *parsed, tr_error 
     self->counts->comments += parsed->comments;
     if (parsed->no_price)
         tr_count(&self->counts->no_price, parsed->no_price, "%s", file_name(self).text);
+    if (parsed->twice_told) count_twice_told(self, parsed);
     return rows->count == 0 || self->reader->on_rows(self->reader->context, rows, err);
 }
 
@@ -142,7 +152,7 @@ static bool take_parsed(joiner *self, tr_chunk *chunk, tr_error *err)
 static bool parse_again(joiner *self, tr_chunk *chunk, tr_error *err)
 {
     if (chunk->is_digested &&
-        !tr_file_load(chunk->table->file, chunk->offset, chunk->length, &chunk->text, err))
+        !tr_file_load(self->table->file, chunk->offset, chunk->length, &chunk->text, err))
         return tr_wrap(err, "%s", file_name(self).text);
     return absorb(self, chunk->text.data + chunk->begin, chunk->text.length - chunk->begin,
                   chunk->is_last, err);
@@ -150,7 +160,7 @@ static bool parse_again(joiner *self, tr_chunk *chunk, tr_error *err)
 
 static bool join(joiner *self, tr_chunk *chunk, tr_error *err)
 {
-    if (self->table != chunk->table) {
+    if (chunk->is_first || !self->table) {
         self->table = chunk->table;
         self->line = chunk->table->format->data_line;
         self->records = 0;

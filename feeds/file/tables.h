@@ -13,6 +13,7 @@ typedef struct {
     tr_counted no_price;
     tr_counted bad_rows;
     tr_counted footers;
+    tr_counted twice_told; /* rows at a local time that occurs twice */
 } tr_table_counts;
 
 /* Uses neither the reader's device nor its on_restart. */

@@ -268,9 +268,9 @@ TR_INLINE void plant_tree(__global const double *inputs, const uint *spans, uint
     }
 }
 
-TR_INLINE uint doubled_rank(uint span, uint tie_weight)
+TR_INLINE uint doubled_rank(uint span, uint kind)
 {
-    return 2 * start_of(span) + tie_weight * count_of(span) + (2 - tie_weight);
+    return tr_doubled_rank(kind, start_of(span), count_of(span));
 }
 
 /* Under this exponent the lowest bit is worth a half. */
@@ -313,15 +313,14 @@ TR_KERNEL rank_ranges(__global double *columns, tr_batch batch, __global const t
     if (!TR_USUAL && job.kind == TR_SECTION_RANK_DENSE) make_dense(spans, &space);
 
     __global double *outputs = columns + job.output + range.begin;
-    uint weight = tr_tie_weight(job.kind);
     if (!TR_USUAL && trees) {
         EACH_HELD (i)
             write_result(
                 outputs, length, i, spans[i],
-                tile_result(node_at_place(start_of(spans[i])), doubled_rank(spans[i], weight)));
+                tile_result(node_at_place(start_of(spans[i])), doubled_rank(spans[i], job.kind)));
     } else {
         EACH_HELD (i)
-            write_result(outputs, length, i, spans[i], half_of(doubled_rank(spans[i], weight)));
+            write_result(outputs, length, i, spans[i], half_of(doubled_rank(spans[i], job.kind)));
     }
     ulong tree = get_group_id(1) * get_num_groups(0) + get_group_id(0);
     if (!TR_USUAL && trees) plant_tree(inputs, spans, defined, trees + tree * TILE, &space);

@@ -86,6 +86,13 @@ def test_threads_change_nothing_in_a_long_file(tmp_path):
     assert stored("backtest_equity", "h.db", 1) == alone
 
 
+def test_only_local_times_can_occur_twice(tmp_path):
+    (tmp_path / "local.csv").write_text("time,symbol,price\n2024-11-03 01:30:00,A,1\n")
+    (tmp_path / "zoned.csv").write_text("time,symbol,price\n2024-11-03T05:31:00Z,B,1\n")
+    said = tickrank("run", tmp_path, "--bar", "5m", "--tz", "America/New_York").stderr
+    assert "occurs twice, read as the first: 1 (2024-11-03 01:30:00)" in said
+
+
 def test_daily_bars_have_no_hours():
     for options in (["--bar", "1h"], ["--hours", "09:30-16:00"]):
         done = tickrank("run", "-", *options, input="date,symbol,close\n2024-01-02,A,1\n", status=2)

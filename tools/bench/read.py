@@ -58,9 +58,8 @@ def main(tickrank: str, reader: str, rows: str = "10000000") -> None:
         count, prices = results[0][1]
         assert all(n == count and isclose(total, prices) for _, (n, total) in results), results
         ours, *peers = (seconds for seconds, _ in results)
-        print(
-            f"| reading {work} | {ours:.3f} | {peers[0]:.3f} | {peers[1]:.3f} | {min(peers) / ours:.1f}x |"
-        )
+        cells = " | ".join(f"{seconds:.3f}" for seconds in (ours, *peers))
+        print(f"| reading {work} | {cells} | {min(peers) / ours:.1f}x |")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ const cli_option_group cli_reading_options = {
         {"splits", "FILE", "back-adjust for the splits (date, symbol, ratio) in FILE", 0, false},
         {"adjusted", NULL, "back-adjust prices by the file's adjusted close", 0, false},
         {"skip-bad", NULL, "count and record malformed rows instead of stopping", 0, false},
-        {"threads", "N", "threads that parse (one a core)", 0, false},
+        {"threads", "N", "threads that parse and make bars (one a core)", 0, false},
         {0},
     },
 };

@@ -23,7 +23,7 @@ $(BUILD)/tickrank-faulty: $(call objects,tests/faults/inject.c) $(COMMAND_OBJECT
     $(BUILD)/libtickrank.a
 	@$(CC) $(CFLAGS) $(LDFLAGS) $$(nm $< | sed -n 's/.* T __wrap_/-Wl,--wrap=/p') -o $@ $^ $(LDLIBS)
 
-# The threaded paths under ThreadSanitizer: parsers, the store's writer, and live.
+# The threaded paths under ThreadSanitizer: parsers, blocks, the store's writer, and live.
 THREADED_FILES := $(patsubst %,tests/cli/test_%.py,bars file_reading store live live_recovery wire_out)
 THREADED_TESTS := dense_times or more_files or late_disorder or appending_in_mid_bar \
     or (disorder_late and replace) or equals_run_on_generated or open_bar_and_late \
