@@ -319,22 +319,26 @@ static __attribute__((noinline)) size_t tr_advance_run(const tr_span *span, ulon
         }                                                                 \
     }
 
-#define TR_TURN_SLOT(name, words, x, y, n, option)   \
-    TR_IN_VECTORS(begin, end, TR_PLACE_WORDS, words, \
-                  tr_turn_##name(head, ring, slot, (tr_given){x[i], y[i], n, option}))
+#define TR_TURN_SLOTS(count, name, words, x, y, n, option)                     \
+    TR_IN_VECTORS(begin, end, TR_PLACE_WORDS, words,                           \
+                  _Pragma("unroll") for (int back = 0; back < (count); back++) \
+                      tr_turn_##name(head, ring, slot - back, (tr_given){x[i], y[i], n, option}))
 
-/* A turn's first slot goes apart, which leaves the loop over the others no choice to make. */
-#define TR_RUN_IN_BLOCKS(name, words, x, y, n, option) \
-    if (place.turns && (n) > 1) {                      \
-        int slot = (int)(n)-1;                         \
-        TR_TURN_SLOT(name, words, x, y, n, option)     \
-        while (--slot > 0) {                           \
-            TR_ASSUME(slot != (int)(n)-1);             \
-            TR_TURN_SLOT(name, words, x, y, n, option) \
-        }                                              \
-    }                                                  \
-    TR_IN_VECTORS(                                     \
-        begin, end, TR_PLACE_WORDS, words,             \
+/* More slots at once save loading the heads, but a large program would compile too slowly. */
+#ifdef TR_FOLLOWS_ORDERS
+#define TR_SLOTS_AT_ONCE 0
+#else
+#define TR_SLOTS_AT_ONCE 6
+#endif
+
+#define TR_RUN_IN_BLOCKS(name, words, x, y, n, option)                             \
+    int slot = place.turns ? (int)(n)-1 : 0;                                       \
+    for (; TR_SLOTS_AT_ONCE && slot >= TR_SLOTS_AT_ONCE; slot -= TR_SLOTS_AT_ONCE) \
+        TR_TURN_SLOTS(TR_SLOTS_AT_ONCE, name, words, x, y, n, option)              \
+    for (; slot > 0; slot--)                                                       \
+        TR_TURN_SLOTS(1, name, words, x, y, n, option)                             \
+    TR_IN_VECTORS(                                                                 \
+        begin, end, TR_PLACE_WORDS, words,                                         \
         out[i] = tr_finite(tr_at_##name(head, ring, place, (tr_given){x[i], y[i], n, option})))
 
 #define TR_SPAN_BLOCKS(name, words, slot_words, x, y, n, option, ...) \

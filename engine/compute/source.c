@@ -106,9 +106,9 @@ static void write_definitions(const tr_plan *plan, tr_program_kind kind, bool pl
     } else {
         tr_bytes_printf(out, "#define %s\n#define TR_FIELDS %zu\n", of_gpu[kind],
                         tr_follows_orders(plan, kind) ? 0 : plan->field_count);
-        if (tr_follows_orders(plan, kind)) tr_bytes_printf(out, "#define TR_FOLLOWS_ORDERS\n");
         if (plain_blocks) tr_bytes_printf(out, "#define TR_PLAIN_BLOCK\n");
     }
+    if (tr_follows_orders(plan, kind)) tr_bytes_printf(out, "#define TR_FOLLOWS_ORDERS\n");
     tr_bytes_printf(out, "#define TR_HEAD\n#define TR_INTERLEAVE %d\n#include \"kernels/%s.cl\"\n",
                     is_cpu ? TR_CPU_INTERLEAVE : TR_GPU_INTERLEAVE,
                     is_cpu ? "calm_cpu" : "spans_gpu");
