@@ -228,10 +228,14 @@ static int64_t mark_nulls(column *self, size_t count)
     const double *doubles = (const void *)self->values.data;
     const int64_t *integers = (const void *)self->values.data;
     int64_t nulls = 0;
-    for (size_t i = 0; i < count; i++) {
-        bool is_null = is_double ? isnan(doubles[i]) : integers[i] == NULL_INTEGER;
-        self->validity[i / 8] |= (uint8_t)(!is_null << i % 8);
-        nulls += is_null;
+    for (size_t first = 0; first < count; first += 8) {
+        unsigned valid = 0;
+        for (size_t i = first; i < first + 8 && i < count; i++) {
+            bool is_null = is_double ? isnan(doubles[i]) : integers[i] == NULL_INTEGER;
+            valid |= (unsigned)!is_null << (i - first);
+            nulls += is_null;
+        }
+        self->validity[first / 8] = (uint8_t)valid;
     }
     return nulls;
 }

@@ -232,10 +232,19 @@ static void check_jump(tr_jumps *jumps, const tr_reading *reading, tr_resumption
              before, after, before > after ? ratio : 1, before > after ? 1 : ratio);
 }
 
+/* Without dividing, since every daily bar comes this way. */
+static inline bool is_steady(tr_value before, tr_value after)
+{
+    double first = (double)tr_value_digits(before) * tr_power_of_ten[tr_value_scale(after)];
+    double second = (double)tr_value_digits(after) * tr_power_of_ten[tr_value_scale(before)];
+    return tr_value_is_decimal(before & after) && first < 1.5 * second && second < 1.5 * first;
+}
+
 /* Splits happen while the market is shut. */
 static inline bool may_hide_a_split(tr_resumption gap)
 {
-    return tr_is_break(gap.before.time_ns, gap.after.time_ns) && gap.before.close;
+    return tr_is_break(gap.before.time_ns, gap.after.time_ns) && gap.before.close &&
+           !is_steady(gap.before.close, gap.after.close);
 }
 
 bool tr_jumps_watch(tr_jumps *jumps, const tr_reading *reading, const tr_layout *layout,
