@@ -1,6 +1,7 @@
-"""jobs.py TICKRANK [small|large|growth]...: whole processes, from a CSV file of ticks to SQLite.
+"""jobs.py TICKRANK small|large|growth: whole processes, from a CSV file of ticks to SQLite.
 
-`small` and `large` run beside Polars and DuckDB. Files go in TMPDIR: up to 9 GB."""
+`small` and `large` run beside Polars and DuckDB. Files go in TMPDIR: up to 9 GB. Each part has a
+process of its own, because a child's peak memory starts at its parent's."""
 
 import importlib.metadata
 import math
@@ -138,6 +139,5 @@ def growth(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[2:]:
-        with tempfile.TemporaryDirectory() as scratch:
-            {"small": small, "large": large, "growth": growth}[part](Path(scratch))
+    with tempfile.TemporaryDirectory() as scratch:
+        {"small": small, "large": large, "growth": growth}[sys.argv[2]](Path(scratch))
