@@ -39,9 +39,9 @@ bool tr_factor_plan_parse(tr_factor_plan *plan, const tr_settings *settings, tr_
     return (scan_horizons(plan, horizons) ||
             tr_option_fail("horizons", horizons,
                            "at most 32 different numbers of bars, as in 1,5,10", err)) &&
-           tr_option_count(settings, "quantiles", 2, TR_MAX_QUANTILES, &plan->quantile_count,
-                           err) &&
-           tr_option_count(settings, "lag", 0, TR_MAX_BARS, &plan->score.lag, err);
+           tr_settings_whole(settings, "quantiles", 2, TR_MAX_QUANTILES, &plan->quantile_count,
+                             err) &&
+           tr_settings_whole(settings, "lag", 0, TR_MAX_BARS, &plan->score.lag, err);
 }
 
 /* Of the defined values of a series, by Welford's method. */

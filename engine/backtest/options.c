@@ -78,17 +78,6 @@ void tr_option_error(const char *name, const char *value, const char *wanted, tr
     tr_fail_usage(err, "--%s needs %s, not '%s'", name, wanted, tr_show(value, strlen(value)).text);
 }
 
-bool tr_option_count(const tr_settings *settings, const char *name, size_t lowest, size_t highest,
-                     size_t *out, tr_error *err)
-{
-    const char *value = tr_settings_get(settings, name);
-    const char *at = value;
-    if (!value || (tr_scan_count(&at, lowest, highest, out) && !*at)) return true;
-    char wanted[80];
-    snprintf(wanted, sizeof wanted, "a whole number from %zu to %zu", lowest, highest);
-    return tr_option_fail(name, value, wanted, err);
-}
-
 bool tr_option_number(const tr_settings *settings, const char *name, double lowest, double highest,
                       double *out, tr_error *err)
 {

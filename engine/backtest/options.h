@@ -25,8 +25,6 @@ void tr_option_error(const char *name, const char *value, const char *wanted, tr
     (tr_option_error(name, value, wanted, err), tr_failed())
 
 /* These leave *out as it was when the setting is not given. */
-bool tr_option_count(const tr_settings *settings, const char *name, size_t lowest, size_t highest,
-                     size_t *out, tr_error *err);
 bool tr_option_number(const tr_settings *settings, const char *name, double lowest, double highest,
                       double *out, tr_error *err);
 

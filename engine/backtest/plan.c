@@ -92,9 +92,9 @@ bool tr_backtest_plan_parse(tr_backtest_plan *plan, const tr_settings *settings,
         parse_every(plan, settings, err) &&
         tr_backtest_parse_shard(settings, &plan->shard, &plan->shard_count, err) &&
         parse_walk(plan, settings, err) &&
-        tr_option_count(settings, "lag", 0, TR_MAX_BARS, &plan->lag, err) &&
-        tr_option_count(settings, "best", 0, TR_GRID_MAX_SETS, &plan->equity_sets, err) &&
-        tr_option_count(settings, "holdings", 0, TR_GRID_MAX_SETS, &plan->holding_sets, err) &&
+        tr_settings_whole(settings, "lag", 0, TR_MAX_BARS, &plan->lag, err) &&
+        tr_settings_whole(settings, "best", 0, TR_GRID_MAX_SETS, &plan->equity_sets, err) &&
+        tr_settings_whole(settings, "holdings", 0, TR_GRID_MAX_SETS, &plan->holding_sets, err) &&
         tr_option_number(settings, "cost-bps", 0, 10000, &cost_bps, err) &&
         tr_option_number(settings, "periods-per-year", 0.001, 1e12, &plan->periods_per_year, err) &&
         tr_grid_parse(&plan->grid, settings, err);

@@ -54,7 +54,7 @@ static bool compute_scores(const tr_study *study, double *scores, tr_error *err)
                                             &study->strategy->root, 1, err);
     size_t block_rows = compute ? tr_compute_block_rows(compute) : 0;
     bool ok = compute &&
-              tr_option_count(study->settings, "block-rows", 1, TR_MAX_CELLS, &block_rows, err);
+              tr_settings_whole(study->settings, "block-rows", 1, TR_MAX_CELLS, &block_rows, err);
     for (size_t time = 0; ok && time < market->time_count;) {
         size_t begin = market->offsets[time++];
         while (time < market->time_count && market->offsets[time + 1] - begin <= block_rows)
