@@ -38,6 +38,12 @@ tr_code tr_code_of_argument(const tr_plan *plan, const tr_term *term, size_t ind
     return tr_code_of_constant(plan, &plan->graph->nodes[term->node->constants[index]]);
 }
 
+void tr_write_arguments(const tr_plan *plan, const tr_term *term, tr_bytes *out)
+{
+    for (size_t i = 0; i < term->op->constant_count; i++)
+        tr_bytes_printf(out, ", %s", tr_code_of_argument(plan, term, i).text);
+}
+
 static tr_code code_of_size(const tr_plan *plan, size_t size, size_t setting)
 {
     tr_code code;

@@ -15,6 +15,8 @@ typedef struct {
 
 tr_code tr_code_of_constant(const tr_plan *plan, const tr_node *node);
 tr_code tr_code_of_argument(const tr_plan *plan, const tr_term *term, size_t index);
+/* All of a term's, each after a comma. */
+void tr_write_arguments(const tr_plan *plan, const tr_term *term, tr_bytes *out);
 tr_code tr_code_of_state_at(const tr_plan *plan, const tr_term *term);
 tr_code tr_code_of_window(const tr_plan *plan, const tr_branch *branch);
 

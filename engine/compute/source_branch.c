@@ -38,8 +38,7 @@ static void write_call(const writer *w, const tr_instruction *instruction)
                     tr_code_of_state_at(w->plan, term).text, instruction->out);
     for (size_t i = 0; i < term->input_count; i++)
         tr_bytes_printf(w->out, ", t%u", instruction->in[i]);
-    for (size_t i = 0; i < term->op->constant_count; i++)
-        tr_bytes_printf(w->out, ", %s", tr_code_of_argument(w->plan, term, i).text);
+    tr_write_arguments(w->plan, term, w->out);
 }
 
 static void write_instruction(const writer *w, const tr_instruction *instruction)

@@ -20,12 +20,6 @@ bool tr_has_calm_steps(const tr_plan *plan, const tr_branch *branch)
     return branch->window > 0;
 }
 
-static void write_constants(const tr_plan *plan, const tr_term *term, tr_bytes *out)
-{
-    for (size_t i = 0; i < term->op->constant_count; i++)
-        tr_bytes_printf(out, ", %s", tr_code_of_argument(plan, term, i).text);
-}
-
 static void write_operator(const tr_plan *plan, uint32_t index, tr_bytes *out)
 {
     const tr_term *term = &plan->terms[index];
@@ -40,7 +34,7 @@ static void write_operator(const tr_plan *plan, uint32_t index, tr_bytes *out)
     for (size_t i = 0; i < term->input_count; i++)
         tr_bytes_printf(out, "%sv%u", i ? ", " : "", term->inputs[i]);
     if (op->has_pieces && term->input_count == 1) tr_bytes_printf(out, ", 0");
-    write_constants(plan, term, out);
+    tr_write_arguments(plan, term, out);
     tr_bytes_printf(out, op->head_words ? ")\n" : "));\n");
 }
 
@@ -60,6 +54,12 @@ static void write_value(const tr_plan *plan, const tr_instruction *instruction, 
         write_operator(plan, index, out);
 }
 
+static bool has_place(const tr_plan *plan, const tr_instruction *instruction)
+{
+    const tr_term *term = stateful_term(plan, instruction);
+    return term && term->op->has_pieces;
+}
+
 static bool reads_field(const tr_plan *plan, const tr_instruction *instruction)
 {
     return !instruction->reads_column && plan->terms[instruction->term].kind == TR_TERM_FIELD;
@@ -76,8 +76,7 @@ static void write_step(const tr_plan *plan, const tr_branch *branch, tr_bytes *o
         if (reads_field(plan, instruction))
             tr_bytes_printf(out, "tr_calm_field field%u = tr_calm_field_of(span, %u, step);\n",
                             index, term->field);
-        if (stateful_term(plan, instruction) && term->op->has_pieces)
-            tr_bytes_printf(out, "TR_ASSUME(place%u > 0);\n", index);
+        if (has_place(plan, instruction)) tr_bytes_printf(out, "TR_ASSUME(place%u > 0);\n", index);
     }
     tr_bytes_printf(out, "TR_EACH_QUAD (0, width) {\ndouble results[TR_QUAD];\n");
     TR_EACH_INSTRUCTION (instruction, branch)
@@ -105,7 +104,7 @@ static void write_count(const tr_plan *plan, const tr_term *term, tr_bytes *out)
                     at.text);
     for (size_t i = 0; i < term->input_count; i++)
         tr_bytes_printf(out, ", 0");
-    write_constants(plan, term, out);
+    tr_write_arguments(plan, term, out);
     tr_bytes_printf(out, ")\n");
 }
 
@@ -124,14 +123,12 @@ void tr_write_calm_steps(const tr_plan *plan, const tr_branch *branch, tr_bytes 
              "for (uint end = *next += calm; step < end; step++) {\n");
     write_step(plan, branch, out);
     TR_EACH_INSTRUCTION (instruction, branch)
-        if (stateful_term(plan, instruction) && plan->terms[instruction->term].op->has_pieces)
-            tr_bytes_printf(out, "place%u++;\n", instruction->term);
+        if (has_place(plan, instruction)) tr_bytes_printf(out, "place%u++;\n", instruction->term);
     tr_bytes_printf(out, "}\n");
-    TR_EACH_INSTRUCTION (instruction, branch) {
-        const tr_term *term = stateful_term(plan, instruction);
-        if (term && term->op->has_pieces)
+    TR_EACH_INSTRUCTION (instruction, branch)
+        if (has_place(plan, instruction))
             tr_bytes_printf(out, "tr_move_window(span, %s, place%u);\n",
-                            tr_code_of_state_at(plan, term).text, instruction->term);
-    }
+                            tr_code_of_state_at(plan, &plan->terms[instruction->term]).text,
+                            instruction->term);
     tr_bytes_printf(out, "}\n");
 }
