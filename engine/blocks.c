@@ -7,12 +7,16 @@ static bool begin(tr_blocks *blocks, const tr_rows *rows, tr_error *err)
     return tr_compute_load(blocks->compute, rows, err) && tr_compute_run(blocks->compute, err);
 }
 
+static bool compute(tr_blocks *blocks, const tr_rows *rows, tr_error *err)
+{
+    return begin(blocks, rows, err) && tr_compute_fetch(blocks->compute, &blocks->fetched, err);
+}
+
 static bool compute_on_thread(void *context, int kind, void *payload, size_t bytes, tr_error *err)
 {
     (void)payload, (void)bytes;
     tr_blocks *blocks = context;
-    return kind == TR_QUEUE_IDLE || (begin(blocks, &blocks->running, err) &&
-                                     tr_compute_fetch(blocks->compute, &blocks->fetched, err));
+    return kind == TR_QUEUE_IDLE || compute(blocks, &blocks->running, err);
 }
 
 static bool give_fetched(tr_blocks *blocks, tr_error *err)
@@ -46,8 +50,7 @@ static bool send(tr_blocks *blocks, tr_error *err)
 
 static bool run_in_place(tr_blocks *blocks, const tr_rows *rows, tr_error *err)
 {
-    return tr_blocks_flush(blocks, err) && begin(blocks, rows, err) &&
-           tr_compute_fetch(blocks->compute, &blocks->fetched, err) && give_fetched(blocks, err);
+    return tr_blocks_flush(blocks, err) && compute(blocks, rows, err) && give_fetched(blocks, err);
 }
 
 static bool add_to_block(tr_blocks *blocks, const tr_rows *rows, tr_error *err)

@@ -17,7 +17,7 @@ typedef struct {
     tr_rows filling;
     tr_rows running; /* no rows when there is none */
     tr_queue *thread;
-    tr_results fetched; /* by that thread */
+    tr_results fetched;
 } tr_blocks;
 
 /* Takes whole times. With `now`, results may come without waiting for a full block. */

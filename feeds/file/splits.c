@@ -7,6 +7,7 @@
 
 enum { MOST_OLD_SHARES = 1000 };
 
+#define LEAST_JUMP 1.5
 #define JUMP_TOLERANCE 0.06
 
 typedef struct {
@@ -215,7 +216,7 @@ static int split_ratio(double before, double after)
 {
     static const int ratios[] = {2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50};
     double change = before > after ? before / after : after / before;
-    for (size_t i = 0; change > 1.5 && i < TR_COUNT(ratios); i++)
+    for (size_t i = 0; change > LEAST_JUMP && i < TR_COUNT(ratios); i++)
         if (fabs(change / ratios[i] - 1) <= JUMP_TOLERANCE) return ratios[i];
     return 0;
 }
@@ -237,7 +238,8 @@ static inline bool is_steady(tr_value before, tr_value after)
 {
     double first = (double)tr_value_digits(before) * tr_power_of_ten[tr_value_scale(after)];
     double second = (double)tr_value_digits(after) * tr_power_of_ten[tr_value_scale(before)];
-    return tr_value_is_decimal(before & after) && first < 1.5 * second && second < 1.5 * first;
+    return tr_value_is_decimal(before & after) && first < LEAST_JUMP * second &&
+           second < LEAST_JUMP * first;
 }
 
 /* Splits happen while the market is shut. */

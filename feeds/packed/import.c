@@ -29,22 +29,23 @@ static bool take_bars(void *context, const tr_rows *rows, tr_error *err)
            tr_history_put(&job->merge, &job->projected, err);
 }
 
+static bool count_read(importer *job, size_t rows, tr_error *err)
+{
+    job->summary->rows_read += rows;
+    return tr_job_tell_progress(job->hooks, job->summary->rows_read, tr_input_progress(job->input),
+                                err);
+}
+
 static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
 {
     importer *job = context;
-    job->summary->rows_read += rows->count;
-    return tr_bars_push(job->bars, rows, err) &&
-           tr_job_tell_progress(job->hooks, job->summary->rows_read, tr_input_progress(job->input),
-                                err);
+    return tr_bars_push(job->bars, rows, err) && count_read(job, rows->count, err);
 }
 
 static bool take_digest(void *context, const tr_digest *digest, tr_error *err)
 {
     importer *job = context;
-    job->summary->rows_read += digest->tick_count;
-    return tr_bars_merge(job->bars, digest, err) &&
-           tr_job_tell_progress(job->hooks, job->summary->rows_read, tr_input_progress(job->input),
-                                err);
+    return tr_bars_merge(job->bars, digest, err) && count_read(job, digest->tick_count, err);
 }
 
 static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)

@@ -42,22 +42,23 @@ static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)
     return tr_run_add_bad_row(loader->study->run, row, err);
 }
 
+static bool count_read(tr_loader *loader, size_t rows, tr_error *err)
+{
+    tr_study *study = loader->study;
+    study->rows_read += rows;
+    return tr_study_progress(study, study->rows_read, tr_input_progress(loader->input), err);
+}
+
 static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
 {
     tr_loader *loader = context;
-    tr_study *study = loader->study;
-    study->rows_read += rows->count;
-    return tr_bars_push(loader->bars, rows, err) &&
-           tr_study_progress(study, study->rows_read, tr_input_progress(loader->input), err);
+    return tr_bars_push(loader->bars, rows, err) && count_read(loader, rows->count, err);
 }
 
 static bool take_digest(void *context, const tr_digest *digest, tr_error *err)
 {
     tr_loader *loader = context;
-    tr_study *study = loader->study;
-    study->rows_read += digest->tick_count;
-    return tr_bars_merge(loader->bars, digest, err) &&
-           tr_study_progress(study, study->rows_read, tr_input_progress(loader->input), err);
+    return tr_bars_merge(loader->bars, digest, err) && count_read(loader, digest->tick_count, err);
 }
 
 /* The close and the fields that the formulas read, in their order. */
