@@ -2,7 +2,7 @@
 #ifndef TR_INPUT_H
 #define TR_INPUT_H
 
-#include "engine/bars/digest.h"
+#include "engine/bars/partial_bars.h"
 #include "engine/base/calendar.h"
 #include "engine/base/notes.h"
 #include "engine/base/rows.h"

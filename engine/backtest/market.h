@@ -2,8 +2,8 @@
 #ifndef TR_MARKET_H
 #define TR_MARKET_H
 
-#include "engine/bars/groups.h"
-#include "engine/compute/compute.h"
+#include "engine/exec/compute.h"
+#include "engine/join/groups.h"
 
 /* The most symbols times bars. */
 #define TR_MAX_CELLS 500000000

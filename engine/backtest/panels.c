@@ -74,13 +74,14 @@ tr_panels *tr_panels_new(tr_stream *stream, const tr_market *market, const tr_ti
     panels->slot_count = count_slots(panels);
     if (panels->slot_count < tr_tiling_grid_panels(tiling))
         panels->spare_needed = tr_tiling_tile_panels(tiling);
-    bool ok = tr_buffer_reserve(stream, &panels->buffer,
-                                panels->slot_count * panel_bytes(timetable), err) &&
-              tr_buffer_upload(stream, &panels->rows, timetable->rows,
-                               timetable->cells * sizeof *timetable->rows, err) &&
-              tr_stream_wait(stream, err) &&
-              (!stream->queue || tr_kernel_open(stream->device, "#include \"kernels/sweep.cl\"",
-                                                "fill_panel", &panels->fill, err));
+    bool ok =
+        tr_buffer_reserve(stream, &panels->buffer, panels->slot_count * panel_bytes(timetable),
+                          err) &&
+        tr_buffer_upload(stream, &panels->rows, timetable->rows,
+                         timetable->cells * sizeof *timetable->rows, err) &&
+        tr_stream_wait(stream, err) &&
+        (!stream->queue || tr_kernel_open(stream->device, "#include \"kernels/portfolio/sweep.cl\"",
+                                          "fill_panel", &panels->fill, err));
     if (ok) return panels;
     tr_panels_free(panels);
     return NULL;

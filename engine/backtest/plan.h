@@ -4,7 +4,7 @@
 
 #include "engine/backtest/grid.h"
 #include "engine/bars/schedule.h"
-#include "kernels/portfolio.h"
+#include "kernels/portfolio/portfolio.h"
 
 #define TR_MAX_BARS 1000000000
 #define TR_MAX_SHARDS 100000

@@ -2,11 +2,12 @@
 
 #include "engine/base/memory.h"
 #include "engine/device/kernel.h"
-#include "kernels/portfolio_tile.h"
+#include "kernels/portfolio/tile.h"
 
 #include <stdlib.h>
 
-/* Those before SETTLE are in kernels/portfolio.cl, and the others in kernels/sweep.cl. */
+/* Those before SETTLE are in kernels/portfolio/portfolio.cl, and the others in
+ * kernels/portfolio/sweep.cl. */
 enum { TRADE, FIND_GAPS, WRITE_WEIGHTS, SETTLE, MEASURE_WINDOWS, KERNEL_COUNT };
 
 enum { GAPS_GROUP = 32, WEIGHTS_GROUP = 128 };
@@ -97,7 +98,8 @@ static bool launch(tr_sweep *sweep, int kernel, tr_grid grid, const tr_arg *args
 {
     static const char *const names[KERNEL_COUNT] = {"trade", "find_gaps", "write_weights", "settle",
                                                     "measure_windows"};
-    const char *source = kernel < SETTLE ? sweep->source.data : "#include \"kernels/sweep.cl\"";
+    const char *source =
+        kernel < SETTLE ? sweep->source.data : "#include \"kernels/portfolio/sweep.cl\"";
     tr_stream *stream = &sweep->batch.stream;
     return tr_kernel_open(stream->device, source, names[kernel], &sweep->kernels[kernel], err) &&
            tr_launch(stream, sweep->kernels[kernel], grid, args, count, err);

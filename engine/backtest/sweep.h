@@ -3,7 +3,7 @@
 #define TR_SWEEP_H
 
 #include "engine/backtest/tiles.h"
-#include "kernels/performance.h"
+#include "kernels/portfolio/performance.h"
 
 typedef struct tr_sweep tr_sweep;
 

@@ -4,7 +4,7 @@
 #define TR_TILES_H
 
 #include "engine/backtest/panels.h"
-#include "kernels/portfolio.h"
+#include "kernels/portfolio/portfolio.h"
 
 #define TR_NO_SET SIZE_MAX
 

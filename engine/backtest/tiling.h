@@ -52,7 +52,7 @@ size_t tr_tiling_tile_count(const tr_tiling *tiling);
  * a tile that lies wholly beyond. Tiles with near numbers have panels in common. */
 bool tr_tiling_sets(const tr_tiling *tiling, size_t tile, size_t *sets);
 
-/* Adds the OpenCL text of the kernels in kernels/portfolio.cl. */
+/* Adds the OpenCL text of the kernels in kernels/portfolio/portfolio.cl. */
 void tr_tiling_source(const tr_tiling *tiling, tr_bytes *out);
 
 #endif

@@ -99,7 +99,7 @@ static void write_members(const tr_tiling *tiling, tr_bytes *out)
     tr_bytes_printf(out,
                     "#include \"kernels/operators/arithmetic.h\"\n"
                     "#include \"kernels/operators/powers.h\"\n"
-                    "#include \"kernels/portfolio.h\"\n"
+                    "#include \"kernels/portfolio/portfolio.h\"\n"
                     "#define TR_TILE_SETS %zu\n#define TR_TILE_PANELS %zu\n"
                     "#define TR_TILE_CONSTANTS %zu\n",
                     tr_tiling_members(tiling), tr_tiling_tile_panels(tiling),
@@ -117,5 +117,5 @@ static void write_members(const tr_tiling *tiling, tr_bytes *out)
 void tr_tiling_source(const tr_tiling *tiling, tr_bytes *out)
 {
     if (tiling->fused_count) write_members(tiling, out);
-    tr_bytes_printf(out, "#include \"kernels/portfolio.cl\"\n");
+    tr_bytes_printf(out, "#include \"kernels/portfolio/portfolio.cl\"\n");
 }

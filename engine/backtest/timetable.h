@@ -1,5 +1,5 @@
 /* When a backtest trades, on which signals and at which prices: what all its parameter sets share.
- * kernels/portfolio.h describes the panels. */
+ * kernels/portfolio/portfolio.h describes the panels. */
 #ifndef TR_TIMETABLE_H
 #define TR_TIMETABLE_H
 

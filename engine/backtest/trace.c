@@ -9,7 +9,7 @@
 #define tr_member_defined(values, constants, member) true
 #define tr_member_add(values, constants, member, factor, sum) \
     ((void)(constants), (void)(member), (sum) + (values)[0] * (factor))
-#include "kernels/portfolio_tile.h"
+#include "kernels/portfolio/tile.h"
 
 bool tr_trace_open(tr_trace *trace, const tr_timetable *timetable, tr_error *err)
 {

@@ -1,4 +1,4 @@
-#include "engine/bars/digest.h"
+#include "engine/bars/partial_bars.h"
 #include "engine/bars/state.h"
 #include "engine/base/memory.h"
 

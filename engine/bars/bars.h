@@ -13,7 +13,7 @@
 typedef struct tr_bars tr_bars;
 typedef struct tr_digest tr_digest;
 
-/* How bars are made, which is all that engine/bars/digest.h needs to know of them. */
+/* How bars are made, which is all that engine/bars/partial_bars.h needs to know of them. */
 typedef struct {
     tr_schedule schedule;
     const tr_symbols *symbols;

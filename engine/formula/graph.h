@@ -6,8 +6,8 @@
 #include "engine/base/rows.h"
 #include "engine/base/settings.h"
 #include "engine/base/symbols.h"
+#include "engine/cross_section/cross_section.h"
 #include "engine/formula/operator.h"
-#include "engine/section/section.h"
 
 #define TR_NO_NODE UINT32_MAX
 

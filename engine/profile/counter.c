@@ -149,8 +149,8 @@ static bool gather_on_device(tr_bin_counter *counter, tr_error *err)
     tr_pairs *pairs = &counter->pairs;
     cl_kernel *kernel = &counter->gather[has_wide_keys(counter)][pairs->has_values];
     char source[128];
-    snprintf(source, sizeof source, "#define TR_FORM %d\n#include \"kernels/profile/gather.cl\"\n",
-             key_form(counter));
+    snprintf(source, sizeof source,
+             "#define TR_FORM %d\n#include \"kernels/histogram/gather.cl\"\n", key_form(counter));
     tr_grid grid = {.items = pairs->count, .group = 256};
     return tr_kernel_open(counter->stream->device, source, "gather_keys", kernel, err) &&
            TR_LAUNCH(counter->stream, *kernel, grid, err, TR_BUFFER(&counter->device.values),

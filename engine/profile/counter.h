@@ -4,7 +4,7 @@
 #define TR_COUNTER_H
 
 #include "engine/sort/sort.h"
-#include "kernels/profile/bins.h"
+#include "kernels/histogram/bins.h"
 
 /* A segment's values lie within its step's limit, in the bins from `lowest` to `highest`. */
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef TR_DISTRIBUTION_H
 #define TR_DISTRIBUTION_H
 
-#include "engine/pipeline.h"
+#include "engine/pipeline/pipeline.h"
 #include "engine/store/writer.h"
 
 /* Use from one thread at a time. */

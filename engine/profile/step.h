@@ -3,7 +3,7 @@
 #define TR_STEP_H
 
 #include "engine/base/error.h"
-#include "kernels/profile/bins.h"
+#include "kernels/histogram/bins.h"
 
 /* The width must be a positive decimal of at most 12 digits and 12 decimals. */
 bool tr_step_of(double width, tr_step *step, tr_error *err);

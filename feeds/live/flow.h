@@ -3,7 +3,7 @@
 #ifndef TR_FLOW_H
 #define TR_FLOW_H
 
-#include "engine/pipeline.h"
+#include "engine/pipeline/pipeline.h"
 #include "feeds/live/held.h"
 
 typedef struct {

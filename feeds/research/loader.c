@@ -1,7 +1,7 @@
 #include "feeds/research/loader.h"
 
 #include "engine/backtest/options.h"
-#include "engine/columns.h"
+#include "engine/pipeline/columns.h"
 
 static bool take_bars(void *context, const tr_rows *bars, tr_error *err)
 {

@@ -1,7 +1,7 @@
 #include "feeds/research/research.h"
 
 #include "engine/backtest/record.h"
-#include "engine/choice.h"
+#include "engine/pipeline/choice.h"
 #include "feeds/research/loader.h"
 
 #include <errno.h>

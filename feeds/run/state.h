@@ -2,7 +2,7 @@
 #ifndef TR_JOB_STATE_H
 #define TR_JOB_STATE_H
 
-#include "engine/pipeline.h"
+#include "engine/pipeline/pipeline.h"
 #include "engine/profile/distribution.h"
 #include "feeds/csv_output.h"
 #include "feeds/run/job.h"

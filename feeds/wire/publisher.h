@@ -4,7 +4,7 @@
 #ifndef TR_PUBLISHER_H
 #define TR_PUBLISHER_H
 
-#include "engine/pipeline.h"
+#include "engine/pipeline/pipeline.h"
 #include "feeds/wire/receiver.h"
 
 /* Use from one thread at a time. */

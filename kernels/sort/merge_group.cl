@@ -1,6 +1,6 @@
 /* The merge sort with one work-group a tile. Local memory holds the keys' orders and where they
  * came from; the pairs themselves move once, at the end. */
-#include "kernels/group.cl"
+#include "kernels/gpu/group.cl"
 #include "kernels/sort/merge.h"
 
 #define TILE (TR_GROUP * TR_ITEMS)

@@ -1,5 +1,5 @@
 /* The radix sorts with one work-group a tile or short segment. No group waits for another. */
-#include "kernels/group.cl"
+#include "kernels/gpu/group.cl"
 #include "kernels/sort/radix.h"
 
 #define TILE (TR_GROUP * TR_ITEMS)

@@ -1,5 +1,5 @@
 /* Run-length counting in two launches, over one chunk of keys a work-group. */
-#include "kernels/group.cl"
+#include "kernels/gpu/group.cl"
 #include "kernels/sort/key_run.h"
 
 #define HAS_WEIGHTS (TR_FORM & TR_FORM_VALUES)

@@ -1,5 +1,5 @@
 /* An exclusive prefix sum in two launches, over one chunk a work-group. A chunk is whole quads. */
-#include "kernels/group.cl"
+#include "kernels/gpu/group.cl"
 
 TR_INLINE uint4 quad_at(__global const uint *numbers, uint at, uint end)
 {

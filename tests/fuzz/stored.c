@@ -1,5 +1,5 @@
 /* What tickrank wrote itself, and may find damaged: state, packed blocks and journals. */
-#include "engine/pipeline.h"
+#include "engine/pipeline/pipeline.h"
 #include "feeds/live/segment.h"
 #include "feeds/packed/block.h"
 #include "tests/fuzz/fuzz.h"

@@ -2,7 +2,7 @@
 #ifndef TR_TEST_MARKETS_H
 #define TR_TEST_MARKETS_H
 
-#include "engine/pipeline.h"
+#include "engine/pipeline/pipeline.h"
 #include "tests/unit/devices.h"
 
 enum { TEST_CLOSE, TEST_VOLUME, TEST_FIELDS };

@@ -1,6 +1,6 @@
 /* Ranks and aggregates against the C library's sort and sums in 113 bits. */
 #include "engine/base/random.h"
-#include "engine/section/section.h"
+#include "engine/cross_section/cross_section.h"
 #include "tests/unit/devices.h"
 
 #include <float.h>

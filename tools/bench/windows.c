@@ -2,7 +2,7 @@
  * Usage: windows DEVICE... */
 #include "engine/base/memory.h"
 #include "engine/base/random.h"
-#include "engine/compute/compute.h"
+#include "engine/exec/compute.h"
 
 #include <stdio.h>
 

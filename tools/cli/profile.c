@@ -1,4 +1,4 @@
-#include "engine/choice.h"
+#include "engine/pipeline/choice.h"
 #include "engine/profile/tables.h"
 #include "feeds/csv_output.h"
 #include "tools/cli/command.h"

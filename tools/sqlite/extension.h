@@ -2,7 +2,7 @@
 #ifndef TR_SQLITE_EXTENSION_H
 #define TR_SQLITE_EXTENSION_H
 
-#include "engine/pipeline.h"
+#include "engine/pipeline/pipeline.h"
 
 #include <sqlite3ext.h>
 

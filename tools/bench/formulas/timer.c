@@ -1,6 +1,6 @@
 #include "tools/bench/formulas/timer.h"
 
-#include "engine/compute/compute.h"
+#include "engine/exec/compute.h"
 
 #include <stdio.h>
 #include <stdlib.h>

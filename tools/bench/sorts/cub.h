@@ -3,7 +3,7 @@
 #ifndef BENCH_CUB_H
 #define BENCH_CUB_H
 
-#include "kernels/profile/bins.h"
+#include "kernels/histogram/bins.h"
 
 #include <stddef.h>
 

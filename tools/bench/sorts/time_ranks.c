@@ -1,4 +1,4 @@
-#include "engine/section/section.h"
+#include "engine/cross_section/cross_section.h"
 #include "tools/bench/sorts/bench.h"
 
 double time_ranks(tr_stream *stream, const double *values, size_t count, size_t symbols,

@@ -1,5 +1,5 @@
 /* The public engine, with Arrow tables going in and coming out. */
-#include "engine/pipeline.h"
+#include "engine/pipeline/pipeline.h"
 #include "feeds/file/times.h"
 #include "tools/python/glue/call.h"
 

@@ -1,0 +1,55 @@
+/* Runs a graph on a device, block after block, carrying each symbol's state. */
+#ifndef TR_COMPUTE_H
+#define TR_COMPUTE_H
+
+#include "engine/device/device.h"
+#include "engine/formula/graph.h"
+#include "engine/join/groups.h"
+
+typedef struct tr_compute tr_compute;
+
+/* All is borrowed for the engine's life. */
+typedef struct {
+    tr_device *device;
+    const tr_graph *graph;
+    const tr_layout *layout;
+    tr_symbols *symbols;
+    const tr_calendar *calendar;
+    tr_groups *groups;
+    const size_t *fields; /* of the layout, that are the first columns of the results */
+    size_t field_count;
+    const uint32_t *outputs; /* the nodes that become the other columns */
+    size_t output_count;
+    uint32_t keep; /* only rows where this node is true leave the device; or TR_NO_NODE */
+} tr_compute_options;
+
+tr_compute *tr_compute_new(const tr_compute_options *options, tr_error *err);
+void tr_compute_free(tr_compute *compute);
+
+/* Runs a new engine on made-up rows, and leaves it as new with its kernels built. */
+bool tr_compute_prepare(tr_compute *compute, tr_error *err);
+
+/* How many rows make a good block. Any number works, and gives the same bits. */
+size_t tr_compute_block_rows(const tr_compute *compute);
+
+/* One block is these three steps. `rows` are whole times as tr_bars emits them, at least one row,
+ * and stay borrowed until the fetch or the next load. Running only queues the work. */
+bool tr_compute_load(tr_compute *compute, const tr_rows *rows, tr_error *err);
+bool tr_compute_run(tr_compute *compute, tr_error *err);
+/* The results are borrowed until the next load. */
+bool tr_compute_fetch(tr_compute *compute, tr_results *results, tr_error *err);
+
+/* For work that goes on from a run without fetching: its stream, and where an output lies, in
+ * doubles, until the next load. */
+tr_stream *tr_compute_stream(tr_compute *compute);
+tr_buffer *tr_compute_column(tr_compute *compute, size_t output, size_t *offset);
+
+/* After tr_graph_bind: takes up the new constants and forgets all state, but keeps the kernels. A
+ * loaded block stays too, and may be run again if it was the first. */
+bool tr_compute_rebind(tr_compute *compute, tr_error *err);
+
+/* State is the same on every device. Restore into a new engine of the same formulas. */
+bool tr_compute_save(tr_compute *compute, tr_bytes *out, tr_error *err);
+bool tr_compute_restore(tr_compute *compute, tr_cursor *in, tr_error *err);
+
+#endif

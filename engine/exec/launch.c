@@ -1,0 +1,262 @@
+/* Launches a stage's generated kernels, in shapes that fit the device and the block. */
+#include "engine/base/memory.h"
+#include "engine/codegen/bytecode.h"
+#include "engine/codegen/numbers.h"
+#include "engine/device/kernel.h"
+#include "engine/exec/state.h"
+#include "kernels/operators/field_sums.h"
+
+#include <stdlib.h>
+
+enum {
+    GROUP_LANES = 64,
+    /* Fills a compute unit with one serial branch, whose code then stays in its cache. Sums want
+     * wide groups and short tiles, which keep the memory in use at one moment close together. */
+    WIDE_GROUP_LANES = 256,
+    /* A tile repeats up to two windows of the one before it, and a tile of sums reads one. */
+    LEAST_TILE_STEPS = 256,
+    WINDOWS_IN_A_TILE = 24,
+    LEAST_SUM_TILE_STEPS = 64,
+    SUM_TILES_IN_A_WINDOW = 4,
+    /* Tiles get shorter than that rather than leave a GPU with fewer work-items than this. */
+    BUSY_ITEMS = 1 << 18,
+    /* More would leave too few work-groups on a compute unit. */
+    MOST_LOCAL_WORDS = 96,
+    /* A large plan has branches enough to fill a GPU, so tiles repay their compiling only so late.
+     */
+    LARGE_PLAN_TILED_STEPS = 8192,
+    /* The same for a program of the serial branches. */
+    WRITTEN_OUT_STEPS = 2048,
+    /* Keeps the state of a span in a core's own cache. */
+    SPAN_STATE_BYTES = 32 << 10,
+    LEAST_SPAN_LANES = 64,
+    SPANS_PER_CORE = 2
+};
+
+bool tr_kernels_bind(tr_compute *compute, tr_error *err)
+{
+    tr_kernels *own = &compute->kernels;
+    size_t count = tr_setting_count(&compute->plan);
+    if (!own->setting_values) own->setting_values = calloc(count + 1, sizeof *own->setting_values);
+    if (!own->setting_values) return tr_fail_memory(err);
+    if (!tr_stream_wait(&compute->stream, err)) return false;
+    tr_fill_settings(&compute->plan, own->setting_values);
+    tr_bytes_clear(&own->order_table);
+    tr_write_orders(&compute->plan, &own->order_table);
+    return tr_bytes_ok(&own->order_table, err) &&
+           tr_buffer_upload(&compute->stream, &own->orders, own->order_table.data,
+                            own->order_table.length, err) &&
+           tr_buffer_reserve(&compute->stream, &own->scratch, 0, err) &&
+           tr_buffer_upload(&compute->stream, &own->settings, own->setting_values,
+                            count * sizeof(double), err);
+}
+
+static cl_kernel open_kernel(tr_compute *compute, tr_program_kind kind, tr_error *err)
+{
+    const tr_block *block = &compute->block;
+    bool plain = kind > TR_PROGRAM_FIRST_TILE && block->lanes.dense_width && !block->has_wide_cells;
+    cl_kernel *kernel = &compute->kernels.of_program[kind][plain];
+    if (*kernel) return *kernel;
+    tr_bytes source = {0};
+    tr_write_program(&compute->plan, kind, plain, &source);
+    bool ok = tr_bytes_ok(&source, err) &&
+              tr_kernel_open(compute->options.device, source.data, "spans", kernel, err);
+    tr_bytes_free(&source);
+    return ok ? *kernel : NULL;
+}
+
+static bool launch(tr_compute *compute, tr_stream *stream, tr_program_kind kind, tr_share share,
+                   size_t tiles, tr_error *err)
+{
+    if (share.branch_count == 0) return true;
+    size_t group = kind == TR_PROGRAM_CPU ? 1 : share.group_lanes;
+    tr_grid grid = {tiles * share.lane_groups * share.branch_count * group, group, 0};
+    size_t local_words =
+        tr_round_up(group, TR_GPU_INTERLEAVE) * tr_max_size(share.scratch_words, 1);
+    tr_arg scratch = kind == TR_PROGRAM_LOCAL_TILES ? (tr_arg){local_words * sizeof(double), NULL}
+                                                    : TR_BUFFER(&compute->kernels.scratch);
+    const tr_buffer *settings = tr_follows_orders(&compute->plan, kind)
+                                    ? &compute->kernels.orders
+                                    : &compute->kernels.settings;
+    cl_kernel kernel = open_kernel(compute, kind, err);
+    return kernel && TR_LAUNCH(stream, kernel, grid, err, TR_BUFFER(&compute->block.buffer),
+                               TR_BUFFER(settings), TR_BUFFER(&compute->columns),
+                               TR_BUFFER(&compute->state), scratch, (tr_arg){sizeof share, &share});
+}
+
+static size_t state_before(const tr_plan *plan, size_t branch)
+{
+    return branch < plan->branch_count ? plan->branches[branch].state_at : plan->state_words;
+}
+
+static size_t most_state(const tr_plan *plan, size_t begin, size_t end)
+{
+    size_t words = 0;
+    for (size_t b = begin; b < end; b++)
+        words = tr_max_size(words, state_before(plan, b + 1) - state_before(plan, b));
+    return words;
+}
+
+static size_t longest_window(const tr_plan *plan, size_t begin, size_t end)
+{
+    size_t window = 0;
+    for (size_t b = begin; b < end; b++)
+        window = tr_max_size(window, plan->branches[b].window);
+    return window;
+}
+
+static tr_share share_of(const tr_compute *compute, const tr_stage *stage, size_t group_lanes)
+{
+    return (tr_share){
+        .state_words = compute->plan.state_words,
+        .first_branch = (uint32_t)stage->first_branch,
+        .branch_count = (uint32_t)(stage->end_of[TR_BRANCH_SUMS] - stage->first_branch),
+        .group_lanes = (uint32_t)group_lanes,
+        .lane_groups = (uint32_t)tr_divide_up(compute->block.lanes.count, group_lanes)};
+}
+
+static bool run_on_cpu(tr_compute *compute, const tr_stage *stage, tr_error *err)
+{
+    size_t end = stage->end_of[TR_BRANCH_SUMS];
+    /* Of a long ring, a step touches only the ends. */
+    size_t words = tr_min_size(most_state(&compute->plan, stage->first_branch, end) + 1, 128);
+    size_t spans = tr_divide_up(SPANS_PER_CORE * compute->options.device->info.compute_units,
+                                end - stage->first_branch);
+    size_t lanes = tr_min_size(SPAN_STATE_BYTES / (words * sizeof(double)),
+                               tr_divide_up(compute->block.lanes.count, spans));
+    lanes = tr_min_size(tr_round_up(lanes, LEAST_SPAN_LANES), tr_span_capacity(&compute->plan));
+    return launch(compute, &compute->stream, TR_PROGRAM_CPU, share_of(compute, stage, lanes), 1,
+                  err);
+}
+
+/* Sets the lengths of tiles, where the block is long enough for any. */
+static void choose_tiles(const tr_compute *compute, const tr_stage *stage, tr_share *share)
+{
+    const tr_plan *plan = &compute->plan;
+    const tr_lanes *lanes = &compute->block.lanes;
+    const size_t *end_of = stage->end_of;
+    if (lanes->steps < LEAST_TILE_STEPS ||
+        (lanes->steps < LARGE_PLAN_TILED_STEPS && tr_is_large(plan, TR_PROGRAM_FIRST_TILE)))
+        return;
+    size_t window = longest_window(plan, end_of[TR_BRANCH_SERIAL], end_of[TR_BRANCH_SUMS]);
+    size_t steps = tr_min_size(WINDOWS_IN_A_TILE * window, lanes->cells / BUSY_ITEMS);
+    steps = tr_max_size(steps, tr_max_size(LEAST_TILE_STEPS, 2 * window));
+    if (end_of[TR_BRANCH_SERIAL] < end_of[TR_BRANCH_SUMS] && lanes->steps >= 2 * steps)
+        share->tile_steps = (uint32_t)steps;
+
+    window = longest_window(plan, end_of[TR_BRANCH_WINDOWS], end_of[TR_BRANCH_SUMS]);
+    steps = tr_max_size(LEAST_SUM_TILE_STEPS, window / SUM_TILES_IN_A_WINDOW);
+    if (window > 0 && window <= TR_MAX_EXACT_WINDOW && !tr_is_large(plan, TR_PROGRAM_SUM_TILES) &&
+        lanes->steps >= 2 * tr_max_size(steps, window))
+        share->sum_tile_steps = (uint32_t)steps;
+}
+
+/* Launches each run of tiles over only the lanes that reach it, to within a factor of two. */
+static bool launch_tiles(tr_compute *compute, tr_program_kind kind, tr_share share, size_t steps,
+                         tr_error *err)
+{
+    const tr_lanes *lanes = &compute->block.lanes;
+    size_t tile_count = steps && share.branch_count ? tr_divide_up(lanes->steps, steps) : 0;
+    while (share.first_tile < tile_count) {
+        const uint32_t *start = lanes->starts + share.first_tile * steps;
+        size_t width = start[1] - start[0];
+        size_t tiles = 1;
+        while (share.first_tile + tiles < tile_count &&
+               2 * (size_t)(start[tiles * steps + 1] - start[tiles * steps]) > width)
+            tiles++;
+        share.lane_groups = (uint32_t)tr_divide_up(width, share.group_lanes);
+        if (!launch(compute, tr_tasks_next(&compute->kernels.tasks), kind, share, tiles, err))
+            return false;
+        share.first_tile += (uint32_t)tiles;
+    }
+    return true;
+}
+
+static tr_share narrow_share(tr_share share, size_t begin, size_t end, size_t first_tile)
+{
+    share.first_branch = (uint32_t)begin;
+    share.branch_count = (uint32_t)(end - begin);
+    share.first_tile = (uint32_t)first_tile;
+    return share;
+}
+
+/* Finds room for the state of later tiles, in local memory if it fits there. */
+static bool place_state(tr_compute *compute, tr_share *tiles, tr_program_kind *kind, tr_error *err)
+{
+    const tr_plan *plan = &compute->plan;
+    size_t end = tiles->first_branch + tiles->branch_count;
+    size_t local_words = compute->options.device->info.local_bytes / sizeof(double) /
+                         tr_round_up(tiles->group_lanes, TR_GPU_INTERLEAVE);
+    tiles->scratch_words = most_state(plan, tiles->first_branch, end);
+    *kind = TR_PROGRAM_LOCAL_TILES;
+    if (!tiles->tile_steps || tiles->scratch_words < tr_min_size(MOST_LOCAL_WORDS, local_words))
+        return true;
+
+    *kind = TR_PROGRAM_LATER_TILES;
+    tiles->scratch_from = state_before(plan, tiles->first_branch);
+    tiles->scratch_words = state_before(plan, end) - tiles->scratch_from;
+    size_t slots = tr_round_up(compute->block.lanes.cells / tiles->tile_steps, TR_GPU_INTERLEAVE);
+    return tr_buffer_reserve(&compute->stream, &compute->kernels.scratch,
+                             slots * tiles->scratch_words * sizeof(double), err);
+}
+
+static bool writes_out_serial(const tr_compute *compute, const tr_stage *stage)
+{
+    return stage->first_branch < stage->end_of[TR_BRANCH_SERIAL] &&
+           compute->block.lanes.steps >= WRITTEN_OUT_STEPS &&
+           !tr_is_large(&compute->plan, TR_PROGRAM_SERIAL);
+}
+
+/* Serial branches, first tiles, sums and later tiles are separate tasks. */
+static bool run_tasks(tr_compute *compute, const tr_stage *stage, tr_share share, tr_error *err)
+{
+    const size_t *end_of = stage->end_of;
+    tr_tasks *tasks = &compute->kernels.tasks;
+    bool all_summed = share.sum_tile_steps && !compute->block.has_doubles;
+    tr_share tiles = narrow_share(share, end_of[TR_BRANCH_SERIAL],
+                                  end_of[all_summed ? TR_BRANCH_WINDOWS : TR_BRANCH_SUMS], 1);
+    tr_share wide =
+        share_of(compute, stage,
+                 tr_min_size(WIDE_GROUP_LANES, compute->options.device->info.max_group_size));
+    wide.sum_tile_steps = share.sum_tile_steps;
+    tr_share sums = narrow_share(wide, end_of[TR_BRANCH_WINDOWS], end_of[TR_BRANCH_SUMS], 0);
+    size_t serial_end =
+        writes_out_serial(compute, stage) ? end_of[TR_BRANCH_SERIAL] : stage->first_branch;
+    tr_share serial = narrow_share(wide, stage->first_branch, serial_end, 0);
+    tr_share first = narrow_share(share, serial_end, end_of[TR_BRANCH_SUMS], 0);
+    tr_program_kind kind;
+    return place_state(compute, &tiles, &kind, err) &&
+           tr_tasks_begin(tasks, &compute->stream, err) &&
+           launch(compute, tr_tasks_next(tasks), TR_PROGRAM_SERIAL, serial, 1, err) &&
+           launch(compute, tr_tasks_next(tasks), TR_PROGRAM_FIRST_TILE, first, 1, err) &&
+           launch_tiles(compute, TR_PROGRAM_SUM_TILES, sums, share.sum_tile_steps, err) &&
+           launch_tiles(compute, kind, tiles, share.tile_steps, err) &&
+           tr_tasks_end(tasks, &compute->stream, err);
+}
+
+bool tr_kernels_run(tr_compute *compute, const tr_stage *stage, tr_error *err)
+{
+    const tr_device *device = compute->options.device;
+    if (stage->first_branch == stage->end_of[TR_BRANCH_SUMS]) return true;
+    if (!device->gpu_shapes) return run_on_cpu(compute, stage, err);
+    tr_share share =
+        share_of(compute, stage, tr_min_size(GROUP_LANES, device->info.max_group_size));
+    choose_tiles(compute, stage, &share);
+    if (share.tile_steps || share.sum_tile_steps || writes_out_serial(compute, stage))
+        return run_tasks(compute, stage, share, err);
+    return launch(compute, &compute->stream, TR_PROGRAM_FIRST_TILE, share, 1, err);
+}
+
+void tr_kernels_free(tr_kernels *kernels)
+{
+    tr_tasks_close(&kernels->tasks);
+    for (size_t kind = 0; kind < TR_PROGRAM_KINDS; kind++) {
+        tr_kernel_close(kernels->of_program[kind][false]);
+        tr_kernel_close(kernels->of_program[kind][true]);
+    }
+    free(kernels->setting_values);
+    tr_bytes_free(&kernels->order_table);
+    tr_buffer_free(&kernels->orders);
+    tr_buffer_free(&kernels->scratch);
+    tr_buffer_free(&kernels->settings);
+}

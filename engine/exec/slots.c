@@ -1,0 +1,35 @@
+#include "engine/exec/slots.h"
+
+#include "engine/base/memory.h"
+
+#include <stdlib.h>
+
+bool tr_slots_add(tr_slots *slots, uint32_t symbol, tr_error *err)
+{
+    if (!TR_GROW(slots->numbers, slots->number_capacity, (size_t)symbol + 1, err) ||
+        !TR_GROW(slots->symbols, slots->symbol_capacity, slots->count + 1, err) ||
+        !TR_GROW(slots->fits, slots->fit_capacity, (slots->count + 1) * slots->field_count, err))
+        return false;
+    slots->symbols[slots->count++] = symbol;
+    slots->numbers[symbol] = (uint32_t)slots->count;
+    return true;
+}
+
+bool tr_slots_find(tr_slots *slots, const tr_rows *rows, tr_error *err)
+{
+    if (!TR_GROW(slots->of_row, slots->row_capacity, rows->count, err)) return false;
+    for (size_t row = 0; row < rows->count; row++) {
+        uint32_t symbol = rows->symbol[row];
+        if (!tr_slots_has(slots, symbol) && !tr_slots_add(slots, symbol, err)) return false;
+        slots->of_row[row] = slots->numbers[symbol] - 1;
+    }
+    return true;
+}
+
+void tr_slots_free(tr_slots *slots)
+{
+    free(slots->symbols);
+    free(slots->fits);
+    free(slots->numbers);
+    free(slots->of_row);
+}

@@ -1,0 +1,94 @@
+#include "engine/pipeline/blocks.h"
+
+#include "engine/base/memory.h"
+
+static bool begin(tr_blocks *blocks, const tr_rows *rows, tr_error *err)
+{
+    return tr_compute_load(blocks->compute, rows, err) && tr_compute_run(blocks->compute, err);
+}
+
+static bool compute(tr_blocks *blocks, const tr_rows *rows, tr_error *err)
+{
+    return begin(blocks, rows, err) && tr_compute_fetch(blocks->compute, &blocks->fetched, err);
+}
+
+static bool compute_on_thread(void *context, int kind, void *payload, size_t bytes, tr_error *err)
+{
+    (void)payload, (void)bytes;
+    tr_blocks *blocks = context;
+    return kind == TR_QUEUE_IDLE || compute(blocks, &blocks->running, err);
+}
+
+static bool give_fetched(tr_blocks *blocks, tr_error *err)
+{
+    return blocks->fetched.count == 0 || blocks->on_results(blocks->context, &blocks->fetched, err);
+}
+
+static bool deliver(tr_blocks *blocks, tr_error *err)
+{
+    if (blocks->running.count == 0) return true;
+    if (blocks->thread ? !tr_queue_wait(blocks->thread, err)
+                       : !tr_compute_fetch(blocks->compute, &blocks->fetched, err))
+        return false;
+    blocks->running.count = 0;
+    return give_fetched(blocks, err);
+}
+
+static bool send(tr_blocks *blocks, tr_error *err)
+{
+    if (blocks->filling.count == 0) return true;
+    if (!deliver(blocks, err)) return false;
+    tr_rows block = blocks->filling;
+    blocks->filling = blocks->running;
+    blocks->running = block;
+    if (blocks->has_thread && !blocks->thread && block.count >= blocks->block_rows &&
+        !(blocks->thread = tr_queue_new((tr_queue_handler){compute_on_thread, NULL, blocks}, err)))
+        return false;
+    if (blocks->thread) return tr_queue_send(blocks->thread, TR_QUEUE_FIRST_OWN_KIND, "", 0, err);
+    return begin(blocks, &block, err) && (!blocks->is_at_once || deliver(blocks, err));
+}
+
+static bool run_in_place(tr_blocks *blocks, const tr_rows *rows, tr_error *err)
+{
+    return tr_blocks_flush(blocks, err) && compute(blocks, rows, err) && give_fetched(blocks, err);
+}
+
+static bool add_to_block(tr_blocks *blocks, const tr_rows *rows, tr_error *err)
+{
+    return tr_rows_append(&blocks->filling, rows, err) &&
+           (blocks->filling.count < blocks->block_rows || send(blocks, err));
+}
+
+/* A block ends with the time that fills it. */
+bool tr_blocks_add(tr_blocks *blocks, const tr_rows *rows, bool now, tr_error *err)
+{
+    if (now && blocks->filling.count == 0 && blocks->running.count == 0)
+        return run_in_place(blocks, rows, err);
+    /* Where nothing would overlap the computing, enough rows need no copy. */
+    bool in_place =
+        blocks->is_at_once && !blocks->has_thread && rows->count >= blocks->block_rows / 4;
+    for (size_t first = 0; first < rows->count;) {
+        size_t room = blocks->block_rows - (in_place ? 0 : blocks->filling.count);
+        size_t end = tr_min_size(rows->count, first + room);
+        while (end < rows->count && rows->time_ns[end] == rows->time_ns[end - 1])
+            end++;
+        tr_rows part = tr_rows_slice(rows, first, end);
+        if (!(in_place ? run_in_place : add_to_block)(blocks, &part, err)) return false;
+        first = end;
+    }
+    return true;
+}
+
+bool tr_blocks_flush(tr_blocks *blocks, tr_error *err)
+{
+    return send(blocks, err) && deliver(blocks, err);
+}
+
+void tr_blocks_free(tr_blocks *blocks)
+{
+    tr_queue_free(blocks->thread);
+    tr_compute_free(blocks->compute);
+    tr_rows_free(&blocks->filling);
+    tr_rows_free(&blocks->running);
+    *blocks = (tr_blocks){0};
+}

@@ -1,0 +1,32 @@
+/* Gathers bars into blocks, and computes each while the next one fills. */
+#ifndef TR_BLOCKS_H
+#define TR_BLOCKS_H
+
+#include "engine/base/queue.h"
+#include "engine/exec/compute.h"
+
+/* Start zeroed, with the first six members and the field counts of both rows set. */
+typedef struct {
+    tr_compute *compute;
+    size_t block_rows;
+    bool is_at_once; /* running a block computes it, so its results need not wait */
+    bool has_thread; /* from the first full block on, a thread of its own drives the device */
+    tr_results_fn *on_results; /* runs on the caller's thread */
+    void *context;
+
+    tr_rows filling;
+    tr_rows running; /* no rows when there is none */
+    tr_queue *thread;
+    tr_results fetched;
+} tr_blocks;
+
+/* Takes whole times. With `now`, results may come without waiting for a full block. */
+bool tr_blocks_add(tr_blocks *blocks, const tr_rows *rows, bool now, tr_error *err);
+
+/* Delivers all results. Until more rows are added, the caller may then use the engine. */
+bool tr_blocks_flush(tr_blocks *blocks, tr_error *err);
+
+/* Frees the engine too, and leaves it zeroed. */
+void tr_blocks_free(tr_blocks *blocks);
+
+#endif

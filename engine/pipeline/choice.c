@@ -1,0 +1,57 @@
+#include "engine/pipeline/choice.h"
+
+#include "engine/device/device.h"
+
+/* Plain C starts at once, and the others must be found, opened and given a program. So they pay
+ * from about this many seconds of plain C. */
+static const double worth_a_gpu_s = 1.5;
+static const double worth_a_cpu_s = 3.0;
+
+/* Roughly, in plain C. */
+static double nanoseconds_per_row(const tr_node *node)
+{
+    if (node->kind == TR_NODE_SECTION) return node->section <= TR_SECTION_RANK_ORDINAL ? 4 : 1;
+    if (node->kind == TR_NODE_FIELD_SUM || node->kind == TR_NODE_FIELD_MEAN) return 4;
+    if (node->kind != TR_NODE_OPERATOR) return 0;
+    if (node->op->ring_words) return node->op->has_pieces ? 6 : 20;
+    return node->op->head_words ? 2.5 : 0.7;
+}
+
+static bool is_named(const char *name)
+{
+    return name && strcmp(name, "auto") != 0;
+}
+
+static const char *best_present(bool wants_gpu, bool wants_cpu)
+{
+    tr_device_info all[TR_MAX_DEVICES];
+    size_t count = wants_gpu || wants_cpu ? tr_device_list(all) : 0;
+    const char *best = "scalar";
+    for (size_t i = 0; i < count; i++) {
+        if (!all[i].has_doubles) continue;
+        if (all[i].kind == TR_DEVICE_GPU && wants_gpu) return "gpu";
+        if (all[i].kind == TR_DEVICE_CPU && wants_cpu) best = "cpu";
+    }
+    return best;
+}
+
+tr_device *tr_choose_device(const char *name, const tr_graph *graph, uint64_t bars, tr_error *err)
+{
+    if (is_named(name)) return tr_device_open(name, err);
+    double seconds = 0;
+    for (size_t i = 0; i < graph->node_count; i++)
+        seconds += nanoseconds_per_row(&graph->nodes[i]) * 1e-9 * (double)bars;
+    return tr_device_open(best_present(seconds > worth_a_gpu_s, seconds > worth_a_cpu_s), err);
+}
+
+tr_device *tr_choose_live_device(const char *name, bool tick_by_tick, tr_error *err)
+{
+    return tr_device_open(is_named(name) ? name : best_present(!tick_by_tick, false), err);
+}
+
+tr_device *tr_choose_profile_device(const char *name, uint64_t rows, tr_error *err)
+{
+    /* Only the binning and the sort move to a device, and a CPU does not repay the copying. */
+    bool wants_gpu = 5e-9 * (double)rows > worth_a_gpu_s;
+    return tr_device_open(is_named(name) ? name : best_present(wants_gpu, false), err);
+}

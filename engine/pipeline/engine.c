@@ -1,0 +1,305 @@
+/* The public tr_engine: a pipeline behind columns of doubles, which checks what callers give it. */
+#include "engine/base/memory.h"
+#include "engine/device/device.h"
+#include "engine/pipeline/pipeline.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { CONVERTED_ROWS = 4096 };
+
+/* What a next row must respect. */
+typedef struct {
+    int64_t earliest_ns;
+    int64_t bar_end_ns;
+} frontier;
+
+struct tr_engine {
+    tr_settings settings;
+    tr_layout offered;
+    tr_symbols *symbols;
+    tr_pipeline *pipeline;
+    tr_device *device;
+    tr_receive_fn *receive;
+    void *context;
+    frontier frontier;
+    bool busy; /* a call is under way, or one failed halfway */
+    uint64_t priceless_rows;
+    tr_rows rows;
+    tr_bytes saved, warnings;
+};
+
+const char *tr_version(void)
+{
+    return TR_VERSION;
+}
+
+static tr_excerpt show(const char *text)
+{
+    return tr_show(text, strlen(text));
+}
+
+static bool is_setting(const char *name)
+{
+    static const char *const known[] = {
+        "indicator", "formula-text", "where", "keep",      "groups", "dialect",    "bar", "fill",
+        "stale",     "hours",        "tz",    "day-start", "device", "block-rows", "rows"};
+    for (size_t i = 0; i < TR_COUNT(known); i++)
+        if (strcmp(known[i], name) == 0) return true;
+    return false;
+}
+
+static bool read_settings(tr_settings *settings, const char *const *pairs, tr_error *err)
+{
+    for (; pairs && *pairs; pairs += 2) {
+        if (!is_setting(pairs[0]))
+            return tr_fail_usage(err, "unknown setting '%s'", show(pairs[0]).text);
+        if (!pairs[1]) return tr_fail_usage(err, "the setting '%s' has no value", pairs[0]);
+        if (!tr_settings_add(settings, pairs[0], pairs[1], err)) return false;
+    }
+    return true;
+}
+
+static bool read_fields(tr_layout *layout, tr_row_kind kind, const char *const *fields,
+                        tr_error *err)
+{
+    if (kind != TR_TICKS && kind != TR_BARS && kind != TR_DAILY_BARS)
+        return tr_fail_usage(err, "%d is not a kind of row", (int)kind);
+    layout->ticks = kind == TR_TICKS;
+    layout->dates_only = kind == TR_DAILY_BARS;
+    for (; fields && *fields; fields++) {
+        const char *name = strcmp(*fields, "price") == 0  ? "close"
+                           : strcmp(*fields, "size") == 0 ? "volume"
+                                                          : *fields;
+        if (tr_layout_find(layout, name) >= 0)
+            return tr_fail_usage(err, "the field '%s' is given twice", show(name).text);
+        if (!tr_layout_add(layout, name, err)) return false;
+    }
+    return tr_layout_find(layout, "close") >= 0 ||
+           tr_fail_usage(err, "one field must be 'price' or 'close'");
+}
+
+static bool deliver(void *context, const tr_results *results, tr_error *err)
+{
+    tr_engine *engine = context;
+    return !engine->receive ||
+           engine->receive(engine->context, results->count, results->time_ns, results->symbol,
+                           results->columns) ||
+           tr_fail(err, "the receiver stopped the engine");
+}
+
+static bool start(tr_engine *engine, tr_error *err)
+{
+    const char *rows = tr_settings_get(&engine->settings, "rows");
+    uint64_t row_count = 0;
+    if (rows && !tr_whole_number(rows, &row_count))
+        return tr_fail_usage(err, "'rows' needs a whole number, not '%s'", show(rows).text);
+    engine->symbols = tr_symbols_new(err);
+    if (!engine->symbols) return false;
+    engine->pipeline = tr_pipeline_new(&(tr_pipeline_options){.settings = &engine->settings,
+                                                              .layout = &engine->offered,
+                                                              .symbols = engine->symbols,
+                                                              .on_results = deliver,
+                                                              .context = engine},
+                                       err);
+    if (!engine->pipeline) return false;
+    engine->rows.field_count = tr_pipeline_input(engine->pipeline)->field_count;
+    engine->frontier = (frontier){INT64_MIN, INT64_MIN};
+    engine->device = tr_pipeline_open_device(
+        engine->pipeline, tr_settings_get(&engine->settings, "device"), row_count, err);
+    return engine->device && tr_rows_reserve(&engine->rows, CONVERTED_ROWS, err) &&
+           tr_pipeline_start(engine->pipeline, engine->device, err) &&
+           (rows || tr_pipeline_prepare(engine->pipeline, err));
+}
+
+tr_engine *tr_engine_new(const char *const *settings, tr_row_kind kind, const char *const *fields,
+                         tr_receive_fn *receive, void *context, tr_error *err)
+{
+    tr_engine *engine = calloc(1, sizeof *engine);
+    if (!engine) {
+        tr_fail_memory(err);
+        return NULL;
+    }
+    engine->receive = receive;
+    engine->context = context;
+    if (read_settings(&engine->settings, settings, err) &&
+        read_fields(&engine->offered, kind, fields, err) && start(engine, err))
+        return engine;
+    tr_engine_free(engine);
+    return NULL;
+}
+
+void tr_engine_free(tr_engine *engine)
+{
+    if (!engine) return;
+    tr_pipeline_free(engine->pipeline);
+    tr_device_close(engine->device);
+    tr_symbols_free(engine->symbols);
+    tr_settings_free(&engine->settings);
+    tr_rows_free(&engine->rows);
+    tr_bytes_free(&engine->saved);
+    tr_bytes_free(&engine->warnings);
+    free(engine);
+}
+
+const tr_pipeline *tr_engine_pipeline(const tr_engine *engine)
+{
+    return engine->pipeline;
+}
+
+size_t tr_engine_column_count(const tr_engine *engine)
+{
+    return tr_pipeline_columns(engine->pipeline)->stored_count;
+}
+
+const char *tr_engine_column_name(const tr_engine *engine, size_t column)
+{
+    const tr_columns *columns = tr_pipeline_columns(engine->pipeline);
+    return column < columns->stored_count ? columns->names[column] : NULL;
+}
+
+bool tr_engine_symbol(tr_engine *engine, const char *name, uint32_t *symbol, tr_error *err)
+{
+    return tr_symbols_intern(engine->symbols, name, strlen(name), symbol, err);
+}
+
+const char *tr_engine_symbol_name(const tr_engine *engine, uint32_t symbol)
+{
+    return symbol < tr_symbols_count(engine->symbols) ? tr_symbols_name(engine->symbols, symbol)
+                                                      : NULL;
+}
+
+static bool begin(tr_engine *engine, tr_error *err)
+{
+    if (engine->busy)
+        return tr_fail_usage(err, "the engine cannot be used after a failure, or by its receiver");
+    engine->busy = true;
+    return true;
+}
+
+static bool end(tr_engine *engine, bool ok)
+{
+    engine->busy = !ok;
+    return ok;
+}
+
+static inline void move_frontier(const tr_engine *engine, frontier *edge, int64_t time_ns)
+{
+    if (time_ns >= edge->bar_end_ns)
+        tr_bars_bounds(tr_pipeline_bars(engine->pipeline), time_ns, &edge->earliest_ns,
+                       &edge->bar_end_ns);
+    if (!engine->offered.ticks) edge->earliest_ns = time_ns;
+}
+
+static bool refuse_late(const tr_engine *engine, size_t row, int64_t time_ns, int64_t earliest_ns,
+                        tr_error *err)
+{
+    char time[TR_TIME_TEXT_BYTES], earliest[TR_TIME_TEXT_BYTES];
+    tr_time_text(tr_pipeline_calendar(engine->pipeline), false, time_ns, time);
+    tr_time_text(tr_pipeline_calendar(engine->pipeline), false, earliest_ns, earliest);
+    return tr_fail(err, "row %zu is out of order: its time is %s, and all before %s is finished",
+                   row, time, earliest);
+}
+
+/* Moves the frontier past the rows, if all of them can be taken. */
+static bool admit(tr_engine *engine, size_t count, const int64_t *time_ns, const uint32_t *symbols,
+                  const double *prices, tr_error *err)
+{
+    frontier edge = engine->frontier;
+    size_t symbol_count = tr_symbols_count(engine->symbols);
+    for (size_t i = 0; i < count; i++) {
+        if (!isfinite(prices[i])) continue;
+        if (symbols[i] >= symbol_count)
+            return tr_fail_usage(err, "row %zu has the unknown symbol %" PRIu32, i, symbols[i]);
+        if (time_ns[i] == INT64_MIN || time_ns[i] == INT64_MAX)
+            return tr_fail(err, "row %zu has no time", i);
+        if (time_ns[i] < edge.earliest_ns)
+            return refuse_late(engine, i, time_ns[i], edge.earliest_ns, err);
+        move_frontier(engine, &edge, time_ns[i]);
+    }
+    engine->frontier = edge;
+    return true;
+}
+
+bool tr_engine_push(tr_engine *engine, size_t count, const int64_t *time_ns,
+                    const uint32_t *symbols, const double *const *columns, tr_error *err)
+{
+    if (!begin(engine, err)) return false;
+    if (count == 0) return end(engine, true);
+    const double *prices = columns[tr_layout_find(&engine->offered, "close")];
+    if (!admit(engine, count, time_ns, symbols, prices, err)) {
+        end(engine, true);
+        return false;
+    }
+    const tr_layout *used = tr_pipeline_input(engine->pipeline);
+    const double *sources[TR_MAX_FIELDS];
+    size_t field_count = used->field_count;
+    for (size_t field = 0; field < field_count; field++)
+        sources[field] = columns[tr_layout_find(&engine->offered, used->names[field])];
+
+    tr_rows *rows = &engine->rows;
+    for (size_t next = 0; next < count;) {
+        for (rows->count = 0; next < count && rows->count < CONVERTED_ROWS; next++) {
+            if (!isfinite(prices[next])) {
+                engine->priceless_rows++;
+                continue;
+            }
+            tr_value *values = rows->values + rows->count * field_count;
+            for (size_t field = 0; field < field_count; field++)
+                values[field] = tr_value_from_double(sources[field][next]);
+            rows->time_ns[rows->count] = time_ns[next];
+            rows->symbol[rows->count++] = symbols[next];
+        }
+        if (rows->count && !tr_pipeline_push(engine->pipeline, rows, err)) return false;
+    }
+    return end(engine, true);
+}
+
+bool tr_engine_flush(tr_engine *engine, int64_t now_ns, tr_error *err)
+{
+    if (!begin(engine, err)) return false;
+    frontier *edge = &engine->frontier;
+    if (now_ns >= edge->bar_end_ns) edge->earliest_ns = edge->bar_end_ns;
+    return end(engine, tr_pipeline_close(engine->pipeline, now_ns, err));
+}
+
+const void *tr_engine_save(tr_engine *engine, size_t *bytes, tr_error *err)
+{
+    tr_bytes *saved = &engine->saved;
+    if (!begin(engine, err)) return NULL;
+    tr_bytes_clear(saved);
+    if (!end(engine, tr_pipeline_save(engine->pipeline, saved, err) && tr_bytes_ok(saved, err)))
+        return NULL;
+    *bytes = saved->length;
+    return saved->data;
+}
+
+bool tr_engine_restore(tr_engine *engine, const void *state, size_t bytes, tr_error *err)
+{
+    if (!begin(engine, err) || !tr_pipeline_start(engine->pipeline, engine->device, err) ||
+        !tr_pipeline_restore(engine->pipeline, state, bytes, err))
+        return false;
+    const tr_bars *bars = tr_pipeline_bars(engine->pipeline);
+    frontier *edge = &engine->frontier;
+    tr_bars_position(bars, &edge->earliest_ns, &edge->bar_end_ns);
+    int64_t last_ns = tr_pipeline_last_time(engine->pipeline);
+    if (!engine->offered.ticks && last_ns > edge->earliest_ns) edge->earliest_ns = last_ns;
+    return end(engine, true);
+}
+
+const char *tr_engine_warnings(tr_engine *engine, tr_error *err)
+{
+    if (!begin(engine, err)) return NULL;
+    tr_notes notes = {0};
+    bool ok =
+        tr_notes_add(&notes, "no_price", engine->priceless_rows, err,
+                     "rows with no finite price, left out: %" PRIu64, engine->priceless_rows) &&
+        tr_pipeline_report(engine->pipeline, &notes, err);
+    tr_bytes_clear(&engine->warnings);
+    for (size_t i = 0; i < notes.count; i++)
+        tr_bytes_printf(&engine->warnings, "%s\n", notes.items[i].message);
+    tr_notes_free(&notes);
+    end(engine, true);
+    if (!ok || !tr_bytes_ok(&engine->warnings, err)) return NULL;
+    return engine->warnings.length ? engine->warnings.data : "";
+}

@@ -1,0 +1,174 @@
+/* Turns the nodes that the outputs reach into terms. */
+#include "engine/plan/plan.h"
+
+#include "engine/base/memory.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    tr_plan *plan;
+    const tr_layout *layout;
+    uint32_t *term_of; /* by node */
+    uint32_t field_terms[TR_MAX_FIELDS];
+    uint32_t unit_terms[TR_MAX_FIELDS];
+} planner;
+
+static uint32_t add_term(tr_plan *plan, tr_term term)
+{
+    term.column = term.branch = TR_NONE;
+    plan->terms[plan->term_count] = term;
+    return (uint32_t)plan->term_count++;
+}
+
+static bool find_field(planner *p, const char *name, uint32_t *field, tr_error *err)
+{
+    tr_plan *plan = p->plan;
+    int index = tr_layout_find(p->layout, name);
+    if (index < 0)
+        return tr_fail(err, "the input has no field '%s'", tr_show(name, strlen(name)).text);
+    for (*field = 0; *field < plan->field_count; ++*field)
+        if (plan->fields[*field] == (size_t)index) return true;
+    plan->fields[plan->field_count++] = (size_t)index;
+    p->field_terms[*field] = add_term(plan, (tr_term){.kind = TR_TERM_FIELD, .field = *field});
+    p->unit_terms[*field] = TR_NONE;
+    return true;
+}
+
+static uint32_t add_exact_sum(planner *p, const tr_node *node, uint32_t field)
+{
+    if (p->unit_terms[field] == TR_NONE)
+        p->unit_terms[field] = add_term(p->plan, (tr_term){.kind = TR_TERM_UNIT, .field = field});
+    const char *name = node->kind == TR_NODE_FIELD_SUM ? "field_sum" : "field_mean";
+    return add_term(p->plan, (tr_term){.kind = TR_TERM_OPERATOR,
+                                       .node = node,
+                                       .op = tr_operator_find(name, strlen(name)),
+                                       .input_count = 2,
+                                       .inputs = {p->field_terms[field], p->unit_terms[field]}});
+}
+
+static tr_term_kind kind_of(tr_node_kind kind)
+{
+    switch (kind) {
+    case TR_NODE_CONSTANT:
+        return TR_TERM_CONSTANT;
+    case TR_NODE_OPERATOR:
+        return TR_TERM_OPERATOR;
+    case TR_NODE_SECTION:
+        return TR_TERM_SECTION;
+    case TR_NODE_LOOKBACK:
+        return TR_TERM_LOOKBACK;
+    default:
+        return TR_TERM_FACT;
+    }
+}
+
+static bool add_node(planner *p, size_t index, tr_error *err)
+{
+    const tr_node *node = &p->plan->graph->nodes[index];
+    p->plan->varies |= node->varies;
+    if (node->kind == TR_NODE_FIELD || node->kind == TR_NODE_FIELD_SUM ||
+        node->kind == TR_NODE_FIELD_MEAN) {
+        uint32_t field;
+        if (!find_field(p, node->text, &field, err)) return false;
+        p->term_of[index] =
+            node->kind == TR_NODE_FIELD ? p->field_terms[field] : add_exact_sum(p, node, field);
+        return true;
+    }
+    tr_term term = {.kind = kind_of(node->kind), .node = node, .op = node->op};
+    if (term.kind != TR_TERM_CONSTANT) term.input_count = node->input_count;
+    for (size_t i = 0; i < term.input_count; i++)
+        term.inputs[i] = p->term_of[node->inputs[i]];
+    p->term_of[index] = add_term(p->plan, term);
+    return true;
+}
+
+static bool add_terms(planner *p, const uint32_t *outputs, uint32_t keep, tr_error *err)
+{
+    tr_plan *plan = p->plan;
+    const tr_graph *graph = plan->graph;
+    uint32_t *needed = p->term_of;
+    for (size_t i = 0; i < plan->output_count; i++)
+        needed[outputs[i]] = true;
+    if (keep != TR_NO_NODE) needed[keep] = true;
+    for (size_t n = graph->node_count; n-- > 0;) {
+        if (!needed[n] || graph->nodes[n].kind == TR_NODE_CONSTANT) continue;
+        for (size_t i = 0; i < graph->nodes[n].input_count; i++)
+            needed[graph->nodes[n].inputs[i]] = true;
+    }
+    for (size_t n = 0; n < graph->node_count; n++)
+        if (needed[n] && !add_node(p, n, err)) return false;
+
+    for (size_t i = 0; i < plan->output_count; i++)
+        plan->outputs[i] = p->term_of[outputs[i]];
+    plan->keep = keep == TR_NO_NODE ? TR_NONE : p->term_of[keep];
+    return true;
+}
+
+static bool list_operators(tr_plan *plan, tr_error *err)
+{
+    uint32_t *uses = plan->first_uses = calloc(plan->term_count + 1, sizeof *uses);
+    if (!uses) return tr_fail_memory(err);
+    for (uint32_t t = 0; t < plan->term_count; t++) {
+        if (plan->terms[t].kind != TR_TERM_OPERATOR) continue;
+        const tr_operator *op = plan->terms[t].op;
+        size_t at = 0;
+        while (at < plan->operator_count && strcmp(plan->terms[uses[at]].op->name, op->name) < 0)
+            at++;
+        if (at < plan->operator_count && plan->terms[uses[at]].op == op) continue;
+        memmove(uses + at + 1, uses + at, (plan->operator_count++ - at) * sizeof *uses);
+        uses[at] = t;
+    }
+    return true;
+}
+
+bool tr_plan_make(tr_plan *plan, const tr_graph *graph, const tr_layout *layout,
+                  const uint32_t *outputs, size_t output_count, uint32_t keep, tr_error *err)
+{
+    planner p = {.plan = plan, .layout = layout};
+    plan->graph = graph;
+    plan->output_count = output_count;
+    plan->terms = calloc(graph->node_count + 2 * layout->field_count, sizeof *plan->terms);
+    plan->outputs = calloc(output_count + 1, sizeof *plan->outputs);
+    p.term_of = calloc(graph->node_count + 1, sizeof *p.term_of);
+    bool ok = ((plan->terms && plan->outputs && p.term_of) || tr_fail_memory(err)) &&
+              add_terms(&p, outputs, keep, err) && list_operators(plan, err) &&
+              tr_plan_schedule(plan, err);
+    free(p.term_of);
+    return ok;
+}
+
+void tr_plan_free(tr_plan *plan)
+{
+    for (size_t i = 0; i < plan->branch_count; i++)
+        free(plan->branches[i].instructions);
+    free(plan->branches);
+    free(plan->first_uses);
+    free(plan->stages);
+    free(plan->outputs);
+    free(plan->terms);
+    *plan = (tr_plan){0};
+}
+
+void tr_plan_bind(tr_plan *plan)
+{
+    plan->state_words = 0;
+    for (size_t b = 0; b < plan->branch_count; b++) {
+        tr_branch *branch = &plan->branches[b];
+        branch->state_at = plan->state_words;
+        branch->window = 0;
+        for (size_t i = 0; i < branch->count; i++) {
+            tr_term *term = &plan->terms[branch->instructions[i].term];
+            if (branch->instructions[i].reads_column || !tr_term_has_state(term)) continue;
+            double constants[TR_MAX_ARGUMENTS] = {0};
+            for (size_t c = 0; c < term->op->constant_count; c++)
+                constants[c] = tr_term_constant(plan, term, c);
+            bool has_ring = term->op->ring_words != NULL;
+            term->state_at = plan->state_words;
+            term->state_words =
+                term->op->head_words + (has_ring ? term->op->ring_words(constants) : 0);
+            plan->state_words += term->state_words;
+            branch->window = tr_max_size(branch->window,
+                                         has_ring && constants[0] > 1 ? (size_t)constants[0] : 1);
+        }
+    }
+}
