@@ -5,8 +5,8 @@
 
 #include "engine/base/memory.h"
 #include "feeds/arrow/table.h"
-#include "feeds/file/guess.h"
-#include "feeds/file/parts.h"
+#include "feeds/file/detect/guess.h"
+#include "feeds/input/parts.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #define TR_ARROW_INPUT_H
 
 #include "feeds/arrow/abi.h"
-#include "feeds/input.h"
+#include "feeds/input/input.h"
 
 /* Reads the stream to its end and keeps its batches; the caller still releases the stream. The
  * setting `input` stands for the file's name, and messages count rows from 0. Timestamps with no

@@ -4,8 +4,8 @@
 
 #include "engine/base/value.h"
 #include "feeds/arrow/abi.h"
-#include "feeds/file/spool.h"
-#include "feeds/file/words.h"
+#include "feeds/file/io/spool.h"
+#include "feeds/tick/words.h"
 
 typedef enum {
     TR_ARROW_NULL,

@@ -1,6 +1,6 @@
 #include "feeds/live/flow.h"
 
-#include "feeds/live/segment.h"
+#include "feeds/journal/segment.h"
 
 enum { MAX_HELD_BYTES = 128 << 20 };
 

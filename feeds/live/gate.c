@@ -1,6 +1,6 @@
 #include "feeds/live/gate.h"
 
-#include "feeds/live/segment.h"
+#include "feeds/journal/segment.h"
 
 #define MINUTE_NS (60 * TR_SECOND_NS)
 

@@ -3,8 +3,8 @@
 #define TR_GATE_H
 
 #include "engine/bars/bars.h"
+#include "feeds/journal/step.h"
 #include "feeds/live/rules.h"
-#include "feeds/live/step.h"
 
 /* What has been decided so far. Times are INT64_MIN until they are known. */
 typedef struct {

@@ -9,11 +9,11 @@
 #ifndef TR_LIVE_STATE_H
 #define TR_LIVE_STATE_H
 
-#include "feeds/csv_output.h"
-#include "feeds/input.h"
+#include "feeds/file/csv_output.h"
+#include "feeds/input/input.h"
+#include "feeds/journal/journal.h"
 #include "feeds/live/flow.h"
 #include "feeds/live/gate.h"
-#include "feeds/live/journal.h"
 #include "feeds/live/live.h"
 #include "feeds/wire/publisher.h"
 

@@ -1,8 +1,8 @@
 #include "feeds/packed/import.h"
 
 #include "engine/bars/bars.h"
+#include "engine/store/archive/history.h"
 #include "engine/store/result_tables.h"
-#include "feeds/packed/history.h"
 
 static const char advice[] = "use --replace to start the history anew";
 

@@ -3,7 +3,7 @@
 
 #include "engine/base/embedded.h"
 #include "engine/store/store.h"
-#include "feeds/json_text.h"
+#include "feeds/json/text.h"
 
 #include <errno.h>
 #include <stdio.h>

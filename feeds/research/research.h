@@ -4,7 +4,7 @@
 #define TR_RESEARCH_H
 
 #include "engine/store/store.h"
-#include "feeds/input.h"
+#include "feeds/input/input.h"
 
 typedef struct {
     uint64_t rows_read;

@@ -3,7 +3,7 @@
 #define TR_JOB_H
 
 #include "engine/store/writer.h"
-#include "feeds/input.h"
+#include "feeds/input/input.h"
 
 #include <stdio.h>
 

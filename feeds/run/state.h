@@ -4,7 +4,7 @@
 
 #include "engine/pipeline/pipeline.h"
 #include "engine/profile/distribution.h"
-#include "feeds/csv_output.h"
+#include "feeds/file/csv_output.h"
 #include "feeds/run/job.h"
 
 typedef struct {

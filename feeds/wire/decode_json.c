@@ -1,7 +1,7 @@
 /* JSON ticks: an object, several in a row, or an array of them. A value is known by its path, such
  * as data.p or data.0, and numbers keep their text. */
 #include "engine/base/memory.h"
-#include "feeds/json_parser.h"
+#include "feeds/json/parser.h"
 #include "feeds/wire/decoder.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "feeds/wire/decoder.h"
 
 #include "engine/base/memory.h"
-#include "feeds/file/times.h"
+#include "feeds/tick/times.h"
 #include "feeds/wire/network.h"
 
 #include <stdio.h>

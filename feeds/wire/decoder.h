@@ -3,8 +3,8 @@
 #define TR_DECODER_H
 
 #include "engine/base/calendar.h"
-#include "feeds/file/symbol_cache.h"
-#include "feeds/file/words.h"
+#include "feeds/file/parse/symbol_cache.h"
+#include "feeds/tick/words.h"
 #include "feeds/wire/receiver.h"
 #include "feeds/wire/streams.h"
 

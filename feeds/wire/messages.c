@@ -1,7 +1,7 @@
 #include "feeds/wire/messages.h"
 
 #include "engine/base/memory.h"
-#include "feeds/json_text.h"
+#include "feeds/json/text.h"
 #include "feeds/wire/batch.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/memory.h"
-#include "feeds/file/decimal.h"
+#include "feeds/tick/decimal.h"
 #include "feeds/wire/outlet.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
--- An imported history. Blocks hold whole times and never overlap; feeds/packed/block.h gives their
+-- An imported history. Blocks hold whole times and never overlap; engine/store/archive/block.h gives their
 -- bytes, and checksum is their XXH3 hash.
 CREATE TABLE $run_blocks (
     first_time_ns INTEGER PRIMARY KEY,

@@ -1,7 +1,7 @@
 /* What tickrank wrote itself, and may find damaged: state, packed blocks and journals. */
 #include "engine/pipeline/pipeline.h"
-#include "feeds/live/segment.h"
-#include "feeds/packed/block.h"
+#include "engine/store/archive/block.h"
+#include "feeds/journal/segment.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { SAVED_TICKS = 11 };

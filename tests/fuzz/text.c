@@ -1,6 +1,6 @@
 /* What users write: files, numbers, times and formulas. */
-#include "feeds/file/times.h"
 #include "feeds/run/job.h"
+#include "feeds/tick/times.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <sys/mman.h>

@@ -1,9 +1,9 @@
 /* Numbers and times against the C library, and the shortcuts against the general parsers. */
 #include "engine/base/memory.h"
 #include "engine/base/random.h"
-#include "feeds/file/numbers.h"
-#include "feeds/file/quick.h"
-#include "feeds/file/vector.h"
+#include "feeds/file/parse/quick.h"
+#include "feeds/file/parse/vector.h"
+#include "feeds/tick/numbers.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 /* Ticks that threads have digested give the bars, state and notes of ticks taken one by one. */
 #include "engine/base/memory.h"
 #include "engine/base/random.h"
-#include "feeds/input.h"
+#include "feeds/input/input.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

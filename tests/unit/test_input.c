@@ -1,7 +1,7 @@
 /* Random files come out as a stable sort of what was written, however they are cut and sorted. */
 #include "engine/base/memory.h"
 #include "engine/base/random.h"
-#include "feeds/input.h"
+#include "feeds/input/input.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,6 +1,6 @@
 /* The journal gives back what it was given, wherever a kill cut it, and notices other damage. */
 #include "engine/base/random.h"
-#include "feeds/live/journal.h"
+#include "feeds/journal/journal.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

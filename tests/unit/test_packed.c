@@ -1,5 +1,5 @@
 #include "engine/base/random.h"
-#include "feeds/packed/block.h"
+#include "engine/store/archive/block.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

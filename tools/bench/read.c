@@ -1,5 +1,5 @@
 /* Reads its inputs in time order, and prints the rows, the sum of their closes and the seconds. */
-#include "feeds/input.h"
+#include "feeds/input/input.h"
 
 #include <stdio.h>
 

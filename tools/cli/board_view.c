@@ -1,6 +1,6 @@
 #include "engine/base/clock.h"
 #include "engine/base/memory.h"
-#include "feeds/file/words.h"
+#include "feeds/tick/words.h"
 #include "tools/cli/board.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "engine/base/memory.h"
 #include "engine/base/number_text.h"
-#include "feeds/file/survey.h"
-#include "feeds/input.h"
+#include "feeds/input/input.h"
+#include "feeds/input/survey.h"
 #include "tools/cli/command.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "engine/pipeline/choice.h"
 #include "engine/profile/tables.h"
-#include "feeds/csv_output.h"
+#include "feeds/file/csv_output.h"
 #include "tools/cli/command.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/report.h"

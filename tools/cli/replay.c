@@ -1,6 +1,6 @@
 #include "engine/base/clock.h"
 #include "engine/device/device.h"
-#include "feeds/input.h"
+#include "feeds/input/input.h"
 #include "feeds/wire/sender.h"
 #include "tools/cli/command.h"
 

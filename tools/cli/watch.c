@@ -1,6 +1,6 @@
 #include "engine/base/clock.h"
 #include "engine/base/memory.h"
-#include "feeds/json_text.h"
+#include "feeds/json/text.h"
 #include "feeds/wire/link.h"
 #include "feeds/wire/messages.h"
 #include "tools/cli/board.h"

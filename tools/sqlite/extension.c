@@ -1,6 +1,6 @@
 #include "tools/sqlite/extension.h"
 
-#include "feeds/file/decimal.h"
+#include "feeds/tick/decimal.h"
 
 SQLITE_EXTENSION_INIT1
 

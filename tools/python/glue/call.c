@@ -1,7 +1,7 @@
 #include "tools/python/glue/call.h"
 
 #include "engine/device/device.h"
-#include "feeds/file/names.h"
+#include "feeds/tick/names.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* The public engine, with Arrow tables going in and coming out. */
 #include "engine/pipeline/pipeline.h"
-#include "feeds/file/times.h"
+#include "feeds/tick/times.h"
 #include "tools/python/glue/call.h"
 
 #include <stdlib.h>

@@ -1,0 +1,171 @@
+#include "feeds/file/csv_output.h"
+
+#include "engine/base/memory.h"
+#include "engine/base/number_text.h"
+#include "engine/base/queue.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { HEADER = TR_QUEUE_FIRST_OWN_KIND, WRITE_BYTES = 1 << 16 };
+
+typedef struct {
+    size_t start;
+    size_t length; /* 0 until the symbol is met */
+} cell;
+
+struct tr_csv_output {
+    FILE *file;
+    tr_writer_options options;
+    bool is_terminal;
+    tr_queue *queue;
+
+    /* The thread's. */
+    bool has_header;
+    tr_bytes text;
+    tr_bytes symbol_text;
+    cell *symbol_cells;
+    size_t symbol_capacity;
+    int64_t time_ns;
+    char time_cells[2 * TR_TIME_TEXT_BYTES];
+    size_t time_length;
+};
+
+/* A spreadsheet would run a cell that starts like a formula, so that gets an apostrophe. */
+static void add_cell(tr_bytes *out, const char *text, bool is_terminal)
+{
+    size_t length = strlen(text);
+    bool quoted = strpbrk(text, ",;\"\t\r\n") != NULL;
+    if (quoted) tr_bytes_add(out, "\"", 1);
+    if (length && strchr("=+-@\t\r", text[0])) tr_bytes_add(out, "'", 1);
+    for (size_t i = 0, step; i < length; i += step ? step : 1) {
+        step = is_terminal ? tr_printable_length(text + i, length - i) : 1;
+        if (text[i] == '"') tr_bytes_add(out, "\"", 1);
+        if (step)
+            tr_bytes_add(out, text + i, step);
+        else
+            tr_bytes_printf(out, "\\x%02x", (unsigned char)text[i]);
+    }
+    if (quoted) tr_bytes_add(out, "\"", 1);
+}
+
+static void add_header(tr_csv_output *output)
+{
+    tr_bytes_printf(&output->text, "time,time_ns,symbol");
+    for (size_t i = 0; i < output->options.column_count; i++) {
+        tr_bytes_add(&output->text, ",", 1);
+        add_cell(&output->text, output->options.names[i], output->is_terminal);
+    }
+    tr_bytes_add(&output->text, "\n", 1);
+    output->has_header = true;
+}
+
+static const cell *symbol_cell(tr_csv_output *output, uint32_t symbol, tr_error *err)
+{
+    if (symbol < output->symbol_capacity && output->symbol_cells[symbol].length)
+        return &output->symbol_cells[symbol];
+    if (!TR_GROW(output->symbol_cells, output->symbol_capacity, (size_t)symbol + 1, err))
+        return NULL;
+    tr_bytes *text = &output->symbol_text;
+    size_t start = text->length;
+    add_cell(text, tr_symbols_name(output->options.symbols, symbol), output->is_terminal);
+    output->symbol_cells[symbol] = (cell){start, text->length - start};
+    return tr_bytes_ok(text, err) ? &output->symbol_cells[symbol] : NULL;
+}
+
+static void set_time(tr_csv_output *output, int64_t time_ns)
+{
+    const tr_writer_options *options = &output->options;
+    char *cells = output->time_cells;
+    size_t length = tr_time_text(options->calendar, options->layout->dates_only, time_ns, cells);
+    length += (size_t)snprintf(cells + length, TR_TIME_TEXT_BYTES, ",%" PRId64 ",", time_ns);
+    output->time_ns = time_ns;
+    output->time_length = length;
+}
+
+static bool add_row(tr_csv_output *output, const tr_queued_row *row, tr_error *err)
+{
+    const cell *symbol = symbol_cell(output, (uint32_t)row->symbol, err);
+    if (!symbol) return false;
+    if (!output->time_length || row->time_ns != output->time_ns) set_time(output, row->time_ns);
+    size_t column_count = output->options.column_count;
+    char *at = tr_bytes_extend(&output->text, output->time_length + symbol->length +
+                                                  column_count * (TR_NUMBER_TEXT_BYTES + 1) + 1);
+    if (!at) return tr_fail_memory(err);
+    at = mempcpy(at, output->time_cells, output->time_length);
+    at = mempcpy(at, output->symbol_text.data + symbol->start, symbol->length);
+    for (size_t i = 0; i < column_count; i++) {
+        *at++ = ',';
+        if (!isnan(row->values[i])) at += tr_number_text(row->values[i], at);
+    }
+    *at++ = '\n';
+    output->text.length = (size_t)(at - output->text.data);
+    return true;
+}
+
+static bool write_text(tr_csv_output *output, tr_error *err)
+{
+    tr_bytes *text = &output->text;
+    if (!tr_bytes_ok(text, err)) return false;
+    if (fwrite(text->data, 1, text->length, output->file) != text->length || fflush(output->file))
+        return tr_fail(err, "cannot write the results: %s", strerror(errno));
+    tr_bytes_clear(text);
+    return true;
+}
+
+static bool handle(void *context, int kind, void *payload, size_t bytes, tr_error *err)
+{
+    tr_csv_output *output = context;
+    if (!output->has_header) add_header(output);
+    if (kind != TR_QUEUE_ROWS) return write_text(output, err);
+    size_t row_bytes = tr_queued_row_bytes(output->options.column_count);
+    for (size_t at = 0; at < bytes; at += row_bytes)
+        if (!add_row(output, (const tr_queued_row *)((char *)payload + at), err) ||
+            (output->text.length >= WRITE_BYTES && !write_text(output, err)))
+            return false;
+    return true;
+}
+
+tr_csv_output *tr_csv_output_new(FILE *file, const tr_writer_options *options, tr_error *err)
+{
+    tr_csv_output *output = malloc(sizeof *output);
+    if (!output) {
+        tr_error_set(err, false, "out of memory");
+        return NULL;
+    }
+    *output =
+        (tr_csv_output){.file = file, .options = *options, .is_terminal = isatty(fileno(file))};
+    output->queue = tr_queue_new((tr_queue_handler){handle, NULL, output}, err);
+    if (output->queue) return output;
+    free(output);
+    return NULL;
+}
+
+void tr_csv_output_free(tr_csv_output *output)
+{
+    if (!output) return;
+    tr_queue_free(output->queue);
+    tr_bytes_free(&output->text);
+    tr_bytes_free(&output->symbol_text);
+    free(output->symbol_cells);
+    free(output);
+}
+
+bool tr_csv_output_add(tr_csv_output *output, const tr_results *results, tr_error *err)
+{
+    return tr_queue_send_rows(output->queue, results, output->options.column_count,
+                              output->options.keep, err);
+}
+
+bool tr_csv_output_wait(tr_csv_output *output, tr_error *err)
+{
+    return tr_queue_send(output->queue, HEADER, NULL, 0, err) && tr_queue_wait(output->queue, err);
+}
+
+tr_writer_status tr_csv_output_get_status(tr_csv_output *output)
+{
+    tr_queue_status queue = tr_queue_get_status(output->queue);
+    return (tr_writer_status){.rows_added = queue.rows_sent, .busy_ns = queue.busy_ns};
+}

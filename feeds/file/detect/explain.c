@@ -1,0 +1,93 @@
+/* A format in words, for `inspect`. */
+#include "engine/base/memory.h"
+#include "feeds/file/detect/guess.h"
+
+enum { MOST_COLUMNS_SHOWN = 40 };
+
+static const char *dialect_name(const tr_dialect *dialect)
+{
+    switch (dialect->delimiter) {
+    case ',':
+        return "commas";
+    case ';':
+        return "semicolons";
+    case '\t':
+        return "tabs";
+    case '|':
+        return "pipes";
+    case ' ':
+        return "spaces";
+    default:
+        return dialect->json_array ? "a JSON array" : "JSON Lines";
+    }
+}
+
+static void explain_text(const tr_format *format, tr_bytes *out)
+{
+    const tr_coding *coding = &format->coding;
+    tr_bytes_printf(out, "  text     %s%s%s, %s, %s, data from line %llu\n",
+                    coding->packing ? coding->packing : "", coding->packing ? ", " : "",
+                    coding->encoding ? tr_show_cell(tr_cell_of(coding->encoding)).text : "UTF-8",
+                    dialect_name(&format->dialect),
+                    format->has_header ? "named columns" : "no header",
+                    (unsigned long long)format->data_line);
+}
+
+static void explain_layout(const tr_format *format, tr_bytes *out)
+{
+    static const char *const shapes[] = {"long", "wide", "a bare grid"};
+    tr_bytes_printf(out, "  layout   %s, %s", format->ticks ? "ticks" : "bars",
+                    shapes[format->shape]);
+    if (format->vendor) tr_bytes_printf(out, ", like --format %s", format->vendor->name);
+    if (format->series_count == 1)
+        tr_bytes_printf(out, ", of the symbol %s",
+                        tr_show_cell(tr_cell_of(format->series[0])).text);
+    if (format->series_count > 1) tr_bytes_printf(out, ", of %zu symbols", format->series_count);
+    tr_bytes_printf(out, "\n  numbers  with a decimal %s", tr_mark_names[format->decimal]);
+    if (format->scale) tr_bytes_printf(out, "; prices are divided by 10^%d", format->scale);
+    tr_bytes_printf(out, "\n");
+}
+
+static void explain_time(const tr_format *format, tr_bytes *out)
+{
+    static const char *const forms[] = {[TR_TIME_TEXT] = "dates",
+                                        [TR_TIME_COMPACT] = "dates in digits",
+                                        [TR_TIME_EPOCH] = "epoch times",
+                                        [TR_TIME_SERIAL] = "a spreadsheet's days",
+                                        [TR_TIME_NAME] = "the date in the file's name",
+                                        [TR_TIME_ROW] = "the rows' numbers"};
+    const tr_time_rule *time = &format->time;
+    tr_bytes_printf(out, "  time     %s", forms[time->form]);
+    if (format->evidence.dates)
+        tr_bytes_printf(out, " in the order %s", tr_order_names[time->order]);
+    if (time->form == TR_TIME_EPOCH)
+        tr_bytes_printf(out, " in %s",
+                        time->unit >= 0 ? tr_unit_name(time->unit)
+                                        : "the unit that fits their size");
+    else if (time->form != TR_TIME_ROW && !format->dates_only)
+        tr_bytes_printf(out, ", with times of day in %s",
+                        time->has_offset ? "the header's zone" : "their own zone or else --tz");
+    tr_bytes_printf(out, "\n");
+}
+
+void tr_format_explain(const tr_format *format, tr_bytes *out)
+{
+    explain_text(format, out);
+    explain_layout(format, out);
+    explain_time(format, out);
+    for (size_t i = 0; i < tr_min_size(format->column_count, MOST_COLUMNS_SHOWN); i++) {
+        const tr_column *column = &format->columns[i];
+        const char *use = *column->field               ? column->field
+                          : column->role == TR_NO_ROLE ? "(not used)"
+                                                       : tr_role_names[column->role];
+        tr_bytes_printf(out, "  %-8s %-3zu %-20s -> %s", i ? "" : "columns", i + 1,
+                        tr_show_cell(tr_cell_of(column->header)).text, use);
+        if (*column->field && format->series_count > 1)
+            tr_bytes_printf(out, " of %s",
+                            tr_show_cell(tr_cell_of(format->series[column->series])).text);
+        tr_bytes_printf(out, "\n");
+    }
+    if (format->column_count > MOST_COLUMNS_SHOWN)
+        tr_bytes_printf(out, "           and %zu more\n",
+                        format->column_count - MOST_COLUMNS_SHOWN);
+}

@@ -1,0 +1,58 @@
+/* Naming the columns that formulas may use. */
+#include "engine/base/memory.h"
+#include "feeds/file/detect/guess.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+static bool has_field(const tr_format *format, size_t series, const char *name)
+{
+    for (size_t role = 0; role < TR_FIELD_ROLES; role++)
+        if (strcasecmp(name, tr_role_names[role]) == 0) return true;
+    for (size_t column = 0; column < format->column_count; column++)
+        if (format->columns[column].series == series &&
+            !strcmp(format->columns[column].field, name))
+            return true;
+    return strcmp(name, "raw_close") == 0;
+}
+
+/* A field is named by its header, cut to fit. A repeat gets its column's number. */
+static void name_field(tr_format *format, size_t column)
+{
+    enum { ROOM = TR_MAX_NAME_BYTES - sizeof "_65536" };
+    char name[TR_MAX_NAME_BYTES + 1];
+    size_t length = 0;
+    for (const char *at = format->columns[column].header; *at;) {
+        size_t printable = tr_printable_length(at, strnlen(at, 4));
+        size_t step = tr_max_size(printable, 1);
+        if (length + step > ROOM) break;
+        memcpy(name + length, printable ? at : " ", step);
+        length += step;
+        at += step;
+    }
+    name[length] = '\0';
+    if (has_field(format, format->columns[column].series, name))
+        snprintf(name + length, sizeof name - length, "_%u", (unsigned)(column + 1));
+    memcpy(format->columns[column].field, name, strlen(name) + 1);
+}
+
+void tr_guess_fields(tr_guess *guess)
+{
+    tr_format *format = guess->format;
+    size_t extras = 0;
+    for (size_t i = 0; i < format->column_count; i++) {
+        tr_column *column = &format->columns[i];
+        if (column->role < TR_FIELD_ROLES || column->role == TR_ADJUSTED)
+            snprintf(column->field, sizeof column->field, "%s", tr_role_names[column->role]);
+    }
+    for (size_t i = 0; i < format->column_count && format->shape == TR_LONG; i++) {
+        const tr_column *column = &format->columns[i];
+        /* Polygon's "12,37" lists codes, and must not pass for a decimal comma. */
+        bool lists_codes =
+            !strcmp(column->header, "conditions") || !strcmp(column->header, "indicators");
+        if (column->role == TR_NO_ROLE && *column->header && !lists_codes &&
+            tr_guess_is_numeric(guess, i) &&
+            extras++ < TR_MAX_FIELDS * tr_max_size(format->series_count, 1))
+            name_field(format, i);
+    }
+}

@@ -1,0 +1,62 @@
+/* The steps that decide a file's format, and what they share. */
+#ifndef TR_GUESS_H
+#define TR_GUESS_H
+
+#include "feeds/file/detect/format.h"
+#include "feeds/file/detect/sample.h"
+
+typedef struct {
+    const tr_reading *reading;
+    const tr_file *file;
+    tr_format *format;
+    tr_sample sample;
+    size_t header_count;        /* columns that the header names */
+    tr_ranks *ranks;            /* of each column's name */
+    bool chosen[TR_ROLE_COUNT]; /* by --columns, perhaps as no column */
+    /* The date in the file's name, and its place there. */
+    bool has_name_day;
+    tr_cell name_date;
+} tr_guess;
+
+/* In the order of calling. */
+void tr_guess_name_day(tr_guess *guess);
+bool tr_guess_headers(tr_guess *guess, tr_error *err);
+bool tr_guess_chosen_columns(tr_guess *guess, tr_error *err);
+bool tr_guess_time(tr_guess *guess, tr_error *err);
+bool tr_guess_roles(tr_guess *guess, tr_error *err);
+bool tr_guess_file_symbol(tr_guess *guess, tr_error *err);
+bool tr_guess_evidence(tr_guess *guess, tr_error *err);
+
+/* Names the columns of a file with no header after the first layout that they fit. */
+bool tr_guess_vendor_columns(tr_guess *guess, tr_error *err);
+
+/* Whether, in most rows, columns[1] and [2] are the high and low of columns[0] and [3]. */
+bool tr_looks_like_bars(const tr_sample *sample, const size_t columns[4]);
+
+/* Names the columns that are offered as fields, once they have their roles. */
+void tr_guess_fields(tr_guess *guess);
+
+bool tr_guess_is_numeric(const tr_guess *guess, size_t column);
+
+/* Replaces a column's header. */
+bool tr_guess_name(tr_guess *guess, size_t column, tr_cell name, tr_error *err);
+bool tr_guess_add_series(tr_guess *guess, tr_cell symbol, size_t *series, tr_error *err);
+void tr_guess_assign(tr_guess *guess, int column, tr_role role);
+
+/* Records an assumption that the user should check. */
+bool tr_guess_warn(tr_format *format, tr_error *err, const char *message, ...) TR_PRINTF(3);
+
+/* The columns' names, for a message. */
+tr_excerpt tr_list_columns(const tr_format *format);
+
+static inline tr_cell tr_cell_of(const char *text)
+{
+    return (tr_cell){text, strlen(text)};
+}
+
+static inline tr_excerpt tr_show_cell(tr_cell cell)
+{
+    return tr_show(cell.text, cell.length);
+}
+
+#endif

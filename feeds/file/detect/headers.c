@@ -1,0 +1,253 @@
+/* Naming the columns: from the header, from JSON keys, or from --columns. */
+#include "engine/base/memory.h"
+#include "feeds/file/detect/guess.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+bool tr_guess_name(tr_guess *guess, size_t column, tr_cell name, tr_error *err)
+{
+    char **header = &guess->format->columns[column].header;
+    free(*header);
+    guess->ranks[column] = tr_rank_name(name);
+    return (*header = strndup(name.text, name.length)) || tr_fail_memory(err);
+}
+
+void tr_guess_assign(tr_guess *guess, int column, tr_role role)
+{
+    if (column == TR_ABSENT_COLUMN) return;
+    guess->format->columns[column].role = role;
+    if (guess->format->role[role] == TR_ABSENT_COLUMN) guess->format->role[role] = column;
+}
+
+static bool make_columns(tr_guess *guess, size_t count, tr_error *err)
+{
+    tr_format *format = guess->format;
+    format->columns = calloc(count, sizeof *format->columns);
+    guess->ranks = calloc(count, sizeof *guess->ranks);
+    if (!format->columns || !guess->ranks) return tr_fail_memory(err);
+    format->column_count = count;
+    for (size_t column = 0; column < count; column++) {
+        format->columns[column].role = TR_NO_ROLE;
+        if (!tr_guess_name(guess, column, tr_cell_of(""), err)) return false;
+    }
+    return true;
+}
+
+static bool name_by_keys(tr_guess *guess, tr_error *err)
+{
+    const char *key = guess->format->dialect.keys.data;
+    for (size_t column = 0; column < guess->header_count; column++, key += strlen(key) + 1)
+        if (!tr_guess_name(guess, column, tr_trim(tr_cell_of(key)), err)) return false;
+    return true;
+}
+
+/* R writes no name above its row names, which in a time series are the dates. */
+static bool lacks_first_name(const tr_sample *sample)
+{
+    if (!sample->data_count || sample->header->count + 1 != sample->filled) return false;
+    for (size_t column = 0; column < sample->header->count; column++) {
+        tr_ranks ranks = tr_rank_name(tr_sample_at(sample, sample->header, column).text);
+        if (ranks.of[TR_TIME] < 0 && ranks.of[TR_DATE] < 0) continue;
+        return !tr_looks_like_time(tr_sample_at(sample, sample->data, column)) &&
+               tr_sample_at(sample, sample->data, column + 1).kind == TR_MOMENT &&
+               tr_sample_at(sample, sample->data, column).kind != TR_MOMENT;
+    }
+    return tr_sample_at(sample, sample->data, 0).kind == TR_MOMENT;
+}
+
+/* The index holds the dates, unless they follow it in a column with no ticker. */
+static const char *index_name(const tr_sample *sample)
+{
+    return tr_sample_at(sample, sample->tickers, 1).text.length ? "Date" : "";
+}
+
+static bool name_by_header(tr_guess *guess, size_t shift, tr_error *err)
+{
+    const tr_sample *sample = &guess->sample;
+    for (size_t column = 0; column < sample->header->filled; column++) {
+        tr_cell name = tr_sample_at(sample, sample->header, column).text;
+        if (sample->tickers && column == sample->index_column)
+            name = tr_cell_of(index_name(sample));
+        if (!tr_guess_name(guess, column + shift, name, err)) return false;
+    }
+    return true;
+}
+
+static void match_vendor(tr_guess *guess)
+{
+    tr_format *format = guess->format;
+    char words[2048];
+    char *end = words;
+    *end = '\0';
+    for (size_t i = 0;
+         i < format->column_count && end + sizeof(tr_folded) + 1 < words + sizeof words; i++) {
+        const char *header = format->columns[i].header;
+        end = stpcpy(stpcpy(end, tr_fold(header, strlen(header)).text), " ");
+    }
+    for (const tr_vendor *vendor = tr_vendors; vendor->name && !format->vendor; vendor++) {
+        const char *wanted = vendor->header;
+        while (wanted && *wanted) {
+            size_t length = strcspn(wanted, " ");
+            if (tr_word_place(words, tr_fold(wanted, length).text) < 0) break;
+            wanted += length + 1;
+        }
+        if (wanted && !*wanted) format->vendor = vendor;
+    }
+    const char *asked = guess->reading->format;
+    for (const tr_vendor *vendor = tr_vendors; asked && vendor->name; vendor++) {
+        if (format->vendor && tr_vendor_is(format->vendor, asked)) break;
+        if (vendor->header && tr_vendor_is(vendor, asked)) format->vendor = vendor;
+    }
+}
+
+/* Whether every row has a whole number that runs on into the next cell, as 1,204.5 or 12,5 would.
+ */
+static bool has_unquoted_commas(const tr_sample *sample, size_t named)
+{
+    for (size_t i = 0; i < sample->data_count; i++) {
+        const tr_sample_row *row = &sample->data[i];
+        bool all_whole = true;
+        bool has_group = false;
+        if (row->filled <= named) continue;
+        for (size_t column = 1; column < row->filled; column++) {
+            tr_sample_cell before = tr_sample_at(sample, row, column - 1);
+            tr_sample_cell cell = tr_sample_at(sample, row, column);
+            all_whole &= cell.kind == TR_WHOLE || (column < named && !tr_is_number(cell.kind));
+            has_group |= before.kind == TR_WHOLE && before.text.length <= 4 &&
+                         tr_is_number(cell.kind) && strspn(cell.text.text, "0123456789") == 3;
+        }
+        if (!all_whole && !has_group) return false;
+    }
+    return true;
+}
+
+static void set_cell_counts(tr_guess *guess)
+{
+    tr_format *format = guess->format;
+    const tr_sample *sample = &guess->sample;
+    size_t named = guess->header_count;
+    format->fewest_cells = format->has_header ? named : sample->filled;
+    format->most_cells = format->has_header ? tr_max_size(named, sample->filled) : sample->width;
+    if (format->has_header && format->dialect.delimiter == ',' && sample->filled > named &&
+        has_unquoted_commas(sample, named))
+        format->most_cells = named;
+}
+
+/* The next item of a list with commas. */
+static tr_cell next_item(const char **list)
+{
+    tr_cell item = {*list, strcspn(*list, ",")};
+    *list = item.text[item.length] ? item.text + item.length + 1 : NULL;
+    return tr_trim(item);
+}
+
+static bool name_by_list(tr_guess *guess, const char *list, tr_error *err)
+{
+    size_t count = guess->format->column_count;
+    size_t column = 0;
+    for (; list; column++) {
+        tr_cell name = next_item(&list);
+        if (column == count)
+            return tr_fail(err, "--columns lists more than the file's %zu columns", count);
+        if (name.length == 1 && *name.text == '-') name.length = 0;
+        if (!tr_guess_name(guess, column, name, err)) return false;
+    }
+    for (; column < count; column++)
+        if (!tr_guess_name(guess, column, tr_cell_of(""), err)) return false;
+    return true;
+}
+
+bool tr_guess_headers(tr_guess *guess, tr_error *err)
+{
+    tr_format *format = guess->format;
+    const tr_sample *sample = &guess->sample;
+    const char *columns = guess->reading->columns;
+    size_t shift = sample->header && lacks_first_name(sample);
+    guess->header_count =
+        sample->header ? sample->header->filled + shift : format->dialect.key_count;
+    format->has_header = guess->header_count > 0;
+    set_cell_counts(guess);
+    if (!make_columns(guess, format->most_cells, err)) return false;
+    if (!format->has_header && !columns) return tr_guess_vendor_columns(guess, err);
+    if (sample->header ? !name_by_header(guess, shift, err) : !name_by_keys(guess, err))
+        return false;
+    if (format->has_header) match_vendor(guess);
+    return !columns || strchr(columns, '=') || name_by_list(guess, columns, err);
+}
+
+static bool find_column(const tr_format *format, tr_cell name, int *found, tr_error *err)
+{
+    tr_folded folded = tr_fold(name.text, name.length);
+    for (int exact = 1; exact >= 0; exact--) {
+        for (*found = 0; *found < (int)format->column_count; ++*found) {
+            tr_cell header = tr_cell_of(format->columns[*found].header);
+            if (exact ? header.length == name.length && !memcmp(header.text, name.text, name.length)
+                      : *folded.text &&
+                            !strcmp(tr_fold(header.text, header.length).text, folded.text))
+                return true;
+        }
+    }
+    char *end;
+    size_t place = strtoul(name.text, &end, 10);
+    *found = (int)place - 1;
+    return (end == name.text + name.length && place >= 1 && place <= format->column_count) ||
+           tr_fail(err, "--columns names '%s', which is not among the %zu columns (%s)",
+                   tr_show_cell(name).text, format->column_count, tr_list_columns(format).text);
+}
+
+static bool choose_one(tr_guess *guess, tr_role role, tr_cell name, tr_error *err)
+{
+    int column;
+    guess->chosen[role] = true;
+    if (name.length == 0 || (name.length == 1 && *name.text == '-')) return true;
+    if (!find_column(guess->format, name, &column, err)) return false;
+    if (guess->format->columns[column].role != TR_NO_ROLE || guess->format->role[role] >= 0)
+        return tr_fail_usage(err, "--columns uses '%s' or %s twice", tr_show_cell(name).text,
+                             tr_role_names[role]);
+    tr_guess_assign(guess, column, role);
+    return true;
+}
+
+/* ROLE=COLUMN, or time=DATE+CLOCK, or symbol=COLUMN+COLUMN. */
+static bool choose_column(tr_guess *guess, tr_cell item, tr_error *err)
+{
+    const char *equals = memchr(item.text, '=', item.length);
+    tr_role role =
+        equals ? tr_role_of((tr_cell){item.text, (size_t)(equals - item.text)}) : TR_NO_ROLE;
+    if (role == TR_NO_ROLE)
+        return tr_fail_usage(err,
+                             "--columns needs ROLE=COLUMN, not '%s'; the roles are time, date, "
+                             "symbol, price, open, high, low, close, volume, vwap, bid, ask and "
+                             "adj_close",
+                             tr_show_cell(item).text);
+    tr_cell name = tr_trim((tr_cell){equals + 1, item.length - (size_t)(equals + 1 - item.text)});
+    const char *plus = memchr(name.text, '+', name.length);
+    int whole;
+    if (!plus || (role != TR_TIME && role != TR_SYMBOL) ||
+        find_column(guess->format, name, &whole, err))
+        return choose_one(guess, role, name, err);
+    tr_cell first = {name.text, (size_t)(plus - name.text)};
+    tr_cell second = {plus + 1, name.length - first.length - 1};
+    return choose_one(guess, role == TR_TIME ? TR_DATE : TR_SYMBOL, tr_trim(first), err) &&
+           choose_one(guess, role == TR_TIME ? TR_TIME : TR_SYMBOL_SUFFIX, tr_trim(second), err);
+}
+
+bool tr_guess_chosen_columns(tr_guess *guess, tr_error *err)
+{
+    const char *list = guess->reading->columns;
+    if (!list || !strchr(list, '=')) return true;
+    while (list)
+        if (!choose_column(guess, next_item(&list), err)) return false;
+    return true;
+}
+
+tr_excerpt tr_list_columns(const tr_format *format)
+{
+    char list[512] = "no header";
+    size_t used = 0;
+    for (size_t i = 0; format->has_header && i < format->column_count && used < 400; i++)
+        used += (size_t)snprintf(list + used, sizeof list - used, "%s%.64s", i ? ", " : "",
+                                 format->columns[i].header);
+    return tr_show(list, strlen(list));
+}

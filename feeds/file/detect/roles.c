@@ -1,0 +1,397 @@
+/* Giving the columns their roles, for a long file, a wide one or a grid. */
+#include "engine/base/memory.h"
+#include "feeds/file/detect/guess.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+enum { MOST_LETTER_COLUMNS = 16, LONGEST_ID = 20 };
+
+bool tr_guess_add_series(tr_guess *guess, tr_cell symbol, size_t *series, tr_error *err)
+{
+    tr_format *format = guess->format;
+    symbol = tr_trim(symbol);
+    if (symbol.length == 0 || symbol.length > TR_MAX_SYMBOL_BYTES ||
+        !tr_is_utf8(symbol.text, symbol.length))
+        return tr_fail(err, "the symbol '%s' is not UTF-8 text of 1 to %d bytes",
+                       tr_show_cell(symbol).text, TR_MAX_SYMBOL_BYTES);
+    if (format->series_count == 0 &&
+        !(format->series = calloc(format->column_count, sizeof(char *))))
+        return tr_fail_memory(err);
+    /* A wide file's repeats are duplicate bars, and searching its names would take long. */
+    for (*series = format->shape == TR_LONG ? 0 : format->series_count;
+         *series < format->series_count; ++*series)
+        if (!strncmp(format->series[*series], symbol.text, symbol.length) &&
+            !format->series[*series][symbol.length])
+            return true;
+    char *copy = strndup(symbol.text, symbol.length);
+    format->series[format->series_count++] = copy;
+    return copy || tr_fail_memory(err);
+}
+
+bool tr_guess_is_numeric(const tr_guess *guess, size_t column)
+{
+    tr_tally tally = tr_sample_tally(&guess->sample, column);
+    return 2 * tally.numbers >= tally.filled;
+}
+
+static bool is_all_zero(const tr_guess *guess, size_t column)
+{
+    for (size_t i = 0; i < guess->sample.data_count; i++)
+        if (fabs(tr_sample_number(&guess->sample, i, column)) > 0) return false;
+    return true;
+}
+
+/* Whether a column holds short words, unlike numbers and the long codes that identify trades. */
+static bool holds_tickers(const tr_guess *guess, size_t column)
+{
+    const tr_sample *sample = &guess->sample;
+    tr_tally tally = tr_sample_tally(sample, column);
+    for (size_t i = 0; i < sample->data_count; i++)
+        if (sample->data[i].values > 1 &&
+            tr_sample_at(sample, &sample->data[i], column).text.length > LONGEST_ID)
+            return false;
+    return 2 * tally.words > tally.filled;
+}
+
+static bool has_letter(const tr_guess *guess, tr_role role)
+{
+    for (size_t column = 0; column < guess->format->column_count; column++)
+        if (guess->ranks[column].of[role] == TR_LETTER_RANK) return true;
+    return false;
+}
+
+/* O, H, L, C, T and V are tickers too, so letters count only as a set. */
+static bool trusts_letters(const tr_guess *guess)
+{
+    const tr_time_rule *time = &guess->format->time;
+    return guess->format->column_count <= MOST_LETTER_COLUMNS &&
+           ((has_letter(guess, TR_OPEN) && has_letter(guess, TR_HIGH) &&
+             has_letter(guess, TR_LOW) && has_letter(guess, TR_CLOSE)) ||
+            (time->column != TR_ABSENT_COLUMN &&
+             guess->ranks[time->column].of[TR_TIME] == TR_LETTER_RANK));
+}
+
+/* Whether a volume is in money, as `Volume USD` is for BTC/USD. */
+static bool is_in_quote_currency(const tr_guess *guess, const char *header)
+{
+    int column = guess->format->role[TR_SYMBOL];
+    if (column == TR_ABSENT_COLUMN || !guess->sample.data_count) return false;
+    tr_cell cell = tr_sample_at(&guess->sample, guess->sample.data, (size_t)column).text;
+    tr_folded symbol = tr_fold(cell.text, cell.length);
+    tr_folded name = tr_fold(header, strlen(header));
+    if (strncmp(name.text, "volume", 6) != 0) return false;
+    const char *unit = name.text + 6;
+    return *unit && strlen(symbol.text) > strlen(unit) &&
+           strcmp(symbol.text + strlen(symbol.text) - strlen(unit), unit) == 0;
+}
+
+static int rank_for(const tr_guess *guess, size_t column, tr_role role)
+{
+    const char *header = guess->format->columns[column].header;
+    int rank = guess->ranks[column].of[role];
+    if (rank < 0 || guess->format->columns[column].role != TR_NO_ROLE) return -1;
+    if (rank >= TR_LETTER_RANK && !trusts_letters(guess)) return -1;
+    if (role == TR_SYMBOL) {
+        bool is_vague =
+            rank >= TR_LOOSE_RANK || !strcmp(tr_fold(header, strlen(header)).text, "id");
+        return !is_vague || holds_tickers(guess, column) ? rank : -1;
+    }
+    if (role == TR_ACTION) return rank;
+    if (rank >= TR_LOOSE_RANK && !tr_guess_is_numeric(guess, column)) return -1;
+    if (role != TR_VOLUME) return rank;
+    /* MetaTrader has two volumes, and fills only one of them. */
+    if (is_all_zero(guess, column)) return rank + 2 * TR_LETTER_RANK;
+    return rank + is_in_quote_currency(guess, header);
+}
+
+/* Sets *rival to another column that is as good. */
+static int best_for(const tr_guess *guess, tr_role role, int *rival)
+{
+    int best = *rival = TR_ABSENT_COLUMN;
+    int best_rank = INT_MAX;
+    if (guess->chosen[role]) return best;
+    for (size_t column = 0; column < guess->format->column_count; column++) {
+        int rank = rank_for(guess, column, role);
+        if (rank == best_rank) *rival = (int)column;
+        if (rank < 0 || rank >= best_rank) continue;
+        best = (int)column;
+        best_rank = rank;
+        *rival = TR_ABSENT_COLUMN;
+    }
+    return best;
+}
+
+static int best_of(const tr_guess *guess, tr_role role)
+{
+    int rival;
+    return guess->chosen[role] ? guess->format->role[role] : best_for(guess, role, &rival);
+}
+
+/* Finds the column that gives `close`; there may be none. */
+static bool choose_close(tr_guess *guess, int *close, tr_error *err)
+{
+    static const tr_role sources[] = {TR_CLOSE, TR_PRICE, TR_ADJUSTED};
+    tr_format *format = guess->format;
+    int rival = TR_ABSENT_COLUMN, rival_open;
+    *close = format->role[TR_CLOSE] >= 0 ? format->role[TR_CLOSE] : format->role[TR_PRICE];
+    format->ticks = format->role[TR_CLOSE] < 0;
+    if (guess->reading->of_splits && best_of(guess, TR_RATIO) != TR_ABSENT_COLUMN)
+        *close = best_of(guess, TR_RATIO);
+    bool is_chosen = guess->chosen[TR_CLOSE] || guess->chosen[TR_PRICE];
+    for (size_t i = 0; i < TR_COUNT(sources) && *close == TR_ABSENT_COLUMN && !is_chosen; i++) {
+        *close = best_for(guess, sources[i], &rival);
+        format->ticks = sources[i] == TR_PRICE || *close == TR_ABSENT_COLUMN;
+    }
+    if (rival == TR_ABSENT_COLUMN || (best_for(guess, TR_OPEN, &rival_open) >= 0 && rival_open < 0))
+        return true;
+    format->unrelated = false;
+    return tr_fail(err,
+                   "columns %d ('%s') and %d ('%s') could both be the close: choose with "
+                   "--columns close=%d",
+                   *close + 1, tr_show_cell(tr_cell_of(format->columns[*close].header)).text,
+                   rival + 1, tr_show_cell(tr_cell_of(format->columns[rival].header)).text,
+                   *close + 1);
+}
+
+/* Under a row of tickers, or with names such as AAPL.Close, each column has its own symbol. */
+static bool assign_by_ticker(tr_guess *guess, size_t column, tr_cell symbol, tr_cell name,
+                             tr_error *err)
+{
+    tr_role role = tr_role_of(name);
+    tr_column *chosen = &guess->format->columns[column];
+    if (role < TR_FIELD_ROLES || role == TR_ADJUSTED) tr_guess_assign(guess, (int)column, role);
+    return tr_guess_add_series(guess, symbol, &chosen->series, err);
+}
+
+/* Cuts AAPL.Close, Close_AAPL or Python's ('Close', 'AAPL') in two. */
+static bool cut_name(tr_cell name, tr_cell parts[2])
+{
+    const char *end = name.text + name.length;
+    const char *comma = memmem(name.text, name.length, "', '", 4);
+    if (comma && comma >= name.text + 2 && comma + 6 <= end && *name.text == '(') {
+        parts[0] = (tr_cell){name.text + 2, (size_t)(comma - name.text - 2)};
+        parts[1] = (tr_cell){comma + 4, (size_t)(end - comma - 6)};
+        return true;
+    }
+    const char *dot = memrchr(name.text, '.', name.length);
+    if (!dot) dot = memrchr(name.text, '_', name.length);
+    if (!dot) return false;
+    parts[0] = (tr_cell){name.text, (size_t)(dot - name.text)};
+    parts[1] = (tr_cell){dot + 1, (size_t)(end - dot - 1)};
+    return true;
+}
+
+/* The symbol in a name of two parts, leaving the other in *name. */
+static tr_cell ticker_in(tr_cell *name)
+{
+    tr_cell parts[2];
+    if (!cut_name(*name, parts)) return (tr_cell){"", 0};
+    bool role_first = tr_role_of(parts[0]) <= TR_ADJUSTED && tr_role_of(parts[1]) > TR_ADJUSTED;
+    tr_cell symbol = parts[role_first];
+    *name = parts[!role_first];
+    for (size_t i = 0; i < symbol.length; i++)
+        if (symbol.text[i] >= 'a' && symbol.text[i] <= 'z') symbol.length = 0;
+    bool is_qualifier =
+        tr_word_place("prev adj bid ask ", tr_fold(symbol.text, symbol.length).text) >= 0;
+    if (is_qualifier || tr_role_of(*name) > TR_ADJUSTED) symbol.length = 0;
+    return symbol;
+}
+
+static bool has_tickers_in_names(const tr_guess *guess)
+{
+    for (size_t column = 0; column < guess->format->column_count; column++) {
+        tr_cell name = tr_cell_of(guess->format->columns[column].header);
+        if (ticker_in(&name).length && tr_role_of(name) == TR_CLOSE) return true;
+    }
+    return false;
+}
+
+static bool assign_tickers(tr_guess *guess, tr_error *err)
+{
+    const tr_sample *sample = &guess->sample;
+    for (size_t column = 0; column < guess->header_count; column++) {
+        tr_cell name = tr_cell_of(guess->format->columns[column].header);
+        if (guess->format->columns[column].role != TR_NO_ROLE || !name.length) continue;
+        tr_cell symbol =
+            sample->tickers ? tr_sample_at(sample, sample->tickers, column).text : ticker_in(&name);
+        if (symbol.length && !assign_by_ticker(guess, column, symbol, name, err)) return false;
+    }
+    return true;
+}
+
+static bool fail_for_price(const tr_guess *guess, tr_error *err)
+{
+    return tr_fail(err,
+                   "no column is known as the %s among (%s): name it, as in --columns "
+                   "close=NAME, or give --format wide if each column is a symbol",
+                   guess->reading->of_splits ? "ratio" : "close or price",
+                   tr_list_columns(guess->format).text);
+}
+
+/* Tickers such as NAV, PX and BP are also names of prices, but then most others are not. */
+static bool has_mostly_tickers(const tr_guess *guess)
+{
+    const tr_format *format = guess->format;
+    size_t tickers = 0, named = 0, others = 0;
+    for (size_t column = 0; column < format->column_count; column++) {
+        tr_cell header = tr_cell_of(format->columns[column].header);
+        if (format->columns[column].role != TR_NO_ROLE || !header.length) continue;
+        tr_role role = tr_role_of(header);
+        if (!tr_guess_is_numeric(guess, column)) {
+            if (role != TR_NO_ROLE) return false;
+            others += 4; /* it might name symbols, so it weighs more */
+            continue;
+        }
+        bool is_no_ticker =
+            !tr_could_be_ticker(header) ||
+            tr_word_place("last high ask vwap ", tr_fold(header.text, header.length).text) >= 0;
+        if (role <= TR_ADJUSTED && is_no_ticker) return false;
+        named += role <= TR_ADJUSTED;
+        tickers += role > TR_ADJUSTED && tr_could_be_ticker(header);
+        others += !tr_could_be_ticker(header);
+    }
+    return tickers >= 2 * named + others && tickers && !guess->reading->columns &&
+           !guess->reading->of_splits;
+}
+
+/* A long file whose names are unknown must not pass for a wide one. */
+static bool seems_wide(const tr_guess *guess)
+{
+    const tr_format *format = guess->format;
+    size_t numeric[4], count = 0, named = 0;
+    for (size_t column = 0; column < format->column_count; column++) {
+        if (format->columns[column].role != TR_NO_ROLE || !*format->columns[column].header)
+            continue;
+        if (!tr_guess_is_numeric(guess, column)) return false;
+        tr_role role = tr_role_of(tr_cell_of(format->columns[column].header));
+        named +=
+            role == TR_VOLUME || role == TR_RATIO || role == TR_SYMBOL ? 2 : role < TR_FIELD_ROLES;
+        if (count < 4) numeric[count] = column;
+        count++;
+    }
+    if (count == 0 || (named >= 2 && 4 * named >= count) || guess->reading->of_splits) return false;
+    if (count < 4 || count > 12 || guess->sample.data_count < 3) return true;
+    size_t close_first[4] = {numeric[0], numeric[2], numeric[3], numeric[1]};
+    double low = tr_sample_number(&guess->sample, 0, numeric[2]);
+    double high = tr_sample_number(&guess->sample, 0, numeric[1]);
+    return !(fabs(high - low) < fabs(low) / 8) ||
+           (!tr_looks_like_bars(&guess->sample, numeric) &&
+            !tr_looks_like_bars(&guess->sample, close_first));
+}
+
+static bool assign_wide(tr_guess *guess, tr_error *err)
+{
+    tr_format *format = guess->format;
+    bool is_doubtful = false;
+    for (size_t column = 0; column < format->column_count; column++) {
+        char number[24];
+        snprintf(number, sizeof number, "%zu", column + 1);
+        const char *symbol = format->shape == TR_GRID ? number : format->columns[column].header;
+        bool is_spare =
+            column >= guess->sample.filled && !tr_sample_tally(&guess->sample, column).filled;
+        if (format->columns[column].role != TR_NO_ROLE || !*symbol ||
+            (format->shape == TR_GRID && is_spare))
+            continue;
+        if (format->shape == TR_WIDE && !tr_guess_is_numeric(guess, column)) {
+            is_doubtful = true;
+            continue;
+        }
+        is_doubtful |= strpbrk(symbol, "abcdefghijklmnopqrstuvwxyz") ||
+                       tr_role_of(tr_cell_of(symbol)) == TR_PRICE;
+        tr_guess_assign(guess, (int)column, TR_CLOSE);
+        if (!tr_guess_add_series(guess, tr_cell_of(symbol), &format->columns[column].series, err))
+            return false;
+    }
+    if (format->series_count == 0) return fail_for_price(guess, err);
+    return !is_doubtful || guess->reading->format ||
+           tr_guess_warn(format, err,
+                         "it is read as a wide file, with the closes of one symbol in each column "
+                         "(see --columns)");
+}
+
+/* Rows of many symbols would pass for one symbol's if their column went unrecognised. */
+static bool check_unused_text(tr_guess *guess, tr_error *err)
+{
+    const tr_sample *sample = &guess->sample;
+    tr_format *format = guess->format;
+    for (size_t column = 0; column < format->column_count; column++) {
+        tr_cell header = tr_cell_of(format->columns[column].header);
+        if (format->columns[column].role != TR_NO_ROLE || !format->has_header ||
+            !holds_tickers(guess, column) ||
+            tr_word_place(
+                "side type direction oper action exchange venue conditions condition flags "
+                "maker isbuyermaker isbestmatch tradeid note notes comment series ",
+                tr_fold(header.text, header.length).text) >= 0)
+            continue;
+        tr_cell first = tr_sample_at(sample, sample->data, column).text;
+        for (size_t i = 1; i < sample->data_count; i++) {
+            tr_cell other = tr_sample_at(sample, &sample->data[i], column).text;
+            if (sample->data[i].values > 1 &&
+                (other.length != first.length || memcmp(other.text, first.text, first.length) != 0))
+                return tr_guess_warn(format, err,
+                                     "all its rows are read as one symbol; if '%s' "
+                                     "names symbols, give --columns symbol=%zu",
+                                     tr_show_cell(header).text, column + 1);
+        }
+    }
+    return true;
+}
+
+static bool assign_long(tr_guess *guess, int close, tr_error *err)
+{
+    static const tr_role others[] = {TR_SYMBOL, TR_OPEN, TR_HIGH, TR_LOW,     TR_VOLUME,
+                                     TR_VWAP,   TR_BID,  TR_ASK,  TR_ADJUSTED};
+    tr_format *format = guess->format;
+    bool close_is_adjusted = close >= 0 && close == best_of(guess, TR_ADJUSTED);
+    tr_guess_assign(guess, close, TR_CLOSE);
+    format->role[TR_CLOSE] = close;
+    for (size_t i = 0; i < TR_COUNT(others); i++)
+        tr_guess_assign(guess, best_of(guess, others[i]), others[i]);
+    if (format->role[TR_SYMBOL] >= 0 && !guess->chosen[TR_SYMBOL])
+        tr_guess_assign(guess, best_of(guess, TR_SYMBOL_SUFFIX), TR_SYMBOL_SUFFIX);
+    if (close_is_adjusted) format->role[TR_ADJUSTED] = close;
+    if (format->vendor && format->vendor->traits & TR_TRADES_BY_ACTION)
+        tr_guess_assign(guess, best_of(guess, TR_ACTION), TR_ACTION);
+    int bid = format->role[TR_BID];
+    bool has_closing_quotes = bid >= 0 && strcasestr(format->columns[bid].header, "close");
+    format->ticks &= format->role[TR_OPEN] < 0 && !format->dates_only && !has_closing_quotes;
+    return format->role[TR_SYMBOL] >= 0 || guess->chosen[TR_SYMBOL] || guess->reading->symbol ||
+           check_unused_text(guess, err);
+}
+
+static bool assign_all(tr_guess *guess, tr_error *err)
+{
+    tr_format *format = guess->format;
+    const char *asked = guess->reading->format;
+    int close;
+    if (asked && strcasecmp(asked, "wide") == 0) format->shape = TR_WIDE;
+    if (format->shape != TR_LONG) return assign_wide(guess, err);
+    if (guess->sample.tickers) return assign_tickers(guess, err);
+    if (format->time.column != TR_ABSENT_COLUMN && has_mostly_tickers(guess) &&
+        !has_tickers_in_names(guess)) {
+        format->shape = TR_WIDE;
+        return assign_wide(guess, err);
+    }
+    if (!choose_close(guess, &close, err)) return false;
+    if (close >= 0 || (best_of(guess, TR_BID) >= 0 && best_of(guess, TR_ASK) >= 0))
+        return assign_long(guess, close, err);
+    format->ticks = false;
+    if (has_tickers_in_names(guess)) return assign_tickers(guess, err);
+    if (guess->reading->columns && format->role[TR_SYMBOL] >= 0) return fail_for_price(guess, err);
+    if (format->time.column == TR_ABSENT_COLUMN || !seems_wide(guess))
+        return fail_for_price(guess, err);
+    format->shape = TR_WIDE;
+    return assign_wide(guess, err);
+}
+
+bool tr_guess_roles(tr_guess *guess, tr_error *err)
+{
+    const int *role = guess->format->role;
+    if (!assign_all(guess, err)) return false;
+    if (role[TR_CLOSE] < 0 && role[TR_BID] < 0) return fail_for_price(guess, err);
+    tr_guess_fields(guess);
+    return true;
+}

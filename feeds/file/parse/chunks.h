@@ -1,0 +1,51 @@
+/* Files cut into chunks of text, parsed on all cores and handed over in order. A chunk is cut at
+ * any byte, so its parse is a guess: that a record starts after its first line feed. */
+#ifndef TR_CHUNKS_H
+#define TR_CHUNKS_H
+
+#include "feeds/file/parse/parser.h"
+#include "feeds/input/input.h"
+
+/* A file and how to read it. */
+typedef struct {
+    const tr_file *file;
+    const tr_format *format;
+} tr_table;
+
+typedef struct {
+    const tr_table *table;
+    uint64_t offset; /* and length, in a plain file */
+    size_t length;
+    tr_bytes text;          /* padded */
+    bool is_first, is_last; /* of its file */
+    uint64_t file_position;
+    size_t begin; /* where the parse starts */
+    bool is_parsed;
+    tr_parsed parsed;
+    bool is_digested; /* then the digest stands for the parsed rows, and their text is left out */
+    tr_digest digest;
+} tr_chunk;
+
+/* Sets `begin` from the start of its text. Says whether a parse can start there. */
+bool tr_chunk_find_begin(tr_chunk *chunk, const tr_bytes *text);
+
+/* Replaces padded text with that much of a plain file. */
+bool tr_file_load(const tr_file *file, uint64_t offset, size_t length, tr_bytes *text,
+                  tr_error *err);
+
+typedef struct tr_chunks tr_chunks;
+
+/* Whether the files are plain and long, and the threads many. */
+bool tr_repays_digests(const tr_table *tables, size_t table_count, const tr_reading *reading);
+
+/* Borrows everything. Small inputs start no threads. Give a reader with on_digest only for files
+ * that repay it. */
+tr_chunks *tr_chunks_start(const tr_table *tables, size_t table_count, const tr_reading *reading,
+                           const tr_input_reader *reader, tr_error *err);
+void tr_chunks_stop(tr_chunks *chunks);
+
+/* Lends the next chunk until the next call, or gives NULL at the end. Each file has at least one.
+ */
+bool tr_chunks_next(tr_chunks *chunks, tr_chunk **chunk, tr_error *err);
+
+#endif

@@ -1,0 +1,211 @@
+/* Shortcuts for the commonest cells, several bytes at a time. Each gives what the general parser
+ * would or declines, and may read TR_PADDING bytes past its cell. */
+#ifndef TR_QUICK_H
+#define TR_QUICK_H
+
+#include "feeds/tick/times.h"
+#include "feeds/tick/words.h"
+
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
+#define TR_QUICK static inline __attribute__((always_inline))
+#define TR_EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
+
+TR_QUICK uint64_t tr_load(const char *text)
+{
+    uint64_t word;
+    memcpy(&word, text, sizeof word);
+    return word;
+}
+
+/* Sets the top bit of each byte that is 0, and no other bit. */
+TR_QUICK uint64_t tr_zero_bytes(uint64_t word)
+{
+    return ~(((word & TR_EACH_BYTE(0x7f)) + TR_EACH_BYTE(0x7f)) | word | TR_EACH_BYTE(0x7f));
+}
+
+/* A bit for each of 64 bytes that equals `wanted`. */
+typedef uint64_t tr_find_fn(const char *text, char wanted);
+
+static inline uint64_t tr_find_bytes(const char *text, char wanted)
+{
+    uint64_t found = 0;
+#ifdef __SSE2__
+#pragma GCC unroll 4
+    for (int at = 0; at < 64; at += 16) {
+        __m128i equal =
+            _mm_cmpeq_epi8(_mm_loadu_si128((const void *)(text + at)), _mm_set1_epi8(wanted));
+        found |= (uint64_t)(unsigned)_mm_movemask_epi8(equal) << at;
+    }
+#else
+    for (int at = 0; at < 64; at += 8) {
+        uint64_t tops = tr_zero_bytes(tr_load(text + at) ^ TR_EACH_BYTE((unsigned char)wanted));
+        found |= (tops * 0x0002040810204081 >> 56) << at;
+    }
+#endif
+    return found;
+}
+
+/* Text of up to 16 bytes, with zeros after it. */
+typedef struct {
+    uint64_t low;
+    uint64_t high;
+} tr_key;
+
+#define TR_KEY_BYTES 16
+
+TR_QUICK tr_key tr_key_of(const char *text, size_t length)
+{
+    static const unsigned char masks[2 * TR_KEY_BYTES] = {255, 255, 255, 255, 255, 255, 255, 255,
+                                                          255, 255, 255, 255, 255, 255, 255, 255};
+    const char *mask = (const char *)masks + TR_KEY_BYTES - length;
+    return (tr_key){tr_load(text) & tr_load(mask), tr_load(text + 8) & tr_load(mask + 8)};
+}
+
+TR_QUICK bool tr_keys_equal(tr_key a, tr_key b)
+{
+    return ((a.low ^ b.low) | (a.high ^ b.high)) == 0;
+}
+
+/* The values of 1 to 8 characters as digits, the last in the top byte and zeros before them. */
+TR_QUICK uint64_t tr_load_digits(const char *text, size_t length)
+{
+    return (tr_load(text) ^ TR_EACH_BYTE('0')) << (64 - 8 * length);
+}
+
+/* The values of the first 8 of up to 16 characters, the first in the low byte and zeros after them.
+ */
+TR_QUICK uint64_t tr_load_fraction(const char *text, size_t length)
+{
+    return tr_key_of(text, length).low ^ tr_key_of("0000000000000000", length).low;
+}
+
+TR_QUICK bool tr_are_digits(uint64_t digits)
+{
+    return !(((digits + TR_EACH_BYTE(0x76)) | digits) & TR_EACH_BYTE(0x80));
+}
+
+TR_QUICK uint64_t tr_join_digits(uint64_t digits)
+{
+    digits = (digits * (10 << 8 | 1) >> 8) & 0x00ff00ff00ff00ff;
+    digits = (digits * (100 << 16 | 1) >> 16) & 0x0000ffff0000ffff;
+    return digits * (10000ULL << 32 | 1) >> 32;
+}
+
+/* Up to 8 bytes of digits and at most one point, with no branch on their lengths. */
+TR_QUICK bool tr_quick_number(tr_cell cell, tr_value *out)
+{
+    if (cell.length - 1 >= 8) return false;
+    uint64_t word = tr_load_digits(cell.text, cell.length);
+    uint64_t points = tr_zero_bytes(word ^ TR_EACH_BYTE('.' ^ '0'));
+    uint64_t point = points & -points;
+    uint64_t through_point = 2 * point - (point != 0);
+    uint64_t digits = (word & ~through_point) | (word << 8 & through_point);
+    unsigned scale = (unsigned)__builtin_clzll(through_point | 1) / 8 & -(unsigned)(point != 0);
+    unsigned zeros = (unsigned)__builtin_clzll(digits | 1) / 8;
+    zeros = zeros < scale ? zeros : scale;
+    *out = TR_DECIMAL_TAG | (tr_value)(scale - zeros) << 47 | tr_join_digits(digits << 8 * zeros);
+    return tr_are_digits(digits) && point >> 63 == 0;
+}
+
+/* 1 to 7 digits, a point, and up to 16 more: 96.50000000, or a price saved from a double. */
+TR_QUICK bool tr_quick_long_number(tr_cell cell, tr_value *out)
+{
+    uint64_t points = tr_zero_bytes(tr_load(cell.text) ^ TR_EACH_BYTE('.'));
+    size_t point = points ? (size_t)__builtin_ctzll(points) / 8 : 0;
+    size_t count = cell.length - point - 1;
+    if (point == 0 || count > 16 || point + count > 19) return false;
+    uint64_t whole = tr_load_digits(cell.text, point);
+    uint64_t first = tr_load_fraction(cell.text + point + 1, count);
+    uint64_t second = tr_load_fraction(cell.text + point + 9, count > 8 ? count - 8 : 0);
+    if (!tr_are_digits(whole) || !tr_are_digits(first) || !tr_are_digits(second)) return false;
+    uint64_t last = second ? second : first;
+    int scale = last ? 8 - __builtin_clzll(last) / 8 : 0;
+    uint64_t digits = tr_join_digits(whole);
+    if (second) digits = digits * 100000000 + tr_join_digits(first);
+    digits = digits * (uint64_t)tr_integer_power_of_ten[scale] +
+             tr_join_digits(last << (64 - 8 * scale) % 64);
+    *out = !second && digits < TR_DECIMAL_LIMIT
+               ? TR_DECIMAL_TAG | (tr_value)scale << 47 | digits
+               : tr_decimal_value(digits, scale + (second ? 8 : 0));
+    return true;
+}
+
+/* Whole epoch times of 10, 13, 16 or 19 digits. */
+TR_QUICK bool tr_quick_epoch(tr_cell cell, int unit, int64_t *time_ns)
+{
+    size_t length = cell.length;
+    if (length > 19 || !(1U << length & (1 << 10 | 1 << 13 | 1 << 16 | 1 << 19))) return false;
+    if ((unit != TR_UNIT_BY_SIZE && unit != 19 - (int)length) || *cell.text < '1' ||
+        *cell.text > '8')
+        return false;
+    uint64_t last = tr_load_digits(cell.text + length - 8, 8);
+    uint64_t first = length > 16 ? tr_load_digits(cell.text, 3) : 0;
+    uint64_t middle =
+        length > 16 ? tr_load_digits(cell.text + 3, 8) : tr_load_digits(cell.text, length - 8);
+    if (!tr_are_digits(first) || !tr_are_digits(middle) || !tr_are_digits(last)) return false;
+    uint64_t number = (tr_join_digits(first) * 100000000 + tr_join_digits(middle)) * 100000000 +
+                      tr_join_digits(last);
+    *time_ns = (int64_t)number * tr_integer_power_of_ten[19 - length];
+    return true;
+}
+
+/* HH:MM:SS, alone or with a point and 1 to 9 digits. */
+TR_QUICK bool tr_quick_clock(const char *text, size_t length, int64_t *clock_ns)
+{
+    const uint64_t colons = 0x0000ff0000ff0000;
+    uint64_t digits = tr_load(text) ^ 0x30303a30303a3030; /* "00:00:00" */
+    if (length - 8 > 10 || !tr_are_digits(digits) || digits & colons) return false;
+    uint64_t pairs = digits * 10 + (digits >> 8);
+    uint64_t hour = pairs & 0xff, minute = pairs >> 24 & 0xff, second = pairs >> 48 & 0xff;
+    if (hour > 23 || minute > 59 || second > 59) return false;
+    *clock_ns = (int64_t)(hour * 3600 + minute * 60 + second) * TR_SECOND_NS;
+    if (length == 8) return true;
+    size_t count = length - 9;
+    if (text[8] != '.' || count == 0) return false;
+    uint64_t fraction = tr_load_fraction(text + 9, count);
+    unsigned ninth = count == 9 ? (unsigned)(text[17] - '0') : 0;
+    *clock_ns += (int64_t)tr_join_digits(fraction) * 10 + ninth;
+    return tr_are_digits(fraction) && ninth < 10;
+}
+
+/* Cuts a line at its delimiters into at most `room` cells, which it may overrun by 64. Returns the
+ * line feed, or NULL for a line with too many cells. Counts the line's quotes. */
+TR_QUICK const char *tr_quick_split(const char *line, char delimiter, bool has_quotes,
+                                    tr_find_fn *find, tr_cell *cells, size_t room, size_t *count,
+                                    size_t *quotes)
+{
+    tr_cell *cell = cells;
+    const char *start = line;
+    for (const char *window = line; cell < cells + room; window += 64) {
+        uint64_t feeds = find(window, '\n');
+        uint64_t within = (feeds & -feeds) - 1;
+        if (has_quotes) *quotes += (size_t)__builtin_popcountll(find(window, '"') & within);
+        for (uint64_t cuts = find(window, delimiter) & within; cuts; cuts &= cuts - 1) {
+            const char *cut = window + __builtin_ctzll(cuts);
+            *cell++ = (tr_cell){start, (size_t)(cut - start)};
+            start = cut + 1;
+        }
+        if (!feeds) continue;
+        const char *feed = window + __builtin_ctzll(feeds);
+        *cell++ = (tr_cell){start, (size_t)(feed - start) - (feed > start && feed[-1] == '\r')};
+        *count = (size_t)(cell - cells);
+        return feed;
+    }
+    return NULL;
+}
+
+/* Strips the quotes of each cell, if the line has none but those pairs. */
+TR_QUICK bool tr_quick_unquote(tr_cell *cells, size_t count, size_t quotes)
+{
+    for (tr_cell *cell = cells; cell < cells + count; cell++) {
+        if (cell->length < 2 || *cell->text != '"' || cell->text[cell->length - 1] != '"') continue;
+        *cell = (tr_cell){cell->text + 1, cell->length - 2};
+        quotes -= 2;
+    }
+    return quotes == 0;
+}
+
+#endif

@@ -1,0 +1,42 @@
+/* Shortcuts for a column of cells, with AVX2 where the processor has it. Each reads every
+ * `stride`-th cell, for at most TR_BATCH_ROWS rows, and returns a bit for each that it declined. */
+#ifndef TR_VECTOR_H
+#define TR_VECTOR_H
+
+#include "engine/base/value.h"
+#include "feeds/tick/words.h"
+
+#define TR_BATCH_ROWS 64
+
+#if defined(__x86_64__) && defined(__SSE2__)
+#define TR_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+
+static inline bool tr_has_avx2(void)
+{
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+}
+#endif
+
+static inline uint64_t tr_first_bits(size_t count)
+{
+    return count < 64 ? (1ULL << count) - 1 : ~0ULL;
+}
+
+/* As tr_quick_number, into every `out_stride`-th value. */
+uint64_t tr_quick_numbers(const tr_cell *cells, size_t stride, size_t count, tr_value *out,
+                          size_t out_stride);
+
+/* Where the digits are that change from one time to the next: MM:SS, or an epoch time's last four
+ * digits of seconds, and then any fraction. */
+typedef struct {
+    size_t at;
+    bool is_clock;
+    size_t fraction_at; /* from `at` */
+    size_t fraction_digits;
+} tr_time_digits;
+
+/* Reads the times that differ from the first, which is out[0], only in those digits. */
+uint64_t tr_quick_near_times(const tr_cell *cells, size_t stride, size_t count,
+                             const tr_time_digits *digits, int64_t *out);
+
+#endif

@@ -1,0 +1,190 @@
+#include "feeds/input/parts.h"
+
+#include "engine/base/memory.h"
+#include "engine/store/store.h"
+#include "feeds/file/detect/guess.h"
+#include "feeds/input/table_text.h"
+
+#include <stdlib.h>
+
+#define TR_SOURCE(name) extern const tr_source_kind tr_##name##_source;
+#include "feeds/input/sources.def"
+#undef TR_SOURCE
+
+static const tr_source_kind *const kinds[] = {
+#define TR_SOURCE(name) &tr_##name##_source,
+#include "feeds/input/sources.def"
+    NULL};
+
+enum { MAGIC_BYTES = 64, MOST_FILES_NAMED = 20 };
+
+static tr_excerpt name_of(const tr_part *part)
+{
+    return tr_show_cell(tr_cell_of(part->file->name));
+}
+
+/* A header with no rows under it cannot show its kind, so it yields to any other part. */
+static bool join_kind(tr_input *input, tr_part *part, bool ticks, bool dates_only, tr_error *err)
+{
+    bool has_rows = part->kind || part->format.estimated_rows;
+    const tr_part *model = input->model;
+    part->ticks = ticks;
+    if (!model) {
+        input->model = has_rows ? part : NULL;
+        input->layout.ticks = ticks;
+        input->layout.dates_only = dates_only;
+    }
+    if (!model || !has_rows) return true;
+    input->layout.dates_only &= dates_only;
+    if ((part->format.shape == TR_GRID) != (model->format.shape == TR_GRID))
+        return tr_fail(err, "of %s and %s only one has times: read them in separate runs",
+                       name_of(model).text, name_of(part).text);
+    const char *ours = tr_format_guessed_ticks(&part->format);
+    const char *theirs = tr_format_guessed_ticks(&model->format);
+    if (ours && theirs && strcmp(ours, theirs) != 0 &&
+        part->format.column_count == model->format.column_count)
+        return tr_fail(err,
+                       "with no header, %s looks like %s and %s like %s: give --format trades or "
+                       "--format quotes",
+                       name_of(model).text, theirs, name_of(part).text, ours);
+    return ticks == model->ticks ||
+           tr_fail(err, "%s holds ticks and %s holds bars: read them in separate runs",
+                   name_of(ticks ? part : model).text, name_of(ticks ? model : part).text);
+}
+
+/* Columns past the limit on fields are not offered; the known fields always fit. */
+static bool offer(tr_layout *layout, const char *name, tr_error *err)
+{
+    bool is_known = false;
+    for (size_t role = 0; role < TR_FIELD_ROLES; role++)
+        is_known |= strcmp(name, tr_role_names[role]) == 0;
+    return (!is_known && layout->field_count + TR_FIELD_ROLES + 1 >= TR_MAX_FIELDS) ||
+           tr_layout_add(layout, name, err);
+}
+
+static bool add_source(tr_input *input, const tr_source_facts *facts, tr_error *err)
+{
+    input->estimated_rows += facts->estimated_rows;
+    input->once_only |= facts->once_only;
+    input->surely_in_order = facts->in_order && input->part_count == 1;
+    for (size_t field = 0; field < facts->layout.field_count; field++)
+        if (!offer(&input->layout, facts->layout.names[field], err)) return false;
+    if (input->reading.adjusted) return tr_fail_usage(err, "--adjusted reads text files only");
+    return join_kind(input, &input->parts[input->part_count - 1], facts->layout.ticks,
+                     facts->layout.dates_only, err);
+}
+
+static bool add_text(tr_input *input, tr_part *part, tr_error *err)
+{
+    const tr_format *format = &part->format;
+    input->part_count++;
+    input->estimated_rows += format->estimated_rows;
+    input->bytes += part->file->bytes;
+    input->size_unknown |= part->file->spool != NULL;
+    input->surely_in_order = false;
+    for (size_t role = 0; role < TR_FIELD_ROLES; role++)
+        if ((format->role[role] != TR_ABSENT_COLUMN || role == TR_CLOSE) &&
+            !offer(&input->layout, tr_role_names[role], err))
+            return false;
+    for (size_t i = 0; i < format->column_count; i++)
+        if (*format->columns[i].field && !offer(&input->layout, format->columns[i].field, err))
+            return false;
+    return join_kind(input, part, format->ticks, format->dates_only, err);
+}
+
+static bool find_kind(tr_part *part, tr_error *err)
+{
+    const tr_file *file = part->file;
+    char magic[MAGIC_BYTES] = TR_SQLITE_MAGIC;
+    size_t length = sizeof TR_SQLITE_MAGIC;
+    if (file->spool || file->archive || file->is_stdin) return true;
+    if (!file->is_sqlite && !tr_file_read(file, 0, magic, sizeof magic, &length, err))
+        return tr_wrap(err, "%s", name_of(part).text);
+    for (const tr_source_kind *const *kind = kinds; *kind && !part->kind; kind++)
+        if ((!file->in_folder || (*kind)->in_folders) &&
+            (*kind)->claims(&part->options, magic, length))
+            part->kind = *kind;
+    return true;
+}
+
+static bool skip_file(tr_input *input, const tr_part *part, const char *why, tr_error *err)
+{
+    return input->skipped_count++ >= MOST_FILES_NAMED ||
+           tr_notes_add(&input->skipped, "skipped_files", 1, err, "skipped %s: %s",
+                        name_of(part).text, why);
+}
+
+static bool open_part(tr_input *input, tr_part *part, tr_file *file, tr_error *err)
+{
+    if (part->file->unrelated) return skip_file(input, part, part->file->unrelated, err);
+    if (!find_kind(part, err)) return false;
+    if (part->kind) {
+        tr_source_facts facts = {0};
+        if (!(part->source = part->kind->open(&part->options, &facts, err))) return false;
+        input->part_count++;
+        return add_source(input, &facts, err);
+    }
+    if (file->is_sqlite) {
+        if (!tr_table_text(file->name, part->options.settings, &file->table, err)) return false;
+        file->bytes = file->table.length;
+    }
+    tr_error why;
+    if (tr_format_detect(&part->format, part->file, &input->reading, &why))
+        return add_text(input, part, err);
+    bool is_skipped = part->format.unrelated && part->file->in_folder;
+    tr_format_free(&part->format);
+    if (is_skipped) return skip_file(input, part, why.message, err);
+    *err = why;
+    return tr_wrap(err, "%s", name_of(part).text);
+}
+
+/* Settles a file and all those like it, with what they prove together. */
+static bool settle_alike(tr_input *input, size_t first, bool *settled, tr_error *err)
+{
+    unsigned orders = 0, marks = 0;
+    const tr_format *model = &input->parts[first].format;
+    for (size_t i = first; i < input->part_count; i++) {
+        if (settled[i] || !tr_formats_alike(model, &input->parts[i].format)) continue;
+        orders |= 1U << tr_proven_order(&input->parts[i].format) & ~1U;
+        marks |= 1U << tr_proven_mark(&input->parts[i].format) & ~1U;
+    }
+    tr_date_order order =
+        __builtin_popcount(orders) == 1 ? __builtin_ctz(orders) : TR_ORDER_UNKNOWN;
+    tr_mark mark = __builtin_popcount(marks) == 1 ? __builtin_ctz(marks) : TR_MARK_UNKNOWN;
+    for (size_t i = first; i < input->part_count; i++) {
+        tr_part *part = &input->parts[i];
+        if (settled[i] || !tr_formats_alike(model, &part->format)) continue;
+        if (!tr_format_settle(&part->format, part->file, order, mark, err)) return false;
+        settled[i] = true;
+    }
+    return true;
+}
+
+static bool settle(tr_input *input, tr_error *err)
+{
+    bool *settled = calloc(input->part_count, sizeof *settled);
+    bool ok = settled || tr_fail_memory(err);
+    for (size_t i = 0; ok && i < input->part_count; i++)
+        ok = settled[i] || input->parts[i].kind || settle_alike(input, i, settled, err);
+    free(settled);
+    return ok;
+}
+
+bool tr_parts_open(tr_input *input, const tr_settings *settings, tr_error *err)
+{
+    input->parts = calloc(input->files.count + 1, sizeof *input->parts);
+    if (!input->parts) return tr_fail_memory(err);
+    for (size_t i = 0; i < input->files.count; i++) {
+        tr_part *part = &input->parts[input->part_count];
+        tr_file *file = &input->files.items[i];
+        *part = (tr_part){
+            file, .options = {file->name, settings, input->reading.symbols, input->calendar}};
+        if (!open_part(input, part, file, err)) return false;
+    }
+    if (input->part_count) return settle(input, err);
+    const tr_notes *skipped = &input->skipped;
+    const char *path = tr_settings_get(settings, "input");
+    return tr_fail(err, "%s: found no market data%s%s", tr_show_cell(tr_cell_of(path)).text,
+                   skipped->count ? "; " : "",
+                   skipped->count ? skipped->items[skipped->count - 1].message : "");
+}

@@ -1,0 +1,51 @@
+/* What an input is made of: text files and other sources, each opened and understood. */
+#ifndef TR_PARTS_H
+#define TR_PARTS_H
+
+#include "feeds/input/source.h"
+#include "feeds/input/splits.h"
+
+/* A text file, or else a source. */
+typedef struct {
+    const tr_file *file; /* NULL for a source with no path */
+    tr_format format;
+    const tr_source_kind *kind;
+    void *source;
+    tr_source_options options;
+    bool ticks;
+} tr_part;
+
+struct tr_input {
+    tr_reading reading;
+    tr_calendar *calendar;
+    tr_files files;
+    tr_part *parts;
+    size_t part_count;
+    const tr_part *model; /* the first part that has rows, or NULL */
+    tr_layout layout;
+    uint64_t estimated_rows;
+    uint64_t bytes;
+    bool size_unknown;
+    bool once_only;
+    bool surely_in_order;
+    tr_notes skipped; /* the first few files that were left out, by name */
+    uint64_t skipped_count;
+    tr_splits *splits;
+
+    /* Of the last pass over the parts. */
+    tr_table_counts counts;
+    tr_jumps jumps;
+    bool was_sorted;
+    uint64_t rows_read;
+    uint64_t rows_given;
+    bool is_draining;
+};
+
+/* An input made of one text that no path names. It owns the text, also after a failure. */
+tr_input *tr_input_from_text(const char *name, tr_scratch *text, const tr_settings *settings,
+                             tr_symbols *symbols, tr_error *err);
+
+/* Opens every file of input->files, and joins their layouts. */
+bool tr_parts_open(tr_input *input, const tr_settings *settings, tr_error *err);
+
+#endif

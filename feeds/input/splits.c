@@ -1,0 +1,283 @@
+#include "feeds/input/splits.h"
+
+#include "engine/base/memory.h"
+#include "feeds/file/detect/guess.h"
+
+#include <stdlib.h>
+
+enum { MOST_OLD_SHARES = 1000 };
+
+#define LEAST_JUMP 1.5
+#define JUMP_TOLERANCE 0.06
+
+typedef struct {
+    uint32_t symbol;
+    size_t place; /* in the file */
+    int64_t time_ns;
+    /* Its own shares at first, and then those of all splits from it on. */
+    double new_shares;
+    double old_shares;
+} split;
+
+typedef struct {
+    size_t begin;
+    size_t end;
+    bool is_used;
+} span;
+
+struct tr_splits {
+    const tr_reading *reading;
+    tr_symbols *listed;
+    split *items; /* by symbol and time */
+    size_t count;
+    size_t capacity;
+    span *spans;       /* by listed symbol, and then one that is empty */
+    uint32_t *span_of; /* by the input's symbol */
+    size_t known;
+    size_t known_capacity;
+    tr_rows adjusted;
+};
+
+/* Whole numbers of shares, where there are any, keep a ratio such as 1:3 exact. */
+static void find_shares(double ratio, split *out)
+{
+    out->new_shares = ratio;
+    out->old_shares = 1;
+    for (int old_shares = MOST_OLD_SHARES; old_shares > 0; old_shares--) {
+        double new_shares = round(ratio * old_shares);
+        if (new_shares / old_shares != ratio) continue;
+        out->new_shares = new_shares;
+        out->old_shares = old_shares;
+    }
+}
+
+static bool add_splits(void *context, const tr_rows *rows, tr_error *err)
+{
+    tr_splits *splits = context;
+    if (!TR_GROW(splits->items, splits->capacity, splits->count + rows->count, err)) return false;
+    for (size_t i = 0; i < rows->count; i++, splits->count++) {
+        split *added = &splits->items[splits->count];
+        *added =
+            (split){.symbol = rows->symbol[i], .place = splits->count, .time_ns = rows->time_ns[i]};
+        find_shares(tr_value_double(rows->values[i]), added);
+    }
+    return true;
+}
+
+static bool read_file(tr_splits *splits, const tr_file *file, tr_error *err)
+{
+    tr_reading reading = {.symbols = splits->listed,
+                          .calendar = splits->reading->calendar,
+                          .date_order = splits->reading->date_order,
+                          .time_unit = TR_UNIT_BY_SIZE,
+                          .of_splits = true,
+                          .threads = 1,
+                          .chunk_bytes = splits->reading->chunk_bytes};
+    tr_layout layout = {.field_count = 1, .names = {"close"}};
+    tr_input_reader reader = {.layout = &layout, .on_rows = add_splits, .context = splits};
+    tr_format format = {0};
+    tr_table_counts counts = {0};
+    bool ok =
+        (tr_format_detect(&format, file, &reading, err) ||
+         tr_wrap(err, "%s", tr_show_cell(tr_cell_of(file->name)).text)) &&
+        (format.shape == TR_LONG || tr_fail(err, "it needs the columns date, symbol and ratio")) &&
+        tr_format_settle(&format, file, TR_ORDER_UNKNOWN, TR_MARK_UNKNOWN, err) &&
+        tr_tables_read(&(tr_table){file, &format}, 1, &reading, &reader, &counts, err);
+    tr_format_free(&format);
+    return ok;
+}
+
+static int by_symbol_and_time(const void *left, const void *right)
+{
+    const split *a = left, *b = right;
+    if (a->symbol != b->symbol) return a->symbol < b->symbol ? -1 : 1;
+    if (a->time_ns != b->time_ns) return a->time_ns < b->time_ns ? -1 : 1;
+    return a->place < b->place ? -1 : a->place > b->place;
+}
+
+static bool index_splits(tr_splits *splits, tr_error *err)
+{
+    splits->spans = calloc(tr_symbols_count(splits->listed) + 1, sizeof *splits->spans);
+    if (!splits->spans) return tr_fail_memory(err);
+    if (splits->count)
+        qsort(splits->items, splits->count, sizeof *splits->items, by_symbol_and_time);
+    for (size_t i = splits->count; i-- > 0;) {
+        split *item = &splits->items[i];
+        span *own = &splits->spans[item->symbol];
+        own->begin = i;
+        if (!own->end) {
+            own->end = i + 1;
+            continue;
+        }
+        /* Of a split that is listed twice, the last counts. */
+        bool repeats = item->time_ns == item[1].time_ns;
+        item->new_shares = (repeats ? 1 : item->new_shares) * item[1].new_shares;
+        item->old_shares = (repeats ? 1 : item->old_shares) * item[1].old_shares;
+    }
+    return true;
+}
+
+tr_splits *tr_splits_load(const char *path, const tr_reading *reading, tr_error *err)
+{
+    tr_splits *splits = calloc(1, sizeof *splits);
+    if (!splits) {
+        tr_fail_memory(err);
+        return NULL;
+    }
+    tr_files files = {0};
+    splits->reading = reading;
+    bool ok = (splits->listed = tr_symbols_new(err)) && tr_files_add(&files, path, err);
+    for (size_t i = 0; ok && i < files.count; i++)
+        ok = files.items[i].unrelated || read_file(splits, &files.items[i], err);
+    tr_files_free(&files);
+    if (ok && index_splits(splits, err)) return splits;
+    tr_wrap(err, "--splits");
+    tr_splits_free(splits);
+    return NULL;
+}
+
+void tr_splits_free(tr_splits *splits)
+{
+    if (!splits) return;
+    tr_symbols_free(splits->listed);
+    tr_rows_free(&splits->adjusted);
+    free(splits->items);
+    free(splits->spans);
+    free(splits->span_of);
+    free(splits);
+}
+
+static bool learn_symbols(tr_splits *splits, tr_error *err)
+{
+    const tr_symbols *symbols = splits->reading->symbols;
+    size_t count = tr_symbols_count(symbols);
+    if (!TR_GROW(splits->span_of, splits->known_capacity, count, err)) return false;
+    for (; splits->known < count; splits->known++) {
+        const char *name = tr_symbols_name(symbols, (uint32_t)splits->known);
+        uint32_t *listed = &splits->span_of[splits->known];
+        if (!tr_symbols_find(splits->listed, name, strlen(name), listed))
+            *listed = (uint32_t)tr_symbols_count(splits->listed);
+    }
+    return true;
+}
+
+/* Rounds once, for a decimal and whole numbers of shares. */
+static tr_value times_ratio(tr_value value, double above, double below)
+{
+    if (!tr_value_is_decimal(value))
+        return tr_value_from_double(tr_value_double(value) * above / below);
+    return tr_value_from_double((double)tr_value_digits(value) * above /
+                                (tr_power_of_ten[tr_value_scale(value)] * below));
+}
+
+const tr_rows *tr_splits_apply(tr_splits *splits, const tr_layout *layout, const tr_rows *rows,
+                               tr_error *err)
+{
+    tr_rows *out = &splits->adjusted;
+    int fields[TR_FIELD_ROLES];
+    int raw_close = tr_layout_find(layout, "raw_close");
+    for (size_t role = 0; role < TR_FIELD_ROLES; role++)
+        fields[role] = tr_layout_find(layout, tr_role_names[role]);
+    out->count = 0;
+    out->field_count = rows->field_count;
+    if (!learn_symbols(splits, err) || !tr_rows_append(out, rows, err)) return NULL;
+    for (size_t row = 0; row < out->count; row++) {
+        tr_value *values = out->values + row * out->field_count;
+        span *own = &splits->spans[splits->span_of[out->symbol[row]]];
+        size_t next = own->begin;
+        own->is_used = true;
+        if (raw_close >= 0 && fields[TR_CLOSE] >= 0) values[raw_close] = values[fields[TR_CLOSE]];
+        while (next < own->end && splits->items[next].time_ns <= out->time_ns[row])
+            next++;
+        for (size_t role = 0; next < own->end && role < TR_FIELD_ROLES; role++) {
+            const split *by = &splits->items[next];
+            if (fields[role] < 0) continue;
+            tr_value *value = &values[fields[role]];
+            *value = role == TR_VOLUME ? times_ratio(*value, by->new_shares, by->old_shares)
+                                       : times_ratio(*value, by->old_shares, by->new_shares);
+        }
+    }
+    return out;
+}
+
+bool tr_splits_report(const tr_splits *splits, tr_notes *notes, tr_error *err)
+{
+    tr_counted unused = {0};
+    for (uint32_t i = 0; i < tr_symbols_count(splits->listed); i++)
+        tr_count(&unused, !splits->spans[i].is_used, "%s",
+                 tr_show_cell(tr_cell_of(tr_symbols_name(splits->listed, i))).text);
+    return tr_notes_add(notes, "unused_splits", unused.count, err,
+                        "symbols in --splits that the input lacks: %llu, such as %s",
+                        (unsigned long long)unused.count, unused.first);
+}
+
+/* The common ratio of a split that would explain this change, or 0. */
+static int split_ratio(double before, double after)
+{
+    static const int ratios[] = {2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50};
+    double change = before > after ? before / after : after / before;
+    for (size_t i = 0; change > LEAST_JUMP && i < TR_COUNT(ratios); i++)
+        if (fabs(change / ratios[i] - 1) <= JUMP_TOLERANCE) return ratios[i];
+    return 0;
+}
+
+static void check_jump(tr_jumps *jumps, const tr_reading *reading, tr_resumption gap)
+{
+    double before = tr_value_double(gap.before.close), after = tr_value_double(gap.after.close);
+    int ratio = split_ratio(before, after);
+    if (!ratio) return;
+    char date[TR_TIME_TEXT_BYTES];
+    tr_time_text(reading->calendar, true, gap.after.time_ns, date);
+    tr_count(&jumps->found, 1, "%s on %s, from %.8g to %.8g, as if %d for %d",
+             tr_show_cell(tr_cell_of(tr_symbols_name(reading->symbols, gap.symbol))).text, date,
+             before, after, before > after ? ratio : 1, before > after ? 1 : ratio);
+}
+
+/* Without dividing, since every daily bar comes this way. */
+static inline bool is_steady(tr_value before, tr_value after)
+{
+    double first = (double)tr_value_digits(before) * tr_power_of_ten[tr_value_scale(after)];
+    double second = (double)tr_value_digits(after) * tr_power_of_ten[tr_value_scale(before)];
+    return tr_value_is_decimal(before & after) && first < LEAST_JUMP * second &&
+           second < LEAST_JUMP * first;
+}
+
+/* Splits happen while the market is shut. */
+static inline bool may_hide_a_split(tr_resumption gap)
+{
+    return tr_is_break(gap.before.time_ns, gap.after.time_ns) && gap.before.close &&
+           !is_steady(gap.before.close, gap.after.close);
+}
+
+bool tr_jumps_watch(tr_jumps *jumps, const tr_reading *reading, const tr_layout *layout,
+                    const tr_rows *rows, tr_error *err)
+{
+    int close = tr_layout_find(layout, "close");
+    if (close < 0) return true;
+    if (!TR_GROW(jumps->last, jumps->capacity, tr_symbols_count(reading->symbols), err))
+        return false;
+    const tr_rows view = *rows;
+    tr_last_tick *last = jumps->last;
+    for (size_t row = 0; row < view.count; row++) {
+        uint32_t symbol = view.symbol[row];
+        tr_last_tick now = {view.time_ns[row], view.values[row * view.field_count + (size_t)close]};
+        tr_resumption gap = {symbol, last[symbol], now};
+        if (may_hide_a_split(gap)) check_jump(jumps, reading, gap);
+        last[symbol] = now;
+    }
+    return true;
+}
+
+bool tr_jumps_merge(tr_jumps *jumps, const tr_reading *reading, const tr_digest *digest,
+                    tr_error *err)
+{
+    if (!TR_GROW(jumps->last, jumps->capacity, digest->symbol_count, err)) return false;
+    for (size_t i = 0; i < digest->resumption_count; i++) {
+        tr_resumption gap = digest->resumptions[i];
+        if (!gap.before.close) gap.before = jumps->last[gap.symbol];
+        if (may_hide_a_split(gap)) check_jump(jumps, reading, gap);
+    }
+    for (size_t symbol = 0; symbol < digest->symbol_count; symbol++)
+        if (digest->last[symbol].close) jumps->last[symbol] = digest->last[symbol];
+    return true;
+}

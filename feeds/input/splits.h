@@ -1,0 +1,35 @@
+/* Back-adjusting rows for a list of splits, and noticing jumps that look like unlisted ones. */
+#ifndef TR_SPLITS_H
+#define TR_SPLITS_H
+
+#include "engine/base/notes.h"
+#include "feeds/file/parse/tables.h"
+
+typedef struct tr_splits tr_splits;
+
+/* Reads the file, of dates, symbols and ratios. Borrows the reading's symbols. */
+tr_splits *tr_splits_load(const char *path, const tr_reading *reading, tr_error *err);
+void tr_splits_free(tr_splits *splits);
+
+/* Gives adjusted rows, borrowed until the next call. Any raw_close is set to the close as traded.
+ */
+const tr_rows *tr_splits_apply(tr_splits *splits, const tr_layout *layout, const tr_rows *rows,
+                               tr_error *err);
+
+/* Adds the listed symbols that no row had. */
+bool tr_splits_report(const tr_splits *splits, tr_notes *notes, tr_error *err);
+
+/* Start zeroed, and free `last`. */
+typedef struct {
+    tr_last_tick *last; /* by symbol */
+    size_t capacity;
+    tr_counted found;
+} tr_jumps;
+
+/* Takes rows in time order. */
+bool tr_jumps_watch(tr_jumps *jumps, const tr_reading *reading, const tr_layout *layout,
+                    const tr_rows *rows, tr_error *err);
+bool tr_jumps_merge(tr_jumps *jumps, const tr_reading *reading, const tr_digest *digest,
+                    tr_error *err);
+
+#endif

@@ -1,0 +1,366 @@
+#include "feeds/journal/journal.h"
+
+#include "engine/base/memory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { NAME_DIGITS = 20 };
+
+typedef struct {
+    uint64_t first_step;
+    int64_t latest_before_ns;
+    uint64_t bytes;
+} segment_file;
+
+typedef struct {
+    char text[NAME_DIGITS + sizeof TR_SEGMENT_SUFFIX];
+} file_name;
+
+struct tr_journal {
+    tr_journal_options options;
+    char *path;
+    int folder;
+    segment_file *files; /* oldest first */
+    size_t file_count;
+    size_t file_capacity;
+    tr_segment_head oldest;
+    bool found_segments;
+    uint64_t steps;
+    int64_t latest_ns;
+
+    int output; /* the last file once we append, else -1 */
+    int64_t output_start_ns;
+    size_t named_symbols;
+    tr_bytes record;
+};
+
+static file_name name_of(const segment_file *file)
+{
+    file_name name;
+    snprintf(name.text, sizeof name.text, "%020" PRIu64 TR_SEGMENT_SUFFIX, file->first_step);
+    return name;
+}
+
+static bool fail_folder(const tr_journal *journal, const char *cause, tr_error *err)
+{
+    return tr_fail(err, "%s: %s", tr_show(journal->path, strlen(journal->path)).text, cause);
+}
+
+static bool name_file(const tr_journal *journal, const segment_file *file, tr_error *err)
+{
+    return tr_wrap(err, "%s/%s", tr_show(journal->path, strlen(journal->path)).text,
+                   name_of(file).text);
+}
+
+static bool fail_file(const tr_journal *journal, const segment_file *file, tr_error *err)
+{
+    tr_error_set(err, false, "%s", strerror(errno));
+    return name_file(journal, file, err);
+}
+
+/* Reads at most `limit` bytes into `content` and opens them. Close the segment in any case. */
+static bool load(const tr_journal *journal, segment_file *file, size_t limit, tr_bytes *content,
+                 tr_segment *segment, tr_error *err)
+{
+    bool ok =
+        tr_segment_read_file(journal->folder, name_of(file).text, limit, content, &file->bytes,
+                             err) &&
+        tr_segment_open(segment, content->data, content->length, journal->options.symbols, err);
+    if (ok && segment->has_head && segment->head.first_step != file->first_step)
+        ok = tr_fail(err, "the file has been renamed");
+    return ok || name_file(journal, file, err);
+}
+
+static bool remove_file(tr_journal *journal, size_t index, tr_error *err)
+{
+    segment_file *file = &journal->files[index];
+    if (unlinkat(journal->folder, name_of(file).text, 0) != 0 && errno != ENOENT)
+        return fail_file(journal, file, err);
+    memmove(file, file + 1, (--journal->file_count - index) * sizeof *file);
+    return true;
+}
+
+/* Newest first, so that a kill leaves a journal with no hole. */
+static bool remove_all(tr_journal *journal, tr_error *err)
+{
+    while (journal->file_count)
+        if (!remove_file(journal, journal->file_count - 1, err)) return false;
+    return true;
+}
+
+static int compare_files(const void *a, const void *b)
+{
+    uint64_t left = ((const segment_file *)a)->first_step;
+    uint64_t right = ((const segment_file *)b)->first_step;
+    return (left > right) - (left < right);
+}
+
+static bool list_files(tr_journal *journal, tr_error *err)
+{
+    DIR *listing = opendir(journal->path);
+    if (!listing) return fail_folder(journal, strerror(errno), err);
+    bool ok = true;
+    for (const struct dirent *entry; ok && (entry = readdir(listing));) {
+        segment_file file = {.first_step = strtoull(entry->d_name, NULL, 10)};
+        if (strcmp(entry->d_name, name_of(&file).text) != 0) continue;
+        ok = TR_GROW(journal->files, journal->file_capacity, journal->file_count + 1, err);
+        if (ok) journal->files[journal->file_count++] = file;
+    }
+    closedir(listing);
+    if (journal->file_count)
+        qsort(journal->files, journal->file_count, sizeof *journal->files, compare_files);
+    return ok;
+}
+
+/* A last file with no head was being made when the process died. */
+static bool read_head(tr_journal *journal, size_t index, tr_error *err)
+{
+    segment_file *file = &journal->files[index];
+    tr_segment segment = {0};
+    bool ok = load(journal, file, TR_MAX_HEAD_BYTES, &journal->record, &segment, err);
+    if (ok && segment.has_head) {
+        file->latest_before_ns = segment.head.latest_ns;
+        if (index == 0) journal->oldest = segment.head;
+        journal->found_segments = true;
+    } else if (ok && index + 1 == journal->file_count) {
+        ok = remove_file(journal, index, err);
+    } else if (ok) {
+        tr_error_set(err, false,
+                     "the file is cut short; restore it, or delete it to give up its ticks");
+        ok = name_file(journal, file, err);
+    }
+    tr_segment_close(&segment);
+    return ok;
+}
+
+static bool lock_folder(tr_journal *journal, tr_error *err)
+{
+    if (mkdir(journal->path, 0777) != 0 && errno != EEXIST)
+        return fail_folder(journal, strerror(errno), err);
+    journal->folder = open(journal->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (journal->folder >= 0 && flock(journal->folder, LOCK_EX | LOCK_NB) == 0) return true;
+    return fail_folder(
+        journal, errno == EWOULDBLOCK ? "another process is writing this journal" : strerror(errno),
+        err);
+}
+
+tr_journal *tr_journal_open(const tr_journal_options *options, tr_error *err)
+{
+    tr_journal *journal = malloc(sizeof *journal);
+    if (!journal) {
+        tr_fail_memory(err);
+        return NULL;
+    }
+    *journal = (tr_journal){.options = *options,
+                            .path = strdup(options->folder),
+                            .folder = -1,
+                            .output = -1,
+                            .latest_ns = INT64_MIN};
+    bool ok = (journal->path || tr_fail_memory(err)) && lock_folder(journal, err) &&
+              list_files(journal, err);
+    if (ok && options->discard) ok = remove_all(journal, err);
+    for (size_t i = 0; ok && i < journal->file_count; i++)
+        ok = read_head(journal, i, err);
+    if (ok) return journal;
+    tr_journal_close(journal);
+    return NULL;
+}
+
+void tr_journal_close(tr_journal *journal)
+{
+    if (!journal) return;
+    if (journal->output >= 0) close(journal->output);
+    if (journal->folder >= 0) close(journal->folder);
+    tr_bytes_free(&journal->record);
+    free(journal->files);
+    free(journal->path);
+    free(journal);
+}
+
+const tr_segment_head *tr_journal_oldest(const tr_journal *journal)
+{
+    return journal->found_segments ? &journal->oldest : NULL;
+}
+
+uint64_t tr_journal_steps(const tr_journal *journal)
+{
+    return journal->steps;
+}
+
+uint64_t tr_journal_bytes(const tr_journal *journal)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < journal->file_count; i++)
+        bytes += journal->files[i].bytes;
+    return bytes;
+}
+
+static void count_step(tr_journal *journal, const tr_live_step *step)
+{
+    const tr_rows *accepted = &step->ticks[TR_TICK_ACCEPTED];
+    int64_t latest_ns = journal->latest_ns;
+    for (size_t row = 0; row < accepted->count; row++)
+        if (accepted->time_ns[row] > latest_ns) latest_ns = accepted->time_ns[row];
+    journal->latest_ns = latest_ns;
+    journal->steps++;
+}
+
+typedef struct {
+    uint64_t first;
+    tr_step_fn *on_step;
+    void *context;
+    uint64_t *missing;
+    tr_bytes content;
+} replay;
+
+static bool replay_steps(tr_journal *journal, const segment_file *file, tr_segment *segment,
+                         replay *reading, tr_error *err)
+{
+    const tr_layout *layout = &segment->head.layout;
+    if (layout->field_count != journal->oldest.layout.field_count ||
+        memcmp(layout->names, journal->oldest.layout.names, sizeof layout->names) != 0) {
+        tr_error_set(err, false, "this file belongs to another journal");
+        return name_file(journal, file, err);
+    }
+    journal->steps = file->first_step;
+    journal->latest_ns = file->latest_before_ns;
+    for (;;) {
+        tr_live_step step;
+        bool found;
+        if (!tr_segment_next(segment, &step, &found, err)) return name_file(journal, file, err);
+        if (!found) break;
+        count_step(journal, &step);
+        if (journal->steps > reading->first && !reading->on_step(reading->context, &step, err))
+            return false;
+    }
+    return true;
+}
+
+static bool trim(const tr_journal *journal, segment_file *file, size_t bytes, tr_error *err)
+{
+    if (file->bytes == bytes) return true;
+    int output = openat(journal->folder, name_of(file).text, O_WRONLY | O_CLOEXEC);
+    bool ok =
+        (output >= 0 && ftruncate(output, (off_t)bytes) == 0) || fail_file(journal, file, err);
+    if (output >= 0) close(output);
+    file->bytes = bytes;
+    return ok;
+}
+
+/* The steps from `expected` on should be followed by this file's. */
+static bool check_start(const tr_journal *journal, const segment_file *file, uint64_t expected,
+                        const replay *reading, tr_error *err)
+{
+    if (file->first_step == expected) return true;
+    if (file->first_step > expected && reading->missing) {
+        *reading->missing += file->first_step - expected;
+        return true;
+    }
+    tr_error_set(err, false,
+                 "step %" PRIu64 " should come next; restore the file that has it, or use "
+                 "--rebuild to go on with the steps that are there",
+                 expected);
+    return name_file(journal, file, err);
+}
+
+static bool replay_file(tr_journal *journal, size_t index, replay *reading, tr_error *err)
+{
+    segment_file *file = &journal->files[index];
+    tr_segment segment = {0};
+    bool ok = load(journal, file, TR_MAX_SEGMENT_BYTES, &reading->content, &segment, err) &&
+              replay_steps(journal, file, &segment, reading, err);
+    if (ok && index + 1 == journal->file_count)
+        ok = trim(journal, file, segment.whole_bytes, err);
+    else if (ok)
+        ok = check_start(journal, file + 1, journal->steps, reading, err);
+    tr_segment_close(&segment);
+    return ok;
+}
+
+bool tr_journal_replay(tr_journal *journal, uint64_t first, uint64_t *missing, tr_step_fn *on_step,
+                       void *context, tr_error *err)
+{
+    replay reading = {.first = first, .on_step = on_step, .context = context};
+    reading.missing = missing;
+    bool ok = journal->file_count == 0 || journal->files[0].first_step <= first ||
+              check_start(journal, journal->files, first, &reading, err);
+    size_t index = 0;
+    while (index + 1 < journal->file_count && journal->files[index + 1].first_step <= first)
+        index++;
+    for (; ok && index < journal->file_count; index++)
+        ok = replay_file(journal, index, &reading, err);
+    tr_bytes_free(&reading.content);
+    return ok;
+}
+
+void tr_journal_skip_to(tr_journal *journal, uint64_t step, int64_t latest_ns)
+{
+    journal->steps = step;
+    journal->latest_ns = latest_ns;
+}
+
+static bool segment_is_full(const tr_journal *journal)
+{
+    uint64_t span_ns = (uint64_t)journal->latest_ns - (uint64_t)journal->output_start_ns;
+    return journal->files[journal->file_count - 1].bytes >= journal->options.segment_bytes ||
+           (journal->options.segment_ns && span_ns >= (uint64_t)journal->options.segment_ns);
+}
+
+/* Each process starts its own, since it numbers the symbols in its own way. */
+static bool start_segment(tr_journal *journal, const tr_layout *layout, tr_error *err)
+{
+    if (journal->file_count && journal->files[journal->file_count - 1].first_step == journal->steps)
+        journal->file_count--; /* it has no step, and this one takes its name */
+    if (!TR_GROW(journal->files, journal->file_capacity, journal->file_count + 1, err))
+        return false;
+    segment_file *file = &journal->files[journal->file_count++];
+    *file = (segment_file){.first_step = journal->steps, .latest_before_ns = journal->latest_ns};
+
+    if (journal->output >= 0) close(journal->output);
+    journal->output =
+        openat(journal->folder, name_of(file).text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (journal->output < 0) return fail_file(journal, file, err);
+    journal->output_start_ns = INT64_MIN;
+    journal->named_symbols = 0;
+    tr_segment_head head = {journal->steps, journal->latest_ns, *layout};
+    tr_segment_add_head(&journal->record, &head);
+    return true;
+}
+
+bool tr_journal_append(tr_journal *journal, const tr_layout *layout, const tr_live_step *step,
+                       tr_error *err)
+{
+    tr_bytes *record = &journal->record;
+    tr_bytes_clear(record);
+    if ((journal->output < 0 || segment_is_full(journal)) && !start_segment(journal, layout, err))
+        return false;
+    tr_segment_add_step(record, step, journal->options.symbols, &journal->named_symbols);
+    if (!tr_bytes_ok(record, err)) return false;
+
+    segment_file *file = &journal->files[journal->file_count - 1];
+    for (size_t written = 0; written < record->length;) {
+        ssize_t count = write(journal->output, record->data + written, record->length - written);
+        if (count < 0 && errno != EINTR) return fail_file(journal, file, err);
+        if (count > 0) written += (size_t)count;
+    }
+    file->bytes += record->length;
+    count_step(journal, step);
+    if (journal->output_start_ns == INT64_MIN) journal->output_start_ns = journal->latest_ns;
+    return true;
+}
+
+bool tr_journal_prune(tr_journal *journal, uint64_t step, int64_t time_ns, tr_error *err)
+{
+    while (journal->file_count > 1 && journal->files[1].first_step <= step &&
+           journal->files[1].latest_before_ns < time_ns)
+        if (!remove_file(journal, 0, err)) return false;
+    return true;
+}

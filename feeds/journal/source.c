@@ -1,0 +1,105 @@
+/* A segment of a journal as an input: the ticks that the live run accepted. */
+#include "feeds/input/source.h"
+#include "feeds/journal/segment.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct {
+    tr_source_options options;
+    uint64_t rejected;
+} journal_source;
+
+/* A kill can leave the newest segment empty. */
+static bool claims(const tr_source_options *options, const char *head, size_t length)
+{
+    const char *suffix = strrchr(options->path, '.');
+    if (length == 0) return suffix && strcmp(suffix, TR_SEGMENT_SUFFIX) == 0;
+    return length >= TR_SEGMENT_MAGIC_BYTES &&
+           memcmp(head, TR_SEGMENT_MAGIC, TR_SEGMENT_MAGIC_BYTES) == 0;
+}
+
+typedef struct {
+    tr_bytes content;
+    uint64_t bytes;
+    tr_segment segment;
+} loaded_file;
+
+static bool name_file(const tr_source_options *options, tr_error *err)
+{
+    return tr_wrap(err, "%s", tr_show(options->path, strlen(options->path)).text);
+}
+
+static bool load(const tr_source_options *options, size_t limit, loaded_file *file, tr_error *err)
+{
+    return (tr_segment_read_file(AT_FDCWD, options->path, limit, &file->content, &file->bytes,
+                                 err) &&
+            tr_segment_open(&file->segment, file->content.data, file->content.length,
+                            options->symbols, err)) ||
+           name_file(options, err);
+}
+
+static void unload(loaded_file *file)
+{
+    tr_segment_close(&file->segment);
+    tr_bytes_free(&file->content);
+}
+
+static void *open_source(const tr_source_options *options, tr_source_facts *facts, tr_error *err)
+{
+    static const tr_layout least = {.field_count = 1, .names = {"close"}, .ticks = true};
+    loaded_file file = {0};
+    bool ok = load(options, TR_MAX_HEAD_BYTES, &file, err);
+    facts->layout = file.segment.has_head ? file.segment.head.layout : least;
+    facts->estimated_rows = file.bytes / (sizeof(int64_t) + sizeof(uint32_t) +
+                                          facts->layout.field_count * sizeof(tr_value));
+    unload(&file);
+    if (!ok) return NULL;
+    journal_source *source = calloc(1, sizeof *source);
+    if (source)
+        source->options = *options;
+    else
+        tr_fail_memory(err);
+    return source;
+}
+
+static bool read_source(void *context, const tr_input_reader *reader, tr_error *err)
+{
+    journal_source *source = context;
+    loaded_file file = {0};
+    tr_rows rows = {0};
+    source->rejected = 0;
+    bool ok = load(&source->options, TR_MAX_SEGMENT_BYTES, &file, err);
+    while (ok) {
+        tr_live_step step;
+        bool found;
+        ok = tr_segment_next(&file.segment, &step, &found, err) || name_file(&source->options, err);
+        if (!ok || !found) break;
+        source->rejected += step.ticks[TR_TICK_LATE].count + step.ticks[TR_TICK_AHEAD].count +
+                            step.ticks[TR_TICK_OVERLAP].count;
+        ok = tr_rows_project(&rows, reader->layout, &step.ticks[TR_TICK_ACCEPTED],
+                             &file.segment.head.layout, err) &&
+             (rows.count == 0 || reader->on_rows(reader->context, &rows, err));
+    }
+    tr_rows_free(&rows);
+    unload(&file);
+    return ok;
+}
+
+static bool report(const void *context, tr_notes *notes, tr_error *err)
+{
+    const journal_source *source = context;
+    const char *path = source->options.path;
+    return tr_notes_add(notes, "rejected_live", source->rejected, err,
+                        "%s: ticks that the live run left out, and so does this: %" PRIu64,
+                        tr_show(path, strlen(path)).text, source->rejected);
+}
+
+const tr_source_kind tr_journal_source = {.name = "live journal",
+                                          .in_folders = true,
+                                          .claims = claims,
+                                          .open = open_source,
+                                          .read = read_source,
+                                          .report = report,
+                                          .close = free};

@@ -1,0 +1,38 @@
+/* What is known of vendors' files beyond the names of their columns. */
+#ifndef TR_VENDORS_H
+#define TR_VENDORS_H
+
+#include "feeds/tick/times.h"
+
+enum {
+    TR_ASKED_ONLY = 1,      /* used only under --format */
+    TR_MS_OF_DAY = 2,       /* times are milliseconds into the date in the file's name */
+    TR_CARRIES_QUOTES = 4,  /* a side of the quote that is left out, or 0, has not changed */
+    TR_TRADES_BY_ACTION = 8 /* price and size are a trade's only where `action` is T */
+};
+
+typedef struct {
+    const char *name;
+    /* Known by these words of its header, folded and each followed by a space... */
+    const char *header;
+    /* ...or, having none, by fitting these columns. Each holds numbers, except that `time` is a
+     * time, ' marks text, @ another time, - anything, and ... any further columns. */
+    const char *columns;
+    const char *file_name; /* a pattern whose first group is the symbol */
+    int scale;             /* prices written as whole numbers are scaled by this power of ten */
+    int traits;
+    tr_date_order order;
+} tr_vendor;
+
+/* In the order of trying. Ends with a NULL name. */
+extern const tr_vendor tr_vendors[];
+
+/* "binance" names all of binance-klines, binance-trades and so on. */
+bool tr_vendor_is(const tr_vendor *vendor, const char *format);
+bool tr_vendor_check(const char *format, tr_error *err);
+
+/* Whether it is `trades` or `quotes`, which only their values tell apart in a file with no header.
+ */
+bool tr_names_plain_ticks(const char *format);
+
+#endif
