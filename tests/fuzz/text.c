@@ -1,7 +1,7 @@
 /* What users write: files, numbers, times and formulas. */
-#include "feeds/run/job.h"
 #include "feeds/tick/times.h"
 #include "tests/fuzz/fuzz.h"
+#include "tools/jobs/run/job.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

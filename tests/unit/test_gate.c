@@ -1,8 +1,8 @@
 /* Time on a live feed, under a clock that the test sets. Times here are seconds after EPOCH_NS. */
 #include "engine/base/memory.h"
 #include "engine/base/random.h"
-#include "feeds/live/gate.h"
-#include "feeds/live/held.h"
+#include "tools/jobs/live/reorder_buffer.h"
+#include "tools/jobs/live/watermark.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -4,7 +4,7 @@
  *
  * FILE holds int32 prices in cents, time after time. The first line printed has the seconds of the
  * set-up, of the best sweep, and of its portfolios alone. A line for each set follows. */
-#include "engine/backtest/sweep.h"
+#include "engine/portfolio/sweep.h"
 #include "engine/base/clock.h"
 
 #include <stdio.h>

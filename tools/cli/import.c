@@ -1,4 +1,4 @@
-#include "feeds/packed/import.h"
+#include "tools/jobs/import.h"
 #include "tools/cli/command.h"
 #include "tools/cli/progress.h"
 

@@ -1,4 +1,4 @@
-#include "feeds/live/live.h"
+#include "tools/jobs/live/live.h"
 #include "engine/base/clock.h"
 #include "tools/cli/command.h"
 

@@ -1,5 +1,5 @@
 #include "engine/pipeline/choice.h"
-#include "engine/profile/tables.h"
+#include "engine/store/profiles.h"
 #include "feeds/file/csv_output.h"
 #include "tools/cli/command.h"
 #include "tools/cli/progress.h"

@@ -2,7 +2,7 @@
 #ifndef CLI_PROGRESS_H
 #define CLI_PROGRESS_H
 
-#include "feeds/run/job.h"
+#include "tools/jobs/run/job.h"
 
 typedef struct {
     bool on_terminal;

@@ -1,7 +1,7 @@
 #include "tools/cli/report.h"
 
 #include "engine/base/bytes.h"
-#include "feeds/report/report.h"
+#include "tools/report/report.h"
 
 #include <string.h>
 

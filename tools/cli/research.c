@@ -1,5 +1,5 @@
 /* The commands backtest, factor and merge. */
-#include "feeds/research/research.h"
+#include "tools/jobs/research/research.h"
 #include "engine/base/clock.h"
 #include "tools/cli/command.h"
 #include "tools/cli/progress.h"

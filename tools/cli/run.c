@@ -1,6 +1,6 @@
-#include "feeds/run/job.h"
 #include "tools/cli/command.h"
 #include "tools/cli/progress.h"
+#include "tools/jobs/run/job.h"
 
 #include <unistd.h>
 

@@ -14,7 +14,7 @@ coverage:
 	@$(MAKE) coverage-report
 
 coverage-report:
-	@$(GCOV) --no-output $(call files,$(addprefix $(BUILD)/coverage/obj/,engine feeds tools/cli),*.gcno) \
+	@$(GCOV) --no-output $(call files,$(addprefix $(BUILD)/coverage/obj/,engine feeds tools/jobs tools/report tools/cli),*.gcno) \
 	    > $(BUILD)/coverage/lines.txt 2>/dev/null
 	@awk -F "[':% ]+" '/^File/ { file = $$2 } \
 	    /^Lines/ && file ~ /\.c$$/ { \

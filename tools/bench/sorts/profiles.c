@@ -1,6 +1,6 @@
 /* Both sides start from ticks in order of arrival and an index map, on the device. */
-#include "engine/profile/counter.h"
-#include "engine/profile/step.h"
+#include "engine/histogram/counter.h"
+#include "engine/histogram/step.h"
 #include "tools/bench/sorts/bench.h"
 
 enum { SYMBOLS = 4096 };

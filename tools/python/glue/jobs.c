@@ -1,9 +1,9 @@
 /* run, backtest, factor and merge. */
-#include "engine/backtest/plan.h"
-#include "feeds/report/report.h"
-#include "feeds/research/research.h"
-#include "feeds/run/job.h"
+#include "engine/portfolio/plan.h"
+#include "tools/jobs/research/research.h"
+#include "tools/jobs/run/job.h"
 #include "tools/python/glue/call.h"
+#include "tools/report/report.h"
 
 typedef struct {
     py_call *call;

@@ -1,0 +1,183 @@
+#include "engine/histogram/counter.h"
+
+#include "engine/base/memory.h"
+#include "engine/device/kernel.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+struct tr_bin_counter {
+    tr_stream *stream;
+    tr_sorts *sorts;
+    tr_pairs pairs; /* keys and weights */
+    tr_binned_values input;
+    unsigned key_bits;
+
+    uint32_t *offsets;
+    size_t offset_capacity;
+    uint32_t *places; /* of the values, once gathered */
+    size_t place_capacity;
+    tr_segment_bins *bins;
+    size_t bin_capacity;
+
+    struct {
+        tr_buffer values, weights, segment_of, places, bins;
+    } device;
+    cl_kernel gather[2][2]; /* by wide keys, then weights */
+};
+
+tr_bin_counter *tr_counter_new(tr_stream *stream, tr_error *err)
+{
+    tr_bin_counter *counter = calloc(1, sizeof *counter);
+    if (!counter) {
+        tr_fail_memory(err);
+        return NULL;
+    }
+    counter->stream = stream;
+    counter->sorts = tr_sorts_new(stream, err);
+    if (counter->sorts) return counter;
+    free(counter);
+    return NULL;
+}
+
+void tr_counter_free(tr_bin_counter *counter)
+{
+    if (!counter) return;
+    tr_sorts_free(counter->sorts); /* waits for the stream */
+    tr_pairs_free(&counter->pairs);
+    free(counter->offsets);
+    free(counter->places);
+    free(counter->bins);
+    tr_buffer_free(&counter->device.values);
+    tr_buffer_free(&counter->device.weights);
+    tr_buffer_free(&counter->device.segment_of);
+    tr_buffer_free(&counter->device.places);
+    tr_buffer_free(&counter->device.bins);
+    for (size_t form = 0; form < 4; form++)
+        tr_kernel_close(counter->gather[form / 2][form % 2]);
+    free(counter);
+}
+
+static bool has_wide_keys(const tr_bin_counter *counter)
+{
+    return counter->key_bits > 31;
+}
+
+static uint64_t segment_mark(const tr_bin_counter *counter)
+{
+    return (uint64_t)1 << (has_wide_keys(counter) ? 63 : 31);
+}
+
+static unsigned bits_in_use(const tr_binned_values *input)
+{
+    uint64_t spans = 0;
+    for (size_t i = 0; i < input->segment_count; i++)
+        if (input->segments[i].count)
+            spans |= input->segments[i].highest - input->segments[i].lowest;
+    return spans ? 64 - __builtin_clzll(spans) : 0;
+}
+
+static void plan_places(tr_bin_counter *counter)
+{
+    const tr_binned_values *input = &counter->input;
+    /* Each segment's end moves up from its start as its values are placed. */
+    uint32_t *ends = counter->offsets + 1;
+    uint64_t mark = 0;
+    for (size_t i = 0, start = 0; i < input->segment_count; start += input->segments[i++].count) {
+        const tr_binned_segment *segment = &input->segments[i];
+        if (segment->count) mark ^= segment_mark(counter);
+        counter->bins[i] = (tr_segment_bins){segment->step, mark - (uint64_t)segment->lowest};
+        ends[i] = start;
+    }
+    for (size_t at = 0; at < input->count; at++)
+        counter->places[at] = ends[input->segment_of[at]]++;
+}
+
+static bool upload(tr_bin_counter *counter, tr_error *err)
+{
+    tr_stream *stream = counter->stream;
+    const tr_binned_values *input = &counter->input;
+    size_t word_bytes = input->count * sizeof(uint32_t);
+    return tr_buffer_upload(stream, &counter->device.values, input->values,
+                            input->count * sizeof(double), err) &&
+           (!input->weights ||
+            tr_buffer_upload(stream, &counter->device.weights, input->weights, word_bytes, err)) &&
+           tr_buffer_upload(stream, &counter->device.segment_of, input->segment_of, word_bytes,
+                            err) &&
+           tr_buffer_upload(stream, &counter->device.places, counter->places, word_bytes, err) &&
+           tr_buffer_upload(stream, &counter->device.bins, counter->bins,
+                            input->segment_count * sizeof *counter->bins, err);
+}
+
+bool tr_counter_load(tr_bin_counter *counter, const tr_binned_values *input, tr_error *err)
+{
+    counter->input = *input;
+    counter->key_bits = bits_in_use(input);
+    if (!tr_pairs_reserve(counter->stream, &counter->pairs,
+                          has_wide_keys(counter) ? TR_KEY_U64 : TR_KEY_U32, input->weights != NULL,
+                          input->count, err) ||
+        !TR_GROW(counter->offsets, counter->offset_capacity, input->segment_count + 1, err) ||
+        !TR_GROW(counter->bins, counter->bin_capacity, input->segment_count, err) ||
+        !TR_GROW(counter->places, counter->place_capacity, input->count, err))
+        return false;
+    plan_places(counter);
+    return tr_sorts_set_segments(counter->sorts, counter->offsets, input->segment_count, err) &&
+           (!counter->stream->queue || upload(counter, err));
+}
+
+static int key_form(const tr_bin_counter *counter)
+{
+    return (has_wide_keys(counter) ? TR_FORM_WIDE : 0) |
+           (counter->pairs.has_values ? TR_FORM_VALUES : 0);
+}
+
+static void gather_on_host(tr_bin_counter *counter)
+{
+    const tr_binned_values *input = &counter->input;
+    int form = key_form(counter);
+    tr_arrays pairs = {counter->pairs.keys.host, counter->pairs.values.host};
+    for (size_t at = 0; at < input->count; at++) {
+        uint32_t place = counter->places[at];
+        tr_segment_bins bins = counter->bins[input->segment_of[at]];
+        tr_set_key(pairs, place, tr_bin_key(bins, input->values[at]), form);
+        if (input->weights) pairs.values[place] = (uint32_t)input->weights[at];
+    }
+}
+
+static bool gather_on_device(tr_bin_counter *counter, tr_error *err)
+{
+    tr_pairs *pairs = &counter->pairs;
+    cl_kernel *kernel = &counter->gather[has_wide_keys(counter)][pairs->has_values];
+    char source[128];
+    snprintf(source, sizeof source,
+             "#define TR_FORM %d\n#include \"kernels/histogram/gather.cl\"\n", key_form(counter));
+    tr_grid grid = {.items = pairs->count, .group = 256};
+    return tr_kernel_open(counter->stream->device, source, "gather_keys", kernel, err) &&
+           TR_LAUNCH(counter->stream, *kernel, grid, err, TR_BUFFER(&counter->device.values),
+                     TR_BUFFER(&counter->device.weights), TR_BUFFER(&counter->device.segment_of),
+                     TR_BUFFER(&counter->device.places), TR_U32(pairs->count),
+                     TR_BUFFER(&counter->device.bins), TR_BUFFER(&pairs->keys),
+                     TR_BUFFER(&pairs->values));
+}
+
+bool tr_counter_count(tr_bin_counter *counter, tr_error *err)
+{
+    if (!counter->stream->queue)
+        gather_on_host(counter);
+    else if (!gather_on_device(counter, err))
+        return false;
+    tr_bit_range bits = {0, counter->key_bits};
+    return tr_sorts_segmented(counter->sorts, &counter->pairs, bits, err) &&
+           tr_sorts_find_runs(counter->sorts, &counter->pairs, err);
+}
+
+bool tr_counter_fetch(tr_bin_counter *counter, const tr_key_run **runs, size_t *count,
+                      tr_error *err)
+{
+    tr_key_run *found;
+    if (!tr_sorts_fetch_runs(counter->sorts, &counter->pairs, &found, count, err)) return false;
+    for (size_t i = 0; i < *count; i++)
+        found[i].key &= ~segment_mark(counter);
+    *runs = found;
+    return true;
+}

@@ -1,0 +1,308 @@
+/* The device sums weights as 32-bit multiples of their segment's finest decimal place. The few that
+ * are no such thing, and the cells of earlier blocks, are added to its runs afterwards. */
+#include "engine/histogram/histograms.h"
+
+#include "engine/base/memory.h"
+#include "engine/histogram/counter.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    double least; /* of the values that wait */
+    double most;
+    int scale;        /* the finest among their weights */
+    size_t first_run; /* once they are counted */
+} segment_state;
+
+typedef struct {
+    tr_filled_bin *items;
+    size_t count;
+    size_t capacity;
+} cell_list;
+
+struct tr_histograms {
+    tr_stream *stream;
+    tr_bin_counter *counter;
+    bool has_weights;
+
+    size_t segment_count;
+    tr_binned_segment *segments;
+    size_t segment_capacity;
+    segment_state *states;
+    size_t state_capacity;
+
+    size_t waiting;
+    size_t waiting_capacity;
+    double *values;
+    uint32_t *segment_of;
+    tr_value *weights;
+    int32_t *units; /* the weights as the device takes them */
+    size_t unit_capacity;
+    size_t *odd; /* which weights it does not take */
+    size_t odd_count;
+    size_t odd_capacity;
+    uint32_t *odd_in_run;
+    size_t odd_run_capacity;
+
+    cell_list held;
+    cell_list merged;
+    size_t *cell_of_run;
+    size_t cell_of_capacity;
+};
+
+tr_histograms *tr_histograms_new(tr_stream *stream, bool has_weights, tr_error *err)
+{
+    tr_histograms *histograms = calloc(1, sizeof *histograms);
+    if (!histograms) {
+        tr_fail_memory(err);
+        return NULL;
+    }
+    histograms->stream = stream;
+    histograms->has_weights = has_weights;
+    histograms->counter = tr_counter_new(stream, err);
+    if (histograms->counter) return histograms;
+    free(histograms);
+    return NULL;
+}
+
+void tr_histograms_clear(tr_histograms *histograms)
+{
+    tr_error ignored;
+    tr_stream_wait(histograms->stream, &ignored); /* after a failure it may be reading the values */
+    for (size_t i = 0; i < histograms->held.count; i++)
+        tr_total_free(&histograms->held.items[i].weight);
+    histograms->held.count = histograms->segment_count = histograms->waiting = 0;
+}
+
+void tr_histograms_free(tr_histograms *histograms)
+{
+    if (!histograms) return;
+    tr_histograms_clear(histograms);
+    tr_counter_free(histograms->counter);
+    void *arrays[] = {histograms->segments,   histograms->states,      histograms->values,
+                      histograms->segment_of, histograms->weights,     histograms->units,
+                      histograms->odd,        histograms->odd_in_run,  histograms->cell_of_run,
+                      histograms->held.items, histograms->merged.items};
+    for (size_t i = 0; i < TR_COUNT(arrays); i++)
+        free(arrays[i]);
+    free(histograms);
+}
+
+static void empty_segment(tr_histograms *histograms, size_t segment)
+{
+    histograms->segments[segment].count = 0;
+    histograms->states[segment] = (segment_state){.least = INFINITY, .most = -INFINITY};
+}
+
+bool tr_histograms_add_segment(tr_histograms *histograms, tr_step step, tr_error *err)
+{
+    size_t segment = histograms->segment_count;
+    if (segment == TR_MAX_KEYS) return tr_fail(err, "more than %d histograms at once", TR_MAX_KEYS);
+    if (!TR_GROW(histograms->segments, histograms->segment_capacity, segment + 1, err) ||
+        !TR_GROW(histograms->states, histograms->state_capacity, segment + 2, err))
+        return false;
+    histograms->segments[segment].step = step;
+    empty_segment(histograms, histograms->segment_count++);
+    return true;
+}
+
+static bool make_room(tr_histograms *histograms, tr_error *err)
+{
+    size_t needed = histograms->waiting + 1;
+    size_t capacities[] = {histograms->waiting, histograms->waiting, histograms->waiting};
+    if (!TR_GROW(histograms->values, capacities[0], needed, err) ||
+        !TR_GROW(histograms->segment_of, capacities[1], capacities[0], err) ||
+        (histograms->has_weights &&
+         !TR_GROW(histograms->weights, capacities[2], capacities[0], err)))
+        return false;
+    histograms->waiting_capacity = capacities[0];
+    return true;
+}
+
+bool tr_histograms_add(tr_histograms *histograms, uint32_t segment, double value, tr_value weight,
+                       tr_error *err)
+{
+    if (histograms->waiting == histograms->waiting_capacity && !make_room(histograms, err))
+        return false;
+    size_t at = histograms->waiting++;
+    histograms->values[at] = value;
+    histograms->segment_of[at] = segment;
+    histograms->segments[segment].count++;
+    segment_state *state = &histograms->states[segment];
+    state->least = value < state->least ? value : state->least;
+    state->most = value > state->most ? value : state->most;
+    if (!histograms->has_weights) return true;
+    histograms->weights[at] = weight;
+    if (tr_value_is_decimal(weight) && tr_value_scale(weight) > state->scale)
+        state->scale = tr_value_scale(weight);
+    return true;
+}
+
+bool tr_histograms_are_due(const tr_histograms *histograms, size_t block)
+{
+    return histograms->waiting >= tr_max_size(block, histograms->held.count);
+}
+
+static bool convert_weights(tr_histograms *histograms, tr_error *err)
+{
+    if (!TR_GROW(histograms->units, histograms->unit_capacity, histograms->waiting, err))
+        return false;
+    histograms->odd_count = 0;
+    for (size_t at = 0; at < histograms->waiting; at++) {
+        tr_value weight = histograms->weights[at];
+        int shift = histograms->states[histograms->segment_of[at]].scale - tr_value_scale(weight);
+        if (tr_value_is_decimal(weight) &&
+            !__builtin_mul_overflow(tr_value_digits(weight), tr_integer_power_of_ten[shift],
+                                    &histograms->units[at]))
+            continue;
+        if (!TR_GROW(histograms->odd, histograms->odd_capacity, histograms->odd_count + 1, err))
+            return false;
+        histograms->units[at] = 0;
+        histograms->odd[histograms->odd_count++] = at;
+    }
+    return true;
+}
+
+static bool find_runs(tr_histograms *histograms, const tr_key_run **runs, size_t *count,
+                      tr_error *err)
+{
+    for (size_t i = 0; i < histograms->segment_count; i++) {
+        tr_binned_segment *segment = &histograms->segments[i];
+        if (segment->count == 0) continue;
+        segment->lowest = tr_bin_of(segment->step, histograms->states[i].least);
+        segment->highest = tr_bin_of(segment->step, histograms->states[i].most);
+    }
+    if (histograms->has_weights && !convert_weights(histograms, err)) return false;
+    tr_binned_values input = {histograms->waiting,  histograms->values,
+                              histograms->units,    histograms->segment_of,
+                              histograms->segments, histograms->segment_count};
+    if (!tr_counter_load(histograms->counter, &input, err) ||
+        !tr_counter_count(histograms->counter, err) ||
+        !tr_counter_fetch(histograms->counter, runs, count, err))
+        return false;
+    for (size_t i = 0, run = 0, begin = 0; i <= histograms->segment_count; i++) {
+        while ((*runs)[run].begin < begin)
+            run++;
+        histograms->states[i].first_run = run;
+        if (i < histograms->segment_count) begin += histograms->segments[i].count;
+    }
+    return true;
+}
+
+static bool comes_before(const tr_filled_bin *a, const tr_filled_bin *b)
+{
+    return a->segment != b->segment ? a->segment < b->segment : a->bin < b->bin;
+}
+
+/* Gives each run a cell among the held ones, and counts it there. */
+static bool merge_cells(tr_histograms *histograms, const tr_key_run *runs, size_t run_count,
+                        tr_error *err)
+{
+    cell_list held = histograms->held;
+    cell_list *merged = &histograms->merged;
+    if (!TR_GROW(merged->items, merged->capacity, held.count + run_count, err) ||
+        !TR_GROW(histograms->cell_of_run, histograms->cell_of_capacity, run_count, err))
+        return false;
+    size_t next = 0;
+    merged->count = 0;
+    for (size_t run = 0, segment = 0; run < run_count; run++) {
+        while (histograms->states[segment + 1].first_run <= run)
+            segment++;
+        tr_filled_bin cell = {.segment = segment,
+                              .bin = histograms->segments[segment].lowest + (int64_t)runs[run].key};
+        while (next < held.count && comes_before(&held.items[next], &cell))
+            merged->items[merged->count++] = held.items[next++];
+        if (next < held.count && !comes_before(&cell, &held.items[next])) cell = held.items[next++];
+        cell.count += runs[run + 1].begin - runs[run].begin;
+        histograms->cell_of_run[run] = merged->count;
+        merged->items[merged->count++] = cell;
+    }
+    while (next < held.count)
+        merged->items[merged->count++] = held.items[next++];
+    histograms->held = *merged;
+    *merged = held;
+    return true;
+}
+
+static size_t run_of_value(const tr_histograms *histograms, const tr_key_run *runs, size_t at)
+{
+    uint32_t index = histograms->segment_of[at];
+    const tr_binned_segment *segment = &histograms->segments[index];
+    uint64_t key = tr_bin_of(segment->step, histograms->values[at]) - segment->lowest;
+    size_t low = histograms->states[index].first_run;
+    for (size_t high = histograms->states[index + 1].first_run; high - low > 1;) {
+        size_t middle = (low + high) / 2;
+        *(runs[middle].key <= key ? &low : &high) = middle;
+    }
+    return low;
+}
+
+static bool add_units(tr_total *total, int64_t units, int scale, tr_error *err)
+{
+    const int64_t billion = 1000000000;
+    return tr_total_add(total, TR_VALUE_ONE, tr_value_from_decimal(units % billion, scale), err) &&
+           (units / billion == 0 ||
+            tr_total_add(total, tr_value_from_decimal(billion, 0),
+                         tr_value_from_decimal(units / billion, scale), err));
+}
+
+static bool add_weights(tr_histograms *histograms, const tr_key_run *runs, size_t run_count,
+                        tr_error *err)
+{
+    if (!TR_GROW(histograms->odd_in_run, histograms->odd_run_capacity, run_count, err))
+        return false;
+    memset(histograms->odd_in_run, 0, run_count * sizeof *histograms->odd_in_run);
+    tr_filled_bin *cells = histograms->held.items;
+    for (size_t i = 0; i < histograms->odd_count; i++) {
+        size_t run = run_of_value(histograms, runs, histograms->odd[i]);
+        tr_value weight = histograms->weights[histograms->odd[i]];
+        histograms->odd_in_run[run]++;
+        if (weight != TR_UNDEFINED &&
+            !tr_total_add(&cells[histograms->cell_of_run[run]].weight, TR_VALUE_ONE, weight, err))
+            return false;
+    }
+    for (size_t run = 0; run < run_count; run++) {
+        tr_filled_bin *cell = &cells[histograms->cell_of_run[run]];
+        if (runs[run + 1].begin - runs[run].begin > histograms->odd_in_run[run] &&
+            !add_units(&cell->weight, runs[run + 1].weight_before - runs[run].weight_before,
+                       histograms->states[cell->segment].scale, err))
+            return false;
+    }
+    return true;
+}
+
+bool tr_histograms_count(tr_histograms *histograms, const tr_filled_bin **cells, size_t *count,
+                         tr_error *err)
+{
+    const tr_key_run *runs;
+    size_t run_count;
+    if (histograms->waiting &&
+        (!find_runs(histograms, &runs, &run_count, err) ||
+         !merge_cells(histograms, runs, run_count, err) ||
+         (histograms->has_weights && !add_weights(histograms, runs, run_count, err))))
+        return false;
+    histograms->waiting = 0;
+    for (size_t segment = 0; segment < histograms->segment_count; segment++)
+        empty_segment(histograms, segment);
+    *cells = histograms->held.items;
+    *count = histograms->held.count;
+    return true;
+}
+
+void tr_histograms_drop(tr_histograms *histograms, size_t segment_count)
+{
+    cell_list *held = &histograms->held;
+    size_t kept = 0;
+    for (size_t i = 0; i < held->count; i++) {
+        if (held->items[i].segment < segment_count) {
+            tr_total_free(&held->items[i].weight);
+        } else {
+            held->items[kept] = held->items[i];
+            held->items[kept++].segment -= segment_count;
+        }
+    }
+    held->count = kept;
+    histograms->segment_count -= segment_count;
+    for (size_t i = 0; i < histograms->segment_count; i++)
+        histograms->segments[i] = histograms->segments[i + segment_count];
+}

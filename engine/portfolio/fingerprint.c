@@ -1,0 +1,68 @@
+#include "engine/portfolio/fingerprint.h"
+
+#include "engine/base/memory.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <xxhash.h>
+
+enum { ROWS_AT_ONCE = 2048 };
+
+static void mix(uint64_t *hash, const void *bytes, size_t length)
+{
+    *hash = XXH3_64bits_withSeed(bytes, length, *hash);
+}
+
+static void mix_text(uint64_t *hash, const char *text)
+{
+    mix(hash, text, strlen(text) + 1);
+}
+
+static void mix_settings(uint64_t *hash, const tr_settings *settings)
+{
+    static const char *const deciding[] = {
+        "indicator", "formula-text", "where",    "dialect",      "score", "signal",
+        "weight",    "top",          "bottom",   "every",        "lag",   "start",
+        "cost-bps",  "param",        "holdings", "walk-forward", "best",  "periods-per-year",
+        "tz",        "day-start"};
+    for (size_t i = 0; i < TR_COUNT(deciding); i++) {
+        mix_text(hash, deciding[i]);
+        size_t position = 0;
+        for (const char *value; (value = tr_settings_next(settings, deciding[i], &position));)
+            mix_text(hash, value);
+    }
+}
+
+/* Symbols' numbers follow their arrival, so their lanes stand for them. */
+static bool mix_rows(uint64_t *hash, const tr_market *market, const tr_settings *settings,
+                     size_t begin, tr_error *err)
+{
+    tr_rows rows =
+        tr_rows_slice(&market->rows, begin, tr_min_size(begin + ROWS_AT_ONCE, market->rows.count));
+    double column[ROWS_AT_ONCE];
+    for (size_t i = 0; i < rows.count; i++)
+        column[i] = tr_market_lane(market, begin + i);
+    mix(hash, column, rows.count * sizeof *column);
+    mix(hash, rows.time_ns, rows.count * sizeof *rows.time_ns);
+    mix(hash, rows.values, rows.count * rows.field_count * sizeof *rows.values);
+    size_t position = 0;
+    for (size_t grouping = 0; tr_settings_next(settings, "groups", &position); grouping++) {
+        if (!tr_groups_fill(market->groups, grouping, &rows, column, err)) return false;
+        mix(hash, column, rows.count * sizeof *column);
+    }
+    return true;
+}
+
+bool tr_fingerprint(const tr_market *market, const tr_settings *settings, tr_excerpt *out,
+                    tr_error *err)
+{
+    uint64_t hash = market->layout.dates_only;
+    mix_text(&hash, TR_VERSION);
+    mix_settings(&hash, settings);
+    for (size_t lane = 0; lane < market->lane_count; lane++)
+        mix_text(&hash, tr_symbols_name(market->symbols, market->lane_symbols[lane]));
+    for (size_t row = 0; row < market->rows.count; row += ROWS_AT_ONCE)
+        if (!mix_rows(&hash, market, settings, row, err)) return false;
+    snprintf(out->text, sizeof out->text, "%016" PRIx64, hash);
+    return true;
+}

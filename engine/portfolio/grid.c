@@ -1,0 +1,157 @@
+#include "engine/portfolio/grid.h"
+
+#include "engine/base/memory.h"
+#include "engine/base/number_text.h"
+#include "engine/portfolio/options.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+static bool fail_size(tr_error *err)
+{
+    return tr_fail_usage(err, "the grid has more than %d parameter sets", TR_GRID_MAX_SETS);
+}
+
+static bool fail_form(tr_error *err)
+{
+    return tr_fail_usage(err, "write NAME= and numbers or ranges, as in k=-1,1 or w=5:200:5");
+}
+
+/* Brings the three numbers of a range to one exponent, with room to subtract them. */
+static bool align(tr_scientific range[3])
+{
+    int exponent = range[2].exponent;
+    for (int i = 0; i < 2; i++)
+        if (range[i].exponent < exponent) exponent = range[i].exponent;
+    for (int i = 0; i < 3; i++) {
+        for (; range[i].exponent > exponent; range[i].exponent--) {
+            if (llabs(range[i].digits) >= tr_integer_power_of_ten[17]) return false;
+            range[i].digits *= 10;
+        }
+    }
+    return true;
+}
+
+static bool add_value(tr_parameter *parameter, tr_scientific number, tr_error *err)
+{
+    double value = tr_scientific_double(number);
+    if (isnan(value)) return tr_fail_usage(err, "a value is too large");
+    if (!TR_GROW(parameter->values, parameter->capacity, parameter->count + 1, err)) return false;
+    parameter->values[parameter->count++] = value;
+    return true;
+}
+
+static bool add_range(tr_parameter *parameter, tr_scientific range[3], tr_error *err)
+{
+    if (!align(range)) return tr_fail_usage(err, "a range needs more than 18 digits");
+    int64_t span = range[1].digits - range[0].digits;
+    int64_t step = range[2].digits;
+    if (step == 0 || (span != 0 && (span < 0) != (step < 0)))
+        return tr_fail_usage(err, "the step does not lead from the first value to the last");
+    if (span / step + (int64_t)parameter->count >= TR_GRID_MAX_SETS) return fail_size(err);
+    for (int64_t i = 0; i <= span / step; i++)
+        if (!add_value(parameter, (tr_scientific){range[0].digits + i * step, range[0].exponent},
+                       err))
+            return false;
+    return true;
+}
+
+/* item: NUMBER [":" NUMBER [":" NUMBER]] */
+static bool parse_item(tr_parameter *parameter, const char **text, tr_error *err)
+{
+    tr_scientific range[3] = {[2] = {1, 0}};
+    size_t count = 0;
+    do {
+        *text += 1 + strspn(*text + 1, " ");
+        if (!tr_scan_scientific(text, &range[count++])) return fail_form(err);
+        *text += strspn(*text, " ");
+    } while (count < 3 && **text == ':');
+    return count == 1 ? add_value(parameter, range[0], err) : add_range(parameter, range, err);
+}
+
+static bool parse_parameter(tr_parameter *parameter, const char *text, tr_error *err)
+{
+    static const char letters[] = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+    text += strspn(text, " ");
+    size_t length = strspn(text, letters);
+    if (length > TR_MAX_NAME_BYTES)
+        return tr_fail_usage(err, "a name has at most %d bytes", TR_MAX_NAME_BYTES);
+    memcpy(parameter->name, text, length);
+    text += length + strspn(text + length, " ");
+    if (length == 0 || *text != '=') return fail_form(err);
+    do {
+        if (!parse_item(parameter, &text, err)) return false;
+    } while (*text == ',');
+    return !*text || fail_form(err);
+}
+
+static bool add_parameter(tr_parameter_grid *grid, const char *text, tr_error *err)
+{
+    if (grid->parameter_count == TR_GRID_MAX_PARAMETERS)
+        return tr_fail_usage(err, "a grid has at most %d parameters", TR_GRID_MAX_PARAMETERS);
+    tr_parameter *parameter = &grid->parameters[grid->parameter_count++];
+    if (!parse_parameter(parameter, text, err)) return false;
+    /* Parameters become columns, whose names SQL compares without case. */
+    for (const tr_parameter *other = grid->parameters; other < parameter; other++)
+        if (strcasecmp(other->name, parameter->name) == 0)
+            return tr_fail_usage(err, "there is a parameter named %s already", other->name);
+    grid->set_count *= parameter->count;
+    return grid->set_count <= TR_GRID_MAX_SETS || fail_size(err);
+}
+
+bool tr_grid_parse(tr_parameter_grid *grid, const tr_settings *settings, tr_error *err)
+{
+    grid->set_count = 1;
+    size_t position = 0;
+    for (const char *text; (text = tr_settings_next(settings, "param", &position));)
+        if (!add_parameter(grid, text, err))
+            return tr_wrap(err, "--param %s", tr_show(text, strlen(text)).text);
+    return true;
+}
+
+void tr_grid_free(tr_parameter_grid *grid)
+{
+    for (size_t i = 0; i < grid->parameter_count; i++)
+        free(grid->parameters[i].values);
+    *grid = (tr_parameter_grid){0};
+}
+
+void tr_grid_places(const tr_parameter_grid *grid, size_t set, size_t *places)
+{
+    for (size_t i = grid->parameter_count; i-- > 0;) {
+        places[i] = set % grid->parameters[i].count;
+        set /= grid->parameters[i].count;
+    }
+}
+
+size_t tr_grid_set(const tr_parameter_grid *grid, const size_t *places)
+{
+    size_t set = 0;
+    for (size_t i = 0; i < grid->parameter_count; i++)
+        set = set * grid->parameters[i].count + places[i];
+    return set;
+}
+
+void tr_grid_values(const tr_parameter_grid *grid, size_t set, double *values)
+{
+    size_t places[TR_GRID_MAX_PARAMETERS] = {0};
+    tr_grid_places(grid, set, places);
+    for (size_t i = 0; i < grid->parameter_count; i++)
+        values[i] = grid->parameters[i].values[places[i]];
+}
+
+tr_excerpt tr_grid_describe(const tr_parameter_grid *grid, size_t set)
+{
+    double values[TR_GRID_MAX_PARAMETERS] = {0};
+    tr_grid_values(grid, set, values);
+    tr_excerpt out = {""};
+    for (size_t i = 0; i < grid->parameter_count; i++) {
+        char number[TR_NUMBER_TEXT_BYTES];
+        int length = (int)tr_number_text(values[i], number);
+        size_t used = strlen(out.text);
+        snprintf(out.text + used, sizeof out.text - used, "%s%s=%.*s", i ? ", " : "",
+                 grid->parameters[i].name, length, number);
+    }
+    return out;
+}

@@ -1,0 +1,37 @@
+/* The scores that a factor report studies, and the returns that followed them. */
+#ifndef TR_SAMPLES_H
+#define TR_SAMPLES_H
+
+#include "engine/portfolio/study.h"
+
+/* Start zeroed. A sample is a defined score whose symbol has a price above 0 after the lag, at a
+ * time that leaves room for the longest horizon. They lie by time, and then by lane. */
+typedef struct {
+    size_t first_time; /* in the market */
+    size_t time_count;
+    size_t count;
+    uint32_t *offsets; /* of each time, and the end */
+    uint32_t *lanes;
+    double *ranks;            /* of the scores within their time; ties share their average */
+    unsigned char *quantiles; /* from 0 */
+    double *returns;          /* over the horizon last asked for */
+    double *return_ranks;
+    uint64_t unpriced;   /* scores that were left out for want of a price */
+    uint64_t tied_times; /* whose ties straddle a whole quantile */
+
+    double *keys;
+    uint32_t *order;
+    double *prices; /* a line of lanes for each time: the last close */
+    tr_sorter *sorter;
+} tr_samples;
+
+/* Free the samples after a failure too. */
+bool tr_samples_take(tr_samples *samples, const tr_study *study, const tr_factor_plan *plan,
+                     tr_error *err);
+void tr_samples_free(tr_samples *samples);
+
+/* Fills the returns and their ranks. */
+bool tr_samples_look_ahead(tr_samples *samples, const tr_market *market, size_t lag, size_t horizon,
+                           tr_error *err);
+
+#endif

@@ -1,0 +1,181 @@
+#include "engine/portfolio/strategy.h"
+
+#include "engine/base/memory.h"
+
+#include <stdlib.h>
+#include <xxhash.h>
+
+enum { MOST_ADDED_NODES = 8 };
+
+static uint32_t add_node(tr_strategy *strategy, tr_node node)
+{
+    tr_graph *graph = &strategy->graph;
+    for (size_t i = 0; i < node.input_count; i++)
+        node.varies |= graph->nodes[node.inputs[i]].varies;
+    graph->nodes[graph->node_count] = node;
+    return (uint32_t)graph->node_count++;
+}
+
+static uint32_t add_constant(tr_strategy *strategy, double value)
+{
+    return add_node(strategy, (tr_node){.kind = TR_NODE_CONSTANT, .value = value});
+}
+
+static uint32_t add_section(tr_strategy *strategy, tr_section_kind kind, uint32_t x)
+{
+    tr_node node = {.kind = TR_NODE_SECTION, .section = kind, .input_count = 1, .inputs = {x}};
+    return add_node(strategy, node);
+}
+
+/* x inside the universe, and undefined outside it. */
+static uint32_t add_universe(tr_strategy *strategy, uint32_t x)
+{
+    if (strategy->graph.where == TR_NO_NODE) return x;
+    tr_node node = {.kind = TR_NODE_OPERATOR,
+                    .op = tr_operator_find("if", 2),
+                    .input_count = 3,
+                    .inputs = {strategy->graph.where, x, add_constant(strategy, TR_NAN)}};
+    return add_node(strategy, node);
+}
+
+static void add_recipes(tr_strategy *strategy)
+{
+    uint32_t member = add_universe(strategy, add_constant(strategy, 1));
+    strategy->share = (tr_recipe){TR_PANEL_SHARE, 1, {member}};
+    if (strategy->plan->kind == TR_BY_WEIGHT) {
+        strategy->position = (tr_recipe){TR_PANEL_COPY, 1, {strategy->root}};
+    } else if (strategy->plan->kind == TR_BY_SIGNAL) {
+        uint32_t count = add_section(strategy, TR_SECTION_COUNT, member);
+        strategy->share = (tr_recipe){TR_PANEL_SHARE, 2, {member, count}};
+        strategy->position = (tr_recipe){TR_PANEL_SIGNAL, 1, {strategy->root}};
+    } else {
+        static const tr_section_kind kinds[] = {TR_SECTION_RANK_MIN, TR_SECTION_RANK_MAX,
+                                                TR_SECTION_COUNT};
+        strategy->root = add_universe(strategy, strategy->root);
+        strategy->position = (tr_recipe){.kind = TR_PANEL_PICK, .node_count = TR_COUNT(kinds)};
+        for (size_t i = 0; i < TR_COUNT(kinds); i++)
+            strategy->position.nodes[i] = add_section(strategy, kinds[i], strategy->root);
+    }
+}
+
+static tr_node_digest digest_bytes(const void *bytes, size_t length)
+{
+    XXH128_hash_t hash = XXH3_128bits(bytes, length);
+    return (tr_node_digest){hash.low64, hash.high64};
+}
+
+static tr_node_digest digest_node(const tr_strategy *strategy, const tr_node *node)
+{
+    tr_node_digest parts[4 + 2 * TR_MAX_ARGUMENTS] = {
+        {node->kind, (uint64_t)node->section << 32 | node->input_count},
+        {tr_bits_of(node->value), (uintptr_t)node->op},
+        {node->index, (uint64_t)node->duration_ns},
+    };
+    size_t count = 3;
+    if (node->text) parts[count++] = digest_bytes(node->text, strlen(node->text));
+    for (size_t i = 0; i < node->input_count; i++)
+        parts[count++] = strategy->digests[node->inputs[i]];
+    for (size_t i = 0; i < node->constant_count; i++)
+        parts[count++] = strategy->digests[node->constants[i]];
+    return digest_bytes(parts, count * sizeof *parts);
+}
+
+static bool bind_compiled(tr_strategy *strategy, size_t set, tr_error *err)
+{
+    const tr_parameter_grid *grid = &strategy->plan->grid;
+    double values[TR_GRID_MAX_PARAMETERS] = {0};
+    tr_grid_values(grid, set, values);
+    return grid->parameter_count == 0 || tr_graph_bind(strategy->compiled, values, err) ||
+           tr_wrap(err, "with %s", tr_grid_describe(grid, set).text);
+}
+
+static void take_constants(tr_strategy *strategy)
+{
+    for (size_t i = 0; i < strategy->compiled->node_count; i++)
+        strategy->graph.nodes[i].value = strategy->compiled->nodes[i].value;
+}
+
+bool tr_strategy_bind(tr_strategy *strategy, size_t set, tr_error *err)
+{
+    if (!bind_compiled(strategy, set, err)) return false;
+    take_constants(strategy);
+    for (size_t i = 0; i < strategy->graph.node_count; i++)
+        strategy->digests[i] = digest_node(strategy, &strategy->graph.nodes[i]);
+    return true;
+}
+
+/* Marks the constants that differ between this set and its neighbour along each parameter. */
+static bool compare_neighbours(tr_strategy *strategy, size_t set, tr_error *err)
+{
+    const tr_parameter_grid *grid = &strategy->plan->grid;
+    if (!bind_compiled(strategy, set, err)) return false;
+    take_constants(strategy);
+    size_t distance = 1;
+    for (size_t p = grid->parameter_count; p-- > 0; distance *= grid->parameters[p].count) {
+        if (set / distance % grid->parameters[p].count == 0) continue;
+        if (!bind_compiled(strategy, set - distance, err)) return false;
+        for (size_t i = 0; i < strategy->compiled->node_count; i++)
+            if (tr_bits_of(strategy->graph.nodes[i].value) !=
+                tr_bits_of(strategy->compiled->nodes[i].value))
+                strategy->parameters[i] |= 1U << p;
+    }
+    return true;
+}
+
+static bool trace_parameters(tr_strategy *strategy, tr_error *err)
+{
+    for (size_t set = 0; set < strategy->plan->grid.set_count; set++)
+        if (!compare_neighbours(strategy, set, err)) return false;
+    for (size_t i = 0; i < strategy->graph.node_count; i++) {
+        const tr_node *node = &strategy->graph.nodes[i];
+        for (size_t k = 0; k < node->input_count; k++)
+            strategy->parameters[i] |= strategy->parameters[node->inputs[k]];
+        for (size_t k = 0; k < node->constant_count; k++)
+            strategy->parameters[i] |= strategy->parameters[node->constants[k]];
+    }
+    return true;
+}
+
+bool tr_strategy_compile(tr_strategy *strategy, const tr_backtest_plan *plan,
+                         const tr_settings *settings, const tr_layout *layout, tr_error *err)
+{
+    strategy->plan = plan;
+    strategy->compiled = tr_graph_compile(settings, layout, err);
+    if (!strategy->compiled) return false;
+    const tr_graph *compiled = strategy->compiled;
+    size_t capacity = compiled->node_count + MOST_ADDED_NODES;
+    strategy->graph = *compiled;
+    strategy->graph.nodes = calloc(capacity, sizeof(tr_node));
+    strategy->parameters = calloc(capacity, sizeof *strategy->parameters);
+    strategy->digests = calloc(capacity, sizeof *strategy->digests);
+    if (!strategy->graph.nodes || !strategy->parameters || !strategy->digests)
+        return tr_fail_memory(err);
+    memcpy(strategy->graph.nodes, compiled->nodes, compiled->node_count * sizeof(tr_node));
+    strategy->root = compiled->target;
+    add_recipes(strategy);
+    return trace_parameters(strategy, err);
+}
+
+void tr_strategy_free(tr_strategy *strategy)
+{
+    free(strategy->graph.nodes);
+    free(strategy->parameters);
+    free(strategy->digests);
+    tr_graph_free(strategy->compiled);
+}
+
+uint32_t tr_recipe_parameters(const tr_strategy *strategy, const tr_recipe *recipe)
+{
+    uint32_t parameters = 0;
+    for (size_t i = 0; i < recipe->node_count; i++)
+        parameters |= strategy->parameters[recipe->nodes[i]];
+    return parameters;
+}
+
+tr_node_digest tr_recipe_digest(const tr_strategy *strategy, const tr_recipe *recipe)
+{
+    tr_node_digest parts[1 + TR_COUNT(recipe->nodes)] = {{(uint64_t)recipe->kind, 0}};
+    for (size_t i = 0; i < recipe->node_count; i++)
+        parts[i + 1] = strategy->digests[recipe->nodes[i]];
+    return digest_bytes(parts, sizeof parts);
+}

@@ -1,0 +1,292 @@
+#include "engine/portfolio/sweep.h"
+
+#include "engine/base/memory.h"
+#include "engine/device/kernel.h"
+#include "kernels/portfolio/tile.h"
+
+#include <stdlib.h>
+
+/* Those before SETTLE are in kernels/portfolio/portfolio.cl, and the others in
+ * kernels/portfolio/sweep.cl. */
+enum { TRADE, FIND_GAPS, WRITE_WEIGHTS, SETTLE, MEASURE_WINDOWS, KERNEL_COUNT };
+
+enum { GAPS_GROUP = 32, WEIGHTS_GROUP = 128 };
+
+struct tr_sweep {
+    const tr_timetable *timetable;
+    tr_tiles batch;
+    tr_bytes source;
+    cl_kernel kernels[KERNEL_COUNT];
+    tr_buffer change;
+    tr_buffer rebalances;
+    tr_buffer levels;
+    tr_buffer traded;
+    tr_buffer outcomes;
+    tr_buffer scratch;
+    tr_outcome *host_outcomes;
+    double *host_ratios;
+    size_t ratio_capacity;
+};
+
+static bool open_sweep(tr_sweep *sweep, tr_error *err)
+{
+    const tr_timetable *timetable = sweep->timetable;
+    tr_stream *stream = &sweep->batch.stream;
+    size_t lines = sweep->batch.line_capacity;
+    sweep->host_outcomes = calloc(lines, sizeof *sweep->host_outcomes);
+    if (!sweep->host_outcomes) return tr_fail_memory(err);
+    tr_tiling_source(&sweep->batch.tiling, &sweep->source);
+    size_t line_bytes = timetable->stride * sizeof(double);
+    return tr_bytes_ok(&sweep->source, err) &&
+           tr_buffer_reserve(stream, &sweep->levels, lines * line_bytes, err) &&
+           tr_buffer_reserve(stream, &sweep->traded, lines * line_bytes, err) &&
+           tr_buffer_reserve(stream, &sweep->outcomes, lines * sizeof(tr_outcome), err) &&
+           (!stream->queue ||
+            (tr_buffer_upload(stream, &sweep->change, timetable->change,
+                              timetable->cells * sizeof *timetable->change, err) &&
+             tr_buffer_upload(stream, &sweep->rebalances, timetable->rebalances,
+                              timetable->bar_count, err) &&
+             tr_stream_wait(stream, err)));
+}
+
+tr_sweep *tr_sweep_new(tr_device *device, const tr_market *market, tr_strategy *strategy,
+                       const tr_timetable *timetable, tr_error *err)
+{
+    tr_sweep *sweep = calloc(1, sizeof *sweep);
+    if (!sweep) {
+        tr_fail_memory(err);
+        return NULL;
+    }
+    sweep->timetable = timetable;
+    if (tr_tiles_open(&sweep->batch, device, market, strategy, timetable, err) &&
+        open_sweep(sweep, err))
+        return sweep;
+    tr_sweep_free(sweep);
+    return NULL;
+}
+
+void tr_sweep_free(tr_sweep *sweep)
+{
+    if (!sweep) return;
+    tr_tiles_free(&sweep->batch);
+    for (size_t i = 0; i < KERNEL_COUNT; i++)
+        tr_kernel_close(sweep->kernels[i]);
+    tr_buffer_free(&sweep->change);
+    tr_buffer_free(&sweep->rebalances);
+    tr_buffer_free(&sweep->levels);
+    tr_buffer_free(&sweep->traded);
+    tr_buffer_free(&sweep->outcomes);
+    tr_buffer_free(&sweep->scratch);
+    tr_bytes_free(&sweep->source);
+    free(sweep->host_outcomes);
+    free(sweep->host_ratios);
+    free(sweep);
+}
+
+tr_panels *tr_sweep_panels(tr_sweep *sweep)
+{
+    return sweep->batch.panels;
+}
+
+static bool on_host(const tr_sweep *sweep)
+{
+    return !sweep->batch.stream.queue;
+}
+
+static bool launch(tr_sweep *sweep, int kernel, tr_grid grid, const tr_arg *args, size_t count,
+                   tr_error *err)
+{
+    static const char *const names[KERNEL_COUNT] = {"trade", "find_gaps", "write_weights", "settle",
+                                                    "measure_windows"};
+    const char *source =
+        kernel < SETTLE ? sweep->source.data : "#include \"kernels/portfolio/sweep.cl\"";
+    tr_stream *stream = &sweep->batch.stream;
+    return tr_kernel_open(stream->device, source, names[kernel], &sweep->kernels[kernel], err) &&
+           tr_launch(stream, sweep->kernels[kernel], grid, args, count, err);
+}
+
+#define LAUNCH(sweep, kernel, grid, err, ...)                  \
+    launch(sweep, kernel, grid, (const tr_arg[]){__VA_ARGS__}, \
+           sizeof((const tr_arg[]){__VA_ARGS__}) / sizeof(tr_arg), err)
+
+#define TILES(sweep)                                                                              \
+    TR_BUFFER(tr_panels_buffer((sweep)->batch.panels)), TR_BUFFER(&(sweep)->batch.device_starts), \
+        TR_BUFFER(&(sweep)->batch.device_constants), TR_U64((sweep)->timetable->stride),          \
+        TR_U64((sweep)->timetable->cells)
+
+/* Waits after a failure too, so that no transfer outlives the caller's memory. */
+static bool fetch(tr_sweep *sweep, const tr_buffer *from, size_t offset, void *to, size_t bytes,
+                  tr_error *err)
+{
+    tr_error ignored;
+    bool ok = tr_buffer_read(&sweep->batch.stream, from, offset, to, bytes, err);
+    return tr_stream_wait(&sweep->batch.stream, ok ? err : &ignored) && ok;
+}
+
+static double *host_line(const tr_sweep *sweep, const tr_buffer *buffer, size_t line)
+{
+    return (double *)buffer->host + line * sweep->timetable->stride;
+}
+
+/* On the scalar device a tile is a line. */
+static tr_portfolio_tile host_tile(const tr_sweep *sweep, size_t line)
+{
+    const tr_tiles *batch = &sweep->batch;
+    tr_portfolio_tile tile = {0};
+    tr_tile_open(&tile, tr_panels_buffer(batch->panels)->host, batch->starts, batch->constants,
+                 line);
+    return tile;
+}
+
+static bool trade(tr_sweep *sweep, tr_error *err)
+{
+    const tr_timetable *timetable = sweep->timetable;
+    size_t tiles = tr_tiles_count(&sweep->batch);
+    if (on_host(sweep)) {
+        for (size_t line = 0; line < tiles; line++) {
+            tr_portfolio_tile tile = host_tile(sweep, line);
+            for (size_t bar = 0; bar < timetable->bar_count; bar += TR_STRIP)
+                tr_trade_strip(&tile, timetable->change, timetable->stride, timetable->cells, bar,
+                               host_line(sweep, &sweep->levels, line),
+                               host_line(sweep, &sweep->traded, line));
+        }
+        return true;
+    }
+    tr_grid grid = {tiles * tr_divide_up(timetable->bar_count, TR_STRIP), 1, 1};
+    if (sweep->batch.stream.device->gpu_shapes) {
+        grid.group = TR_GROUP_TILES * TR_TEAM_ITEMS;
+        grid.items = tr_divide_up(tiles, TR_GROUP_TILES) *
+                     tr_divide_up(timetable->bar_count, TR_TEAM_ITEMS - 1) * grid.group;
+    }
+    return LAUNCH(sweep, TRADE, grid, err, TILES(sweep), TR_U32(tiles),
+                  TR_U32(timetable->bar_count), TR_BUFFER(&sweep->change),
+                  TR_BUFFER(&sweep->levels), TR_BUFFER(&sweep->traded));
+}
+
+static tr_grid line_grid(const tr_sweep *sweep, size_t layers)
+{
+    return (tr_grid){sweep->batch.line_count, sweep->batch.stream.device->gpu_shapes ? 8 : 1,
+                     layers};
+}
+
+static bool settle(tr_sweep *sweep, tr_error *err)
+{
+    const tr_timetable *timetable = sweep->timetable;
+    size_t lines = sweep->batch.line_count;
+    double cost_rate = sweep->batch.strategy->plan->cost_rate;
+    if (!on_host(sweep))
+        return LAUNCH(sweep, SETTLE, line_grid(sweep, 1), err, TR_BUFFER(&sweep->levels),
+                      TR_BUFFER(&sweep->traded), TR_BUFFER(&sweep->rebalances),
+                      TR_U64(timetable->stride), TR_U32(timetable->bar_count), TR_F64(cost_rate),
+                      TR_U32(lines), TR_BUFFER(&sweep->outcomes));
+    for (size_t line = 0; line < lines; line++)
+        ((tr_outcome *)sweep->outcomes.host)[line] = tr_settle(
+            host_line(sweep, &sweep->levels, line), host_line(sweep, &sweep->traded, line),
+            timetable->rebalances, (uint32_t)timetable->bar_count, cost_rate);
+    return true;
+}
+
+static bool measure_windows(tr_sweep *sweep, tr_windows windows, tr_error *err)
+{
+    size_t lines = sweep->batch.line_count;
+    size_t count = lines * windows.count;
+    if (count == 0) return true;
+    if (!TR_GROW(sweep->host_ratios, sweep->ratio_capacity, count, err)) return false;
+    if (!on_host(sweep))
+        return tr_buffer_reserve(&sweep->batch.stream, &sweep->scratch, count * sizeof(double),
+                                 err) &&
+               LAUNCH(sweep, MEASURE_WINDOWS, line_grid(sweep, windows.count), err,
+                      TR_BUFFER(&sweep->levels), TR_U64(sweep->timetable->stride),
+                      TR_U32(windows.length), TR_U32(windows.step), TR_U32(lines),
+                      TR_BUFFER(&sweep->scratch)) &&
+               fetch(sweep, &sweep->scratch, 0, sweep->host_ratios, count * sizeof(double), err);
+    for (size_t i = 0; i < count; i++)
+        sweep->host_ratios[i] = tr_window_ratio(host_line(sweep, &sweep->levels, i / windows.count),
+                                                (uint32_t)(i % windows.count),
+                                                (uint32_t)windows.length, (uint32_t)windows.step);
+    return true;
+}
+
+bool tr_sweep_next(tr_sweep *sweep, const unsigned char *wanted, size_t *tile, tr_windows windows,
+                   tr_sweep_results *results, tr_error *err)
+{
+    if (!tr_tiles_next(&sweep->batch, wanted, tile, err)) return false;
+    size_t lines = sweep->batch.line_count;
+    bool ok =
+        lines == 0 ||
+        (trade(sweep, err) && settle(sweep, err) && measure_windows(sweep, windows, err) &&
+         fetch(sweep, &sweep->outcomes, 0, sweep->host_outcomes, lines * sizeof(tr_outcome), err));
+    *results =
+        (tr_sweep_results){lines, sweep->batch.sets, sweep->host_outcomes, sweep->host_ratios};
+    return ok;
+}
+
+static bool find_gaps(tr_sweep *sweep, unsigned char *gaps, tr_error *err)
+{
+    const tr_timetable *timetable = sweep->timetable;
+    tr_stream *stream = &sweep->batch.stream;
+    size_t tiles = tr_tiles_count(&sweep->batch);
+    const unsigned char *open = memchr(gaps, 0, timetable->bar_count);
+    if (!open || tiles == 0) return tr_stream_wait(stream, err);
+    size_t first = (size_t)(open - gaps);
+    if (on_host(sweep)) {
+        for (size_t line = 0; line < tiles; line++) {
+            tr_portfolio_tile tile = host_tile(sweep, line);
+            for (size_t bar = first; bar < timetable->bar_count; bar++)
+                gaps[bar] =
+                    gaps[bar] || tr_tile_has_gap(&tile, timetable->stride, timetable->cells, bar);
+        }
+        return true;
+    }
+    tr_grid grid = {timetable->bar_count - first, GAPS_GROUP, tiles};
+    bool ok = tr_buffer_upload(stream, &sweep->scratch, gaps, timetable->bar_count, err) &&
+              LAUNCH(sweep, FIND_GAPS, grid, err, TILES(sweep), TR_U32(first),
+                     TR_U32(timetable->bar_count), TR_BUFFER(&sweep->scratch));
+    return ok && fetch(sweep, &sweep->scratch, 0, gaps, timetable->bar_count, err);
+}
+
+bool tr_sweep_next_gaps(tr_sweep *sweep, size_t *tile, unsigned char *gaps, bool *any,
+                        tr_error *err)
+{
+    if (!tr_tiles_next(&sweep->batch, NULL, tile, err)) return false;
+    *any = sweep->batch.line_count > 0;
+    return find_gaps(sweep, gaps, err);
+}
+
+bool tr_sweep_gaps(tr_sweep *sweep, size_t set, unsigned char *gaps, tr_error *err)
+{
+    return tr_tiles_single(&sweep->batch, set, err) && find_gaps(sweep, gaps, err);
+}
+
+static bool read_weights(tr_sweep *sweep, double *weights, tr_error *err)
+{
+    size_t cells = sweep->timetable->cells;
+    if (on_host(sweep)) {
+        tr_portfolio_tile tile = host_tile(sweep, 0);
+        for (size_t cell = 0; cell < cells; cell++)
+            weights[cell] = tr_tile_weight(&tile, cell);
+        return true;
+    }
+    return tr_buffer_reserve(&sweep->batch.stream, &sweep->scratch, cells * sizeof *weights, err) &&
+           LAUNCH(sweep, WRITE_WEIGHTS, ((tr_grid){cells, WEIGHTS_GROUP, 1}), err, TILES(sweep),
+                  TR_BUFFER(&sweep->scratch)) &&
+           fetch(sweep, &sweep->scratch, 0, weights, cells * sizeof *weights, err);
+}
+
+bool tr_sweep_trace(tr_sweep *sweep, size_t set, double *levels, double *traded, double *weights,
+                    tr_error *err)
+{
+    size_t bytes = sweep->timetable->bar_count * sizeof(double);
+    return tr_tiles_single(&sweep->batch, set, err) && trade(sweep, err) &&
+           fetch(sweep, &sweep->levels, 0, levels, bytes, err) &&
+           fetch(sweep, &sweep->traded, 0, traded, bytes, err) &&
+           (!weights || read_weights(sweep, weights, err));
+}
+
+bool tr_sweep_shares(tr_sweep *sweep, size_t set, double *shares, tr_error *err)
+{
+    tr_tiles *batch = &sweep->batch;
+    return tr_tiles_single(batch, set, err) &&
+           fetch(sweep, tr_panels_buffer(batch->panels), batch->starts[0] * sizeof *shares, shares,
+                 sweep->timetable->cells * sizeof *shares, err);
+}

@@ -1,0 +1,125 @@
+#include "engine/portfolio/timetable.h"
+
+#include "engine/base/memory.h"
+
+#include <stdlib.h>
+
+/* Rows lie by time and panels by symbol. This many symbols turn together, to use whole cache lines.
+ */
+enum { LANES_AT_ONCE = 16 };
+
+/* Keeps every change finite, so that a symbol which is not held adds exactly 0. */
+#define LARGEST_CHANGE 1e150
+
+typedef struct {
+    uint32_t row;
+    double close;
+} quote;
+
+static void fill_line(tr_timetable *timetable, size_t lane, const quote *quotes, size_t lag,
+                      bool any_price)
+{
+    uint32_t *rows = timetable->rows + lane * timetable->stride;
+    double *change = timetable->change + lane * timetable->stride;
+    uint32_t held = TR_NO_ROW;
+    double price = 0;
+    double bought = 1;
+    for (size_t bar = 0; bar < timetable->bar_count; bar++) {
+        const quote *now = &quotes[timetable->first_time + bar];
+        if (now->row != TR_NO_ROW) price = now->close;
+        if (held != TR_NO_ROW) {
+            double moved = (price - bought) / bought;
+            change[bar] = fabs(moved) < LARGEST_CHANGE ? moved : copysign(LARGEST_CHANGE, moved);
+        }
+        if (timetable->rebalances[bar]) {
+            held = now->row != TR_NO_ROW && (price > 0 || any_price) ? (now - lag)->row : TR_NO_ROW;
+            bought = price;
+        }
+        rows[bar + 1] = held;
+    }
+}
+
+static bool fill_lines(tr_timetable *timetable, const tr_market *market, size_t lag, bool any_price,
+                       tr_error *err)
+{
+    size_t time_count = timetable->first_time + timetable->bar_count;
+    size_t stride = time_count | 1;
+    size_t quote_bytes = tr_min_size(LANES_AT_ONCE, market->lane_count) * stride * sizeof(quote);
+    quote *quotes = malloc(quote_bytes);
+    uint32_t *next_rows = malloc(time_count * sizeof *next_rows);
+    bool ok = (quotes && next_rows) || tr_fail_memory(err);
+    if (ok) memcpy(next_rows, market->offsets, time_count * sizeof *next_rows);
+    for (size_t first = 0; ok && first < market->lane_count; first += LANES_AT_ONCE) {
+        size_t end = tr_min_size(first + LANES_AT_ONCE, market->lane_count);
+        memset(quotes, 0xff, quote_bytes);
+        for (size_t time = 0; time < time_count; time++) {
+            uint32_t row = next_rows[time];
+            for (; row < market->offsets[time + 1] && tr_market_lane(market, row) < end; row++)
+                quotes[(tr_market_lane(market, row) - first) * stride + time] =
+                    (quote){row, tr_market_close(market, row)};
+            next_rows[time] = row;
+        }
+        for (size_t lane = first; lane < end; lane++)
+            fill_line(timetable, lane, quotes + (lane - first) * stride, lag, any_price);
+    }
+    free(quotes);
+    free(next_rows);
+    return ok;
+}
+
+static bool allocate(tr_timetable *timetable, const tr_market *market, tr_error *err)
+{
+    timetable->stride = tr_round_up(timetable->bar_count + 1, TR_STRIP);
+    timetable->cells = timetable->stride * market->lane_count;
+    timetable->rebalances = calloc(timetable->bar_count, 1);
+    timetable->rows = malloc(timetable->cells * sizeof *timetable->rows);
+    timetable->change = calloc(timetable->cells, sizeof *timetable->change);
+    if (!timetable->rebalances || !timetable->rows || !timetable->change)
+        return tr_fail_memory(err);
+    memset(timetable->rows, 0xff, timetable->cells * sizeof *timetable->rows);
+    return true;
+}
+
+static void mark_rebalances(tr_timetable *timetable, const tr_market *market,
+                            const tr_backtest_plan *plan)
+{
+    tr_schedule periods = plan->every_period;
+    periods.calendar = market->calendar;
+    int64_t end_ns = INT64_MIN;
+    for (size_t bar = 0; bar < timetable->bar_count; bar += tr_max_size(plan->every_bars, 1)) {
+        int64_t time_ns = tr_market_time(market, timetable->first_time + bar);
+        if (time_ns < end_ns) continue;
+        timetable->rebalances[bar] = 1;
+        if (!plan->every_bars) end_ns = tr_schedule_bar(&periods, time_ns).end_ns;
+    }
+}
+
+bool tr_timetable_make(tr_timetable *timetable, const tr_market *market,
+                       const tr_backtest_plan *plan, size_t first_signal, tr_error *err)
+{
+    timetable->first_time = first_signal + plan->lag;
+    if (timetable->first_time >= market->time_count)
+        return tr_fail(err, "with signals from %s and --lag %zu, the input ends before any trade",
+                       tr_market_time_text(market, first_signal).text, plan->lag);
+    timetable->bar_count = market->time_count - timetable->first_time;
+    if (!allocate(timetable, market, err)) return false;
+    mark_rebalances(timetable, market, plan);
+    return fill_lines(timetable, market, plan->lag, false, err);
+}
+
+bool tr_timetable_make_plain(tr_timetable *timetable, const tr_market *market, size_t time_count,
+                             tr_error *err)
+{
+    timetable->bar_count = time_count;
+    if (!allocate(timetable, market, err)) return false;
+    memset(timetable->rebalances, 1, time_count);
+    return fill_lines(timetable, market, 0, true, err);
+}
+
+void tr_timetable_free(tr_timetable *timetable)
+{
+    free(timetable->rebalances);
+    free(timetable->rows);
+    free(timetable->change);
+    *timetable = (tr_timetable){0};
+}

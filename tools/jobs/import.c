@@ -1,0 +1,187 @@
+#include "tools/jobs/import.h"
+
+#include "engine/bars/bars.h"
+#include "engine/store/archive/history.h"
+#include "engine/store/result_tables.h"
+
+static const char advice[] = "use --replace to start the history anew";
+
+typedef struct {
+    const tr_job_hooks *hooks;
+    tr_import_summary *summary;
+    tr_settings settings;
+    tr_symbols *symbols;
+    tr_calendar *calendar;
+    tr_device *device;
+    tr_input *input;
+    tr_bars *bars;
+    tr_run *run;
+    tr_run_mode mode;
+    tr_layout layout; /* the stored fields, and any new ones */
+    tr_rows projected;
+    tr_history_merge merge;
+} importer;
+
+static bool take_bars(void *context, const tr_rows *rows, tr_error *err)
+{
+    importer *job = context;
+    return tr_rows_project(&job->projected, &job->layout, rows, tr_bars_layout(job->bars), err) &&
+           tr_history_put(&job->merge, &job->projected, err);
+}
+
+static bool count_read(importer *job, size_t rows, tr_error *err)
+{
+    job->summary->rows_read += rows;
+    return tr_job_tell_progress(job->hooks, job->summary->rows_read, tr_input_progress(job->input),
+                                err);
+}
+
+static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
+{
+    importer *job = context;
+    return tr_bars_push(job->bars, rows, err) && count_read(job, rows->count, err);
+}
+
+static bool take_digest(void *context, const tr_digest *digest, tr_error *err)
+{
+    importer *job = context;
+    return tr_bars_merge(job->bars, digest, err) && count_read(job, digest->tick_count, err);
+}
+
+static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)
+{
+    const importer *job = context;
+    return tr_run_add_bad_row(job->run, row, err);
+}
+
+static bool join_stored_layout(importer *job, tr_error *err)
+{
+    const tr_layout *offered = tr_bars_layout(job->bars);
+    bool ok =
+        tr_history_layout(tr_run_db(job->run), tr_run_published(job->run)->id, &job->layout, err);
+    if (ok &&
+        (offered->ticks != job->layout.ticks || offered->dates_only != job->layout.dates_only))
+        return tr_fail(err, "the history holds %s, and this input %s; %s",
+                       tr_layout_kind(&job->layout), tr_layout_kind(offered), advice);
+    for (size_t i = 0; ok && i < offered->field_count; i++)
+        ok = tr_layout_add(&job->layout, offered->names[i], err);
+    return ok;
+}
+
+static bool make_bars(importer *job, tr_error *err)
+{
+    if (job->bars) tr_bars_free(job->bars);
+    job->bars = tr_bars_new(&job->settings, tr_input_layout(job->input), job->symbols,
+                            job->calendar, take_bars, job, err);
+    return job->bars != NULL;
+}
+
+static bool start(void *context, tr_error *err)
+{
+    importer *job = context;
+    job->summary->rows_read = 0;
+    tr_history_free(&job->merge);
+    job->merge =
+        (tr_history_merge){.run = job->run, .layout = &job->layout, .symbols = job->symbols};
+    if (!make_bars(job, err) || !tr_run_start(job->run, job->mode, false, &job->settings, err) ||
+        !tr_run_expect_bad_rows(job->run, &job->settings, err) ||
+        !tr_sql_begin(tr_run_db(job->run), err))
+        return false;
+    if (job->mode == TR_RUN_CONTINUE) return join_stored_layout(job, err);
+    job->layout = *tr_bars_layout(job->bars);
+    return tr_run_create_from_schema(job->run, "blocks", "", NULL, err);
+}
+
+/* A history gathers many symbols' files, so the name that one was given is not passed on. */
+static bool merge_settings(importer *job, const tr_settings *stored, const tr_settings *given,
+                           tr_error *err)
+{
+    tr_settings kept = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < stored->count; i++)
+        if (strcmp(stored->items[i].name, "symbol") != 0)
+            ok = tr_settings_add(&kept, stored->items[i].name, stored->items[i].value, err);
+    ok = ok && tr_run_merge_settings(&kept, given, advice, &job->settings, err);
+    tr_settings_free(&kept);
+    return ok;
+}
+
+static bool open_run(importer *job, const tr_settings *given, tr_error *err)
+{
+    const char *db = tr_settings_get(given, "db");
+    const char *name = tr_settings_get(given, "name");
+    if (!db || !*db) return tr_fail_usage(err, "import needs --db FILE");
+    job->run = tr_run_open(db, name ? name : TR_IMPORT_DEFAULT_NAME, "import", err);
+    if (!job->run) return false;
+    const tr_run_record *stored = tr_run_published(job->run);
+    job->mode = tr_settings_get(given, "replace") ? TR_RUN_REPLACE : TR_RUN_NEW;
+    if (job->mode == TR_RUN_REPLACE || !stored || strcmp(stored->kind, "import") != 0)
+        return tr_settings_add_all(&job->settings, given, err);
+    job->mode = TR_RUN_CONTINUE;
+    return merge_settings(job, &stored->settings, given, err);
+}
+
+static bool open_input(importer *job, tr_error *err)
+{
+    const tr_settings *settings = &job->settings;
+    job->symbols = tr_symbols_new(err);
+    if (!job->symbols) return false;
+    job->calendar = tr_calendar_new(tr_settings_get(settings, "tz"),
+                                    tr_settings_get(settings, "day-start"), err);
+    if (!job->calendar) return false;
+    job->device = tr_device_open("scalar", err);
+    if (!job->device) return false;
+    job->input = tr_input_open(settings, job->symbols, err);
+    return job->input != NULL;
+}
+
+static bool publish(importer *job, tr_error *err)
+{
+    tr_import_summary *summary = job->summary;
+    summary->rows_stored = job->merge.rows_given;
+    summary->rows_replaced = job->merge.rows_replaced;
+    tr_bytes layout = {0};
+    tr_layout_save(&job->layout, &layout);
+    tr_run_report report = {.settings = &job->settings,
+                            .rows_read = summary->rows_read,
+                            .rows_stored = summary->rows_stored,
+                            .notes = &summary->notes};
+    bool ok = tr_bytes_ok(&layout, err) && tr_input_report(job->input, &summary->notes, err) &&
+              tr_input_describe(job->input, &job->settings, err) &&
+              tr_bars_report(job->bars, &summary->notes, err) &&
+              tr_run_save_state(job->run, layout.data, layout.length, err) &&
+              tr_job_tell_progress(job->hooks, job->summary->rows_read, 1, err) &&
+              tr_run_publish(job->run, &report, err);
+    tr_bytes_free(&layout);
+    return tr_sql_end(tr_run_db(job->run), ok, err);
+}
+
+bool tr_import(const tr_settings *settings, const tr_job_hooks *hooks, tr_import_summary *summary,
+               tr_error *err)
+{
+    *summary = (tr_import_summary){0};
+    importer job = {.hooks = hooks, .summary = summary};
+    bool ok = open_run(&job, settings, err) && open_input(&job, err) && start(&job, err) &&
+              tr_input_read(job.input,
+                            &(tr_input_reader){.layout = tr_input_layout(job.input),
+                                               .device = job.device,
+                                               .on_rows = take_rows,
+                                               .on_restart = start,
+                                               .on_bad_row = take_bad_row,
+                                               .context = &job,
+                                               .on_digest = take_digest,
+                                               .bar_rule = tr_bars_rule(job.bars)},
+                            err) &&
+              tr_bars_close(job.bars, INT64_MAX, err) && tr_history_finish(&job.merge, err) &&
+              publish(&job, err);
+    tr_history_free(&job.merge);
+    tr_rows_free(&job.projected);
+    if (job.bars) tr_bars_free(job.bars);
+    if (job.input) tr_input_close(job.input);
+    tr_run_close(job.run);
+    tr_device_close(job.device);
+    tr_calendar_free(job.calendar);
+    tr_symbols_free(job.symbols);
+    tr_settings_free(&job.settings);
+    return ok;
+}
