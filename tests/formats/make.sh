@@ -1,12 +1,17 @@
 #!/bin/sh
-# usage: make.sh TICKRANK FOLDER
-# Makes the sample of a released format: stored.db holds the first part of each input beside it.
+# usage: make.sh BUILD FOLDER
+# Makes the samples of a format, with the release that `make all python` built in BUILD. PYTHON
+# needs pyarrow and pyzmq. Each sample holds the first part of an input beside it:
+#   stored.db                  three runs and an imported history
+#   live.db, live.db.journal   a live run, killed when its journal was ahead of its checkpoint
+#   engine.state               an Engine, saved in the middle of a bar
+#   shard.db                   the first half of a sweep
 # Add a folder for each new format, and never remake one that a release has written.
 set -eu
-tickrank=$(realpath "$1")
-mkdir -p "$2"
+build=$(realpath "$1")
+tickrank=$build/tickrank
+mkdir "$2"
 cd "$2"
-rm -f stored.db
 
 "$tickrank" generate --symbols 5 --rows 240 --span 20m > ticks.csv
 "$tickrank" generate --symbols 3 --rows 90 --bar 1d > bars.csv
@@ -28,5 +33,42 @@ store 140 ticks.csv run --name minutes -f formulas.tr -i 'r=rank(a)' --bar 1m --
 store 61 bars.csv run --name days -f formulas.tr -i 'r=rank(a)' --device scalar
 store 61 bars.csv import
 
-# Small pages keep the sample small. Their size is no part of the format.
-sqlite3 stored.db 'PRAGMA journal_mode = DELETE; PRAGMA page_size = 512; VACUUM' > /dev/null
+"$tickrank" backtest bars.csv -q --db shard.db --shard 1/2 --device scalar \
+    --score 'ret(close,w)' --top 1 --param w=1:4 --cost-bps 5 --walk-forward 10:5
+
+PYTHONPATH=$build/python "${PYTHON:-python3}" - "$tickrank" <<'END'
+import signal, subprocess, sys, time
+from pathlib import Path
+import pyarrow.csv, tickrank, zmq
+
+formulas = Path("formulas.tr").read_text() + "r = rank(a)"
+engine = tickrank.Engine(formulas, bar="1m", device="scalar")
+engine.push(pyarrow.csv.read_csv("ticks.csv")[:139])
+Path("engine.state").write_bytes(engine.save())
+
+def journaled():
+    listing = subprocess.run([sys.argv[1], "run", "live.db.journal"], capture_output=True)
+    return listing.stdout.count(b"\n") - 1
+
+ticks = Path("ticks.csv").read_text().splitlines()[1:]
+for begin, end, ending in [(0, 70, signal.SIGTERM), (70, 139, signal.SIGKILL)]:
+    feed = zmq.Context.instance().socket(zmq.PUSH)
+    port = feed.bind_to_random_port("tcp://127.0.0.1")
+    live = subprocess.Popen(
+        [sys.argv[1], "live", "--from", f"tcp://127.0.0.1:{port}", "--socket=pull", "--db=live.db",
+         "-f", "formulas.tr", "-ir=rank(a)", "--bar=1m", "--checkpoint=1h", "--device=scalar"]
+    )
+    for tick in ticks[begin:end]:
+        feed.send_string(tick)
+    while journaled() < end:
+        time.sleep(0.5)
+    live.send_signal(ending)
+    live.wait()
+END
+
+rm -f live.db-lock-*
+
+# Small pages keep the samples small. Their size is no part of the format.
+for db in *.db; do
+    sqlite3 "$db" 'PRAGMA journal_mode = DELETE; PRAGMA page_size = 512; VACUUM' > /dev/null
+done
