@@ -27,7 +27,7 @@ static bool configure(tr_bars *bars, const tr_bar_rule *rule, const tr_layout *i
     return true;
 }
 
-tr_bars *tr_bars_by_rule(const tr_bar_rule *rule, const tr_layout *input, tr_rows_fn *emit,
+tr_bars *tr_bars_by_rule(const tr_bar_rule *rule, const tr_layout *input, tr_batch_fn *emit,
                          void *context, tr_error *err)
 {
     tr_bars *bars = calloc(1, sizeof *bars);
@@ -47,7 +47,7 @@ tr_bars *tr_bars_by_rule(const tr_bar_rule *rule, const tr_layout *input, tr_row
 }
 
 tr_bars *tr_bars_new(const tr_settings *settings, const tr_layout *input, const tr_symbols *symbols,
-                     const tr_calendar *calendar, tr_rows_fn *emit, void *context, tr_error *err)
+                     const tr_calendar *calendar, tr_batch_fn *emit, void *context, tr_error *err)
 {
     tr_bar_rule rule = {.symbols = symbols, .with_vwap = !tr_settings_get(settings, "no-vwap")};
     if (!tr_schedule_read(&rule.schedule, settings, calendar, err)) return NULL;
@@ -62,8 +62,8 @@ void tr_bars_free(tr_bars *bars)
     if (!bars) return;
     free(bars->members);
     free(bars->present);
-    tr_rows_free(&bars->latest);
-    tr_rows_free(&bars->out);
+    tr_batch_free(&bars->latest);
+    tr_batch_free(&bars->out);
     tr_candles_free(bars->candles);
     tr_order_free(&bars->order);
     tr_fill_free(&bars->fill);
@@ -115,7 +115,7 @@ bool tr_bars_reserve(tr_bars *bars, tr_error *err)
     /* A symbol is written past the last member before it is known to be new. */
     if (!TR_GROW(bars->members, bars->member_capacity, count + 1, err) ||
         !TR_GROW(bars->present, bars->present_capacity, count, err) ||
-        (!bars->input_ticks && !tr_rows_reserve(&bars->latest, count, err)) ||
+        (!bars->input_ticks && !tr_batch_reserve(&bars->latest, count, err)) ||
         (bars->candles && !tr_candles_reserve(bars->candles, count, err)) ||
         !tr_fill_reserve(&bars->fill, count, bars->layout.field_count, err))
         return false;
@@ -130,24 +130,24 @@ static bool deliver(tr_bars *bars, tr_error *err)
     return ok;
 }
 
-static inline void copy_row(tr_value *to, const tr_value *from, size_t field_count)
+static inline void copy_row(tr_value *to, const tr_batch *from, size_t row)
 {
-    for (size_t i = 0; i < field_count; i++)
-        to[i] = from[i];
+    for (size_t i = 0; i < from->field_count; i++)
+        to[i] = tr_batch_field(from, i)[row];
 }
 
 static bool fold_latest(tr_bars *bars, uint32_t symbol, tr_error *err)
 {
-    tr_rows row = tr_rows_slice(&bars->latest, symbol, symbol + 1);
+    tr_batch row = tr_batch_slice(&bars->latest, symbol, symbol + 1);
     row.symbol[0] = symbol;
     return tr_candles_add(bars->candles, &row, err);
 }
 
 static inline bool take_row(tr_bars *bars, uint32_t symbol, tr_value *row, tr_error *err)
 {
-    size_t field_count = bars->latest.field_count;
+
     if (!bars->candles) {
-        copy_row(row, bars->latest.values + symbol * field_count, field_count);
+        copy_row(row, &bars->latest, symbol);
         return true;
     }
     if (!bars->input_ticks && !fold_latest(bars, symbol, err)) return false;
@@ -157,30 +157,31 @@ static inline bool take_row(tr_bars *bars, uint32_t symbol, tr_value *row, tr_er
 
 bool tr_bars_finish(tr_bars *bars, tr_error *err)
 {
-    tr_rows *out = &bars->out;
+    tr_batch *out = &bars->out;
     bars->open = false;
     if (bars->layout.ticks) return deliver(bars, err);
     tr_fill_join(bars);
     size_t count = bars->member_count;
     if (!tr_order_sort(&bars->order, bars->members, count, err) ||
-        !tr_rows_reserve(out, out->count + count, err))
+        !tr_batch_reserve(out, out->count + count, err))
         return false;
-    tr_rows rows = tr_rows_slice(out, out->count, out->count + count);
+    tr_batch rows = tr_batch_slice(out, out->count, out->count + count);
     for (size_t i = 0; i < count; i++) {
         uint32_t symbol = bars->members[i];
-        tr_value *row = rows.values + i * rows.field_count;
+        tr_value row[TR_MAX_FIELDS];
         if (bars->present[symbol] && !take_row(bars, symbol, row, err)) return false;
         if (bars->fill.stale) tr_fill_row(bars, symbol, row);
         bars->present[symbol] = false;
         rows.time_ns[i] = bars->bar.start_ns;
         rows.symbol[i] = symbol;
+        tr_batch_set_row(&rows, i, row);
     }
     out->count += count;
     bars->member_count = 0;
     return out->count < STRIDE_ROWS || deliver(bars, err);
 }
 
-static bool refuse_late(const tr_bars *bars, const tr_rows *rows, size_t row, int64_t after_ns,
+static bool refuse_late(const tr_bars *bars, const tr_batch *rows, size_t row, int64_t after_ns,
                         tr_error *err)
 {
     return tr_fail(err, "rows must come in time order, but %s at %s comes after %s",
@@ -200,15 +201,15 @@ static void add_members(tr_bars *bars, const uint32_t *symbols, size_t count)
     bars->member_count = (size_t)(member - bars->members);
 }
 
-static bool add_ticks(tr_bars *bars, const tr_rows *rows, tr_error *err)
+static bool add_ticks(tr_bars *bars, const tr_batch *rows, tr_error *err)
 {
     add_members(bars, rows->symbol, rows->count);
     return tr_candles_add(bars->candles, rows, err);
 }
 
-static bool add_bars(tr_bars *bars, const tr_rows *rows, tr_error *err)
+static bool add_bars(tr_bars *bars, const tr_batch *rows, tr_error *err)
 {
-    tr_rows *latest = &bars->latest;
+    tr_batch *latest = &bars->latest;
     for (size_t i = 0; i < rows->count; i++) {
         uint32_t symbol = rows->symbol[i];
         int64_t time_ns = rows->time_ns[i];
@@ -224,23 +225,23 @@ static bool add_bars(tr_bars *bars, const tr_rows *rows, tr_error *err)
             bars->first_duplicate_ns = time_ns;
         }
         latest->time_ns[symbol] = time_ns;
-        copy_row(latest->values + symbol * rows->field_count, rows->values + i * rows->field_count,
-                 rows->field_count);
+        for (size_t field = 0; field < rows->field_count; field++)
+            tr_batch_field(latest, field)[symbol] = tr_batch_field(rows, field)[i];
     }
     return true;
 }
 
-static bool add_to_open_bar(tr_bars *bars, const tr_rows *rows, tr_error *err)
+static bool add_to_open_bar(tr_bars *bars, const tr_batch *rows, tr_error *err)
 {
     if (!bars->layout.ticks) return (bars->input_ticks ? add_ticks : add_bars)(bars, rows, err);
     if (bars->out.count + rows->count > TR_MAX_TICKS_OF_ONE_TIME)
         return tr_fail(err, "more than %d ticks have the time %s", TR_MAX_TICKS_OF_ONE_TIME,
                        tr_bars_show(bars, bars->bar.start_ns).text);
-    return tr_rows_append(&bars->out, rows, err);
+    return tr_batch_append(&bars->out, rows, err);
 }
 
 /* How many of the first rows lie in the period, up to a limit. */
-static size_t count_within(const tr_rows *rows, tr_period period, size_t limit)
+static size_t count_within(const tr_batch *rows, tr_period period, size_t limit)
 {
     uint64_t length = (uint64_t)period.end_ns - (uint64_t)period.start_ns;
     size_t count = 0;
@@ -251,7 +252,7 @@ static size_t count_within(const tr_rows *rows, tr_period period, size_t limit)
 }
 
 /* How many of the first rows are whole times that need no change. The last time is never whole. */
-static size_t count_ready(const tr_bars *bars, const tr_rows *rows)
+static size_t count_ready(const tr_bars *bars, const tr_batch *rows)
 {
     if (bars->candles || bars->fill.stale) return 0;
     size_t ready = 0;
@@ -266,7 +267,7 @@ static size_t count_ready(const tr_bars *bars, const tr_rows *rows)
     return ready;
 }
 
-static bool end_bar_before(tr_bars *bars, const tr_rows *rows, tr_error *err)
+static bool end_bar_before(tr_bars *bars, const tr_batch *rows, tr_error *err)
 {
     if (rows->time_ns[0] < bars->bar.end_ns)
         return refuse_late(bars, rows, 0, bars->bar.start_ns, err);
@@ -274,20 +275,20 @@ static bool end_bar_before(tr_bars *bars, const tr_rows *rows, tr_error *err)
 }
 
 /* Emits finished bars as they are. */
-static bool pass_on(tr_bars *bars, const tr_rows *rows, tr_error *err)
+static bool pass_on(tr_bars *bars, const tr_batch *rows, tr_error *err)
 {
     bars->bar = tr_schedule_bar(&bars->schedule, rows->time_ns[rows->count - 1]);
     return deliver(bars, err) && bars->emit(bars->context, rows, err);
 }
 
 /* Opens the first row's bar, unless some rows can pass as they are: those it counts in *taken. */
-static bool start_bar(tr_bars *bars, const tr_rows *rows, size_t *taken, tr_error *err)
+static bool start_bar(tr_bars *bars, const tr_batch *rows, size_t *taken, tr_error *err)
 {
     int64_t time_ns = rows->time_ns[0];
     if (!end_bar_before(bars, rows, err)) return false;
     *taken = count_ready(bars, rows);
     if (*taken) {
-        tr_rows ready = tr_rows_slice(rows, 0, *taken);
+        tr_batch ready = tr_batch_slice(rows, 0, *taken);
         return pass_on(bars, &ready, err);
     }
     tr_period next = tr_schedule_bar(&bars->schedule, time_ns);
@@ -303,7 +304,7 @@ static bool is_open_at(const tr_bars *bars, int64_t time_ns)
 }
 
 /* Takes some of the first rows, or else gets ready to. */
-static bool step(tr_bars *bars, const tr_rows *rows, size_t *taken, tr_error *err)
+static bool step(tr_bars *bars, const tr_batch *rows, size_t *taken, tr_error *err)
 {
     int64_t time_ns = rows->time_ns[0];
     if (!tr_period_holds(bars->hours, time_ns)) {
@@ -320,15 +321,15 @@ static bool step(tr_bars *bars, const tr_rows *rows, size_t *taken, tr_error *er
     if (both.start_ns < bars->hours.start_ns) both.start_ns = bars->hours.start_ns;
     if (both.end_ns > bars->hours.end_ns) both.end_ns = bars->hours.end_ns;
     *taken = count_within(rows, both, STRIDE_ROWS);
-    tr_rows some = tr_rows_slice(rows, 0, *taken);
+    tr_batch some = tr_batch_slice(rows, 0, *taken);
     return add_to_open_bar(bars, &some, err);
 }
 
-bool tr_bars_push(tr_bars *bars, const tr_rows *rows, tr_error *err)
+bool tr_bars_push(tr_bars *bars, const tr_batch *rows, tr_error *err)
 {
     if (!tr_bars_reserve(bars, err)) return false;
     for (size_t done = 0; done < rows->count;) {
-        tr_rows rest = tr_rows_slice(rows, done, rows->count);
+        tr_batch rest = tr_batch_slice(rows, done, rows->count);
         size_t taken = 0;
         if (!step(bars, &rest, &taken, err)) return false;
         done += taken;
@@ -341,7 +342,7 @@ static bool merge_open_bar(tr_bars *bars, const tr_bars *other, tr_error *err)
     bars->outside_hours += other->outside_hours;
     if (!other->open) return true;
     int64_t start_ns = other->bar.start_ns;
-    tr_rows first = {.count = 1, .time_ns = &start_ns, .symbol = other->members};
+    tr_batch first = {.count = 1, .time_ns = &start_ns, .symbol = other->members};
     size_t taken;
     if (!is_open_at(bars, start_ns) && !start_bar(bars, &first, &taken, err)) return false;
     add_members(bars, other->members, other->member_count);
@@ -349,17 +350,17 @@ static bool merge_open_bar(tr_bars *bars, const tr_bars *other, tr_error *err)
                             err);
 }
 
-static bool merge_whole_bars(tr_bars *bars, const tr_rows *whole, tr_error *err)
+static bool merge_whole_bars(tr_bars *bars, const tr_batch *whole, tr_error *err)
 {
     if (whole->count == 0) return true;
     return end_bar_before(bars, whole, err) && pass_on(bars, whole, err);
 }
 
-bool tr_bars_merge(tr_bars *bars, const tr_digest *digest, tr_error *err)
+bool tr_bars_merge(tr_bars *bars, const tr_partial_bars *partial, tr_error *err)
 {
-    return tr_bars_reserve(bars, err) && merge_open_bar(bars, digest->head, err) &&
-           merge_whole_bars(bars, &digest->whole, err) && merge_open_bar(bars, digest->tail, err) &&
-           deliver(bars, err);
+    return tr_bars_reserve(bars, err) && merge_open_bar(bars, partial->head, err) &&
+           merge_whole_bars(bars, &partial->whole, err) &&
+           merge_open_bar(bars, partial->tail, err) && deliver(bars, err);
 }
 
 void tr_bars_forget(tr_bars *bars)

@@ -4,14 +4,14 @@
 #define TR_BARS_H
 
 #include "engine/bars/schedule.h"
+#include "engine/base/batch.h"
 #include "engine/base/calendar.h"
 #include "engine/base/notes.h"
-#include "engine/base/rows.h"
 #include "engine/base/settings.h"
 #include "engine/base/symbols.h"
 
 typedef struct tr_bars tr_bars;
-typedef struct tr_digest tr_digest;
+typedef struct tr_partial_bars tr_partial_bars;
 
 /* How bars are made, which is all that engine/bars/partial_bars.h needs to know of them. */
 typedef struct {
@@ -23,13 +23,13 @@ typedef struct {
 /* Borrows `symbols` and `calendar`. Each call of `emit` has one or more whole times, each in the
  * order of its symbols' bytes; raw ticks keep their order. */
 tr_bars *tr_bars_new(const tr_settings *settings, const tr_layout *input, const tr_symbols *symbols,
-                     const tr_calendar *calendar, tr_rows_fn *emit, void *context, tr_error *err);
+                     const tr_calendar *calendar, tr_batch_fn *emit, void *context, tr_error *err);
 void tr_bars_free(tr_bars *bars);
 
 /* Of the rows that it emits. */
 const tr_layout *tr_bars_layout(const tr_bars *bars);
 
-/* For digests of its input. Where that cannot have any, the schedule has no unit. */
+/* For partial bars of its input. Where that cannot have any, the schedule has no unit. */
 tr_bar_rule tr_bars_rule(const tr_bars *bars);
 
 /* The bar [start, end) that holds a time. Without `bar` that is [time, time + 1). */
@@ -41,10 +41,10 @@ void tr_bars_position(const tr_bars *bars, int64_t *earliest_ns, int64_t *end_ns
 /* A row of a later bar finishes the open one. Rows of the open bar may come in any order, and give
  * the same bits as if stably sorted by time, except that one symbol's finer bars must keep their
  * order, for duplicates to show. A row of a finished bar is an error. */
-bool tr_bars_push(tr_bars *bars, const tr_rows *rows, tr_error *err);
+bool tr_bars_push(tr_bars *bars, const tr_batch *rows, tr_error *err);
 
-/* As pushing the ticks of a digest that was made by its rule. */
-bool tr_bars_merge(tr_bars *bars, const tr_digest *digest, tr_error *err);
+/* As pushing the ticks of partial bars that were made by its rule. */
+bool tr_bars_merge(tr_bars *bars, const tr_partial_bars *partial, tr_error *err);
 
 /* Finishes the open bar if it ends at or before `time_ns`. INT64_MAX ends the input. Filled bars of
  * a time with no row at all appear only once a later row comes, as they would from a file.

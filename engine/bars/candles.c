@@ -133,9 +133,10 @@ static inline void add_extremes(candle *bar, tr_value high, double high_number, 
     bar->low_number = bar->low_number < low_number ? bar->low_number : low_number;
 }
 
-static inline tr_value field_or(const tr_value *row, int field, tr_value fallback)
+static inline tr_value field_or(const tr_batch *rows, size_t row, int field, tr_value fallback)
 {
-    return field < 0 || row[field] == TR_UNDEFINED ? fallback : row[field];
+    tr_value value = field < 0 ? TR_UNDEFINED : tr_batch_field(rows, (size_t)field)[row];
+    return value == TR_UNDEFINED ? fallback : value;
 }
 
 static inline void prefetch(const candle *bar)
@@ -144,21 +145,22 @@ static inline void prefetch(const candle *bar)
     __builtin_prefetch(&bar->volume.used);
 }
 
-static bool add_ticks(tr_candles *candles, tr_rows rows, tr_error *err)
+static bool add_ticks(tr_candles *candles, tr_batch rows, tr_error *err)
 {
     const tr_ohlcv in = candles->in;
     const bool with_vwap = candles->out.vwap >= 0;
     candle *items = candles->items;
-    const tr_value *row = rows.values;
-    for (size_t i = 0; i < rows.count; i++, row += rows.field_count) {
+    const tr_value *prices = tr_batch_field(&rows, (size_t)in.close);
+    const tr_value *sizes = in.volume < 0 ? NULL : tr_batch_field(&rows, (size_t)in.volume);
+    for (size_t i = 0; i < rows.count; i++) {
         if (i + TICKS_AHEAD < rows.count) prefetch(&items[rows.symbol[i + TICKS_AHEAD]]);
         candle *bar = &items[rows.symbol[i]];
-        tr_value price = row[in.close];
+        tr_value price = prices[i];
         double number = tr_value_double(price);
         timed_value tick = {rows.time_ns[i], price};
         add_ends(bar, tick, tick);
         add_extremes(bar, price, number, price, number);
-        tr_value size = field_or(row, in.volume, TR_UNDEFINED);
+        tr_value size = sizes ? sizes[i] : TR_UNDEFINED;
         if (size == TR_UNDEFINED) continue;
         if (!tr_total_add(&bar->volume, TR_VALUE_ONE, size, err) ||
             (with_vwap && !tr_total_add(&bar->turnover, price, size, err)))
@@ -169,24 +171,25 @@ static bool add_ticks(tr_candles *candles, tr_rows rows, tr_error *err)
 
 /* A finer bar trades at its vwap, or else at (high + low + close) / 3. To stay exact the turnover
  * is kept threefold. */
-static bool add_bar(tr_candles *candles, candle *bar, int64_t time_ns, const tr_value *row,
+static bool add_bar(tr_candles *candles, candle *bar, const tr_batch *rows, size_t row,
                     tr_error *err)
 {
     const tr_ohlcv in = candles->in;
-    tr_value close = row[in.close];
-    tr_value open = field_or(row, in.open, close);
+    int64_t time_ns = rows->time_ns[row];
+    tr_value close = tr_batch_field(rows, (size_t)in.close)[row];
+    tr_value open = field_or(rows, row, in.open, close);
     bool rose = tr_value_double(close) > tr_value_double(open);
-    tr_value high = field_or(row, in.high, rose ? close : open);
-    tr_value low = field_or(row, in.low, rose ? open : close);
+    tr_value high = field_or(rows, row, in.high, rose ? close : open);
+    tr_value low = field_or(rows, row, in.low, rose ? open : close);
     add_ends(bar, (timed_value){time_ns, open}, (timed_value){time_ns, close});
     add_extremes(bar, high, tr_value_double(high), low, tr_value_double(low));
 
-    tr_value size = field_or(row, in.volume, TR_UNDEFINED);
+    tr_value size = field_or(rows, row, in.volume, TR_UNDEFINED);
     if (size == TR_UNDEFINED) return true;
     if (!tr_total_add(&bar->volume, TR_VALUE_ONE, size, err)) return false;
     const tr_value typical[] = {high, low, close};
     for (size_t i = 0; candles->out.vwap >= 0 && i < TR_COUNT(typical); i++)
-        if (!tr_total_add(&bar->turnover, field_or(row, in.vwap, typical[i]), size, err))
+        if (!tr_total_add(&bar->turnover, field_or(rows, row, in.vwap, typical[i]), size, err))
             return false;
     return true;
 }
@@ -197,19 +200,16 @@ static inline void add_other(tr_candles *candles, size_t symbol, size_t other, t
     if (next.value != TR_UNDEFINED && next.time_ns >= last->time_ns) *last = next;
 }
 
-bool tr_candles_add(tr_candles *candles, const tr_rows *rows, tr_error *err)
+bool tr_candles_add(tr_candles *candles, const tr_batch *rows, tr_error *err)
 {
     for (size_t other = 0; other < candles->other_count; other++) {
-        const tr_value *values = rows->values + candles->other_source[other];
+        const tr_value *values = tr_batch_field(rows, (size_t)candles->other_source[other]);
         for (size_t i = 0; i < rows->count; i++)
-            add_other(candles, rows->symbol[i], other,
-                      (timed_value){rows->time_ns[i], values[i * rows->field_count]});
+            add_other(candles, rows->symbol[i], other, (timed_value){rows->time_ns[i], values[i]});
     }
     if (candles->plain) return add_ticks(candles, *rows, err);
     for (size_t i = 0; i < rows->count; i++)
-        if (!add_bar(candles, &candles->items[rows->symbol[i]], rows->time_ns[i],
-                     rows->values + i * rows->field_count, err))
-            return false;
+        if (!add_bar(candles, &candles->items[rows->symbol[i]], rows, i, err)) return false;
     return true;
 }
 

@@ -2,7 +2,7 @@
 #ifndef TR_CANDLES_H
 #define TR_CANDLES_H
 
-#include "engine/base/rows.h"
+#include "engine/base/batch.h"
 
 /* Where a layout has the fields with a rule of their own, or -1. */
 typedef struct {
@@ -21,7 +21,7 @@ void tr_candles_free(tr_candles *candles);
 /* Makes room for the symbols below `count`. */
 bool tr_candles_reserve(tr_candles *candles, size_t count, tr_error *err);
 
-bool tr_candles_add(tr_candles *candles, const tr_rows *rows, tr_error *err);
+bool tr_candles_add(tr_candles *candles, const tr_batch *rows, tr_error *err);
 
 /* Adds some symbols' candles from a set of the same layout, as if their rows came now. */
 bool tr_candles_merge(tr_candles *candles, const tr_candles *parts, const uint32_t *symbols,

@@ -1,7 +1,7 @@
-/* A stretch of ticks, boiled down. Many threads make digests, and leave little to the one that puts
- * them in order: whole bars to pass on, and an unfinished one at each end to merge. */
-#ifndef TR_DIGEST_H
-#define TR_DIGEST_H
+/* A stretch of ticks, boiled down. Many threads make partial bars, and leave little to the one that
+ * puts them in order: whole bars to pass on, and an unfinished one at each end to merge. */
+#ifndef TR_PARTIAL_BARS_H
+#define TR_PARTIAL_BARS_H
 
 #include "engine/bars/bars.h"
 
@@ -23,11 +23,11 @@ typedef struct {
 } tr_resumption;
 
 /* Start zeroed. */
-struct tr_digest {
+struct tr_partial_bars {
     size_t tick_count;
     int64_t first_ns, last_ns;
     tr_bars *head; /* has the ticks of the first bar */
-    tr_rows whole;
+    tr_batch whole;
     tr_bars *tail;              /* has made the whole bars, and has the ticks after them */
     tr_resumption *resumptions; /* in order */
     size_t resumption_count;
@@ -38,14 +38,14 @@ struct tr_digest {
     size_t resumption_capacity, last_capacity;
 };
 
-/* Empties it. Give one digest the same rule and layout each time. */
-bool tr_digest_start(tr_digest *digest, const tr_bar_rule *rule, const tr_layout *layout,
-                     tr_error *err);
+/* Empties it. Give it the same rule and layout each time. */
+bool tr_partial_bars_start(tr_partial_bars *partial, const tr_bar_rule *rule,
+                           const tr_layout *layout, tr_error *err);
 
 /* Takes more ticks. It refuses any that are out of order or of too many symbols, and must then be
  * started again. */
-bool tr_digest_add(tr_digest *digest, const tr_rows *ticks, tr_error *err);
+bool tr_partial_bars_add(tr_partial_bars *partial, const tr_batch *ticks, tr_error *err);
 
-void tr_digest_free(tr_digest *digest);
+void tr_partial_bars_free(tr_partial_bars *partial);
 
 #endif

@@ -7,10 +7,11 @@ static void save_symbol(const tr_bars *bars, uint32_t symbol, tr_bytes *out)
     tr_bytes_add_sized(out, name, strlen(name));
 }
 
-static void save_row(const tr_rows *rows, size_t row, tr_bytes *out)
+static void save_row(const tr_batch *rows, size_t row, tr_bytes *out)
 {
     tr_bytes_add_u64(out, (uint64_t)rows->time_ns[row]);
-    tr_bytes_add(out, rows->values + row * rows->field_count, rows->field_count * sizeof(tr_value));
+    for (size_t field = 0; field < rows->field_count; field++)
+        tr_bytes_add_u64(out, tr_batch_field(rows, field)[row]);
 }
 
 /* What a state must have in common with the bars that go on from it. */
@@ -74,19 +75,20 @@ static bool restore_symbol(const restorer *from, uint32_t *symbol)
            tr_bars_reserve(from->bars, from->err);
 }
 
-static bool restore_row(const restorer *from, tr_rows *rows, size_t row, int close)
+static bool restore_row(const restorer *from, tr_batch *rows, size_t row, int close)
 {
-    tr_value *values = rows->values + row * rows->field_count;
+    tr_value values[TR_MAX_FIELDS];
     rows->time_ns[row] = (int64_t)tr_cursor_u64(from->in);
     tr_cursor_values(from->in, values, rows->field_count);
+    tr_batch_set_row(rows, row, values);
     return require(from, tr_period_holds(from->bars->bar, rows->time_ns[row]) &&
                              values[close] != TR_UNDEFINED);
 }
 
 static bool restore_tick(const restorer *from)
 {
-    tr_rows *waiting = &from->bars->out;
-    return tr_rows_reserve(waiting, waiting->count + 1, from->err) &&
+    tr_batch *waiting = &from->bars->out;
+    return tr_batch_reserve(waiting, waiting->count + 1, from->err) &&
            restore_symbol(from, &waiting->symbol[waiting->count]) &&
            restore_row(from, waiting, waiting->count++, from->bars->input_close);
 }

@@ -23,7 +23,7 @@ typedef struct {
 
 struct tr_bars {
     const tr_symbols *symbols;
-    tr_rows_fn *emit;
+    tr_batch_fn *emit;
     void *context;
     tr_schedule schedule;
     tr_layout layout;
@@ -43,11 +43,11 @@ struct tr_bars {
     size_t member_capacity, present_capacity;
 
     /* Row i is symbol i's latest input bar, which a duplicate may yet replace. */
-    tr_rows latest;
+    tr_batch latest;
     tr_candles *candles; /* NULL without `bar` */
     tr_order order;
     tr_fill fill;
-    tr_rows out; /* finished bars, or the waiting raw ticks */
+    tr_batch out; /* finished bars, or the waiting raw ticks */
 
     uint64_t duplicates;
     uint64_t outside_hours;
@@ -56,7 +56,7 @@ struct tr_bars {
 };
 
 /* As tr_bars_new, but it never fills. */
-tr_bars *tr_bars_by_rule(const tr_bar_rule *rule, const tr_layout *input, tr_rows_fn *emit,
+tr_bars *tr_bars_by_rule(const tr_bar_rule *rule, const tr_layout *input, tr_batch_fn *emit,
                          void *context, tr_error *err);
 
 /* Makes bars of ticks that never fill as good as new. */

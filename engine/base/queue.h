@@ -3,7 +3,7 @@
 #ifndef TR_QUEUE_H
 #define TR_QUEUE_H
 
-#include "engine/base/rows.h"
+#include "engine/base/batch.h"
 
 /* Send from one thread at a time. */
 typedef struct tr_queue tr_queue;

@@ -9,7 +9,7 @@
 
 /* Jobs that one kernel can do. */
 typedef struct {
-    tr_batch batch;
+    tr_job_batch batch;
     size_t count;
 } tr_job_list;
 
@@ -101,6 +101,6 @@ bool tr_grouping_run(tr_sections *sections, tr_buffer *columns, const tr_section
                      size_t job_count, tr_error *err);
 void tr_grouping_free(tr_grouping *grouping);
 
-#define TR_BATCH(jobs) ((tr_arg){sizeof(tr_batch), &(jobs)->batch})
+#define TR_BATCH(jobs) ((tr_arg){sizeof(tr_job_batch), &(jobs)->batch})
 
 #endif

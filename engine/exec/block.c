@@ -7,7 +7,7 @@ enum { ALIGNMENT = 128, STRIP_ROWS = 128 };
 typedef struct {
     tr_block *block;
     tr_slots *slots;
-    const tr_rows *rows;
+    const tr_batch *rows;
     size_t used; /* bytes of the staged block */
 } packer;
 
@@ -62,11 +62,10 @@ static __attribute__((noinline)) void admit_values(const packer *p, field_view *
     int32_t *cells = field->cells;
     const uint32_t *cell_of_row = p->block->lanes.cell_of_row;
     const uint32_t *slot_of_row = p->slots->of_row;
-    size_t row_width = p->rows->field_count;
     size_t fit_width = p->slots->field_count;
-    const tr_value *value = field->values + begin * row_width;
+    const tr_value *value = field->values + begin;
     tr_fit *fits = field->fits;
-    for (size_t row = begin; row < end; row++, value += row_width) {
+    for (size_t row = begin; row < end; row++, value++) {
         tr_fit *fit = fits + slot_of_row[row] * fit_width;
         int64_t digits;
         if (tr_fit_admit_as_is(fit, *value, &digits)) {
@@ -99,7 +98,7 @@ static void write_cells(const packer *p, const field_view *field, bool wide, voi
     for (size_t cell = 0; wide && lanes->cells > p->rows->count && cell < lanes->cells; cell++)
         wide_cells[cell] = TR_WIDE_UNDEFINED;
     for (size_t row = 0; row < p->rows->count; row++) {
-        tr_value value = field->values[row * p->rows->field_count];
+        tr_value value = field->values[row];
         uint32_t cell = lanes->cell_of_row[row];
         int64_t word = wide ? TR_WIDE_UNDEFINED : TR_NARROW_UNDEFINED;
         if (value != TR_UNDEFINED && cell < field->digits_end[lanes->lane_of_row[row]]) {
@@ -118,7 +117,8 @@ static void write_cells(const packer *p, const field_view *field, bool wide, voi
 static field_view start_field(packer *p, size_t index, size_t layout_index, tr_field_header *header)
 {
     const tr_lanes *lanes = &p->block->lanes;
-    field_view field = {.values = p->rows->values + layout_index, .fits = p->slots->fits + index};
+    field_view field = {.values = tr_batch_field(p->rows, layout_index),
+                        .fits = p->slots->fits + index};
     field.units = take(p, lanes->count * sizeof *field.units, &header->units_at);
     field.digits_end = take(p, lanes->count * sizeof *field.digits_end, &header->digits_end_at);
     field.history = take(p, lanes->count * sizeof *field.history, &header->history_at);
@@ -194,12 +194,11 @@ static __attribute__((noinline)) void write_strip(const packer *p, step_view to,
 {
     const uint32_t *lane_of_row = p->block->lanes.lane_of_row;
     const uint32_t *slot_of_row = p->slots->of_row;
-    size_t row_width = p->rows->field_count;
     size_t fit_width = p->slots->field_count;
-    const tr_value *value = p->rows->values + begin * row_width + layout_index;
+    const tr_value *value = tr_batch_field(p->rows, layout_index) + begin;
     tr_fit *fits = p->slots->fits + index;
     size_t end = tr_min_size(begin + STRIP_ROWS, p->rows->count);
-    for (size_t row = begin; row < end; row++, value += row_width) {
+    for (size_t row = begin; row < end; row++, value++) {
         uint32_t lane = lane_of_row[row];
         tr_fit *fit = fits + slot_of_row[row] * fit_width;
         if (tr_fit_admit_as_is(fit, *value, &to.cells[lane]))
@@ -260,7 +259,7 @@ static void add_lanes(packer *p, tr_block_header *header)
 }
 
 bool tr_block_load(tr_block *block, tr_stream *stream, const tr_plan *plan, tr_slots *slots,
-                   const tr_rows *rows, size_t column_stride, tr_error *err)
+                   const tr_batch *rows, size_t column_stride, tr_error *err)
 {
     const tr_lanes *lanes = &block->lanes;
     if (!tr_lanes_arrange(&block->lanes, slots, rows->count, err)) return false;

@@ -43,7 +43,7 @@ typedef struct {
 
 /* Advances the fits. The stream must be idle. */
 bool tr_block_load(tr_block *block, tr_stream *stream, const tr_plan *plan, tr_slots *slots,
-                   const tr_rows *rows, size_t column_stride, tr_error *err);
+                   const tr_batch *rows, size_t column_stride, tr_error *err);
 void tr_block_free(tr_block *block, tr_stream *stream);
 
 #endif

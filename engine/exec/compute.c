@@ -124,7 +124,7 @@ bool tr_compute_reserve_state(tr_compute *compute, tr_error *err)
 
 static bool set_times(tr_compute *compute, tr_error *err)
 {
-    const tr_rows *rows = &compute->rows;
+    const tr_batch *rows = &compute->rows;
     size_t count = 0;
     for (size_t row = 0; row <= rows->count; row++) {
         if (row > 0 && row < rows->count && rows->time_ns[row] == rows->time_ns[row - 1]) continue;
@@ -134,7 +134,7 @@ static bool set_times(tr_compute *compute, tr_error *err)
     return tr_sections_set_times(compute->sections, compute->time_offsets, count - 1, err);
 }
 
-bool tr_compute_load(tr_compute *compute, const tr_rows *rows, tr_error *err)
+bool tr_compute_load(tr_compute *compute, const tr_batch *rows, tr_error *err)
 {
     if (rows->count > TR_MAX_BLOCK_ROWS)
         return tr_fail(err, "a block may have at most %zu rows", TR_MAX_BLOCK_ROWS);

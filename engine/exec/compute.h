@@ -34,7 +34,7 @@ size_t tr_compute_block_rows(const tr_compute *compute);
 
 /* One block is these three steps. `rows` are whole times as tr_bars emits them, at least one row,
  * and stay borrowed until the fetch or the next load. Running only queues the work. */
-bool tr_compute_load(tr_compute *compute, const tr_rows *rows, tr_error *err);
+bool tr_compute_load(tr_compute *compute, const tr_batch *rows, tr_error *err);
 bool tr_compute_run(tr_compute *compute, tr_error *err);
 /* The results are borrowed until the next load. */
 bool tr_compute_fetch(tr_compute *compute, tr_results *results, tr_error *err);

@@ -8,7 +8,7 @@
 
 static const char keep_source[] = "#include \"kernels/keep.cl\"\n";
 
-enum { KEEP_GROUP = 64, STRIP_ROWS = 256 };
+enum { KEEP_GROUP = 64 };
 
 /* Gives *values the first `count` doubles of a buffer. */
 static bool read_doubles(tr_compute *compute, const tr_buffer *buffer, size_t count,
@@ -61,18 +61,22 @@ static bool copy_kept(tr_compute *compute, tr_keeping keeping, size_t chunks, tr
                      TR_BUFFER(&own->counts), TR_BUFFER(&own->kept));
 }
 
-static bool gather_rows(tr_rows *kept, const tr_rows *all, const double *numbers, size_t count,
+static bool gather_rows(tr_batch *kept, const tr_batch *all, const double *numbers, size_t count,
                         tr_error *err)
 {
     kept->field_count = all->field_count;
-    if (!tr_rows_reserve(kept, count, err)) return false;
+    if (!tr_batch_reserve(kept, count, err)) return false;
     kept->count = count;
     for (size_t i = 0; i < count; i++) {
         size_t row = (size_t)numbers[i];
         kept->time_ns[i] = all->time_ns[row];
         kept->symbol[i] = all->symbol[row];
-        memcpy(kept->values + i * all->field_count, all->values + row * all->field_count,
-               all->field_count * sizeof *all->values);
+    }
+    for (size_t field = 0; field < all->field_count; field++) {
+        tr_value *to = tr_batch_field(kept, field);
+        const tr_value *from = tr_batch_field(all, field);
+        for (size_t i = 0; i < count; i++)
+            to[i] = from[(size_t)numbers[i]];
     }
     return true;
 }
@@ -105,23 +109,18 @@ static bool fetch_kept(tr_compute *compute, const double **values, tr_error *err
 }
 
 /* Fields are in the rows already, so they never visit the device. */
-static bool convert_fields(tr_compute *compute, const tr_rows *rows, tr_error *err)
+static bool convert_fields(tr_compute *compute, const tr_batch *rows, tr_error *err)
 {
     tr_fetcher *own = &compute->fetcher;
     const tr_compute_options *options = &compute->options;
     if (!TR_GROW(own->fields, own->field_capacity, options->field_count * rows->count + 1, err))
         return false;
-    for (size_t i = 0; i < options->field_count; i++)
-        own->columns[i] = own->fields + i * rows->count;
-    /* In strips, so that the rows come from memory once. */
-    for (size_t begin = 0; begin < rows->count; begin += STRIP_ROWS) {
-        tr_rows strip = tr_rows_slice(rows, begin, tr_min_size(begin + STRIP_ROWS, rows->count));
-        for (size_t i = 0; i < options->field_count; i++) {
-            double *column = own->fields + i * rows->count + begin;
-            const tr_value *values = strip.values + options->fields[i];
-            for (size_t row = 0; row < strip.count; row++)
-                column[row] = tr_value_double(values[row * strip.field_count]);
-        }
+    for (size_t i = 0; i < options->field_count; i++) {
+        double *column = own->fields + i * rows->count;
+        const tr_value *values = tr_batch_field(rows, options->fields[i]);
+        for (size_t row = 0; row < rows->count; row++)
+            column[row] = tr_value_double(values[row]);
+        own->columns[i] = column;
     }
     return true;
 }
@@ -136,7 +135,7 @@ bool tr_compute_fetch(tr_compute *compute, tr_results *results, tr_error *err)
     if (!own->columns) return tr_fail_memory(err);
 
     bool filters = plan->keep != TR_NONE;
-    const tr_rows *rows = filters ? &own->kept_rows : &compute->rows;
+    const tr_batch *rows = filters ? &own->kept_rows : &compute->rows;
     const double *values = NULL;
     bool ok = filters
                   ? fetch_kept(compute, &values, err) && convert_fields(compute, rows, err)
@@ -163,7 +162,7 @@ void tr_fetcher_free(tr_fetcher *fetcher, tr_stream *stream)
     tr_kernel_close(fetcher->copy_kept);
     tr_buffer_free(&fetcher->counts);
     tr_buffer_free(&fetcher->kept);
-    tr_rows_free(&fetcher->kept_rows);
+    tr_batch_free(&fetcher->kept_rows);
     free((void *)fetcher->columns);
     free(fetcher->fields);
 }

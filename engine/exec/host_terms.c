@@ -19,7 +19,7 @@ static void fill_clock(const tr_compute *compute, tr_node_kind kind, double *out
 
 static bool fill_fact(const tr_compute *compute, const tr_node *node, double *out, tr_error *err)
 {
-    const tr_rows *rows = &compute->rows;
+    const tr_batch *rows = &compute->rows;
     if (compute->rehearsing) {
         memset(out, 0, rows->count * sizeof *out);
     } else if (node->kind == TR_NODE_GROUP) {

@@ -5,16 +5,15 @@
 /* Cross-sections of these sizes take different kernels. */
 static const size_t rehearsed_symbols[] = {8, 300, 3000, 12000};
 
-static bool make_rows(tr_rows *rows, size_t count, tr_error *err)
+static bool make_rows(tr_batch *rows, size_t count, tr_error *err)
 {
-    if (!tr_rows_reserve(rows, count, err)) return false;
+    if (!tr_batch_reserve(rows, count, err)) return false;
     rows->count = count;
     for (size_t row = 0; row < count; row++) {
         rows->time_ns[row] = 0;
         rows->symbol[row] = (uint32_t)row;
         for (size_t field = 0; field < rows->field_count; field++)
-            rows->values[row * rows->field_count + field] =
-                tr_value_from_decimal((int64_t)row + 1, 0);
+            tr_batch_field(rows, field)[row] = tr_value_from_decimal((int64_t)row + 1, 0);
     }
     return true;
 }
@@ -22,7 +21,7 @@ static bool make_rows(tr_rows *rows, size_t count, tr_error *err)
 bool tr_compute_prepare(tr_compute *compute, tr_error *err)
 {
     if (compute->options.device->info.kind == TR_DEVICE_SCALAR) return true;
-    tr_rows rows = {.field_count = compute->options.layout->field_count};
+    tr_batch rows = {.field_count = compute->options.layout->field_count};
     tr_results results;
     bool ok = true;
     compute->rehearsing = true;
@@ -32,7 +31,7 @@ bool tr_compute_prepare(tr_compute *compute, tr_error *err)
              tr_compute_run(compute, err) && tr_compute_fetch(compute, &results, err);
     }
     compute->rehearsing = false;
-    tr_rows_free(&rows);
+    tr_batch_free(&rows);
     tr_slots_free(&compute->slots);
     compute->slots = (tr_slots){.field_count = compute->plan.field_count};
     compute->blocks_loaded = 0;

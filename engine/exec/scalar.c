@@ -10,7 +10,7 @@ bool tr_interpreter_load(tr_compute *compute, tr_error *err)
 {
     tr_interpreter *own = &compute->interpreter;
     const tr_plan *plan = &compute->plan;
-    const tr_rows *rows = &compute->rows;
+    const tr_batch *rows = &compute->rows;
     if (!TR_GROW(own->fields, own->field_capacity, 2 * plan->field_count * rows->count, err) ||
         !TR_GROW(own->values, own->value_capacity, plan->temporaries, err) ||
         !TR_GROW(own->temporaries, own->temporary_capacity, plan->temporaries * CHUNK_ROWS, err))
@@ -18,8 +18,9 @@ bool tr_interpreter_load(tr_compute *compute, tr_error *err)
     for (size_t field = 0; field < plan->field_count; field++) {
         double *values = own->fields + 2 * field * rows->count;
         double *units = values + rows->count;
+        const tr_value *given = tr_batch_field(rows, plan->fields[field]);
         for (size_t row = 0; row < rows->count; row++) {
-            tr_value value = rows->values[row * rows->field_count + plan->fields[field]];
+            tr_value value = given[row];
             tr_fit *fit =
                 &compute->slots.fits[compute->slots.of_row[row] * plan->field_count + field];
             int64_t digits;

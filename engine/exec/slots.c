@@ -15,7 +15,7 @@ bool tr_slots_add(tr_slots *slots, uint32_t symbol, tr_error *err)
     return true;
 }
 
-bool tr_slots_find(tr_slots *slots, const tr_rows *rows, tr_error *err)
+bool tr_slots_find(tr_slots *slots, const tr_batch *rows, tr_error *err)
 {
     if (!TR_GROW(slots->of_row, slots->row_capacity, rows->count, err)) return false;
     for (size_t row = 0; row < rows->count; row++) {

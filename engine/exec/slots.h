@@ -2,7 +2,7 @@
 #ifndef TR_SLOTS_H
 #define TR_SLOTS_H
 
-#include "engine/base/rows.h"
+#include "engine/base/batch.h"
 #include "engine/base/symbols.h"
 
 /* Twelve digits can take this many more zeros in 64 bits. */
@@ -75,7 +75,7 @@ static inline bool tr_slots_has(const tr_slots *slots, uint32_t symbol)
 }
 
 /* Fills of_row. */
-bool tr_slots_find(tr_slots *slots, const tr_rows *rows, tr_error *err);
+bool tr_slots_find(tr_slots *slots, const tr_batch *rows, tr_error *err);
 void tr_slots_free(tr_slots *slots);
 
 #endif

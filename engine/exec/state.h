@@ -43,7 +43,7 @@ typedef struct {
     const double **columns;
     double *fields;
     size_t field_capacity;
-    tr_rows kept_rows;
+    tr_batch kept_rows;
 } tr_fetcher;
 
 struct tr_compute {
@@ -62,7 +62,7 @@ struct tr_compute {
     uint64_t blocks_loaded;
     bool restarted; /* the fits are still those of the block that was loaded before a rebind */
 
-    tr_rows rows;
+    tr_batch rows;
     size_t column_stride;
     tr_buffer columns;
     tr_block block;

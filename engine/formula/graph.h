@@ -2,8 +2,8 @@
 #ifndef TR_GRAPH_H
 #define TR_GRAPH_H
 
+#include "engine/base/batch.h"
 #include "engine/base/notes.h"
-#include "engine/base/rows.h"
 #include "engine/base/settings.h"
 #include "engine/base/symbols.h"
 #include "engine/cross_section/cross_section.h"

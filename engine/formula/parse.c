@@ -1,6 +1,6 @@
 /* A recursive descent over tokens. Each rule of the grammar stands above its function. */
+#include "engine/base/batch.h"
 #include "engine/base/memory.h"
-#include "engine/base/rows.h"
 #include "engine/formula/syntax.h"
 #include "engine/formula/token.h"
 

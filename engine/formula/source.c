@@ -1,7 +1,7 @@
 #include "engine/formula/source.h"
 
+#include "engine/base/batch.h"
 #include "engine/base/memory.h"
-#include "engine/base/rows.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -160,10 +160,11 @@ static bool add_segment(tr_profiler *profiler, uint32_t symbol, tr_error *err)
     return true;
 }
 
-static bool add_row(tr_profiler *profiler, uint32_t symbol, const tr_value *values, tr_error *err)
+static bool add_row(tr_profiler *profiler, const tr_batch *rows, size_t row, tr_error *err)
 {
     const tr_profile_style *style = &profiler->style;
-    double price = tr_value_double(values[0]);
+    uint32_t symbol = rows->symbol[row];
+    double price = tr_value_double(tr_batch_field(rows, 0)[row]);
     bool is_inside = price >= style->low && price < style->high;
     profiler->outside += !is_inside;
     if (!is_inside && !style->dense_count) return true;
@@ -173,10 +174,10 @@ static bool add_row(tr_profiler *profiler, uint32_t symbol, const tr_value *valu
     return !is_inside ||
            tr_histograms_add(profiler->histograms,
                              profiler->latest[symbol] - profiler->delivered - 1, price,
-                             style->has_volume ? values[1] : TR_UNDEFINED, err);
+                             style->has_volume ? tr_batch_field(rows, 1)[row] : TR_UNDEFINED, err);
 }
 
-static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
+static bool take_rows(void *context, const tr_batch *rows, tr_error *err)
 {
     tr_profiler *profiler = context;
     if (!TR_GROW(profiler->latest, profiler->latest_capacity,
@@ -187,8 +188,7 @@ static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
             profiler->period = tr_schedule_bar(&profiler->schedule, rows->time_ns[row]);
             profiler->first_open = profiler->segment_count;
         }
-        if (!add_row(profiler, rows->symbol[row], rows->values + row * rows->field_count, err))
-            return false;
+        if (!add_row(profiler, rows, row, err)) return false;
         bool is_due = profiler->first_open >= profiler->block_rows ||
                       tr_histograms_are_due(profiler->histograms, profiler->block_rows);
         if (is_due && !deliver(profiler, err)) return false;
@@ -216,7 +216,7 @@ bool tr_profiler_start(tr_profiler *profiler, tr_device *device, tr_error *err)
     return profiler->rows != NULL;
 }
 
-bool tr_profiler_push(tr_profiler *profiler, const tr_rows *rows, tr_error *err)
+bool tr_profiler_push(tr_profiler *profiler, const tr_batch *rows, tr_error *err)
 {
     return tr_bars_push(profiler->rows, rows, err);
 }

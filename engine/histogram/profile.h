@@ -2,9 +2,9 @@
 #ifndef TR_PROFILE_H
 #define TR_PROFILE_H
 
+#include "engine/base/batch.h"
 #include "engine/base/calendar.h"
 #include "engine/base/notes.h"
-#include "engine/base/rows.h"
 #include "engine/base/settings.h"
 #include "engine/base/symbols.h"
 
@@ -61,7 +61,7 @@ bool tr_profiler_has_dates(const tr_profiler *profiler);
 bool tr_profiler_start(tr_profiler *profiler, tr_device *device, tr_error *err);
 
 /* Rows must be in time order. */
-bool tr_profiler_push(tr_profiler *profiler, const tr_rows *rows, tr_error *err);
+bool tr_profiler_push(tr_profiler *profiler, const tr_batch *rows, tr_error *err);
 
 /* Delivers the remaining profiles, and adds a note for each cause of leaving rows out. */
 bool tr_profiler_finish(tr_profiler *profiler, tr_notes *notes, tr_error *err);

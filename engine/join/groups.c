@@ -238,7 +238,7 @@ static void look_up(const grouping *set, const char *name, int64_t time_ns, find
     if (set->entries[later - 1].group != NO_GROUP) found->group = set->entries[later - 1].group;
 }
 
-bool tr_groups_fill(tr_groups *groups, size_t index, const tr_rows *rows, double *out,
+bool tr_groups_fill(tr_groups *groups, size_t index, const tr_batch *rows, double *out,
                     tr_error *err)
 {
     grouping *set = &groups->items[index];

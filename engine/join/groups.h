@@ -2,9 +2,9 @@
 #ifndef TR_GROUPS_H
 #define TR_GROUPS_H
 
+#include "engine/base/batch.h"
 #include "engine/base/calendar.h"
 #include "engine/base/notes.h"
-#include "engine/base/rows.h"
 #include "engine/base/settings.h"
 #include "engine/base/symbols.h"
 
@@ -17,7 +17,7 @@ void tr_groups_free(tr_groups *groups);
 
 /* Writes each row's group under the `index`-th setting: a whole number below 2^24, or NaN for a
  * symbol that has none at that time. */
-bool tr_groups_fill(tr_groups *groups, size_t index, const tr_rows *rows, double *out,
+bool tr_groups_fill(tr_groups *groups, size_t index, const tr_batch *rows, double *out,
                     tr_error *err);
 
 /* Adds the symbols that were seen with no group. */

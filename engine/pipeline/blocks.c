@@ -2,12 +2,12 @@
 
 #include "engine/base/memory.h"
 
-static bool begin(tr_blocks *blocks, const tr_rows *rows, tr_error *err)
+static bool begin(tr_blocks *blocks, const tr_batch *rows, tr_error *err)
 {
     return tr_compute_load(blocks->compute, rows, err) && tr_compute_run(blocks->compute, err);
 }
 
-static bool compute(tr_blocks *blocks, const tr_rows *rows, tr_error *err)
+static bool compute(tr_blocks *blocks, const tr_batch *rows, tr_error *err)
 {
     return begin(blocks, rows, err) && tr_compute_fetch(blocks->compute, &blocks->fetched, err);
 }
@@ -38,7 +38,7 @@ static bool send(tr_blocks *blocks, tr_error *err)
 {
     if (blocks->filling.count == 0) return true;
     if (!deliver(blocks, err)) return false;
-    tr_rows block = blocks->filling;
+    tr_batch block = blocks->filling;
     blocks->filling = blocks->running;
     blocks->running = block;
     if (blocks->has_thread && !blocks->thread && block.count >= blocks->block_rows &&
@@ -48,19 +48,19 @@ static bool send(tr_blocks *blocks, tr_error *err)
     return begin(blocks, &block, err) && (!blocks->is_at_once || deliver(blocks, err));
 }
 
-static bool run_in_place(tr_blocks *blocks, const tr_rows *rows, tr_error *err)
+static bool run_in_place(tr_blocks *blocks, const tr_batch *rows, tr_error *err)
 {
     return tr_blocks_flush(blocks, err) && compute(blocks, rows, err) && give_fetched(blocks, err);
 }
 
-static bool add_to_block(tr_blocks *blocks, const tr_rows *rows, tr_error *err)
+static bool add_to_block(tr_blocks *blocks, const tr_batch *rows, tr_error *err)
 {
-    return tr_rows_append(&blocks->filling, rows, err) &&
+    return tr_batch_append(&blocks->filling, rows, err) &&
            (blocks->filling.count < blocks->block_rows || send(blocks, err));
 }
 
 /* A block ends with the time that fills it. */
-bool tr_blocks_add(tr_blocks *blocks, const tr_rows *rows, bool now, tr_error *err)
+bool tr_blocks_add(tr_blocks *blocks, const tr_batch *rows, bool now, tr_error *err)
 {
     if (now && blocks->filling.count == 0 && blocks->running.count == 0)
         return run_in_place(blocks, rows, err);
@@ -72,7 +72,7 @@ bool tr_blocks_add(tr_blocks *blocks, const tr_rows *rows, bool now, tr_error *e
         size_t end = tr_min_size(rows->count, first + room);
         while (end < rows->count && rows->time_ns[end] == rows->time_ns[end - 1])
             end++;
-        tr_rows part = tr_rows_slice(rows, first, end);
+        tr_batch part = tr_batch_slice(rows, first, end);
         if (!(in_place ? run_in_place : add_to_block)(blocks, &part, err)) return false;
         first = end;
     }
@@ -88,7 +88,7 @@ void tr_blocks_free(tr_blocks *blocks)
 {
     tr_queue_free(blocks->thread);
     tr_compute_free(blocks->compute);
-    tr_rows_free(&blocks->filling);
-    tr_rows_free(&blocks->running);
+    tr_batch_free(&blocks->filling);
+    tr_batch_free(&blocks->running);
     *blocks = (tr_blocks){0};
 }

@@ -14,14 +14,14 @@ typedef struct {
     tr_results_fn *on_results; /* runs on the caller's thread */
     void *context;
 
-    tr_rows filling;
-    tr_rows running; /* no rows when there is none */
+    tr_batch filling;
+    tr_batch running; /* no rows when there is none */
     tr_queue *thread;
     tr_results fetched;
 } tr_blocks;
 
 /* Takes whole times. With `now`, results may come without waiting for a full block. */
-bool tr_blocks_add(tr_blocks *blocks, const tr_rows *rows, bool now, tr_error *err);
+bool tr_blocks_add(tr_blocks *blocks, const tr_batch *rows, bool now, tr_error *err);
 
 /* Delivers all results. Until more rows are added, the caller may then use the engine. */
 bool tr_blocks_flush(tr_blocks *blocks, tr_error *err);

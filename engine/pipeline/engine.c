@@ -25,7 +25,7 @@ struct tr_engine {
     frontier frontier;
     bool busy; /* a call is under way, or one failed halfway */
     uint64_t priceless_rows;
-    tr_rows rows;
+    tr_batch rows;
     tr_bytes saved, warnings;
 };
 
@@ -107,7 +107,7 @@ static bool start(tr_engine *engine, tr_error *err)
     engine->frontier = (frontier){INT64_MIN, INT64_MIN};
     engine->device = tr_pipeline_open_device(
         engine->pipeline, tr_settings_get(&engine->settings, "device"), row_count, err);
-    return engine->device && tr_rows_reserve(&engine->rows, CONVERTED_ROWS, err) &&
+    return engine->device && tr_batch_reserve(&engine->rows, CONVERTED_ROWS, err) &&
            tr_pipeline_start(engine->pipeline, engine->device, err) &&
            (rows || tr_pipeline_prepare(engine->pipeline, err));
 }
@@ -136,7 +136,7 @@ void tr_engine_free(tr_engine *engine)
     tr_device_close(engine->device);
     tr_symbols_free(engine->symbols);
     tr_settings_free(&engine->settings);
-    tr_rows_free(&engine->rows);
+    tr_batch_free(&engine->rows);
     tr_bytes_free(&engine->saved);
     tr_bytes_free(&engine->warnings);
     free(engine);
@@ -237,19 +237,18 @@ bool tr_engine_push(tr_engine *engine, size_t count, const int64_t *time_ns,
     for (size_t field = 0; field < field_count; field++)
         sources[field] = columns[tr_layout_find(&engine->offered, used->names[field])];
 
-    tr_rows *rows = &engine->rows;
-    for (size_t next = 0; next < count;) {
-        for (rows->count = 0; next < count && rows->count < CONVERTED_ROWS; next++) {
-            if (!isfinite(prices[next])) {
-                engine->priceless_rows++;
-                continue;
-            }
-            tr_value *values = rows->values + rows->count * field_count;
-            for (size_t field = 0; field < field_count; field++)
-                values[field] = tr_value_from_double(sources[field][next]);
-            rows->time_ns[rows->count] = time_ns[next];
-            rows->symbol[rows->count++] = symbols[next];
+    tr_batch *rows = &engine->rows;
+    for (size_t next = 0; next < count; next += CONVERTED_ROWS) {
+        size_t taken = rows->count = tr_min_size(count - next, CONVERTED_ROWS);
+        memcpy(rows->time_ns, time_ns + next, taken * sizeof *time_ns);
+        memcpy(rows->symbol, symbols + next, taken * sizeof *symbols);
+        for (size_t field = 0; field < field_count; field++) {
+            tr_value *values = tr_batch_field(rows, field);
+            for (size_t row = 0; row < taken; row++)
+                values[row] = tr_value_from_double(sources[field][next + row]);
         }
+        tr_batch_drop_undefined(rows, (size_t)tr_layout_find(used, "close"));
+        engine->priceless_rows += taken - rows->count;
         if (rows->count && !tr_pipeline_push(engine->pipeline, rows, err)) return false;
     }
     return end(engine, true);

@@ -31,7 +31,7 @@ struct tr_pipeline {
     int64_t last_time_ns;
 };
 
-static bool take_bars(void *context, const tr_rows *rows, tr_error *err)
+static bool take_bars(void *context, const tr_batch *rows, tr_error *err)
 {
     tr_pipeline *pipeline = context;
     return tr_blocks_add(&pipeline->blocks, rows, pipeline->closing, err);
@@ -184,7 +184,7 @@ bool tr_pipeline_prepare(tr_pipeline *pipeline, tr_error *err)
     return tr_compute_prepare(pipeline->blocks.compute, err);
 }
 
-bool tr_pipeline_push(tr_pipeline *pipeline, const tr_rows *rows, tr_error *err)
+bool tr_pipeline_push(tr_pipeline *pipeline, const tr_batch *rows, tr_error *err)
 {
     int64_t last = pipeline->last_time_ns;
     for (size_t row = 0; row < rows->count; row++)
@@ -193,10 +193,10 @@ bool tr_pipeline_push(tr_pipeline *pipeline, const tr_rows *rows, tr_error *err)
     return tr_bars_push(pipeline->bars, rows, err);
 }
 
-bool tr_pipeline_merge(tr_pipeline *pipeline, const tr_digest *digest, tr_error *err)
+bool tr_pipeline_merge(tr_pipeline *pipeline, const tr_partial_bars *partial, tr_error *err)
 {
-    if (digest->last_ns > pipeline->last_time_ns) pipeline->last_time_ns = digest->last_ns;
-    return tr_bars_merge(pipeline->bars, digest, err);
+    if (partial->last_ns > pipeline->last_time_ns) pipeline->last_time_ns = partial->last_ns;
+    return tr_bars_merge(pipeline->bars, partial, err);
 }
 
 bool tr_pipeline_flush(tr_pipeline *pipeline, tr_error *err)

@@ -58,10 +58,10 @@ void tr_pipeline_stop(tr_pipeline *pipeline);
 bool tr_pipeline_prepare(tr_pipeline *pipeline, tr_error *err);
 
 /* Rows are as tr_bars_push takes them. Results follow whenever a block is full. */
-bool tr_pipeline_push(tr_pipeline *pipeline, const tr_rows *rows, tr_error *err);
+bool tr_pipeline_push(tr_pipeline *pipeline, const tr_batch *rows, tr_error *err);
 
-/* The same for a digest, as tr_bars_merge takes it. */
-bool tr_pipeline_merge(tr_pipeline *pipeline, const tr_digest *digest, tr_error *err);
+/* The same for partial bars, as tr_bars_merge takes them. */
+bool tr_pipeline_merge(tr_pipeline *pipeline, const tr_partial_bars *partial, tr_error *err);
 
 /* Delivers the results of every finished bar, and leaves the open bar open. */
 bool tr_pipeline_flush(tr_pipeline *pipeline, tr_error *err);

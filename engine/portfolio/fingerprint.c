@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <xxhash.h>
 
 enum { ROWS_AT_ONCE = 2048 };
@@ -37,14 +38,19 @@ static void mix_settings(uint64_t *hash, const tr_settings *settings)
 static bool mix_rows(uint64_t *hash, const tr_market *market, const tr_settings *settings,
                      size_t begin, tr_error *err)
 {
-    tr_rows rows =
-        tr_rows_slice(&market->rows, begin, tr_min_size(begin + ROWS_AT_ONCE, market->rows.count));
+    tr_batch rows =
+        tr_batch_slice(&market->rows, begin, tr_min_size(begin + ROWS_AT_ONCE, market->rows.count));
     double column[ROWS_AT_ONCE];
     for (size_t i = 0; i < rows.count; i++)
         column[i] = tr_market_lane(market, begin + i);
     mix(hash, column, rows.count * sizeof *column);
     mix(hash, rows.time_ns, rows.count * sizeof *rows.time_ns);
-    mix(hash, rows.values, rows.count * rows.field_count * sizeof *rows.values);
+    size_t bytes = rows.count * rows.field_count * sizeof(tr_value);
+    void *values = malloc(bytes);
+    if (!values) return tr_fail_memory(err);
+    tr_batch_write_rows(&rows, values);
+    mix(hash, values, bytes);
+    free(values);
     size_t position = 0;
     for (size_t grouping = 0; tr_settings_next(settings, "groups", &position); grouping++) {
         if (!tr_groups_fill(market->groups, grouping, &rows, column, err)) return false;

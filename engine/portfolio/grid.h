@@ -3,7 +3,7 @@
 #ifndef TR_GRID_H
 #define TR_GRID_H
 
-#include "engine/base/rows.h"
+#include "engine/base/batch.h"
 #include "engine/base/settings.h"
 
 #define TR_GRID_MAX_PARAMETERS 16

@@ -20,7 +20,7 @@ void tr_market_free(tr_market *market)
     free(market->offsets);
     free(market->lane_symbols);
     free(market->symbol_lanes);
-    tr_rows_free(&market->rows);
+    tr_batch_free(&market->rows);
     tr_groups_free(market->groups);
     tr_calendar_free(market->calendar);
     tr_symbols_free(market->symbols);
@@ -28,7 +28,7 @@ void tr_market_free(tr_market *market)
 
 static bool index_times(tr_market *market, tr_error *err)
 {
-    const tr_rows *rows = &market->rows;
+    const tr_batch *rows = &market->rows;
     size_t capacity = 0;
     for (size_t row = 0; row < rows->count; row++) {
         if (row > 0 && rows->time_ns[row] == rows->time_ns[row - 1]) continue;

@@ -14,7 +14,7 @@ typedef struct {
     tr_calendar *calendar;
     tr_groups *groups;
     tr_layout layout;
-    tr_rows rows; /* as tr_bars emits them */
+    tr_batch rows; /* as tr_bars emits them */
 
     /* Set by tr_market_index. Lanes number the symbols that have bars, in the order of their bytes.
      */
@@ -44,8 +44,7 @@ static inline uint32_t tr_market_lane(const tr_market *market, size_t row)
 
 static inline double tr_market_close(const tr_market *market, size_t row)
 {
-    return tr_value_double(
-        market->rows.values[row * market->rows.field_count + market->close_field]);
+    return tr_value_double(tr_batch_field(&market->rows, market->close_field)[row]);
 }
 
 /* The first time at or after `time_ns`, or time_count. */

@@ -110,7 +110,7 @@ static bool run_recipe(tr_panels *panels, size_t index, tr_error *err)
     const tr_recipe *recipe = &panels->tiling->recipes[index];
     const tr_market *market = panels->market;
     size_t time_count = panels->timetable->first_time + panels->timetable->bar_count;
-    tr_rows rows = tr_rows_slice(&market->rows, 0, market->offsets[time_count]);
+    tr_batch rows = tr_batch_slice(&market->rows, 0, market->offsets[time_count]);
     *engine = tr_market_compute(market, panels->stream->device, &panels->tiling->strategy->graph,
                                 recipe->nodes, recipe->node_count, err);
     return *engine && tr_compute_load(*engine, &rows, err) && tr_compute_run(*engine, err);

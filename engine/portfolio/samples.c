@@ -59,7 +59,7 @@ static bool compute_scores(const tr_study *study, double *scores, tr_error *err)
         size_t begin = market->offsets[time++];
         while (time < market->time_count && market->offsets[time + 1] - begin <= block_rows)
             time++;
-        tr_rows rows = tr_rows_slice(&market->rows, begin, market->offsets[time]);
+        tr_batch rows = tr_batch_slice(&market->rows, begin, market->offsets[time]);
         tr_results results;
         ok = tr_study_progress(study, begin, (double)begin / (double)market->rows.count, err) &&
              tr_compute_load(compute, &rows, err) && tr_compute_run(compute, err) &&

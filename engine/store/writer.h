@@ -6,8 +6,8 @@
 #ifndef TR_WRITER_H
 #define TR_WRITER_H
 
+#include "engine/base/batch.h"
 #include "engine/base/calendar.h"
-#include "engine/base/rows.h"
 #include "engine/base/symbols.h"
 #include "engine/store/store.h"
 

@@ -32,7 +32,7 @@ typedef struct {
     int *columns; /* for each series, that of each field and quote slot */
     uint32_t *series_symbols;
     tr_cell *cells; /* only those of the time are set */
-    tr_rows rows;
+    tr_batch rows;
 
     const tr_arrow_array *batch;
     int64_t row;
@@ -121,10 +121,10 @@ static bool reject_row(const pass *self, const tr_error *why, tr_error *err)
 
 static void add_series(pass *self, size_t series, int64_t time_ns)
 {
-    tr_rows *rows = &self->rows;
+    tr_batch *rows = &self->rows;
     const int *columns = self->columns + series * (rows->field_count + QUOTE_SLOTS);
     const int *quote = columns + rows->field_count;
-    tr_value *values = rows->values + rows->count * rows->field_count;
+    tr_value values[TR_MAX_FIELDS];
     for (size_t field = 0; field < rows->field_count; field++)
         values[field] = number_at(self, columns[field]);
     /* Beside a quote above 0, a price of 0 stands for no trade. */
@@ -132,6 +132,7 @@ static void add_series(pass *self, size_t series, int64_t time_ns)
     if (*close == TR_UNDEFINED ||
         (*close == TR_DECIMAL_TAG && tr_value_double(number_at(self, quote[BID_SLOT])) > 0))
         *close = tr_value_mid(number_at(self, quote[BID_SLOT]), number_at(self, quote[ASK_SLOT]));
+    tr_batch_set_row(rows, rows->count, values);
     rows->time_ns[rows->count] = time_ns;
     rows->symbol[rows->count] = self->series_symbols[series];
     if (*close != TR_UNDEFINED)
@@ -219,12 +220,12 @@ static bool read_source(void *context, const tr_input_reader *reader, tr_error *
                  .close = tr_layout_find(reader->layout, "close"),
                  .rows.field_count = reader->layout->field_count};
     bool ok = place_columns(&self, err) &&
-              tr_rows_reserve(&self.rows, BATCH_ROWS + self.series_count, err) &&
+              tr_batch_reserve(&self.rows, BATCH_ROWS + self.series_count, err) &&
               read_batches(&self, err);
     free(self.columns);
     free(self.series_symbols);
     free(self.cells);
-    tr_rows_free(&self.rows);
+    tr_batch_free(&self.rows);
     return ok;
 }
 

@@ -12,7 +12,7 @@ typedef struct {
     tr_calendar *calendar; /* that of the import, if times are dates */
     const tr_layout *wanted;
     sqlite3_stmt *select;
-    tr_rows blocks[2]; /* one is unpacked while the other is given */
+    tr_batch blocks[2]; /* one is unpacked while the other is given */
     int64_t last_ns;
 } history;
 
@@ -99,7 +99,7 @@ static void *open_history(const tr_source_options *options, tr_source_facts *fac
 }
 
 /* A date means the same trading day in the reader's zone, as it would in a text file. */
-static void move_dates(const history *h, tr_rows *rows)
+static void move_dates(const history *h, tr_batch *rows)
 {
     int64_t *times = rows->time_ns;
     for (size_t row = 0; row < rows->count;) {
@@ -117,7 +117,7 @@ static bool unpack_next(void *source, int kind, void *payload, size_t bytes, tr_
     (void)bytes;
     if (kind == TR_QUEUE_IDLE) return true;
     history *h = source;
-    tr_rows *rows = &h->blocks[*(size_t *)payload];
+    tr_batch *rows = &h->blocks[*(size_t *)payload];
     rows->count = 0;
     int status = sqlite3_step(h->select);
     if (status != SQLITE_ROW) return status == SQLITE_DONE || tr_sql_fail(h->db, err);
@@ -133,7 +133,7 @@ static bool unpack_next(void *source, int kind, void *payload, size_t bytes, tr_
 static bool give_blocks(history *h, tr_queue *queue, const tr_input_reader *reader, tr_error *err)
 {
     for (size_t next = 0;; next = !next) {
-        const tr_rows *ready = &h->blocks[!next];
+        const tr_batch *ready = &h->blocks[!next];
         if (!tr_queue_send(queue, TR_QUEUE_FIRST_OWN_KIND, &next, sizeof next, err) ||
             (ready->count && !reader->on_rows(reader->context, ready, err)) ||
             !tr_queue_wait(queue, err))
@@ -154,8 +154,8 @@ static bool read_history(void *source, const tr_input_reader *reader, tr_error *
     bool ok = queue && give_blocks(h, queue, reader, err);
     tr_queue_free(queue);
     sqlite3_finalize(h->select);
-    tr_rows_free(&h->blocks[0]);
-    tr_rows_free(&h->blocks[1]);
+    tr_batch_free(&h->blocks[0]);
+    tr_batch_free(&h->blocks[1]);
     return ok && (sqlite3_get_autocommit(h->db) || tr_sql_run(h->db, err, "COMMIT"));
 }
 

@@ -12,7 +12,7 @@ typedef enum {
     CAUTIOUS,  /* rows wait, and have been in order */
     STREAMING, /* rows are given as they come */
     SORTING,   /* all rows wait */
-    MISLED,    /* rows were given or digested, and then disorder showed */
+    MISLED,    /* rows were given or made into bars, and then disorder showed */
 } stage;
 
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
     const tr_input_reader *reader;
     tr_row_sort *sort;
     stage stage;
-    bool digests;
+    bool makes_bars;
     int64_t last_ns;
 } pass;
 
@@ -128,7 +128,7 @@ double tr_input_progress(const tr_input *input)
                        : (double)input->rows_read / (double)tr_input_estimated_rows(input));
 }
 
-static bool give(void *context, const tr_rows *rows, tr_error *err)
+static bool give(void *context, const tr_batch *rows, tr_error *err)
 {
     pass *self = context;
     tr_input *input = self->input;
@@ -142,17 +142,17 @@ static bool give(void *context, const tr_rows *rows, tr_error *err)
 static bool meet_disorder(pass *self, tr_error *err)
 {
     self->input->was_sorted = true;
-    self->stage = self->stage == STREAMING || self->digests ? MISLED : SORTING;
+    self->stage = self->stage == STREAMING || self->makes_bars ? MISLED : SORTING;
     return self->stage != MISLED || tr_fail(err, "the rows are out of time order");
 }
 
-static bool take(void *context, const tr_rows *rows, tr_error *err)
+static bool take(void *context, const tr_batch *rows, tr_error *err)
 {
     pass *self = context;
     tr_input *input = self->input;
     if (rows->count == 0) return true;
     input->rows_read += rows->count;
-    if (!input->was_sorted && !tr_rows_in_order(rows, self->last_ns) && !meet_disorder(self, err))
+    if (!input->was_sorted && !tr_batch_in_order(rows, self->last_ns) && !meet_disorder(self, err))
         return false;
     self->last_ns = rows->time_ns[rows->count - 1];
     if (self->stage == STREAMING) return give(self, rows, err);
@@ -162,18 +162,18 @@ static bool take(void *context, const tr_rows *rows, tr_error *err)
     return tr_row_sort_drain(self->sort, give, self, err);
 }
 
-static bool take_digest(void *context, const tr_digest *digest, tr_error *err)
+static bool take_partial_bars(void *context, const tr_partial_bars *partial, tr_error *err)
 {
     pass *self = context;
     tr_input *input = self->input;
-    if (digest->first_ns < self->last_ns) return meet_disorder(self, err);
+    if (partial->first_ns < self->last_ns) return meet_disorder(self, err);
     if (self->stage == CAUTIOUS && !tr_row_sort_drain(self->sort, give, self, err)) return false;
     self->stage = STREAMING;
-    self->last_ns = digest->last_ns;
-    input->rows_read += digest->tick_count;
-    input->rows_given += digest->tick_count;
-    return tr_jumps_merge(&input->jumps, &input->reading, digest, err) &&
-           self->reader->on_digest(self->reader->context, digest, err);
+    self->last_ns = partial->last_ns;
+    input->rows_read += partial->tick_count;
+    input->rows_given += partial->tick_count;
+    return tr_jumps_merge(&input->jumps, &input->reading, partial, err) &&
+           self->reader->on_partial_bars(self->reader->context, partial, err);
 }
 
 static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)
@@ -199,10 +199,11 @@ static bool read_parts(pass *self, tr_table *tables, tr_error *err)
         tables[count++] = (tr_table){part->file, &part->format};
         if (i + 1 < input->part_count && !part[1].kind) continue;
         /* Adjusting and sorting need every row. */
-        self->digests = self->reader->on_digest && !input->splits && self->stage != SORTING &&
-                        self->reader->bar_rule.schedule.unit != TR_BAR_NONE &&
-                        tr_repays_digests(tables, count, &input->reading);
-        inner.on_digest = self->digests ? take_digest : NULL;
+        self->makes_bars = self->reader->on_partial_bars && !input->splits &&
+                           self->stage != SORTING &&
+                           self->reader->bar_rule.schedule.unit != TR_BAR_NONE &&
+                           tr_repays_partial_bars(tables, count, &input->reading);
+        inner.on_partial_bars = self->makes_bars ? take_partial_bars : NULL;
         if (!tr_tables_read(tables, count, &input->reading, &inner, &input->counts, err))
             return false;
         count = 0;

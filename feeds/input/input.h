@@ -3,9 +3,9 @@
 #define TR_INPUT_H
 
 #include "engine/bars/partial_bars.h"
+#include "engine/base/batch.h"
 #include "engine/base/calendar.h"
 #include "engine/base/notes.h"
-#include "engine/base/rows.h"
 #include "engine/base/settings.h"
 #include "engine/base/symbols.h"
 
@@ -34,15 +34,15 @@ uint64_t tr_input_estimated_rows(const tr_input *input);
 typedef struct {
     const tr_layout *layout; /* the fields wanted, by name; one that the input lacks is undefined */
     tr_device *device;       /* sorts rows that are out of order */
-    tr_rows_fn *on_rows;
+    tr_batch_fn *on_rows;
     /* Disorder showed after rows were given: forget them and any bad rows, for all come again.
      * With NULL, no row is given until the order is certain. */
     bool (*on_restart)(void *context, tr_error *err);
     /* Gets each row that `skip-bad` skips. May be NULL. */
     bool (*on_bad_row)(void *context, const tr_bad_row *row, tr_error *err);
     void *context;
-    /* If this is set, a long file of ticks may come partly as digests by that rule. */
-    bool (*on_digest)(void *context, const tr_digest *digest, tr_error *err);
+    /* If this is set, a long file of ticks may come partly as partial bars by that rule. */
+    bool (*on_partial_bars)(void *context, const tr_partial_bars *partial, tr_error *err);
     tr_bar_rule bar_rule;
 } tr_input_reader;
 

@@ -35,7 +35,7 @@ struct tr_splits {
     uint32_t *span_of; /* by the input's symbol */
     size_t known;
     size_t known_capacity;
-    tr_rows adjusted;
+    tr_batch adjusted;
 };
 
 /* Whole numbers of shares, where there are any, keep a ratio such as 1:3 exact. */
@@ -51,7 +51,7 @@ static void find_shares(double ratio, split *out)
     }
 }
 
-static bool add_splits(void *context, const tr_rows *rows, tr_error *err)
+static bool add_splits(void *context, const tr_batch *rows, tr_error *err)
 {
     tr_splits *splits = context;
     if (!TR_GROW(splits->items, splits->capacity, splits->count + rows->count, err)) return false;
@@ -59,7 +59,7 @@ static bool add_splits(void *context, const tr_rows *rows, tr_error *err)
         split *added = &splits->items[splits->count];
         *added =
             (split){.symbol = rows->symbol[i], .place = splits->count, .time_ns = rows->time_ns[i]};
-        find_shares(tr_value_double(rows->values[i]), added);
+        find_shares(tr_value_double(tr_batch_field(rows, 0)[i]), added);
     }
     return true;
 }
@@ -140,7 +140,7 @@ void tr_splits_free(tr_splits *splits)
 {
     if (!splits) return;
     tr_symbols_free(splits->listed);
-    tr_rows_free(&splits->adjusted);
+    tr_batch_free(&splits->adjusted);
     free(splits->items);
     free(splits->spans);
     free(splits->span_of);
@@ -170,29 +170,29 @@ static tr_value times_ratio(tr_value value, double above, double below)
                                 (tr_power_of_ten[tr_value_scale(value)] * below));
 }
 
-const tr_rows *tr_splits_apply(tr_splits *splits, const tr_layout *layout, const tr_rows *rows,
-                               tr_error *err)
+const tr_batch *tr_splits_apply(tr_splits *splits, const tr_layout *layout, const tr_batch *rows,
+                                tr_error *err)
 {
-    tr_rows *out = &splits->adjusted;
+    tr_batch *out = &splits->adjusted;
     int fields[TR_FIELD_ROLES];
     int raw_close = tr_layout_find(layout, "raw_close");
     for (size_t role = 0; role < TR_FIELD_ROLES; role++)
         fields[role] = tr_layout_find(layout, tr_role_names[role]);
     out->count = 0;
-    out->field_count = rows->field_count;
-    if (!learn_symbols(splits, err) || !tr_rows_append(out, rows, err)) return NULL;
+    if (!learn_symbols(splits, err) || !tr_batch_append(out, rows, err)) return NULL;
+    if (out->count && raw_close >= 0 && fields[TR_CLOSE] >= 0)
+        memcpy(tr_batch_field(out, (size_t)raw_close),
+               tr_batch_field(rows, (size_t)fields[TR_CLOSE]), out->count * sizeof(tr_value));
     for (size_t row = 0; row < out->count; row++) {
-        tr_value *values = out->values + row * out->field_count;
         span *own = &splits->spans[splits->span_of[out->symbol[row]]];
         size_t next = own->begin;
         own->is_used = true;
-        if (raw_close >= 0 && fields[TR_CLOSE] >= 0) values[raw_close] = values[fields[TR_CLOSE]];
         while (next < own->end && splits->items[next].time_ns <= out->time_ns[row])
             next++;
         for (size_t role = 0; next < own->end && role < TR_FIELD_ROLES; role++) {
             const split *by = &splits->items[next];
             if (fields[role] < 0) continue;
-            tr_value *value = &values[fields[role]];
+            tr_value *value = tr_batch_field(out, (size_t)fields[role]) + row;
             *value = role == TR_VOLUME ? times_ratio(*value, by->new_shares, by->old_shares)
                                        : times_ratio(*value, by->old_shares, by->new_shares);
         }
@@ -250,17 +250,18 @@ static inline bool may_hide_a_split(tr_resumption gap)
 }
 
 bool tr_jumps_watch(tr_jumps *jumps, const tr_reading *reading, const tr_layout *layout,
-                    const tr_rows *rows, tr_error *err)
+                    const tr_batch *rows, tr_error *err)
 {
     int close = tr_layout_find(layout, "close");
     if (close < 0) return true;
     if (!TR_GROW(jumps->last, jumps->capacity, tr_symbols_count(reading->symbols), err))
         return false;
-    const tr_rows view = *rows;
+    const tr_batch view = *rows;
+    const tr_value *closes = tr_batch_field(rows, (size_t)close);
     tr_last_tick *last = jumps->last;
     for (size_t row = 0; row < view.count; row++) {
         uint32_t symbol = view.symbol[row];
-        tr_last_tick now = {view.time_ns[row], view.values[row * view.field_count + (size_t)close]};
+        tr_last_tick now = {view.time_ns[row], closes[row]};
         tr_resumption gap = {symbol, last[symbol], now};
         if (may_hide_a_split(gap)) check_jump(jumps, reading, gap);
         last[symbol] = now;
@@ -268,16 +269,16 @@ bool tr_jumps_watch(tr_jumps *jumps, const tr_reading *reading, const tr_layout 
     return true;
 }
 
-bool tr_jumps_merge(tr_jumps *jumps, const tr_reading *reading, const tr_digest *digest,
+bool tr_jumps_merge(tr_jumps *jumps, const tr_reading *reading, const tr_partial_bars *partial,
                     tr_error *err)
 {
-    if (!TR_GROW(jumps->last, jumps->capacity, digest->symbol_count, err)) return false;
-    for (size_t i = 0; i < digest->resumption_count; i++) {
-        tr_resumption gap = digest->resumptions[i];
+    if (!TR_GROW(jumps->last, jumps->capacity, partial->symbol_count, err)) return false;
+    for (size_t i = 0; i < partial->resumption_count; i++) {
+        tr_resumption gap = partial->resumptions[i];
         if (!gap.before.close) gap.before = jumps->last[gap.symbol];
         if (may_hide_a_split(gap)) check_jump(jumps, reading, gap);
     }
-    for (size_t symbol = 0; symbol < digest->symbol_count; symbol++)
-        if (digest->last[symbol].close) jumps->last[symbol] = digest->last[symbol];
+    for (size_t symbol = 0; symbol < partial->symbol_count; symbol++)
+        if (partial->last[symbol].close) jumps->last[symbol] = partial->last[symbol];
     return true;
 }

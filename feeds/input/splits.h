@@ -13,8 +13,8 @@ void tr_splits_free(tr_splits *splits);
 
 /* Gives adjusted rows, borrowed until the next call. Any raw_close is set to the close as traded.
  */
-const tr_rows *tr_splits_apply(tr_splits *splits, const tr_layout *layout, const tr_rows *rows,
-                               tr_error *err);
+const tr_batch *tr_splits_apply(tr_splits *splits, const tr_layout *layout, const tr_batch *rows,
+                                tr_error *err);
 
 /* Adds the listed symbols that no row had. */
 bool tr_splits_report(const tr_splits *splits, tr_notes *notes, tr_error *err);
@@ -28,8 +28,8 @@ typedef struct {
 
 /* Takes rows in time order. */
 bool tr_jumps_watch(tr_jumps *jumps, const tr_reading *reading, const tr_layout *layout,
-                    const tr_rows *rows, tr_error *err);
-bool tr_jumps_merge(tr_jumps *jumps, const tr_reading *reading, const tr_digest *digest,
+                    const tr_batch *rows, tr_error *err);
+bool tr_jumps_merge(tr_jumps *jumps, const tr_reading *reading, const tr_partial_bars *partial,
                     tr_error *err);
 
 #endif

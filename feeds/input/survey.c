@@ -87,7 +87,7 @@ static void check_values(tr_file_survey *survey, uint32_t symbol, const double o
     flag(survey, &survey->negative_volume, of[TR_VOLUME] < 0, symbol);
 }
 
-bool tr_survey_add(tr_file_survey *survey, const tr_rows *rows, tr_error *err)
+bool tr_survey_add(tr_file_survey *survey, const tr_batch *rows, tr_error *err)
 {
     int fields[TR_FIELD_ROLES];
     for (size_t role = 0; role < TR_FIELD_ROLES; role++)
@@ -95,10 +95,11 @@ bool tr_survey_add(tr_file_survey *survey, const tr_rows *rows, tr_error *err)
     if (!TR_GROW(survey->by_symbol, survey->capacity, tr_symbols_count(survey->symbols), err))
         return false;
     for (size_t row = 0; row < rows->count; row++, survey->rows++) {
-        const tr_value *values = rows->values + row * rows->field_count;
         double of[TR_FIELD_ROLES];
         for (size_t role = 0; role < TR_FIELD_ROLES; role++)
-            of[role] = fields[role] < 0 ? NAN : tr_value_double(values[fields[role]]);
+            of[role] = fields[role] < 0
+                           ? NAN
+                           : tr_value_double(tr_batch_field(rows, (size_t)fields[role])[row]);
         if (survey->rows == 0 || rows->time_ns[row] != survey->last_ns)
             step_to(survey, rows->time_ns[row]);
         check_history(survey, rows->symbol[row], of[TR_CLOSE]);

@@ -2,8 +2,8 @@
 #ifndef TR_SURVEY_H
 #define TR_SURVEY_H
 
+#include "engine/base/batch.h"
 #include "engine/base/calendar.h"
-#include "engine/base/rows.h"
 #include "engine/base/symbols.h"
 #include "feeds/input/counted.h"
 
@@ -38,7 +38,7 @@ typedef struct {
 } tr_file_survey;
 
 /* Takes rows in time order. */
-bool tr_survey_add(tr_file_survey *survey, const tr_rows *rows, tr_error *err);
+bool tr_survey_add(tr_file_survey *survey, const tr_batch *rows, tr_error *err);
 bool tr_survey_report(const tr_file_survey *survey, tr_notes *notes, tr_error *err);
 
 /* Frees its memory, and leaves it ready to start again. */

@@ -11,7 +11,7 @@ enum { BATCH_ROWS = 1 << 14, MERGE_ROWS = 1 << 18, FEWEST_RUN_ROWS = 64 };
 typedef struct {
     uint64_t offset;
     uint64_t rows_on_disk;
-    tr_rows rows; /* read back */
+    tr_batch rows; /* read back */
     size_t used;
 } run;
 
@@ -20,10 +20,10 @@ struct tr_row_sort {
     tr_device *own_device;
     tr_sorter *sorter;
     size_t most_rows;
-    tr_rows rows;
+    tr_batch rows;
     uint32_t *places;
     size_t place_capacity;
-    tr_rows batch;
+    tr_batch batch;
     tr_bytes packed;
     tr_scratch scratch;
     run *runs;
@@ -31,7 +31,7 @@ struct tr_row_sort {
     size_t run_capacity;
 };
 
-bool tr_rows_in_order(const tr_rows *rows, int64_t after)
+bool tr_batch_in_order(const tr_batch *rows, int64_t after)
 {
     bool falls = rows->count && rows->time_ns[0] < after;
     for (size_t i = 1; i < rows->count; i++)
@@ -39,9 +39,9 @@ bool tr_rows_in_order(const tr_rows *rows, int64_t after)
     return !falls;
 }
 
-static size_t row_bytes(const tr_rows *rows)
+static size_t row_bytes(const tr_batch *rows)
 {
-    return sizeof *rows->time_ns + sizeof *rows->symbol + rows->field_count * sizeof *rows->values;
+    return sizeof *rows->time_ns + sizeof *rows->symbol + rows->field_count * sizeof(tr_value);
 }
 
 tr_row_sort *tr_row_sort_new(tr_device *device, size_t field_count, size_t bytes, tr_error *err)
@@ -62,7 +62,7 @@ tr_row_sort *tr_row_sort_new(tr_device *device, size_t field_count, size_t bytes
 static void forget_runs(tr_row_sort *sort)
 {
     while (sort->run_count)
-        tr_rows_free(&sort->runs[--sort->run_count].rows);
+        tr_batch_free(&sort->runs[--sort->run_count].rows);
     tr_scratch_close(&sort->scratch);
 }
 
@@ -78,18 +78,18 @@ void tr_row_sort_free(tr_row_sort *sort)
     forget_runs(sort);
     tr_sorter_free(sort->sorter);
     tr_device_close(sort->own_device);
-    tr_rows_free(&sort->rows);
-    tr_rows_free(&sort->batch);
+    tr_batch_free(&sort->rows);
+    tr_batch_free(&sort->batch);
     tr_bytes_free(&sort->packed);
     free(sort->places);
     free(sort->runs);
     free(sort);
 }
 
-/* Sorts the times, leaving in `places` where each came from. */
+/* Leaves in `places` the rows' numbers in order. The times themselves are sorted in place. */
 static bool sort_times(tr_row_sort *sort, tr_error *err)
 {
-    tr_rows *rows = &sort->rows;
+    tr_batch *rows = &sort->rows;
     if (!sort->device && !(sort->device = sort->own_device = tr_device_open("scalar", err)))
         return false;
     if ((!sort->sorter && !(sort->sorter = tr_sorter_new(sort->device, err))) ||
@@ -100,37 +100,22 @@ static bool sort_times(tr_row_sort *sort, tr_error *err)
     return tr_merge_sort(sort->sorter, TR_KEY_I64, rows->time_ns, sort->places, rows->count, err);
 }
 
-static void gather(const tr_row_sort *sort, size_t begin, const tr_rows *into)
-{
-    enum { AHEAD = 16 };
-    const tr_rows *rows = &sort->rows;
-    const uint32_t *places = sort->places + begin;
-    size_t field_count = rows->field_count;
-    for (size_t i = 0; i < into->count; i++) {
-        if (i + AHEAD < into->count) {
-            __builtin_prefetch(rows->symbol + places[i + AHEAD]);
-            __builtin_prefetch(rows->values + places[i + AHEAD] * field_count);
-        }
-        into->symbol[i] = rows->symbol[places[i]];
-        for (size_t field = 0; field < field_count; field++)
-            into->values[i * field_count + field] = rows->values[places[i] * field_count + field];
-    }
-}
-
 /* Gives the rows in memory, sorted, and forgets them. */
-static bool give_sorted(tr_row_sort *sort, tr_rows_fn *on_rows, void *context, tr_error *err)
+static bool give_sorted(tr_row_sort *sort, tr_batch_fn *on_rows, void *context, tr_error *err)
 {
-    tr_rows *rows = &sort->rows;
-    bool in_order = tr_rows_in_order(rows, INT64_MIN);
+    tr_batch *rows = &sort->rows;
+    bool in_order = tr_batch_in_order(rows, INT64_MIN);
     if (!in_order && (!sort_times(sort, err) ||
-                      !tr_rows_reserve(&sort->batch, tr_min_size(rows->count, BATCH_ROWS), err)))
+                      !tr_batch_reserve(&sort->batch, tr_min_size(rows->count, BATCH_ROWS), err)))
         return false;
     for (size_t begin = 0; begin < rows->count; begin += BATCH_ROWS) {
-        tr_rows slice = tr_rows_slice(rows, begin, tr_min_size(begin + BATCH_ROWS, rows->count));
+        tr_batch slice = tr_batch_slice(rows, begin, tr_min_size(begin + BATCH_ROWS, rows->count));
         if (!in_order) {
-            slice.symbol = sort->batch.symbol;
-            slice.values = sort->batch.values;
-            gather(sort, begin, &slice);
+            sort->batch.count = 0;
+            if (!tr_batch_gather(&sort->batch, rows, sort->places + begin, slice.count, err))
+                return false;
+            slice = sort->batch;
+            slice.time_ns = rows->time_ns + begin;
         }
         if (!on_rows(context, &slice, err)) return false;
     }
@@ -138,18 +123,17 @@ static bool give_sorted(tr_row_sort *sort, tr_rows_fn *on_rows, void *context, t
     return true;
 }
 
-static bool write_rows(void *context, const tr_rows *rows, tr_error *err)
+static bool write_rows(void *context, const tr_batch *rows, tr_error *err)
 {
     tr_row_sort *sort = context;
     tr_bytes_clear(&sort->packed);
     char *at = tr_bytes_extend(&sort->packed, rows->count * row_bytes(rows));
     if (!at) return tr_fail_memory(err);
-    const tr_value *value = rows->values;
     for (size_t i = 0; i < rows->count; i++) {
         at = mempcpy(at, &rows->time_ns[i], sizeof *rows->time_ns);
         at = mempcpy(at, &rows->symbol[i], sizeof *rows->symbol);
         for (size_t field = 0; field < rows->field_count; field++)
-            at = mempcpy(at, value++, sizeof *value);
+            at = mempcpy(at, tr_batch_field(rows, field) + i, sizeof(tr_value));
     }
     return tr_scratch_add(&sort->scratch, sort->packed.data, sort->packed.length, err);
 }
@@ -162,13 +146,13 @@ static bool spill(tr_row_sort *sort, tr_error *err)
     return give_sorted(sort, write_rows, sort, err);
 }
 
-bool tr_row_sort_add(tr_row_sort *sort, const tr_rows *rows, tr_error *err)
+bool tr_row_sort_add(tr_row_sort *sort, const tr_batch *rows, tr_error *err)
 {
     for (size_t begin = 0, end; begin < rows->count; begin = end) {
         if (sort->rows.count == sort->most_rows && !spill(sort, err)) return false;
         end = tr_min_size(rows->count, begin + sort->most_rows - sort->rows.count);
-        tr_rows slice = tr_rows_slice(rows, begin, end);
-        if (!tr_rows_append(&sort->rows, &slice, err)) return false;
+        tr_batch slice = tr_batch_slice(rows, begin, end);
+        if (!tr_batch_append(&sort->rows, &slice, err)) return false;
     }
     return true;
 }
@@ -176,28 +160,24 @@ bool tr_row_sort_add(tr_row_sort *sort, const tr_rows *rows, tr_error *err)
 /* Moves a run's unused rows to the front and reads more, once half of its `share` is used. */
 static bool top_up(tr_row_sort *sort, run *from, size_t share, tr_error *err)
 {
-    tr_rows *rows = &from->rows;
+    tr_batch *rows = &from->rows;
     size_t kept = rows->count - from->used;
     size_t more = tr_min_size(share - kept, from->rows_on_disk);
     if (2 * kept > share || more == 0) return true;
     tr_bytes_clear(&sort->packed);
     char *at = tr_bytes_extend(&sort->packed, more * row_bytes(rows));
     if (!at) return tr_fail_memory(err);
-    if (!tr_rows_reserve(rows, share, err) ||
+    if (!tr_batch_reserve(rows, share, err) ||
         !tr_scratch_read(&sort->scratch, from->offset, at, sort->packed.length, err))
         return false;
-    memmove(rows->time_ns, rows->time_ns + from->used, kept * sizeof *rows->time_ns);
-    memmove(rows->symbol, rows->symbol + from->used, kept * sizeof *rows->symbol);
-    memmove(rows->values, rows->values + from->used * rows->field_count,
-            kept * rows->field_count * sizeof *rows->values);
+    tr_batch_move(rows, 0, rows, from->used, kept);
     rows->count = kept + more;
-    tr_value *value = rows->values + kept * rows->field_count;
     for (size_t i = kept; i < rows->count; i++) {
         memcpy(&rows->time_ns[i], at, sizeof *rows->time_ns);
         memcpy(&rows->symbol[i], at += sizeof *rows->time_ns, sizeof *rows->symbol);
         at += sizeof *rows->symbol;
-        for (size_t field = 0; field < rows->field_count; field++, at += sizeof *value)
-            memcpy(value++, at, sizeof *value);
+        for (size_t field = 0; field < rows->field_count; field++, at += sizeof(tr_value))
+            memcpy(tr_batch_field(rows, field) + i, at, sizeof(tr_value));
     }
     from->used = 0;
     from->offset += sort->packed.length;
@@ -212,7 +192,7 @@ static bool take_round(tr_row_sort *sort, tr_error *err)
     size_t bounding = sort->run_count;
     int64_t bound = INT64_MAX;
     for (size_t i = sort->run_count; i-- > 0;) {
-        const tr_rows *rows = &sort->runs[i].rows;
+        const tr_batch *rows = &sort->runs[i].rows;
         if (!sort->runs[i].rows_on_disk || rows->time_ns[rows->count - 1] > bound) continue;
         bound = rows->time_ns[rows->count - 1];
         bounding = i;
@@ -224,14 +204,14 @@ static bool take_round(tr_row_sort *sort, tr_error *err)
         while (end < from->rows.count &&
                (times[end] < bound || (times[end] == bound && i <= bounding)))
             end++;
-        tr_rows slice = tr_rows_slice(&from->rows, from->used, end);
-        if (!tr_rows_append(&sort->rows, &slice, err)) return false;
+        tr_batch slice = tr_batch_slice(&from->rows, from->used, end);
+        if (!tr_batch_append(&sort->rows, &slice, err)) return false;
         from->used = end;
     }
     return true;
 }
 
-bool tr_row_sort_drain(tr_row_sort *sort, tr_rows_fn *on_rows, void *context, tr_error *err)
+bool tr_row_sort_drain(tr_row_sort *sort, tr_batch_fn *on_rows, void *context, tr_error *err)
 {
     if (sort->run_count == 0) return give_sorted(sort, on_rows, context, err);
     if (sort->rows.count && !spill(sort, err)) return false;

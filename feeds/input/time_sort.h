@@ -2,7 +2,7 @@
 #ifndef TR_ROW_SORT_H
 #define TR_ROW_SORT_H
 
-#include "engine/base/rows.h"
+#include "engine/base/batch.h"
 
 typedef struct tr_row_sort tr_row_sort;
 
@@ -10,14 +10,14 @@ typedef struct tr_row_sort tr_row_sort;
 tr_row_sort *tr_row_sort_new(tr_device *device, size_t field_count, size_t bytes, tr_error *err);
 void tr_row_sort_free(tr_row_sort *sort);
 
-bool tr_row_sort_add(tr_row_sort *sort, const tr_rows *rows, tr_error *err);
+bool tr_row_sort_add(tr_row_sort *sort, const tr_batch *rows, tr_error *err);
 
 void tr_row_sort_clear(tr_row_sort *sort);
 
 /* Gives all the rows, which leaves it empty. */
-bool tr_row_sort_drain(tr_row_sort *sort, tr_rows_fn *on_rows, void *context, tr_error *err);
+bool tr_row_sort_drain(tr_row_sort *sort, tr_batch_fn *on_rows, void *context, tr_error *err);
 
 /* Whether no time is before `after` or before the one ahead of it. */
-bool tr_rows_in_order(const tr_rows *rows, int64_t after);
+bool tr_batch_in_order(const tr_batch *rows, int64_t after);
 
 #endif

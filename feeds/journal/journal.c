@@ -205,7 +205,7 @@ uint64_t tr_journal_bytes(const tr_journal *journal)
 
 static void count_step(tr_journal *journal, const tr_live_step *step)
 {
-    const tr_rows *accepted = &step->ticks[TR_TICK_ACCEPTED];
+    const tr_batch *accepted = &step->ticks[TR_TICK_ACCEPTED];
     int64_t latest_ns = journal->latest_ns;
     for (size_t row = 0; row < accepted->count; row++)
         if (accepted->time_ns[row] > latest_ns) latest_ns = accepted->time_ns[row];

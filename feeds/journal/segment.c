@@ -57,12 +57,13 @@ void tr_segment_add_head(tr_bytes *out, const tr_segment_head *head)
     end_record(out, start);
 }
 
-static void add_ticks(tr_bytes *out, const tr_rows *ticks)
+static void add_ticks(tr_bytes *out, const tr_batch *ticks)
 {
     if (ticks->count == 0) return;
     tr_bytes_add(out, ticks->time_ns, ticks->count * sizeof *ticks->time_ns);
     tr_bytes_add(out, ticks->symbol, ticks->count * sizeof *ticks->symbol);
-    tr_bytes_add(out, ticks->values, ticks->count * ticks->field_count * sizeof *ticks->values);
+    void *values = tr_bytes_extend(out, ticks->count * ticks->field_count * sizeof(tr_value));
+    if (values) tr_batch_write_rows(ticks, values);
 }
 
 static void add_names(tr_bytes *out, const tr_symbols *symbols, size_t begin, size_t end)
@@ -211,7 +212,7 @@ static bool is_value(tr_value value)
            llabs(tr_value_digits(value)) < TR_DECIMAL_LIMIT;
 }
 
-static bool read_ticks(tr_segment *segment, tr_cursor *record, size_t count, tr_rows *ticks,
+static bool read_ticks(tr_segment *segment, tr_cursor *record, size_t count, tr_batch *ticks,
                        tr_error *err)
 {
     size_t value_count = count * ticks->field_count;
@@ -219,20 +220,24 @@ static bool read_ticks(tr_segment *segment, tr_cursor *record, size_t count, tr_
     if (count == 0) return true;
     if (ticks->field_count == 0 || count > record->left / sizeof(tr_value) / ticks->field_count)
         return fail_damaged(segment, err);
-    if (!tr_rows_reserve(ticks, count, err)) return false;
+    if (!tr_batch_reserve(ticks, count, err)) return false;
     tr_cursor_read(record, ticks->time_ns, count * sizeof *ticks->time_ns);
     tr_cursor_read(record, ticks->symbol, count * sizeof *ticks->symbol);
-    tr_cursor_read(record, ticks->values, value_count * sizeof *ticks->values);
+    const void *values = tr_cursor_take(record, value_count * sizeof(tr_value));
+    if (!values) return fail_damaged(segment, err);
+    const tr_batch read = tr_batch_slice(ticks, 0, count);
+    tr_batch_read_rows(&read, values);
 
     int close = tr_layout_find(&segment->head.layout, "close");
     for (size_t row = 0; row < count; row++) {
         if (ticks->symbol[row] >= segment->number_count ||
-            (close >= 0 && ticks->values[row * ticks->field_count + (size_t)close] == TR_UNDEFINED))
+            (close >= 0 && tr_batch_field(ticks, (size_t)close)[row] == TR_UNDEFINED))
             return fail_damaged(segment, err);
         ticks->symbol[row] = segment->numbers[ticks->symbol[row]];
     }
-    for (size_t i = 0; i < value_count; i++)
-        if (!is_value(ticks->values[i])) return fail_damaged(segment, err);
+    for (size_t field = 0; field < ticks->field_count; field++)
+        for (size_t row = 0; row < count; row++)
+            if (!is_value(tr_batch_field(ticks, field)[row])) return fail_damaged(segment, err);
     ticks->count = count;
     return true;
 }
@@ -254,7 +259,7 @@ bool tr_segment_next(tr_segment *segment, tr_live_step *step, bool *found, tr_er
                            .stream_bytes = summary.stream_bytes};
     if (!read_names(segment, &record, summary.name_count, err)) return false;
     for (size_t verdict = 0; verdict < TR_VERDICTS; verdict++) {
-        tr_rows *ticks = &segment->ticks[verdict];
+        tr_batch *ticks = &segment->ticks[verdict];
         if (!read_ticks(segment, &record, summary.tick_counts[verdict], ticks, err)) return false;
         step->ticks[verdict] = *ticks;
     }
@@ -265,11 +270,11 @@ void tr_segment_close(tr_segment *segment)
 {
     free(segment->numbers);
     for (size_t verdict = 0; verdict < TR_VERDICTS; verdict++)
-        tr_rows_free(&segment->ticks[verdict]);
+        tr_batch_free(&segment->ticks[verdict]);
     *segment = (tr_segment){0};
 }
 
-void tr_segment_save_rows(tr_bytes *out, const tr_rows *rows, const tr_symbols *symbols)
+void tr_segment_save_rows(tr_bytes *out, const tr_batch *rows, const tr_symbols *symbols)
 {
     size_t name_count = rows->count ? tr_symbols_count(symbols) : 0;
     tr_bytes_add_u64(out, name_count);
@@ -278,7 +283,7 @@ void tr_segment_save_rows(tr_bytes *out, const tr_rows *rows, const tr_symbols *
     add_ticks(out, rows);
 }
 
-bool tr_segment_restore_rows(tr_cursor *in, tr_rows *rows, tr_symbols *symbols, tr_error *err)
+bool tr_segment_restore_rows(tr_cursor *in, tr_batch *rows, tr_symbols *symbols, tr_error *err)
 {
     tr_segment names = {.symbols = symbols};
     size_t name_count = tr_cursor_u64(in);

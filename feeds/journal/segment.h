@@ -35,7 +35,7 @@ typedef struct {
     uint32_t *numbers; /* in `symbols`, by the segment's own numbers */
     size_t number_count;
     size_t number_capacity;
-    tr_rows ticks[TR_VERDICTS];
+    tr_batch ticks[TR_VERDICTS];
 } tr_segment;
 
 /* Replaces `content` with the first `limit` bytes of a file, which may be growing. `path` is as
@@ -54,7 +54,7 @@ bool tr_segment_next(tr_segment *segment, tr_live_step *step, bool *found, tr_er
 void tr_segment_close(tr_segment *segment);
 
 /* Rows with their symbols' names, for a checkpoint. `rows` must have its field count already. */
-void tr_segment_save_rows(tr_bytes *out, const tr_rows *rows, const tr_symbols *symbols);
-bool tr_segment_restore_rows(tr_cursor *in, tr_rows *rows, tr_symbols *symbols, tr_error *err);
+void tr_segment_save_rows(tr_bytes *out, const tr_batch *rows, const tr_symbols *symbols);
+bool tr_segment_restore_rows(tr_cursor *in, tr_batch *rows, tr_symbols *symbols, tr_error *err);
 
 #endif

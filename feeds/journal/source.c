@@ -68,7 +68,7 @@ static bool read_source(void *context, const tr_input_reader *reader, tr_error *
 {
     journal_source *source = context;
     loaded_file file = {0};
-    tr_rows rows = {0};
+    tr_projection projection = {0};
     source->rejected = 0;
     bool ok = load(&source->options, TR_MAX_SEGMENT_BYTES, &file, err);
     while (ok) {
@@ -78,11 +78,12 @@ static bool read_source(void *context, const tr_input_reader *reader, tr_error *
         if (!ok || !found) break;
         source->rejected += step.ticks[TR_TICK_LATE].count + step.ticks[TR_TICK_AHEAD].count +
                             step.ticks[TR_TICK_OVERLAP].count;
-        ok = tr_rows_project(&rows, reader->layout, &step.ticks[TR_TICK_ACCEPTED],
-                             &file.segment.head.layout, err) &&
-             (rows.count == 0 || reader->on_rows(reader->context, &rows, err));
+        const tr_batch *rows =
+            tr_project(&projection, reader->layout, &step.ticks[TR_TICK_ACCEPTED],
+                       &file.segment.head.layout, err);
+        ok = rows && (rows->count == 0 || reader->on_rows(reader->context, rows, err));
     }
-    tr_rows_free(&rows);
+    tr_projection_free(&projection);
     unload(&file);
     return ok;
 }

@@ -3,7 +3,7 @@
 #ifndef TR_LIVE_STEP_H
 #define TR_LIVE_STEP_H
 
-#include "engine/base/rows.h"
+#include "engine/base/batch.h"
 
 typedef enum {
     TR_TICK_ACCEPTED,
@@ -19,8 +19,8 @@ typedef struct {
     int64_t wall_ns;
     int64_t closed_ns; /* after these ticks, the bars that end at or before this are closed */
     bool recorded;     /* the sender replays old data, whatever its dates */
-    tr_rows ticks[TR_VERDICTS]; /* each in the order of arrival */
-    const char *streams;        /* how far the receiver got in each numbered stream */
+    tr_batch ticks[TR_VERDICTS]; /* each in the order of arrival */
+    const char *streams;         /* how far the receiver got in each numbered stream */
     size_t stream_bytes;
 } tr_live_step;
 

@@ -11,7 +11,7 @@ typedef struct {
     const char *values;
 } batch_parts;
 
-bool tr_decode_header(tr_decoder *decoder, tr_cell body, tr_batch_header *header)
+bool tr_decode_header(tr_decoder *decoder, tr_cell body, tr_binary_header *header)
 {
     const char *fault = NULL;
     tr_cursor in = {body.text, body.length, false};
@@ -39,7 +39,7 @@ static inline tr_cell take_name(tr_cursor *names)
     return (tr_cell){names->at - bytes + 1, bytes - 1};
 }
 
-static bool split(const tr_batch_header *header, tr_cell body, batch_parts *parts)
+static bool split(const tr_binary_header *header, tr_cell body, batch_parts *parts)
 {
     size_t count = header->tick_count;
     if (header->field_count > TR_MAX_FIELDS) return false;
@@ -57,11 +57,11 @@ static bool split(const tr_batch_header *header, tr_cell body, batch_parts *part
 }
 
 /* Gives why the batch's fields do not serve, or NULL. */
-static const char *read_layout(const tr_decoder *decoder, const tr_batch_header *header,
+static const char *read_layout(const tr_decoder *decoder, const tr_binary_header *header,
                                batch_parts *parts, tr_layout *layout)
 {
-    layout->ticks = !(header->flags & TR_BATCH_BARS);
-    layout->dates_only = header->flags & TR_BATCH_DATES;
+    layout->ticks = !(header->flags & TR_BINARY_BARS);
+    layout->dates_only = header->flags & TR_BINARY_DATES;
     for (layout->field_count = 0; layout->field_count < header->field_count;
          layout->field_count++) {
         tr_cell name = take_name(&parts->names);
@@ -78,7 +78,7 @@ static const char *read_layout(const tr_decoder *decoder, const tr_batch_header 
     return NULL;
 }
 
-static void read_field(const char *column, int scale, size_t count, tr_value *out, size_t stride)
+static void read_field(const char *column, int scale, size_t count, tr_value *out)
 {
     for (size_t row = 0; row < count; row++) {
         union {
@@ -86,10 +86,10 @@ static void read_field(const char *column, int scale, size_t count, tr_value *ou
             double number;
         } cell = {INT64_MIN};
         if (column) memcpy(&cell, column + row * sizeof cell, sizeof cell);
-        if (scale == TR_BATCH_DOUBLES)
-            out[row * stride] = tr_value_from_double(cell.number);
+        if (scale == TR_BINARY_DOUBLES)
+            out[row] = tr_value_from_double(cell.number);
         else
-            out[row * stride] =
+            out[row] =
                 cell.digits == INT64_MIN ? TR_UNDEFINED : tr_value_from_decimal(cell.digits, scale);
     }
 }
@@ -98,7 +98,7 @@ static void read_field(const char *column, int scale, size_t count, tr_value *ou
 static void copy_ticks(tr_decoder *decoder, const batch_parts *parts, const tr_layout *layout,
                        size_t total, size_t skip)
 {
-    tr_rows *rows = &decoder->rows;
+    tr_batch *rows = &decoder->rows;
     size_t count = total - skip;
     memcpy(rows->time_ns + rows->count, parts->times + skip * 8, count * 8);
     memcpy(rows->symbol + rows->count, parts->indexes + skip * 4, count * 4);
@@ -106,7 +106,7 @@ static void copy_ticks(tr_decoder *decoder, const batch_parts *parts, const tr_l
         int source = tr_layout_find(layout, decoder->layout.names[field]);
         read_field(source < 0 ? NULL : parts->values + ((size_t)source * total + skip) * 8,
                    source < 0 ? 0 : parts->scales[source], count,
-                   rows->values + rows->count * rows->field_count + field, rows->field_count);
+                   tr_batch_field(rows, field) + rows->count);
     }
 }
 
@@ -130,23 +130,17 @@ static void reject_tick(tr_decoder *decoder, const listed_symbol *listed, tr_cel
 static void keep_ticks(tr_decoder *decoder, const listed_symbol *list, size_t list_length,
                        size_t count, tr_cell body)
 {
-    tr_rows *rows = &decoder->rows;
-    size_t width = rows->field_count;
-    const tr_value *close = rows->values + decoder->fields[TR_ROLE_PRICE];
+    tr_batch *rows = &decoder->rows;
+    const tr_value *close = tr_batch_field(rows, (size_t)decoder->fields[TR_ROLE_PRICE]);
     size_t kept = rows->count;
     for (size_t row = kept, end = kept + count; row < end; row++) {
         const listed_symbol *listed =
             rows->symbol[row] < list_length ? &list[rows->symbol[row]] : NULL;
-        if (!listed || listed->symbol >= TR_SYMBOL_OVER_LIMIT ||
-            close[row * width] == TR_UNDEFINED) {
+        if (!listed || listed->symbol >= TR_SYMBOL_OVER_LIMIT || close[row] == TR_UNDEFINED) {
             reject_tick(decoder, listed, body);
             continue;
         }
-        if (kept != row) {
-            rows->time_ns[kept] = rows->time_ns[row];
-            memcpy(rows->values + kept * width, rows->values + row * width,
-                   width * sizeof *rows->values);
-        }
+        if (kept != row) tr_batch_move(rows, kept, rows, row, 1);
         rows->symbol[kept++] = listed->symbol;
     }
     rows->count = kept;
@@ -177,8 +171,8 @@ static bool find_symbols(tr_decoder *decoder, tr_cursor names, listed_symbol *li
     return true;
 }
 
-bool tr_decode_batch(tr_decoder *decoder, const tr_batch_header *header, tr_cell body, size_t fresh,
-                     tr_error *err)
+bool tr_decode_batch(tr_decoder *decoder, const tr_binary_header *header, tr_cell body,
+                     size_t fresh, tr_error *err)
 {
     batch_parts parts;
     tr_layout layout;
@@ -196,7 +190,7 @@ bool tr_decode_batch(tr_decoder *decoder, const tr_batch_header *header, tr_cell
     listed_symbol *list = tr_bytes_extend(&decoder->scratch, header->symbol_count * sizeof *list);
     if (!list) return tr_fail_memory(err);
     if (!find_symbols(decoder, parts.names, list, header->symbol_count, body, err)) return false;
-    if (!tr_rows_reserve(&decoder->rows, decoder->rows.count + fresh, err)) return false;
+    if (!tr_batch_reserve(&decoder->rows, decoder->rows.count + fresh, err)) return false;
     copy_ticks(decoder, &parts, &layout, header->tick_count, header->tick_count - fresh);
     keep_ticks(decoder, list, header->symbol_count, fresh, body);
     return true;

@@ -105,7 +105,7 @@ void tr_decoder_close(tr_decoder *decoder)
 {
     tr_calendar_free(decoder->calendar);
     tr_symbol_cache_free(&decoder->known);
-    tr_rows_free(&decoder->rows);
+    tr_batch_free(&decoder->rows);
     tr_bytes_free(&decoder->scratch);
     tr_bytes_free(&decoder->cells);
 }
@@ -114,7 +114,7 @@ void tr_decoder_fix_layout(tr_decoder *decoder, const tr_layout *layout)
 {
     if (layout != &decoder->layout) decoder->layout = *layout;
     decoder->layout_fixed = true;
-    tr_rows_free(&decoder->rows);
+    tr_batch_free(&decoder->rows);
     decoder->rows.field_count = layout->field_count;
     for (size_t role = TR_ROLE_PRICE; role < decoder->role_count; role++)
         decoder->fields[role] =
@@ -238,14 +238,15 @@ bool tr_decoder_add(tr_decoder *decoder, const tr_text_tick *tick, tr_error *err
         return tr_decoder_reject_symbol(decoder, symbol, tick->source);
 
     if (!decoder->layout_fixed) tr_decoder_fix_layout(decoder, &decoder->text_layout);
-    tr_rows *rows = &decoder->rows;
-    if (rows->count == rows->capacity && !tr_rows_reserve(rows, rows->count + 256, err))
+    tr_batch *rows = &decoder->rows;
+    if (rows->count == rows->capacity && !tr_batch_reserve(rows, rows->count + 256, err))
         return false;
-    tr_value *row = rows->values + rows->count * rows->field_count;
+    tr_value row[TR_MAX_FIELDS];
     for (size_t field = 0; field < rows->field_count; field++)
         row[field] = TR_UNDEFINED;
     for (size_t role = TR_ROLE_PRICE; role < role_count; role++)
         if (decoder->fields[role] >= 0) row[decoder->fields[role]] = values[role];
+    tr_batch_set_row(rows, rows->count, row);
     rows->time_ns[rows->count] = time_ns;
     rows->symbol[rows->count++] = symbol;
     decoder->counts.stamped += !tick->cells[TR_ROLE_TIME].text;

@@ -39,7 +39,7 @@ typedef struct {
     tr_layout layout;
     bool layout_fixed;
     int fields[TR_MAX_ROLES]; /* each role's field in `layout`, or -1 */
-    tr_rows rows;
+    tr_batch rows;
     tr_symbol_cache known;
     tr_feed_status counts;
     tr_bytes scratch;
@@ -73,9 +73,9 @@ bool tr_decode_text(tr_decoder *decoder, tr_cell topic, tr_cell body, tr_error *
 bool tr_decode_json(tr_decoder *decoder, tr_cell topic, tr_cell body, tr_error *err);
 
 /* Gives false after counting a message that begins as a batch and has no usable header. */
-bool tr_decode_header(tr_decoder *decoder, tr_cell body, tr_batch_header *header);
+bool tr_decode_header(tr_decoder *decoder, tr_cell body, tr_binary_header *header);
 /* Takes the last `fresh` ticks. */
-bool tr_decode_batch(tr_decoder *decoder, const tr_batch_header *header, tr_cell body, size_t fresh,
-                     tr_error *err);
+bool tr_decode_batch(tr_decoder *decoder, const tr_binary_header *header, tr_cell body,
+                     size_t fresh, tr_error *err);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "engine/base/memory.h"
 #include "feeds/json/text.h"
-#include "feeds/wire/batch.h"
+#include "feeds/wire/binary.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #ifndef TR_OUTLET_H
 #define TR_OUTLET_H
 
-#include "feeds/wire/batch.h"
+#include "feeds/wire/binary.h"
 #include "feeds/wire/link.h"
 
 #define TR_MAX_RECEIVERS 64

@@ -150,11 +150,11 @@ static tr_cell contents(zmq_msg_t *frame)
 static bool take_batch(tr_receiver *receiver, const tr_link *link, tr_cell body, tr_error *err)
 {
     tr_decoder *decoder = &receiver->decoder;
-    tr_batch_header header;
+    tr_binary_header header;
     bool usable = tr_decode_header(decoder, body, &header);
     decoder->counts.messages += !usable || header.tick_count;
     if (!usable) return true;
-    receiver->recorded = header.flags & TR_BATCH_RECORDED;
+    receiver->recorded = header.flags & TR_BINARY_RECORDED;
     size_t fresh = tr_streams_take(&receiver->streams, &header,
                                    receiver->pulls ? NULL : link->socket, receiver->now_ns);
     if (fresh && body.length > TR_MAX_MESSAGE_BYTES)
@@ -165,7 +165,7 @@ static bool take_batch(tr_receiver *receiver, const tr_link *link, tr_cell body,
 static bool take_message(tr_receiver *receiver, const tr_link *link, tr_cell topic, tr_cell body,
                          tr_error *err)
 {
-    if (body.length >= TR_MAGIC_BYTES && memcmp(body.text, TR_BATCH_MAGIC, TR_MAGIC_BYTES) == 0)
+    if (body.length >= TR_MAGIC_BYTES && memcmp(body.text, TR_BINARY_MAGIC, TR_MAGIC_BYTES) == 0)
         return take_batch(receiver, link, body, err);
     receiver->decoder.counts.messages++;
     receiver->recorded = false;

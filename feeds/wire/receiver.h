@@ -3,8 +3,8 @@
 #ifndef TR_RECEIVER_H
 #define TR_RECEIVER_H
 
+#include "engine/base/batch.h"
 #include "engine/base/notes.h"
-#include "engine/base/rows.h"
 #include "engine/base/settings.h"
 #include "engine/base/symbols.h"
 
@@ -40,7 +40,7 @@ const tr_layout *tr_receiver_layout(const tr_receiver *receiver);
 bool tr_receiver_fix_layout(tr_receiver *receiver, const tr_layout *layout, tr_error *err);
 
 typedef struct {
-    tr_rows rows;       /* in order of arrival; borrowed until the next call, and may be changed */
+    tr_batch rows;      /* in order of arrival; borrowed until the next call, and may be changed */
     int64_t arrival_ns; /* tr_steady_ns when the first of them was taken from its socket */
     bool layout_fixed;  /* always true once there are rows */
     bool recorded;      /* the latest message said that it replays old data */

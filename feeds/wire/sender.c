@@ -24,8 +24,8 @@ typedef struct {
 struct tr_sender {
     tr_sender_options options;
     tr_outlet outlet;
-    tr_batch_writer writer;
-    tr_batch_header header;
+    tr_binary_writer writer;
+    tr_binary_header header;
     size_t batch_rows;
     double speed; /* 0 for as fast as it goes */
     bool paced;
@@ -61,7 +61,8 @@ static bool read_settings(tr_sender *sender, const tr_settings *settings, tr_err
     sender->header.stream = stream ? XXH64(stream, strlen(stream), 0) : tr_wire_unique_id();
     sender->batch_rows = DEFAULT_BATCH;
     if (!tr_settings_whole(settings, "batch", 1, 1000000, &sender->batch_rows, err)) return false;
-    sender->batch_rows = tr_min_size(sender->batch_rows, tr_batch_max_rows(sender->options.layout));
+    sender->batch_rows =
+        tr_min_size(sender->batch_rows, tr_binary_max_rows(sender->options.layout));
     return true;
 }
 
@@ -73,13 +74,13 @@ tr_sender *tr_sender_new(const tr_sender_options *options, tr_notes *warnings, t
         return NULL;
     }
     sender->options = *options;
-    sender->header = (tr_batch_header){.magic = TR_BATCH_MAGIC, .version = TR_WIRE_VERSION};
+    sender->header = (tr_binary_header){.magic = TR_BINARY_MAGIC, .version = TR_WIRE_VERSION};
     if (!read_settings(sender, options->settings, err) ||
         !tr_outlet_open(&sender->outlet, options->settings, warnings, err)) {
         tr_sender_free(sender);
         return NULL;
     }
-    sender->header.flags = TR_BATCH_RECORDED | (sender->outlet.pushes ? 0 : TR_BATCH_WANTS_ACK);
+    sender->header.flags = TR_BINARY_RECORDED | (sender->outlet.pushes ? 0 : TR_BINARY_WANTS_ACK);
     sender->heard_ns = tr_steady_ns();
     return sender;
 }
@@ -88,7 +89,7 @@ void tr_sender_free(tr_sender *sender)
 {
     if (!sender) return;
     tr_outlet_close(&sender->outlet, false);
-    tr_batch_writer_free(&sender->writer);
+    tr_binary_writer_free(&sender->writer);
     for (size_t i = 0; i < WINDOW_BATCHES; i++)
         tr_bytes_free(&sender->window[i].message);
     free(sender);
@@ -124,7 +125,7 @@ static void send_batches(tr_sender *sender)
     for (uint64_t needed = first_needed(sender); sender->cursor < sender->made; sender->cursor++) {
         kept_batch *batch = batch_at(sender, sender->cursor);
         if (batch->end <= needed) continue;
-        ((tr_batch_header *)batch->message.data)->oldest = first_tick(sender, sender->oldest);
+        ((tr_binary_header *)batch->message.data)->oldest = first_tick(sender, sender->oldest);
         if (!tr_socket_send(outlet->link.socket, batch->message.data, batch->message.length, false))
             return;
         if (sender->cursor < sender->sent_once)
@@ -144,10 +145,10 @@ static void send_heartbeat(tr_sender *sender)
     if (!sender->outlet.joined && now_ns - sender->spoke_ns < HEARTBEAT_NS &&
         (!ends || sender->end_sent))
         return;
-    tr_batch_header header = sender->header;
+    tr_binary_header header = sender->header;
     header.first = first_tick(sender, sender->cursor);
     header.oldest = first_tick(sender, sender->oldest);
-    header.flags |= ends ? TR_BATCH_END : 0;
+    header.flags |= ends ? TR_BINARY_END : 0;
     if (!tr_socket_send(sender->outlet.link.socket, &header, sizeof header, false)) return;
     sender->spoke_ns = now_ns;
     sender->end_sent = ends;
@@ -215,13 +216,13 @@ static bool make_room(tr_sender *sender, tr_error *err)
     return true;
 }
 
-static bool send_batch(tr_sender *sender, const tr_rows *rows, tr_error *err)
+static bool send_batch(tr_sender *sender, const tr_batch *rows, tr_error *err)
 {
     if (!make_room(sender, err)) return false;
     kept_batch *batch = batch_at(sender, sender->made);
     sender->header.first = batch->first = sender->counts.ticks;
-    if (!tr_batch_write(&sender->writer, sender->header, rows, sender->options.layout,
-                        sender->options.symbols, &batch->message, err))
+    if (!tr_binary_write(&sender->writer, sender->header, rows, sender->options.layout,
+                         sender->options.symbols, &batch->message, err))
         return false;
     batch->end = sender->counts.ticks += rows->count;
     sender->window_bytes += batch->message.length;
@@ -236,7 +237,7 @@ static int64_t due_time(const tr_sender *sender, int64_t time_ns)
 }
 
 /* Waits for the first row, and cuts the rows to those that are due. */
-static bool pace(tr_sender *sender, tr_rows *rows, tr_error *err)
+static bool pace(tr_sender *sender, tr_batch *rows, tr_error *err)
 {
     /* A named stream that starts again hurries through what its receivers have. */
     uint64_t needed = first_needed(sender);
@@ -258,12 +259,12 @@ static bool pace(tr_sender *sender, tr_rows *rows, tr_error *err)
     return true;
 }
 
-bool tr_sender_send(tr_sender *sender, const tr_rows *rows, tr_error *err)
+bool tr_sender_send(tr_sender *sender, const tr_batch *rows, tr_error *err)
 {
     if (!meet(sender, err)) return false;
     for (size_t begin = 0; begin < rows->count;) {
-        tr_rows some =
-            tr_rows_slice(rows, begin, tr_min_size(rows->count, begin + sender->batch_rows));
+        tr_batch some =
+            tr_batch_slice(rows, begin, tr_min_size(rows->count, begin + sender->batch_rows));
         if ((sender->speed > 0 && !pace(sender, &some, err)) || !send_batch(sender, &some, err))
             return false;
         begin += some.count;

@@ -3,8 +3,8 @@
 #ifndef TR_SENDER_H
 #define TR_SENDER_H
 
+#include "engine/base/batch.h"
 #include "engine/base/notes.h"
-#include "engine/base/rows.h"
 #include "engine/base/settings.h"
 #include "engine/base/symbols.h"
 
@@ -25,7 +25,7 @@ tr_sender *tr_sender_new(const tr_sender_options *options, tr_notes *warnings, t
 void tr_sender_free(tr_sender *sender);
 
 /* Sends each row when `speed` makes it due. */
-bool tr_sender_send(tr_sender *sender, const tr_rows *rows, tr_error *err);
+bool tr_sender_send(tr_sender *sender, const tr_batch *rows, tr_error *err);
 
 /* Ends the stream, and returns once that is acknowledged. */
 bool tr_sender_finish(tr_sender *sender, tr_error *err);

@@ -27,12 +27,12 @@ static void move_to(tr_streams *streams, tr_stream_position *stream, uint64_t ne
     streams->moved = true;
 }
 
-size_t tr_streams_take(tr_streams *streams, const tr_batch_header *header, void *socket,
+size_t tr_streams_take(tr_streams *streams, const tr_binary_header *header, void *socket,
                        int64_t now_ns)
 {
     tr_stream_position *stream = find_or_add(streams, header->stream);
     stream->heard_ns = now_ns;
-    stream->ack_to = header->flags & TR_BATCH_WANTS_ACK ? socket : NULL;
+    stream->ack_to = header->flags & TR_BINARY_WANTS_ACK ? socket : NULL;
     uint64_t oldest = stream->ack_to ? header->oldest : header->first;
     if (oldest > stream->next) {
         streams->lost += oldest - stream->next;
@@ -50,7 +50,7 @@ size_t tr_streams_take(tr_streams *streams, const tr_batch_header *header, void 
     size_t fresh = end > stream->next ? end - stream->next : 0;
     streams->duplicates += header->tick_count - fresh;
     if (fresh) move_to(streams, stream, end);
-    if (header->flags & TR_BATCH_END && !stream->end_heard) {
+    if (header->flags & TR_BINARY_END && !stream->end_heard) {
         streams->moved |= !stream->ended;
         stream->ended = stream->end_heard = streams->end_due = true;
     }

@@ -3,7 +3,7 @@
 #ifndef TR_STREAMS_H
 #define TR_STREAMS_H
 
-#include "feeds/wire/batch.h"
+#include "feeds/wire/binary.h"
 
 /* Past this many, the one heard longest ago is forgotten. */
 #define TR_MAX_STREAMS 256
@@ -32,7 +32,7 @@ typedef struct {
 
 /* Accounts for a batch and returns how many of its last ticks are the next ones. `socket` is where
  * acknowledgements go, or NULL if there is no way back. */
-size_t tr_streams_take(tr_streams *streams, const tr_batch_header *header, void *socket,
+size_t tr_streams_take(tr_streams *streams, const tr_binary_header *header, void *socket,
                        int64_t now_ns);
 
 /* Whether a stream that has not ended was heard at or after this time. */

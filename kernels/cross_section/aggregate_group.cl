@@ -3,7 +3,8 @@
 
 #include "kernels/cross_section/aggregate.h"
 
-TR_KERNEL aggregate_sections(__global double *columns, tr_batch batch, __global const uint *offsets)
+TR_KERNEL aggregate_sections(__global double *columns, tr_job_batch batch,
+                             __global const uint *offsets)
 {
     __local long scratch[TR_GROUP_SCRATCH];
     tr_batch_job job = batch.jobs[get_group_id(1)];

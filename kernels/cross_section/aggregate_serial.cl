@@ -1,7 +1,7 @@
 /* Aggregates with one work-item a stretch of cross-sections. */
 #include "kernels/cross_section/aggregate.h"
 
-__kernel void aggregate_stretches(__global double *columns, tr_batch batch,
+__kernel void aggregate_stretches(__global double *columns, tr_job_batch batch,
                                   __global const uint *offsets, __global const uint *stretches)
 {
     tr_batch_job job = batch.jobs[get_global_id(1)];

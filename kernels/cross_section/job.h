@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
     tr_batch_job jobs[TR_BATCH_JOBS];
-} tr_batch;
+} tr_job_batch;
 
 /* How many half ranks each other value of a tie adds. */
 TR_INLINE uint32_t tr_tie_weight(uint32_t kind)

@@ -287,7 +287,7 @@ TR_INLINE void write_result(__global double *outputs, uint length, uint i, uint 
 
 /* The ranges are tiles if `trees` is given. TR_USUAL rules out those, and ordinal and dense ranks,
  * which leaves the rest more registers. */
-TR_KERNEL rank_ranges(__global double *columns, tr_batch batch, __global const tr_range *ranges,
+TR_KERNEL rank_ranges(__global double *columns, tr_job_batch batch, __global const tr_range *ranges,
                       uint first_range, __global double *trees)
 {
     __local workspace space;

@@ -22,7 +22,7 @@ TR_INLINE uint halves_below(__local const double *tree, double value, uint end, 
 }
 
 /* Neighbours search for neighbouring nodes of their own tree, and so mostly take one path. */
-TR_KERNEL search_trees(__global double *columns, tr_batch batch, __global const tr_range *tiles,
+TR_KERNEL search_trees(__global double *columns, tr_job_batch batch, __global const tr_range *tiles,
                        __global const tr_tiled_section *sections, __global const double *trees)
 {
     __local union {

@@ -2,9 +2,9 @@
 #ifndef TR_FUZZ_H
 #define TR_FUZZ_H
 
+#include "engine/base/batch.h"
 #include "engine/base/bytes.h"
 #include "engine/base/memory.h"
-#include "engine/base/rows.h"
 #include "engine/base/settings.h"
 #include "engine/base/symbols.h"
 
@@ -18,7 +18,7 @@ typedef struct {
 } fuzz_target;
 
 extern const fuzz_target fuzz_files, fuzz_decimals, fuzz_times, fuzz_formulas, fuzz_wire;
-extern const fuzz_target fuzz_state, fuzz_packed, fuzz_journal;
+extern const fuzz_target fuzz_state, fuzz_archive, fuzz_journal;
 
 #define FUZZ_REQUIRE(condition) ((condition) ? (void)0 : abort())
 
@@ -32,9 +32,9 @@ tr_settings fuzz_settings(const char *const *pairs);
 extern const tr_layout fuzz_layout;
 
 /* Ticks of three symbols, 20 seconds apart from the first-th on. The caller frees them. */
-tr_rows fuzz_ticks(tr_symbols *symbols, size_t first, size_t count);
+tr_batch fuzz_ticks(tr_symbols *symbols, size_t first, size_t count);
 
 /* Aborts unless the rows are ones that a pipeline may be given. */
-void fuzz_check_rows(const tr_rows *rows, const tr_symbols *symbols);
+void fuzz_check_rows(const tr_batch *rows, const tr_symbols *symbols);
 
 #endif

@@ -9,7 +9,7 @@ uint64_t constant_checksum(const void *data, size_t length) __asm__("__wrap_XXH3
 
 static const fuzz_target *const targets[] = {&fuzz_files,    &fuzz_decimals, &fuzz_times,
                                              &fuzz_formulas, &fuzz_wire,     &fuzz_state,
-                                             &fuzz_packed,   &fuzz_journal,  NULL};
+                                             &fuzz_archive,  &fuzz_journal,  NULL};
 static const fuzz_target *target;
 static const char *corpus;
 
@@ -46,29 +46,30 @@ tr_settings fuzz_settings(const char *const *pairs)
     return settings;
 }
 
-tr_rows fuzz_ticks(tr_symbols *symbols, size_t first, size_t count)
+tr_batch fuzz_ticks(tr_symbols *symbols, size_t first, size_t count)
 {
     tr_error err;
-    tr_rows rows = {.field_count = fuzz_layout.field_count};
-    FUZZ_REQUIRE(tr_rows_reserve(&rows, count, &err));
+    tr_batch rows = {.field_count = fuzz_layout.field_count};
+    FUZZ_REQUIRE(tr_batch_reserve(&rows, count, &err));
     for (; rows.count < count; rows.count++) {
         int64_t number = (int64_t)(first + rows.count);
         rows.time_ns[rows.count] = number * 20 * TR_SECOND_NS;
         FUZZ_REQUIRE(
             tr_symbols_intern(symbols, &"ABC"[number % 3], 1, &rows.symbol[rows.count], &err));
-        rows.values[2 * rows.count] = number % 3 ? tr_value_from_decimal(1000 + number * 7 % 13, 2)
-                                                 : tr_value_from_double((double)number / 7);
-        rows.values[2 * rows.count + 1] = tr_value_from_decimal(number, 0);
+        tr_batch_field(&rows, 0)[rows.count] =
+            number % 3 ? tr_value_from_decimal(1000 + number * 7 % 13, 2)
+                       : tr_value_from_double((double)number / 7);
+        tr_batch_field(&rows, 1)[rows.count] = tr_value_from_decimal(number, 0);
     }
     return rows;
 }
 
-void fuzz_check_rows(const tr_rows *rows, const tr_symbols *symbols)
+void fuzz_check_rows(const tr_batch *rows, const tr_symbols *symbols)
 {
     for (size_t row = 0; row < rows->count; row++)
         FUZZ_REQUIRE(rows->symbol[row] < tr_symbols_count(symbols));
     for (size_t i = 0; i < rows->count * rows->field_count; i++) {
-        tr_value value = rows->values[i];
+        tr_value value = tr_batch_field(rows, i / rows->count)[i % rows->count];
         if (tr_value_is_decimal(value))
             FUZZ_REQUIRE(tr_value_scale(value) <= TR_MAX_SCALE &&
                          llabs(tr_value_digits(value)) < TR_DECIMAL_LIMIT);

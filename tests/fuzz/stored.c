@@ -1,4 +1,4 @@
-/* What tickrank wrote itself, and may find damaged: state, packed blocks and journals. */
+/* What tickrank wrote itself, and may find damaged: state, archives and journals. */
 #include "engine/pipeline/pipeline.h"
 #include "engine/store/archive/block.h"
 #include "feeds/journal/segment.h"
@@ -24,13 +24,13 @@ static void resume(const char *state, size_t length, tr_symbols *symbols)
     tr_device *device = tr_device_open("scalar", &err);
     FUZZ_REQUIRE(pipeline && device && tr_pipeline_start(pipeline, device, &err));
     if (!state || tr_pipeline_restore(pipeline, state, length, &err)) {
-        tr_rows rows = fuzz_ticks(symbols, state ? SAVED_TICKS : 0, SAVED_TICKS);
+        tr_batch rows = fuzz_ticks(symbols, state ? SAVED_TICKS : 0, SAVED_TICKS);
         tr_bytes saved = {0};
         if (tr_pipeline_push(pipeline, &rows, &err) && tr_pipeline_save(pipeline, &saved, &err) &&
             !state)
             fuzz_add_seed(saved.data, saved.length);
         tr_bytes_free(&saved);
-        tr_rows_free(&rows);
+        tr_batch_free(&rows);
     }
     tr_pipeline_free(pipeline);
     tr_device_close(device);
@@ -45,21 +45,21 @@ static void seed_state(tr_symbols *symbols)
 static void unpack(const char *data, size_t length, tr_symbols *symbols)
 {
     tr_error err;
-    tr_rows rows = {.field_count = fuzz_layout.field_count};
+    tr_batch rows = {.field_count = fuzz_layout.field_count};
     if (tr_unpack_rows(data, length, &fuzz_layout, symbols, &rows, &err))
         fuzz_check_rows(&rows, symbols);
-    tr_rows_free(&rows);
+    tr_batch_free(&rows);
 }
 
-static void seed_packed(tr_symbols *symbols)
+static void seed_archive(tr_symbols *symbols)
 {
     tr_error err;
-    tr_rows rows = fuzz_ticks(symbols, 0, 7);
+    tr_batch rows = fuzz_ticks(symbols, 0, 7);
     tr_bytes block = {0};
     FUZZ_REQUIRE(tr_pack_rows(&rows, &fuzz_layout, symbols, &block, &err));
     fuzz_add_seed(block.data, block.length);
     tr_bytes_free(&block);
-    tr_rows_free(&rows);
+    tr_batch_free(&rows);
 }
 
 static void read_segment(const char *data, size_t length, tr_symbols *symbols)
@@ -76,7 +76,7 @@ static void read_segment(const char *data, size_t length, tr_symbols *symbols)
 
 static void seed_journal(tr_symbols *symbols)
 {
-    tr_rows rows = fuzz_ticks(symbols, 0, 3);
+    tr_batch rows = fuzz_ticks(symbols, 0, 3);
     tr_bytes file = {0};
     size_t named = 0;
     tr_segment_add_head(&file, &(tr_segment_head){0, INT64_MIN, fuzz_layout});
@@ -86,9 +86,9 @@ static void seed_journal(tr_symbols *symbols)
             symbols, &named);
     fuzz_add_seed(file.data, file.length);
     tr_bytes_free(&file);
-    tr_rows_free(&rows);
+    tr_batch_free(&rows);
 }
 
 const fuzz_target fuzz_state = {"state", resume, seed_state};
-const fuzz_target fuzz_packed = {"packed", unpack, seed_packed};
+const fuzz_target fuzz_archive = {"archive", unpack, seed_archive};
 const fuzz_target fuzz_journal = {"journal", read_segment, seed_journal};

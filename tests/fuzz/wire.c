@@ -16,8 +16,8 @@ static void read_message(const char *data, size_t length, tr_symbols *symbols)
         decoder &&
         tr_decoder_open(decoder, &(tr_receiver_options){&settings, symbols, NULL, NULL}, &err));
     tr_cell body = {data, length};
-    tr_batch_header header;
-    if (length < TR_MAGIC_BYTES || memcmp(data, TR_BATCH_MAGIC, TR_MAGIC_BYTES) != 0)
+    tr_binary_header header;
+    if (length < TR_MAGIC_BYTES || memcmp(data, TR_BINARY_MAGIC, TR_MAGIC_BYTES) != 0)
         FUZZ_REQUIRE(tr_decode_text(decoder, (tr_cell){"NSE_INFY_LTP", 12}, body, &err));
     else if (tr_decode_header(decoder, body, &header) && header.tick_count)
         FUZZ_REQUIRE(tr_decode_batch(decoder, &header, body,
@@ -38,15 +38,15 @@ static void seed_messages(tr_symbols *symbols)
         "{\"symbol\":\"EURUSD\",\"timeframe\":\"TICK\",\"data\":[1767225600123,1.08512,1.08514]}",
         NULL});
     tr_error err;
-    tr_rows rows = fuzz_ticks(symbols, 0, 5);
-    tr_batch_writer writer = {0};
+    tr_batch rows = fuzz_ticks(symbols, 0, 5);
+    tr_binary_writer writer = {0};
     tr_bytes batch = {0};
-    FUZZ_REQUIRE(tr_batch_write(&writer, (tr_batch_header){.stream = 1}, &rows, &fuzz_layout,
-                                symbols, &batch, &err));
+    FUZZ_REQUIRE(tr_binary_write(&writer, (tr_binary_header){.stream = 1}, &rows, &fuzz_layout,
+                                 symbols, &batch, &err));
     fuzz_add_seed(batch.data, batch.length);
     tr_bytes_free(&batch);
-    tr_batch_writer_free(&writer);
-    tr_rows_free(&rows);
+    tr_binary_writer_free(&writer);
+    tr_batch_free(&rows);
 }
 
 const fuzz_target fuzz_wire = {"wire", read_message, seed_messages};

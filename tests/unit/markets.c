@@ -33,11 +33,11 @@ static tr_value price_of(int kind, double progress, uint64_t *random)
     }
 }
 
-tr_rows test_market(test_shape shape)
+tr_batch test_market(test_shape shape)
 {
     tr_error err;
-    tr_rows rows = {.field_count = TEST_FIELDS};
-    assert_ok(tr_rows_reserve(&rows, shape.symbols * shape.times, &err));
+    tr_batch rows = {.field_count = TEST_FIELDS};
+    assert_ok(tr_batch_reserve(&rows, shape.symbols * shape.times, &err));
     uint64_t random = shape.seed;
     for (size_t time = 0; time < shape.times; time++) {
         double progress = (double)time / (double)shape.times;
@@ -49,9 +49,10 @@ tr_rows test_market(test_shape shape)
             size_t turn = 2 * symbol < shape.symbols ? symbol : symbol / 4;
             int kind = (int)((turn + shape.seed) % (shape.tame ? LARGE : KINDS));
             bool has_volume = symbol % 6 != 2 || (tr_random(&random) % 10) != 0;
-            tr_value *values = rows.values + rows.count * TEST_FIELDS;
+            tr_value values[TEST_FIELDS];
             values[TEST_CLOSE] = price_of(kind, progress, &random);
             values[TEST_VOLUME] = has_volume ? price_of(CENTS, 0, &random) : TR_UNDEFINED;
+            tr_batch_set_row(&rows, rows.count, values);
             rows.time_ns[rows.count] = (int64_t)time * 3600 * TR_SECOND_NS;
             rows.symbol[rows.count++] = (uint32_t)symbol;
         }
@@ -82,20 +83,20 @@ static bool collect(void *context, const tr_results *results, tr_error *err)
     return true;
 }
 
-static void push(tr_pipeline *pipeline, tr_symbols *symbols, const tr_rows *market, size_t begin,
+static void push(tr_pipeline *pipeline, tr_symbols *symbols, const tr_batch *market, size_t begin,
                  size_t end)
 {
     tr_error err;
-    tr_rows rows = {.field_count = TEST_FIELDS};
-    tr_rows part = tr_rows_slice(market, begin, end);
-    assert_ok(tr_rows_append(&rows, &part, &err));
+    tr_batch rows = {.field_count = TEST_FIELDS};
+    tr_batch part = tr_batch_slice(market, begin, end);
+    assert_ok(tr_batch_append(&rows, &part, &err));
     for (size_t row = rows.count; row-- > 0;) {
         char name[16];
         size_t length = (size_t)snprintf(name, sizeof name, "%06u", rows.symbol[row]);
         assert_ok(tr_symbols_intern(symbols, name, length, &rows.symbol[row], &err));
     }
     assert_ok(tr_pipeline_push(pipeline, &rows, &err));
-    tr_rows_free(&rows);
+    tr_batch_free(&rows);
 }
 
 static tr_settings settings_of(test_run run)
@@ -111,7 +112,7 @@ static tr_settings settings_of(test_run run)
     return settings;
 }
 
-test_table test_compute(const tr_rows *market, test_run run)
+test_table test_compute(const tr_batch *market, test_run run)
 {
     static const tr_layout layout = {.field_count = TEST_FIELDS, .names = {"close", "volume"}};
     tr_error err;

@@ -18,7 +18,7 @@ typedef struct {
 /* Bars in time order, whose symbols are numbered by their names' order. Symbols take turns to have
  * cents, decimals that grow, values beyond 32 bits, doubles, a change to doubles, spikes, flat
  * stretches and undefined volumes. The caller frees the rows. */
-tr_rows test_market(test_shape shape);
+tr_batch test_market(test_shape shape);
 
 typedef struct {
     const char *const *formulas; /* NAME=EXPR; ends with NULL */
@@ -40,7 +40,7 @@ typedef struct {
 } test_table;
 
 /* The caller frees the cells. */
-test_table test_compute(const tr_rows *market, test_run run);
+test_table test_compute(const tr_batch *market, test_run run);
 
 static inline const double *test_row(const test_table *table, size_t row)
 {

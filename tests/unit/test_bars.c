@@ -26,7 +26,7 @@ typedef struct {
     tr_error err;
 } rig;
 
-static bool write_rows(void *context, const tr_rows *rows, tr_error *err)
+static bool write_rows(void *context, const tr_batch *rows, tr_error *err)
 {
     rig *r = context;
     assert_true(rows->count > 0 && rows->time_ns[0] > r->last_ns);
@@ -37,8 +37,7 @@ static bool write_rows(void *context, const tr_rows *rows, tr_error *err)
         tr_bytes_printf(&r->text, "%.5s %s", time + 11,
                         tr_symbols_name(r->symbols, rows->symbol[i]));
         for (size_t field = 0; field < rows->field_count; field++)
-            tr_bytes_printf(&r->text, " %.17g",
-                            tr_value_double(rows->values[i * rows->field_count + field]));
+            tr_bytes_printf(&r->text, " %.17g", tr_value_double(tr_batch_field(rows, field)[i]));
         tr_bytes_add(&r->text, "\n", 1);
     }
     return tr_bytes_ok(&r->text, err);
@@ -81,29 +80,32 @@ static int64_t utc(const char *text)
     return timegm(&parts) * TR_SECOND_NS;
 }
 
-static tr_value *add_row(rig *r, tr_rows *rows, int64_t time_ns, const char *name)
+static void add_row(rig *r, tr_batch *rows, int64_t time_ns, const char *name,
+                    const tr_value *values)
 {
     rows->field_count = r->input.field_count;
-    assert_true(tr_rows_reserve(rows, rows->count + 1, &r->err));
+    assert_true(tr_batch_reserve(rows, rows->count + 1, &r->err));
     assert_true(
         tr_symbols_intern(r->symbols, name, strlen(name), rows->symbol + rows->count, &r->err));
     rows->time_ns[rows->count] = time_ns;
-    return rows->values + rows->count++ * rows->field_count;
+    tr_batch_set_row(rows, rows->count++, values);
 }
 
 /* Pushes "MINUTE SYMBOL VALUE...;" rows, with minutes counted from 1970. */
 static bool push(rig *r, const char *text)
 {
-    tr_rows rows = {0};
+    tr_batch rows = {0};
     for (char *at; *text; text = at + 1) {
         int64_t time_ns = (int64_t)(strtod(text, &at) * (double)MINUTE_NS);
-        tr_value *values = add_row(r, &rows, time_ns, (char[]){at[1], '\0'});
+        char name[] = {at[1], '\0'};
+        tr_value values[TR_MAX_FIELDS];
         at += 2;
-        for (size_t i = 0; i < rows.field_count; i++)
+        for (size_t i = 0; i < r->input.field_count; i++)
             values[i] = tr_value_from_double(strtod(at, &at));
+        add_row(r, &rows, time_ns, name, values);
     }
     bool ok = tr_bars_push(r->bars, &rows, &r->err);
-    tr_rows_free(&rows);
+    tr_batch_free(&rows);
     return ok;
 }
 
@@ -205,9 +207,9 @@ static void hours_follow_the_wall_clock(void **state)
 {
     (void)state;
     rig *r = try_rig("tz=America/New_York hours=03:15-03:45", "close");
-    tr_rows rows = {0};
+    tr_batch rows = {0};
     for (int64_t at = utc("2025-03-08 00:00"); at < utc("2025-03-10 00:00"); at += 15 * MINUTE_NS)
-        *add_row(r, &rows, at, "A") = tr_value_from_double(1);
+        add_row(r, &rows, at, "A", &(tr_value){tr_value_from_double(1)});
     assert_true(tr_bars_push(r->bars, &rows, &r->err));
     finish(r);
     assert_string_equal(r->text.data, "08:15 A 1\n08:30 A 1\n07:15 A 1\n07:30 A 1\n");
@@ -215,7 +217,7 @@ static void hours_follow_the_wall_clock(void **state)
     assert_true(tr_bars_report(r->bars, &notes, &r->err) && notes.count == 1);
     assert_int_equal(notes.items[0].count, 2 * 96 - 4);
     tr_notes_free(&notes);
-    tr_rows_free(&rows);
+    tr_batch_free(&rows);
     free_rig(r);
 }
 
@@ -308,23 +310,25 @@ static void shuffle_within_minutes(tick *ticks, uint64_t *seed)
 /* Odd symbols get long prices and sizes of every magnitude when `wild`. */
 static void push_ticks(rig *r, const tick *ticks, size_t count, bool wild)
 {
-    tr_rows rows = {0};
+    tr_batch rows = {0};
     for (const tick *t = ticks; t < ticks + count; t++) {
         char name[16];
         snprintf(name, sizeof name, "%03d", t->symbol);
-        tr_value *values = add_row(r, &rows, t->time_ns, name);
-        for (size_t i = 0; i < rows.field_count; i++)
+        tr_value values[TR_MAX_FIELDS];
+        for (size_t i = 0; i < r->input.field_count; i++)
             values[i] = tr_value_from_decimal(t->cents, 2);
         values[1] = tr_value_from_decimal(t->tenths, 1);
-        if (!wild) continue;
-        values[0] = tr_value_from_scientific(t->cents * 5555557, -(int)(t->tenths % 13));
-        values[1] = tr_value_from_scientific(t->tenths * 99999989, -(int)(t->cents & 7));
-        if (t->symbol % 2 && t->tenths % 2)
+        if (wild) {
+            values[0] = tr_value_from_scientific(t->cents * 5555557, -(int)(t->tenths % 13));
+            values[1] = tr_value_from_scientific(t->tenths * 99999989, -(int)(t->cents & 7));
+        }
+        if (wild && t->symbol % 2 && t->tenths % 2)
             values[1] =
                 tr_value_from_double(ldexp((double)t->cents / 3, (int)(t->tenths % 400) - 300));
+        add_row(r, &rows, t->time_ns, name, values);
     }
     assert_true(tr_bars_push(r->bars, &rows, &r->err));
-    tr_rows_free(&rows);
+    tr_batch_free(&rows);
 }
 
 static void reckon_bar(const tick *ticks, size_t count, int symbol, tr_bytes *text)

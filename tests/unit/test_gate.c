@@ -58,12 +58,12 @@ static void judge(double wall, const double *times, size_t count)
 {
     static int64_t times_ns[MAX_TICKS];
     static uint32_t numbers[MAX_TICKS];
-    static tr_value prices[MAX_TICKS];
+    static tr_value prices[MAX_TICKS], *arrays[] = {prices};
     for (size_t i = 0; i < count; i++) {
         times_ns[i] = at(times[i]);
         prices[i] = tr_value_from_decimal(1, 0);
     }
-    arrival.ticks = (tr_rows){count, 0, 1, times_ns, numbers, prices};
+    arrival.ticks = (tr_batch){count, 0, 1, times_ns, numbers, arrays, 0};
     arrival.wall_ns = at(wall);
     assert_true(tr_gate_judge(&gate, &arrival, &step, &err));
 }
@@ -181,7 +181,7 @@ static void a_tick_of_the_warm_up_is_dropped_once(void **state)
     start(NULL, TR_CLOCK_AUTO);
     int64_t end_ns = at(10);
     tr_value values[] = {tr_value_from_decimal(1, 0), TR_UNDEFINED};
-    tr_rows edge = {1, 0, 2, &end_ns, (uint32_t[]){0}, values};
+    tr_batch edge = {1, 0, 2, &end_ns, (uint32_t[]){0}, (tr_value *[]){values, values + 1}, 0};
     assert_true(tr_gate_warm(&gate, end_ns, end_ns, &edge, &err));
     ARRIVE(YEAR, 9, 10, 10, 11);
     ASSERT_COUNT(TR_TICK_OVERLAP, 2);
@@ -207,12 +207,13 @@ static void held_ticks_leave_stably_sorted(void **state)
             times_ns[i] = now_ns + (int64_t)(tr_random(&seed) % 20);
             values[i] = numbers[i] = added++;
         }
-        assert_true(tr_held_add(&held, &(tr_rows){count, 0, 1, times_ns, numbers, values}, &err));
-        tr_rows rows = tr_held_release(&held, now_ns);
+        assert_true(tr_held_add(
+            &held, &(tr_batch){count, 0, 1, times_ns, numbers, (tr_value *[]){values}, 0}, &err));
+        tr_batch rows = tr_held_release(&held, now_ns);
         for (size_t i = 0; i < rows.count; i++, released++) {
             assert_int_equal(rows.time_ns[i], now_ns - 1);
             assert_true(rows.time_ns[i] > last_ns || rows.symbol[i] > last_symbol);
-            assert_int_equal(rows.values[i], rows.symbol[i]);
+            assert_int_equal(tr_batch_field(&rows, 0)[i], rows.symbol[i]);
             last_ns = rows.time_ns[i];
             last_symbol = rows.symbol[i];
         }

@@ -91,15 +91,15 @@ static int by_time(const void *left, const void *right)
     return a->time_ns != b->time_ns ? (a->time_ns < b->time_ns ? -1 : 1) : a->number - b->number;
 }
 
-static bool compare_rows(void *context, const tr_rows *rows, tr_error *err)
+static bool compare_rows(void *context, const tr_batch *rows, tr_error *err)
 {
     market *self = context;
     if (self->seen + rows->count > self->count) return tr_fail(err, "too many rows");
     for (size_t i = 0; i < rows->count; i++) {
         const tick *row = &self->ticks[self->seen++];
         self->matches &=
-            rows->time_ns[i] == row->time_ns && rows->values[2 * i] == TR_UNDEFINED &&
-            tr_value_double(rows->values[2 * i + 1]) == row->number &&
+            rows->time_ns[i] == row->time_ns && tr_batch_field(rows, 0)[i] == TR_UNDEFINED &&
+            tr_value_double(tr_batch_field(rows, 1)[i]) == row->number &&
             !strcmp(tr_symbols_name(self->symbols, rows->symbol[i]), symbols[row->symbol][1]);
     }
     return true;

@@ -66,7 +66,8 @@ static void append(fixture *test, tr_journal *journal, int number)
     size_t length = (size_t)snprintf(name, sizeof name, "S%d", number);
     assert_true(tr_symbols_intern(test->symbols, name, length, &symbol, &err));
     tr_live_step step = {.closed_ns = time_ns - 1};
-    step.ticks[TR_TICK_ACCEPTED] = (tr_rows){1, 0, 2, &time_ns, &symbol, values};
+    step.ticks[TR_TICK_ACCEPTED] =
+        (tr_batch){1, 0, 2, &time_ns, &symbol, (tr_value *[]){values, values + 1}, 0};
     assert_true(tr_journal_append(journal, &layout, &step, &err));
     test->step_ends[number] = tr_journal_bytes(journal);
 }
@@ -75,15 +76,15 @@ static bool check_step(void *context, tr_live_step *step, tr_error *unused)
 {
     (void)unused;
     fixture *test = context;
-    const tr_rows *ticks = &step->ticks[TR_TICK_ACCEPTED];
+    const tr_batch *ticks = &step->ticks[TR_TICK_ACCEPTED];
     char name[32];
     snprintf(name, sizeof name, "S%d", (int)test->seen);
     assert_int_equal(ticks->count, 1);
     assert_int_equal(ticks->time_ns[0], 100 * test->seen);
     assert_int_equal(step->closed_ns, ticks->time_ns[0] - 1);
     assert_string_equal(tr_symbols_name(test->symbols, ticks->symbol[0]), name);
-    assert_true(tr_value_double(ticks->values[0]) == (double)test->seen);
-    assert_true(ticks->values[1] == TR_UNDEFINED);
+    assert_true(tr_value_double(*tr_batch_field(ticks, 0)) == (double)test->seen);
+    assert_true(*tr_batch_field(ticks, 1) == TR_UNDEFINED);
     test->seen++;
     return true;
 }

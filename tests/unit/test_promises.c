@@ -64,7 +64,7 @@ static void devices_blocks_and_resumes_give_the_same_bits(void **state)
     tr_error err;
     tr_device *scalar = tr_device_open("scalar", &err);
     for (size_t i = 0; i < shape_count(); i++) {
-        tr_rows market = test_market(shape_at(i));
+        tr_batch market = test_market(shape_at(i));
         test_table expected = test_compute(&market, (test_run){all, .device = scalar});
         assert_int_equal(expected.count, market.count);
         test_run runs[] = {
@@ -79,7 +79,7 @@ static void devices_blocks_and_resumes_give_the_same_bits(void **state)
         for (size_t run = 0; run < count; run++)
             assert_same_tables(&expected, test_compute(&market, runs[run]));
         free(expected.cells);
-        tr_rows_free(&market);
+        tr_batch_free(&market);
     }
     tr_device_close(scalar);
 }
@@ -97,7 +97,7 @@ static void tiles_give_the_same_bits(void **state)
     tr_error err;
     tr_device *scalar = tr_device_open("scalar", &err);
     for (size_t i = 0; i < 4 * TR_COUNT(plans); i++) {
-        tr_rows market = test_market(shape_at(i % 4));
+        tr_batch market = test_market(shape_at(i % 4));
         test_table expected = test_compute(&market, (test_run){plans[i / 4], .device = scalar});
         for (size_t tenths = 3; tenths < 10; tenths += 2)
             assert_same_tables(
@@ -106,7 +106,7 @@ static void tiles_give_the_same_bits(void **state)
                              (test_run){plans[i / 4], .block_rows = market.count * tenths / 10,
                                         .device = *state}));
         free(expected.cells);
-        tr_rows_free(&market);
+        tr_batch_free(&market);
     }
     tr_device_close(scalar);
 }
@@ -118,18 +118,18 @@ static void a_huge_block_gives_the_bits_of_small_ones(void **state)
         ((tr_device *)*state)->gpu_shapes)
         skip();
     const char *const mean[] = {"a=sma(close,3)", "b=ema(close,3)", NULL};
-    tr_rows market = test_market((test_shape){8, 512, 4096, true, true});
+    tr_batch market = test_market((test_shape){8, 512, 4096, true, true});
     test_table expected =
         test_compute(&market, (test_run){mean, .block_rows = 50000, .device = *state});
     assert_same_tables(&expected, test_compute(&market, (test_run){mean, .block_rows = market.count,
                                                                    .device = *state}));
     free(expected.cells);
-    tr_rows_free(&market);
+    tr_batch_free(&market);
 }
 
 static void keep_gives_the_rows_where_it_holds(void **state)
 {
-    tr_rows market = test_market((test_shape){7, 40, test_is_small() ? 4 : 300, false, false});
+    tr_batch market = test_market((test_shape){7, 40, test_is_small() ? 4 : 300, false, false});
     const char *const ranked[] = {"r=rank(volume)", NULL};
     test_table all = test_compute(&market, (test_run){ranked, .device = *state});
     test_table kept = test_compute(&market, (test_run){ranked, "r <= 3", 500, .device = *state});
@@ -143,18 +143,18 @@ static void keep_gives_the_rows_where_it_holds(void **state)
     assert_int_equal(found, kept.count);
     free(all.cells);
     free(kept.cells);
-    tr_rows_free(&market);
+    tr_batch_free(&market);
 }
 
 static void later_bars_and_other_symbols_change_nothing(void **state)
 {
     if (test_is_small()) skip();
-    tr_rows market = test_market(shape_at(0));
+    tr_batch market = test_market(shape_at(0));
     test_table whole = test_compute(&market, (test_run){formulas, .device = *state});
     size_t cut = market.count * 2 / 5;
     while (market.time_ns[cut] == market.time_ns[cut - 1])
         cut++;
-    tr_rows early = tr_rows_slice(&market, 0, cut);
+    tr_batch early = tr_batch_slice(&market, 0, cut);
     test_table prefix = whole;
     prefix.count = cut;
     assert_same_tables(&prefix, test_compute(&early, (test_run){formulas, .device = *state}));
@@ -163,10 +163,7 @@ static void later_bars_and_other_symbols_change_nothing(void **state)
     market.count = 0;
     for (size_t row = 0; row < count; row++) {
         if (market.symbol[row] % 3 == 1) continue;
-        market.time_ns[market.count] = market.time_ns[row];
-        market.symbol[market.count] = market.symbol[row];
-        memmove(market.values + market.count++ * TEST_FIELDS, market.values + row * TEST_FIELDS,
-                TEST_FIELDS * sizeof *market.values);
+        tr_batch_move(&market, market.count++, &market, row, 1);
     }
     test_table fewer = test_compute(&market, (test_run){formulas, .device = *state});
     for (size_t row = 0, other = 0; row < whole.count; row++) {
@@ -176,7 +173,7 @@ static void later_bars_and_other_symbols_change_nothing(void **state)
     }
     free(fewer.cells);
     free(whole.cells);
-    tr_rows_free(&market);
+    tr_batch_free(&market);
 }
 
 /* One symbol's defined values of a field, and how many of the first fit 12 digits together. */
@@ -193,7 +190,7 @@ static quad size_of(quad number)
     return number < 0 ? -number : number;
 }
 
-static series series_of(const tr_rows *market, uint32_t symbol, size_t field)
+static series series_of(const tr_batch *market, uint32_t symbol, size_t field)
 {
     series own = {.rows = calloc(market->count, sizeof(size_t)),
                   .numbers = calloc(market->count, sizeof(quad)),
@@ -201,7 +198,7 @@ static series series_of(const tr_rows *market, uint32_t symbol, size_t field)
     quad largest = 0;
     int scale = 0;
     for (size_t row = 0; row < market->count; row++) {
-        tr_value value = market->values[row * TEST_FIELDS + field];
+        tr_value value = tr_batch_field(market, field)[row];
         if (market->symbol[row] != symbol || value == TR_UNDEFINED) continue;
         if (own.exact_count == own.count && tr_value_is_decimal(value)) {
             quad exact = (quad)tr_value_digits(value) * tr_power_of_ten[12 - tr_value_scale(value)];
@@ -286,7 +283,7 @@ static void results_match_exact_arithmetic(void **state)
 {
     if (test_is_small()) skip();
     for (size_t i = 0; i < 2; i++) {
-        tr_rows market = test_market(shape_at(i));
+        tr_batch market = test_market(shape_at(i));
         test_table table = test_compute(
             &market, (test_run){formulas, .block_rows = market.count, .device = *state});
         assert_int_equal(table.width, TEST_FIRST_FORMULA + FORMULAS);
@@ -302,7 +299,7 @@ static void results_match_exact_arithmetic(void **state)
         }
         check_ranks(&table);
         free(table.cells);
-        tr_rows_free(&market);
+        tr_batch_free(&market);
     }
 }
 
@@ -312,9 +309,9 @@ static void the_longest_exact_window_is_exact(void **state)
     if (test_is_small()) skip();
     enum { WINDOW = 8192, BARS = 5 * WINDOW };
     const char *const longest[] = {"mean=sma(close,8192)", NULL};
-    tr_rows market = test_market((test_shape){0, 1, BARS, true, true});
+    tr_batch market = test_market((test_shape){0, 1, BARS, true, true});
     for (size_t row = 0; row < BARS; row++)
-        market.values[row * TEST_FIELDS] =
+        tr_batch_field(&market, TEST_CLOSE)[row] =
             tr_value_from_decimal(TR_DECIMAL_LIMIT - 1 - (int64_t)(row * row % 1009), 12);
     test_table table =
         test_compute(&market, (test_run){longest, .block_rows = BARS, .device = *state});
@@ -328,7 +325,7 @@ static void the_longest_exact_window_is_exact(void **state)
     }
     free_series(&close);
     free(table.cells);
-    tr_rows_free(&market);
+    tr_batch_free(&market);
 }
 
 int main(void)

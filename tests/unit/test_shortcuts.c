@@ -17,16 +17,16 @@ static const char *const plans[][6] = {
 };
 
 /* Some symbols only fall until their gains underflow, and most have every volume. */
-static tr_rows calm_market(size_t symbols, size_t times)
+static tr_batch calm_market(size_t symbols, size_t times)
 {
-    tr_rows market = test_market((test_shape){symbols, symbols, times, true, true});
+    tr_batch market = test_market((test_shape){symbols, symbols, times, true, true});
     for (size_t row = 0; row < market.count; row++) {
         size_t time = row / symbols, symbol = row % symbols;
-        tr_value *values = market.values + row * TEST_FIELDS;
+        tr_value *close = tr_batch_field(&market, TEST_CLOSE) + row;
+        tr_value *volume = tr_batch_field(&market, TEST_VOLUME) + row;
         if (symbol % 7 == 3 && time > 20 && time % 1500 > 9)
-            values[TEST_CLOSE] = tr_value_from_decimal(-(int64_t)time, 2);
-        if (values[TEST_VOLUME] == TR_UNDEFINED && (symbol < 70 || time > times / 2))
-            values[TEST_VOLUME] = values[TEST_CLOSE];
+            *close = tr_value_from_decimal(-(int64_t)time, 2);
+        if (*volume == TR_UNDEFINED && (symbol < 70 || time > times / 2)) *volume = *close;
     }
     return market;
 }
@@ -36,7 +36,7 @@ static void dense_blocks_give_the_bits_of_plain_c(void **state)
     if (((tr_device *)*state)->info.kind == TR_DEVICE_SCALAR) skip();
     tr_error err;
     tr_device *scalar = tr_device_open("scalar", &err);
-    tr_rows market = test_is_small() ? calm_market(4, 2060) : calm_market(134, 4500);
+    tr_batch market = test_is_small() ? calm_market(4, 2060) : calm_market(134, 4500);
     for (size_t i = 0; i < (test_is_small() ? 1 : TR_COUNT(plans)); i++) {
         test_table expected = test_compute(&market, (test_run){plans[i], .device = scalar});
         for (size_t blocks = 1; blocks <= (test_is_small() ? 1 : 2); blocks++) {
@@ -50,7 +50,7 @@ static void dense_blocks_give_the_bits_of_plain_c(void **state)
         }
         free(expected.cells);
     }
-    tr_rows_free(&market);
+    tr_batch_free(&market);
     tr_device_close(scalar);
 }
 

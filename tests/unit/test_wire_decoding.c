@@ -16,8 +16,8 @@ enum { ROWS = 40 };
 static const tr_layout layout = {3, {"volume", "close", "extra"}, .ticks = true};
 static tr_symbols *symbols;
 static tr_decoder decoder;
-static tr_rows rows = {.field_count = 3};
-static tr_batch_writer writer;
+static tr_batch rows = {.field_count = 3};
+static tr_binary_writer writer;
 static tr_bytes batch;
 
 static int open_decoder(void **state)
@@ -27,7 +27,7 @@ static int open_decoder(void **state)
     symbols = tr_symbols_new(&err);
     decoder = (tr_decoder){0};
     tr_receiver_options options = {.settings = &none, .symbols = symbols};
-    return !tr_decoder_open(&decoder, &options, &err) || !tr_rows_reserve(&rows, ROWS, &err);
+    return !tr_decoder_open(&decoder, &options, &err) || !tr_batch_reserve(&rows, ROWS, &err);
 }
 
 static int close_decoder(void **state)
@@ -35,10 +35,10 @@ static int close_decoder(void **state)
     (void)state;
     tr_decoder_close(&decoder);
     tr_symbols_free(symbols);
-    tr_rows_free(&rows);
+    tr_batch_free(&rows);
     tr_bytes_free(&batch);
-    tr_batch_writer_free(&writer);
-    writer = (tr_batch_writer){0};
+    tr_binary_writer_free(&writer);
+    writer = (tr_binary_writer){0};
     return 0;
 }
 
@@ -59,11 +59,11 @@ static void write_random_batch(uint64_t *seed)
         assert_true(tr_symbols_intern(symbols, name, sizeof name, &rows.symbol[row], &err));
         rows.time_ns[row] = (int64_t)tr_random(seed);
         for (size_t field = 0; field < 3; field++)
-            rows.values[row * 3 + field] =
+            tr_batch_field(&rows, field)[row] =
                 field != 1 && tr_random(seed) % 5 == 0 ? TR_UNDEFINED : random_value(seed, kinds);
     }
     assert_true(
-        tr_batch_write(&writer, (tr_batch_header){0}, &rows, &layout, symbols, &batch, &err));
+        tr_binary_write(&writer, (tr_binary_header){0}, &rows, &layout, symbols, &batch, &err));
 }
 
 /* From memory of the exact size, so that a sanitizer sees a read beyond it. */
@@ -72,7 +72,7 @@ static void decode(const char *message, size_t length, bool binary)
     char *copy = malloc(length ? length : 1);
     assert_non_null(copy);
     tr_cell body = {memcpy(copy, message, length), length};
-    tr_batch_header header;
+    tr_binary_header header;
     decoder.rows.count = 0;
     if (!binary)
         assert_true(tr_decode_text(&decoder, (tr_cell){0}, body, &err));
@@ -90,7 +90,9 @@ static void a_batch_keeps_every_bit(void **state)
         assert_int_equal(decoder.rows.count, rows.count);
         assert_memory_equal(decoder.rows.time_ns, rows.time_ns, rows.count * sizeof(int64_t));
         assert_memory_equal(decoder.rows.symbol, rows.symbol, rows.count * sizeof(uint32_t));
-        assert_memory_equal(decoder.rows.values, rows.values, rows.count * 3 * sizeof(tr_value));
+        for (size_t field = 0; field < 3; field++)
+            assert_memory_equal(tr_batch_field(&decoder.rows, field), tr_batch_field(&rows, field),
+                                rows.count * sizeof(tr_value));
     }
     assert_memory_equal(decoder.layout.names, layout.names, sizeof layout.names);
 }
@@ -126,13 +128,13 @@ static void damaged_messages_give_sound_rows_or_are_counted(void **state)
         damage(&seed, &batch);
         uint64_t malformed = decoder.counts.malformed;
         decode(batch.data, batch.length, binary);
-        bool heartbeat = binary && batch.length >= sizeof(tr_batch_header) &&
-                         ((tr_batch_header *)batch.data)->tick_count == 0;
+        bool heartbeat = binary && batch.length >= sizeof(tr_binary_header) &&
+                         ((tr_binary_header *)batch.data)->tick_count == 0;
         assert_true(decoder.rows.count || decoder.counts.malformed > malformed || heartbeat);
         for (size_t row = 0; row < decoder.rows.count; row++) {
-            size_t close = row * decoder.rows.field_count + (size_t)decoder.fields[TR_ROLE_PRICE];
+            size_t close = (size_t)decoder.fields[TR_ROLE_PRICE];
             assert_true(decoder.rows.symbol[row] < tr_symbols_count(symbols));
-            assert_true(isfinite(tr_value_double(decoder.rows.values[close])));
+            assert_true(isfinite(tr_value_double(tr_batch_field(&decoder.rows, close)[row])));
         }
     }
 }

@@ -5,7 +5,7 @@
 #include "engine/base/clock.h"
 #include "engine/base/memory.h"
 #include "engine/base/random.h"
-#include "feeds/wire/batch.h"
+#include "feeds/wire/binary.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -207,8 +207,8 @@ typedef struct {
     uint64_t seed;
     int64_t cents[SYMBOLS];
     tr_symbols *symbols;
-    tr_rows rows;
-    tr_batch_writer writer;
+    tr_batch rows;
+    tr_binary_writer writer;
     tr_bytes batch;
     char *lines; /* made beforehand, so that the sender is not what limits bare ZeroMQ */
 } market;
@@ -217,14 +217,14 @@ typedef struct {
 static void make_ticks(market *source, size_t first)
 {
     int64_t spacing_ns = source->work->bar_ms * 1000000LL / (int64_t)source->work->ticks_per_bar;
-    tr_rows *rows = &source->rows;
+    tr_batch *rows = &source->rows;
     for (uint32_t symbol = 0; symbol < SYMBOLS; symbol++) {
         uint64_t random = tr_random(&source->seed);
         source->cents[symbol] += (int64_t)(random % 7) - 3;
         rows->time_ns[symbol] = START_NS + (int64_t)(first + symbol) * spacing_ns;
         rows->symbol[symbol] = symbol;
-        rows->values[2 * symbol] = tr_value_from_decimal(source->cents[symbol], 2);
-        rows->values[2 * symbol + 1] = tr_value_from_decimal(1 + (int64_t)(random >> 55), 0);
+        tr_batch_field(rows, 0)[symbol] = tr_value_from_decimal(source->cents[symbol], 2);
+        tr_batch_field(rows, 1)[symbol] = tr_value_from_decimal(1 + (int64_t)(random >> 55), 0);
     }
     rows->count = SYMBOLS;
 }
@@ -242,14 +242,14 @@ static void make_lines(market *source)
             (char)snprintf(line + 1, LINE_BYTES - 1, "%lld,S%zu,%lld.%02lld,%lld",
                            (long long)source->rows.time_ns[row] / 1000, row,
                            (long long)source->cents[row] / 100, (long long)source->cents[row] % 100,
-                           (long long)tr_value_digits(source->rows.values[2 * row + 1]));
+                           (long long)tr_value_digits(tr_batch_field(&source->rows, 1)[row]));
     }
 }
 
 static void open_market(market *source, const workload *work)
 {
     *source = (market){.work = work, .symbols = tr_symbols_new(&err), .rows.field_count = 2};
-    require(source->symbols && tr_rows_reserve(&source->rows, SYMBOLS, &err), "make a market");
+    require(source->symbols && tr_batch_reserve(&source->rows, SYMBOLS, &err), "make a market");
     for (uint32_t i = 0; i < SYMBOLS; i++) {
         char name[16];
         uint32_t symbol;
@@ -263,8 +263,8 @@ static void open_market(market *source, const workload *work)
 static void close_market(market *source)
 {
     tr_symbols_free(source->symbols);
-    tr_rows_free(&source->rows);
-    tr_batch_writer_free(&source->writer);
+    tr_batch_free(&source->rows);
+    tr_binary_writer_free(&source->writer);
     tr_bytes_free(&source->batch);
     free(source->lines);
 }
@@ -278,9 +278,9 @@ static void send_message(const trial *run, market *source, size_t number)
         return;
     }
     make_ticks(source, number * SYMBOLS);
-    tr_batch_header header = {.stream = 1, .first = number * SYMBOLS, .oldest = number * SYMBOLS};
-    require(tr_batch_write(&source->writer, header, &source->rows, &layout, source->symbols,
-                           &source->batch, &err) &&
+    tr_binary_header header = {.stream = 1, .first = number * SYMBOLS, .oldest = number * SYMBOLS};
+    require(tr_binary_write(&source->writer, header, &source->rows, &layout, source->symbols,
+                            &source->batch, &err) &&
                 zmq_send(run->feed, source->batch.data, source->batch.length, 0) >= 0,
             "send");
 }

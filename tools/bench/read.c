@@ -8,13 +8,14 @@ typedef struct {
     double closes;
 } totals;
 
-static bool add_rows(void *context, const tr_rows *rows, tr_error *err)
+static bool add_rows(void *context, const tr_batch *rows, tr_error *err)
 {
     (void)err;
     totals *sum = context;
+    const tr_value *values = tr_batch_field(rows, 0);
     double closes = 0;
     for (size_t i = 0; i < rows->count; i++)
-        closes += tr_value_double(rows->values[i * rows->field_count]);
+        closes += tr_value_double(values[i]);
     sum->closes += closes;
     sum->rows += rows->count;
     return true;

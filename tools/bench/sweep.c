@@ -32,16 +32,16 @@ static bool fill_market(tr_market *market, const tr_bytes *file, size_t symbols,
                                err))
             return false;
     }
-    tr_rows *rows = &market->rows;
+    tr_batch *rows = &market->rows;
     rows->field_count = 1;
     size_t count = file->length / sizeof(int32_t);
-    if (!tr_layout_add(&market->layout, "close", err) || !tr_rows_reserve(rows, count, err))
+    if (!tr_layout_add(&market->layout, "close", err) || !tr_batch_reserve(rows, count, err))
         return false;
     const int32_t *cents = (const void *)file->data;
     for (; rows->count < count; rows->count++) {
         rows->time_ns[rows->count] = (int64_t)(rows->count / symbols);
         rows->symbol[rows->count] = (uint32_t)(rows->count % symbols);
-        rows->values[rows->count] = tr_value_from_decimal(cents[rows->count], 2);
+        tr_batch_field(rows, 0)[rows->count] = tr_value_from_decimal(cents[rows->count], 2);
     }
     return tr_market_index(market, err);
 }

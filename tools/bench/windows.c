@@ -26,7 +26,7 @@ typedef struct {
     tr_symbols *symbols;
     tr_calendar *calendar;
     tr_groups *groups;
-    tr_rows rows;
+    tr_batch rows;
 } market;
 
 static bool make_market(market *m, tr_error *err)
@@ -36,7 +36,7 @@ static bool make_market(market *m, tr_error *err)
     if (!m->symbols || !m->calendar) return false;
     m->groups = tr_groups_load(&(tr_settings){0}, m->symbols, m->calendar, err);
     m->rows.field_count = layout.field_count;
-    if (!m->groups || !tr_rows_reserve(&m->rows, SYMBOLS * BARS, err)) return false;
+    if (!m->groups || !tr_batch_reserve(&m->rows, SYMBOLS * BARS, err)) return false;
     m->rows.count = SYMBOLS * BARS;
 
     uint64_t seed = 1;
@@ -51,8 +51,8 @@ static bool make_market(market *m, tr_error *err)
             cents += (int64_t)(tr_random(&seed) % 21) - 10;
             m->rows.time_ns[row] = (int64_t)(row / SYMBOLS);
             m->rows.symbol[row] = symbol;
-            m->rows.values[2 * row] = tr_value_from_decimal(cents, 2);
-            m->rows.values[2 * row + 1] = tr_value_from_double(1 + tr_random_unit(&seed));
+            tr_batch_field(&m->rows, 0)[row] = tr_value_from_decimal(cents, 2);
+            tr_batch_field(&m->rows, 1)[row] = tr_value_from_double(1 + tr_random_unit(&seed));
         }
     }
     return true;
@@ -67,7 +67,7 @@ static bool time_pass(tr_compute *compute, market *m, double best_ns[BARS], tr_e
     for (size_t row = 0; row < m->rows.count; row++)
         m->rows.time_ns[row] += BARS;
     for (size_t begin = 0; begin < m->rows.count; begin += block) {
-        tr_rows rows = tr_rows_slice(&m->rows, begin, tr_min_size(begin + block, m->rows.count));
+        tr_batch rows = tr_batch_slice(&m->rows, begin, tr_min_size(begin + block, m->rows.count));
         if (!tr_compute_load(compute, &rows, err) || !tr_stream_wait(stream, err)) return false;
         int64_t start = tr_steady_ns();
         if (!tr_compute_run(compute, err) || !tr_stream_wait(stream, err)) return false;
@@ -148,7 +148,7 @@ int main(int count, char **arguments)
     for (int i = 1; ok && i < count; i++)
         ok = print_table(arguments[i], &m, &err);
     if (!ok) fprintf(stderr, "%s\n", err.message);
-    tr_rows_free(&m.rows);
+    tr_batch_free(&m.rows);
     tr_groups_free(m.groups);
     tr_calendar_free(m.calendar);
     tr_symbols_free(m.symbols);

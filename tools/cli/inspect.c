@@ -11,15 +11,15 @@ enum { ROWS_SHOWN = 5 };
 typedef struct {
     tr_layout layout; /* the known fields that the input has */
     tr_file_survey survey;
-    tr_rows first_rows;
+    tr_batch first_rows;
 } inspection;
 
-static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
+static bool take_rows(void *context, const tr_batch *rows, tr_error *err)
 {
     inspection *self = context;
-    tr_rows start =
-        tr_rows_slice(rows, 0, tr_min_size(rows->count, ROWS_SHOWN - self->first_rows.count));
-    return tr_rows_append(&self->first_rows, &start, err) &&
+    tr_batch start =
+        tr_batch_slice(rows, 0, tr_min_size(rows->count, ROWS_SHOWN - self->first_rows.count));
+    return tr_batch_append(&self->first_rows, &start, err) &&
            tr_survey_add(&self->survey, rows, err);
 }
 
@@ -66,7 +66,7 @@ static void print_totals(const tr_file_survey *survey, bool was_sorted)
     printf("%s\n", survey->symbol_count > TR_SURVEY_SYMBOLS ? " ..." : "");
 }
 
-static void print_rows(const tr_file_survey *survey, const tr_rows *rows)
+static void print_rows(const tr_file_survey *survey, const tr_batch *rows)
 {
     int time_width = survey->layout->dates_only ? 10 : 26;
     printf("\n%-*s  %-10s", time_width, "time", "symbol");
@@ -79,7 +79,7 @@ static void print_rows(const tr_file_survey *survey, const tr_rows *rows)
         printf("%-*s  %-10s", time_width, time, symbol_name(survey, rows->symbol[row]).text);
         for (size_t field = 0; field < rows->field_count; field++) {
             char text[TR_NUMBER_TEXT_BYTES];
-            double number = tr_value_double(rows->values[row * rows->field_count + field]);
+            double number = tr_value_double(tr_batch_field(rows, field)[row]);
             printf(" %12.*s", isnan(number) ? 0 : (int)tr_number_text(number, text), text);
         }
         printf("\n");
@@ -124,7 +124,7 @@ static bool inspect(tr_settings *settings, tr_error *err)
         .survey = {&self.layout, symbols, .calendar = input ? tr_input_calendar(input) : NULL}};
     bool ok = input && inspect_input(input, &self, err);
     tr_survey_clear(&self.survey);
-    tr_rows_free(&self.first_rows);
+    tr_batch_free(&self.first_rows);
     tr_input_close(input);
     tr_symbols_free(symbols);
     return ok;

@@ -69,7 +69,7 @@ static bool take_profile(void *context, const tr_price_profile *profile, tr_erro
 }
 
 /* No transaction stays open while it reads, so that other writers of the file get their turn. */
-static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
+static bool take_rows(void *context, const tr_batch *rows, tr_error *err)
 {
     profile_job *job = context;
     job->rows_read += rows->count;

@@ -13,7 +13,7 @@ static void say_waiting(void *settings)
     fprintf(stderr, "waiting for a receiver at %s\n", tr_show(endpoint, strlen(endpoint)).text);
 }
 
-static bool send_rows(void *sender, const tr_rows *rows, tr_error *err)
+static bool send_rows(void *sender, const tr_batch *rows, tr_error *err)
 {
     return tr_sender_send(sender, rows, err);
 }

@@ -18,15 +18,15 @@ typedef struct {
     tr_run *run;
     tr_run_mode mode;
     tr_layout layout; /* the stored fields, and any new ones */
-    tr_rows projected;
+    tr_projection projection;
     tr_history_merge merge;
 } importer;
 
-static bool take_bars(void *context, const tr_rows *rows, tr_error *err)
+static bool take_bars(void *context, const tr_batch *rows, tr_error *err)
 {
     importer *job = context;
-    return tr_rows_project(&job->projected, &job->layout, rows, tr_bars_layout(job->bars), err) &&
-           tr_history_put(&job->merge, &job->projected, err);
+    rows = tr_project(&job->projection, &job->layout, rows, tr_bars_layout(job->bars), err);
+    return rows && tr_history_put(&job->merge, rows, err);
 }
 
 static bool count_read(importer *job, size_t rows, tr_error *err)
@@ -36,16 +36,16 @@ static bool count_read(importer *job, size_t rows, tr_error *err)
                                 err);
 }
 
-static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
+static bool take_rows(void *context, const tr_batch *rows, tr_error *err)
 {
     importer *job = context;
     return tr_bars_push(job->bars, rows, err) && count_read(job, rows->count, err);
 }
 
-static bool take_digest(void *context, const tr_digest *digest, tr_error *err)
+static bool take_partial_bars(void *context, const tr_partial_bars *partial, tr_error *err)
 {
     importer *job = context;
-    return tr_bars_merge(job->bars, digest, err) && count_read(job, digest->tick_count, err);
+    return tr_bars_merge(job->bars, partial, err) && count_read(job, partial->tick_count, err);
 }
 
 static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)
@@ -169,13 +169,13 @@ bool tr_import(const tr_settings *settings, const tr_job_hooks *hooks, tr_import
                                                .on_restart = start,
                                                .on_bad_row = take_bad_row,
                                                .context = &job,
-                                               .on_digest = take_digest,
+                                               .on_partial_bars = take_partial_bars,
                                                .bar_rule = tr_bars_rule(job.bars)},
                             err) &&
               tr_bars_close(job.bars, INT64_MAX, err) && tr_history_finish(&job.merge, err) &&
               publish(&job, err);
     tr_history_free(&job.merge);
-    tr_rows_free(&job.projected);
+    tr_projection_free(&job.projection);
     if (job.bars) tr_bars_free(job.bars);
     if (job.input) tr_input_close(job.input);
     tr_run_close(job.run);

@@ -1,6 +1,6 @@
 # Fuzzes each parser for FUZZ_SECONDS. A finding is saved in $(BUILD)/fuzz; to see it again, run
 # TICKRANK_FUZZ=TARGET $(BUILD)/fuzz/fuzzer FILE.
-FUZZ_TARGETS ?= files decimals times formulas wire state packed journal
+FUZZ_TARGETS ?= files decimals times formulas wire state archive journal
 FUZZ_SECONDS ?= 60
 FUZZ_OPTIONS ?= -max_total_time=$(FUZZ_SECONDS)
 FUZZ_FLAGS := -O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined \

@@ -2,7 +2,7 @@
 #ifndef TR_SQLITE_INDICATORS_H
 #define TR_SQLITE_INDICATORS_H
 
-#include "engine/base/rows.h"
+#include "engine/base/batch.h"
 
 enum { SQL_FIELD_COUNT = 5 };
 

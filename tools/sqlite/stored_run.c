@@ -119,17 +119,17 @@ bool sql_stored_run_open(sql_stored_run *run, sqlite3 *db, const char *name, con
     sqlite3_str_appendf(query, " FROM \"%w\" WHERE close NOT NULL ORDER BY time_ns", name);
     run->select = prepare(db, sqlite3_str_finish(query), err);
     run->rows.field_count = input->field_count;
-    return run->select && tr_rows_reserve(&run->rows, BATCH_ROWS, err);
+    return run->select && tr_batch_reserve(&run->rows, BATCH_ROWS, err);
 }
 
 static bool read_row(sql_stored_run *run, tr_error *err)
 {
-    tr_rows *rows = &run->rows;
+    tr_batch *rows = &run->rows;
     size_t row = rows->count++;
     rows->time_ns[row] = sqlite3_column_int64(run->select, 0);
     for (size_t i = 0; i < rows->field_count; i++)
         if (!sql_read_value(sqlite3_column_value(run->select, (int)i + 2),
-                            &rows->values[row * rows->field_count + i]))
+                            tr_batch_field(rows, i) + row))
             return tr_fail(err, "the run holds a value that is not a number");
     const char *symbol = (const char *)sqlite3_column_text(run->select, 1);
     if (!symbol) return tr_fail_memory(err);
@@ -157,7 +157,7 @@ void sql_stored_run_close(sql_stored_run *run)
 {
     sqlite3_finalize(run->select);
     sql_evaluator_free(&run->evaluator);
-    tr_rows_free(&run->rows);
+    tr_batch_free(&run->rows);
     free(run->results);
     memset(run, 0, sizeof *run);
 }

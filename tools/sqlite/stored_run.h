@@ -15,7 +15,7 @@ typedef struct {
     sql_evaluator evaluator;
     sqlite3_stmt *select;
     bool ended;
-    tr_rows rows;
+    tr_batch rows;
     sql_result *results;
     size_t count;
     size_t capacity;

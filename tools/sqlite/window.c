@@ -116,13 +116,16 @@ static bool push_row(function *f, partition *p, sqlite3_value **argv, tr_error *
     for (size_t i = 0; i < input->field_count; i++)
         values[i] = c->arguments[i] < f->series_count ? given[c->arguments[i]]
                                                       : tr_value_from_decimal(0, 0);
+    tr_value *arrays[TR_MAX_FIELDS];
+    for (size_t i = 0; i < input->field_count; i++)
+        arrays[i] = &values[i];
     int64_t time_ns = p->rows++;
     c->value = NAN;
-    tr_rows row = {.count = 1,
-                   .field_count = input->field_count,
-                   .time_ns = &time_ns,
-                   .symbol = &c->symbol,
-                   .values = values};
+    tr_batch row = {.count = 1,
+                    .field_count = input->field_count,
+                    .time_ns = &time_ns,
+                    .symbol = &c->symbol,
+                    .arrays = arrays};
     /* As in a file, a row with no close is no bar. */
     return values[tr_layout_find(input, "close")] == TR_UNDEFINED ||
            (tr_pipeline_push(c->evaluator.pipeline, &row, err) &&

@@ -11,21 +11,21 @@
  *     u8 scale[4], i32 digits[length][4], in which INT32_MIN is undefined
  *     u8 wide[4] = 255, tr_value[length][4]
  */
-#ifndef TR_PACKED_BLOCK_H
-#define TR_PACKED_BLOCK_H
+#ifndef TR_ARCHIVE_BLOCK_H
+#define TR_ARCHIVE_BLOCK_H
 
-#include "engine/base/rows.h"
+#include "engine/base/batch.h"
 #include "engine/base/symbols.h"
 
 /* Adds at least one row, in time order. */
-bool tr_pack_rows(const tr_rows *rows, const tr_layout *layout, const tr_symbols *symbols,
+bool tr_pack_rows(const tr_batch *rows, const tr_layout *layout, const tr_symbols *symbols,
                   tr_bytes *out, tr_error *err);
 
 /* Replaces `rows` with the block's, in the fields of `layout`; those it lacks are undefined. Any
  * bytes are safe to give. */
 bool tr_unpack_rows(const void *data, size_t bytes, const tr_layout *layout, tr_symbols *symbols,
-                    tr_rows *rows, tr_error *err);
+                    tr_batch *rows, tr_error *err);
 
-enum { TR_PACKED_VERSION = 1, TR_PACKED_WIDE = 255, TR_PACKED_QUAD = 4 };
+enum { TR_ARCHIVE_VERSION = 1, TR_ARCHIVE_WIDE = 255, TR_ARCHIVE_QUAD = 4 };
 
 #endif

@@ -18,7 +18,7 @@ bool tr_history_layout(sqlite3 *db, int64_t run, tr_layout *layout, tr_error *er
 }
 
 bool tr_history_unpack(sqlite3_stmt *row, const tr_layout *layout, tr_symbols *symbols,
-                       tr_rows *rows, tr_error *err)
+                       tr_batch *rows, tr_error *err)
 {
     const void *data = sqlite3_column_blob(row, 1);
     if (!data && sqlite3_errcode(sqlite3_db_handle(row)) == SQLITE_NOMEM)
@@ -39,7 +39,7 @@ static size_t block_rows(const tr_history_merge *merge)
 
 static bool write_block(tr_history_merge *merge, tr_error *err)
 {
-    tr_rows *rows = &merge->merged;
+    tr_batch *rows = &merge->merged;
     tr_bytes *packed = &merge->packed;
     if (!rows->count) return true;
     tr_bytes_clear(packed);
@@ -59,15 +59,15 @@ static bool write_block(tr_history_merge *merge, tr_error *err)
     return ok;
 }
 
-static bool copy_rows(tr_rows *to, const tr_rows *from, size_t begin, size_t end, tr_error *err)
+static bool copy_rows(tr_batch *to, const tr_batch *from, size_t begin, size_t end, tr_error *err)
 {
     if (begin == end) return true;
-    tr_rows slice = tr_rows_slice(from, begin, end);
+    tr_batch slice = tr_batch_slice(from, begin, end);
     to->field_count = from->field_count;
-    return tr_rows_append(to, &slice, err);
+    return tr_batch_append(to, &slice, err);
 }
 
-static size_t end_of_time(const tr_rows *rows, size_t begin, int64_t time_ns)
+static size_t end_of_time(const tr_batch *rows, size_t begin, int64_t time_ns)
 {
     while (begin < rows->count && rows->time_ns[begin] == time_ns)
         begin++;
@@ -82,7 +82,7 @@ static bool write_if_full(tr_history_merge *merge, tr_error *err)
 /* Passes on the old rows before a time, or with NULL all of them. */
 static bool pass_old(tr_history_merge *merge, const int64_t *before_ns, tr_error *err)
 {
-    const tr_rows *old = &merge->old;
+    const tr_batch *old = &merge->old;
     while (merge->old_next < old->count &&
            (!before_ns || old->time_ns[merge->old_next] < *before_ns)) {
         size_t begin = merge->old_next;
@@ -135,7 +135,7 @@ static bool comes_before(const tr_history_merge *merge, uint32_t new_symbol, uin
 
 static bool merge_time(tr_history_merge *merge, tr_error *err)
 {
-    tr_rows *given = &merge->time;
+    tr_batch *given = &merge->time;
     if (!given->count) return true;
     int64_t time_ns = given->time_ns[0];
     if (((!merge->placed || time_ns > merge->until_ns) && !place(merge, time_ns, err)) ||
@@ -166,7 +166,7 @@ static bool merge_time(tr_history_merge *merge, tr_error *err)
     return ok && write_if_full(merge, err);
 }
 
-bool tr_history_put(tr_history_merge *merge, const tr_rows *rows, tr_error *err)
+bool tr_history_put(tr_history_merge *merge, const tr_batch *rows, tr_error *err)
 {
     for (size_t begin = 0, end; begin < rows->count; begin = end) {
         int64_t time_ns = rows->time_ns[begin];
@@ -185,9 +185,9 @@ bool tr_history_finish(tr_history_merge *merge, tr_error *err)
 
 void tr_history_free(tr_history_merge *merge)
 {
-    tr_rows_free(&merge->time);
-    tr_rows_free(&merge->old);
-    tr_rows_free(&merge->merged);
+    tr_batch_free(&merge->time);
+    tr_batch_free(&merge->old);
+    tr_batch_free(&merge->merged);
     free(merge->seen);
     tr_bytes_free(&merge->packed);
     *merge = (tr_history_merge){0};

@@ -11,7 +11,7 @@ typedef struct {
 } lane;
 
 typedef struct {
-    const tr_rows *rows;
+    const tr_batch *rows;
     lane *lanes; /* padded with empty ones to whole quads */
     size_t lane_count;
     uint32_t *lane_of; /* by symbol */
@@ -28,7 +28,7 @@ static int longest_first(const void *a, const void *b)
 
 static void arrange_lanes(packer *p)
 {
-    const tr_rows *rows = p->rows;
+    const tr_batch *rows = p->rows;
     for (uint32_t row = 0; row < rows->count; row++) {
         uint32_t *number = &p->lane_of[rows->symbol[row]];
         if (!*number) {
@@ -48,7 +48,7 @@ static void arrange_lanes(packer *p)
 
 static void add_keys(const packer *p, const tr_symbols *symbols, tr_bytes *out)
 {
-    const tr_rows *rows = p->rows;
+    const tr_batch *rows = p->rows;
     size_t time_count = 0;
     for (size_t row = 0; row < rows->count; row++)
         time_count += !row || rows->time_ns[row] != rows->time_ns[row - 1];
@@ -75,10 +75,10 @@ static void add_keys(const packer *p, const tr_symbols *symbols, tr_bytes *out)
 static tr_value value_at(const packer *p, const lane *of, size_t k, size_t field)
 {
     if (k >= of->length) return TR_UNDEFINED;
-    return p->rows->values[p->by_lane[of->start + k] * p->rows->field_count + field];
+    return tr_batch_field(p->rows, field)[p->by_lane[of->start + k]];
 }
 
-/* The scale at which all of a lane's values are int32, or TR_PACKED_WIDE. */
+/* The scale at which all of a lane's values are int32, or TR_ARCHIVE_WIDE. */
 static uint8_t choose_scale(const packer *p, const lane *of, size_t field)
 {
     int64_t largest[TR_MAX_SCALE + 1] = {0};
@@ -86,14 +86,14 @@ static uint8_t choose_scale(const packer *p, const lane *of, size_t field)
     for (size_t k = 0; k < of->length; k++) {
         tr_value value = value_at(p, of, k, field);
         if (value == TR_UNDEFINED) continue;
-        if (!tr_value_is_decimal(value)) return TR_PACKED_WIDE;
+        if (!tr_value_is_decimal(value)) return TR_ARCHIVE_WIDE;
         int own = tr_value_scale(value);
         int64_t size = llabs(tr_value_digits(value));
         if (size > largest[own]) largest[own] = size;
         if (own > scale) scale = own;
     }
     for (int own = 0; own <= scale; own++)
-        if (largest[own] > INT32_MAX / tr_integer_power_of_ten[scale - own]) return TR_PACKED_WIDE;
+        if (largest[own] > INT32_MAX / tr_integer_power_of_ten[scale - own]) return TR_ARCHIVE_WIDE;
     return (uint8_t)scale;
 }
 
@@ -106,15 +106,15 @@ static int32_t scale_up(tr_value value, int scale)
 
 static void add_quad(const packer *p, const lane *quad, size_t field, tr_bytes *out)
 {
-    uint8_t scales[TR_PACKED_QUAD];
-    for (size_t i = 0; i < TR_PACKED_QUAD; i++)
+    uint8_t scales[TR_ARCHIVE_QUAD];
+    for (size_t i = 0; i < TR_ARCHIVE_QUAD; i++)
         scales[i] = choose_scale(p, &quad[i], field);
-    bool wide = memchr(scales, TR_PACKED_WIDE, TR_PACKED_QUAD) != NULL;
-    if (wide) memset(scales, TR_PACKED_WIDE, TR_PACKED_QUAD);
-    tr_bytes_add(out, scales, TR_PACKED_QUAD);
-    char *at = tr_bytes_extend(out, (size_t)quad->length * TR_PACKED_QUAD * (wide ? 8 : 4));
+    bool wide = memchr(scales, TR_ARCHIVE_WIDE, TR_ARCHIVE_QUAD) != NULL;
+    if (wide) memset(scales, TR_ARCHIVE_WIDE, TR_ARCHIVE_QUAD);
+    tr_bytes_add(out, scales, TR_ARCHIVE_QUAD);
+    char *at = tr_bytes_extend(out, (size_t)quad->length * TR_ARCHIVE_QUAD * (wide ? 8 : 4));
     for (size_t k = 0; at && k < quad->length; k++)
-        for (size_t i = 0; i < TR_PACKED_QUAD; i++) {
+        for (size_t i = 0; i < TR_ARCHIVE_QUAD; i++) {
             tr_value value = value_at(p, &quad[i], k, field);
             at = wide ? mempcpy(at, &value, 8)
                       : mempcpy(at, &(int32_t){scale_up(value, scales[i])}, 4);
@@ -125,25 +125,25 @@ static void add_field(const packer *p, size_t field, tr_bytes *out)
 {
     size_t length_at = out->length;
     tr_bytes_add_u64(out, 0);
-    for (size_t i = 0; i < p->lane_count; i += TR_PACKED_QUAD)
+    for (size_t i = 0; i < p->lane_count; i += TR_ARCHIVE_QUAD)
         add_quad(p, &p->lanes[i], field, out);
     uint64_t length = out->length - length_at - sizeof length;
     if (!out->failed) memcpy(out->data + length_at, &length, sizeof length);
 }
 
-bool tr_pack_rows(const tr_rows *rows, const tr_layout *layout, const tr_symbols *symbols,
+bool tr_pack_rows(const tr_batch *rows, const tr_layout *layout, const tr_symbols *symbols,
                   tr_bytes *out, tr_error *err)
 {
     size_t symbol_count = tr_symbols_count(symbols);
     packer p = {.rows = rows,
                 .lanes =
-                    calloc(tr_min_size(symbol_count, rows->count) + TR_PACKED_QUAD, sizeof(lane)),
+                    calloc(tr_min_size(symbol_count, rows->count) + TR_ARCHIVE_QUAD, sizeof(lane)),
                 .lane_of = calloc(symbol_count, sizeof(uint32_t)),
                 .by_lane = calloc(rows->count, sizeof(uint32_t))};
     bool ok = (p.lanes && p.lane_of && p.by_lane) || tr_fail_memory(err);
     if (ok) {
         arrange_lanes(&p);
-        tr_bytes_add_u64(out, TR_PACKED_VERSION);
+        tr_bytes_add_u64(out, TR_ARCHIVE_VERSION);
         tr_layout_save(layout, out);
         add_keys(&p, symbols, out);
         for (size_t field = 0; field < layout->field_count; field++)

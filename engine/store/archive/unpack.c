@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     tr_cursor in;
-    tr_rows *rows;
+    tr_batch *rows;
     const char *lane_numbers;
     lane *lanes;
     size_t lane_count;
@@ -35,7 +35,7 @@ static uint32_t u32_at(const char *array, size_t index)
     return number;
 }
 
-static bool read_times(tr_rows *rows, const char *times, size_t time_count, tr_error *err)
+static bool read_times(tr_batch *rows, const char *times, size_t time_count, tr_error *err)
 {
     size_t row = 0;
     for (size_t i = 0; i < time_count; i++) {
@@ -72,8 +72,8 @@ static bool place_rows(unpacker *u, tr_error *err)
 {
     size_t slot_count = 0;
     for (size_t i = 0; i < u->lane_count; i++) {
-        u->lanes[i].next_slot = i % TR_PACKED_QUAD ? u->lanes[i - 1].next_slot + 1 : slot_count;
-        if (i % TR_PACKED_QUAD == 0) slot_count += (size_t)TR_PACKED_QUAD * u->lanes[i].length;
+        u->lanes[i].next_slot = i % TR_ARCHIVE_QUAD ? u->lanes[i - 1].next_slot + 1 : slot_count;
+        if (i % TR_ARCHIVE_QUAD == 0) slot_count += (size_t)TR_ARCHIVE_QUAD * u->lanes[i].length;
     }
     u->row_at = malloc((slot_count + 1) * sizeof *u->row_at);
     if (!u->row_at) return tr_fail_memory(err);
@@ -83,7 +83,7 @@ static bool place_rows(unpacker *u, tr_error *err)
     for (uint32_t row = 0; row < row_count; row++) {
         lane *of = &u->lanes[u32_at(u->lane_numbers, row)];
         u->row_at[of->next_slot] = row;
-        of->next_slot += TR_PACKED_QUAD;
+        of->next_slot += TR_ARCHIVE_QUAD;
     }
     return true;
 }
@@ -102,7 +102,7 @@ static bool read_keys(unpacker *u, tr_symbols *symbols, tr_error *err)
     u->lane_count = lane_count;
     u->lanes = calloc(lane_count, sizeof *u->lanes);
     if (!u->lanes) return tr_fail_memory(err);
-    if (!tr_rows_reserve(u->rows, row_count + 1, err)) return false;
+    if (!tr_batch_reserve(u->rows, row_count + 1, err)) return false;
     u->rows->count = row_count;
     return read_times(u->rows, times, time_count, err) && read_lanes(u, symbols, err) &&
            place_rows(u, err);
@@ -121,7 +121,7 @@ static tr_value wide_value(const char *at)
 /* tr_value_from_decimal, four at a time and with no branch. Multiplying by the inverse of 5 and
  * rotating divides a multiple of 10 by 10, and makes any other number larger than 2^32 / 10. */
 static inline __attribute__((always_inline)) void
-decimal_values(int4 digits, int4 scale, int most_scale, tr_value out[TR_PACKED_QUAD])
+decimal_values(int4 digits, int4 scale, int most_scale, tr_value out[TR_ARCHIVE_QUAD])
 {
     int4 undefined = digits == INT32_MIN;
     int4 negative = digits >> 31;
@@ -145,28 +145,27 @@ static bool read_quad(unpacker *u, size_t field, const uint32_t *row_at, size_t 
                       tr_error *err)
 {
     tr_cursor *section = &u->sections[field];
-    uint8_t scales[TR_PACKED_QUAD];
-    tr_cursor_read(section, scales, TR_PACKED_QUAD);
+    uint8_t scales[TR_ARCHIVE_QUAD];
+    tr_cursor_read(section, scales, TR_ARCHIVE_QUAD);
     int most_scale = 0;
-    for (size_t i = 0; i < TR_PACKED_QUAD; i++)
+    for (size_t i = 0; i < TR_ARCHIVE_QUAD; i++)
         if (scales[i] > most_scale) most_scale = scales[i];
-    bool wide = most_scale == TR_PACKED_WIDE;
+    bool wide = most_scale == TR_ARCHIVE_WIDE;
     const char *at = tr_cursor_take(section, slot_count * (wide ? 8 : 4));
     if (section->failed || (!wide && most_scale > TR_MAX_SCALE)) return damaged(err);
 
-    tr_value *out = u->rows->values + field;
-    size_t stride = u->rows->field_count;
+    tr_value *out = tr_batch_field(u->rows, field);
     int4 scale = {scales[0], scales[1], scales[2], scales[3]};
     for (size_t slot = 0; wide && slot < slot_count; slot++)
-        out[row_at[slot] * stride] = wide_value(at + slot * 8);
-    for (size_t slot = 0; !wide && slot < slot_count; slot += TR_PACKED_QUAD) {
+        out[row_at[slot]] = wide_value(at + slot * 8);
+    for (size_t slot = 0; !wide && slot < slot_count; slot += TR_ARCHIVE_QUAD) {
         int4 digits;
-        tr_value values[TR_PACKED_QUAD];
+        tr_value values[TR_ARCHIVE_QUAD];
         memcpy(&digits, at + slot * 4, sizeof digits);
         decimal_values(digits, scale, most_scale, values);
 #pragma GCC unroll 4
-        for (size_t i = 0; i < TR_PACKED_QUAD; i++)
-            out[row_at[slot + i] * stride] = values[i];
+        for (size_t i = 0; i < TR_ARCHIVE_QUAD; i++)
+            out[row_at[slot + i]] = values[i];
     }
     return true;
 }
@@ -175,8 +174,8 @@ static bool read_quad(unpacker *u, size_t field, const uint32_t *row_at, size_t 
 static bool read_values(unpacker *u, tr_error *err)
 {
     const uint32_t *row_at = u->row_at;
-    for (size_t quad = 0; quad < u->lane_count; quad += TR_PACKED_QUAD) {
-        size_t slot_count = (size_t)TR_PACKED_QUAD * u->lanes[quad].length;
+    for (size_t quad = 0; quad < u->lane_count; quad += TR_ARCHIVE_QUAD) {
+        size_t slot_count = (size_t)TR_ARCHIVE_QUAD * u->lanes[quad].length;
         for (size_t field = 0; field < u->rows->field_count; field++)
             if (u->sections[field].at && !read_quad(u, field, row_at, slot_count, err))
                 return false;
@@ -194,27 +193,26 @@ static bool find_sections(unpacker *u, const tr_layout *stored, const tr_layout 
         int field = tr_layout_find(wanted, stored->names[i]);
         if (field >= 0) u->sections[field] = section;
     }
-    tr_rows *rows = u->rows;
+    tr_batch *rows = u->rows;
     for (size_t field = 0; field < rows->field_count; field++)
         for (size_t row = 0; !u->sections[field].at && row < rows->count; row++)
-            rows->values[row * rows->field_count + field] = TR_UNDEFINED;
+            tr_batch_field(rows, field)[row] = TR_UNDEFINED;
     return !u->in.failed || damaged(err);
 }
 
-static bool check_closes(const tr_rows *rows, int close, tr_error *err)
+static bool check_closes(const tr_batch *rows, int close, tr_error *err)
 {
     for (size_t row = 0; close >= 0 && row < rows->count; row++)
-        if (rows->values[row * rows->field_count + (size_t)close] == TR_UNDEFINED)
-            return damaged(err);
+        if (tr_batch_field(rows, (size_t)close)[row] == TR_UNDEFINED) return damaged(err);
     return true;
 }
 
 bool tr_unpack_rows(const void *data, size_t bytes, const tr_layout *layout, tr_symbols *symbols,
-                    tr_rows *rows, tr_error *err)
+                    tr_batch *rows, tr_error *err)
 {
     unpacker u = {.in = {data, bytes, false}, .rows = rows};
     tr_layout stored;
-    if (tr_cursor_u64(&u.in) != TR_PACKED_VERSION || !tr_layout_restore(&stored, &u.in, err))
+    if (tr_cursor_u64(&u.in) != TR_ARCHIVE_VERSION || !tr_layout_restore(&stored, &u.in, err))
         return damaged(err);
     bool ok = read_keys(&u, symbols, err) && find_sections(&u, &stored, layout, err) &&
               read_values(&u, err) && check_closes(rows, tr_layout_find(layout, "close"), err);

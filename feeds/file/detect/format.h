@@ -2,7 +2,7 @@
 #ifndef TR_FORMAT_H
 #define TR_FORMAT_H
 
-#include "engine/base/rows.h"
+#include "engine/base/batch.h"
 #include "feeds/file/parse/cells.h"
 #include "feeds/input/options.h"
 #include "feeds/tick/names.h"

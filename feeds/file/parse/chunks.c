@@ -9,14 +9,14 @@
 enum {
     CHUNK_BYTES = 512 << 10,
     SLOTS_A_THREAD = 4,
-    /* Fewer do not parse as fast as one builds bars, so digests would only add work. */
-    LEAST_DIGESTING_THREADS = 4,
+    /* Fewer do not parse as fast as one builds bars, so partial bars would only add work. */
+    LEAST_BAR_THREADS = 4,
     /* More would outrun the one that merges, and each holds tables of all symbols. */
-    MOST_DIGESTING_THREADS = 24,
-    DIGESTS_A_THREAD = 2,
-    LEAST_CHUNKS_A_DIGESTED_FILE = 8,
+    MOST_BAR_THREADS = 24,
+    PARTIAL_BARS_A_THREAD = 2,
+    LEAST_BAR_CHUNKS = 8,
     /* Several bars of thousands of symbols, of which only two need merging. */
-    DIGESTED_CHUNK_BYTES = 8 << 20
+    BAR_CHUNK_BYTES = 8 << 20
 };
 
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
 
 typedef struct {
     tr_chunks *chunks;
-    tr_digester digester; /* has its parser */
+    tr_bar_worker bar_worker; /* has its parser */
     pthread_t thread;
 } worker;
 
@@ -36,7 +36,7 @@ struct tr_chunks {
     const tr_table *tables;
     size_t table_count;
     size_t chunk_bytes;
-    bool digests;
+    bool makes_bars;
     slot *slots;
     size_t slot_count;
     worker workers[TR_MAX_THREADS]; /* the first is the caller, who helps while it waits */
@@ -153,13 +153,13 @@ static void work_on(worker *self, slot *into)
 {
     tr_chunk *chunk = &into->chunk;
     bool is_unread = is_plain(chunk->table);
-    chunk->is_parsed = chunk->is_digested =
-        self->chunks->digests && tr_digest_chunk(&self->digester, chunk);
-    if (chunk->is_digested) return;
+    chunk->is_parsed = chunk->has_partial_bars =
+        self->chunks->makes_bars && tr_bar_worker_take(&self->bar_worker, chunk);
+    if (chunk->has_partial_bars) return;
     if (is_unread)
         into->failed = !tr_file_load(chunk->table->file, chunk->offset, chunk->length, &chunk->text,
                                      &into->err);
-    if (!into->failed) parse(chunk, self->digester.parser);
+    if (!into->failed) parse(chunk, self->bar_worker.parser);
 }
 
 /* Called with the lock held, when a chunk may be cut. */
@@ -216,7 +216,7 @@ static bool start_workers(tr_chunks *chunks, size_t count, const tr_reading *rea
 {
     for (size_t i = 0; i < count; i++) {
         tr_parser *parser = tr_parser_new(reading, reader->layout, err);
-        chunks->workers[i] = (worker){chunks, .digester = {parser, .reader = reader}};
+        chunks->workers[i] = (worker){chunks, .bar_worker = {parser, .reader = reader}};
         if (!parser) return false;
     }
     /* The work gets done with however many threads the system allows. */
@@ -239,28 +239,29 @@ static size_t usual_chunk_bytes(const tr_reading *reading)
     return reading->chunk_bytes ? reading->chunk_bytes : CHUNK_BYTES;
 }
 
-bool tr_repays_digests(const tr_table *tables, size_t table_count, const tr_reading *reading)
+bool tr_repays_partial_bars(const tr_table *tables, size_t table_count, const tr_reading *reading)
 {
     for (size_t i = 0; i < table_count; i++)
         if (!is_plain(&tables[i])) return false;
-    return reading->threads >= LEAST_DIGESTING_THREADS &&
+    return reading->threads >= LEAST_BAR_THREADS &&
            bytes_of(tables, table_count) >=
-               table_count * LEAST_CHUNKS_A_DIGESTED_FILE * usual_chunk_bytes(reading);
+               table_count * LEAST_BAR_CHUNKS * usual_chunk_bytes(reading);
 }
 
 tr_chunks *tr_chunks_start(const tr_table *tables, size_t table_count, const tr_reading *reading,
                            const tr_input_reader *reader, tr_error *err)
 {
     uint64_t bytes = bytes_of(tables, table_count);
-    bool digests = reader->on_digest;
+    bool makes_bars = reader->on_partial_bars;
     size_t chunk_bytes = usual_chunk_bytes(reading);
     size_t threads = tr_min_size(reading->threads, bytes / chunk_bytes + 1);
-    if (digests) threads = tr_min_size(threads, MOST_DIGESTING_THREADS);
-    size_t slot_count = threads <= 1 ? 1 : threads * (digests ? DIGESTS_A_THREAD : SLOTS_A_THREAD);
+    if (makes_bars) threads = tr_min_size(threads, MOST_BAR_THREADS);
+    size_t slot_count =
+        threads <= 1 ? 1 : threads * (makes_bars ? PARTIAL_BARS_A_THREAD : SLOTS_A_THREAD);
     /* Each slot gets several chunks, so that the threads finish together. */
-    if (digests && !reading->chunk_bytes)
+    if (makes_bars && !reading->chunk_bytes)
         chunk_bytes =
-            tr_max_size(chunk_bytes, tr_min_size(bytes / slot_count / 4, DIGESTED_CHUNK_BYTES));
+            tr_max_size(chunk_bytes, tr_min_size(bytes / slot_count / 4, BAR_CHUNK_BYTES));
     tr_chunks *chunks = calloc(1, sizeof *chunks);
     if (!chunks || !(chunks->slots = calloc(slot_count, sizeof *chunks->slots))) {
         free(chunks);
@@ -270,7 +271,7 @@ tr_chunks *tr_chunks_start(const tr_table *tables, size_t table_count, const tr_
     chunks->tables = tables;
     chunks->table_count = table_count;
     chunks->chunk_bytes = chunk_bytes;
-    chunks->digests = digests;
+    chunks->makes_bars = makes_bars;
     chunks->slot_count = slot_count;
     chunks->all_cut = table_count == 0;
     pthread_mutex_init(&chunks->lock, NULL);
@@ -291,13 +292,13 @@ void tr_chunks_stop(tr_chunks *chunks)
     for (size_t i = 1; i <= chunks->started; i++)
         pthread_join(chunks->workers[i].thread, NULL);
     for (size_t i = 0; i < TR_MAX_THREADS; i++) {
-        tr_parser_free(chunks->workers[i].digester.parser);
-        tr_digester_free(&chunks->workers[i].digester);
+        tr_parser_free(chunks->workers[i].bar_worker.parser);
+        tr_bar_worker_free(&chunks->workers[i].bar_worker);
     }
     for (size_t i = 0; i < chunks->slot_count; i++) {
         tr_bytes_free(&chunks->slots[i].chunk.text);
         tr_parsed_free(&chunks->slots[i].chunk.parsed);
-        tr_digest_free(&chunks->slots[i].chunk.digest);
+        tr_partial_bars_free(&chunks->slots[i].chunk.partial);
     }
     tr_text_close(chunks->text);
     pthread_mutex_destroy(&chunks->lock);

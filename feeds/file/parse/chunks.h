@@ -22,8 +22,8 @@ typedef struct {
     size_t begin; /* where the parse starts */
     bool is_parsed;
     tr_parsed parsed;
-    bool is_digested; /* then the digest stands for the parsed rows, and their text is left out */
-    tr_digest digest;
+    bool has_partial_bars; /* then they stand for the parsed rows, and their text is left out */
+    tr_partial_bars partial;
 } tr_chunk;
 
 /* Sets `begin` from the start of its text. Says whether a parse can start there. */
@@ -36,10 +36,10 @@ bool tr_file_load(const tr_file *file, uint64_t offset, size_t length, tr_bytes 
 typedef struct tr_chunks tr_chunks;
 
 /* Whether the files are plain and long, and the threads many. */
-bool tr_repays_digests(const tr_table *tables, size_t table_count, const tr_reading *reading);
+bool tr_repays_partial_bars(const tr_table *tables, size_t table_count, const tr_reading *reading);
 
-/* Borrows everything. Small inputs start no threads. Give a reader with on_digest only for files
- * that repay it. */
+/* Borrows everything. Small inputs start no threads. Give a reader with on_partial_bars only for
+ * files that repay it. */
 tr_chunks *tr_chunks_start(const tr_table *tables, size_t table_count, const tr_reading *reading,
                            const tr_input_reader *reader, tr_error *err);
 void tr_chunks_stop(tr_chunks *chunks);

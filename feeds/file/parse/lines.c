@@ -159,21 +159,20 @@ static void read_times(tr_parser *parser, batch *lines, int64_t *times, tr_fault
 }
 
 static void read_numbers(const tr_parser *parser, batch *lines, int column, tr_value *values,
-                         size_t stride, tr_fault *fault)
+                         tr_fault *fault)
 {
     if (column == TR_ABSENT_COLUMN) {
         for (size_t row = 0; row < lines->count; row++)
-            values[row * stride] = TR_UNDEFINED;
+            values[row] = TR_UNDEFINED;
         return;
     }
-    uint64_t declined =
-        tr_quick_numbers(lines->cells + column, lines->width, lines->count, values, stride);
+    uint64_t declined = tr_quick_numbers(lines->cells + column, lines->width, lines->count, values);
     for (; declined; declined &= declined - 1) {
         size_t row = (size_t)__builtin_ctzll(declined);
         const tr_cell *cells = lines->cells + row * lines->width;
-        if (tr_quick_long_number(cells[column], &values[row * stride]) ||
-            tr_parse_decimal(cells[column].text, cells[column].length, &values[row * stride]) ||
-            tr_row_number(parser, cells, column, &values[row * stride], fault))
+        if (tr_quick_long_number(cells[column], &values[row]) ||
+            tr_parse_decimal(cells[column].text, cells[column].length, &values[row]) ||
+            tr_row_number(parser, cells, column, &values[row], fault))
             continue;
         lines->count = row;
         return;
@@ -202,35 +201,17 @@ static void read_symbols(tr_parser *parser, batch *lines, uint32_t *symbols, tr_
     }
 }
 
-/* Returns how many are left. */
-static size_t drop_priceless(const tr_rows *rows, size_t close)
-{
-    size_t field_count = rows->field_count;
-    size_t kept = 0;
-    while (kept < rows->count && rows->values[kept * field_count + close] != TR_UNDEFINED)
-        kept++;
-    for (size_t row = kept; row < rows->count; row++) {
-        if (rows->values[row * field_count + close] == TR_UNDEFINED) continue;
-        rows->time_ns[kept] = rows->time_ns[row];
-        rows->symbol[kept] = rows->symbol[row];
-        memcpy(rows->values + kept++ * field_count, rows->values + row * field_count,
-               field_count * sizeof *rows->values);
-    }
-    return kept;
-}
-
 static void read_columns(tr_parser *parser, batch *lines, tr_parsed *out, tr_fault *fault)
 {
-    tr_rows rows = tr_rows_slice(&out->rows, out->rows.count, out->rows.count);
+    tr_batch rows = tr_batch_slice(&out->rows, out->rows.count, out->rows.count);
     read_times(parser, lines, rows.time_ns, fault);
     for (size_t field = 0; field < rows.field_count; field++)
-        read_numbers(parser, lines, parser->columns[field], rows.values + field, rows.field_count,
-                     fault);
+        read_numbers(parser, lines, parser->columns[field], tr_batch_field(&rows, field), fault);
     read_symbols(parser, lines, rows.symbol, fault);
     rows.count = lines->count;
-    size_t kept = drop_priceless(&rows, (size_t)parser->close_field);
-    out->rows.count += kept;
-    out->no_price += lines->count - kept;
+    tr_batch_drop_undefined(&rows, (size_t)parser->close_field);
+    out->rows.count += rows.count;
+    out->no_price += lines->count - rows.count;
     out->records += lines->count;
 }
 
@@ -260,7 +241,7 @@ bool tr_take_batches(tr_parser *parser, tr_cell text, bool has_quotes, tr_parsed
     batch lines = {.width = format->column_count, .cells = parser->splitter.cells};
     /* Batches start small, so that little is cut in vain where many lines fail. */
     for (size_t size = 1;; size = tr_min_size(4 * size, most)) {
-        if (!tr_rows_reserve(&out->rows, out->rows.count + most * series_count, &fault->why))
+        if (!tr_batch_reserve(&out->rows, out->rows.count + most * series_count, &fault->why))
             return false;
         lines.count = size;
         lines.starts[0] = text.text + out->length;

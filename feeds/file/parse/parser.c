@@ -42,7 +42,7 @@ void tr_parsed_clear(tr_parsed *parsed)
 
 void tr_parsed_free(tr_parsed *parsed)
 {
-    tr_rows_free(&parsed->rows);
+    tr_batch_free(&parsed->rows);
     free(parsed->odd);
 }
 
@@ -98,7 +98,7 @@ static bool parse_records(tr_parser *parser, tr_cell text, bool final, tr_parsed
     bool has_quotes = memchr(text.text, '"', text.length);
     for (;;) {
         if ((has_batches && !tr_take_batches(parser, text, has_quotes, out, fault)) ||
-            !tr_rows_reserve(&out->rows, out->rows.count + series_count, &fault->why))
+            !tr_batch_reserve(&out->rows, out->rows.count + series_count, &fault->why))
             return false;
         tr_record record;
         tr_cell rest = {text.text + out->length, text.length - out->length};
@@ -151,7 +151,7 @@ void tr_parser_explain(tr_parser *parser, const tr_format *format, const char *t
     tr_record record;
     tr_value last_quote[2] = {parser->last_quote[0], parser->last_quote[1]};
     if (tr_parser_bind(parser, format, &fault.why) &&
-        tr_rows_reserve(&scratch.rows, format->series_count + 1, &fault.why) &&
+        tr_batch_reserve(&scratch.rows, format->series_count + 1, &fault.why) &&
         tr_splitter_start(&parser->splitter, line.length, &fault.why) &&
         tr_split(&parser->splitter, &parser->dialect, line, true, &record, &fault.why))
         add_cut_record(parser, &record, &scratch, &fault);

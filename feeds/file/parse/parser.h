@@ -15,7 +15,7 @@ typedef struct {
 
 /* Start zeroed. */
 typedef struct {
-    tr_rows rows;
+    tr_batch rows;
     size_t length;     /* of the whole records at the start of the text */
     size_t lines;      /* that they cover */
     size_t records;    /* of data, the malformed included; a grid's times count these from 0 */

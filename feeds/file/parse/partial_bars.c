@@ -4,13 +4,13 @@
 
 enum { PIECE_BYTES = 128 << 10 };
 
-static bool load_piece(tr_digester *self, const tr_chunk *chunk, size_t from, tr_error *err)
+static bool load_piece(tr_bar_worker *self, const tr_chunk *chunk, size_t from, tr_error *err)
 {
     size_t length = tr_min_size(PIECE_BYTES, chunk->length - from);
     return tr_file_load(chunk->table->file, chunk->offset + from, length, &self->text, err);
 }
 
-static bool add_piece(tr_digester *self, tr_chunk *chunk, tr_cell text, bool final, tr_error *err)
+static bool add_piece(tr_bar_worker *self, tr_chunk *chunk, tr_cell text, bool final, tr_error *err)
 {
     const tr_parsed *piece = &self->parsed;
     if (!tr_parse(self->parser, chunk->table->format, text, final, &self->parsed, err) ||
@@ -22,10 +22,10 @@ static bool add_piece(tr_digester *self, tr_chunk *chunk, tr_cell text, bool fin
     chunk->parsed.records += piece->records;
     chunk->parsed.no_price += piece->no_price;
     chunk->parsed.comments += piece->comments;
-    return tr_digest_add(&chunk->digest, &piece->rows, err);
+    return tr_partial_bars_add(&chunk->partial, &piece->rows, err);
 }
 
-static bool add_pieces(tr_digester *self, tr_chunk *chunk, tr_error *err)
+static bool add_pieces(tr_bar_worker *self, tr_chunk *chunk, tr_error *err)
 {
     if (!load_piece(self, chunk, 0, err) || !tr_chunk_find_begin(chunk, &self->text)) return false;
     tr_bytes_add(&chunk->text, self->text.data, chunk->begin);
@@ -43,17 +43,17 @@ static bool add_pieces(tr_digester *self, tr_chunk *chunk, tr_error *err)
     }
 }
 
-bool tr_digest_chunk(tr_digester *self, tr_chunk *chunk)
+bool tr_bar_worker_take(tr_bar_worker *self, tr_chunk *chunk)
 {
     tr_error ignored;
     const tr_input_reader *reader = self->reader;
     tr_parsed_clear(&chunk->parsed);
     return !tr_needs_one_parser(chunk->table->format) &&
-           tr_digest_start(&chunk->digest, &reader->bar_rule, reader->layout, &ignored) &&
+           tr_partial_bars_start(&chunk->partial, &reader->bar_rule, reader->layout, &ignored) &&
            add_pieces(self, chunk, &ignored);
 }
 
-void tr_digester_free(tr_digester *self)
+void tr_bar_worker_free(tr_bar_worker *self)
 {
     tr_bytes_free(&self->text);
     tr_parsed_free(&self->parsed);

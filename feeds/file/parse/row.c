@@ -260,14 +260,14 @@ bool tr_row_add(tr_parser *parser, const tr_cell *cells, int64_t time_ns, tr_par
                 tr_fault *fault)
 {
     const int *role = parser->format->role;
-    tr_rows *rows = &out->rows;
+    tr_batch *rows = &out->rows;
     size_t series_count = tr_max_size(parser->format->series_count, 1);
     size_t row = rows->count;
     for (size_t series = 0; series < series_count; series++) {
         bool has_price;
-        if (!read_values(parser, cells, series, rows->values + row * rows->field_count, &has_price,
-                         fault))
-            return false;
+        tr_value values[TR_MAX_FIELDS];
+        if (!read_values(parser, cells, series, values, &has_price, fault)) return false;
+        tr_batch_set_row(rows, row, values);
         rows->time_ns[row] = time_ns;
         rows->symbol[row] = parser->series_symbols[series];
         bool is_known =

@@ -98,7 +98,7 @@ static void count_twice_told(joiner *self, const tr_parsed *parsed)
 
 static bool deliver(joiner *self, const char *text, tr_parsed *parsed, tr_error *err)
 {
-    tr_rows *rows = &parsed->rows;
+    tr_batch *rows = &parsed->rows;
     if (!judge_odd_lines(self, text, parsed, err)) return false;
     for (size_t i = 0; self->table->format->time.form == TR_TIME_ROW && i < rows->count; i++)
         rows->time_ns[i] += (int64_t)self->records;
@@ -145,13 +145,13 @@ static bool take_parsed(joiner *self, tr_chunk *chunk, tr_error *err)
     tr_bytes_add(&self->carried, chunk->text.data + end, chunk->text.length - end);
     return tr_bytes_ok(&self->carried, err) &&
            deliver(self, chunk->text.data + chunk->begin, &chunk->parsed, err) &&
-           (!chunk->is_digested || chunk->digest.tick_count == 0 ||
-            self->reader->on_digest(self->reader->context, &chunk->digest, err));
+           (!chunk->has_partial_bars || chunk->partial.tick_count == 0 ||
+            self->reader->on_partial_bars(self->reader->context, &chunk->partial, err));
 }
 
 static bool parse_again(joiner *self, tr_chunk *chunk, tr_error *err)
 {
-    if (chunk->is_digested &&
+    if (chunk->has_partial_bars &&
         !tr_file_load(self->table->file, chunk->offset, chunk->length, &chunk->text, err))
         return tr_wrap(err, "%s", file_name(self).text);
     return absorb(self, chunk->text.data + chunk->begin, chunk->text.length - chunk->begin,

@@ -46,37 +46,33 @@ AVX2 inline unsigned read_four(__m256i texts, __m256i lengths, __m256i *values)
     return (unsigned)_mm256_movemask_pd(_mm256_castsi256_pd(wrong));
 }
 
-AVX2 uint64_t read_fours(const tr_cell *cells, size_t stride, size_t count, tr_value *out,
-                         size_t out_stride)
+AVX2 uint64_t read_fours(const tr_cell *cells, size_t stride, size_t count, tr_value *out)
 {
     uint64_t declined = 0;
-    for (size_t row = 0; row < count; row += 4, cells += 4 * stride, out += 4 * out_stride) {
+    for (size_t row = 0; row < count; row += 4, cells += 4 * stride, out += 4) {
         const tr_cell *a = cells, *b = a + stride, *c = b + stride, *d = c + stride;
         __v4du texts = {tr_load(a->text), tr_load(b->text), tr_load(c->text), tr_load(d->text)};
         __v4du lengths = {a->length, b->length, c->length, d->length};
         __m256i values;
         declined |= (uint64_t)read_four((__m256i)texts, (__m256i)lengths, &values) << row;
-#pragma GCC unroll 4
-        for (size_t i = 0; i < 4; i++)
-            out[i * out_stride] = (tr_value)values[i];
+        memcpy(out, &values, sizeof values);
     }
     return declined;
 }
 #endif
 
-uint64_t tr_quick_numbers(const tr_cell *cells, size_t stride, size_t count, tr_value *out,
-                          size_t out_stride)
+uint64_t tr_quick_numbers(const tr_cell *cells, size_t stride, size_t count, tr_value *out)
 {
     uint64_t declined = 0;
     size_t row = 0;
 #ifdef TR_AVX2
     if (tr_has_avx2()) {
         row = count / 4 * 4;
-        declined = read_fours(cells, stride, row, out, out_stride);
+        declined = read_fours(cells, stride, row, out);
     }
 #endif
     for (; row < count; row++)
-        declined |= (uint64_t)!tr_quick_number(cells[row * stride], &out[row * out_stride]) << row;
+        declined |= (uint64_t)!tr_quick_number(cells[row * stride], &out[row]) << row;
     return declined;
 }
 

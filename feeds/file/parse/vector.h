@@ -22,9 +22,8 @@ static inline uint64_t tr_first_bits(size_t count)
     return count < 64 ? (1ULL << count) - 1 : ~0ULL;
 }
 
-/* As tr_quick_number, into every `out_stride`-th value. */
-uint64_t tr_quick_numbers(const tr_cell *cells, size_t stride, size_t count, tr_value *out,
-                          size_t out_stride);
+/* As tr_quick_number. */
+uint64_t tr_quick_numbers(const tr_cell *cells, size_t stride, size_t count, tr_value *out);
 
 /* Where the digits are that change from one time to the next: MM:SS, or an epoch time's last four
  * digits of seconds, and then any fraction. */

@@ -7,7 +7,7 @@
 
 struct bench_market {
     tr_layout layout;
-    tr_rows rows;
+    tr_batch rows;
 };
 
 struct bench_job {
@@ -72,25 +72,25 @@ bench_market *bench_market_new(size_t symbols, size_t bars, size_t field_count,
                                const char *const *names, const double *const *fields)
 {
     bench_market *market = allocate(1, sizeof *market);
-    tr_rows *rows = &market->rows;
+    tr_batch *rows = &market->rows;
     rows->field_count = field_count;
     for (size_t field = 0; field < field_count; field++)
         require(tr_layout_add(&market->layout, names[field], &err));
-    require(tr_rows_reserve(rows, symbols * bars, &err));
+    require(tr_batch_reserve(rows, symbols * bars, &err));
     rows->count = symbols * bars;
 #pragma omp parallel for
     for (size_t row = 0; row < rows->count; row++) {
         rows->time_ns[row] = (int64_t)(row / symbols);
         rows->symbol[row] = (uint32_t)(row % symbols);
         for (size_t field = 0; field < field_count; field++)
-            rows->values[row * field_count + field] = tr_value_from_double(fields[field][row]);
+            tr_batch_field(rows, field)[row] = tr_value_from_double(fields[field][row]);
     }
     return market;
 }
 
 void bench_market_free(bench_market *market)
 {
-    tr_rows_free(&market->rows);
+    tr_batch_free(&market->rows);
     free(market);
 }
 

@@ -37,7 +37,7 @@ bool tr_live_apply(tr_live *live, const tr_live_step *step, tr_error *err)
         live->output.ticks_since_checkpoint += step->ticks[verdict].count;
     }
     live->output.uncommitted = true;
-    const tr_rows *accepted = &step->ticks[TR_TICK_ACCEPTED];
+    const tr_batch *accepted = &step->ticks[TR_TICK_ACCEPTED];
     bool ok = live->phase == TR_LIVE_RUNNING
                   ? tr_flow_deliver(&live->flow, accepted, &live->feed_layout, step->closed_ns, err)
                   : tr_flow_add(&live->flow, accepted, &live->feed_layout, step->closed_ns, err);
@@ -144,7 +144,7 @@ static bool finish(tr_live *live, loop *state, tr_error *err)
     live->phase = TR_LIVE_STOPPING;
     live->arrival_ns = 0;
     if (!live->journal &&
-        !tr_flow_deliver(&live->flow, &(tr_rows){0}, &live->feed_layout, INT64_MAX, err))
+        !tr_flow_deliver(&live->flow, &(tr_batch){0}, &live->feed_layout, INT64_MAX, err))
         return false;
     return tr_output_settle(live, err) && tr_live_beat(live, err) && tr_live_summarize(live, err);
 }

@@ -56,17 +56,18 @@ bool tr_output_add(tr_live *live, const tr_results *results, tr_error *err)
     return ok;
 }
 
-static bool add_late(tr_live *live, const tr_rows *ticks, const char *cause, tr_error *err)
+static bool add_late(tr_live *live, const tr_batch *ticks, const char *cause, tr_error *err)
 {
     if (ticks->count == 0) return true;
     int close = tr_layout_find(&live->feed_layout, "close");
     int volume = tr_layout_find(&live->feed_layout, "volume");
     for (size_t row = 0; row < ticks->count; row++) {
-        const tr_value *values = ticks->values + row * ticks->field_count;
-        if (!tr_writer_add_late(live->output.writer, ticks->time_ns[row],
-                                tr_symbols_name(live->symbols, ticks->symbol[row]),
-                                tr_value_double(values[close]),
-                                volume < 0 ? NAN : tr_value_double(values[volume]), cause, err))
+        if (!tr_writer_add_late(
+                live->output.writer, ticks->time_ns[row],
+                tr_symbols_name(live->symbols, ticks->symbol[row]),
+                tr_value_double(tr_batch_field(ticks, (size_t)close)[row]),
+                volume < 0 ? NAN : tr_value_double(tr_batch_field(ticks, (size_t)volume)[row]),
+                cause, err))
             return false;
     }
     return true;

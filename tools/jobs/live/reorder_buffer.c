@@ -17,19 +17,8 @@ static int compare_keys(const void *a, const void *b)
     return (left->row > right->row) - (left->row < right->row);
 }
 
-/* The ranges may overlap. */
-static void move_rows(tr_rows *to, size_t to_row, const tr_rows *from, size_t from_row,
-                      size_t count)
-{
-    size_t fields = from->field_count;
-    memmove(to->time_ns + to_row, from->time_ns + from_row, count * sizeof *to->time_ns);
-    memmove(to->symbol + to_row, from->symbol + from_row, count * sizeof *to->symbol);
-    memmove(to->values + to_row * fields, from->values + from_row * fields,
-            count * fields * sizeof *to->values);
-}
-
 /* The first row from `begin` on whose time is at least `time_ns`. */
-static size_t search(const tr_rows *rows, size_t begin, size_t end, int64_t time_ns)
+static size_t search(const tr_batch *rows, size_t begin, size_t end, int64_t time_ns)
 {
     while (begin < end) {
         size_t middle = begin + (end - begin) / 2;
@@ -42,11 +31,11 @@ static size_t search(const tr_rows *rows, size_t begin, size_t end, int64_t time
 }
 
 /* Sorts the newcomers and merges them in from the back, so that earlier rows stay put. */
-static bool merge_in(tr_held *held, const tr_rows *ticks, tr_error *err)
+static bool merge_in(tr_held *held, const tr_batch *ticks, tr_error *err)
 {
-    tr_rows *rows = &held->rows;
+    tr_batch *rows = &held->rows;
     if (!TR_GROW(held->keys, held->key_capacity, ticks->count, err) ||
-        !tr_rows_reserve(rows, rows->count + ticks->count, err))
+        !tr_batch_reserve(rows, rows->count + ticks->count, err))
         return false;
     for (size_t row = 0; row < ticks->count; row++)
         held->keys[row] = (struct tr_held_key){ticks->time_ns[row], row};
@@ -57,21 +46,21 @@ static bool merge_in(tr_held *held, const tr_rows *ticks, tr_error *err)
         struct tr_held_key key = held->keys[left - 1];
         size_t later =
             key.time_ns == INT64_MAX ? end : search(rows, held->released, end, key.time_ns + 1);
-        move_rows(rows, later + left, rows, later, end - later);
-        move_rows(rows, later + left - 1, ticks, key.row, 1);
+        tr_batch_move(rows, later + left, rows, later, end - later);
+        tr_batch_move(rows, later + left - 1, ticks, key.row, 1);
         end = later;
     }
     rows->count += ticks->count;
     return true;
 }
 
-bool tr_held_add(tr_held *held, const tr_rows *ticks, tr_error *err)
+bool tr_held_add(tr_held *held, const tr_batch *ticks, tr_error *err)
 {
-    tr_rows *rows = &held->rows;
+    tr_batch *rows = &held->rows;
     rows->field_count = ticks->field_count;
     if (held->released > rows->count / 2) {
         rows->count -= held->released;
-        move_rows(rows, 0, rows, held->released, rows->count);
+        tr_batch_move(rows, 0, rows, held->released, rows->count);
         held->released = 0;
     }
     int64_t previous_ns = rows->count ? rows->time_ns[rows->count - 1] : INT64_MIN;
@@ -79,18 +68,18 @@ bool tr_held_add(tr_held *held, const tr_rows *ticks, tr_error *err)
         if (ticks->time_ns[row] < previous_ns) return merge_in(held, ticks, err);
         previous_ns = ticks->time_ns[row];
     }
-    return tr_rows_append(rows, ticks, err);
+    return tr_batch_append(rows, ticks, err);
 }
 
-tr_rows tr_held_rows(const tr_held *held)
+tr_batch tr_held_rows(const tr_held *held)
 {
-    if (held->rows.count == 0) return (tr_rows){.field_count = held->rows.field_count};
-    return tr_rows_slice(&held->rows, held->released, held->rows.count);
+    if (held->rows.count == 0) return (tr_batch){.field_count = held->rows.field_count};
+    return tr_batch_slice(&held->rows, held->released, held->rows.count);
 }
 
-tr_rows tr_held_release(tr_held *held, int64_t time_ns)
+tr_batch tr_held_release(tr_held *held, int64_t time_ns)
 {
-    tr_rows released = tr_held_rows(held);
+    tr_batch released = tr_held_rows(held);
     released.count = search(&released, 0, released.count, time_ns);
     held->released += released.count;
     return released;
@@ -98,7 +87,7 @@ tr_rows tr_held_release(tr_held *held, int64_t time_ns)
 
 void tr_held_free(tr_held *held)
 {
-    tr_rows_free(&held->rows);
+    tr_batch_free(&held->rows);
     free(held->keys);
     *held = (tr_held){0};
 }

@@ -6,21 +6,21 @@ enum { MAX_HELD_BYTES = 128 << 20 };
 
 void tr_flow_init(tr_flow *flow, tr_pipeline *pipeline)
 {
-    tr_rows empty = {.field_count = tr_pipeline_input(pipeline)->field_count};
+    tr_batch empty = {.field_count = tr_pipeline_input(pipeline)->field_count};
     *flow = (tr_flow){.pipeline = pipeline,
                       .closed_ns = INT64_MIN,
                       .open_end_ns = INT64_MIN,
                       .held.rows = empty,
-                      .adapted = empty,
+
                       .parts = {empty, empty}};
 }
 
 void tr_flow_free(tr_flow *flow)
 {
     tr_held_free(&flow->held);
-    tr_rows_free(&flow->adapted);
-    tr_rows_free(&flow->parts[0]);
-    tr_rows_free(&flow->parts[1]);
+    tr_projection_free(&flow->adapted);
+    tr_batch_free(&flow->parts[0]);
+    tr_batch_free(&flow->parts[1]);
 }
 
 static bool have_same_fields(const tr_layout *a, const tr_layout *b)
@@ -32,27 +32,27 @@ static bool have_same_fields(const tr_layout *a, const tr_layout *b)
 }
 
 /* Gives the rows with the pipeline's fields, valid until the next call, or NULL. */
-static const tr_rows *adapt(tr_flow *flow, const tr_rows *rows, const tr_layout *layout,
-                            tr_error *err)
+static const tr_batch *adapt(tr_flow *flow, const tr_batch *rows, const tr_layout *layout,
+                             tr_error *err)
 {
     const tr_layout *wanted = tr_pipeline_input(flow->pipeline);
     if (rows->count == 0 || have_same_fields(wanted, layout)) return rows;
-    return tr_rows_project(&flow->adapted, wanted, rows, layout, err) ? &flow->adapted : NULL;
+    return tr_project(&flow->adapted, wanted, rows, layout, err);
 }
 
-static bool push(tr_flow *flow, const tr_rows *rows, tr_error *err)
+static bool push(tr_flow *flow, const tr_batch *rows, tr_error *err)
 {
     return rows->count == 0 || tr_pipeline_push(flow->pipeline, rows, err);
 }
 
-bool tr_flow_prime(tr_flow *flow, const tr_rows *rows, const tr_layout *layout, tr_error *err)
+bool tr_flow_prime(tr_flow *flow, const tr_batch *rows, const tr_layout *layout, tr_error *err)
 {
     rows = adapt(flow, rows, layout, err);
     return rows && push(flow, rows, err);
 }
 
 /* Where the ticks from `begin` on first cross the end of the open bar, either way. */
-static size_t end_of_stretch(const tr_flow *flow, const tr_rows *rows, size_t begin)
+static size_t end_of_stretch(const tr_flow *flow, const tr_batch *rows, size_t begin)
 {
     bool later = rows->time_ns[begin] >= flow->open_end_ns;
     size_t end = begin + 1;
@@ -61,24 +61,24 @@ static size_t end_of_stretch(const tr_flow *flow, const tr_rows *rows, size_t be
     return end;
 }
 
-static bool admit(tr_flow *flow, const tr_rows *rows, const tr_layout *layout, tr_error *err)
+static bool admit(tr_flow *flow, const tr_batch *rows, const tr_layout *layout, tr_error *err)
 {
     rows = adapt(flow, rows, layout, err);
     if (!rows) return false;
-    tr_rows parts[2] = {{0}, {0}};
+    tr_batch parts[2] = {{0}, {0}};
     flow->parts[0].count = flow->parts[1].count = 0;
     for (size_t begin = 0, end; begin < rows->count; begin = end) {
         end = end_of_stretch(flow, rows, begin);
-        tr_rows stretch = tr_rows_slice(rows, begin, end);
+        tr_batch stretch = tr_batch_slice(rows, begin, end);
         size_t side = rows->time_ns[begin] >= flow->open_end_ns;
-        tr_rows *joined = &flow->parts[side];
+        tr_batch *joined = &flow->parts[side];
         /* Ticks in order make one stretch a side, which needs no copy. */
         if (parts[side].count == 0) {
             parts[side] = stretch;
             continue;
         }
-        if ((joined->count == 0 && !tr_rows_append(joined, &parts[side], err)) ||
-            !tr_rows_append(joined, &stretch, err))
+        if ((joined->count == 0 && !tr_batch_append(joined, &parts[side], err)) ||
+            !tr_batch_append(joined, &stretch, err))
             return false;
         parts[side] = *joined;
     }
@@ -88,7 +88,7 @@ static bool admit(tr_flow *flow, const tr_rows *rows, const tr_layout *layout, t
 
 static bool release(tr_flow *flow, int64_t time_ns, tr_error *err)
 {
-    tr_rows released = tr_held_release(&flow->held, time_ns);
+    tr_batch released = tr_held_release(&flow->held, time_ns);
     return push(flow, &released, err);
 }
 
@@ -103,14 +103,14 @@ static bool open_next_bar(tr_flow *flow, int64_t closed_ns, tr_error *err)
     return release(flow, flow->open_end_ns, err);
 }
 
-bool tr_flow_add(tr_flow *flow, const tr_rows *rows, const tr_layout *layout, int64_t closed_ns,
+bool tr_flow_add(tr_flow *flow, const tr_batch *rows, const tr_layout *layout, int64_t closed_ns,
                  tr_error *err)
 {
     return admit(flow, rows, layout, err) && open_next_bar(flow, closed_ns, err);
 }
 
-bool tr_flow_deliver(tr_flow *flow, const tr_rows *rows, const tr_layout *layout, int64_t closed_ns,
-                     tr_error *err)
+bool tr_flow_deliver(tr_flow *flow, const tr_batch *rows, const tr_layout *layout,
+                     int64_t closed_ns, tr_error *err)
 {
     if (!admit(flow, rows, layout, err)) return false;
     /* The next bar's ticks go in only after the results are out. Raw ticks have no bar to wait
@@ -137,7 +137,7 @@ bool tr_flow_is_crowded(const tr_flow *flow)
 
 bool tr_flow_save(tr_flow *flow, const tr_symbols *symbols, tr_bytes *out, tr_error *err)
 {
-    tr_rows held = tr_held_rows(&flow->held);
+    tr_batch held = tr_held_rows(&flow->held);
     tr_bytes_add_u64(out, (uint64_t)flow->closed_ns);
     tr_bytes_add_u64(out, (uint64_t)flow->open_end_ns);
     tr_segment_save_rows(out, &held, symbols);

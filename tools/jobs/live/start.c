@@ -240,7 +240,7 @@ static bool skip_partial_bar(tr_live *live, int64_t deleted_ns, tr_error *err)
     int64_t end_ns;
     tr_bars_bounds(tr_pipeline_bars(live->pipeline), deleted_ns, &start_ns, &end_ns);
     live->gate.warm_edge.count = 0;
-    return tr_gate_warm(&live->gate, deleted_ns, end_ns, &(tr_rows){0}, err);
+    return tr_gate_warm(&live->gate, deleted_ns, end_ns, &(tr_batch){0}, err);
 }
 
 static bool rebuild(tr_live *live, const tr_segment_head *oldest, tr_error *err)

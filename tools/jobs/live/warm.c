@@ -59,11 +59,11 @@ typedef struct {
     uint64_t count;
     int64_t latest_ns;
     uint64_t least_gap_ns; /* between two times */
-    tr_rows edge;          /* the rows at latest_ns */
-    tr_rows projected;
+    tr_batch edge;         /* the rows at latest_ns */
+    tr_projection projection;
 } reading;
 
-static bool track_end(reading *history, const tr_rows *rows, tr_error *err)
+static bool track_end(reading *history, const tr_batch *rows, tr_error *err)
 {
     size_t edge_start = 0;
     for (size_t row = 0; row < rows->count; row++) {
@@ -77,18 +77,18 @@ static bool track_end(reading *history, const tr_rows *rows, tr_error *err)
     }
     history->count += rows->count;
     if (history->as_ticks) return true;
-    tr_rows last = tr_rows_slice(rows, edge_start, rows->count);
-    return tr_rows_project(&history->projected, &tr_edge_layout, &last, history->layout, err) &&
-           tr_rows_append(&history->edge, &history->projected, err);
+    tr_batch last = tr_batch_slice(rows, edge_start, rows->count);
+    rows = tr_project(&history->projection, &tr_edge_layout, &last, history->layout, err);
+    return rows && tr_batch_append(&history->edge, rows, err);
 }
 
-static bool prime(void *context, const tr_rows *rows, tr_error *err)
+static bool prime(void *context, const tr_batch *rows, tr_error *err)
 {
     reading *history = context;
     return tr_flow_prime(&history->live->flow, rows, history->layout, err);
 }
 
-static bool on_rows(void *context, const tr_rows *rows, tr_error *err)
+static bool on_rows(void *context, const tr_batch *rows, tr_error *err)
 {
     reading *history = context;
     return track_end(history, rows, err) &&
@@ -132,7 +132,7 @@ static bool hand_over(reading *history, tr_error *err)
                 (unsigned long long)history->count, time);
     return tr_gate_warm(&live->gate, history->latest_ns, end_of_history(history), &history->edge,
                         err) &&
-           tr_flow_deliver(&live->flow, &(tr_rows){0}, history->layout, live->gate.times.closed_ns,
+           tr_flow_deliver(&live->flow, &(tr_batch){0}, history->layout, live->gate.times.closed_ns,
                            err);
 }
 
@@ -163,7 +163,7 @@ bool tr_warm_up_read(tr_warm_up *warm_up, tr_live *live, tr_error *err)
     bool ok = tr_input_read(warm_up->input, &reader, err) &&
               tr_input_report(warm_up->input, &live->notes, err) && hand_over(&history, err);
     tr_bars_free(history.unique);
-    tr_rows_free(&history.edge);
-    tr_rows_free(&history.projected);
+    tr_batch_free(&history.edge);
+    tr_projection_free(&history.projection);
     return ok;
 }

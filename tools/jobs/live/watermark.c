@@ -41,10 +41,10 @@ void tr_gate_set_layout(tr_gate *gate, const tr_layout *layout)
 
 void tr_gate_free(tr_gate *gate)
 {
-    tr_rows_free(&gate->warm_edge);
-    tr_rows_free(&gate->retried);
+    tr_batch_free(&gate->warm_edge);
+    tr_batch_free(&gate->retried);
     for (size_t verdict = 0; verdict < TR_VERDICTS; verdict++)
-        tr_rows_free(&gate->ticks[verdict]);
+        tr_batch_free(&gate->ticks[verdict]);
 }
 
 typedef struct {
@@ -77,13 +77,13 @@ static void close_up_to(tr_gate *gate, int64_t time_ns)
         tr_time_add(unit_at(gate, gate->times.closed_ns).end_ns, gate->rules.late_ns);
 }
 
-bool tr_gate_warm(tr_gate *gate, int64_t latest_ns, int64_t end_ns, const tr_rows *edge,
+bool tr_gate_warm(tr_gate *gate, int64_t latest_ns, int64_t end_ns, const tr_batch *edge,
                   tr_error *err)
 {
     gate->times.latest_ns = latest_ns;
     gate->times.warm_end_ns = end_ns;
     close_up_to(gate, bar_at(gate, latest_ns).start_ns);
-    return tr_rows_append(&gate->warm_edge, edge, err);
+    return tr_batch_append(&gate->warm_edge, edge, err);
 }
 
 void tr_gate_wait_until(tr_gate *gate, int64_t wall_ns)
@@ -149,20 +149,20 @@ static inline bool is_within_horizon(tr_gate *gate, int64_t time_ns)
 }
 
 /* Whether the warm-up has this tick. Each of its last ticks matches once, as ticks can repeat. */
-static bool take_overlap(tr_gate *gate, const tr_rows *tick)
+static bool take_overlap(tr_gate *gate, const tr_batch *tick)
 {
     if (tick->time_ns[0] != gate->times.warm_end_ns)
         return tick->time_ns[0] < gate->times.warm_end_ns;
-    tr_rows *edge = &gate->warm_edge;
-    tr_value close = tick->values[gate->close_field];
-    tr_value volume = gate->volume_field < 0 ? TR_UNDEFINED : tick->values[gate->volume_field];
+    tr_batch *edge = &gate->warm_edge;
+    tr_value close = *tr_batch_field(tick, (size_t)gate->close_field);
+    tr_value volume =
+        gate->volume_field < 0 ? TR_UNDEFINED : *tr_batch_field(tick, (size_t)gate->volume_field);
     for (size_t row = 0; row < edge->count; row++) {
-        tr_value *known = edge->values + 2 * row;
+        const tr_value known[] = {tr_batch_field(edge, 0)[row], tr_batch_field(edge, 1)[row]};
         if (edge->symbol[row] != tick->symbol[0] || known[0] != close ||
             (known[1] != volume && known[1] != TR_UNDEFINED && volume != TR_UNDEFINED))
             continue;
-        edge->symbol[row] = edge->symbol[--edge->count];
-        memmove(known, edge->values + 2 * edge->count, 2 * sizeof *known);
+        tr_batch_move(edge, row, edge, --edge->count, 1);
         return true;
     }
     return false;
@@ -170,15 +170,15 @@ static bool take_overlap(tr_gate *gate, const tr_rows *tick)
 
 static bool reject_doubted(tr_gate *gate, tr_error *err)
 {
-    if (!tr_rows_append(&gate->ticks[TR_TICK_AHEAD], &gate->ticks[TR_TICK_DOUBTED], err))
+    if (!tr_batch_append(&gate->ticks[TR_TICK_AHEAD], &gate->ticks[TR_TICK_DOUBTED], err))
         return false;
     gate->ticks[TR_TICK_DOUBTED].count = 0;
     return true;
 }
 
-static bool judge_tick(tr_gate *gate, const tr_rows *ticks, size_t row, tr_error *err)
+static bool judge_tick(tr_gate *gate, const tr_batch *ticks, size_t row, tr_error *err)
 {
-    tr_rows tick = tr_rows_slice(ticks, row, row + 1);
+    tr_batch tick = tr_batch_slice(ticks, row, row + 1);
     int64_t time_ns = ticks->time_ns[row];
     tr_verdict verdict = time_ns < EARLIEST_NS               ? TR_TICK_LATE
                          : time_ns > LATEST_NS               ? TR_TICK_AHEAD
@@ -191,12 +191,12 @@ static bool judge_tick(tr_gate *gate, const tr_rows *ticks, size_t row, tr_error
         if (!reject_doubted(gate, err)) return false;
         see_accepted(gate, time_ns);
     }
-    return tr_rows_append(&gate->ticks[verdict], &tick, err);
+    return tr_batch_append(&gate->ticks[verdict], &tick, err);
 }
 
 static int64_t earliest_doubted(const tr_gate *gate)
 {
-    const tr_rows *doubted = &gate->ticks[TR_TICK_DOUBTED];
+    const tr_batch *doubted = &gate->ticks[TR_TICK_DOUBTED];
     int64_t earliest_ns = INT64_MAX;
     for (size_t row = 0; row < doubted->count; row++)
         if (doubted->time_ns[row] < earliest_ns) earliest_ns = doubted->time_ns[row];
@@ -207,7 +207,7 @@ static int64_t earliest_doubted(const tr_gate *gate)
 static bool retry_doubted(tr_gate *gate, tr_error *err)
 {
     believe(gate, earliest_doubted(gate));
-    tr_rows retried = gate->ticks[TR_TICK_DOUBTED];
+    tr_batch retried = gate->ticks[TR_TICK_DOUBTED];
     gate->ticks[TR_TICK_DOUBTED] = gate->retried;
     gate->ticks[TR_TICK_DOUBTED].count = 0;
     gate->retried = retried;
@@ -235,7 +235,7 @@ static bool doubted_are_confirmed(const tr_gate *gate)
 
 /* Takes the ticks from `row` on that are neither late nor doubted and close nothing. Returns where
  * they end. */
-static size_t accept_uneventful(tr_gate *gate, const tr_rows *ticks, size_t row, int64_t from_ns)
+static size_t accept_uneventful(tr_gate *gate, const tr_batch *ticks, size_t row, int64_t from_ns)
 {
     int64_t until_ns =
         gate->next_close_ns < gate->horizon_ns ? gate->next_close_ns : gate->horizon_ns;
@@ -249,7 +249,7 @@ static size_t accept_uneventful(tr_gate *gate, const tr_rows *ticks, size_t row,
 }
 
 /* Returns how many of the first ticks are plainly good, which is nearly always all. */
-static size_t accept_plain(tr_gate *gate, const tr_rows *ticks)
+static size_t accept_plain(tr_gate *gate, const tr_batch *ticks)
 {
     if (gate->ticks[TR_TICK_DOUBTED].count) return 0;
     int64_t first_ns = later_of(EARLIEST_NS, tr_time_add(gate->times.warm_end_ns, 1));
@@ -264,11 +264,11 @@ static size_t accept_plain(tr_gate *gate, const tr_rows *ticks)
     }
 }
 
-static bool judge_rest(tr_gate *gate, const tr_rows *ticks, size_t plain, tr_error *err)
+static bool judge_rest(tr_gate *gate, const tr_batch *ticks, size_t plain, tr_error *err)
 {
-    tr_rows accepted = *ticks;
+    tr_batch accepted = *ticks;
     accepted.count = plain;
-    if (!tr_rows_append(&gate->ticks[TR_TICK_ACCEPTED], &accepted, err)) return false;
+    if (!tr_batch_append(&gate->ticks[TR_TICK_ACCEPTED], &accepted, err)) return false;
     for (size_t row = plain; row < ticks->count; row++)
         if (!judge_tick(gate, ticks, row, err) ||
             (doubted_are_confirmed(gate) && !retry_doubted(gate, err)))
@@ -313,7 +313,7 @@ static bool pass_time(tr_gate *gate, tr_error *err)
 
 bool tr_gate_judge(tr_gate *gate, const tr_arrival *arrival, tr_live_step *step, tr_error *err)
 {
-    const tr_rows *ticks = &arrival->ticks;
+    const tr_batch *ticks = &arrival->ticks;
     gate->wall_ns = arrival->wall_ns;
     gate->recorded = arrival->recorded;
     for (size_t verdict = 0; verdict < TR_TICK_DOUBTED; verdict++)
@@ -341,19 +341,19 @@ bool tr_gate_judge(tr_gate *gate, const tr_arrival *arrival, tr_live_step *step,
 
 static bool drop_new_overlap(tr_gate *gate, tr_live_step *step, tr_error *err)
 {
-    const tr_rows *ticks = &step->ticks[TR_TICK_ACCEPTED];
+    const tr_batch *ticks = &step->ticks[TR_TICK_ACCEPTED];
     size_t row = 0;
     while (row < ticks->count && ticks->time_ns[row] > gate->times.warm_end_ns)
         row++;
     if (row == ticks->count) return true;
 
-    tr_rows *accepted = &gate->ticks[TR_TICK_ACCEPTED];
-    tr_rows *overlap = &gate->ticks[TR_TICK_OVERLAP];
+    tr_batch *accepted = &gate->ticks[TR_TICK_ACCEPTED];
+    tr_batch *overlap = &gate->ticks[TR_TICK_OVERLAP];
     accepted->count = overlap->count = 0;
-    if (!tr_rows_append(overlap, &step->ticks[TR_TICK_OVERLAP], err)) return false;
+    if (!tr_batch_append(overlap, &step->ticks[TR_TICK_OVERLAP], err)) return false;
     for (row = 0; row < ticks->count; row++) {
-        tr_rows tick = tr_rows_slice(ticks, row, row + 1);
-        if (!tr_rows_append(take_overlap(gate, &tick) ? overlap : accepted, &tick, err))
+        tr_batch tick = tr_batch_slice(ticks, row, row + 1);
+        if (!tr_batch_append(take_overlap(gate, &tick) ? overlap : accepted, &tick, err))
             return false;
     }
     step->ticks[TR_TICK_ACCEPTED] = *accepted;
@@ -363,14 +363,14 @@ static bool drop_new_overlap(tr_gate *gate, tr_live_step *step, tr_error *err)
 
 bool tr_gate_follow(tr_gate *gate, tr_live_step *step, tr_error *err)
 {
-    const tr_rows *overlap = &step->ticks[TR_TICK_OVERLAP];
+    const tr_batch *overlap = &step->ticks[TR_TICK_OVERLAP];
     for (size_t row = 0; row < overlap->count; row++) {
-        tr_rows tick = tr_rows_slice(overlap, row, row + 1);
+        tr_batch tick = tr_batch_slice(overlap, row, row + 1);
         take_overlap(gate, &tick);
     }
     if (!drop_new_overlap(gate, step, err)) return false;
 
-    const tr_rows *accepted = &step->ticks[TR_TICK_ACCEPTED];
+    const tr_batch *accepted = &step->ticks[TR_TICK_ACCEPTED];
     gate->wall_ns = step->wall_ns;
     gate->recorded = step->recorded;
     gate->times.closed_ns = later_of(gate->times.closed_ns, step->closed_ns);
@@ -378,7 +378,7 @@ bool tr_gate_follow(tr_gate *gate, tr_live_step *step, tr_error *err)
     for (size_t row = 0; row < accepted->count; row++)
         see_accepted(gate, accepted->time_ns[row]);
     gate->ticks[TR_TICK_DOUBTED].count = 0;
-    return tr_rows_append(&gate->ticks[TR_TICK_DOUBTED], &step->ticks[TR_TICK_DOUBTED], err);
+    return tr_batch_append(&gate->ticks[TR_TICK_DOUBTED], &step->ticks[TR_TICK_DOUBTED], err);
 }
 
 void tr_gate_save(const tr_gate *gate, const tr_symbols *symbols, tr_bytes *out)

@@ -18,13 +18,13 @@ typedef struct {
     tr_gate_rules rules;
     const tr_bars *bars;
     tr_gate_times times;
-    tr_rows warm_edge; /* the warm-up's ticks at warm_end_ns that the feed has not repeated */
+    tr_batch warm_edge; /* the warm-up's ticks at warm_end_ns that the feed has not repeated */
     bool bars_arrive;
     int close_field;
     int volume_field; /* or -1 */
     int64_t quiet_since_ns;
-    tr_rows ticks[TR_VERDICTS];
-    tr_rows retried;
+    tr_batch ticks[TR_VERDICTS];
+    tr_batch retried;
 
     /* For the ticks being judged: */
     int64_t wall_ns;
@@ -45,14 +45,14 @@ void tr_gate_free(tr_gate *gate);
 void tr_gate_set_layout(tr_gate *gate, const tr_layout *layout);
 
 /* The warm-up's last tick was at `latest_ns`. It covers all before `end_ns`, and `edge` at it. */
-bool tr_gate_warm(tr_gate *gate, int64_t latest_ns, int64_t end_ns, const tr_rows *edge,
+bool tr_gate_warm(tr_gate *gate, int64_t latest_ns, int64_t end_ns, const tr_batch *edge,
                   tr_error *err);
 
 /* Keeps the clock from closing a bar before this time, so that peers can connect and catch up. */
 void tr_gate_wait_until(tr_gate *gate, int64_t wall_ns);
 
 typedef struct {
-    tr_rows ticks; /* may be none */
+    tr_batch ticks; /* may be none */
     int64_t wall_ns;
     bool recorded;
     bool ended;   /* the stream ends after these */

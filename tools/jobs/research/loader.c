@@ -3,21 +3,19 @@
 #include "engine/pipeline/columns.h"
 #include "engine/portfolio/options.h"
 
-static bool take_bars(void *context, const tr_rows *bars, tr_error *err)
+static bool take_bars(void *context, const tr_batch *bars, tr_error *err)
 {
     tr_loader *loader = context;
     tr_market *market = loader->market;
-    tr_rows kept = *bars;
+    tr_batch kept = *bars;
     while (kept.count > 0 && kept.time_ns[kept.count - 1] > loader->end_ns)
         kept.count--;
     if (kept.count == 0) return true;
     if (market->rows.count + kept.count > TR_MAX_CELLS)
         return tr_fail(err, "there are more than %d bars; use a longer --bar", TR_MAX_CELLS);
     const tr_layout *layout = tr_bars_layout(loader->bars);
-    if (layout->field_count == market->layout.field_count)
-        return tr_rows_append(&market->rows, &kept, err);
-    return tr_rows_project(&loader->projected, &market->layout, &kept, layout, err) &&
-           tr_rows_append(&market->rows, &loader->projected, err);
+    bars = tr_project(&loader->projection, &market->layout, &kept, layout, err);
+    return bars && tr_batch_append(&market->rows, bars, err);
 }
 
 static bool start_bars(tr_loader *loader, const tr_layout *layout, tr_error *err)
@@ -49,16 +47,17 @@ static bool count_read(tr_loader *loader, size_t rows, tr_error *err)
     return tr_study_progress(study, study->rows_read, tr_input_progress(loader->input), err);
 }
 
-static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
+static bool take_rows(void *context, const tr_batch *rows, tr_error *err)
 {
     tr_loader *loader = context;
     return tr_bars_push(loader->bars, rows, err) && count_read(loader, rows->count, err);
 }
 
-static bool take_digest(void *context, const tr_digest *digest, tr_error *err)
+static bool take_partial_bars(void *context, const tr_partial_bars *partial, tr_error *err)
 {
     tr_loader *loader = context;
-    return tr_bars_merge(loader->bars, digest, err) && count_read(loader, digest->tick_count, err);
+    return tr_bars_merge(loader->bars, partial, err) &&
+           count_read(loader, partial->tick_count, err);
 }
 
 /* The close and the fields that the formulas read, in their order. */
@@ -83,7 +82,7 @@ static bool choose_fields(tr_loader *loader, tr_error *err)
                   : narrow(offered, graph, &loader->wanted, err);
     ok = ok && start_bars(loader, &loader->wanted, err) &&
          narrow(tr_bars_layout(loader->bars), graph, &market->layout, err);
-    market->rows.field_count = loader->projected.field_count = market->layout.field_count;
+    market->rows.field_count = market->layout.field_count;
     return ok;
 }
 
@@ -116,7 +115,7 @@ void tr_loader_free(tr_loader *loader)
 {
     tr_bars_free(loader->bars);
     if (loader->input) tr_input_close(loader->input);
-    tr_rows_free(&loader->projected);
+    tr_projection_free(&loader->projection);
     *loader = (tr_loader){0};
 }
 
@@ -141,7 +140,7 @@ bool tr_loader_read(tr_loader *loader, tr_error *err)
                               .on_restart = restart,
                               .on_bad_row = take_bad_row,
                               .context = loader,
-                              .on_digest = take_digest,
+                              .on_partial_bars = take_partial_bars,
                               .bar_rule = tr_bars_rule(loader->bars)};
     if (!tr_run_expect_bad_rows(study->run, study->settings, err) ||
         !tr_input_read(loader->input, &reader, err) || !tr_bars_close(loader->bars, INT64_MAX, err))

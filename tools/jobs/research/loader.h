@@ -13,7 +13,7 @@ typedef struct {
     tr_input *input;
     tr_bars *bars;
     tr_layout wanted; /* of the input */
-    tr_rows projected;
+    tr_projection projection;
     int64_t end_ns;
 } tr_loader;
 

@@ -42,23 +42,23 @@ static bool read_on(tr_job *job, tr_error *err)
                                 err);
 }
 
-static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
+static bool take_rows(void *context, const tr_batch *rows, tr_error *err)
 {
     tr_job *job = context;
     size_t first = count_saved(job, rows->time_ns, rows->count);
     job->rows_not_later += first;
     job->summary->rows_read += rows->count;
-    tr_rows later = tr_rows_slice(rows, first, rows->count);
+    tr_batch later = tr_batch_slice(rows, first, rows->count);
     tr_job_enter(job, TR_STAGE_COMPUTE);
     return (!later.count || tr_pipeline_push(job->pipeline, &later, err)) && read_on(job, err);
 }
 
-static bool take_digest(void *context, const tr_digest *digest, tr_error *err)
+static bool take_partial_bars(void *context, const tr_partial_bars *partial, tr_error *err)
 {
     tr_job *job = context;
-    job->summary->rows_read += digest->tick_count;
+    job->summary->rows_read += partial->tick_count;
     tr_job_enter(job, TR_STAGE_COMPUTE);
-    return tr_pipeline_merge(job->pipeline, digest, err) && read_on(job, err);
+    return tr_pipeline_merge(job->pipeline, partial, err) && read_on(job, err);
 }
 
 static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)
@@ -125,7 +125,8 @@ static bool read_input(tr_job *job, tr_error *err)
                            .on_bad_row = take_bad_row,
                            .context = job,
                            /* An append must see each row, to skip those that it has. */
-                           .on_digest = job->mode == TR_RUN_CONTINUE ? NULL : take_digest,
+                           .on_partial_bars =
+                               job->mode == TR_RUN_CONTINUE ? NULL : take_partial_bars,
                            .bar_rule = tr_bars_rule(tr_pipeline_bars(job->pipeline))},
         err);
 }

@@ -106,7 +106,7 @@ static bool start_output(py_engine *self, py_call *call)
     return *call->outputs != NULL;
 }
 
-static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
+static bool take_rows(void *context, const tr_batch *rows, tr_error *err)
 {
     pushed *all = context;
     tr_bytes_add(&all->times, rows->time_ns, rows->count * sizeof *rows->time_ns);
@@ -120,7 +120,7 @@ static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
         double *values = tr_bytes_extend(&all->fields[field], rows->count * sizeof *values);
         if (!values) return tr_fail_memory(err);
         for (size_t row = 0; row < rows->count; row++)
-            values[row] = tr_value_double(rows->values[row * rows->field_count + field]);
+            values[row] = tr_value_double(tr_batch_field(rows, field)[row]);
     }
     return tr_bytes_ok(&all->times, err) && py_go_on(all->owner->call, err);
 }

@@ -1,13 +1,13 @@
 /* The binary batch of ticks and its acknowledgement, as docs/wire.md lays them out. */
-#ifndef TR_BATCH_H
-#define TR_BATCH_H
+#ifndef TR_BINARY_H
+#define TR_BINARY_H
 
-#include "engine/base/rows.h"
+#include "engine/base/batch.h"
 #include "engine/base/symbols.h"
 
 #define TR_WIRE_VERSION 1
 #define TR_MAGIC_BYTES 4
-#define TR_BATCH_MAGIC "\xffTRB"
+#define TR_BINARY_MAGIC "\xffTRB"
 #define TR_ACK_MAGIC "\xffTRA"
 #define TR_BLOCK_MAGIC "\xffTRX"
 #define TR_MAX_MESSAGE_BYTES (4 << 20)
@@ -17,15 +17,15 @@
 #define TR_RECEIVER_TOPIC "tickrank-receiver|"
 
 enum {
-    TR_BATCH_BARS = 1,
-    TR_BATCH_DATES = 2,
-    TR_BATCH_RECORDED = 4,
-    TR_BATCH_END = 8,
-    TR_BATCH_WANTS_ACK = 16,
+    TR_BINARY_BARS = 1,
+    TR_BINARY_DATES = 2,
+    TR_BINARY_RECORDED = 4,
+    TR_BINARY_END = 8,
+    TR_BINARY_WANTS_ACK = 16,
 };
 
 /* The scale of a field that is sent as doubles. */
-#define TR_BATCH_DOUBLES 255
+#define TR_BINARY_DOUBLES 255
 
 typedef struct {
     char magic[TR_MAGIC_BYTES];
@@ -38,7 +38,7 @@ typedef struct {
     uint32_t field_count;
     uint32_t symbol_count;
     uint32_t name_bytes;
-} tr_batch_header;
+} tr_binary_header;
 
 enum { TR_ACK_RESEND = 1, TR_ACK_ENDED = 2 };
 
@@ -51,23 +51,23 @@ typedef struct {
     uint64_t receiver;
 } tr_ack;
 
-_Static_assert(sizeof(tr_batch_header) == 48 && sizeof(tr_ack) == 32, "the wire has no padding");
+_Static_assert(sizeof(tr_binary_header) == 48 && sizeof(tr_ack) == 32, "the wire has no padding");
 
 /* Start zeroed. */
 typedef struct {
     uint32_t *places; /* by symbol: 1 + its index in this batch's names, or 0 */
     size_t place_capacity;
     tr_bytes indexes;
-} tr_batch_writer;
+} tr_binary_writer;
 
 /* The most rows of this layout that always fit one message. */
-size_t tr_batch_max_rows(const tr_layout *layout);
+size_t tr_binary_max_rows(const tr_layout *layout);
 
 /* Replaces `out` with a batch. Takes the flags, stream, first and oldest from `header`. */
-bool tr_batch_write(tr_batch_writer *writer, tr_batch_header header, const tr_rows *rows,
-                    const tr_layout *layout, const tr_symbols *symbols, tr_bytes *out,
-                    tr_error *err);
-void tr_batch_writer_free(tr_batch_writer *writer);
+bool tr_binary_write(tr_binary_writer *writer, tr_binary_header header, const tr_batch *rows,
+                     const tr_layout *layout, const tr_symbols *symbols, tr_bytes *out,
+                     tr_error *err);
+void tr_binary_writer_free(tr_binary_writer *writer);
 
 /* Adds a name after its length in one byte. */
 void tr_wire_add_name(tr_bytes *out, const char *name);

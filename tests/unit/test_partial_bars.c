@@ -1,4 +1,4 @@
-/* Ticks that threads have digested give the bars, state and notes of ticks taken one by one. */
+/* Partial bars from threads give the bars, state and notes of ticks taken one by one. */
 #include "engine/base/memory.h"
 #include "engine/base/random.h"
 #include "feeds/input/input.h"
@@ -20,8 +20,8 @@ typedef struct {
     const tr_input *input;
     tr_symbols *symbols;
     tr_bars *bars;
-    tr_bytes said; /* all that must not depend on digests */
-    size_t ticks, digested;
+    tr_bytes said; /* all that must not depend on partial bars */
+    size_t ticks, merged;
 } reading;
 
 static void write_number(FILE *file, uint64_t *random, int level, flavour kinds)
@@ -71,38 +71,38 @@ static void write_ticks(const char *path, uint64_t seed, flavour kinds)
     assert_int_equal(fclose(file), 0);
 }
 
-static bool take_bars(void *context, const tr_rows *rows, tr_error *err)
+static bool take_bars(void *context, const tr_batch *rows, tr_error *err)
 {
     reading *self = context;
     for (size_t row = 0; row < rows->count; row++) {
         tr_bytes_printf(&self->said, "%s", tr_symbols_name(self->symbols, rows->symbol[row]));
         tr_bytes_add(&self->said, &rows->time_ns[row], sizeof *rows->time_ns);
-        tr_bytes_add(&self->said, rows->values + row * rows->field_count,
-                     rows->field_count * sizeof *rows->values);
+        for (size_t field = 0; field < rows->field_count; field++)
+            tr_bytes_add_u64(&self->said, tr_batch_field(rows, field)[row]);
     }
     return tr_bytes_ok(&self->said, err);
 }
 
-static bool take_rows(void *context, const tr_rows *rows, tr_error *err)
+static bool take_rows(void *context, const tr_batch *rows, tr_error *err)
 {
     reading *self = context;
     self->ticks += rows->count;
     return tr_bars_push(self->bars, rows, err);
 }
 
-static bool take_digest(void *context, const tr_digest *digest, tr_error *err)
+static bool take_partial_bars(void *context, const tr_partial_bars *partial, tr_error *err)
 {
     reading *self = context;
-    self->ticks += digest->tick_count;
-    self->digested += digest->tick_count;
-    return tr_bars_merge(self->bars, digest, err);
+    self->ticks += partial->tick_count;
+    self->merged += partial->tick_count;
+    return tr_bars_merge(self->bars, partial, err);
 }
 
 static bool start(void *context, tr_error *err)
 {
     reading *self = context;
     tr_bytes_clear(&self->said);
-    self->ticks = self->digested = 0;
+    self->ticks = self->merged = 0;
     tr_bars_free(self->bars);
     self->bars = tr_bars_new(self->settings, tr_input_layout(self->input), self->symbols,
                              tr_input_calendar(self->input), take_bars, self, err);
@@ -130,7 +130,7 @@ static bool finish(reading *self, tr_error *err)
     return ok;
 }
 
-static reading read_ticks(const tr_settings *settings, bool with_digests)
+static reading read_ticks(const tr_settings *settings, bool with_partial_bars)
 {
     tr_error err;
     reading self = {settings, .symbols = tr_symbols_new(&err)};
@@ -141,7 +141,7 @@ static reading read_ticks(const tr_settings *settings, bool with_digests)
                               .on_rows = take_rows,
                               .on_restart = start,
                               .context = &self,
-                              .on_digest = with_digests ? take_digest : NULL,
+                              .on_partial_bars = with_partial_bars ? take_partial_bars : NULL,
                               .bar_rule = tr_bars_rule(self.bars)};
     if (!tr_input_read(input, &reader, &err) || !finish(&self, &err)) fail_msg("%s", err.message);
     tr_bars_free(self.bars);
@@ -150,7 +150,7 @@ static reading read_ticks(const tr_settings *settings, bool with_digests)
     return self;
 }
 
-/* Gives the share of the ticks that came in digests. `expected` must be among the notes. */
+/* Gives the share of the ticks that came in partial bars. `expected` must be among the notes. */
 static double compare(const char *path, const char *chunk_bytes, const char *bar, const char *name,
                       const char *value, const char *expected)
 {
@@ -161,16 +161,16 @@ static double compare(const char *path, const char *chunk_bytes, const char *bar
     tr_settings settings = {0};
     for (size_t i = 0; i < TR_COUNT(options); i++)
         assert_true(tr_settings_add(&settings, options[i][0], options[i][1], &err));
-    reading plain = read_ticks(&settings, false), digested = read_ticks(&settings, true);
+    reading plain = read_ticks(&settings, false), merged = read_ticks(&settings, true);
     assert_in_range(plain.ticks, TICKS - 100, TICKS);
-    assert_int_equal(digested.ticks, plain.ticks);
-    assert_int_equal(digested.said.length, plain.said.length);
-    assert_int_equal(memcmp(digested.said.data, plain.said.data, plain.said.length), 0);
+    assert_int_equal(merged.ticks, plain.ticks);
+    assert_int_equal(merged.said.length, plain.said.length);
+    assert_int_equal(memcmp(merged.said.data, plain.said.data, plain.said.length), 0);
     assert_non_null(memmem(plain.said.data, plain.said.length, expected, strlen(expected)));
     tr_bytes_free(&plain.said);
-    tr_bytes_free(&digested.said);
+    tr_bytes_free(&merged.said);
     tr_settings_free(&settings);
-    return (double)digested.digested / (double)digested.ticks;
+    return (double)merged.merged / (double)merged.ticks;
 }
 
 static void bars_of_any_length_are_the_same(void **path)

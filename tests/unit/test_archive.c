@@ -23,10 +23,10 @@ static tr_value make_value(uint64_t *seed, uint32_t symbol, bool may_be_undefine
     return tr_value_from_decimal((int64_t)(dice % 20000) - 10000, (int)(dice / 20000 % 4));
 }
 
-static tr_rows make_rows(uint64_t seed, size_t count, tr_symbols *symbols)
+static tr_batch make_rows(uint64_t seed, size_t count, tr_symbols *symbols)
 {
-    tr_rows rows = {.field_count = FIELDS};
-    assert_true(tr_rows_reserve(&rows, count, &err));
+    tr_batch rows = {.field_count = FIELDS};
+    assert_true(tr_batch_reserve(&rows, count, &err));
     for (int64_t time_ns = -5; rows.count < count; rows.count++) {
         char name[16];
         uint32_t number = (uint32_t)(tr_random(&seed) % SYMBOLS);
@@ -34,7 +34,7 @@ static tr_rows make_rows(uint64_t seed, size_t count, tr_symbols *symbols)
         assert_true(tr_symbols_intern(symbols, name, length, &rows.symbol[rows.count], &err));
         rows.time_ns[rows.count] = time_ns += tr_random(&seed) % 4 == 0;
         for (size_t field = 0; field < FIELDS; field++)
-            rows.values[rows.count * FIELDS + field] = make_value(&seed, number, field != 1);
+            tr_batch_field(&rows, field)[rows.count] = make_value(&seed, number, field != 1);
     }
     return rows;
 }
@@ -44,9 +44,9 @@ static void rows_come_back_with_the_same_bits(void **state)
     (void)state;
     static const tr_layout wanted = {.field_count = 3, .names = {"close", "absent", "open"}};
     tr_symbols *symbols = tr_symbols_new(&err);
-    tr_rows got = {.field_count = wanted.field_count};
+    tr_batch got = {.field_count = wanted.field_count};
     for (size_t count = 1; count < 600; count += 1 + count / 8) {
-        tr_rows rows = make_rows(count, count, symbols);
+        tr_batch rows = make_rows(count, count, symbols);
         tr_bytes packed = {0};
         assert_true(tr_pack_rows(&rows, &layout, symbols, &packed, &err));
         assert_true(tr_unpack_rows(packed.data, packed.length, &wanted, symbols, &got, &err));
@@ -54,23 +54,23 @@ static void rows_come_back_with_the_same_bits(void **state)
         assert_memory_equal(got.time_ns, rows.time_ns, count * sizeof *rows.time_ns);
         assert_memory_equal(got.symbol, rows.symbol, count * sizeof *rows.symbol);
         for (size_t row = 0; row < count; row++) {
-            const tr_value *values = rows.values + row * FIELDS;
-            tr_value expected[] = {values[1], TR_UNDEFINED, values[0]};
-            assert_memory_equal(got.values + row * wanted.field_count, expected, sizeof expected);
+            assert_int_equal(tr_batch_field(&got, 0)[row], tr_batch_field(&rows, 1)[row]);
+            assert_int_equal(tr_batch_field(&got, 1)[row], TR_UNDEFINED);
+            assert_int_equal(tr_batch_field(&got, 2)[row], tr_batch_field(&rows, 0)[row]);
         }
         tr_bytes_free(&packed);
-        tr_rows_free(&rows);
+        tr_batch_free(&rows);
     }
-    tr_rows_free(&got);
+    tr_batch_free(&got);
     tr_symbols_free(symbols);
 }
 
-static void expect_valid(const tr_rows *rows, const tr_symbols *symbols)
+static void expect_valid(const tr_batch *rows, const tr_symbols *symbols)
 {
     for (size_t row = 0; row < rows->count; row++) {
         assert_true(!row || rows->time_ns[row] >= rows->time_ns[row - 1]);
         assert_true(rows->symbol[row] < tr_symbols_count(symbols));
-        assert_true(isfinite(tr_value_double(rows->values[row * FIELDS + 1])));
+        assert_true(isfinite(tr_value_double(tr_batch_field(rows, 1)[row])));
     }
 }
 
@@ -79,7 +79,7 @@ static void damaged_blocks_are_refused_or_give_valid_rows(void **state)
 {
     (void)state;
     tr_symbols *symbols = tr_symbols_new(&err);
-    tr_rows rows = make_rows(1, 60, symbols);
+    tr_batch rows = make_rows(1, 60, symbols);
     tr_bytes packed = {0};
     assert_true(tr_pack_rows(&rows, &layout, symbols, &packed, &err));
     for (size_t at = 0; at < packed.length; at++)
@@ -95,7 +95,7 @@ static void damaged_blocks_are_refused_or_give_valid_rows(void **state)
             free(copy);
         }
     tr_bytes_free(&packed);
-    tr_rows_free(&rows);
+    tr_batch_free(&rows);
     tr_symbols_free(symbols);
 }
 

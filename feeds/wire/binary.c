@@ -1,4 +1,4 @@
-#include "feeds/wire/batch.h"
+#include "feeds/wire/binary.h"
 
 #include "engine/base/memory.h"
 
@@ -11,16 +11,16 @@ void tr_wire_add_name(tr_bytes *out, const char *name)
     tr_bytes_add(out, name, length);
 }
 
-size_t tr_batch_max_rows(const tr_layout *layout)
+size_t tr_binary_max_rows(const tr_layout *layout)
 {
-    size_t fixed = sizeof(tr_batch_header) + layout->field_count * (TR_MAX_NAME_BYTES + 2);
+    size_t fixed = sizeof(tr_binary_header) + layout->field_count * (TR_MAX_NAME_BYTES + 2);
     size_t row = 1 + TR_MAX_SYMBOL_BYTES + sizeof(uint32_t) + 8 * (1 + layout->field_count);
     return (TR_MAX_MESSAGE_BYTES - fixed) / row;
 }
 
 /* Lists each symbol once, and notes each row's index in that list. */
-static uint32_t add_symbols(tr_batch_writer *writer, const tr_rows *rows, const tr_symbols *symbols,
-                            uint32_t *indexes, tr_bytes *out)
+static uint32_t add_symbols(tr_binary_writer *writer, const tr_batch *rows,
+                            const tr_symbols *symbols, uint32_t *indexes, tr_bytes *out)
 {
     uint32_t count = 0;
     for (size_t row = 0; row < rows->count; row++) {
@@ -36,44 +36,44 @@ static uint32_t add_symbols(tr_batch_writer *writer, const tr_rows *rows, const 
     return count;
 }
 
-/* Writes a field as integers of one scale, which it returns; or TR_BATCH_DOUBLES if none fits. */
-static int write_scaled(const tr_rows *rows, size_t field, char *out)
+/* Writes a field as integers of one scale, which it returns; or TR_BINARY_DOUBLES if none fits. */
+static int write_scaled(const tr_batch *rows, size_t field, char *out)
 {
-    const tr_value *values = rows->values + field;
+    const tr_value *values = tr_batch_field(rows, field);
     int scale = 0;
     for (size_t row = 0; row < rows->count; row++) {
-        tr_value value = values[row * rows->field_count];
+        tr_value value = values[row];
         if (value == TR_UNDEFINED) continue;
-        if (!tr_value_is_decimal(value)) return TR_BATCH_DOUBLES;
+        if (!tr_value_is_decimal(value)) return TR_BINARY_DOUBLES;
         if (tr_value_scale(value) > scale) scale = tr_value_scale(value);
     }
     for (size_t row = 0; row < rows->count; row++) {
-        tr_value value = values[row * rows->field_count];
+        tr_value value = values[row];
         int64_t digits = INT64_MIN;
         if (value != TR_UNDEFINED &&
             __builtin_mul_overflow(tr_value_digits(value),
                                    tr_integer_power_of_ten[scale - tr_value_scale(value)], &digits))
-            return TR_BATCH_DOUBLES;
+            return TR_BINARY_DOUBLES;
         memcpy(out + row * sizeof digits, &digits, sizeof digits);
     }
     return scale;
 }
 
-static void add_field(const tr_rows *rows, size_t field, size_t scales_at, tr_bytes *out)
+static void add_field(const tr_batch *rows, size_t field, size_t scales_at, tr_bytes *out)
 {
     char *column = tr_bytes_extend(out, rows->count * sizeof(double));
     if (!column) return;
     int scale = write_scaled(rows, field, column);
     out->data[scales_at + field] = (char)scale;
-    for (size_t row = 0; scale == TR_BATCH_DOUBLES && row < rows->count; row++) {
-        double number = tr_value_double(rows->values[row * rows->field_count + field]);
+    for (size_t row = 0; scale == TR_BINARY_DOUBLES && row < rows->count; row++) {
+        double number = tr_value_double(tr_batch_field(rows, field)[row]);
         memcpy(column + row * sizeof number, &number, sizeof number);
     }
 }
 
-bool tr_batch_write(tr_batch_writer *writer, tr_batch_header header, const tr_rows *rows,
-                    const tr_layout *layout, const tr_symbols *symbols, tr_bytes *out,
-                    tr_error *err)
+bool tr_binary_write(tr_binary_writer *writer, tr_binary_header header, const tr_batch *rows,
+                     const tr_layout *layout, const tr_symbols *symbols, tr_bytes *out,
+                     tr_error *err)
 {
     if (!TR_GROW(writer->places, writer->place_capacity, tr_symbols_count(symbols), err))
         return false;
@@ -94,9 +94,10 @@ bool tr_batch_write(tr_batch_writer *writer, tr_batch_header header, const tr_ro
         add_field(rows, field, scales_at, out);
     if (!tr_bytes_ok(out, err)) return false;
 
-    memcpy(header.magic, TR_BATCH_MAGIC, TR_MAGIC_BYTES);
+    memcpy(header.magic, TR_BINARY_MAGIC, TR_MAGIC_BYTES);
     header.version = TR_WIRE_VERSION;
-    header.flags |= (layout->ticks ? 0 : TR_BATCH_BARS) | (layout->dates_only ? TR_BATCH_DATES : 0);
+    header.flags |=
+        (layout->ticks ? 0 : TR_BINARY_BARS) | (layout->dates_only ? TR_BINARY_DATES : 0);
     header.tick_count = (uint32_t)rows->count;
     header.field_count = (uint32_t)layout->field_count;
     header.name_bytes = (uint32_t)(scales_at - sizeof header);
@@ -104,7 +105,7 @@ bool tr_batch_write(tr_batch_writer *writer, tr_batch_header header, const tr_ro
     return true;
 }
 
-void tr_batch_writer_free(tr_batch_writer *writer)
+void tr_binary_writer_free(tr_binary_writer *writer)
 {
     free(writer->places);
     tr_bytes_free(&writer->indexes);
