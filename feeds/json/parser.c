@@ -1,15 +1,41 @@
+/* yajl never checks an allocation, so one that fails jumps out of it. All that yajl holds is in
+ * the arena, and so nothing leaks. */
 #include "feeds/json/parser.h"
 
 #include "engine/base/memory.h"
 
+#include <setjmp.h>
+#include <stdlib.h>
 #include <string.h>
 
-/* Each block follows its size. */
+/* It precedes each allocation. */
+typedef struct header {
+    struct header *earlier; /* on the heap */
+    size_t bytes;
+} header;
+
+/* Most texts fit in `local`, which saves several calls of malloc a row. The rest use the heap. */
+typedef struct {
+    header local[512];
+    size_t used;
+    header *heap;
+    jmp_buf out_of_memory;
+} arena;
+
 static void *resize(void *context, void *old, size_t bytes)
 {
-    size_t *block = tr_bytes_extend(context, sizeof *block + tr_round_up(bytes, sizeof *block));
-    *block = bytes;
-    if (old) memcpy(block + 1, old, tr_min_size(bytes, ((size_t *)old)[-1]));
+    arena *memory = context;
+    size_t units = 1 + tr_divide_up(bytes, sizeof(header));
+    header *block = memory->local + memory->used;
+    if (units <= TR_COUNT(memory->local) - memory->used) {
+        memory->used += units;
+    } else {
+        if (!(block = malloc(units * sizeof *block))) longjmp(memory->out_of_memory, 1);
+        block->earlier = memory->heap;
+        memory->heap = block;
+    }
+    block->bytes = bytes;
+    if (old) memcpy(block + 1, old, tr_min_size(bytes, ((header *)old)[-1].bytes));
     return block + 1;
 }
 
@@ -24,15 +50,26 @@ static void release(void *context, void *block)
     (void)block;
 }
 
-yajl_handle tr_json_parser(tr_bytes *arena, size_t length, const yajl_callbacks *callbacks,
-                           void *context)
+static bool parse_in(arena *memory, tr_json_parser *parser, const char *text, size_t length)
 {
-    tr_bytes_clear(arena);
-    /* yajl has two buffers that double until they hold a token: under four times its size each. */
-    if (!tr_bytes_extend(arena, 8 * length + 16384)) return NULL;
-    tr_bytes_clear(arena);
-    yajl_handle parser =
-        yajl_alloc(callbacks, &(yajl_alloc_funcs){take, resize, release, arena}, context);
-    yajl_config(parser, yajl_allow_multiple_values, 1);
-    return parser;
+    if (setjmp(memory->out_of_memory)) return false;
+    yajl_alloc_funcs functions = {take, resize, release, memory};
+    yajl_handle handle = yajl_alloc(parser->callbacks, &functions, parser->context);
+    parser->handle = handle;
+    yajl_config(handle, yajl_allow_multiple_values, 1);
+    if (parser->any_bytes) yajl_config(handle, yajl_dont_validate_strings, 1);
+    parser->valid = yajl_parse(handle, (const unsigned char *)text, length) == yajl_status_ok &&
+                    (parser->open_ended || yajl_complete_parse(handle) == yajl_status_ok);
+    return true;
+}
+
+bool tr_json_parse(tr_json_parser *parser, const char *text, size_t length, tr_error *err)
+{
+    arena memory;
+    memory.used = 0;
+    memory.heap = NULL;
+    bool ok = parse_in(&memory, parser, text, length);
+    for (header *block; (block = memory.heap); free(block))
+        memory.heap = block->earlier;
+    return ok || tr_fail_memory(err);
 }

@@ -1,14 +1,21 @@
-/* yajl cannot report that an allocation failed, so its parsers live in memory set aside first. */
+/* Parsing JSON with yajl, which by itself would crash when memory is short. */
 #ifndef TR_JSON_PARSER_H
 #define TR_JSON_PARSER_H
 
-#include "engine/base/bytes.h"
+#include "engine/base/error.h"
 
 #include <yajl/yajl_parse.h>
 
-/* A parser of one text of `length` bytes, or NULL when memory is short. It lasts until the arena is
- * used again, and needs no freeing. The callbacks must stop it within 100 levels of nesting. */
-yajl_handle tr_json_parser(tr_bytes *arena, size_t length, const yajl_callbacks *callbacks,
-                           void *context);
+typedef struct {
+    const yajl_callbacks *callbacks;
+    void *context;
+    bool any_bytes;     /* strings need not be UTF-8 */
+    bool open_ended;    /* the caller checks that the last value is whole */
+    yajl_handle handle; /* for the callbacks to use */
+    bool valid;         /* the text was JSON values, and no callback stopped the parser */
+} tr_json_parser;
+
+/* Fails only when memory is short. */
+bool tr_json_parse(tr_json_parser *parser, const char *text, size_t length, tr_error *err);
 
 #endif

@@ -37,7 +37,7 @@ typedef struct {
     tr_decoder *decoder;
     tr_error *err;
     bool failed;
-    yajl_handle parser;
+    tr_json_parser parser;
     tr_cell topic;
     tr_cell body;
     size_t objects;
@@ -136,7 +136,7 @@ static void begin_tick(reader *json)
     memset(json->data, 0, sizeof json->data);
     json->timeframe = (tr_cell){0};
     json->path_length = 0;
-    json->tick.source.text = json->body.text + yajl_get_bytes_consumed(json->parser) - 1;
+    json->tick.source.text = json->body.text + yajl_get_bytes_consumed(json->parser.handle) - 1;
 }
 
 static bool came_from(const reader *json, size_t role, const char *key)
@@ -151,7 +151,7 @@ static bool finish_tick(reader *json)
     tr_decoder *decoder = json->decoder;
     tr_text_tick *tick = &json->tick;
     tr_cell *cells = tick->cells;
-    const char *end = json->body.text + yajl_get_bytes_consumed(json->parser);
+    const char *end = json->body.text + yajl_get_bytes_consumed(json->parser.handle);
     tick->source.length = (size_t)(end - tick->source.text);
     tick->time_is_ns = came_from(json, TR_ROLE_TIME, "time_ns");
     json->objects++;
@@ -218,13 +218,10 @@ bool tr_decode_json(tr_decoder *decoder, tr_cell topic, tr_cell body, tr_error *
                    .topic = topic,
                    .body = body,
                    .spare = tr_bytes_extend(&decoder->cells, body.length)};
-    json.parser = tr_json_parser(&decoder->scratch, body.length, &callbacks, &json);
-    if (!json.spare || !json.parser) return tr_fail_memory(err);
-    yajl_config(json.parser, yajl_dont_validate_strings, 1);
-    bool whole =
-        yajl_parse(json.parser, (const unsigned char *)body.text, body.length) == yajl_status_ok &&
-        !json.depth && !json.in_list && yajl_complete_parse(json.parser) == yajl_status_ok;
-    if (json.failed) return false;
+    json.parser = (tr_json_parser){.callbacks = &callbacks, .context = &json, .any_bytes = true};
+    if (!json.spare) return tr_fail_memory(err);
+    if (!tr_json_parse(&json.parser, body.text, body.length, err) || json.failed) return false;
+    bool whole = json.parser.valid && !json.depth && !json.in_list;
     if (!whole) return tr_decoder_reject(decoder, 1, "not valid JSON objects", body);
     return json.objects || tr_decoder_reject(decoder, 1, "the message is empty", body);
 }

@@ -50,7 +50,9 @@ def write_other_formats(folder):
     text = "date,close\n2024-01-02,1\n2024-01-03,2\n"
     (folder / "A.csv.gz").write_bytes(gzip.compress(text.encode()))
     (folder / "B.csv").write_text(text, encoding="utf-16")
-    (folder / "C.jsonl").write_text(json.dumps({"date": "2024-01-02", "close": 1}))
+    (folder / "C.jsonl").write_text(
+        json.dumps({"date": "2024-01-02", "close": 1, "x": "\n" * 9999})
+    )
     with zipfile.ZipFile(folder / "D.zip", "w") as archive:
         archive.writestr("D.csv", text)
 

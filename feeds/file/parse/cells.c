@@ -19,7 +19,6 @@ void tr_splitter_free(tr_splitter *splitter)
 {
     free(splitter->cells);
     tr_bytes_free(&splitter->copies);
-    tr_bytes_free(&splitter->json_arena);
 }
 
 static bool is_gap(char c)

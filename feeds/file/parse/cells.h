@@ -23,7 +23,6 @@ typedef struct {
     size_t count;
     size_t capacity;
     tr_bytes copies; /* cells that had to be rewritten, padded like the text */
-    tr_bytes json_arena;
 } tr_splitter;
 
 typedef struct {

@@ -137,11 +137,10 @@ static bool parse_value(tr_splitter *splitter, tr_dialect *dialect, tr_cell valu
                                              on_text, on_string,  on_object, on_key,
                                              on_end,  on_array,   on_end};
     reader json = {splitter, dialect, err, .column = NO_COLUMN};
-    yajl_handle parser = tr_json_parser(&splitter->json_arena, value.length, &callbacks, &json);
-    if (!parser) return tr_fail_memory(err);
-    yajl_status status = yajl_parse(parser, (const unsigned char *)value.text, value.length);
+    tr_json_parser parser = {.callbacks = &callbacks, .context = &json, .open_ended = true};
+    if (!tr_json_parse(&parser, value.text, value.length, err)) return false;
     char last = value.text[value.length - 1];
-    if (status == yajl_status_ok && json.values == 1 && !json.depth && (last == '}' || last == ']'))
+    if (parser.valid && json.values == 1 && !json.depth && (last == '}' || last == ']'))
         return true;
     record->fault = "the row is not valid JSON";
     splitter->count = 0;
