@@ -9,7 +9,7 @@
 
 enum { STRETCHES_PER_CORE = 4 };
 
-static bool plan_stretches(tr_sections *sections, tr_error *err)
+static bool plan_stretches(tr_cross_sections *sections, tr_error *err)
 {
     tr_stream *stream = sections->stream;
     tr_stretches *stretches = &sections->stretches;
@@ -28,14 +28,14 @@ static bool plan_stretches(tr_sections *sections, tr_error *err)
     stretches->starts[stretches->count] = sections->time_count;
     if (!tr_buffer_upload(stream, &stretches->device_starts, stretches->starts,
                           (stretches->count + 1) * sizeof(uint32_t), err) ||
-        !tr_sections_upload_offsets(sections, err))
+        !tr_cross_sections_upload_offsets(sections, err))
         return false;
     stretches->version = sections->version;
     return true;
 }
 
 TR_FOR_EACH_PROCESSOR
-static void rank_on_host(const tr_sections *sections, double *columns, tr_batch_job job)
+static void rank_on_host(const tr_cross_sections *sections, double *columns, tr_batch_job job)
 {
     const uint32_t *offsets = sections->offsets;
     for (size_t time = 0; time < sections->time_count; time++)
@@ -44,7 +44,7 @@ static void rank_on_host(const tr_sections *sections, double *columns, tr_batch_
                          sections->stretches.scratch.host);
 }
 
-bool tr_stretches_rank(tr_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
+bool tr_stretches_rank(tr_cross_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
                        tr_error *err)
 {
     tr_stream *stream = sections->stream;
@@ -68,7 +68,7 @@ bool tr_stretches_rank(tr_sections *sections, tr_buffer *columns, const tr_job_l
 }
 
 TR_FOR_EACH_PROCESSOR
-static void aggregate_on_host(const tr_sections *sections, double *columns, tr_batch_job job)
+static void aggregate_on_host(const tr_cross_sections *sections, double *columns, tr_batch_job job)
 {
     const uint32_t *offsets = sections->offsets;
     for (size_t time = 0; time < sections->time_count; time++)
@@ -76,8 +76,8 @@ static void aggregate_on_host(const tr_sections *sections, double *columns, tr_b
                      offsets[time + 1] - offsets[time], job, 0);
 }
 
-bool tr_stretches_aggregate(tr_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
-                            tr_error *err)
+bool tr_stretches_aggregate(tr_cross_sections *sections, tr_buffer *columns,
+                            const tr_job_list *jobs, tr_error *err)
 {
     tr_stream *stream = sections->stream;
     tr_stretches *stretches = &sections->stretches;

@@ -4,9 +4,9 @@
 
 #include <stdlib.h>
 
-tr_sections *tr_sections_new(tr_stream *stream, tr_error *err)
+tr_cross_sections *tr_cross_sections_new(tr_stream *stream, tr_error *err)
 {
-    tr_sections *sections = calloc(1, sizeof *sections);
+    tr_cross_sections *sections = calloc(1, sizeof *sections);
     if (sections)
         sections->stream = stream;
     else
@@ -14,7 +14,7 @@ tr_sections *tr_sections_new(tr_stream *stream, tr_error *err)
     return sections;
 }
 
-void tr_sections_free(tr_sections *sections)
+void tr_cross_sections_free(tr_cross_sections *sections)
 {
     if (!sections) return;
     tr_error ignored;
@@ -27,8 +27,8 @@ void tr_sections_free(tr_sections *sections)
     free(sections);
 }
 
-bool tr_sections_set_times(tr_sections *sections, const uint32_t *offsets, size_t time_count,
-                           tr_error *err)
+bool tr_cross_sections_set_times(tr_cross_sections *sections, const uint32_t *offsets,
+                                 size_t time_count, tr_error *err)
 {
     size_t bytes = (time_count + 1) * sizeof *offsets;
     /* Live blocks and dense files repeat one shape, whose plans can stay. */
@@ -49,7 +49,7 @@ bool tr_sections_set_times(tr_sections *sections, const uint32_t *offsets, size_
     return true;
 }
 
-bool tr_sections_upload_offsets(tr_sections *sections, tr_error *err)
+bool tr_cross_sections_upload_offsets(tr_cross_sections *sections, tr_error *err)
 {
     if (sections->device_version != sections->version &&
         !tr_buffer_upload(sections->stream, &sections->device_offsets, sections->offsets,
@@ -63,14 +63,14 @@ bool tr_sections_upload_offsets(tr_sections *sections, tr_error *err)
 typedef enum { RANKS, AGGREGATES, STAGES } stage;
 
 /* Whether the job has work in the stage, and of what kind. */
-static bool works_in(stage now, tr_section_kind *kind)
+static bool works_in(stage now, tr_cross_section_kind *kind)
 {
-    if (now == RANKS && *kind == TR_SECTION_QUANTILE) *kind = TR_SECTION_RANK_MIN;
-    return (now == AGGREGATES) == (*kind >= TR_SECTION_COUNT);
+    if (now == RANKS && *kind == TR_CROSS_QUANTILE) *kind = TR_CROSS_RANK_MIN;
+    return (now == AGGREGATES) == (*kind >= TR_CROSS_COUNT);
 }
 
-static bool launch(tr_sections *sections, tr_buffer *columns, stage now, const tr_job_list *list,
-                   tr_error *err)
+static bool launch(tr_cross_sections *sections, tr_buffer *columns, stage now,
+                   const tr_job_list *list, tr_error *err)
 {
     if (list->count == 0) return true;
     if (sections->stream->device->gpu_shapes)
@@ -80,12 +80,12 @@ static bool launch(tr_sections *sections, tr_buffer *columns, stage now, const t
                         : tr_stretches_aggregate(sections, columns, list, err);
 }
 
-static bool run_stage(tr_sections *sections, tr_buffer *columns, stage now,
-                      const tr_section_job *jobs, size_t job_count, tr_error *err)
+static bool run_stage(tr_cross_sections *sections, tr_buffer *columns, stage now,
+                      const tr_cross_section_job *jobs, size_t job_count, tr_error *err)
 {
     tr_job_list list = {0};
-    for (const tr_section_job *job = jobs; job < jobs + job_count; job++) {
-        tr_section_kind kind = job->kind;
+    for (const tr_cross_section_job *job = jobs; job < jobs + job_count; job++) {
+        tr_cross_section_kind kind = job->kind;
         if (job->group != TR_NO_COLUMN || !works_in(now, &kind)) continue;
         list.batch.jobs[list.count++] =
             (tr_batch_job){job->input, job->output, kind, job->argument};
@@ -96,8 +96,8 @@ static bool run_stage(tr_sections *sections, tr_buffer *columns, stage now,
     return launch(sections, columns, now, &list, err);
 }
 
-bool tr_sections_run(tr_sections *sections, tr_buffer *columns, const tr_section_job *jobs,
-                     size_t job_count, tr_error *err)
+bool tr_cross_sections_run(tr_cross_sections *sections, tr_buffer *columns,
+                           const tr_cross_section_job *jobs, size_t job_count, tr_error *err)
 {
     if (sections->row_count == 0 || job_count == 0) return true;
     for (stage now = 0; now < STAGES; now++)

@@ -36,7 +36,7 @@ static size_t class_of(const tr_device *device, size_t length)
     return size_class;
 }
 
-static void count_ranges(const tr_sections *sections, size_t *counts)
+static void count_ranges(const tr_cross_sections *sections, size_t *counts)
 {
     const tr_device *device = sections->stream->device;
     for (size_t time = 0; time < sections->time_count; time++) {
@@ -52,7 +52,7 @@ static void add_tiles(tr_teams *teams, tr_range rows, size_t tile_length)
     size_t length = rows.end - rows.begin;
     size_t count = tr_divide_up(length, tile_length);
     uint32_t *packed = teams->packed_offsets + teams->tiled_count++;
-    tr_tiled_section section = {teams->classes[TR_TILED].count, count, packed[0]};
+    tr_tiled_time section = {teams->classes[TR_TILED].count, count, packed[0]};
     packed[1] = packed[0] + length;
     for (size_t i = 0; i < count; i++) {
         size_t tile = teams->classes[TR_TILED].count++;
@@ -62,7 +62,7 @@ static void add_tiles(tr_teams *teams, tr_range rows, size_t tile_length)
     }
 }
 
-static void list_ranges(tr_sections *sections)
+static void list_ranges(tr_cross_sections *sections)
 {
     tr_teams *teams = &sections->teams;
     const tr_device *device = sections->stream->device;
@@ -77,7 +77,7 @@ static void list_ranges(tr_sections *sections)
     }
 }
 
-static bool plan_ranks(tr_sections *sections, tr_error *err)
+static bool plan_ranks(tr_cross_sections *sections, tr_error *err)
 {
     tr_teams *teams = &sections->teams;
     if (teams->ranges_version == sections->version) return true;
@@ -104,8 +104,8 @@ static bool plan_ranks(tr_sections *sections, tr_error *err)
     return true;
 }
 
-static bool open_kernel(tr_sections *sections, const char *file, const char *name, work_shape shape,
-                        cl_kernel *kernel, tr_error *err)
+static bool open_kernel(tr_cross_sections *sections, const char *file, const char *name,
+                        work_shape shape, cl_kernel *kernel, tr_error *err)
 {
     if (*kernel) return true;
     char source[160];
@@ -121,7 +121,7 @@ static tr_grid group_grid(size_t count, work_shape shape, size_t layers)
     return (tr_grid){.items = count * shape.group, .group = shape.group, .layers = layers};
 }
 
-static bool rank_class(tr_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
+static bool rank_class(tr_cross_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
                        size_t size_class, tr_error *err)
 {
     tr_teams *teams = &sections->teams;
@@ -131,8 +131,8 @@ static bool rank_class(tr_sections *sections, tr_buffer *columns, const tr_job_l
     tr_buffer trees = size_class == TR_TILED ? teams->trees : (tr_buffer){0};
     shape.is_usual = size_class != TR_TILED;
     for (size_t i = 0; i < jobs->count; i++)
-        shape.is_usual &= jobs->batch.jobs[i].kind != TR_SECTION_RANK_DENSE &&
-                          jobs->batch.jobs[i].kind != TR_SECTION_RANK_ORDINAL;
+        shape.is_usual &= jobs->batch.jobs[i].kind != TR_CROSS_RANK_DENSE &&
+                          jobs->batch.jobs[i].kind != TR_CROSS_RANK_ORDINAL;
     cl_kernel *kernel = &ranges->rank[shape.is_usual];
     return open_kernel(sections, "rank_group", "rank_ranges", shape, kernel, err) &&
            TR_LAUNCH(sections->stream, *kernel, group_grid(ranges->count, shape, jobs->count), err,
@@ -140,7 +140,7 @@ static bool rank_class(tr_sections *sections, tr_buffer *columns, const tr_job_l
                      TR_U32(ranges->first), TR_BUFFER(&trees));
 }
 
-static bool rank_by_trees(tr_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
+static bool rank_by_trees(tr_cross_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
                           tr_error *err)
 {
     tr_teams *teams = &sections->teams;
@@ -155,7 +155,7 @@ static bool rank_by_trees(tr_sections *sections, tr_buffer *columns, const tr_jo
                      TR_BUFFER(&teams->trees));
 }
 
-static bool prepare_sort(tr_sections *sections, work_shape shape, tr_error *err)
+static bool prepare_sort(tr_cross_sections *sections, work_shape shape, tr_error *err)
 {
     tr_teams *teams = &sections->teams;
     if (!teams->sorts) teams->sorts = tr_sorts_new(sections->stream, err);
@@ -171,7 +171,7 @@ static bool prepare_sort(tr_sections *sections, work_shape shape, tr_error *err)
            open_kernel(sections, "rank_sorted", "rank_sorted", shape, &teams->rank_sorted, err);
 }
 
-static bool sort_and_rank(tr_sections *sections, tr_buffer *columns, tr_batch_job job,
+static bool sort_and_rank(tr_cross_sections *sections, tr_buffer *columns, tr_batch_job job,
                           unsigned unsorted_bits, tr_error *err)
 {
     tr_stream *stream = sections->stream;
@@ -186,7 +186,7 @@ static bool sort_and_rank(tr_sections *sections, tr_buffer *columns, tr_batch_jo
                    tiled, TR_BUFFER(&pairs->keys), TR_BUFFER(&pairs->values)) ||
         !tr_sorts_segmented(teams->sorts, pairs, (tr_bit_range){unsorted_bits, 64}, err))
         return false;
-    if (job.kind == TR_SECTION_RANK_DENSE &&
+    if (job.kind == TR_CROSS_RANK_DENSE &&
         (!tr_buffer_reserve(stream, &teams->flags, pairs->count * sizeof(uint32_t), err) ||
          !TR_LAUNCH(stream, teams->flag, grid, err, tiles, tiled, TR_BUFFER(&pairs->keys),
                     TR_BUFFER(&teams->flags)) ||
@@ -200,14 +200,15 @@ static bool sort_and_rank(tr_sections *sections, tr_buffer *columns, tr_batch_jo
 
 /* The high half of the bits tells most values apart. More are sorted from the first time that it
  * does not. */
-static bool rank_by_sort(tr_sections *sections, tr_buffer *columns, tr_batch_job job, tr_error *err)
+static bool rank_by_sort(tr_cross_sections *sections, tr_buffer *columns, tr_batch_job job,
+                         tr_error *err)
 {
     tr_stream *stream = sections->stream;
     tr_teams *teams = &sections->teams;
     tr_buffer *flag = &teams->device_needs_more_bits;
     size_t bytes = sizeof teams->needs_more_bits;
     if (!tr_buffer_reserve(stream, flag, bytes, err)) return false;
-    for (; teams->extra_bits < 32 && job.kind != TR_SECTION_RANK_DENSE; teams->extra_bits += 16) {
+    for (; teams->extra_bits < 32 && job.kind != TR_CROSS_RANK_DENSE; teams->extra_bits += 16) {
         if (!tr_buffer_zero(stream, flag, 0, bytes, err) ||
             !sort_and_rank(sections, columns, job, 32 - teams->extra_bits, err) ||
             !tr_buffer_read(stream, flag, 0, &teams->needs_more_bits, bytes, err) ||
@@ -218,7 +219,7 @@ static bool rank_by_sort(tr_sections *sections, tr_buffer *columns, tr_batch_job
     return sort_and_rank(sections, columns, job, 0, err);
 }
 
-static bool rank_tiles(tr_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
+static bool rank_tiles(tr_cross_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
                        tr_error *err)
 {
     bool has_few_tiles =
@@ -227,7 +228,7 @@ static bool rank_tiles(tr_sections *sections, tr_buffer *columns, const tr_job_l
     for (size_t i = 0; i < jobs->count; i++) {
         tr_batch_job job = jobs->batch.jobs[i];
         /* Dense ranks do not add up over tiles. */
-        if (has_few_tiles && job.kind != TR_SECTION_RANK_DENSE)
+        if (has_few_tiles && job.kind != TR_CROSS_RANK_DENSE)
             searched.batch.jobs[searched.count++] = job;
         else if (!rank_by_sort(sections, columns, job, err))
             return false;
@@ -235,7 +236,7 @@ static bool rank_tiles(tr_sections *sections, tr_buffer *columns, const tr_job_l
     return searched.count == 0 || rank_by_trees(sections, columns, &searched, err);
 }
 
-bool tr_teams_rank(tr_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
+bool tr_teams_rank(tr_cross_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
                    tr_error *err)
 {
     if (!plan_ranks(sections, err)) return false;
@@ -244,13 +245,13 @@ bool tr_teams_rank(tr_sections *sections, tr_buffer *columns, const tr_job_list 
     return sections->teams.tiled_count == 0 || rank_tiles(sections, columns, jobs, err);
 }
 
-bool tr_teams_aggregate(tr_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
+bool tr_teams_aggregate(tr_cross_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
                         tr_error *err)
 {
     bool is_wide = sections->row_count > 256 * sections->time_count || sections->longest > 1 << 15;
     work_shape shape = {is_wide ? 256 : 32, 1, false};
     cl_kernel *kernel = &sections->teams.aggregate[is_wide];
-    return tr_sections_upload_offsets(sections, err) &&
+    return tr_cross_sections_upload_offsets(sections, err) &&
            open_kernel(sections, "aggregate_group", "aggregate_sections", shape, kernel, err) &&
            TR_LAUNCH(sections->stream, *kernel,
                      group_grid(sections->time_count, shape, jobs->count), err, TR_BUFFER(columns),

@@ -13,7 +13,7 @@ struct tr_grouping {
     tr_pairs pairs;   /* groups and rows */
     uint32_t *offsets;
     size_t offset_capacity;
-    tr_sections *groups;
+    tr_cross_sections *groups;
     tr_buffer gathered; /* a job's input, then its output */
     cl_kernel key;
     cl_kernel gather;
@@ -26,7 +26,7 @@ void tr_grouping_free(tr_grouping *grouping)
     tr_sorts_free(grouping->sorts);
     tr_pairs_free(&grouping->pairs);
     free(grouping->offsets);
-    tr_sections_free(grouping->groups);
+    tr_cross_sections_free(grouping->groups);
     tr_buffer_free(&grouping->gathered);
     tr_kernel_close(grouping->key);
     tr_kernel_close(grouping->gather);
@@ -52,7 +52,7 @@ static tr_grouping *grouping_new(tr_stream *stream, tr_error *err)
     }
     grouping->stream = stream;
     grouping->sorts = tr_sorts_new(stream, err);
-    if (grouping->sorts) grouping->groups = tr_sections_new(stream, err);
+    if (grouping->sorts) grouping->groups = tr_cross_sections_new(stream, err);
     if (grouping->groups && (!stream->queue || open_kernels(grouping, err))) return grouping;
     tr_grouping_free(grouping);
     return NULL;
@@ -81,7 +81,7 @@ static bool key_rows(tr_grouping *grouping, const tr_buffer *columns, size_t gro
 }
 
 /* A group begins wherever a run of keys or a time does. */
-static bool find_groups(tr_grouping *grouping, const tr_sections *times, tr_error *err)
+static bool find_groups(tr_grouping *grouping, const tr_cross_sections *times, tr_error *err)
 {
     tr_key_run *run;
     size_t run_count;
@@ -99,11 +99,11 @@ static bool find_groups(tr_grouping *grouping, const tr_sections *times, tr_erro
             time++;
     }
     grouping->offsets[count] = times->row_count;
-    return tr_sections_set_times(grouping->groups, grouping->offsets, count, err);
+    return tr_cross_sections_set_times(grouping->groups, grouping->offsets, count, err);
 }
 
-static bool sort_rows(tr_grouping *grouping, const tr_sections *times, const tr_buffer *columns,
-                      size_t group, tr_error *err)
+static bool sort_rows(tr_grouping *grouping, const tr_cross_sections *times,
+                      const tr_buffer *columns, size_t group, tr_error *err)
 {
     tr_stream *stream = grouping->stream;
     if (grouping->version != times->version &&
@@ -151,24 +151,25 @@ static bool scatter(tr_grouping *grouping, tr_buffer *columns, size_t output, tr
     return true;
 }
 
-static bool run_job(tr_grouping *grouping, tr_buffer *columns, const tr_section_job *job,
+static bool run_job(tr_grouping *grouping, tr_buffer *columns, const tr_cross_section_job *job,
                     tr_error *err)
 {
-    tr_section_job within = {job->kind, job->argument, 0, TR_NO_COLUMN, grouping->pairs.count};
+    tr_cross_section_job within = {job->kind, job->argument, 0, TR_NO_COLUMN,
+                                   grouping->pairs.count};
     return gather(grouping, columns, job->input, err) &&
-           tr_sections_run(grouping->groups, &grouping->gathered, &within, 1, err) &&
+           tr_cross_sections_run(grouping->groups, &grouping->gathered, &within, 1, err) &&
            scatter(grouping, columns, job->output, err);
 }
 
-static bool is_first_of_its_group(const tr_section_job *jobs, size_t index)
+static bool is_first_of_its_group(const tr_cross_section_job *jobs, size_t index)
 {
     for (size_t i = 0; i < index; i++)
         if (jobs[i].group == jobs[index].group) return false;
     return jobs[index].group != TR_NO_COLUMN;
 }
 
-bool tr_grouping_run(tr_sections *sections, tr_buffer *columns, const tr_section_job *jobs,
-                     size_t job_count, tr_error *err)
+bool tr_grouping_run(tr_cross_sections *sections, tr_buffer *columns,
+                     const tr_cross_section_job *jobs, size_t job_count, tr_error *err)
 {
     for (size_t first = 0; first < job_count; first++) {
         if (!is_first_of_its_group(jobs, first)) continue;

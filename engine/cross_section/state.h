@@ -1,6 +1,6 @@
 /* What the files of the cross-sections share. */
-#ifndef TR_SECTION_STATE_H
-#define TR_SECTION_STATE_H
+#ifndef TR_CROSS_SECTION_STATE_H
+#define TR_CROSS_SECTION_STATE_H
 
 #include "engine/cross_section/cross_section.h"
 #include "engine/device/kernel.h"
@@ -39,7 +39,7 @@ typedef struct {
     tr_size_class classes[TR_SIZE_CLASSES];
     tr_range *ranges; /* the tiles come first */
     size_t range_capacity;
-    tr_tiled_section *tiled; /* for each tile */
+    tr_tiled_time *tiled; /* for each tile */
     size_t tiled_capacity;
     uint32_t *packed_offsets; /* of the times that have tiles, among themselves */
     size_t packed_capacity;
@@ -67,7 +67,7 @@ typedef struct {
 
 typedef struct tr_grouping tr_grouping;
 
-struct tr_sections {
+struct tr_cross_sections {
     tr_stream *stream;
     uint32_t *offsets;
     size_t offset_capacity;
@@ -82,23 +82,23 @@ struct tr_sections {
     tr_grouping *grouping;
 };
 
-bool tr_sections_upload_offsets(tr_sections *sections, tr_error *err);
+bool tr_cross_sections_upload_offsets(tr_cross_sections *sections, tr_error *err);
 
-bool tr_teams_rank(tr_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
+bool tr_teams_rank(tr_cross_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
                    tr_error *err);
-bool tr_teams_aggregate(tr_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
+bool tr_teams_aggregate(tr_cross_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
                         tr_error *err);
 void tr_teams_free(tr_teams *teams);
 
-bool tr_stretches_rank(tr_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
+bool tr_stretches_rank(tr_cross_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
                        tr_error *err);
-bool tr_stretches_aggregate(tr_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
-                            tr_error *err);
+bool tr_stretches_aggregate(tr_cross_sections *sections, tr_buffer *columns,
+                            const tr_job_list *jobs, tr_error *err);
 void tr_stretches_free(tr_stretches *stretches);
 
 /* Does those of the jobs that have a group. */
-bool tr_grouping_run(tr_sections *sections, tr_buffer *columns, const tr_section_job *jobs,
-                     size_t job_count, tr_error *err);
+bool tr_grouping_run(tr_cross_sections *sections, tr_buffer *columns,
+                     const tr_cross_section_job *jobs, size_t job_count, tr_error *err);
 void tr_grouping_free(tr_grouping *grouping);
 
 #define TR_BATCH(jobs) ((tr_arg){sizeof(tr_job_batch), &(jobs)->batch})

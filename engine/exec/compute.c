@@ -24,8 +24,8 @@ static bool open_parts(tr_compute *compute, tr_error *err)
     if (!compute->jobs || !compute->lookbacks) return tr_fail_memory(err);
     if (!tr_stream_open(&compute->stream, compute->options.device, err)) return false;
     for (size_t t = 0; t < plan->term_count; t++) {
-        if (plan->terms[t].kind != TR_TERM_SECTION) continue;
-        compute->sections = tr_sections_new(&compute->stream, err);
+        if (plan->terms[t].kind != TR_TERM_CROSS_SECTION) continue;
+        compute->sections = tr_cross_sections_new(&compute->stream, err);
         return compute->sections != NULL;
     }
     return true;
@@ -64,7 +64,7 @@ void tr_compute_free(tr_compute *compute)
     tr_fetcher_free(&compute->fetcher, &compute->stream);
     tr_pinned_free(&compute->stream, &compute->facts);
     tr_pinned_free(&compute->stream, &compute->lookback_values);
-    if (compute->sections) tr_sections_free(compute->sections);
+    if (compute->sections) tr_cross_sections_free(compute->sections);
     tr_buffer_free(&compute->state);
     tr_buffer_free(&compute->columns);
     tr_stream_close(&compute->stream);
@@ -131,7 +131,7 @@ static bool set_times(tr_compute *compute, tr_error *err)
         if (!TR_GROW(compute->time_offsets, compute->time_capacity, count + 1, err)) return false;
         compute->time_offsets[count++] = (uint32_t)row;
     }
-    return tr_sections_set_times(compute->sections, compute->time_offsets, count - 1, err);
+    return tr_cross_sections_set_times(compute->sections, compute->time_offsets, count - 1, err);
 }
 
 bool tr_compute_load(tr_compute *compute, const tr_batch *rows, tr_error *err)
@@ -166,16 +166,16 @@ static bool run_crossings(tr_compute *compute, size_t stage, tr_error *err)
         const tr_term *term = &plan->terms[t];
         if (term->stage != stage) continue;
         if (term->kind == TR_TERM_LOOKBACK && !tr_lookback_run(compute, t, err)) return false;
-        if (term->kind != TR_TERM_SECTION) continue;
-        compute->jobs[count++] = (tr_section_job){
-            .kind = term->node->section,
+        if (term->kind != TR_TERM_CROSS_SECTION) continue;
+        compute->jobs[count++] = (tr_cross_section_job){
+            .kind = term->node->cross_section,
             .argument = term->node->constant_count ? tr_term_constant(plan, term, 0) : 0,
             .input = tr_column_at(compute, term->inputs[0]),
             .group = term->input_count > 1 ? tr_column_at(compute, term->inputs[1]) : TR_NO_COLUMN,
             .output = tr_column_at(compute, t)};
     }
     return count == 0 ||
-           tr_sections_run(compute->sections, &compute->columns, compute->jobs, count, err);
+           tr_cross_sections_run(compute->sections, &compute->columns, compute->jobs, count, err);
 }
 
 bool tr_compute_run(tr_compute *compute, tr_error *err)

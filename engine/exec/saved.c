@@ -32,7 +32,7 @@ static uint64_t meaning_of(const tr_compute *compute, const tr_term *term, const
         term->kind == TR_TERM_OPERATOR ? mix_text(0, term->op->name) : mix(1, node->kind);
     if (node->kind == TR_NODE_IS_SYMBOL) hash = mix_text(hash, node->text);
     if (node->kind == TR_NODE_GROUP) hash = mix(hash, node->index);
-    if (node->kind == TR_NODE_SECTION) hash = mix(hash, node->section);
+    if (node->kind == TR_NODE_CROSS_SECTION) hash = mix(hash, node->cross_section);
     if (node->kind == TR_NODE_LOOKBACK) hash = mix(hash, (uint64_t)node->duration_ns);
     for (size_t i = 0; i < term->input_count; i++)
         hash = mix(hash, earlier[term->inputs[i]]);

@@ -3,6 +3,7 @@
 #define TR_COMPUTE_STATE_H
 
 #include "engine/codegen/source.h"
+#include "engine/cross_section/cross_section.h"
 #include "engine/device/tasks.h"
 #include "engine/exec/block.h"
 #include "engine/exec/compute.h"
@@ -50,8 +51,8 @@ struct tr_compute {
     tr_compute_options options;
     tr_plan plan;
     tr_stream stream;
-    tr_sections *sections;
-    tr_section_job *jobs;
+    tr_cross_sections *sections;
+    tr_cross_section_job *jobs;
     size_t interleave; /* symbols whose states lie word by word together */
     bool bound;
     bool rehearsing; /* the rows are made up, and their symbols have no names */

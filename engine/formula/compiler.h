@@ -72,6 +72,6 @@ bool tr_unknown_function(tr_compiler *c, const tr_frame *frame, tr_span name);
 bool tr_unknown_name(tr_compiler *c, const tr_frame *frame, tr_span name);
 
 /* False when no rule for ties has that name. */
-bool tr_ties_find(tr_span name, tr_section_kind *kind);
+bool tr_ties_find(tr_span name, tr_cross_section_kind *kind);
 
 #endif

@@ -68,7 +68,7 @@ static bool check_constant(tr_compiler *c, const tr_statement *function,
 /* How the term falls short of its type, or NULL. Constants' values are checked apart. */
 static const char *mismatch(const tr_compiler *c, tr_type type, const tr_operand *term)
 {
-    tr_section_kind kind;
+    tr_cross_section_kind kind;
     if (type == TR_TYPE_TEXT) return term->kind == TR_OPERAND_TEXT ? NULL : "";
     if (type == TR_TYPE_TIES)
         return term->kind == TR_OPERAND_TEXT && tr_ties_find(*term->text, &kind) ? NULL : "";

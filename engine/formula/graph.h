@@ -6,23 +6,23 @@
 #include "engine/base/notes.h"
 #include "engine/base/settings.h"
 #include "engine/base/symbols.h"
-#include "engine/cross_section/cross_section.h"
 #include "engine/formula/operator.h"
+#include "kernels/cross_section/kind.h"
 
 #define TR_NO_NODE UINT32_MAX
 
 typedef enum {
-    TR_NODE_CONSTANT,    /* value, or NaN for null */
-    TR_NODE_FIELD,       /* text names it */
-    TR_NODE_DAY,         /* the trading day, in days since 1970 */
-    TR_NODE_TIME_OF_DAY, /* seconds since the local midnight */
-    TR_NODE_GROUP,       /* the row's group under the index-th `groups` setting */
-    TR_NODE_IS_SYMBOL,   /* 1 where the symbol is text, else 0 */
-    TR_NODE_OPERATOR,    /* op */
-    TR_NODE_FIELD_SUM,   /* exact, of the field that text names; constants: the window */
-    TR_NODE_FIELD_MEAN,  /* the same */
-    TR_NODE_SECTION, /* section; inputs: x, and a group if any; constants: its argument if any */
-    TR_NODE_LOOKBACK /* the last defined x at or before duration_ns ago; inputs: x */
+    TR_NODE_CONSTANT,      /* value, or NaN for null */
+    TR_NODE_FIELD,         /* text names it */
+    TR_NODE_DAY,           /* the trading day, in days since 1970 */
+    TR_NODE_TIME_OF_DAY,   /* seconds since the local midnight */
+    TR_NODE_GROUP,         /* the row's group under the index-th `groups` setting */
+    TR_NODE_IS_SYMBOL,     /* 1 where the symbol is text, else 0 */
+    TR_NODE_OPERATOR,      /* op */
+    TR_NODE_FIELD_SUM,     /* exact, of the field that text names; constants: the window */
+    TR_NODE_FIELD_MEAN,    /* the same */
+    TR_NODE_CROSS_SECTION, /* inputs: x, and a group if any; constants: its argument if any */
+    TR_NODE_LOOKBACK       /* the last defined x at or before duration_ns ago; inputs: x */
 } tr_node_kind;
 
 typedef struct {
@@ -34,7 +34,7 @@ typedef struct {
     bool varies;                          /* it depends on a parameter */
     double value;
     const tr_operator *op;
-    tr_section_kind section;
+    tr_cross_section_kind cross_section;
     size_t index;
     int64_t duration_ns;
     const char *text;

@@ -15,7 +15,7 @@ typedef struct {
 
 static node_key key_of(const tr_node *node)
 {
-    node_key key = {.words = {(uint64_t)node->kind << 32 | node->section,
+    node_key key = {.words = {(uint64_t)node->kind << 32 | node->cross_section,
                               node->input_count << 1 | node->varies, tr_bits_of(node->value),
                               (uintptr_t)node->op, node->index, (uint64_t)node->duration_ns}};
     memcpy(key.inputs, node->inputs, sizeof key.inputs);

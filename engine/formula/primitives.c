@@ -6,23 +6,23 @@
 
 typedef struct {
     const char *name;
-    tr_section_kind kind;
-} named_section;
+    tr_cross_section_kind kind;
+} named_kind;
 
-static const named_section tie_rules[] = {
-    {"average", TR_SECTION_RANK_AVERAGE}, {"min", TR_SECTION_RANK_MIN},
-    {"max", TR_SECTION_RANK_MAX},         {"dense", TR_SECTION_RANK_DENSE},
-    {"ordinal", TR_SECTION_RANK_ORDINAL},
+static const named_kind tie_rules[] = {
+    {"average", TR_CROSS_RANK_AVERAGE}, {"min", TR_CROSS_RANK_MIN},
+    {"max", TR_CROSS_RANK_MAX},         {"dense", TR_CROSS_RANK_DENSE},
+    {"ordinal", TR_CROSS_RANK_ORDINAL},
 };
 
-static const named_section aggregates[] = {
-    {"count", TR_SECTION_COUNT},       {"sum", TR_SECTION_SUM}, {"mean", TR_SECTION_MEAN},
-    {"stddev", TR_SECTION_STDDEV},     {"min", TR_SECTION_MIN}, {"max", TR_SECTION_MAX},
-    {"quantile", TR_SECTION_QUANTILE},
+static const named_kind aggregates[] = {
+    {"count", TR_CROSS_COUNT},       {"sum", TR_CROSS_SUM}, {"mean", TR_CROSS_MEAN},
+    {"stddev", TR_CROSS_STDDEV},     {"min", TR_CROSS_MIN}, {"max", TR_CROSS_MAX},
+    {"quantile", TR_CROSS_QUANTILE},
 };
 
-static bool find_section(const named_section *list, size_t count, tr_span name,
-                         tr_section_kind *kind)
+static bool find_kind(const named_kind *list, size_t count, tr_span name,
+                      tr_cross_section_kind *kind)
 {
     for (size_t i = 0; i < count; i++) {
         if (!tr_span_is_any_case(name, list[i].name)) continue;
@@ -32,9 +32,9 @@ static bool find_section(const named_section *list, size_t count, tr_span name,
     return false;
 }
 
-bool tr_ties_find(tr_span name, tr_section_kind *kind)
+bool tr_ties_find(tr_span name, tr_cross_section_kind *kind)
 {
-    return find_section(tie_rules, TR_COUNT(tie_rules), name, kind);
+    return find_kind(tie_rules, TR_COUNT(tie_rules), name, kind);
 }
 
 /* A call whose arguments are expanded. */
@@ -46,42 +46,42 @@ typedef struct {
     uint32_t nodes[TR_MAX_ARGUMENTS]; /* the other arguments */
 } primitive_call;
 
-static bool add_group(tr_compiler *c, uint32_t by, tr_node *section)
+static bool add_group(tr_compiler *c, uint32_t by, tr_node *node)
 {
     const tr_node *group = &c->graph->nodes[by];
     if (group->kind == TR_NODE_CONSTANT) return true;
-    section->inputs[section->input_count++] = by;
+    node->inputs[node->input_count++] = by;
     return group->kind == TR_NODE_GROUP ||
            tr_nodes_apply_named(c->graph, "group_number", (uint32_t[TR_MAX_ARGUMENTS]){by},
-                                &section->inputs[1], c->err);
+                                &node->inputs[1], c->err);
 }
 
 /* (KIND, x, by[, argument]) */
-static bool add_section(tr_compiler *c, const primitive_call *call, const named_section *kinds,
-                        size_t kind_count, uint32_t *out)
+static bool add_cross_section(tr_compiler *c, const primitive_call *call, const named_kind *kinds,
+                              size_t kind_count, uint32_t *out)
 {
     if (c->layout->ticks)
         return tr_fail_at(c->err, *call->site,
                           "%s compares symbols at one time, and raw ticks would hold only those "
                           "that just traded; make bars with --bar, as in --bar 1m",
                           tr_span_show(*call->site).text);
-    tr_node node = {.kind = TR_NODE_SECTION,
+    tr_node node = {.kind = TR_NODE_CROSS_SECTION,
                     .input_count = 1,
                     .constant_count = call->count - 2,
                     .inputs = {call->nodes[0]},
                     .constants = {call->nodes[2]}};
-    find_section(kinds, kind_count, *call->text, &node.section);
+    find_kind(kinds, kind_count, *call->text, &node.cross_section);
     return add_group(c, call->nodes[1], &node) && tr_nodes_add(c->graph, node, out, c->err);
 }
 
 static bool make_rank(tr_compiler *c, const primitive_call *call, uint32_t *out)
 {
-    return add_section(c, call, tie_rules, TR_COUNT(tie_rules), out);
+    return add_cross_section(c, call, tie_rules, TR_COUNT(tie_rules), out);
 }
 
 static bool make_aggregate(tr_compiler *c, const primitive_call *call, uint32_t *out)
 {
-    return add_section(c, call, aggregates, TR_COUNT(aggregates), out);
+    return add_cross_section(c, call, aggregates, TR_COUNT(aggregates), out);
 }
 
 static bool make_universe(tr_compiler *c, const primitive_call *call, uint32_t *out)

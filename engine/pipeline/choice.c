@@ -10,7 +10,8 @@ static const double worth_a_cpu_s = 3.0;
 /* Roughly, in plain C. */
 static double nanoseconds_per_row(const tr_node *node)
 {
-    if (node->kind == TR_NODE_SECTION) return node->section <= TR_SECTION_RANK_ORDINAL ? 4 : 1;
+    if (node->kind == TR_NODE_CROSS_SECTION)
+        return node->cross_section <= TR_CROSS_RANK_ORDINAL ? 4 : 1;
     if (node->kind == TR_NODE_FIELD_SUM || node->kind == TR_NODE_FIELD_MEAN) return 4;
     if (node->kind != TR_NODE_OPERATOR) return 0;
     if (node->op->ring_words) return node->op->has_pieces ? 6 : 20;

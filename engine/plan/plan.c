@@ -53,8 +53,8 @@ static tr_term_kind kind_of(tr_node_kind kind)
         return TR_TERM_CONSTANT;
     case TR_NODE_OPERATOR:
         return TR_TERM_OPERATOR;
-    case TR_NODE_SECTION:
-        return TR_TERM_SECTION;
+    case TR_NODE_CROSS_SECTION:
+        return TR_TERM_CROSS_SECTION;
     case TR_NODE_LOOKBACK:
         return TR_TERM_LOOKBACK;
     default:

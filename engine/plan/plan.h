@@ -13,7 +13,7 @@ typedef enum {
     TR_TERM_UNIT, /* of a field, as kernels/operators/field_sums.h has it */
     TR_TERM_FACT, /* known from a row's time and symbol; the host fills it in */
     TR_TERM_OPERATOR,
-    TR_TERM_SECTION,
+    TR_TERM_CROSS_SECTION,
     TR_TERM_LOOKBACK
 } tr_term_kind;
 

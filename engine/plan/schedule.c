@@ -9,7 +9,7 @@
 
 static bool crosses(const tr_term *term)
 {
-    return term->kind == TR_TERM_SECTION || term->kind == TR_TERM_LOOKBACK;
+    return term->kind == TR_TERM_CROSS_SECTION || term->kind == TR_TERM_LOOKBACK;
 }
 
 /* Any branch can make one of these for itself. */

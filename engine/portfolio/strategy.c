@@ -21,9 +21,10 @@ static uint32_t add_constant(tr_strategy *strategy, double value)
     return add_node(strategy, (tr_node){.kind = TR_NODE_CONSTANT, .value = value});
 }
 
-static uint32_t add_section(tr_strategy *strategy, tr_section_kind kind, uint32_t x)
+static uint32_t add_cross_section(tr_strategy *strategy, tr_cross_section_kind kind, uint32_t x)
 {
-    tr_node node = {.kind = TR_NODE_SECTION, .section = kind, .input_count = 1, .inputs = {x}};
+    tr_node node = {
+        .kind = TR_NODE_CROSS_SECTION, .cross_section = kind, .input_count = 1, .inputs = {x}};
     return add_node(strategy, node);
 }
 
@@ -45,16 +46,16 @@ static void add_recipes(tr_strategy *strategy)
     if (strategy->plan->kind == TR_BY_WEIGHT) {
         strategy->position = (tr_recipe){TR_PANEL_COPY, 1, {strategy->root}};
     } else if (strategy->plan->kind == TR_BY_SIGNAL) {
-        uint32_t count = add_section(strategy, TR_SECTION_COUNT, member);
+        uint32_t count = add_cross_section(strategy, TR_CROSS_COUNT, member);
         strategy->share = (tr_recipe){TR_PANEL_SHARE, 2, {member, count}};
         strategy->position = (tr_recipe){TR_PANEL_SIGNAL, 1, {strategy->root}};
     } else {
-        static const tr_section_kind kinds[] = {TR_SECTION_RANK_MIN, TR_SECTION_RANK_MAX,
-                                                TR_SECTION_COUNT};
+        static const tr_cross_section_kind kinds[] = {TR_CROSS_RANK_MIN, TR_CROSS_RANK_MAX,
+                                                      TR_CROSS_COUNT};
         strategy->root = add_universe(strategy, strategy->root);
         strategy->position = (tr_recipe){.kind = TR_PANEL_PICK, .node_count = TR_COUNT(kinds)};
         for (size_t i = 0; i < TR_COUNT(kinds); i++)
-            strategy->position.nodes[i] = add_section(strategy, kinds[i], strategy->root);
+            strategy->position.nodes[i] = add_cross_section(strategy, kinds[i], strategy->root);
     }
 }
 
@@ -67,7 +68,7 @@ static tr_node_digest digest_bytes(const void *bytes, size_t length)
 static tr_node_digest digest_node(const tr_strategy *strategy, const tr_node *node)
 {
     tr_node_digest parts[4 + 2 * TR_MAX_ARGUMENTS] = {
-        {node->kind, (uint64_t)node->section << 32 | node->input_count},
+        {node->kind, (uint64_t)node->cross_section << 32 | node->input_count},
         {tr_bits_of(node->value), (uintptr_t)node->op},
         {node->index, (uint64_t)node->duration_ns},
     };

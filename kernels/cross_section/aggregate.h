@@ -156,8 +156,8 @@ TR_INLINE double tr_moment(TR_GLOBAL const double *values, uint32_t count, tr_su
     double scale = tr_power_of_two(-exponent);
     double sum = tr_scaled_sum(values, count, survey, scale, crew);
     double mean = tr_clamp(sum / (double)survey.count, survey.least * scale, survey.most * scale);
-    double result = job.kind == TR_SECTION_SUM ? sum : mean;
-    if (job.kind == TR_SECTION_STDDEV)
+    double result = job.kind == TR_CROSS_SUM ? sum : mean;
+    if (job.kind == TR_CROSS_STDDEV)
         result = tr_scaled_deviation(values, count, survey, scale, mean, job.argument, crew);
     return result * tr_power_of_two(exponent);
 }
@@ -189,15 +189,15 @@ TR_INLINE void tr_aggregate(TR_GLOBAL const double *values, TR_GLOBAL double *re
 {
     tr_survey survey = tr_survey_values(values, count, crew);
     double result;
-    if (job.kind == TR_SECTION_COUNT)
+    if (job.kind == TR_CROSS_COUNT)
         result = (double)survey.count;
     else if (survey.count == 0)
         result = TR_NAN;
-    else if (job.kind == TR_SECTION_MIN)
+    else if (job.kind == TR_CROSS_MIN)
         result = survey.least;
-    else if (job.kind == TR_SECTION_MAX)
+    else if (job.kind == TR_CROSS_MAX)
         result = survey.most;
-    else if (job.kind == TR_SECTION_QUANTILE)
+    else if (job.kind == TR_CROSS_QUANTILE)
         result = tr_quantile(values, results, count, survey, job.argument, crew);
     else
         result = tr_moment(values, count, survey, job, crew);

@@ -1,6 +1,6 @@
 /* Moves rows into the order of their groups and back. */
-#ifndef TR_SECTION_GROUPS_H
-#define TR_SECTION_GROUPS_H
+#ifndef TR_CROSS_SECTION_GROUPS_H
+#define TR_CROSS_SECTION_GROUPS_H
 
 #include "kernels/sort/keys.h"
 

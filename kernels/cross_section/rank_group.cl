@@ -305,12 +305,12 @@ TR_KERNEL rank_ranges(__global double *columns, tr_job_batch batch, __global con
 
     uint spans[TR_ITEMS];
     uint defined = choose_buckets(values, spans, &space);
-    for (bool is_last = TR_USUAL || job.kind != TR_SECTION_RANK_ORDINAL;; is_last = true) {
+    for (bool is_last = TR_USUAL || job.kind != TR_CROSS_RANK_ORDINAL;; is_last = true) {
         find_ties(values, spans, &space);
         if (is_last) break;
         number_ties(values, spans, &space);
     }
-    if (!TR_USUAL && job.kind == TR_SECTION_RANK_DENSE) make_dense(spans, &space);
+    if (!TR_USUAL && job.kind == TR_CROSS_RANK_DENSE) make_dense(spans, &space);
 
     __global double *outputs = columns + job.output + range.begin;
     if (!TR_USUAL && trees) {

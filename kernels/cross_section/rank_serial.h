@@ -185,7 +185,7 @@ TR_INLINE bool tr_compare_neighbours(TR_GLOBAL int32_t *restrict keys, uint32_t 
 
 TR_INLINE uint32_t tr_doubled_at(uint32_t kind, uint32_t begin, uint32_t end, uint32_t at)
 {
-    return kind == TR_SECTION_RANK_ORDINAL ? 2 * at + 2 : tr_doubled_rank(kind, begin, end - begin);
+    return kind == TR_CROSS_RANK_ORDINAL ? 2 * at + 2 : tr_doubled_rank(kind, begin, end - begin);
 }
 
 TR_INLINE void tr_sort_bucket(tr_ranking ranking, tr_range bucket)
@@ -262,7 +262,7 @@ TR_INLINE void tr_rank_few(tr_doubles values, uint32_t count, uint32_t kind, tr_
         for (uint32_t row = 0; row < TR_FEW_VALUES; row++)
             halves[row] +=
                 (padded[other] < padded[row] ? 2 : 0) + (padded[other] == padded[row] ? weight : 0);
-    for (uint32_t row = 0; kind == TR_SECTION_RANK_ORDINAL && row < count; row++)
+    for (uint32_t row = 0; kind == TR_CROSS_RANK_ORDINAL && row < count; row++)
         for (uint32_t other = 0; other < row; other++)
             halves[row] += values[other] == values[row] ? 2 : 0;
     for (uint32_t row = 0; row < count; row++) {
@@ -317,7 +317,7 @@ TR_INLINE void tr_rank_serially(TR_GLOBAL const double *values, TR_GLOBAL double
         ranking.shift = 31 - tr_bits_for(count);
         tr_rank_many(ranking);
     }
-    if (kind == TR_SECTION_RANK_DENSE) tr_make_dense(ranking.doubled, count, ranking.rows);
+    if (kind == TR_CROSS_RANK_DENSE) tr_make_dense(ranking.doubled, count, ranking.rows);
     tr_write_ranks(ranking.places, ranking.doubled, count, ranks);
 }
 

@@ -4,7 +4,7 @@
 #include "kernels/gpu/group.cl"
 
 #define MOST_COMPARED 32
-#define TILE_PARAMETERS __global const tr_range *tiles, __global const tr_tiled_section *sections
+#define TILE_PARAMETERS __global const tr_range *tiles, __global const tr_tiled_time *sections
 
 /* A work-item's place and its cross-section among the sorted pairs. */
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
 TR_INLINE packed_place my_place(TILE_PARAMETERS)
 {
     uint index = get_group_id(0) / TR_ITEMS;
-    tr_tiled_section section = sections[index];
+    tr_tiled_time section = sections[index];
     tr_range tile = tiles[index];
     uint row = tile.begin + held_row(get_group_id(0) % TR_ITEMS);
     uint to_row = tiles[section.first_tile].begin - section.packed_begin;
@@ -63,7 +63,7 @@ TR_INLINE uint doubled_rank(__global const ulong *keys, uint place, uint count, 
 {
     uint begin = place - reach_of(keys + place, -1, place, unsorted_bits);
     uint end = place + 1 + reach_of(keys + place, 1, count - place - 1, unsorted_bits);
-    bool is_ordinal = kind == TR_SECTION_RANK_ORDINAL;
+    bool is_ordinal = kind == TR_CROSS_RANK_ORDINAL;
     if (end - begin > MOST_COMPARED) {
         if (keys[place] != keys[begin]) *needs_more_bits = 1;
         return tr_doubled_rank(kind, is_ordinal ? place : begin, end - begin);
@@ -90,7 +90,7 @@ TR_KERNEL rank_sorted(__global double *columns, ulong output, uint kind, TILE_PA
     double rank;
     if (keys[mine.at] == ~0ul)
         rank = TR_NAN;
-    else if (kind == TR_SECTION_RANK_DENSE)
+    else if (kind == TR_CROSS_RANK_DENSE)
         rank = ties_before[mine.at] - ties_before[begin] + 1;
     else
         rank = 0.5 * doubled_rank(keys + begin, mine.at - begin, mine.section.end - begin, kind,

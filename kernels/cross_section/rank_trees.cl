@@ -23,7 +23,7 @@ TR_INLINE uint halves_below(__local const double *tree, double value, uint end, 
 
 /* Neighbours search for neighbouring nodes of their own tree, and so mostly take one path. */
 TR_KERNEL search_trees(__global double *columns, tr_job_batch batch, __global const tr_range *tiles,
-                       __global const tr_tiled_section *sections, __global const double *trees)
+                       __global const tr_tiled_time *sections, __global const double *trees)
 {
     __local union {
         double tree[TILE];
@@ -31,7 +31,7 @@ TR_KERNEL search_trees(__global double *columns, tr_job_batch batch, __global co
     } space;
     tr_batch_job job = batch.jobs[get_group_id(1)];
     uint mine = get_group_id(0);
-    tr_tiled_section section = sections[mine];
+    tr_tiled_time section = sections[mine];
     trees += (ulong)get_group_id(1) * get_num_groups(0) * TILE;
 
     double values[TR_ITEMS];
@@ -45,7 +45,7 @@ TR_KERNEL search_trees(__global double *columns, tr_job_batch batch, __global co
         EACH_HELD (i)
             space.tree[held_row(i)] = trees[(ulong)other * TILE + held_row(i)];
         tr_group_sync();
-        bool ties_come_first = job.kind == TR_SECTION_RANK_ORDINAL && other < mine;
+        bool ties_come_first = job.kind == TR_CROSS_RANK_ORDINAL && other < mine;
         uint tie_weight = ties_come_first ? 2 : tr_tie_weight(job.kind);
         uint ends[TR_ITEMS];
         EACH_HELD (i)

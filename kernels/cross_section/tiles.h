@@ -1,7 +1,7 @@
 /* A cross-section too long for one work-group is cut into tiles. Each is ranked alone and leaves
  * its values as a search tree, in which the other tiles then look up theirs. */
-#ifndef TR_SECTION_TILES_H
-#define TR_SECTION_TILES_H
+#ifndef TR_CROSS_SECTION_TILES_H
+#define TR_CROSS_SECTION_TILES_H
 
 #include "kernels/cross_section/job.h"
 #include "kernels/sort/radix.h"
@@ -11,7 +11,7 @@ typedef struct {
     uint32_t first_tile;
     uint32_t tile_count;
     uint32_t packed_begin; /* its first row, counting only cross-sections that have tiles */
-} tr_tiled_section;
+} tr_tiled_time;
 
 #ifdef __OPENCL_VERSION__
 

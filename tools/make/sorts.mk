@@ -1,1 +1,1 @@
-OCLGRIND_TESTS += test_sorts test_sections test_histograms
+OCLGRIND_TESTS += test_sorts test_cross_sections test_histograms

@@ -65,7 +65,7 @@ typedef struct {
     uint32_t offsets[256];
     size_t time_count;
     size_t rows;
-    tr_section_job jobs[32];
+    tr_cross_section_job jobs[32];
     size_t job_count;
     double *columns;
 } test_market;
@@ -76,11 +76,11 @@ static void add_time(test_market *market, size_t length)
     market->offsets[++market->time_count] = market->rows;
 }
 
-static void add_job(test_market *market, tr_section_kind kind, double argument, bool grouped)
+static void add_job(test_market *market, tr_cross_section_kind kind, double argument, bool grouped)
 {
     size_t output = (2 + market->job_count) * market->rows;
     market->jobs[market->job_count++] =
-        (tr_section_job){kind, argument, 0, grouped ? market->rows : TR_NO_COLUMN, output};
+        (tr_cross_section_job){kind, argument, 0, grouped ? market->rows : TR_NO_COLUMN, output};
 }
 
 /* Time i has pattern `first + i`. */
@@ -105,19 +105,19 @@ static void compute(tr_device *device, test_market *market)
     tr_buffer columns = {0};
     size_t bytes = (2 + market->job_count) * market->rows * sizeof(double);
     assert_ok(tr_stream_open(&stream, device, &err));
-    tr_sections *sections = tr_sections_new(&stream, &err);
+    tr_cross_sections *sections = tr_cross_sections_new(&stream, &err);
     assert_ok(sections);
     assert_ok(tr_buffer_upload(&stream, &columns, market->columns, bytes, &err));
     /* A block of another shape comes first, and must leave nothing behind. */
     for (size_t times = tr_min_size(market->time_count, 1);; times = market->time_count) {
-        assert_ok(tr_sections_set_times(sections, market->offsets, times, &err));
-        assert_ok(tr_sections_run(sections, &columns, market->jobs, market->job_count, &err));
+        assert_ok(tr_cross_sections_set_times(sections, market->offsets, times, &err));
+        assert_ok(tr_cross_sections_run(sections, &columns, market->jobs, market->job_count, &err));
         assert_ok(tr_stream_wait(&stream, &err));
         if (times == market->time_count) break;
     }
     assert_ok(tr_buffer_read(&stream, &columns, 0, market->columns, bytes, &err));
     assert_ok(tr_stream_wait(&stream, &err));
-    tr_sections_free(sections);
+    tr_cross_sections_free(sections);
     tr_buffer_free(&columns);
     tr_stream_close(&stream);
 }
@@ -143,7 +143,7 @@ static int compare_entries(const void *left, const void *right)
     return order ? order : (a->row > b->row) - (a->row < b->row);
 }
 
-static void check_value(const tr_section_job *job, size_t row, double found, double expected,
+static void check_value(const tr_cross_section_job *job, size_t row, double found, double expected,
                         double tolerance)
 {
     if (isfinite(expected) ? fabs(found - expected) <= tolerance
@@ -152,7 +152,7 @@ static void check_value(const tr_section_job *job, size_t row, double found, dou
     fail_msg("kind %d, row %zu: %.17g should be %.17g", job->kind, row, found, expected);
 }
 
-static void check_ranks(const tr_section_job *job, const double *ranks, const entry *sorted,
+static void check_ranks(const tr_cross_section_job *job, const double *ranks, const entry *sorted,
                         size_t defined, size_t count)
 {
     for (size_t begin = 0, end = 0, run = 1; begin < defined; begin = end, run++) {
@@ -168,13 +168,13 @@ static void check_ranks(const tr_section_job *job, const double *ranks, const en
         check_value(job, sorted[at].row, ranks[sorted[at].row], NAN, 0);
 }
 
-static double expected_aggregate(const tr_section_job *job, const entry *sorted, size_t count)
+static double expected_aggregate(const tr_cross_section_job *job, const entry *sorted, size_t count)
 {
-    if (job->kind == TR_SECTION_COUNT) return (double)count;
+    if (job->kind == TR_CROSS_COUNT) return (double)count;
     if (count == 0) return NAN;
-    if (job->kind == TR_SECTION_MIN) return sorted[0].value;
-    if (job->kind == TR_SECTION_MAX) return sorted[count - 1].value;
-    if (job->kind == TR_SECTION_QUANTILE) {
+    if (job->kind == TR_CROSS_MIN) return sorted[0].value;
+    if (job->kind == TR_CROSS_MAX) return sorted[count - 1].value;
+    if (job->kind == TR_CROSS_QUANTILE) {
         double place = job->argument * (double)(count - 1);
         wide low = sorted[(size_t)floor(place)].value;
         return (double)(low + (sorted[(size_t)ceil(place)].value - low) * (place - floor(place)));
@@ -183,22 +183,22 @@ static double expected_aggregate(const tr_section_job *job, const entry *sorted,
     for (size_t at = 0; at < count; at++)
         sum += sorted[at].value;
     wide mean = sum / count;
-    if (job->kind != TR_SECTION_STDDEV) return (double)(job->kind == TR_SECTION_SUM ? sum : mean);
+    if (job->kind != TR_CROSS_STDDEV) return (double)(job->kind == TR_CROSS_SUM ? sum : mean);
     wide squares = 0;
     for (size_t at = 0; at < count; at++)
         squares += (sorted[at].value - mean) * (sorted[at].value - mean);
     return (double)sqrtl((long double)(squares / ((double)count - job->argument)));
 }
 
-static void check_aggregate(const tr_section_job *job, const double *results, const entry *sorted,
-                            size_t defined, size_t count)
+static void check_aggregate(const tr_cross_section_job *job, const double *results,
+                            const entry *sorted, size_t defined, size_t count)
 {
     double expected = expected_aggregate(job, sorted, defined);
     double tolerance = 0;
     if (defined && sorted[0].value != sorted[defined - 1].value) {
         double largest = fmax(-sorted[0].value, sorted[defined - 1].value);
         tolerance = 1e-15 * fabs(expected) + 1e-20 * largest + DBL_TRUE_MIN;
-        if (job->kind == TR_SECTION_QUANTILE) tolerance += 1e-15 * largest;
+        if (job->kind == TR_CROSS_QUANTILE) tolerance += 1e-15 * largest;
     }
     for (size_t at = 0; at < count; at++)
         check_value(job, sorted[at].row, results[sorted[at].row], expected, tolerance);
@@ -209,12 +209,13 @@ static void check_group(const test_market *market, bool grouped, const entry *so
     size_t defined = 0;
     while (defined < count && !isnan(sorted[defined].value))
         defined++;
-    for (const tr_section_job *job = market->jobs; job < market->jobs + market->job_count; job++) {
+    for (const tr_cross_section_job *job = market->jobs; job < market->jobs + market->job_count;
+         job++) {
         const double *results = market->columns + job->output;
         if (grouped != (job->group != TR_NO_COLUMN)) continue;
         if (isnan(sorted[0].group))
             check_ranks(job, results, sorted, 0, count);
-        else if (job->kind < TR_SECTION_COUNT)
+        else if (job->kind < TR_CROSS_COUNT)
             check_ranks(job, results, sorted, defined, count);
         else
             check_aggregate(job, results, sorted, defined, count);
@@ -249,10 +250,11 @@ static void add_times(test_market *market, const size_t *lengths, size_t count)
             add_time(market, lengths[i]);
 }
 
-static void add_jobs(test_market *market, tr_section_kind first, tr_section_kind last, bool grouped)
+static void add_jobs(test_market *market, tr_cross_section_kind first, tr_cross_section_kind last,
+                     bool grouped)
 {
-    for (tr_section_kind kind = first; kind <= last; kind++)
-        add_job(market, kind, kind == TR_SECTION_QUANTILE ? 0.3 : 1, grouped);
+    for (tr_cross_section_kind kind = first; kind <= last; kind++)
+        add_job(market, kind, kind == TR_CROSS_QUANTILE ? 0.3 : 1, grouped);
 }
 
 static void run_and_check(tr_device *device, test_market *market, size_t first_pattern,
@@ -274,7 +276,7 @@ static void ranks_match_a_sort(void **state)
         add_times(&market, few, TR_COUNT(few));
     else
         add_times(&market, lengths, TR_COUNT(lengths));
-    add_jobs(&market, TR_SECTION_RANK_AVERAGE, TR_SECTION_RANK_ORDINAL, false);
+    add_jobs(&market, TR_CROSS_RANK_AVERAGE, TR_CROSS_RANK_ORDINAL, false);
     run_and_check(*state, &market, RETURNS, false);
 }
 
@@ -284,7 +286,7 @@ static void ranks_match_at_every_short_length(void **state)
         test_market market = {0};
         for (size_t length = 0; length < (test_is_small() ? 10 : 250); length++)
             add_time(&market, length);
-        add_jobs(&market, TR_SECTION_RANK_AVERAGE, TR_SECTION_RANK_ORDINAL, false);
+        add_jobs(&market, TR_CROSS_RANK_AVERAGE, TR_CROSS_RANK_ORDINAL, false);
         run_and_check(*state, &market, first, false);
     }
 }
@@ -297,8 +299,8 @@ static void long_times_rank_beside_short_ones(void **state)
         add_time(&market, 5);
         add_time(&market, test_is_small() ? 4100 : 70001);
         add_time(&market, kind == ALL_EQUAL ? 5000 : 100);
-        add_job(&market, TR_SECTION_RANK_AVERAGE, 0, false);
-        add_jobs(&market, TR_SECTION_RANK_DENSE, TR_SECTION_RANK_ORDINAL, false);
+        add_job(&market, TR_CROSS_RANK_AVERAGE, 0, false);
+        add_jobs(&market, TR_CROSS_RANK_DENSE, TR_CROSS_RANK_ORDINAL, false);
         run_and_check(*state, &market, kind + PATTERNS - 1, false);
     }
 }
@@ -308,11 +310,11 @@ static void aggregates_match_wide_arithmetic(void **state)
     static const size_t lengths[] = {0, 1, 2, 7, 300, 9000};
     test_market market = {0};
     add_times(&market, lengths, TR_COUNT(lengths) - test_is_small());
-    add_jobs(&market, TR_SECTION_COUNT, TR_SECTION_QUANTILE, false);
-    add_job(&market, TR_SECTION_STDDEV, 0, false);
+    add_jobs(&market, TR_CROSS_COUNT, TR_CROSS_QUANTILE, false);
+    add_job(&market, TR_CROSS_STDDEV, 0, false);
     /* More than one launch holds. */
     for (int tenths = 0; tenths <= 10; tenths += test_is_small() ? 10 : 1)
-        add_job(&market, TR_SECTION_QUANTILE, tenths / 10.0, false);
+        add_job(&market, TR_CROSS_QUANTILE, tenths / 10.0, false);
     run_and_check(*state, &market, RETURNS, false);
 }
 
@@ -321,7 +323,7 @@ static void groups_are_cross_sections_of_their_own(void **state)
     static const size_t lengths[] = {0, 1, 20, 150, 5000};
     test_market market = {0};
     add_times(&market, lengths, TR_COUNT(lengths) - test_is_small());
-    add_jobs(&market, TR_SECTION_RANK_AVERAGE, TR_SECTION_QUANTILE, true);
+    add_jobs(&market, TR_CROSS_RANK_AVERAGE, TR_CROSS_QUANTILE, true);
     run_and_check(*state, &market, RETURNS, true);
 }
 
@@ -329,7 +331,7 @@ static void aggregates_have_the_same_bits_in_any_order_on_any_device(void **stat
 {
     test_market forward = {0};
     add_times(&forward, (size_t[]){3, 300}, 2);
-    add_jobs(&forward, TR_SECTION_COUNT, TR_SECTION_QUANTILE, false);
+    add_jobs(&forward, TR_CROSS_COUNT, TR_CROSS_QUANTILE, false);
     test_market backward = forward;
     fill(&forward, RETURNS);
     fill(&backward, RETURNS);
