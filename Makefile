@@ -5,7 +5,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 # Contraction would fuse a*b+c on some hosts and break "same bits".
 LANGUAGE := -std=c11 -ffp-contract=off -fno-math-errno -pthread -fPIC -fvisibility=hidden
 DEFINES := -I. -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120
-LDLIBS += -lOpenCL -lsqlite3 -lzmq -lyajl -lxxhash -lminizip -lz -lzstd -lm -pthread
+LDLIBS += -lOpenCL -lsqlite3 -lzmq -lyajl -lxxhash -lz -ldl -lm -pthread
 
 JOBS ?= $(shell nproc)
 # For a target that makes others: on every core, unless make was given a -j of its own.

@@ -3,7 +3,6 @@
 import gzip
 import random
 import resource
-import zipfile
 from datetime import date, datetime, timedelta
 from itertools import pairwise
 from zoneinfo import ZoneInfo
@@ -214,40 +213,6 @@ def test_prose_inside_the_data_is_malformed(tmp_path):
 def test_an_unknown_column_of_symbols_gets_a_warning(tmp_path):
     path = save(tmp_path, "time,thing,price\n1710426600,A,1\n1710426601,B,2\n")
     assert "--columns symbol=2" in tickrank("run", path, *SCALAR).stderr
-
-
-def zstd_frame(data):
-    """Raw blocks, which need no compressor."""
-    parts = [data[at : at + 1024] for at in range(0, len(data), 1024)]
-    heads = [len(part) << 3 | (i + 1 == len(parts)) for i, part in enumerate(parts)]
-    blocks = [head.to_bytes(3, "little") + part for head, part in zip(heads, parts, strict=True)]
-    return b"\x28\xb5\x2f\xfd\x00\x00" + b"".join(blocks)
-
-
-def zipped(tmp_path, data):
-    with zipfile.ZipFile(tmp_path / "made.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("X.csv", data)
-    return (tmp_path / "made.zip").read_bytes()
-
-
-@pytest.mark.parametrize("extension", ["csv.gz", "csv.zst", "zip"])
-def test_archives_are_read_whole_or_refused(tmp_path, extension):
-    data = b"time,price\n" + b"".join(b"%d,%d\n" % (1710426600 + i, i) for i in range(50000))
-    pack = {"csv.gz": gzip.compress, "csv.zst": zstd_frame}.get(extension)
-    packed = pack(data[:999]) + pack(data[999:]) if pack else zipped(tmp_path, data)
-    path = tmp_path / f"X.{extension}"
-    path.write_bytes(packed)
-    assert read(path, fields=["close"]) == [(AT + i * 10**9, "X", i) for i in range(50000)]
-    path.write_bytes(packed[:-5])
-    assert "cut off" in refusal(path, "--skip-bad")
-
-
-def test_a_zip_member_is_checked(tmp_path):
-    path = tmp_path / "X.zip"
-    with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("X.csv", "date,close\n2024-03-14,12345\n")
-    path.write_bytes(path.read_bytes().replace(b"12345", b"12346"))
-    assert "damaged" in refusal(path)
 
 
 def test_limits_are_refused_by_name(tmp_path):

@@ -120,7 +120,7 @@ def test_the_deb_runs_the_main_job(tmp_path, ticks):
     make("deb", f"DEB_FOLDER={tmp_path}")
     [package] = tmp_path.glob("tickrank_*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends").stdout
-    assert "libopencl1" in depends and "libsqlite3" in depends
+    assert "libopencl1" in depends and "libsqlite3" in depends and "libarchive" in depends
     run("dpkg-deb", "--extract", package, tmp_path / "root")
     done = run(tmp_path / "root/usr/bin/tickrank", "run", "-", *MAIN_JOB, input=ticks, cwd=tmp_path)
     assert done.stdout == tickrank("run", "-", *MAIN_JOB, input=ticks).stdout

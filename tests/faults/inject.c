@@ -110,7 +110,7 @@ MAY_FAIL(void *, NULL, opendir, (const char *a), a)
 MAY_FAIL(int, -1, scandir, (const char *a, void *b, void *c, void *d), a, b, c, d)
 MAY_FAIL(void *, NULL, tsearch, (const void *a, void *b, void *c), a, b, c)
 MAY_FAIL(intptr_t, -1, iconv_open, (const char *a, const char *b), a, b)
-MAY_FAIL(void *, NULL, unzOpen64, (const void *a), a)
+MAY_FAIL(void *, NULL, dlopen, (const char *a, int b), a, b)
 MAY_FAIL(void *, NULL, zmq_socket, (void *a, int b), a, b)
 
 /* SQLite gets no memory for the length of one call, and so fails as it really would. */

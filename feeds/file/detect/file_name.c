@@ -62,8 +62,9 @@ static tr_cell without_extensions(const char *name)
     tr_cell stem = tr_cell_of(name);
     for (const char *dot; (dot = memrchr(stem.text, '.', stem.length)) && dot > name;) {
         size_t length = (size_t)(dot - name);
-        if (tr_word_place("csv tsv psv txt dat prn tab asc json jsonl ndjson gz zst zstd zip ",
-                          tr_fold(dot, stem.length - length).text) < 0)
+        if (tr_word_place(
+                "csv tsv psv txt dat prn tab asc json jsonl ndjson gz zst zstd xz bz2 zip ",
+                tr_fold(dot, stem.length - length).text) < 0)
             break;
         stem.length = length;
     }

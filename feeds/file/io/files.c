@@ -3,12 +3,12 @@
 #include "engine/base/bytes.h"
 #include "engine/base/memory.h"
 #include "engine/store/store.h"
+#include "feeds/file/io/unpack.h"
 #include "feeds/tick/words.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <minizip/unzip.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -47,41 +47,29 @@ static bool add_file(tr_files *files, tr_file file, const char *name, const char
     return (file.name && (file.archive || !archive)) || tr_fail_memory(err);
 }
 
-static bool add_member(tr_files *files, unzFile zip, const char *path, tr_error *err)
+/* A zip archive being listed. */
+typedef struct {
+    tr_files *files;
+    const char *path;
+    bool is_workbook;
+} listing;
+
+static bool add_member(void *context, const tr_zip_member *member, tr_error *err)
 {
-    char member[1024] = "";
-    unz_file_info64 info;
-    unz64_file_pos place;
-    if (unzGetCurrentFileInfo64(zip, &info, member, sizeof member - 1, NULL, 0, NULL, 0) ||
-        unzGetFilePos64(zip, &place))
-        return tr_fail(err, "the zip archive is damaged");
-    size_t length = strlen(member);
-    if (length == 0 || member[length - 1] == '/') return true;
-    if (strcmp(member, "[Content_Types].xml") == 0 || strcmp(member, "META-INF/manifest.xml") == 0)
-        return tr_fail_usage(err, "it is a workbook or document: save its table as CSV");
-    if (info.flag & 1) return tr_fail(err, "the zip archive is encrypted: unpack it first");
+    listing *zip = context;
+    size_t length = strlen(member->name);
+    if (length == 0 || member->name[length - 1] == '/') return true;
+    zip->is_workbook = strcmp(member->name, "[Content_Types].xml") == 0 ||
+                       strcmp(member->name, "META-INF/manifest.xml") == 0;
+    if (zip->is_workbook)
+        return tr_fail(err, "it is a workbook or document: save its table as CSV");
     tr_bytes name = {0};
-    tr_bytes_printf(&name, "%s/%s", path, member);
-    tr_file file = {.in_folder = true,
-                    .bytes = info.uncompressed_size,
-                    .member_offset = place.pos_in_zip_directory,
-                    .member_number = place.num_of_file};
+    tr_bytes_printf(&name, "%s/%s", zip->path, member->name);
+    tr_file file = {.in_folder = true, .bytes = member->bytes, .member_offset = member->offset};
     file.unrelated = name.failed ? NULL : why_unrelated(name.data);
-    bool ok = tr_bytes_ok(&name, err) && add_file(files, file, name.data, path, err);
+    bool ok = tr_bytes_ok(&name, err) && add_file(zip->files, file, name.data, zip->path, err);
     tr_bytes_free(&name);
     return ok;
-}
-
-static bool add_members(tr_files *files, const char *path, tr_error *err)
-{
-    unzFile zip = unzOpen64(path);
-    if (!zip) return tr_fail(err, "the zip archive is cut off or damaged");
-    int status = unzGoToFirstFile(zip);
-    while (status == UNZ_OK && add_member(files, zip, path, err))
-        status = unzGoToNextFile(zip);
-    unzClose(zip);
-    if (status == UNZ_OK) return false;
-    return status == UNZ_END_OF_LIST_OF_FILE || tr_fail(err, "the zip archive is damaged");
 }
 
 static void drop_from(tr_files *files, size_t kept)
@@ -104,13 +92,12 @@ static bool add_regular(tr_files *files, const char *path, tr_file file, tr_erro
         return false;
     if (file.is_sqlite && file.in_folder) file.unrelated = "it is a database";
     if (file.is_sqlite) return add_file(files, file, path, NULL, err);
-    tr_file named = {.name = (char *)path};
+    tr_file named = {.name = (char *)path, .bytes = file.bytes};
     if (!file.unrelated && !tr_file_read(&named, 0, magic, sizeof magic, &got, err)) return false;
-    if (memcmp(magic, "PK\3\4", 4) != 0) return add_file(files, file, path, NULL, err);
-    if (add_members(files, path, err)) return true;
-    bool is_workbook = err->usage;
-    err->usage = false;
-    if (!is_workbook || !file.in_folder) return false;
+    if (memcmp(magic, TR_ZIP_MAGIC, 4) != 0) return add_file(files, file, path, NULL, err);
+    listing zip = {files, path, false};
+    if (tr_zip_list(&named, add_member, &zip, err)) return true;
+    if (!zip.is_workbook || !file.in_folder) return false;
     drop_from(files, before);
     file.unrelated = "it is a workbook or document";
     return add_file(files, file, path, NULL, err);
@@ -207,7 +194,8 @@ bool tr_file_read(const tr_file *file, uint64_t offset, char *out, size_t length
     if (file->table.is_open)
         return tr_read_at(file->table.descriptor, offset, out, length, got, err);
     /* Opening it for each read keeps thousands of files within the limit on open ones. */
-    int descriptor = file->is_stdin ? STDIN_FILENO : open(file->name, O_RDONLY | O_CLOEXEC);
+    const char *path = file->archive ? file->archive : file->name;
+    int descriptor = file->is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) return tr_fail(err, "%s", strerror(errno));
     bool ok = tr_read_at(descriptor, offset, out, length, got, err);
     if (!file->is_stdin) close(descriptor);

@@ -12,12 +12,11 @@ typedef struct {
     tr_spool *spool; /* set for a pipe */
     bool is_stdin;
     bool is_sqlite;
-    tr_scratch table;      /* the text that stands for a SQLite file */
-    bool in_folder;        /* or archive: it may be unrelated to markets */
-    const char *unrelated; /* why its name or type rules it out, or NULL */
-    uint64_t bytes;        /* unknown for a pipe */
-    uint64_t member_offset;
-    uint64_t member_number;
+    tr_scratch table;       /* the text that stands for a SQLite file */
+    bool in_folder;         /* or archive: it may be unrelated to markets */
+    const char *unrelated;  /* why its name or type rules it out, or NULL */
+    uint64_t bytes;         /* unknown for a pipe */
+    uint64_t member_offset; /* of its header in the archive */
 } tr_file;
 
 /* Start zeroed. */
@@ -32,7 +31,7 @@ typedef struct {
 bool tr_files_add(tr_files *files, const char *path, tr_error *err);
 void tr_files_free(tr_files *files);
 
-/* Reads a plain file or a pipe, filling `out` unless the file ends first. */
+/* Reads the bytes as stored, a member's being those of its archive. Fills `out` unless they end. */
 bool tr_file_read(const tr_file *file, uint64_t offset, char *out, size_t length, size_t *got,
                   tr_error *err);
 

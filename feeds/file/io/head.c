@@ -1,12 +1,13 @@
 #include "feeds/file/io/head.h"
 
 #include "engine/base/memory.h"
+#include "feeds/file/io/unpack.h"
 #include "feeds/tick/words.h"
 
 #include <string.h>
 #include <strings.h>
 
-enum { FIRST_BYTES = 16 << 10, ENOUGH_LINES = 128, MOST_BYTES = 3 * TR_MAX_LINE_BYTES };
+enum { ENOUGH_LINES = 128, MOST_BYTES = 3 * TR_MAX_LINE_BYTES };
 
 /* A pipe that outlasts its head is taken to be long. */
 #define PIPE_GUESS_BYTES (64 << 20)
@@ -22,9 +23,7 @@ static const char *why_foreign(const tr_bytes *text)
         {0, "ARROW1", "it is an Arrow file: save it as CSV, or pass it from Python"},
         {0, "SQLite format 3", "it is a SQLite database"},
         {0, "\xd0\xcf\x11\xe0", "it is a workbook: save its table as CSV"},
-        {0, "PK\3\4", "a zip archive must be a file of its own, not piped or nested"},
-        {0, "\3757zXZ", "it is an xz archive: pipe it in through xzcat"},
-        {4, "1AY&SY", "it is a bzip2 archive: pipe it in through bzcat"},
+        {0, TR_ZIP_MAGIC, "a zip archive must be a file of its own, not piped or nested"},
         {0, "7z\xbc\xaf", "it is a 7z archive: unpack it first"},
         {0, "Rar!", "it is a RAR archive: unpack it first"},
         {257, "ustar", "it is a tar archive: unpack it first"},
@@ -32,12 +31,9 @@ static const char *why_foreign(const tr_bytes *text)
         {0, "<!DOCTYPE", "it is a web page, not the data"},
         {0, "<!doctype", "it is a web page, not the data"},
     };
-    for (size_t i = 0; i < TR_COUNT(kinds); i++) {
-        size_t length = strlen(kinds[i].magic);
-        if (text->length >= kinds[i].at + length &&
-            memcmp(text->data + kinds[i].at, kinds[i].magic, length) == 0)
+    for (size_t i = 0; i < TR_COUNT(kinds); i++)
+        if (tr_has_magic(text->data, text->length, kinds[i].at, kinds[i].magic))
             return kinds[i].why;
-    }
     return NULL;
 }
 
@@ -117,7 +113,7 @@ static bool read_start(tr_head *head, const tr_file *file, tr_error *err)
     tr_text *text = tr_text_open(file, &head->coding, err);
     if (!text) return false;
     tr_bytes_clear(&head->text);
-    bool ok = tr_text_add(text, &head->text, FIRST_BYTES, &head->whole, err);
+    bool ok = tr_text_add(text, &head->text, TR_HEAD_BYTES, &head->whole, err);
     while (ok && !head->whole && head->text.length < MOST_BYTES && !has_enough_lines(&head->text) &&
            !has_cr_lines(head))
         ok = tr_text_add(text, &head->text, head->text.length, &head->whole, err);

@@ -12,7 +12,7 @@
 #define TR_PADDING 64
 
 typedef struct {
-    const char *packing;  /* "gzip", "zstd" or NULL */
+    const char *packing;  /* such as "gzip", or NULL */
     const char *encoding; /* as iconv names it; NULL for UTF-8 */
     bool cr_lines;        /* lines end with a CR alone */
 } tr_coding;

@@ -50,7 +50,7 @@ def _load() -> ctypes.CDLL:
     except OSError as error:
         raise ImportError(
             f"tickrank cannot load its engine: {error}. On Debian or Ubuntu, run: apt-get install"
-            " ocl-icd-libopencl1 libsqlite3-0 libyajl2 libxxhash0 libminizip1 libzstd1"
+            " ocl-icd-libopencl1 libsqlite3-0 libyajl2 libxxhash0 zlib1g libarchive13"
         ) from error
     for name, (result, *arguments) in SIGNATURES.items():
         function = getattr(loaded, name)
