@@ -14,9 +14,9 @@ static bool configure(tr_bars *bars, const tr_bar_rule *rule, const tr_layout *i
     bars->schedule = *schedule;
     bars->input_close = tr_layout_find(input, "close");
     if (bars->input_close < 0) return tr_fail(err, "the input has no price");
-    if (input->dates_only && (schedule->unit == TR_BAR_NS || schedule->session_count))
+    if (input->dates_only && (schedule->unit == TR_BAR_NS || schedule->hours.count))
         return tr_fail_usage(err, "%s needs times of day, and the input has only dates",
-                             schedule->session_count ? "--hours" : "a --bar under 1d");
+                             schedule->hours.count ? "--hours" : "a --bar under 1d");
     bars->layout = *input;
     if (schedule->unit != TR_BAR_NONE) {
         bars->candles = tr_candles_new(input, rule->with_vwap, &bars->layout, err);
@@ -46,11 +46,13 @@ tr_bars *tr_bars_by_rule(const tr_bar_rule *rule, const tr_layout *input, tr_bat
     return NULL;
 }
 
-tr_bars *tr_bars_new(const tr_settings *settings, const tr_layout *input, const tr_symbols *symbols,
-                     const tr_calendar *calendar, tr_batch_fn *emit, void *context, tr_error *err)
+tr_bars *tr_bars_new(const tr_bars_settings *settings, bool with_vwap, const tr_layout *input,
+                     const tr_symbols *symbols, const tr_calendar *calendar, tr_batch_fn *emit,
+                     void *context, tr_error *err)
 {
-    tr_bar_rule rule = {.symbols = symbols, .with_vwap = !tr_settings_get(settings, "no-vwap")};
-    if (!tr_schedule_read(&rule.schedule, settings, calendar, err)) return NULL;
+    tr_bar_rule rule = {.symbols = symbols,
+                        .with_vwap = with_vwap,
+                        .schedule = tr_schedule_of(settings->length, settings->hours, calendar)};
     tr_bars *bars = tr_bars_by_rule(&rule, input, emit, context, err);
     if (!bars || tr_fill_read(&bars->fill, settings, &bars->layout, err)) return bars;
     tr_bars_free(bars);

@@ -7,8 +7,8 @@
 #include "engine/base/batch.h"
 #include "engine/base/calendar.h"
 #include "engine/base/notes.h"
-#include "engine/base/settings.h"
 #include "engine/base/symbols.h"
+#include "engine/options/settings.h"
 
 typedef struct tr_bars tr_bars;
 typedef struct tr_partial_bars tr_partial_bars;
@@ -22,8 +22,9 @@ typedef struct {
 
 /* Borrows `symbols` and `calendar`. Each call of `emit` has one or more whole times, each in the
  * order of its symbols' bytes; raw ticks keep their order. */
-tr_bars *tr_bars_new(const tr_settings *settings, const tr_layout *input, const tr_symbols *symbols,
-                     const tr_calendar *calendar, tr_batch_fn *emit, void *context, tr_error *err);
+tr_bars *tr_bars_new(const tr_bars_settings *settings, bool with_vwap, const tr_layout *input,
+                     const tr_symbols *symbols, const tr_calendar *calendar, tr_batch_fn *emit,
+                     void *context, tr_error *err);
 void tr_bars_free(tr_bars *bars);
 
 /* Of the rows that it emits. */

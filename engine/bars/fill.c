@@ -7,20 +7,14 @@
 /* One stray time, such as 1970, would otherwise fill the disk. */
 enum { MAX_BARS_IN_GAP = 200000000 };
 
-bool tr_fill_read(tr_fill *fill, const tr_settings *settings, const tr_layout *layout,
+bool tr_fill_read(tr_fill *fill, const tr_bars_settings *settings, const tr_layout *layout,
                   tr_error *err)
 {
-    const char *method = tr_settings_get(settings, "fill");
-    const char *stale = tr_settings_get(settings, "stale");
-    if (!method) return !stale || tr_fail_usage(err, "--stale needs --fill previous");
-    if (strcmp(method, "previous") != 0)
-        return tr_fail_usage(err, "--fill takes 'previous', not '%s'",
-                             tr_show(method, strlen(method)).text);
+    if (!settings->fills)
+        return !settings->stale || settings->stale == UINT64_MAX ||
+               tr_fail_usage(err, "--stale needs --fill previous");
     if (layout->ticks) return tr_fail_usage(err, "--fill of ticks needs --bar, such as --bar 1m");
-    fill->stale = UINT64_MAX;
-    if (stale && !tr_whole_number(stale, &fill->stale))
-        return tr_fail_usage(err, "--stale needs a number of bars, not '%s'",
-                             tr_show(stale, strlen(stale)).text);
+    fill->stale = settings->stale;
     fill->fields = tr_ohlcv_of(layout);
     return true;
 }

@@ -1,75 +1,8 @@
 #include "engine/bars/schedule.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
-enum { MAX_MONTHS = 1200, FIRST_MONDAY = 4 };
-
-static bool read_length(tr_schedule *schedule, const char *text, tr_error *err)
-{
-    size_t length = strlen(text);
-    size_t digits = strspn(text, "0123456789");
-    if (strcmp(text + digits, "mo") == 0) {
-        schedule->unit = TR_BAR_MONTHS;
-        schedule->length = strtoll(text, NULL, 10);
-        if (schedule->length > MAX_MONTHS)
-            return tr_fail_usage(err, "--bar is at most %dmo", MAX_MONTHS);
-    } else if (tr_parse_duration(text, length, &schedule->length, err)) {
-        schedule->unit = schedule->length < TR_DAY_NS ? TR_BAR_NS
-                         : text[digits] == 'w'        ? TR_BAR_WEEKS
-                                                      : TR_BAR_DAYS;
-    }
-    if (schedule->unit == TR_BAR_NONE || schedule->length == 0)
-        return tr_fail_usage(err,
-                             "--bar needs a whole number above 0 and ms, s, m, h, d, w or mo, as "
-                             "in 5m, not '%s'",
-                             tr_show(text, length).text);
-    if (schedule->unit == TR_BAR_NS || schedule->unit == TR_BAR_MONTHS) return true;
-    if (schedule->length % TR_DAY_NS)
-        return tr_fail_usage(err, "--bar %s: a bar longer than a day must be whole days",
-                             tr_show(text, length).text);
-    schedule->length /= schedule->unit == TR_BAR_WEEKS ? 7 * TR_DAY_NS : TR_DAY_NS;
-    return true;
-}
-
-static bool read_session(const char *text, size_t length, tr_period *session)
-{
-    const char *dash = memchr(text, '-', length);
-    if (!dash) return false;
-    size_t first = (size_t)(dash - text);
-    if (!tr_parse_clock(text, first, &session->start_ns) ||
-        !tr_parse_clock(dash + 1, length - first - 1, &session->end_ns))
-        return false;
-    session->start_ns %= TR_DAY_NS;
-    return session->start_ns != session->end_ns;
-}
-
-static bool read_hours(tr_schedule *schedule, const char *text, tr_error *err)
-{
-    for (const char *at = text;; at++) {
-        size_t length = strcspn(at, ",");
-        if (schedule->session_count == TR_MAX_SESSIONS)
-            return tr_fail_usage(err, "--hours takes at most %d ranges", TR_MAX_SESSIONS);
-        if (!read_session(at, length, &schedule->sessions[schedule->session_count++]))
-            return tr_fail_usage(err,
-                                 "--hours needs a range such as 09:30-16:00, or several with "
-                                 "commas between, not '%s'",
-                                 tr_show(text, strlen(text)).text);
-        at += length;
-        if (!*at) return true;
-    }
-}
-
-bool tr_schedule_read(tr_schedule *schedule, const tr_settings *settings,
-                      const tr_calendar *calendar, tr_error *err)
-{
-    const char *bar = tr_settings_get(settings, "bar");
-    const char *hours = tr_settings_get(settings, "hours");
-    *schedule = (tr_schedule){.calendar = calendar};
-    return (!bar || read_length(schedule, bar, err)) &&
-           (!hours || read_hours(schedule, hours, err));
-}
+enum { FIRST_MONDAY = 4 };
 
 static int64_t round_down(int64_t number, int64_t unit)
 {
@@ -143,14 +76,14 @@ static int64_t clock_distance(int64_t from_ns, int64_t to_ns)
 bool tr_schedule_inside(const tr_schedule *schedule, int64_t time_ns, tr_period *same)
 {
     *same = (tr_period){INT64_MIN, INT64_MAX};
-    if (schedule->session_count == 0) return true;
+    if (schedule->hours.count == 0) return true;
     int64_t local_ns = tr_calendar_to_local(schedule->calendar, time_ns);
     int64_t clock_ns = (local_ns % TR_DAY_NS + TR_DAY_NS) % TR_DAY_NS;
     int64_t lasts_ns = TR_DAY_NS;
     bool inside = false;
-    for (size_t i = 0; i < schedule->session_count; i++) {
-        int64_t to_start_ns = clock_distance(clock_ns, schedule->sessions[i].start_ns);
-        int64_t to_end_ns = clock_distance(clock_ns, schedule->sessions[i].end_ns);
+    for (size_t i = 0; i < schedule->hours.count; i++) {
+        int64_t to_start_ns = clock_distance(clock_ns, schedule->hours.sessions[i].start_ns);
+        int64_t to_end_ns = clock_distance(clock_ns, schedule->hours.sessions[i].end_ns);
         inside |= to_end_ns <= to_start_ns;
         if (to_start_ns < lasts_ns) lasts_ns = to_start_ns;
         if (to_end_ns < lasts_ns) lasts_ns = to_end_ns;
@@ -174,13 +107,13 @@ double tr_schedule_count(const tr_schedule *schedule, tr_period period)
     double length = (double)schedule->length;
     if (schedule->unit != TR_BAR_NS)
         return span_ns / (length * days_in[schedule->unit] * (double)TR_DAY_NS);
-    if (schedule->session_count == 0) return span_ns / length;
+    if (schedule->hours.count == 0) return span_ns / length;
 
     /* Whole days hold the same hours; the rest is walked. */
     double count = 0;
     double days = floor(span_ns / (double)TR_DAY_NS);
-    for (size_t i = 0; i < schedule->session_count; i++) {
-        tr_period session = schedule->sessions[i];
+    for (size_t i = 0; i < schedule->hours.count; i++) {
+        tr_period session = schedule->hours.sessions[i];
         count += days * ceil((double)clock_distance(session.start_ns, session.end_ns) / length);
     }
     int64_t rest_ns = (int64_t)fmod(span_ns, (double)TR_DAY_NS);

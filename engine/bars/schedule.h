@@ -3,35 +3,20 @@
 #define TR_SCHEDULE_H
 
 #include "engine/base/calendar.h"
-#include "engine/base/settings.h"
-
-#define TR_MAX_SESSIONS 8
-
-/* The times [start_ns, end_ns). */
-typedef struct {
-    int64_t start_ns;
-    int64_t end_ns;
-} tr_period;
-
-static inline bool tr_period_holds(tr_period period, int64_t time_ns)
-{
-    return time_ns >= period.start_ns && time_ns < period.end_ns;
-}
-
-typedef enum { TR_BAR_NONE, TR_BAR_NS, TR_BAR_DAYS, TR_BAR_WEEKS, TR_BAR_MONTHS } tr_bar_unit;
+#include "engine/options/settings.h"
 
 typedef struct {
     const tr_calendar *calendar;
     tr_bar_unit unit;
-    int64_t length;       /* in that unit */
-    size_t session_count; /* 0 for all hours */
-    /* Readings of the wall clock. One that ends before it starts runs through midnight. */
-    tr_period sessions[TR_MAX_SESSIONS];
+    int64_t length; /* in that unit */
+    tr_hours hours;
 } tr_schedule;
 
-/* Borrows the calendar. */
-bool tr_schedule_read(tr_schedule *schedule, const tr_settings *settings,
-                      const tr_calendar *calendar, tr_error *err);
+static inline tr_schedule tr_schedule_of(tr_bar_length length, tr_hours hours,
+                                         const tr_calendar *calendar)
+{
+    return (tr_schedule){calendar, length.unit, length.count, hours};
+}
 
 /* The bar that holds a time. Without a length that is the time alone. */
 tr_period tr_schedule_bar(const tr_schedule *schedule, int64_t time_ns);

@@ -75,7 +75,7 @@ typedef struct {
 /* For a message. */
 tr_bars_time tr_bars_show(const tr_bars *bars, int64_t time_ns);
 
-bool tr_fill_read(tr_fill *fill, const tr_settings *settings, const tr_layout *layout,
+bool tr_fill_read(tr_fill *fill, const tr_bars_settings *settings, const tr_layout *layout,
                   tr_error *err);
 bool tr_fill_reserve(tr_fill *fill, size_t symbol_count, size_t field_count, tr_error *err);
 void tr_fill_free(tr_fill *fill);

@@ -5,6 +5,17 @@
 #include "engine/base/clock.h"
 #include "engine/base/error.h"
 
+/* The times [start_ns, end_ns). */
+typedef struct {
+    int64_t start_ns;
+    int64_t end_ns;
+} tr_period;
+
+static inline bool tr_period_holds(tr_period period, int64_t time_ns)
+{
+    return time_ns >= period.start_ns && time_ns < period.end_ns;
+}
+
 /* Read-only once made, so threads may share one. It never reads or sets the process's TZ.
  * A time that would lie beyond an end of int64 is given as that end. */
 typedef struct tr_calendar tr_calendar;

@@ -2,8 +2,8 @@
 #include "engine/device/device.h"
 
 #include "engine/base/memory.h"
-#include "engine/base/settings.h"
 #include "engine/device/kernel.h"
+#include "engine/options/settings.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -134,8 +134,9 @@ static bool find_by_kind(const char *name, tr_device_info *found, tr_error *err)
 
 static bool find_by_index(const char *name, tr_device_info *found, tr_error *err)
 {
-    uint64_t index;
-    if (!tr_whole_number(name, &index))
+    size_t index;
+    const char *end = name;
+    if (!tr_scan_count(&end, 0, SIZE_MAX, &index) || *end)
         return tr_fail_usage(err, "unknown device '%s': use auto, gpu, cpu, scalar or an index",
                              tr_show(name, strlen(name)).text);
     tr_device_info all[TR_MAX_DEVICES];

@@ -92,13 +92,12 @@ static bool is_word(tr_span name, const tr_expr *expr)
            name.length <= TR_MAX_NAME_BYTES;
 }
 
-/* Declares the NAME of each NAME=... under that setting, as the node with the next index. */
-static bool declare(builder *b, const char *setting, const char *flag, tr_node node)
+/* Declares the NAME of each NAME=..., as the node with the next index. */
+static bool declare(builder *b, const tr_texts *declarations, const char *flag, tr_node node)
 {
     tr_compiler *c = &b->c;
-    size_t position = 0;
-    for (const char *text; (text = tr_settings_next(b->settings, setting, &position));
-         node.index++) {
+    for (; node.index < declarations->count; node.index++) {
+        const char *text = declarations->items[node.index].text;
         size_t length = strcspn(text, "=");
         const char *name = tr_arena_text(c->arena, text, length, c->err);
         const tr_source *source = name ? new_source(b, name, flag, false) : NULL;
@@ -168,36 +167,34 @@ static bool add_file(builder *b, const char *path, const char *text)
     return add_statements(b, new_source(b, text, path, true), false);
 }
 
-/* The flag of the formula that a backtest or a factor report studies, or NULL. */
-static const char *target_flag(const tr_settings *settings)
+/* The formula that a backtest or a factor report studies, or NULL, and its flag. */
+static const char *target_of(const tr_study_settings *study, const char **flag)
 {
-    static const char *const flags[] = {"--score", "--signal", "--weight"};
-    for (size_t i = 0; i < TR_COUNT(flags); i++)
-        if (tr_settings_get(settings, flags[i] + 2)) return flags[i];
-    return NULL;
+    *flag = study->score ? "--score" : study->signal ? "--signal" : "--weight";
+    return study->score ? study->score : study->signal ? study->signal : study->weight;
 }
 
 static bool add_formulas(builder *b)
 {
-    const char *path = "formulas";
-    for (size_t i = 0; i < b->settings->count; i++) {
-        const tr_setting *setting = &b->settings->items[i];
-        if (strcmp(setting->name, "formula-file") == 0) path = setting->value;
-        if (strcmp(setting->name, "formula-text") == 0 && !add_file(b, path, setting->value))
-            return false;
-        if (strcmp(setting->name, "indicator") == 0 &&
-            !add_statements(b, new_source(b, setting->value, NULL, false), false))
+    const char *path = "formulas", *flag;
+    const tr_texts *sources = &b->settings->formulas.sources;
+    for (size_t i = 0; i < sources->count; i++) {
+        struct tr_text source = sources->items[i];
+        if (source.kind == TR_FORMULA_PATH) path = source.text;
+        if (source.kind == TR_FORMULA_FILE && !add_file(b, path, source.text)) return false;
+        if (source.kind == TR_FORMULA_LINE &&
+            !add_statements(b, new_source(b, source.text, NULL, false), false))
             return false;
     }
-    if (b->c.graph->formula_count || target_flag(b->settings)) return true;
+    if (b->c.graph->formula_count || target_of(&b->settings->study, &flag)) return true;
     return add_statements(b, new_source(b, default_averages, NULL, false), false) &&
            (b->c.layout->ticks ||
             add_statements(b, new_source(b, default_rank, NULL, false), false));
 }
 
-static bool add_condition(builder *b, const char *setting, const char *flag, uint32_t *node)
+static bool add_condition(builder *b, const char *text, const char *flag, uint32_t *node)
 {
-    const char *text = tr_settings_get(b->settings, setting);
+
     if (!text) return true;
     const tr_source *source = new_source(b, text, flag, false);
     tr_expr *expr;
@@ -215,7 +212,9 @@ static bool add_formulas_in_universe(builder *b)
 {
     tr_graph *graph = b->c.graph;
     builder start = *b;
-    if (!add_formulas(b) || !add_condition(b, "where", "--where", &graph->where)) return false;
+    if (!add_formulas(b) ||
+        !add_condition(b, b->settings->formulas.where, "--where", &graph->where))
+        return false;
     if (graph->where == TR_NO_NODE) return true;
     *b = start;
     b->c.universe = graph->where;
@@ -225,19 +224,22 @@ static bool add_formulas_in_universe(builder *b)
 
 static bool build(builder *b)
 {
-    const char *dialect = tr_settings_get(b->settings, "dialect");
+    const tr_formulas_settings *formulas = &b->settings->formulas;
+    const char *dialect = formulas->dialect;
     b->c.alpha101 = dialect != NULL;
     if (!load_library(b, NULL) || (dialect && !load_library(b, dialect)) ||
-        !declare(b, "groups", "--groups", (tr_node){.kind = TR_NODE_GROUP}) ||
-        !declare(b, "param", "--param",
+        !declare(b, &formulas->groups, "--groups", (tr_node){.kind = TR_NODE_GROUP}) ||
+        !declare(b, &b->settings->study.parameters, "--param",
                  (tr_node){.kind = TR_NODE_CONSTANT, .varies = true, .value = NAN}) ||
-        !add_formulas_in_universe(b) || !add_condition(b, "keep", "--keep", &b->c.graph->keep))
+        !add_formulas_in_universe(b) ||
+        !add_condition(b, formulas->keep, "--keep", &b->c.graph->keep))
         return false;
-    const char *flag = target_flag(b->settings);
-    if (flag && !add_condition(b, flag + 2, flag, &b->c.graph->target)) return false;
-    size_t position = 0;
-    for (const char *text; (text = tr_settings_next(b->settings, "alert", &position));)
-        if (!add_statements(b, new_source(b, text, "--alert", false), true)) return false;
+    const char *flag, *target = target_of(&b->settings->study, &flag);
+    if (!add_condition(b, target, flag, &b->c.graph->target)) return false;
+    for (size_t i = 0; i < formulas->alerts.count; i++)
+        if (!add_statements(b, new_source(b, formulas->alerts.items[i].text, "--alert", false),
+                            true))
+            return false;
     return true;
 }
 

@@ -4,9 +4,9 @@
 
 #include "engine/base/batch.h"
 #include "engine/base/notes.h"
-#include "engine/base/settings.h"
 #include "engine/base/symbols.h"
 #include "engine/formula/operator.h"
+#include "engine/options/settings.h"
 #include "kernels/cross_section/kind.h"
 
 #define TR_NO_NODE UINT32_MAX

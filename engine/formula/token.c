@@ -164,3 +164,28 @@ bool tr_token_read(const tr_source *source, const char *at, tr_token *token, tr_
     read_word(token);
     return true;
 }
+
+bool tr_tokens_spell(const char *text, tr_bytes *out, tr_error *err)
+{
+    const tr_source source = {.text = text};
+    bool in_line = false, after_word = false;
+    tr_token token = {.end = text};
+    do {
+        if (!tr_token_read(&source, token.end, &token, err)) return false;
+        bool ends = token.kind == TR_TOKEN_END || (token.mark && *token.mark == ';');
+        if (in_line && (ends || token.starts_line)) {
+            tr_bytes_add(out, "\n", 1);
+            in_line = after_word = false;
+        }
+        if (ends) continue;
+        bool is_quoted = token.kind == TR_TOKEN_TEXT || token.kind == TR_TOKEN_QUOTED_NAME;
+        const char *start = token.span.at - is_quoted;
+        bool is_word = letter_length(start) || token.kind == TR_TOKEN_NUMBER ||
+                       token.kind == TR_TOKEN_DURATION;
+        if (is_word && after_word) tr_bytes_add(out, " ", 1);
+        tr_bytes_add(out, start, (size_t)(token.end - start));
+        in_line = true;
+        after_word = is_word;
+    } while (token.kind != TR_TOKEN_END);
+    return true;
+}

@@ -2,6 +2,7 @@
 #ifndef TR_TOKEN_H
 #define TR_TOKEN_H
 
+#include "engine/base/bytes.h"
 #include "engine/formula/source.h"
 
 typedef enum {
@@ -26,5 +27,8 @@ typedef struct {
 
 /* Reads the first token at or after `at`, skipping spaces and comments. */
 bool tr_token_read(const tr_source *source, const char *at, tr_token *token, tr_error *err);
+
+/* Adds formulas as they are compared: a statement a line, with no comments or needless spaces. */
+bool tr_tokens_spell(const char *text, tr_bytes *out, tr_error *err);
 
 #endif

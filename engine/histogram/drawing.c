@@ -4,13 +4,10 @@
 
 #include <stdlib.h>
 
-static bool read_range(tr_profile_style *style, const char *text, tr_error *err)
+static bool set_range(tr_profile_style *style, tr_number_range range, tr_error *err)
 {
-    const char *colon = strchr(text, ':');
-    if (!colon || !tr_read_number(text, colon, &style->low) ||
-        !tr_read_number(colon + 1, NULL, &style->high) || style->low >= style->high)
-        return tr_fail_usage(err, "--range must be LOW:HIGH, as in 90:110, not '%s'",
-                             tr_show(text, strlen(text)).text);
+    style->low = range.low;
+    style->high = range.high;
     if (!tr_step_has_edge(style->step, style->low) || !tr_step_has_edge(style->step, style->high))
         return tr_fail_usage(err, "both ends of --range must be multiples of --step");
     style->dense_count = tr_bin_of(style->step, style->high) - tr_bin_of(style->step, style->low);
@@ -19,21 +16,14 @@ static bool read_range(tr_profile_style *style, const char *text, tr_error *err)
                          TR_MAX_DENSE_BINS);
 }
 
-bool tr_profile_style_read(tr_profile_style *style, const tr_settings *settings, tr_error *err)
+bool tr_profile_style_read(tr_profile_style *style, const tr_profile_settings *settings,
+                           tr_error *err)
 {
-    const char *step = tr_settings_get(settings, "step");
-    const char *range = tr_settings_get(settings, "range");
-    const char *area = tr_settings_get(settings, "value-area");
-    if (!step) return tr_fail_usage(err, "give the width of a bin, as in --step 0.05");
-    if (!tr_step_read(step, &style->step, err)) return tr_wrap(err, "--step");
-    double percent = 70;
-    if (area && (!tr_read_number(area, NULL, &percent) || percent <= 0 || percent > 100))
-        return tr_fail_usage(err, "--value-area must be a number above 0 and up to 100, not '%s'",
-                             tr_show(area, strlen(area)).text);
-    style->value_share = percent / 100;
+    if (!tr_step_of(settings->step, &style->step, err)) return tr_wrap(err, "--step");
+    style->value_share = settings->value_area / 100;
     style->low = nextafter(-style->step.limit, 0);
     style->high = style->step.limit;
-    return !range || read_range(style, range, err);
+    return settings->range.low == settings->range.high || set_range(style, settings->range, err);
 }
 
 static bool sum_volumes(const tr_filled_bin *cells, size_t count, double *sum, tr_error *err)

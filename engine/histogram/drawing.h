@@ -15,7 +15,8 @@ typedef struct {
     bool has_volume;
 } tr_profile_style;
 
-bool tr_profile_style_read(tr_profile_style *style, const tr_settings *settings, tr_error *err);
+bool tr_profile_style_read(tr_profile_style *style, const tr_profile_settings *settings,
+                           tr_error *err);
 
 /* Memory for a profile's bins. Start zeroed. */
 typedef struct {

@@ -23,7 +23,7 @@ struct tr_profiler {
     tr_profile_style style;
     tr_schedule schedule;
     tr_layout input;
-    tr_settings row_settings;
+
     size_t block_rows;
 
     tr_stream stream;
@@ -45,14 +45,9 @@ struct tr_profiler {
 static bool read_schedule(tr_profiler *profiler, tr_error *err)
 {
     const tr_profiler_options *options = &profiler->options;
-    const char *hours = tr_settings_get(options->settings, "hours");
-    if (!tr_schedule_read(&profiler->schedule, options->settings, options->calendar, err) ||
-        (hours && !tr_settings_add(&profiler->row_settings, "hours", hours, err)))
-        return false;
-    if (profiler->schedule.unit == TR_BAR_NONE) {
-        profiler->schedule.unit = TR_BAR_DAYS;
-        profiler->schedule.length = 1;
-    }
+    const tr_bars_settings *bars = &options->settings->bars;
+    bool hours = bars->hours.count;
+    profiler->schedule = tr_schedule_of(bars->length, bars->hours, options->calendar);
     return !options->layout->dates_only || (tr_profiler_has_dates(profiler) && !hours) ||
            tr_fail_usage(err, "%s needs times of day, and the input has only dates",
                          hours ? "--hours" : "a --bar under 1d");
@@ -61,15 +56,11 @@ static bool read_schedule(tr_profiler *profiler, tr_error *err)
 static bool configure(tr_profiler *profiler, tr_error *err)
 {
     const tr_profiler_options *options = &profiler->options;
-    const char *block = tr_settings_get(options->settings, "block-rows");
-    double rows = 0;
-    if (block && (!tr_read_number(block, NULL, &rows) || rows < 1 || rows > 1 << 26))
-        return tr_fail_usage(err, "--block-rows must be from 1 to %d", 1 << 26);
-    profiler->block_rows = (size_t)rows;
+    profiler->block_rows = options->settings->device.block_rows;
     profiler->style.has_volume = tr_layout_find(options->layout, "volume") >= 0;
     profiler->input.ticks = options->layout->ticks;
     profiler->input.dates_only = options->layout->dates_only;
-    return tr_profile_style_read(&profiler->style, options->settings, err) &&
+    return tr_profile_style_read(&profiler->style, &options->settings->profile, err) &&
            read_schedule(profiler, err) && tr_layout_add(&profiler->input, "close", err) &&
            (!profiler->style.has_volume || tr_layout_add(&profiler->input, "volume", err));
 }
@@ -93,7 +84,7 @@ void tr_profiler_free(tr_profiler *profiler)
     tr_bars_free(profiler->rows);
     tr_histograms_free(profiler->histograms);
     tr_stream_close(&profiler->stream);
-    tr_settings_free(&profiler->row_settings);
+
     free(profiler->segments);
     free(profiler->latest);
     free(profiler->drawing.numbers);
@@ -210,9 +201,9 @@ bool tr_profiler_start(tr_profiler *profiler, tr_device *device, tr_error *err)
     profiler->segment_count = profiler->first_open = profiler->outside = 0;
     profiler->period = (tr_period){0};
     tr_bars_free(profiler->rows);
-    profiler->rows =
-        tr_bars_new(&profiler->row_settings, &profiler->input, profiler->options.symbols,
-                    profiler->options.calendar, take_rows, profiler, err);
+    profiler->rows = tr_bars_new(&(tr_bars_settings){.hours = profiler->schedule.hours}, false,
+                                 &profiler->input, profiler->options.symbols,
+                                 profiler->options.calendar, take_rows, profiler, err);
     return profiler->rows != NULL;
 }
 

@@ -5,8 +5,8 @@
 #include "engine/base/batch.h"
 #include "engine/base/calendar.h"
 #include "engine/base/notes.h"
-#include "engine/base/settings.h"
 #include "engine/base/symbols.h"
+#include "engine/options/settings.h"
 
 #define TR_MAX_DENSE_BINS 1000000
 

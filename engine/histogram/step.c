@@ -1,8 +1,8 @@
 #include "engine/histogram/step.h"
 
 #include "engine/base/value.h"
+#include "engine/options/values.h"
 
-#include <locale.h>
 #include <stdlib.h>
 
 enum { LEAST_EXPONENT = -300 };
@@ -34,20 +34,11 @@ bool tr_step_of(double width, tr_step *step, tr_error *err)
     return true;
 }
 
-bool tr_read_number(const char *text, const char *end, double *number)
-{
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    if (!plain) return false;
-    char *stop;
-    *number = strtod_l(text, &stop, plain);
-    freelocale(plain);
-    return stop > text && (end ? stop == end : *stop == '\0') && isfinite(*number);
-}
-
 bool tr_step_read(const char *text, tr_step *step, tr_error *err)
 {
     double width;
-    if (tr_read_number(text, NULL, &width)) return tr_step_of(width, step, err);
+    const char *end = text;
+    if (tr_scan_number(&end, &width) && !*end) return tr_step_of(width, step, err);
     return tr_fail_usage(err, "'%s' is not a number", tr_show(text, strlen(text)).text);
 }
 

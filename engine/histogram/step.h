@@ -10,9 +10,6 @@ bool tr_step_of(double width, tr_step *step, tr_error *err);
 
 bool tr_step_read(const char *text, tr_step *step, tr_error *err);
 
-/* Reads a finite number that ends at `end`, or else at the end of the text. */
-bool tr_read_number(const char *text, const char *end, double *number);
-
 /* The least of 1, 2 and 5 times a power of ten that is no less than a `parts`-th of the range and
  * has the range within its limit. */
 tr_step tr_step_across(double least, double most, int parts);

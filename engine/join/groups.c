@@ -192,8 +192,8 @@ tr_groups *tr_groups_load(const tr_settings *settings, const tr_symbols *symbols
         return NULL;
     }
     *groups = (tr_groups){.symbols = symbols};
-    size_t position = 0;
-    for (const char *setting; (setting = tr_settings_next(settings, "groups", &position));) {
+    for (size_t i = 0; i < settings->formulas.groups.count; i++) {
+        const char *setting = settings->formulas.groups.items[i].text;
         if (!TR_GROW(groups->items, groups->capacity, groups->count + 1, err) ||
             !load(&groups->items[groups->count++], setting, calendar, err)) {
             tr_groups_free(groups);

@@ -39,27 +39,6 @@ static tr_excerpt show(const char *text)
     return tr_show(text, strlen(text));
 }
 
-static bool is_setting(const char *name)
-{
-    static const char *const known[] = {
-        "indicator", "formula-text", "where", "keep",      "groups", "dialect",    "bar", "fill",
-        "stale",     "hours",        "tz",    "day-start", "device", "block-rows", "rows"};
-    for (size_t i = 0; i < TR_COUNT(known); i++)
-        if (strcmp(known[i], name) == 0) return true;
-    return false;
-}
-
-static bool read_settings(tr_settings *settings, const char *const *pairs, tr_error *err)
-{
-    for (; pairs && *pairs; pairs += 2) {
-        if (!is_setting(pairs[0]))
-            return tr_fail_usage(err, "unknown setting '%s'", show(pairs[0]).text);
-        if (!pairs[1]) return tr_fail_usage(err, "the setting '%s' has no value", pairs[0]);
-        if (!tr_settings_add(settings, pairs[0], pairs[1], err)) return false;
-    }
-    return true;
-}
-
 static bool read_fields(tr_layout *layout, tr_row_kind kind, const char *const *fields,
                         tr_error *err)
 {
@@ -90,10 +69,7 @@ static bool deliver(void *context, const tr_results *results, tr_error *err)
 
 static bool start(tr_engine *engine, tr_error *err)
 {
-    const char *rows = tr_settings_get(&engine->settings, "rows");
-    uint64_t row_count = 0;
-    if (rows && !tr_whole_number(rows, &row_count))
-        return tr_fail_usage(err, "'rows' needs a whole number, not '%s'", show(rows).text);
+    uint64_t row_count = engine->settings.device.expected_rows;
     engine->symbols = tr_symbols_new(err);
     if (!engine->symbols) return false;
     engine->pipeline = tr_pipeline_new(&(tr_pipeline_options){.settings = &engine->settings,
@@ -105,11 +81,11 @@ static bool start(tr_engine *engine, tr_error *err)
     if (!engine->pipeline) return false;
     engine->rows.field_count = tr_pipeline_input(engine->pipeline)->field_count;
     engine->frontier = (frontier){INT64_MIN, INT64_MIN};
-    engine->device = tr_pipeline_open_device(
-        engine->pipeline, tr_settings_get(&engine->settings, "device"), row_count, err);
+    engine->device =
+        tr_pipeline_open_device(engine->pipeline, engine->settings.device.name, row_count, err);
     return engine->device && tr_batch_reserve(&engine->rows, CONVERTED_ROWS, err) &&
            tr_pipeline_start(engine->pipeline, engine->device, err) &&
-           (rows || tr_pipeline_prepare(engine->pipeline, err));
+           (row_count || tr_pipeline_prepare(engine->pipeline, err));
 }
 
 tr_engine *tr_engine_new(const char *const *settings, tr_row_kind kind, const char *const *fields,
@@ -122,7 +98,7 @@ tr_engine *tr_engine_new(const char *const *settings, tr_row_kind kind, const ch
     }
     engine->receive = receive;
     engine->context = context;
-    if (read_settings(&engine->settings, settings, err) &&
+    if (tr_settings_of(&engine->settings, TR_FOR_ENGINE, settings, err) &&
         read_fields(&engine->offered, kind, fields, err) && start(engine, err))
         return engine;
     tr_engine_free(engine);

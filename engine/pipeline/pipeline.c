@@ -10,20 +10,18 @@
 
 enum {
     STATE_VERSION = 1,
-    MOST_BLOCK_ROWS = 1 << 26,
     GUESSED_TICKS_IN_A_BAR = 8,
     THREADS_WITH_ONE_FOR_BLOCKS = 3, /* parsing and bars keep two cores busy */
 };
 
 struct tr_pipeline {
     tr_pipeline_options options;
-    tr_settings bar_settings;
-    tr_calendar *calendar;
+
+    const tr_calendar *calendar;
     tr_groups *groups;
     tr_graph *graph;
     tr_layout input;
     tr_outputs outputs;
-    size_t asked_block_rows; /* or 0 */
 
     tr_bars *bars;
     tr_blocks blocks;
@@ -39,34 +37,27 @@ static bool take_bars(void *context, const tr_batch *rows, tr_error *err)
 
 static bool open_bars(tr_pipeline *pipeline, const tr_layout *input, tr_error *err)
 {
-    tr_bars *bars = tr_bars_new(&pipeline->bar_settings, input, pipeline->options.symbols,
-                                pipeline->calendar, take_bars, pipeline, err);
+    bool with_vwap = !pipeline->graph || tr_graph_reads(pipeline->graph, "vwap");
+    tr_bars *bars =
+        tr_bars_new(&pipeline->options.settings->bars, with_vwap, input, pipeline->options.symbols,
+                    pipeline->calendar, take_bars, pipeline, err);
     if (!bars) return false;
     tr_bars_free(pipeline->bars);
     pipeline->bars = bars;
     return true;
 }
 
-static bool read_settings(tr_pipeline *pipeline, const tr_settings *settings, tr_error *err)
-{
-    return tr_settings_add_all(&pipeline->bar_settings, settings, err) &&
-           tr_settings_whole(settings, "block-rows", 1, MOST_BLOCK_ROWS,
-                             &pipeline->asked_block_rows, err);
-}
-
 /* Formulas are compiled against all that the input offers. Then the rest is dropped. */
 static bool compile(tr_pipeline *pipeline, tr_error *err)
 {
     const tr_settings *settings = pipeline->options.settings;
-    pipeline->calendar = tr_calendar_new(tr_settings_get(settings, "tz"),
-                                         tr_settings_get(settings, "day-start"), err);
-    if (!pipeline->calendar || !open_bars(pipeline, pipeline->options.layout, err)) return false;
+    pipeline->calendar = settings->calendar;
+    if (!open_bars(pipeline, pipeline->options.layout, err)) return false;
     pipeline->graph = tr_graph_compile(settings, tr_bars_layout(pipeline->bars), err);
     if (!pipeline->graph) return false;
     pipeline->groups = tr_groups_load(settings, pipeline->options.symbols, pipeline->calendar, err);
     return pipeline->groups &&
-           (tr_graph_reads(pipeline->graph, "vwap") ||
-            tr_settings_add(&pipeline->bar_settings, "no-vwap", "1", err)) &&
+
            tr_layout_narrow(pipeline->options.layout, pipeline->graph, &pipeline->input, err) &&
            open_bars(pipeline, &pipeline->input, err) &&
            tr_outputs_find(&pipeline->outputs, pipeline->graph, tr_bars_layout(pipeline->bars),
@@ -82,7 +73,7 @@ tr_pipeline *tr_pipeline_new(const tr_pipeline_options *options, tr_error *err)
     }
     pipeline->options = *options;
     pipeline->last_time_ns = INT64_MIN;
-    if (read_settings(pipeline, options->settings, err) && compile(pipeline, err)) return pipeline;
+    if (compile(pipeline, err)) return pipeline;
     tr_pipeline_free(pipeline);
     return NULL;
 }
@@ -95,8 +86,7 @@ void tr_pipeline_free(tr_pipeline *pipeline)
     tr_outputs_free(&pipeline->outputs);
     tr_graph_free(pipeline->graph);
     tr_groups_free(pipeline->groups);
-    tr_calendar_free(pipeline->calendar);
-    tr_settings_free(&pipeline->bar_settings);
+
     free(pipeline);
 }
 
@@ -129,7 +119,7 @@ tr_device *tr_pipeline_open_device(const tr_pipeline *pipeline, const char *name
                                    tr_error *err)
 {
     if (rows == 0) return tr_choose_live_device(name, tr_bars_layout(pipeline->bars)->ticks, err);
-    bool merges = tr_settings_get(&pipeline->bar_settings, "bar") != NULL;
+    bool merges = pipeline->options.settings->bars.length.unit != TR_BAR_NONE;
     return tr_choose_device(name, pipeline->graph, merges ? rows / GUESSED_TICKS_IN_A_BAR : rows,
                             err);
 }
@@ -163,8 +153,9 @@ bool tr_pipeline_start(tr_pipeline *pipeline, tr_device *device, tr_error *err)
     size_t field_count = tr_bars_layout(pipeline->bars)->field_count;
     pipeline->blocks =
         (tr_blocks){.compute = compute,
-                    .block_rows = pipeline->asked_block_rows ? pipeline->asked_block_rows
-                                                             : tr_compute_block_rows(compute),
+                    .block_rows = pipeline->options.settings->device.block_rows
+                                      ? pipeline->options.settings->device.block_rows
+                                      : tr_compute_block_rows(compute),
                     .is_at_once = device->info.kind == TR_DEVICE_SCALAR,
                     .has_thread = pipeline->options.threads >= THREADS_WITH_ONE_FOR_BLOCKS,
                     .on_results = pipeline->options.on_results,

@@ -21,7 +21,7 @@ typedef struct {
 } tr_columns;
 
 typedef struct {
-    const tr_settings *settings; /* those of bars, groups, graph; tz, day-start, block-rows */
+    const tr_settings *settings; /* borrowed for the pipeline's life */
     const tr_layout *layout;     /* all that the input offers */
     tr_symbols *symbols;         /* borrowed for the pipeline's life */
     bool keep_as_column;         /* give every row, with `keep` as a column */

@@ -19,18 +19,21 @@ static void mix_text(uint64_t *hash, const char *text)
     mix(hash, text, strlen(text) + 1);
 }
 
-static void mix_settings(uint64_t *hash, const tr_settings *settings)
+static const tr_option *option_at(int place)
 {
-    static const char *const deciding[] = {
-        "indicator", "formula-text", "where",    "dialect",      "score", "signal",
-        "weight",    "top",          "bottom",   "every",        "lag",   "start",
-        "cost-bps",  "param",        "holdings", "walk-forward", "best",  "periods-per-year",
-        "tz",        "day-start"};
-    for (size_t i = 0; i < TR_COUNT(deciding); i++) {
-        mix_text(hash, deciding[i]);
-        size_t position = 0;
-        for (const char *value; (value = tr_settings_next(settings, deciding[i], &position));)
-            mix_text(hash, value);
+    for (size_t i = 0; i < tr_option_count; i++)
+        if (tr_options[i].fingerprint == place) return &tr_options[i];
+    return NULL;
+}
+
+static void mix_settings(uint64_t *hash, const tr_properties *given)
+{
+    const tr_option *option;
+    for (int place = 1; (option = option_at(place)); place++) {
+        mix_text(hash, option->name);
+        for (size_t i = 0; i < given->count; i++)
+            if (strcmp(given->items[i].name, option->name) == 0)
+                mix_text(hash, given->items[i].value);
     }
 }
 
@@ -51,8 +54,8 @@ static bool mix_rows(uint64_t *hash, const tr_market *market, const tr_settings 
     tr_batch_write_rows(&rows, values);
     mix(hash, values, bytes);
     free(values);
-    size_t position = 0;
-    for (size_t grouping = 0; tr_settings_next(settings, "groups", &position); grouping++) {
+
+    for (size_t grouping = 0; grouping < settings->formulas.groups.count; grouping++) {
         if (!tr_groups_fill(market->groups, grouping, &rows, column, err)) return false;
         mix(hash, column, rows.count * sizeof *column);
     }
@@ -64,7 +67,7 @@ bool tr_fingerprint(const tr_market *market, const tr_settings *settings, tr_exc
 {
     uint64_t hash = market->layout.dates_only;
     mix_text(&hash, TR_VERSION);
-    mix_settings(&hash, settings);
+    mix_settings(&hash, &settings->given);
     for (size_t lane = 0; lane < market->lane_count; lane++)
         mix_text(&hash, tr_symbols_name(market->symbols, market->lane_symbols[lane]));
     for (size_t row = 0; row < market->rows.count; row += ROWS_AT_ONCE)

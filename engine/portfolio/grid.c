@@ -1,16 +1,60 @@
 #include "engine/portfolio/grid.h"
 
+#include "engine/base/letters.h"
 #include "engine/base/memory.h"
 #include "engine/base/number_text.h"
-#include "engine/portfolio/options.h"
+#include "engine/base/value.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
+/* digits * 10^exponent, so that the values of a range are exact decimals. */
+typedef struct {
+    int64_t digits;
+    int exponent;
+} scientific;
+
+static int scan_sign(const char **text)
+{
+    char sign = **text;
+    *text += sign == '-' || sign == '+';
+    return sign == '-' ? -1 : 1;
+}
+
+/* Reads at most 18 digits from *text, and moves it past them. */
+static bool scan_scientific(const char **text, scientific *out)
+{
+    enum { MAX_EXPONENT = 400 };
+    scientific number = {0};
+    int sign = scan_sign(text);
+    bool any = false;
+    for (bool fraction = false; tr_is_digit(**text) || (!fraction && **text == '.'); ++*text) {
+        if (**text == '.') {
+            fraction = true;
+            continue;
+        }
+        if (number.digits >= tr_integer_power_of_ten[17] || number.exponent < -MAX_EXPONENT)
+            return false;
+        number.digits = number.digits * 10 + (**text - '0');
+        number.exponent -= fraction;
+        any = true;
+    }
+    if (**text == 'e' || **text == 'E') {
+        ++*text;
+        int exponent_sign = scan_sign(text);
+        size_t exponent;
+        if (!tr_scan_count(text, 0, MAX_EXPONENT, &exponent)) return false;
+        number.exponent += exponent_sign * (int)exponent;
+    }
+    number.digits *= sign;
+    *out = number;
+    return any;
+}
+
 static bool fail_size(tr_error *err)
 {
-    return tr_fail_usage(err, "the grid has more than %d parameter sets", TR_GRID_MAX_SETS);
+    return tr_fail_usage(err, "the grid has more than %d parameter sets", TR_MAX_SETS);
 }
 
 static bool fail_form(tr_error *err)
@@ -19,7 +63,7 @@ static bool fail_form(tr_error *err)
 }
 
 /* Brings the three numbers of a range to one exponent, with room to subtract them. */
-static bool align(tr_scientific range[3])
+static bool align(scientific range[3])
 {
     int exponent = range[2].exponent;
     for (int i = 0; i < 2; i++)
@@ -33,26 +77,25 @@ static bool align(tr_scientific range[3])
     return true;
 }
 
-static bool add_value(tr_parameter *parameter, tr_scientific number, tr_error *err)
+static bool add_value(tr_parameter *parameter, scientific number, tr_error *err)
 {
-    double value = tr_scientific_double(number);
+    double value = tr_value_double(tr_value_from_scientific(number.digits, number.exponent));
     if (isnan(value)) return tr_fail_usage(err, "a value is too large");
     if (!TR_GROW(parameter->values, parameter->capacity, parameter->count + 1, err)) return false;
     parameter->values[parameter->count++] = value;
     return true;
 }
 
-static bool add_range(tr_parameter *parameter, tr_scientific range[3], tr_error *err)
+static bool add_range(tr_parameter *parameter, scientific range[3], tr_error *err)
 {
     if (!align(range)) return tr_fail_usage(err, "a range needs more than 18 digits");
     int64_t span = range[1].digits - range[0].digits;
     int64_t step = range[2].digits;
     if (step == 0 || (span != 0 && (span < 0) != (step < 0)))
         return tr_fail_usage(err, "the step does not lead from the first value to the last");
-    if (span / step + (int64_t)parameter->count >= TR_GRID_MAX_SETS) return fail_size(err);
+    if (span / step + (int64_t)parameter->count >= TR_MAX_SETS) return fail_size(err);
     for (int64_t i = 0; i <= span / step; i++)
-        if (!add_value(parameter, (tr_scientific){range[0].digits + i * step, range[0].exponent},
-                       err))
+        if (!add_value(parameter, (scientific){range[0].digits + i * step, range[0].exponent}, err))
             return false;
     return true;
 }
@@ -60,11 +103,11 @@ static bool add_range(tr_parameter *parameter, tr_scientific range[3], tr_error 
 /* item: NUMBER [":" NUMBER [":" NUMBER]] */
 static bool parse_item(tr_parameter *parameter, const char **text, tr_error *err)
 {
-    tr_scientific range[3] = {[2] = {1, 0}};
+    scientific range[3] = {[2] = {1, 0}};
     size_t count = 0;
     do {
         *text += 1 + strspn(*text + 1, " ");
-        if (!tr_scan_scientific(text, &range[count++])) return fail_form(err);
+        if (!scan_scientific(text, &range[count++])) return fail_form(err);
         *text += strspn(*text, " ");
     } while (count < 3 && **text == ':');
     return count == 1 ? add_value(parameter, range[0], err) : add_range(parameter, range, err);
@@ -97,16 +140,17 @@ static bool add_parameter(tr_parameter_grid *grid, const char *text, tr_error *e
         if (strcasecmp(other->name, parameter->name) == 0)
             return tr_fail_usage(err, "there is a parameter named %s already", other->name);
     grid->set_count *= parameter->count;
-    return grid->set_count <= TR_GRID_MAX_SETS || fail_size(err);
+    return grid->set_count <= TR_MAX_SETS || fail_size(err);
 }
 
-bool tr_grid_parse(tr_parameter_grid *grid, const tr_settings *settings, tr_error *err)
+bool tr_grid_parse(tr_parameter_grid *grid, const tr_texts *parameters, tr_error *err)
 {
     grid->set_count = 1;
-    size_t position = 0;
-    for (const char *text; (text = tr_settings_next(settings, "param", &position));)
+    for (size_t i = 0; i < parameters->count; i++) {
+        const char *text = parameters->items[i].text;
         if (!add_parameter(grid, text, err))
             return tr_wrap(err, "--param %s", tr_show(text, strlen(text)).text);
+    }
     return true;
 }
 

@@ -4,10 +4,9 @@
 #define TR_GRID_H
 
 #include "engine/base/batch.h"
-#include "engine/base/settings.h"
+#include "engine/options/settings.h"
 
 #define TR_GRID_MAX_PARAMETERS 16
-#define TR_GRID_MAX_SETS 10000000
 
 typedef struct {
     char name[TR_MAX_NAME_BYTES + 1];
@@ -25,7 +24,7 @@ typedef struct {
 
 /* Each setting is NAME= and a list of numbers and ranges FIRST:LAST[:STEP]. Ranges are stepped in
  * decimals, so 0.1:0.3:0.1 ends at 0.3. Free the grid after a failure too. */
-bool tr_grid_parse(tr_parameter_grid *grid, const tr_settings *settings, tr_error *err);
+bool tr_grid_parse(tr_parameter_grid *grid, const tr_texts *parameters, tr_error *err);
 void tr_grid_free(tr_parameter_grid *grid);
 
 /* A set's place along each parameter, and back. */

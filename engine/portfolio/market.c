@@ -8,9 +8,7 @@ bool tr_market_open(tr_market *market, const tr_settings *settings, tr_error *er
 {
     market->symbols = tr_symbols_new(err);
     if (!market->symbols) return false;
-    market->calendar = tr_calendar_new(tr_settings_get(settings, "tz"),
-                                       tr_settings_get(settings, "day-start"), err);
-    if (!market->calendar) return false;
+    market->calendar = settings->calendar;
     market->groups = tr_groups_load(settings, market->symbols, market->calendar, err);
     return market->groups != NULL;
 }
@@ -22,7 +20,7 @@ void tr_market_free(tr_market *market)
     free(market->symbol_lanes);
     tr_batch_free(&market->rows);
     tr_groups_free(market->groups);
-    tr_calendar_free(market->calendar);
+
     tr_symbols_free(market->symbols);
 }
 

@@ -11,7 +11,7 @@
 /* Start zeroed. */
 typedef struct {
     tr_symbols *symbols;
-    tr_calendar *calendar;
+    const tr_calendar *calendar;
     tr_groups *groups;
     tr_layout layout;
     tr_batch rows; /* as tr_bars emits them */

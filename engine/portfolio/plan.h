@@ -6,9 +6,6 @@
 #include "engine/portfolio/grid.h"
 #include "kernels/portfolio/portfolio.h"
 
-#define TR_MAX_BARS 1000000000
-#define TR_MAX_SHARDS 100000
-
 typedef enum { TR_BY_SCORE, TR_BY_SIGNAL, TR_BY_WEIGHT } tr_plan_kind;
 
 /* Start zeroed. */
@@ -16,8 +13,7 @@ typedef struct {
     tr_plan_kind kind;
     const char *option; /* "score", "signal" or "weight" */
     tr_sides sides;
-    size_t every_bars;        /* 0 when every_period is given */
-    tr_schedule every_period; /* with no calendar yet */
+    tr_every every;
     size_t lag;
     double cost_rate;
     double periods_per_year; /* 0 to infer it */
@@ -33,10 +29,6 @@ typedef struct {
 /* Free the plan after a failure too. */
 bool tr_backtest_plan_parse(tr_backtest_plan *plan, const tr_settings *settings, tr_error *err);
 void tr_backtest_plan_free(tr_backtest_plan *plan);
-
-/* Reads the setting `shard` alone. Without it the run is shard 1 of 1. */
-bool tr_backtest_parse_shard(const tr_settings *settings, size_t *shard, size_t *count,
-                             tr_error *err);
 
 /* The plan's shard is the sets [*begin, *end). */
 void tr_backtest_plan_share(const tr_backtest_plan *plan, size_t *begin, size_t *end);

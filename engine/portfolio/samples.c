@@ -1,7 +1,6 @@
 #include "engine/portfolio/samples.h"
 
 #include "engine/base/memory.h"
-#include "engine/portfolio/options.h"
 
 #include <stdlib.h>
 
@@ -52,9 +51,9 @@ static bool compute_scores(const tr_study *study, double *scores, tr_error *err)
     const tr_market *market = study->market;
     tr_compute *compute = tr_market_compute(market, study->device, &study->strategy->graph,
                                             &study->strategy->root, 1, err);
-    size_t block_rows = compute ? tr_compute_block_rows(compute) : 0;
-    bool ok = compute &&
-              tr_settings_whole(study->settings, "block-rows", 1, TR_MAX_CELLS, &block_rows, err);
+    size_t block_rows = study->settings->device.block_rows;
+    bool ok = compute;
+    if (ok && !block_rows) block_rows = tr_compute_block_rows(compute);
     for (size_t time = 0; ok && time < market->time_count;) {
         size_t begin = market->offsets[time++];
         while (time < market->time_count && market->offsets[time + 1] - begin <= block_rows)
@@ -147,10 +146,7 @@ bool tr_samples_take(tr_samples *s, const tr_study *study, const tr_factor_plan 
                      tr_error *err)
 {
     const tr_market *market = study->market;
-    int64_t start_ns = INT64_MIN;
-    if (!tr_option_time(study->settings, "start", market->calendar, false, &start_ns, err))
-        return false;
-    s->first_time = tr_market_find(market, start_ns);
+    s->first_time = tr_market_find(market, study->settings->study.start_ns);
     size_t reach = plan->score.lag + plan->horizons[plan->horizon_count - 1];
     if (s->first_time + reach >= market->time_count)
         return tr_fail(err, "looking %zu bars ahead needs more times than the %zu that there are",

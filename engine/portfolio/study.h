@@ -31,7 +31,7 @@ static inline bool tr_study_progress(const tr_study *study, uint64_t rows, doubl
 
 static inline tr_run_mode tr_study_mode(const tr_study *study)
 {
-    return tr_settings_get(study->settings, "replace") ? TR_RUN_REPLACE : TR_RUN_NEW;
+    return study->settings->output.replace ? TR_RUN_REPLACE : TR_RUN_NEW;
 }
 
 /* Inside a transaction. */
@@ -48,18 +48,14 @@ bool tr_study_backtest(const tr_study *study, size_t *resumed, tr_error *err);
 /* Joins the shards of the run `name` that the `input` settings hold. */
 bool tr_study_merge(const tr_study *study, const char *name, tr_error *err);
 
-#define TR_MAX_HORIZONS 32
-#define TR_MAX_QUANTILES 100
-
 typedef struct {
     tr_backtest_plan score; /* only its lag applies */
     size_t horizon_count;
-    size_t horizons[TR_MAX_HORIZONS]; /* rising */
+    const size_t *horizons; /* rising */
     size_t quantile_count;
 } tr_factor_plan;
 
-/* The plan needs no freeing. */
-bool tr_factor_plan_parse(tr_factor_plan *plan, const tr_settings *settings, tr_error *err);
+tr_factor_plan tr_factor_plan_of(const tr_study_settings *settings);
 bool tr_study_factor(const tr_study *study, const tr_factor_plan *plan, tr_error *err);
 
 #endif

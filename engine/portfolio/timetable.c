@@ -83,14 +83,13 @@ static bool allocate(tr_timetable *timetable, const tr_market *market, tr_error 
 static void mark_rebalances(tr_timetable *timetable, const tr_market *market,
                             const tr_backtest_plan *plan)
 {
-    tr_schedule periods = plan->every_period;
-    periods.calendar = market->calendar;
+    tr_schedule periods = tr_schedule_of(plan->every.period, (tr_hours){0}, market->calendar);
     int64_t end_ns = INT64_MIN;
-    for (size_t bar = 0; bar < timetable->bar_count; bar += tr_max_size(plan->every_bars, 1)) {
+    for (size_t bar = 0; bar < timetable->bar_count; bar += tr_max_size(plan->every.bars, 1)) {
         int64_t time_ns = tr_market_time(market, timetable->first_time + bar);
         if (time_ns < end_ns) continue;
         timetable->rebalances[bar] = 1;
-        if (!plan->every_bars) end_ns = tr_schedule_bar(&periods, time_ns).end_ns;
+        if (!plan->every.bars) end_ns = tr_schedule_bar(&periods, time_ns).end_ns;
     }
 }
 

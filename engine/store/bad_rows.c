@@ -22,7 +22,7 @@ tr_readable tr_make_readable(const char *text, size_t length)
 
 bool tr_run_expect_bad_rows(tr_run *run, const tr_settings *settings, tr_error *err)
 {
-    if (!tr_settings_get(settings, "skip-bad")) return true;
+    if (!settings->reading.skip_bad) return true;
     if (!tr_sql_run(run->db, err,
                     "CREATE TEMP TABLE IF NOT EXISTS _tickrank_skipped (source, line, cause, text);"
                     "DELETE FROM _tickrank_skipped"))

@@ -28,7 +28,7 @@ bool tr_store_take_pair(void *settings, sqlite3_stmt *row, tr_error *err)
 {
     const char *name = tr_sql_text(row, 0, err);
     const char *value = tr_sql_text(row, 1, err);
-    return name && value && tr_settings_add(settings, name, value, err);
+    return name && value && tr_properties_add(settings, name, value, err);
 }
 
 bool tr_store_find(sqlite3 *db, const char *name, bool draft, tr_run_record *out, tr_error *err)
@@ -45,7 +45,7 @@ bool tr_store_find(sqlite3 *db, const char *name, bool draft, tr_run_record *out
                     " (SELECT max(pass) FROM tickrank_settings WHERE run = %lld) ORDER BY position",
                     (long long)out->id, (long long)out->id))
         return true;
-    tr_settings_free(&out->settings);
+    tr_properties_free(&out->settings);
     return false;
 }
 
@@ -85,7 +85,7 @@ static bool clear_pass(tr_run *run, const char *table, tr_error *err)
                       (long long)run->current.id, (long long)run->pass);
 }
 
-static bool record_settings(tr_run *run, const tr_settings *settings, tr_error *err)
+static bool record_settings(tr_run *run, const tr_properties *settings, tr_error *err)
 {
     bool ok = clear_pass(run, "tickrank_settings", err);
     sqlite3_stmt *insert =
@@ -117,7 +117,7 @@ static bool record_notes(tr_run *run, const tr_notes *notes, tr_error *err)
 
 bool tr_run_record_pass(tr_run *run, const tr_run_report *report, tr_error *err)
 {
-    const tr_settings *settings = report->settings;
+    const tr_properties *settings = report->settings;
     if (!settings && !run->settings_recorded) settings = &run->current.settings;
     return tr_sql_run(run->db, err,
                       "REPLACE INTO tickrank_passes VALUES (%lld, %lld,"

@@ -33,11 +33,12 @@ struct tr_run {
     bool is_draft;              /* no view shows what it commits */
     bool views_changed;
     bool settings_recorded;
+    bool skips_bad_rows;
 };
 
 void tr_store_prefix(int64_t run, char prefix[32]);
 
-/* A tr_sql_row_fn that adds a row's first two values to a tr_settings. */
+/* A tr_sql_row_fn that adds a row's first two values to a tr_properties. */
 bool tr_store_take_pair(void *settings, sqlite3_stmt *row, tr_error *err);
 
 /* Inside a transaction. Drops a run with all that it owns. */

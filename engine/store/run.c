@@ -83,9 +83,9 @@ void tr_run_close(tr_run *run)
     sqlite3_finalize(run->hold_bad_row);
     tr_store_close(run->db);
     tr_claim_release(&run->claim);
-    tr_settings_free(&run->published.settings);
-    tr_settings_free(&run->draft.settings);
-    tr_settings_free(&run->current.settings);
+    tr_properties_free(&run->published.settings);
+    tr_properties_free(&run->draft.settings);
+    tr_properties_free(&run->current.settings);
     free(run);
 }
 
@@ -102,7 +102,7 @@ const tr_run_record *tr_run_draft(const tr_run *run)
 /* Frees the space of drafts whose writers were killed. */
 static bool sweep_drafts(tr_run *run, tr_error *err)
 {
-    tr_settings drafts = {0};
+    tr_properties drafts = {0};
     bool ok = tr_sql_each(run->db, tr_store_take_pair, &drafts, err,
                           "SELECT name, kind FROM tickrank_runs WHERE status = 'draft'"
                           " AND name <> %Q",
@@ -113,7 +113,7 @@ static bool sweep_drafts(tr_run *run, tr_error *err)
              (!claim.path || drop_named(run->db, drafts.items[i].name, "= 'draft'", err));
         tr_claim_release(&claim);
     }
-    tr_settings_free(&drafts);
+    tr_properties_free(&drafts);
     return ok;
 }
 
@@ -143,9 +143,10 @@ static bool start_pass(tr_run *run, const tr_run_record *record, tr_error *err)
 
 static bool keep_settings(tr_run *run, const tr_settings *settings, tr_error *err)
 {
-    tr_settings_free(&run->current.settings);
+    tr_properties_free(&run->current.settings);
     run->settings_recorded = false;
-    return tr_settings_add_all(&run->current.settings, settings, err);
+    run->skips_bad_rows = settings->reading.skip_bad;
+    return tr_properties_add_all(&run->current.settings, &settings->given, err);
 }
 
 bool tr_run_start(tr_run *run, tr_run_mode mode, bool resumable, const tr_settings *settings,
@@ -209,7 +210,7 @@ bool tr_run_add_view(tr_run *run, const char *suffix, const char *select, tr_err
 
 static bool create_views(tr_run *run, tr_error *err)
 {
-    tr_settings views = {0};
+    tr_properties views = {0};
     bool ok = tr_sql_each(run->db, tr_store_take_pair, &views, err,
                           "SELECT suffix, query FROM _tickrank_views WHERE run = %lld",
                           (long long)run->current.id);
@@ -219,7 +220,7 @@ static bool create_views(tr_run *run, tr_error *err)
              tr_sql_run(run->db, err, "DROP VIEW IF EXISTS \"%w%w\"; CREATE VIEW \"%w%w\" AS %s",
                         run->name, suffix, run->name, suffix, views.items[i].value);
     }
-    tr_settings_free(&views);
+    tr_properties_free(&views);
     return ok;
 }
 

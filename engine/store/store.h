@@ -7,7 +7,7 @@
 
 #include "engine/base/bytes.h"
 #include "engine/base/notes.h"
-#include "engine/base/settings.h"
+#include "engine/options/settings.h"
 #include "engine/store/sql.h"
 
 #define TR_SQLITE_MAGIC "SQLite format 3"
@@ -34,10 +34,10 @@ void tr_store_name_file(sqlite3 *db, tr_error *err);
 
 /* What a file holds about a run. */
 typedef struct {
-    int64_t id;           /* 0 when there is no such run */
-    char kind[16];        /* the command that made it */
-    char prefix[32];      /* of its tables' names; needs no quotes */
-    tr_settings settings; /* of its latest pass; the caller frees them */
+    int64_t id;             /* 0 when there is no such run */
+    char kind[16];          /* the command that made it */
+    char prefix[32];        /* of its tables' names; needs no quotes */
+    tr_properties settings; /* of its latest pass; the caller frees them */
 } tr_run_record;
 
 /* Finds the published run of that name, or else its draft if `draft`. */
@@ -94,8 +94,8 @@ typedef struct {
     const char *device;
     uint64_t rows_read;
     uint64_t rows_stored;
-    const tr_notes *notes;       /* may be NULL */
-    const tr_settings *settings; /* replace those given at the start; may be NULL */
+    const tr_notes *notes;         /* may be NULL */
+    const tr_properties *settings; /* replace those given at the start; may be NULL */
 } tr_run_report;
 
 /* Inside a transaction, which must then commit or end the pass. Records the report and, the first
@@ -115,11 +115,5 @@ bool tr_run_load_mark(tr_run *run, tr_bytes *out, tr_error *err);
 
 /* The size of the file's write-ahead log. Any thread may ask. */
 uint64_t tr_run_wal_bytes(const tr_run *run);
-
-/* Fills `merged` with the settings for going on with a run: `given`, and those `stored` ones that
- * decide results or reading and were not given. A given formula or option that would change the
- * results is refused by name, with `advice` (such as "use --replace") ending the message. */
-bool tr_run_merge_settings(const tr_settings *stored, const tr_settings *given, const char *advice,
-                           tr_settings *merged, tr_error *err);
 
 #endif

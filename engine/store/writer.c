@@ -83,7 +83,7 @@ static bool begin(tr_writer *writer, tr_error *err)
     if (writer->tables) return true;
     writer->tables = tr_result_tables_open(run, &writer->options, err);
     bool is_live = strcmp(run->current.kind, "live") == 0;
-    bool skips = is_live || tr_settings_get(&run->current.settings, "skip-bad");
+    bool skips = is_live || run->skips_bad_rows;
     return writer->tables && (!is_live || open_late(writer, err)) &&
            (!skips || open_bad_rows(writer, err));
 }
@@ -182,7 +182,7 @@ static bool commit(tr_writer *writer, tr_cursor *message, tr_error *err)
 {
     tr_run_report report;
     tr_notes notes = {0};
-    tr_settings settings = {0};
+    tr_properties settings = {0};
     tr_cursor_read(message, &report, sizeof report);
     report.rows_stored = writer->rows_stored;
     if (report.notes) {
@@ -195,11 +195,11 @@ static bool commit(tr_writer *writer, tr_cursor *message, tr_error *err)
     bool ok = true;
     while (ok && message->left) {
         const char *name = take_text(message);
-        ok = tr_settings_add(&settings, name, take_text(message), err);
+        ok = tr_properties_add(&settings, name, take_text(message), err);
     }
     ok = ok && store_pending(writer, err) && tr_run_publish(writer->run, &report, err);
     ok = tr_sql_end(writer->run->db, ok, err);
-    tr_settings_free(&settings);
+    tr_properties_free(&settings);
     writer->commits_done += ok;
     return ok;
 }

@@ -249,7 +249,7 @@ static const tr_source_kind arrow_source = {
 static tr_input *open_text(tr_arrow_table *table, uint64_t most_rows, const tr_settings *settings,
                            tr_symbols *symbols, tr_error *err)
 {
-    const char *name = tr_settings_get(settings, "input");
+    const char *name = settings->reading.inputs.items[0].text;
     tr_scratch text = {0};
     size_t header_bytes;
     if (!tr_arrow_write_csv(table, most_rows, &text, &header_bytes, err)) {

@@ -27,7 +27,7 @@ static bool take_name(void *name, sqlite3_stmt *row, tr_error *err)
 static bool find_import(sqlite3 *db, const tr_settings *settings, tr_run_record *record,
                         tr_error *err)
 {
-    const char *table = tr_settings_get(settings, "table");
+    const char *table = settings->reading.table;
     tr_bytes name = {0};
     bool ok = tr_sql_each(db, take_name, &name, err,
                           "SELECT min(name) FROM tickrank_runs WHERE kind = 'import'"
@@ -45,13 +45,13 @@ static bool claims(const tr_source_options *options, const char *head, size_t le
 {
     if (length < sizeof TR_SQLITE_MAGIC ||
         memcmp(head, TR_SQLITE_MAGIC, sizeof TR_SQLITE_MAGIC) != 0 ||
-        tr_settings_get(options->settings, "query"))
+        options->settings->reading.query)
         return false;
     tr_error why = {0};
     tr_run_record record = {0};
     sqlite3 *db = tr_store_open_to_read(options->path, &why);
     bool found = db && find_import(db, options->settings, &record, &why) && record.id;
-    tr_settings_free(&record.settings);
+    tr_properties_free(&record.settings);
     tr_store_close(db);
     return found || strcmp(why.message, "out of memory") == 0;
 }
@@ -60,7 +60,7 @@ static void close_history(void *source)
 {
     history *h = source;
     tr_store_close(h->db);
-    tr_settings_free(&h->record.settings);
+    tr_properties_free(&h->record.settings);
     tr_calendar_free(h->calendar);
     free(h);
 }
@@ -79,8 +79,8 @@ static bool describe(history *h, tr_source_facts *facts, tr_error *err)
     facts->estimated_rows = row_count > 0 ? (uint64_t)row_count : 1;
     facts->in_order = true;
     if (!facts->layout.dates_only) return true;
-    h->calendar = tr_calendar_new(tr_settings_get(&h->record.settings, "tz"),
-                                  tr_settings_get(&h->record.settings, "day-start"), err);
+    h->calendar = tr_calendar_new(tr_properties_get(&h->record.settings, "tz"),
+                                  tr_properties_get(&h->record.settings, "day-start"), err);
     return h->calendar != NULL;
 }
 

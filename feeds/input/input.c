@@ -31,10 +31,9 @@ static tr_input *new_input(const tr_settings *settings, tr_symbols *symbols, tr_
         tr_fail_memory(err);
         return NULL;
     }
-    input->calendar = tr_calendar_new(tr_settings_get(settings, "tz"),
-                                      tr_settings_get(settings, "day-start"), err);
+    input->calendar = settings->calendar;
     input->reading = (tr_reading){.symbols = symbols, .calendar = input->calendar};
-    if (input->calendar && tr_reading_parse(&input->reading, settings, err)) return input;
+    if (tr_reading_parse(&input->reading, settings, err)) return input;
     tr_input_close(input);
     return NULL;
 }
@@ -42,7 +41,7 @@ static tr_input *new_input(const tr_settings *settings, tr_symbols *symbols, tr_
 static tr_input *finish_opening(tr_input *input, const tr_settings *settings, bool ok,
                                 tr_error *err)
 {
-    const char *splits = tr_settings_get(settings, "splits");
+    const char *splits = settings->reading.splits;
     if (ok && splits) ok = (input->splits = tr_splits_load(splits, &input->reading, err));
     if (ok && (splits || input->reading.adjusted))
         ok = tr_layout_add(&input->layout, "raw_close", err);
@@ -54,11 +53,10 @@ static tr_input *finish_opening(tr_input *input, const tr_settings *settings, bo
 tr_input *tr_input_open(const tr_settings *settings, tr_symbols *symbols, tr_error *err)
 {
     tr_input *input = new_input(settings, symbols, err);
-    size_t position = 0;
-    bool ok = input && (tr_settings_get(settings, "input") ||
-                        tr_fail_usage(err, "name an input: a file, a folder or -"));
-    for (const char *path; ok && (path = tr_settings_next(settings, "input", &position));)
-        ok = tr_files_add(&input->files, path, err);
+    const tr_texts *paths = &settings->reading.inputs;
+    bool ok = input && (paths->count || tr_fail_usage(err, "name an input: a file, a folder or -"));
+    for (size_t i = 0; ok && i < paths->count; i++)
+        ok = tr_files_add(&input->files, paths->items[i].text, err);
     if (ok) input->reading.is_one_file = input->files.count == 1 && !input->files.has_folder;
     return finish_opening(input, settings, ok && tr_parts_open(input, settings, err), err);
 }
@@ -87,7 +85,7 @@ void tr_input_close(tr_input *input)
     tr_splits_free(input->splits);
     tr_notes_free(&input->skipped);
     tr_files_free(&input->files);
-    tr_calendar_free(input->calendar);
+
     free(input->jumps.last);
     free(input->parts);
     free(input);
@@ -101,11 +99,6 @@ const tr_layout *tr_input_layout(const tr_input *input)
 bool tr_input_is_blank(const tr_input *input)
 {
     return !input->model;
-}
-
-const tr_calendar *tr_input_calendar(const tr_input *input)
-{
-    return input->calendar;
 }
 
 size_t tr_input_threads(const tr_input *input)

@@ -1,4 +1,4 @@
-/* The `input` settings (files, folders, "-") as rows in time order, read by the reading options. */
+/* The inputs (files, folders, "-") as rows in time order, read by the reading options. */
 #ifndef TR_INPUT_H
 #define TR_INPUT_H
 
@@ -6,8 +6,8 @@
 #include "engine/base/batch.h"
 #include "engine/base/calendar.h"
 #include "engine/base/notes.h"
-#include "engine/base/settings.h"
 #include "engine/base/symbols.h"
+#include "engine/options/settings.h"
 
 typedef struct tr_input tr_input;
 
@@ -20,9 +20,6 @@ const tr_layout *tr_input_layout(const tr_input *input);
 
 /* Whether it holds only headers, so that its layout is a guess. */
 bool tr_input_is_blank(const tr_input *input);
-
-/* Of the settings tz and day-start. */
-const tr_calendar *tr_input_calendar(const tr_input *input);
 
 /* The setting threads, or else one for each core. */
 size_t tr_input_threads(const tr_input *input);
@@ -61,7 +58,7 @@ bool tr_input_was_sorted(const tr_input *input);
 /* Adds lines that tell people how the files are read. */
 void tr_input_explain(const tr_input *input, tr_bytes *out);
 
-/* After reading: adds what was inferred, as settings that make a later input read the same way. */
+/* After reading: adds what was inferred, as options that make a later input read the same way. */
 bool tr_input_describe(const tr_input *input, tr_settings *out, tr_error *err);
 
 #endif

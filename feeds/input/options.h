@@ -2,11 +2,9 @@
 #ifndef TR_READING_OPTIONS_H
 #define TR_READING_OPTIONS_H
 
-#include "engine/base/settings.h"
 #include "engine/base/symbols.h"
+#include "engine/options/settings.h"
 #include "feeds/tick/times.h"
-
-#define TR_MAX_THREADS 64
 
 typedef enum { TR_MARK_UNKNOWN, TR_MARK_POINT, TR_MARK_COMMA } tr_mark;
 

@@ -183,7 +183,7 @@ bool tr_parts_open(tr_input *input, const tr_settings *settings, tr_error *err)
     }
     if (input->part_count) return settle(input, err);
     const tr_notes *skipped = &input->skipped;
-    const char *path = tr_settings_get(settings, "input");
+    const char *path = settings->reading.inputs.items[0].text;
     return tr_fail(err, "%s: found no market data%s%s", tr_show_cell(tr_cell_of(path)).text,
                    skipped->count ? "; " : "",
                    skipped->count ? skipped->items[skipped->count - 1].message : "");

@@ -17,7 +17,7 @@ typedef struct {
 
 struct tr_input {
     tr_reading reading;
-    tr_calendar *calendar;
+    const tr_calendar *calendar;
     tr_files files;
     tr_part *parts;
     size_t part_count;

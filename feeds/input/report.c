@@ -92,7 +92,7 @@ static bool describe(const tr_input *input, const char *name, const char *(*of)(
         if (own && agreed && strcmp(own, agreed) != 0) return true;
         if (own) agreed = own;
     }
-    return !agreed || tr_settings_get(out, name) || tr_settings_add(out, name, agreed, err);
+    return !agreed || tr_settings_infer(out, name, agreed, err);
 }
 
 static const char *order_of(const tr_format *format)
@@ -107,10 +107,9 @@ static const char *mark_of(const tr_format *format)
 
 bool tr_input_describe(const tr_input *input, tr_settings *out, tr_error *err)
 {
-    return (input->reading.format ||
-            describe(input, "format", tr_format_guessed_ticks, out, err)) &&
-           (input->reading.date_order || describe(input, "date-order", order_of, out, err)) &&
-           (input->reading.decimal || describe(input, "decimal", mark_of, out, err));
+    return describe(input, "format", tr_format_guessed_ticks, out, err) &&
+           describe(input, "date-order", order_of, out, err) &&
+           describe(input, "decimal", mark_of, out, err);
 }
 
 bool tr_input_was_sorted(const tr_input *input)

@@ -144,9 +144,9 @@ static bool write_rows(sqlite3_stmt *select, tr_scratch *out, tr_error *err)
 
 bool tr_table_text(const char *path, const tr_settings *settings, tr_scratch *out, tr_error *err)
 {
-    const char *table = tr_settings_get(settings, "table");
-    const char *query = tr_settings_get(settings, "query");
-    if (table && query) return tr_fail_usage(err, "give --table or --query, not both");
+    const char *table = settings->reading.table;
+    const char *query = settings->reading.query;
+
     sqlite3 *db = tr_sqlite_open_to_read(path, err);
     if (!db) return false;
     sqlite3_stmt *select = query ? select_query(db, query, err) : select_table(db, table, err);

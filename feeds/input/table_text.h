@@ -2,7 +2,7 @@
 #ifndef TR_TABLE_TEXT_H
 #define TR_TABLE_TEXT_H
 
-#include "engine/base/settings.h"
+#include "engine/options/settings.h"
 #include "feeds/file/io/spool.h"
 
 /* Adds the rows that the setting `table` or `query` chooses, or else those of the only table. */

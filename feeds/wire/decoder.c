@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { DEFAULT_MAX_SYMBOLS = 100000, MAX_SAMPLE_BYTES = 1024, MAX_POSITION = 1000 };
+enum { MAX_SAMPLE_BYTES = 1024, MAX_POSITION = 1000 };
 
 static int find_name(const char *const *names, const char *name)
 {
@@ -88,22 +88,20 @@ bool tr_decoder_open(tr_decoder *decoder, const tr_receiver_options *options, tr
 {
     const tr_settings *settings = options->settings;
     decoder->options = *options;
-    decoder->max_symbols = DEFAULT_MAX_SYMBOLS;
+    decoder->max_symbols = settings->feed.max_symbols;
     if (!tr_symbol_cache_start(&decoder->known, err) ||
-        !tr_settings_whole(settings, "max-symbols", 1, TR_MAX_SYMBOLS, &decoder->max_symbols,
-                           err) ||
-        !read_format(decoder, tr_settings_get(settings, "format"), err) ||
-        !read_columns(decoder, tr_settings_get(settings, "columns"), err))
+
+        !read_format(decoder, settings->feed.format, err) ||
+        !read_columns(decoder, settings->feed.columns, err))
         return false;
     decoder->layout = decoder->text_layout;
-    decoder->calendar = tr_calendar_new(tr_settings_get(settings, "tz"),
-                                        tr_settings_get(settings, "day-start"), err);
-    return decoder->calendar;
+    decoder->calendar = settings->calendar;
+    return true;
 }
 
 void tr_decoder_close(tr_decoder *decoder)
 {
-    tr_calendar_free(decoder->calendar);
+
     tr_symbol_cache_free(&decoder->known);
     tr_batch_free(&decoder->rows);
     tr_bytes_free(&decoder->scratch);

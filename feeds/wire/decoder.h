@@ -26,7 +26,7 @@ enum { TR_ROLE_TIME, TR_ROLE_SYMBOL, TR_ROLE_PRICE, TR_ROLE_SIZE, TR_ROLE_BID, T
 /* Start zeroed. */
 typedef struct {
     tr_receiver_options options;
-    tr_calendar *calendar;
+    const tr_calendar *calendar;
     size_t max_symbols;
     tr_feed_format format;
     tr_layout text_layout;

@@ -33,25 +33,23 @@ struct tr_network {
     unsigned monitor_count;
 };
 
-static bool read_keys(tr_network *network, const tr_settings *settings, tr_error *err)
+static bool read_keys(tr_network *network, const tr_access_settings *settings, tr_error *err)
 {
-    const char *key = tr_settings_get(settings, "key");
-    const char *server = tr_settings_get(settings, "server-key");
-    const char *allow = tr_settings_get(settings, "allow");
-    if (allow && !key) return tr_fail_usage(err, "--allow needs --key");
-    if (key && !allow && !server)
+    const char *key = settings->key, *server = settings->server_key;
+    if (key && !settings->allowed.count && !server)
         return tr_fail_usage(err, "--key needs --allow (to serve) or --server-key (to connect)");
-    if (server && !key) return tr_fail_usage(err, "--server-key needs --key");
+
     network->has_key = key;
     network->has_server = server;
     if (key && !tr_keys_read_pair(key, &network->key, err)) return false;
     if (server && !tr_keys_read_public(server, network->server_key, err)) return false;
-    for (size_t at = 0; (allow = tr_settings_next(settings, "allow", &at));)
-        if (!tr_keys_read_allowed(allow, &network->allowed, err)) return false;
+    for (size_t i = 0; i < settings->allowed.count; i++)
+        if (!tr_keys_read_allowed(settings->allowed.items[i].text, &network->allowed, err))
+            return false;
     return true;
 }
 
-tr_network *tr_network_new(const tr_settings *settings, tr_error *err)
+tr_network *tr_network_new(const tr_access_settings *settings, tr_error *err)
 {
     tr_network *network = calloc(1, sizeof *network);
     if (!network) {

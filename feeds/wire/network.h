@@ -4,14 +4,14 @@
 #define TR_NETWORK_H
 
 #include "engine/base/notes.h"
-#include "engine/base/settings.h"
+#include "engine/options/settings.h"
 
 #include <zmq.h>
 
 typedef struct tr_network tr_network;
 
 /* The caller owns the result, and closes its sockets before freeing it. */
-tr_network *tr_network_new(const tr_settings *settings, tr_error *err);
+tr_network *tr_network_new(const tr_access_settings *settings, tr_error *err);
 void tr_network_free(tr_network *network);
 
 /* A socket that does not linger, and drops a peer that sends a frame over the limit. */

@@ -40,24 +40,17 @@ static bool take_turn(tr_outlet *outlet, bool binds, tr_notes *warnings, tr_erro
 bool tr_outlet_open(tr_outlet *outlet, const tr_settings *settings, tr_notes *warnings,
                     tr_error *err)
 {
-    const char *kind = tr_settings_get(settings, "socket");
-    outlet->pushes = kind && strcmp(kind, "push") == 0;
-    outlet->endpoint = tr_settings_get(settings, "to");
+    outlet->pushes = settings->sending.pushes;
+    outlet->endpoint = settings->sending.endpoint;
     outlet->resend = UINT64_MAX;
-    outlet->wanted = 1;
-    if (!outlet->endpoint)
-        return tr_fail_usage(err, "replay needs --to ENDPOINT, such as tcp://127.0.0.1:5555");
-    if (kind && !outlet->pushes && strcmp(kind, "pub") != 0)
-        return tr_fail_usage(err, "--socket is pub or push, not '%s'",
-                             tr_show(kind, strlen(kind)).text);
-    if (!tr_settings_whole(settings, "subscribers", 1, outlet->pushes ? 1 : TR_MAX_RECEIVERS,
-                           &outlet->wanted, err))
-        return false;
-    outlet->may_bind = !tr_settings_get(settings, "server-key");
-    outlet->may_connect = !outlet->may_bind ||
-                          !(tr_settings_get(settings, "key") || strstr(outlet->endpoint, "//*") ||
-                            strstr(outlet->endpoint, "//0.0.0.0:"));
-    outlet->network = tr_network_new(settings, err);
+    outlet->wanted = settings->sending.subscribers;
+    if (outlet->pushes && outlet->wanted > 1)
+        return tr_fail_usage(err, "--subscribers needs --socket pub");
+    outlet->may_bind = !settings->access.server_key;
+    outlet->may_connect =
+        !outlet->may_bind || !(settings->access.key || strstr(outlet->endpoint, "//*") ||
+                               strstr(outlet->endpoint, "//0.0.0.0:"));
+    outlet->network = tr_network_new(&settings->access, err);
     return outlet->network && take_turn(outlet, outlet->may_bind, warnings, err);
 }
 

@@ -6,8 +6,6 @@
 #include "feeds/wire/binary.h"
 #include "feeds/wire/link.h"
 
-#define TR_MAX_RECEIVERS 64
-
 typedef struct {
     uint64_t id;
     uint64_t acknowledged;

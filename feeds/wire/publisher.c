@@ -8,9 +8,6 @@
 #include <unistd.h>
 
 enum {
-    DEFAULT_TOP = 20,
-    DEFAULT_QUEUE = 100000,
-    DEFAULT_HISTORY_MIB = 64,
     MAX_UPSTREAM_FRAME_BYTES = 4096,
     MAX_QUEUED_BLOCK_BYTES = 256 << 20,
     LINGER_MS = 1000,
@@ -24,20 +21,22 @@ static bool add_to_descriptor(tr_publisher *publisher, int descriptor, tr_error 
            tr_fail_zmq(err, "watch for subscribers");
 }
 
-static bool open_socket(tr_publisher *publisher, size_t queue, tr_notes *warnings, tr_error *err)
+static bool open_socket(tr_publisher *publisher, tr_notes *warnings, tr_error *err)
 {
-    publisher->network = tr_network_new(publisher->settings, err);
+    const tr_publishing_settings *asked = &publisher->settings->publishing;
+    publisher->network = tr_network_new(&publisher->settings->access, err);
     if (!publisher->network) return false;
     void *socket = tr_network_socket(publisher->network, ZMQ_XPUB, MAX_UPSTREAM_FRAME_BYTES, err);
     publisher->socket = socket;
-    if (!socket || !tr_socket_set(socket, ZMQ_SNDHWM, (int)queue, err) ||
+    if (!socket || !tr_socket_set(socket, ZMQ_SNDHWM, (int)asked->queue, err) ||
         !tr_socket_set(socket, ZMQ_XPUB_VERBOSE, 1, err) ||
         !tr_socket_set(socket, ZMQ_LINGER, LINGER_MS, err) ||
         !tr_network_guard(publisher->network, socket, err))
         return false;
-    const char *endpoint;
-    for (size_t at = 0; (endpoint = tr_settings_next(publisher->settings, "publish", &at));)
-        if (!tr_network_bind(socket, endpoint, BIND_PATIENCE_MS, warnings, err)) return false;
+    for (size_t i = 0; i < asked->endpoints.count; i++)
+        if (!tr_network_bind(socket, asked->endpoints.items[i].text, BIND_PATIENCE_MS, warnings,
+                             err))
+            return false;
     int descriptor = -1;
     zmq_getsockopt(socket, ZMQ_FD, &descriptor, &(size_t){sizeof descriptor});
     return add_to_descriptor(publisher, descriptor, err);
@@ -45,17 +44,14 @@ static bool open_socket(tr_publisher *publisher, size_t queue, tr_notes *warning
 
 static bool open_publisher(tr_publisher *publisher, tr_notes *warnings, tr_error *err)
 {
-    const tr_settings *settings = publisher->settings;
-    size_t queue = DEFAULT_QUEUE;
+
     publisher->descriptor = epoll_create1(EPOLL_CLOEXEC);
     publisher->unfinished = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (publisher->descriptor < 0 || publisher->unfinished < 0)
         return tr_fail_zmq(err, "watch for subscribers");
     return add_to_descriptor(publisher, publisher->unfinished, err) &&
-           tr_settings_whole(settings, "top", 1, 1000000, &publisher->top, err) &&
-           tr_settings_whole(settings, "queue", 1, 100000000, &queue, err) &&
-           tr_settings_whole(settings, "history", 0, 1 << 16, &publisher->history_mib, err) &&
-           (!tr_settings_get(settings, "publish") || open_socket(publisher, queue, warnings, err));
+           (!publisher->settings->publishing.endpoints.count ||
+            open_socket(publisher, warnings, err));
 }
 
 tr_publisher *tr_publisher_new(const tr_settings *settings, tr_notes *warnings, tr_error *err)
@@ -66,8 +62,8 @@ tr_publisher *tr_publisher_new(const tr_settings *settings, tr_notes *warnings, 
         return NULL;
     }
     publisher->settings = settings;
-    publisher->top = DEFAULT_TOP;
-    publisher->history_mib = DEFAULT_HISTORY_MIB;
+    publisher->top = settings->publishing.top;
+    publisher->history_mib = settings->publishing.history_mib;
     if (open_publisher(publisher, warnings, err)) return publisher;
     tr_publisher_free(publisher);
     return NULL;
@@ -109,7 +105,7 @@ bool tr_publisher_start(tr_publisher *publisher, const tr_publisher_schema *sche
     if (!publisher->columns) return tr_fail_memory(err);
     if (publisher->interest) memset(publisher->interest, 0, publisher->interest_capacity);
     publisher->started =
-        tr_messages_open(&publisher->messages, schema, tr_settings_get(publisher->settings, "by"),
+        tr_messages_open(&publisher->messages, schema, publisher->settings->publishing.by,
                          publisher->top, err) &&
         tr_history_open(&publisher->history, columns,
                         publisher->socket ? publisher->history_mib << 20 : 0, err);

@@ -56,18 +56,17 @@ static bool subscribe(void *socket, const char *prefix, tr_error *err)
 /* The socket is an XSUB, which is a SUB that can also send acknowledgements. */
 static bool subscribe_all(const tr_receiver *receiver, void *socket, tr_error *err)
 {
-    const tr_settings *settings = receiver->decoder.options.settings;
-    if (!tr_socket_set(socket, ZMQ_SNDHWM, (int)settings->count + 1000, err)) return false;
-    const char *topic;
-    for (size_t at = 0; (topic = tr_settings_next(settings, "topic", &at));)
-        if (!subscribe(socket, topic, err)) return false;
-    if (tr_settings_get(settings, "topic")) return true;
+    const tr_texts *topics = &receiver->decoder.options.settings->feed.topics;
+    if (!tr_socket_set(socket, ZMQ_SNDHWM, (int)topics->count + 1000, err)) return false;
+    for (size_t i = 0; i < topics->count; i++)
+        if (!subscribe(socket, topics->items[i].text, err)) return false;
+    if (topics->count) return true;
     char presence[sizeof TR_RECEIVER_TOPIC + 16];
     snprintf(presence, sizeof presence, TR_RECEIVER_TOPIC "%016" PRIx64, receiver->id);
     return subscribe(socket, "", err) && subscribe(socket, presence, err);
 }
 
-static bool add_link(tr_receiver *receiver, const tr_setting *setting, tr_notes *warnings,
+static bool add_link(tr_receiver *receiver, struct tr_text endpoint, tr_notes *warnings,
                      tr_error *err)
 {
     if (receiver->link_count == TR_MAX_ENDPOINTS)
@@ -78,29 +77,23 @@ static bool add_link(tr_receiver *receiver, const tr_setting *setting, tr_notes 
         !tr_socket_set(link->socket, ZMQ_RCVHWM, pulls ? PULL_QUEUE : SUB_QUEUE, err) ||
         (!pulls && !subscribe_all(receiver, link->socket, err)))
         return false;
-    if (strcmp(setting->name, "from") == 0)
-        return tr_link_connect(link, receiver->network, setting->value, err);
-    return (tr_settings_get(receiver->decoder.options.settings, "plain-feed") ||
+    if (endpoint.kind == TR_CONNECTS)
+        return tr_link_connect(link, receiver->network, endpoint.text, err);
+    return (receiver->decoder.options.settings->feed.is_plain ||
             tr_network_guard(receiver->network, link->socket, err)) &&
-           tr_network_bind(link->socket, setting->value, BIND_PATIENCE_MS, warnings, err);
+           tr_network_bind(link->socket, endpoint.text, BIND_PATIENCE_MS, warnings, err);
 }
 
 static bool open_links(tr_receiver *receiver, const tr_settings *settings, tr_notes *warnings,
                        tr_error *err)
 {
-    const char *kind = tr_settings_get(settings, "socket");
-    receiver->pulls = kind && strcmp(kind, "pull") == 0;
-    if (kind && !receiver->pulls && strcmp(kind, "sub") != 0)
-        return tr_fail_usage(err, "--socket is sub or pull, not '%s'",
-                             tr_show(kind, strlen(kind)).text);
-    if (receiver->pulls && tr_settings_get(settings, "topic"))
+    receiver->pulls = settings->feed.pulls;
+    if (receiver->pulls && settings->feed.topics.count)
         return tr_fail_usage(err, "--topic needs --socket sub");
-    receiver->network = tr_network_new(settings, err);
+    receiver->network = tr_network_new(&settings->access, err);
     if (!receiver->network) return false;
-    for (const tr_setting *item = settings->items; item < settings->items + settings->count; item++)
-        if ((!strcmp(item->name, "from") || !strcmp(item->name, "listen")) &&
-            !add_link(receiver, item, warnings, err))
-            return false;
+    for (size_t i = 0; i < settings->feed.endpoints.count; i++)
+        if (!add_link(receiver, settings->feed.endpoints.items[i], warnings, err)) return false;
     return receiver->link_count || tr_fail_usage(err, "name a feed with --from or --listen");
 }
 

@@ -5,8 +5,8 @@
 
 #include "engine/base/batch.h"
 #include "engine/base/notes.h"
-#include "engine/base/settings.h"
 #include "engine/base/symbols.h"
+#include "engine/options/settings.h"
 
 #define TR_MAX_ENDPOINTS 64
 #define TR_MAX_WAKE_DESCRIPTORS 4

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-enum { DEFAULT_BATCH = 8192, WINDOW_BATCHES = 4096, WINDOW_BYTES = 16 << 20 };
+enum { WINDOW_BATCHES = 4096, WINDOW_BYTES = 16 << 20 };
 
 #define MILLISECOND_NS (TR_SECOND_NS / 1000)
 #define HEARTBEAT_NS (100 * MILLISECOND_NS)
@@ -47,25 +47,6 @@ struct tr_sender {
     tr_sender_counts counts;
 };
 
-static bool read_settings(tr_sender *sender, const tr_settings *settings, tr_error *err)
-{
-    const char *speed = tr_settings_get(settings, "speed");
-    const char *stream = tr_settings_get(settings, "stream");
-    tr_value value;
-    if (speed && strcmp(speed, "max") != 0) {
-        if (!tr_parse_decimal(speed, strlen(speed), &value) || !(tr_value_double(value) > 0))
-            return tr_fail_usage(err, "--speed takes a positive number or max, not '%s'",
-                                 tr_show(speed, strlen(speed)).text);
-        sender->speed = tr_value_double(value);
-    }
-    sender->header.stream = stream ? XXH64(stream, strlen(stream), 0) : tr_wire_unique_id();
-    sender->batch_rows = DEFAULT_BATCH;
-    if (!tr_settings_whole(settings, "batch", 1, 1000000, &sender->batch_rows, err)) return false;
-    sender->batch_rows =
-        tr_min_size(sender->batch_rows, tr_binary_max_rows(sender->options.layout));
-    return true;
-}
-
 tr_sender *tr_sender_new(const tr_sender_options *options, tr_notes *warnings, tr_error *err)
 {
     tr_sender *sender = calloc(1, sizeof *sender);
@@ -75,8 +56,12 @@ tr_sender *tr_sender_new(const tr_sender_options *options, tr_notes *warnings, t
     }
     sender->options = *options;
     sender->header = (tr_binary_header){.magic = TR_BINARY_MAGIC, .version = TR_WIRE_VERSION};
-    if (!read_settings(sender, options->settings, err) ||
-        !tr_outlet_open(&sender->outlet, options->settings, warnings, err)) {
+    const tr_sending_settings *asked = &options->settings->sending;
+    sender->speed = asked->speed;
+    sender->header.stream =
+        asked->stream ? XXH64(asked->stream, strlen(asked->stream), 0) : tr_wire_unique_id();
+    sender->batch_rows = tr_min_size(asked->batch_rows, tr_binary_max_rows(options->layout));
+    if (!tr_outlet_open(&sender->outlet, options->settings, warnings, err)) {
         tr_sender_free(sender);
         return NULL;
     }

@@ -5,8 +5,8 @@
 #include "engine/base/batch.h"
 #include "engine/base/bytes.h"
 #include "engine/base/memory.h"
-#include "engine/base/settings.h"
 #include "engine/base/symbols.h"
+#include "engine/options/settings.h"
 
 #include <stdlib.h>
 
@@ -27,7 +27,7 @@ void fuzz_add_seed(const void *data, size_t length);
 void fuzz_add_texts(const char *const *texts);
 
 /* From names and values in turn, ending with NULL. The caller frees them. */
-tr_settings fuzz_settings(const char *const *pairs);
+tr_settings fuzz_settings(tr_command command, const char *const *pairs);
 
 extern const tr_layout fuzz_layout;
 

@@ -37,12 +37,11 @@ void fuzz_add_texts(const char *const *texts)
         fuzz_add_seed(*texts, strlen(*texts));
 }
 
-tr_settings fuzz_settings(const char *const *pairs)
+tr_settings fuzz_settings(tr_command command, const char *const *pairs)
 {
     tr_error err;
-    tr_settings settings = {0};
-    for (; *pairs; pairs += 2)
-        FUZZ_REQUIRE(tr_settings_add(&settings, pairs[0], pairs[1], &err));
+    tr_settings settings;
+    FUZZ_REQUIRE(tr_settings_of(&settings, command, pairs, &err));
     return settings;
 }
 

@@ -16,9 +16,11 @@ static bool ignore_results(void *context, const tr_results *results, tr_error *e
 static void resume(const char *state, size_t length, tr_symbols *symbols)
 {
     tr_error err;
-    tr_settings settings = fuzz_settings((const char *[]){
-        "bar", "1m", "fill", "previous", "stale", "2", "indicator",
-        "a=sma(close,2)+median(vwap,2)+delay(close,2m)+ema(close,2)+ts_argmax(low,2)", NULL});
+    tr_settings settings = fuzz_settings(
+        TR_FOR_RUN,
+        (const char *[]){
+            "bar", "1m", "fill", "previous", "stale", "2", "indicator",
+            "a=sma(close,2)+median(vwap,2)+delay(close,2m)+ema(close,2)+ts_argmax(low,2)", NULL});
     tr_pipeline_options options = {&settings, &fuzz_layout, symbols, .on_results = ignore_results};
     tr_pipeline *pipeline = tr_pipeline_new(&options, &err);
     tr_device *device = tr_device_open("scalar", &err);

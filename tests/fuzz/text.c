@@ -25,9 +25,14 @@ static void run_job(const char *data, size_t length, const char *const *pairs)
     FUZZ_REQUIRE(file >= 0 && write(file, data, length) == (ssize_t)length);
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
-    tr_settings settings = fuzz_settings(pairs);
-    FUZZ_REQUIRE(tr_settings_add(&settings, "input", path, &err) &&
-                 tr_settings_add(&settings, "device", "scalar", &err));
+    tr_properties given = {0};
+    for (; *pairs; pairs += 2)
+        FUZZ_REQUIRE(tr_properties_add(&given, pairs[0], pairs[1], &err));
+    FUZZ_REQUIRE(tr_properties_add(&given, "input", path, &err) &&
+                 tr_properties_add(&given, "device", "scalar", &err));
+    tr_settings settings;
+    FUZZ_REQUIRE(tr_settings_parse(&settings, TR_FOR_RUN, &given, &err));
+    tr_properties_free(&given);
     tr_job_summary summary = {0};
     FUZZ_REQUIRE(
         tr_job_run(&settings, &(tr_job_hooks){.on_results = check_results}, &summary, &err) ||

@@ -10,7 +10,7 @@ static void read_message(const char *data, size_t length, tr_symbols *symbols)
                                              {"format", "dwx"},
                                              {"columns", "time=a.t,symbol=s,price=a.p"}};
     tr_error err;
-    tr_settings settings = fuzz_settings(options[length % TR_COUNT(options)]);
+    tr_settings settings = fuzz_settings(TR_FOR_LIVE, options[length % TR_COUNT(options)]);
     tr_decoder *decoder = calloc(1, sizeof *decoder);
     FUZZ_REQUIRE(
         decoder &&

@@ -102,13 +102,16 @@ static void push(tr_pipeline *pipeline, tr_symbols *symbols, const tr_batch *mar
 static tr_settings settings_of(test_run run)
 {
     tr_error err;
-    tr_settings settings = {0};
+    tr_properties given = {0};
     char rows[24];
     snprintf(rows, sizeof rows, "%zu", run.block_rows);
     for (const char *const *formula = run.formulas; *formula; formula++)
-        assert_ok(tr_settings_add(&settings, "indicator", *formula, &err));
-    if (run.keep) assert_ok(tr_settings_add(&settings, "keep", run.keep, &err));
-    if (run.block_rows) assert_ok(tr_settings_add(&settings, "block-rows", rows, &err));
+        assert_ok(tr_properties_add(&given, "indicator", *formula, &err));
+    if (run.keep) assert_ok(tr_properties_add(&given, "keep", run.keep, &err));
+    if (run.block_rows) assert_ok(tr_properties_add(&given, "block-rows", rows, &err));
+    tr_settings settings;
+    assert_ok(tr_settings_parse(&settings, TR_FOR_ENGINE, &given, &err));
+    tr_properties_free(&given);
     return settings;
 }
 

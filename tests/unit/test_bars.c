@@ -19,7 +19,7 @@ typedef struct {
     tr_settings settings;
     tr_layout input;
     tr_symbols *symbols;
-    tr_calendar *calendar;
+
     tr_bars *bars;
     tr_bytes text;
     int64_t last_ns;
@@ -33,7 +33,7 @@ static bool write_rows(void *context, const tr_batch *rows, tr_error *err)
     r->last_ns = rows->time_ns[rows->count - 1];
     for (size_t i = 0; i < rows->count; i++) {
         char time[TR_TIME_TEXT_BYTES];
-        tr_time_text(r->calendar, false, rows->time_ns[i], time);
+        tr_time_text(r->settings.calendar, false, rows->time_ns[i], time);
         tr_bytes_printf(&r->text, "%.5s %s", time + 11,
                         tr_symbols_name(r->symbols, rows->symbol[i]));
         for (size_t field = 0; field < rows->field_count; field++)
@@ -49,16 +49,20 @@ static rig *try_rig(const char *settings, const char *fields)
     rig *r = calloc(1, sizeof *r);
     if (!r) abort();
     char name[32], value[64];
+    bool with_vwap = !strstr(settings, "no-vwap");
+    tr_properties given = {0};
     for (int used; sscanf(settings, " %31[^=]=%63s%n", name, value, &used) == 2; settings += used)
-        assert_true(tr_settings_add(&r->settings, name, value, &r->err));
+        if (strcmp(name, "no-vwap") != 0)
+            assert_true(tr_properties_add(&given, name, value, &r->err));
     for (int used; sscanf(fields, "%31s%n", name, &used) == 1; fields += used)
         assert_true(tr_layout_add(&r->input, name, &r->err));
     r->input.ticks = tr_layout_find(&r->input, "open") < 0;
     r->last_ns = INT64_MIN;
     r->symbols = tr_symbols_new(&r->err);
-    r->calendar = tr_calendar_new(tr_settings_get(&r->settings, "tz"),
-                                  tr_settings_get(&r->settings, "day-start"), &r->err);
-    r->bars = tr_bars_new(&r->settings, &r->input, r->symbols, r->calendar, write_rows, r, &r->err);
+    if (tr_settings_parse(&r->settings, TR_FOR_RUN, &given, &r->err))
+        r->bars = tr_bars_new(&r->settings.bars, with_vwap, &r->input, r->symbols,
+                              r->settings.calendar, write_rows, r, &r->err);
+    tr_properties_free(&given);
     tr_bytes_add(&r->text, "", 0);
     return r;
 }
@@ -66,7 +70,7 @@ static rig *try_rig(const char *settings, const char *fields)
 static void free_rig(rig *r)
 {
     tr_bars_free(r->bars);
-    tr_calendar_free(r->calendar);
+
     tr_symbols_free(r->symbols);
     tr_settings_free(&r->settings);
     tr_bytes_free(&r->text);
@@ -257,9 +261,9 @@ static void mistakes_are_named(void **state)
         {"hours=9-16", TICKS, "", "09:30-16:00"},
         {"hours=09:00-09:00", TICKS, "", "09:30-16:00"},
         {"fill=previous", TICKS, "", "needs --bar"},
-        {"bar=1m fill=zero", TICKS, "", "takes 'previous'"},
+        {"bar=1m fill=zero", TICKS, "", "needs previous"},
         {"bar=1m stale=3", TICKS, "", "needs --fill"},
-        {"bar=1m fill=previous stale=-1", TICKS, "", "number of bars"},
+        {"bar=1m fill=previous stale=-1", TICKS, "", "--stale needs a whole number"},
         {"", "close", "1 A 1;2 A 1;0 B 1;", "time order, but B at 1970-01-01 00:00:00"},
         {"bar=5m", "open close", "1 A 1 1;0 A 1 1;", "time order"},
         {"bar=1ms fill=previous", "close", "0 A 1;28000000 A 1;", "would invent"},

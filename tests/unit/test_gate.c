@@ -30,16 +30,17 @@ static int64_t at(double seconds)
 }
 
 /* With --late 1s. `bar` may be NULL. */
-static void start(const char *bar, tr_clock_use clock)
+static void start(const char *bar, int clock)
 {
-    tr_settings settings = {0};
-    assert_true(!bar || tr_settings_add(&settings, "bar", bar, &err));
+    tr_settings settings;
+    assert_true(tr_settings_of(&settings, TR_FOR_LIVE,
+                               (const char *[]){bar ? "bar" : NULL, bar, NULL}, &err));
     symbols = tr_symbols_new(&err);
     calendar = tr_calendar_new(NULL, NULL, &err);
-    bars = tr_bars_new(&settings, &layout, symbols, calendar, NULL, NULL, &err);
+    bars = tr_bars_new(&settings.bars, true, &layout, symbols, calendar, NULL, NULL, &err);
     assert_non_null(bars);
     tr_settings_free(&settings);
-    tr_gate_init(&gate, &(tr_gate_rules){.late_ns = TR_SECOND_NS, .clock = clock}, bars);
+    tr_gate_init(&gate, &(tr_timing_settings){.late_ns = TR_SECOND_NS, .clock = clock}, bars);
     tr_gate_set_layout(&gate, &layout);
     arrival = (tr_arrival){0};
 }

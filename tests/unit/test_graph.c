@@ -16,9 +16,8 @@ static tr_error err;
 
 static tr_graph *compile(const tr_layout *layout, const char **words)
 {
-    tr_settings settings = {0};
-    for (; *words; words += 2)
-        assert_true(tr_settings_add(&settings, words[0], words[1], &err));
+    tr_settings settings;
+    assert_true(tr_settings_of(&settings, TR_FOR_LIVE | TR_FOR_BACKTEST, words, &err));
     tr_graph *graph = tr_graph_compile(&settings, layout, &err);
     tr_settings_free(&settings);
     return graph;

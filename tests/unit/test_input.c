@@ -126,14 +126,17 @@ static void check(market *self, const char *chunk_bytes, const char *sort_bytes,
                   const char *threads, bool may_restart)
 {
     static const tr_layout layout = {.field_count = 2, .names = {"absent", "close"}};
-    const char *options[][2] = {{"input", self->paths[0]},  {"input", self->paths[1]},
-                                {"input", self->paths[2]},  {"chunk-bytes", chunk_bytes},
-                                {"sort-bytes", sort_bytes}, {"threads", threads},
-                                {"skip-bad", "1"}};
+    const char *options[] = {"input",       self->paths[0],
+                             "input",       self->paths[1],
+                             "input",       self->paths[2],
+                             "chunk-bytes", chunk_bytes,
+                             "sort-bytes",  sort_bytes,
+                             "threads",     threads,
+                             "skip-bad",    "1",
+                             NULL};
     tr_error err;
-    tr_settings settings = {0};
-    for (size_t i = 0; i < TR_COUNT(options); i++)
-        assert_true(tr_settings_add(&settings, options[i][0], options[i][1], &err));
+    tr_settings settings;
+    assert_true(tr_settings_of(&settings, TR_FOR_INSPECT, options, &err));
     qsort(self->ticks, self->count, sizeof *self->ticks, by_time);
     restart(self, &err);
     self->restarts = 0;

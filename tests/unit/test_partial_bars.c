@@ -24,6 +24,8 @@ typedef struct {
     size_t ticks, merged;
 } reading;
 
+static bool with_vwap;
+
 static void write_number(FILE *file, uint64_t *random, int level, flavour kinds)
 {
     int digits = level * 100 + (int)tr_random_below(random, 100);
@@ -104,8 +106,8 @@ static bool start(void *context, tr_error *err)
     tr_bytes_clear(&self->said);
     self->ticks = self->merged = 0;
     tr_bars_free(self->bars);
-    self->bars = tr_bars_new(self->settings, tr_input_layout(self->input), self->symbols,
-                             tr_input_calendar(self->input), take_bars, self, err);
+    self->bars = tr_bars_new(&self->settings->bars, with_vwap, tr_input_layout(self->input),
+                             self->symbols, self->settings->calendar, take_bars, self, err);
     return self->bars != NULL;
 }
 
@@ -115,8 +117,8 @@ static bool finish(reading *self, tr_error *err)
     tr_notes notes = {0};
     tr_bytes state = {0};
     tr_bars_save(self->bars, &state);
-    tr_bars *resumed = tr_bars_new(self->settings, tr_input_layout(self->input), self->symbols,
-                                   tr_input_calendar(self->input), take_bars, self, err);
+    tr_bars *resumed = tr_bars_new(&self->settings->bars, with_vwap, tr_input_layout(self->input),
+                                   self->symbols, self->settings->calendar, take_bars, self, err);
     bool ok = resumed &&
               tr_bars_restore(resumed, self->symbols, &(tr_cursor){state.data, state.length, false},
                               err) &&
@@ -154,13 +156,14 @@ static reading read_ticks(const tr_settings *settings, bool with_partial_bars)
 static double compare(const char *path, const char *chunk_bytes, const char *bar, const char *name,
                       const char *value, const char *expected)
 {
-    const char *options[][2] = {{"input", path},  {"chunk-bytes", chunk_bytes},
-                                {"threads", "4"}, {"skip-bad", "1"},
-                                {"bar", bar},     {name, value}};
+    with_vwap = strcmp(name, "no-vwap") != 0;
     tr_error err;
-    tr_settings settings = {0};
-    for (size_t i = 0; i < TR_COUNT(options); i++)
-        assert_true(tr_settings_add(&settings, options[i][0], options[i][1], &err));
+    tr_settings settings;
+    assert_true(tr_settings_of(&settings, TR_FOR_RUN,
+                               (const char *[]){"input", path, "chunk-bytes", chunk_bytes,
+                                                "threads", "4", "skip-bad", "1", "bar", bar,
+                                                with_vwap ? name : NULL, value, NULL},
+                               &err));
     reading plain = read_ticks(&settings, false), merged = read_ticks(&settings, true);
     assert_in_range(plain.ticks, TICKS - 100, TICKS);
     assert_int_equal(merged.ticks, plain.ticks);

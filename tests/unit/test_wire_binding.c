@@ -31,9 +31,9 @@ static size_t count_warnings(const char *name, const char *endpoint, const char 
 {
     char secret[64];
     snprintf(secret, sizeof secret, "%s/own.key_secret", keys ? keys : "");
-    tr_setting items[] = {
-        {(char *)name, (char *)endpoint}, {"key", secret}, {"allow", (char *)keys}};
-    tr_settings settings = {items, keys ? 3 : 1, 0};
+    const char *options[] = {name, endpoint, keys ? "key" : NULL, secret, "allow", keys, NULL};
+    tr_settings settings;
+    assert_true(tr_settings_of(&settings, TR_FOR_LIVE, options, &err));
     tr_notes warnings = {0};
     if (strcmp(name, "publish") == 0) {
         tr_publisher *publisher = tr_publisher_new(&settings, &warnings, &err);
@@ -48,6 +48,7 @@ static size_t count_warnings(const char *name, const char *endpoint, const char 
     size_t count = warnings.count;
     if (count) assert_non_null(strstr(warnings.items[0].message, endpoint));
     tr_notes_free(&warnings);
+    tr_settings_free(&settings);
     return count;
 }
 

@@ -15,6 +15,7 @@ enum { ROWS = 40 };
 
 static const tr_layout layout = {3, {"volume", "close", "extra"}, .ticks = true};
 static tr_symbols *symbols;
+static tr_settings none;
 static tr_decoder decoder;
 static tr_batch rows = {.field_count = 3};
 static tr_binary_writer writer;
@@ -23,7 +24,7 @@ static tr_bytes batch;
 static int open_decoder(void **state)
 {
     (void)state;
-    static const tr_settings none;
+    if (!none.calendar && !tr_settings_of(&none, TR_FOR_LIVE, NULL, &err)) return 1;
     symbols = tr_symbols_new(&err);
     decoder = (tr_decoder){0};
     tr_receiver_options options = {.settings = &none, .symbols = symbols};

@@ -77,7 +77,9 @@ static void blocks_are_withheld_past_their_limit_and_the_rest_goes_on(void **sta
     char endpoint[64];
     assert_non_null(mkdtemp(folder));
     snprintf(endpoint, sizeof endpoint, "ipc://%s/out", folder);
-    tr_settings settings = {(tr_setting[]){{"publish", endpoint}, {"history", "0"}}, 2, 0};
+    tr_settings settings;
+    assert_true(tr_settings_of(&settings, TR_FOR_LIVE,
+                               (const char *[]){"publish", endpoint, "history", "0", NULL}, &err));
     const char *names[COLUMNS];
     for (size_t column = 0; column < COLUMNS; column++)
         names[column] = "x";
@@ -102,6 +104,7 @@ static void blocks_are_withheld_past_their_limit_and_the_rest_goes_on(void **sta
     zmq_close(healthy);
     zmq_ctx_term(context);
     tr_publisher_free(publisher);
+    tr_settings_free(&settings);
     tr_symbols_free(schema.symbols);
     unlink(endpoint + strlen("ipc://"));
     rmdir(folder);

@@ -41,12 +41,15 @@ static bool read_all(tr_input *input, totals *sum, tr_error *err)
 int main(int count, char **arguments)
 {
     tr_error err;
+    tr_properties given = {0};
     tr_settings settings = {0};
     totals sum = {0};
     int64_t start_ns = tr_steady_ns();
     bool ok = true;
     for (int i = 1; ok && i < count; i++)
-        ok = tr_settings_add(&settings, "input", arguments[i], &err);
+        ok = tr_properties_add(&given, "input", arguments[i], &err);
+    ok = ok && tr_settings_parse(&settings, TR_FOR_INSPECT, &given, &err);
+    tr_properties_free(&given);
     tr_symbols *symbols = ok ? tr_symbols_new(&err) : NULL;
     tr_input *input = symbols ? tr_input_open(&settings, symbols, &err) : NULL;
     ok = input && read_all(input, &sum, &err);

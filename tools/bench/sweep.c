@@ -48,8 +48,8 @@ static bool fill_market(tr_market *market, const tr_bytes *file, size_t symbols,
 
 static bool read_arguments(bench *b, char **arguments, tr_error *err)
 {
-    for (char **pair = arguments + 4; pair[0] && pair[1]; pair += 2)
-        if (!tr_settings_add(&b->settings, pair[0], pair[1], err)) return false;
+    if (!tr_settings_of(&b->settings, TR_FOR_BACKTEST, (const char *const *)arguments + 4, err))
+        return false;
     size_t symbols = strtoul(arguments[2], NULL, 10);
     if (symbols == 0) return tr_fail(err, "SYMBOLS must be above 0");
     tr_bytes file = {0};

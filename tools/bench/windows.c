@@ -100,7 +100,8 @@ static bool time_case(tr_device *device, market *m, size_t index, int window, do
 {
     char formula[64];
     snprintf(formula, sizeof formula, "a=%s%d)", cases[index].call, window);
-    tr_settings settings = {.items = &(tr_setting){"indicator", formula}, .count = 1};
+    tr_settings settings = {
+        .formulas.sources = {1, 1, &(struct tr_text){formula, TR_FORMULA_LINE}}};
     tr_graph *graph = tr_graph_compile(&settings, &layout, err);
     if (!graph) return false;
     tr_compute_options options = {.device = device,

@@ -25,6 +25,7 @@ static bool list_devices(tr_settings *settings, tr_error *err)
 
 const cli_command cli_devices_command = {
     .name = "devices",
+    .options = TR_FOR_DEVICES,
     .summary = "List the devices that --device can name.",
     .run = list_devices,
 };

@@ -81,18 +81,18 @@ static bool search(const tr_statement *prelude, const tr_statement *dialect, con
 
 static bool print_functions(const tr_settings *settings, tr_arena *arena, tr_error *err)
 {
-    bool markdown = tr_settings_get(settings, "markdown") != NULL;
-    const char *dialect_name = markdown ? "alpha101" : tr_settings_get(settings, "dialect");
+    bool markdown = settings->formulas.as_markdown;
+    const char *dialect_name = markdown ? "alpha101" : settings->formulas.dialect;
     tr_statement *prelude;
     tr_statement *dialect = NULL;
     if (!tr_library_parse(NULL, arena, &prelude, err) ||
         (dialect_name && !tr_library_parse(dialect_name, arena, &dialect, err)))
         return false;
 
-    size_t position = 0;
-    for (const char *word; (word = tr_settings_next(settings, "input", &position));)
-        if (!search(prelude, dialect, word, err)) return false;
-    if (tr_settings_get(settings, "input")) return true;
+    const tr_texts *words = &settings->reading.inputs;
+    for (size_t i = 0; i < words->count; i++)
+        if (!search(prelude, dialect, words->items[i].text, err)) return false;
+    if (words->count) return true;
     if (markdown) {
         print_page(prelude, dialect);
         return true;
@@ -112,20 +112,11 @@ static bool run_functions(tr_settings *settings, tr_error *err)
     return ok;
 }
 
-static const cli_option_group listing_options = {
-    "Listing",
-    (const cli_option[]){
-        {"dialect", "NAME", "also list what alpha101 adds", 0, false},
-        {"markdown", NULL, "print the reference page", 0, false},
-        {0},
-    },
-};
-
 const cli_command cli_functions_command = {
     .name = "functions",
+    .options = TR_FOR_FUNCTIONS,
     .operands = "[NAME...]",
     .summary = "List the functions of formulas, or those whose names hold NAME.",
     .example = "tickrank functions macd",
-    .groups = {&listing_options},
     .run = run_functions,
 };

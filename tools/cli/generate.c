@@ -17,14 +17,6 @@
 enum { BUFFER_BYTES = 1 << 16, MAX_LINE_BYTES = 256, BUSY_EVERY = 100, MICROSECOND_NS = 1000 };
 
 typedef struct {
-    uint64_t symbol_count, row_count, seed;
-    double skew, gaps;
-    int64_t start_ns, span_ns;
-    bool epoch;
-    tr_schedule schedule;
-} request;
-
-typedef struct {
     double cents;
     float volatility; /* of a step */
     float trend;      /* in volatilities a step; it wanders, so that leaders last a while */
@@ -32,7 +24,8 @@ typedef struct {
 } stock;
 
 typedef struct {
-    request asked;
+    tr_generate_settings asked;
+    tr_schedule schedule;
     uint64_t random;
     stock *stocks;
     int name_length;
@@ -42,56 +35,6 @@ typedef struct {
     char buffer[BUFFER_BYTES];
     char *at;
 } market;
-
-static bool read_share(const tr_settings *settings, const char *name, double *share, tr_error *err)
-{
-    const char *text = tr_settings_get(settings, name);
-    if (!text) return true;
-    char *end;
-    *share = strtod(text, &end);
-    if (*text && !*end && *share >= 0 && *share <= 0.99) return true;
-    return tr_fail_usage(err, "--%s needs a share from 0 to 0.99, not '%s'", name,
-                         tr_show(text, strlen(text)).text);
-}
-
-static bool read_start(const char *text, int64_t *start_ns, tr_error *err)
-{
-    struct tm date = {0};
-    int64_t clock_ns = 0;
-    const char *rest = strptime(text, "%Y-%m-%d", &date);
-    if (rest && date.tm_year >= 0 && date.tm_year < 300 &&
-        (!*rest ||
-         (strchr(" T", *rest) && tr_parse_clock(rest + 1, strlen(rest + 1), &clock_ns)))) {
-        int day_of_month = date.tm_mday;
-        *start_ns = timegm(&date) * TR_SECOND_NS + clock_ns;
-        if (date.tm_mday == day_of_month) return true;
-    }
-    return tr_fail_usage(err, "--start needs YYYY-MM-DD [HH:MM] from 1900 to 2199, not '%s'",
-                         tr_show(text, strlen(text)).text);
-}
-
-static bool read_request(request *asked, const tr_settings *settings, const tr_calendar *calendar,
-                         tr_error *err)
-{
-    *asked = (request){.symbol_count = 100, .row_count = 100000, .seed = 1};
-    const char *start = tr_settings_get(settings, "start");
-    const char *span = tr_settings_get(settings, "span");
-    bool bars = tr_settings_get(settings, "bar");
-    if (bars && (span || tr_settings_get(settings, "skew")))
-        return tr_fail_usage(err, "--%s is for ticks, and cannot go with --bar",
-                             span ? "span" : "skew");
-    if (!bars && tr_settings_get(settings, "gaps")) return tr_fail_usage(err, "--gaps needs --bar");
-    if (!span) span = "390m";
-    asked->epoch = tr_settings_get(settings, "epoch");
-    return tr_settings_whole(settings, "symbols", 1, TR_MAX_SYMBOLS, &asked->symbol_count, err) &&
-           tr_settings_whole(settings, "rows", 1, 1000000000000, &asked->row_count, err) &&
-           tr_settings_whole(settings, "seed", 0, UINT64_MAX, &asked->seed, err) &&
-           read_share(settings, "skew", &asked->skew, err) &&
-           read_share(settings, "gaps", &asked->gaps, err) &&
-           read_start(start ? start : "2024-01-02 14:30", &asked->start_ns, err) &&
-           tr_parse_duration(span, strlen(span), &asked->span_ns, err) &&
-           tr_schedule_read(&asked->schedule, settings, calendar, err);
-}
 
 /* Mean 0 and deviation near 1: the sum of four uniform numbers, one time in 64 made larger. */
 static inline double shock(market *m)
@@ -111,10 +54,10 @@ static inline uint64_t random_below(market *m, uint64_t limit)
 static void list_stocks(market *m, double step_ns)
 {
     m->name_length = 3;
-    for (uint64_t names = 26 * 26 * 26; names < m->asked.symbol_count; names *= 26)
+    for (uint64_t names = 26 * 26 * 26; names < m->asked.symbols; names *= 26)
         m->name_length++;
     double days = fmin(step_ns / (double)TR_DAY_NS, 20);
-    for (uint64_t i = 0; i < m->asked.symbol_count; i++) {
+    for (uint64_t i = 0; i < m->asked.symbols; i++) {
         stock *s = &m->stocks[i];
         double size = tr_random_unit(&m->random);
         s->cents = 1000 + 49000 * size * size;
@@ -157,7 +100,7 @@ static inline void put_price(market *m, double cents)
 
 static void put_time(market *m, int64_t time_ns)
 {
-    tr_bar_unit unit = m->asked.schedule.unit;
+    tr_bar_unit unit = m->schedule.unit;
     if (m->asked.epoch) {
         if (time_ns < 0) *m->at++ = '-';
         put_number(m, (uint64_t)llabs(time_ns), 1, ',');
@@ -168,12 +111,12 @@ static void put_time(market *m, int64_t time_ns)
     if (second != m->text_second) {
         m->text_second = second;
         m->time_length =
-            tr_time_text(m->asked.schedule.calendar, dates, second * TR_SECOND_NS, m->time_text);
+            tr_time_text(m->schedule.calendar, dates, second * TR_SECOND_NS, m->time_text);
         m->time_text[strlen("YYYY-MM-DD")] = 'T';
     }
     memcpy(m->at, m->time_text, sizeof m->time_text);
     m->at += m->time_length;
-    if (unit == TR_BAR_NONE || (!dates && m->asked.schedule.length % TR_SECOND_NS)) {
+    if (unit == TR_BAR_NONE || (!dates && m->schedule.length % TR_SECOND_NS)) {
         *m->at++ = '.';
         put_number(m, (uint64_t)(time_ns - second * TR_SECOND_NS) / MICROSECOND_NS, 6, 'Z');
     } else if (!dates) {
@@ -208,7 +151,7 @@ static inline bool start_row(market *m, int64_t time_ns, const stock *s, tr_erro
 /* Every hundredth symbol is busy. */
 static inline uint64_t pick_symbol(market *m)
 {
-    uint64_t count = m->asked.symbol_count, busy = tr_divide_up(count, BUSY_EVERY);
+    uint64_t count = m->asked.symbols, busy = tr_divide_up(count, BUSY_EVERY);
     if (m->asked.skew == 0 || count == 1) return random_below(m, count);
     if (tr_random_unit(&m->random) < m->asked.skew) return random_below(m, busy) * BUSY_EVERY;
     uint64_t quiet = random_below(m, count - busy);
@@ -217,12 +160,12 @@ static inline uint64_t pick_symbol(market *m)
 
 static bool write_ticks(market *m, tr_error *err)
 {
-    const request *asked = &m->asked;
+    const tr_generate_settings *asked = &m->asked;
     if (tr_time_add(asked->start_ns, asked->span_ns) == INT64_MAX) return refuse_length(err);
-    double slot_ns = (double)asked->span_ns / (double)asked->row_count;
-    list_stocks(m, slot_ns * (double)asked->symbol_count);
+    double slot_ns = (double)asked->span_ns / (double)asked->rows;
+    list_stocks(m, slot_ns * (double)asked->symbols);
     m->at = stpcpy(m->at, "time,symbol,price,size\n");
-    for (uint64_t row = 0; row < asked->row_count; row++) {
+    for (uint64_t row = 0; row < asked->rows; row++) {
         double offset_ns = ((double)row + tr_random_unit(&m->random)) * slot_ns;
         int64_t offset_us = (int64_t)(offset_ns / MICROSECOND_NS);
         stock *s = &m->stocks[pick_symbol(m)];
@@ -255,66 +198,43 @@ static bool is_weekend(int64_t time_ns)
 
 static bool write_bars(market *m, tr_error *err)
 {
-    const request *asked = &m->asked;
-    bool daily = asked->schedule.unit == TR_BAR_DAYS && asked->schedule.length == 1;
-    tr_period bar = tr_schedule_bar(&asked->schedule, asked->start_ns);
+    const tr_generate_settings *asked = &m->asked;
+    bool daily = m->schedule.unit == TR_BAR_DAYS && m->schedule.length == 1;
+    tr_period bar = tr_schedule_bar(&m->schedule, asked->start_ns);
     list_stocks(m, (double)bar.end_ns - (double)bar.start_ns);
     m->at = stpcpy(m->at, "time,symbol,open,high,low,close,volume\n");
-    for (uint64_t left = asked->row_count; left;) {
+    for (uint64_t left = asked->rows; left;) {
         double common = 0.4 * shock(m);
         bool trading = !daily || !is_weekend(bar.start_ns);
-        for (uint64_t i = 0; trading && left && i < asked->symbol_count; i++) {
+        for (uint64_t i = 0; trading && left && i < asked->symbols; i++) {
             if (tr_random_unit(&m->random) < asked->gaps) continue;
             if (!start_row(m, bar.start_ns, &m->stocks[i], err)) return false;
             put_bar(m, &m->stocks[i], common);
             left--;
         }
-        bar = tr_schedule_bar(&asked->schedule, bar.end_ns);
+        bar = tr_schedule_bar(&m->schedule, bar.end_ns);
         if (left && bar.end_ns == INT64_MAX) return refuse_length(err);
     }
     return true;
 }
 
-static bool write_market(const request *asked, tr_error *err)
+static bool generate(tr_settings *settings, tr_error *err)
 {
-    stock *stocks = calloc(asked->symbol_count, sizeof *stocks);
+    const tr_generate_settings *asked = &settings->generate;
+    stock *stocks = calloc(asked->symbols, sizeof *stocks);
     if (!stocks) return tr_fail_memory(err);
     market m = {.asked = *asked, .random = asked->seed, .stocks = stocks, .text_second = INT64_MIN};
+    m.schedule = tr_schedule_of(settings->bars.length, (tr_hours){0}, settings->calendar);
     m.at = m.buffer;
-    bool ok = (asked->schedule.unit == TR_BAR_NONE ? write_ticks : write_bars)(&m, err);
+    bool ok = (m.schedule.unit == TR_BAR_NONE ? write_ticks : write_bars)(&m, err);
     free(stocks);
     return ok && flush(&m, err);
 }
 
-static bool generate(tr_settings *settings, tr_error *err)
-{
-    request asked;
-    tr_calendar *utc = tr_calendar_new(NULL, NULL, err);
-    bool ok = utc && read_request(&asked, settings, utc, err) && write_market(&asked, err);
-    tr_calendar_free(utc);
-    return ok;
-}
-
-static const cli_option_group market_options = {
-    "Market",
-    (const cli_option[]){
-        {"symbols", "N", "how many, named AAA, AAB and so on (100)", 0, false},
-        {"rows", "N", "rows in all (100000)", 0, false},
-        {"seed", "N", "the same seed gives the same market (1)", 0, false},
-        {"start", "TIME", "the first time, in UTC (2024-01-02 14:30)", 0, false},
-        {"epoch", NULL, "write times as nanoseconds since 1970", 0, false},
-        {"span", "LENGTH", "the time that the ticks cover (390m)", 0, false},
-        {"skew", "SHARE", "give 1% of the symbols this share of the ticks, such as 0.5", 0, false},
-        {"bar", "LENGTH", "write bars, not ticks; 1d leaves out weekends", 0, false},
-        {"gaps", "SHARE", "leave out this share of the bars at random", 0, false},
-        {0},
-    },
-};
-
 const cli_command cli_generate_command = {
     .name = "generate",
+    .options = TR_FOR_GENERATE,
     .summary = "Print a made-up market of ticks or bars as CSV.",
     .example = "tickrank generate --symbols 50 --rows 25000 --bar 1d > daily.csv",
-    .groups = {&market_options},
     .run = generate,
 };

@@ -117,11 +117,10 @@ static bool inspect_input(tr_input *input, inspection *self, tr_error *err)
 static bool inspect(tr_settings *settings, tr_error *err)
 {
     /* Malformed rows are among the things to report. */
-    tr_symbols *symbols =
-        tr_settings_add(settings, "skip-bad", "1", err) ? tr_symbols_new(err) : NULL;
+    settings->reading.skip_bad = true;
+    tr_symbols *symbols = tr_symbols_new(err);
     tr_input *input = symbols ? tr_input_open(settings, symbols, err) : NULL;
-    inspection self = {
-        .survey = {&self.layout, symbols, .calendar = input ? tr_input_calendar(input) : NULL}};
+    inspection self = {.survey = {&self.layout, symbols, .calendar = settings->calendar}};
     bool ok = input && inspect_input(input, &self, err);
     tr_survey_clear(&self.survey);
     tr_batch_free(&self.first_rows);
@@ -130,20 +129,11 @@ static bool inspect(tr_settings *settings, tr_error *err)
     return ok;
 }
 
-static const cli_option_group time_options = {
-    "Time",
-    (const cli_option[]){
-        {"tz", "ZONE", "the zone of days and of times that name none (UTC)", 0, false},
-        {"day-start", "HH:MM", "when a trading day starts (00:00)", 0, false},
-        {0},
-    },
-};
-
 const cli_command cli_inspect_command = {
     .name = "inspect",
+    .options = TR_FOR_INSPECT,
     .operands = "INPUT...",
     .summary = "Show how files will be read, and what is suspect in them.",
     .example = "tickrank inspect prices.csv",
-    .groups = {&cli_reading_options, &time_options},
     .run = inspect,
 };

@@ -6,8 +6,8 @@
 
 static bool make_keys(tr_settings *settings, tr_error *err)
 {
-    const char *name;
-    for (size_t at = 0; (name = tr_settings_next(settings, "input", &at));) {
+    for (size_t i = 0; i < settings->reading.inputs.count; i++) {
+        const char *name = settings->reading.inputs.items[i].text;
         if (!*name) return tr_fail_usage(err, "a key's name cannot be empty");
         if (!tr_keys_create(name, err)) return false;
         tr_excerpt shown = tr_show(name, strlen(name));
@@ -19,6 +19,7 @@ static bool make_keys(tr_settings *settings, tr_error *err)
 
 const cli_command cli_keys_command = {
     .name = "keys",
+    .options = TR_FOR_KEYS,
     .operands = "NAME...",
     .summary = "Make key pairs for encrypted, allow-listed connections.",
     .example = "tickrank keys server alice",

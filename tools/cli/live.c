@@ -58,53 +58,11 @@ static bool run_live(tr_settings *settings, tr_error *err)
     return tr_live_run(&options, err);
 }
 
-static const cli_option_group time_options = {
-    "Time",
-    (const cli_option[]){
-        {"late", "LENGTH", "how long a bar waits for late ticks (250ms)", 0, false},
-        {"clock", "auto|on|off",
-         "close a quiet feed's bars by the clock (auto: if its ticks are current)", 0, false},
-        {"max-jump", "LENGTH", "doubt a tick dated this far ahead of the others", 0, false},
-        {"until-end", NULL, "exit when a replay has ended its stream", 0, false},
-        {0},
-    },
-};
-
-static const cli_option_group warm_options = {
-    "History",
-    (const cli_option[]){
-        {"warm", "INPUT", "start a new run from these ticks or bars", 0, true},
-        {"warm-columns", "ROLE=COLUMN,...", "--columns for the warm-up input", 0, false},
-        {"warm-format", "NAME", "--format for the warm-up input", 0, false},
-        {"date-order", "dmy|mdy", "whether its day or its month comes first", 0, false},
-        {"skip-bad", NULL, "count and record its malformed rows instead of stopping", 0, false},
-        {0},
-    },
-};
-
-static const cli_option_group store_options = {
-    "Storing",
-    (const cli_option[]){
-        {"db", "FILE", "the SQLite file; without it, CSV goes to standard output", 0, false},
-        {"name", "NAME", "the run's view (results)", 0, false},
-        {"keep", "EXPR", "store only the rows where this holds", 0, false},
-        {"append", NULL, "resume the run of that name, which is the default", 0, false},
-        {"rebuild", NULL, "compute the run again from its warm-up input and journal", 0, false},
-        {"replace", NULL, "delete the run and its journal, and start again", 0, false},
-        {"retain", "LENGTH", "delete results and ticks older than this, such as 7d", 0, false},
-        {"journal", "FOLDER", "where ticks are kept (FILE.journal)", 0, false},
-        {"checkpoint", "LENGTH", "how often the state is saved (10s)", 0, false},
-        {0},
-    },
-};
-
 const cli_command cli_live_command = {
     .name = "live",
+    .options = TR_FOR_LIVE,
     .summary = "Compute formulas on a ZeroMQ feed, and publish and store the results.",
     .example = "tickrank live --from tcp://127.0.0.1:5555 --publish tcp://127.0.0.1:5556 \\\n"
                "      --bar 1m -i 'r=rank(-ret(close,5))' --db live.db",
-    .groups = {&cli_feed_options, &cli_formula_options, &cli_bar_options, &time_options,
-               &warm_options, &cli_publish_options, &store_options, &cli_key_options,
-               &cli_device_options},
     .run = run_live,
 };

@@ -23,11 +23,15 @@ static bool run_command(const char *name, char **arguments, tr_error *err)
     if (!*command)
         return tr_fail_usage(err, "unknown command '%s'; see 'tickrank --help'",
                              tr_show(name, strlen(name)).text);
+    tr_properties given = {0};
     tr_settings settings = {0};
     bool help;
-    bool ok = cli_parse(*command, arguments, &settings, &help, err);
+    bool ok = cli_parse(*command, arguments, &given, &help, err);
     if (ok && help) cli_print_help(*command);
-    if (ok && !help) ok = (*command)->run(&settings, err);
+    if (ok && !help)
+        ok = tr_settings_parse(&settings, (*command)->options, &given, err) &&
+             (*command)->run(&settings, err);
+    tr_properties_free(&given);
     tr_settings_free(&settings);
     return ok;
 }

@@ -17,7 +17,7 @@ enum { CSV_ROWS = 256 };
 typedef struct {
     tr_settings *settings;
     tr_symbols *symbols;
-    tr_calendar *calendar;
+
     tr_input *input;
     tr_profiler *profiler;
     tr_device *device;
@@ -90,43 +90,25 @@ static bool start(void *context, tr_error *err)
     if (!tr_profiler_start(job->profiler, job->device, err)) return false;
     if (job->csv) return true;
     tr_profile_tables_close(&job->tables);
-    tr_run_mode mode = tr_settings_get(job->settings, "replace") ? TR_RUN_REPLACE : TR_RUN_NEW;
+    tr_run_mode mode = job->settings->output.replace ? TR_RUN_REPLACE : TR_RUN_NEW;
     return tr_run_start(job->tables.run, mode, false, job->settings, err) &&
            tr_run_expect_bad_rows(job->tables.run, job->settings, err) &&
            tr_profile_tables_open(&job->tables, err);
 }
 
-static bool check_usage(const tr_settings *settings, tr_error *err)
-{
-    const char *db = tr_settings_get(settings, "db");
-    if (!db && (tr_settings_get(settings, "name") || tr_settings_get(settings, "replace")))
-        return tr_fail_usage(err, "--name and --replace need --db");
-    if ((db || tr_settings_get(settings, "report")) && tr_settings_get(settings, "summary"))
-        return tr_fail_usage(err,
-                             "--summary is for CSV; --db and --report always have the summary");
-    return !db || *db || tr_fail_usage(err, "--db needs a file's name");
-}
-
 static bool open_input(profile_job *job, tr_error *err)
 {
-    job->calendar = tr_calendar_new(tr_settings_get(job->settings, "tz"),
-                                    tr_settings_get(job->settings, "day-start"), err);
-    if (job->calendar) job->symbols = tr_symbols_new(err);
+    job->symbols = tr_symbols_new(err);
     if (job->symbols) job->input = tr_input_open(job->settings, job->symbols, err);
     if (!job->input) return false;
-    tr_profiler_options options = {
-        job->settings, tr_input_layout(job->input), job->symbols, job->calendar, take_profile, job};
+    tr_profiler_options options = {job->settings, tr_input_layout(job->input),
+                                   job->symbols,  job->settings->calendar,
+                                   take_profile,  job};
     job->profiler = tr_profiler_new(&options, err);
     if (job->profiler)
-        job->device = tr_choose_profile_device(tr_settings_get(job->settings, "device"),
+        job->device = tr_choose_profile_device(job->settings->device.name,
                                                tr_input_estimated_rows(job->input), err);
     return job->device != NULL;
-}
-
-static const char *run_name(const profile_job *job)
-{
-    const char *name = tr_settings_get(job->settings, "name");
-    return name ? name : "profile";
 }
 
 static bool make_temporary(profile_job *job, tr_error *err)
@@ -148,27 +130,28 @@ static bool open_output(profile_job *job, tr_error *err)
     static const char *const summary_names[] = {
         "ticks",          "volume",          "low", "high", "point_of_control",
         "value_area_low", "value_area_high", "step"};
-    const char *db = tr_settings_get(job->settings, "db");
-    if (!db && tr_settings_get(job->settings, "report")) {
+    const char *db = job->settings->output.db;
+    if (!db && job->settings->output.report) {
         if (!make_temporary(job, err)) return false;
         db = job->temporary;
     }
     job->periods.dates_only = tr_profiler_has_dates(job->profiler);
     if (db) {
-        job->tables = (tr_profile_tables){.run = tr_run_open(db, run_name(job), "profile", err),
-                                          .symbols = job->symbols,
-                                          .calendar = job->calendar,
-                                          .dates_only = job->periods.dates_only};
+        job->tables =
+            (tr_profile_tables){.run = tr_run_open(db, job->settings->output.name, "profile", err),
+                                .symbols = job->symbols,
+                                .calendar = job->settings->calendar,
+                                .dates_only = job->periods.dates_only};
         return job->tables.run != NULL;
     }
-    job->prints_summary = tr_settings_get(job->settings, "summary") != NULL;
+    job->prints_summary = job->settings->profile.summary;
     tr_writer_options columns = {.column_count =
                                      job->prints_summary ? TR_SUMMARY_COLUMNS : TR_BIN_COLUMNS,
                                  .names = job->prints_summary ? summary_names : bin_names,
                                  .keep = -1,
                                  .layout = &job->periods,
                                  .symbols = job->symbols,
-                                 .calendar = job->calendar};
+                                 .calendar = job->settings->calendar};
     job->csv = tr_csv_output_new(stdout, &columns, err);
     return job->csv != NULL;
 }
@@ -193,16 +176,17 @@ static bool work(profile_job *job, tr_error *err)
                             .notes = &job->notes};
     return tr_profile_tables_publish(&job->tables, &report, err) &&
            cli_report_write(&cli_profile_command, job->settings, tr_run_db(job->tables.run),
-                            run_name(job), err);
+                            job->settings->output.name, err);
 }
 
 static void print_summary(const profile_job *job)
 {
-    const char *db = tr_settings_get(job->settings, "db");
+    const char *db = job->settings->output.db;
     fprintf(stderr, "Read %s of %s and made %s with %s", cli_count(job->rows_read, "row").text,
             cli_count(tr_symbols_count(job->symbols), "symbol").text,
             cli_count(job->profile_count, "profile").text, cli_count(job->bin_count, "bin").text);
-    if (db) fprintf(stderr, " as '%s' in %s", run_name(job), tr_show(db, strlen(db)).text);
+    if (db)
+        fprintf(stderr, " as '%s' in %s", job->settings->output.name, tr_show(db, strlen(db)).text);
     fprintf(stderr, " (%.2f s, device: %s).\n",
             (double)(tr_steady_ns() - job->progress.start_ns) / TR_SECOND_NS,
             tr_device_name(job->device));
@@ -210,9 +194,9 @@ static void print_summary(const profile_job *job)
 
 static bool profile(tr_settings *settings, tr_error *err)
 {
-    if (!check_usage(settings, err) || !cli_report_check(settings, err)) return false;
-    bool quiet = tr_settings_get(settings, "quiet") != NULL;
-    bool prints_to_terminal = !tr_settings_get(settings, "db") && isatty(STDOUT_FILENO);
+    if (!cli_report_check(settings, err)) return false;
+    bool quiet = settings->output.quiet;
+    bool prints_to_terminal = !settings->output.db && isatty(STDOUT_FILENO);
     profile_job job = {.settings = settings,
                        .progress = cli_progress_start(quiet || prints_to_terminal)};
     bool ok = open_input(&job, err) && open_output(&job, err) && work(&job, err);
@@ -228,51 +212,17 @@ static bool profile(tr_settings *settings, tr_error *err)
     if (job.input) tr_input_close(job.input);
     tr_device_close(job.device);
     if (job.symbols) tr_symbols_free(job.symbols);
-    tr_calendar_free(job.calendar);
+
     tr_notes_free(&job.notes);
     cli_progress_end(&job.progress);
     return ok;
 }
 
-static const cli_option_group bin_options = {
-    "Bins",
-    (const cli_option[]){
-        {"step", "WIDTH", "the width of a bin, such as 0.05", 0, false},
-        {"range", "LOW:HIGH", "list every bin of this range, empty ones too", 0, false},
-        {"value-area", "PERCENT", "the share of the volume in the value area (70)", 0, false},
-        {0},
-    },
-};
-
-static const cli_option_group period_options = {
-    "Periods",
-    (const cli_option[]){
-        {"bar", "LENGTH", "the period of a profile, in ms, s, m, h, d, w or mo (1d)", 0, false},
-        {"hours", "HH:MM-HH:MM", "count only these local hours", 0, false},
-        {"tz", "ZONE", "the zone of days, and of times that name none (UTC)", 0, false},
-        {"day-start", "HH:MM", "when a period of a day starts (00:00)", 0, false},
-        {0},
-    },
-};
-
-static const cli_option_group output_options = {
-    "Output",
-    (const cli_option[]){
-        {"db", "FILE", "a SQLite file for the profiles; without it they are CSV", 0, false},
-        {"name", "NAME", "their view, which NAME_summary goes with (profile)", 0, false},
-        {"replace", NULL, "overwrite the run of that name once complete", 0, false},
-        {"summary", NULL, "print points of control and value areas in place of bins", 0, false},
-        {"quiet", NULL, "leave out progress and the closing line", 'q', false},
-        {0},
-    },
-};
-
 const cli_command cli_profile_command = {
     .name = "profile",
+    .options = TR_FOR_PROFILE,
     .operands = "INPUT...",
     .summary = "Count ticks and volume at each price, for each symbol and period.",
     .example = "tickrank profile ticks.csv --step 0.05 --bar 1d --db out.db",
-    .groups = {&bin_options, &period_options, &output_options, &cli_report_options,
-               &cli_reading_options, &cli_device_options},
     .run = profile,
 };

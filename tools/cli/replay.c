@@ -9,7 +9,7 @@
 
 static void say_waiting(void *settings)
 {
-    const char *endpoint = tr_settings_get(settings, "to");
+    const char *endpoint = ((const tr_settings *)settings)->sending.endpoint;
     fprintf(stderr, "waiting for a receiver at %s\n", tr_show(endpoint, strlen(endpoint)).text);
 }
 
@@ -53,8 +53,7 @@ static bool send_input(tr_settings *settings, tr_input *input, const tr_symbols 
 
 static bool replay(tr_settings *settings, tr_error *err)
 {
-    if (!tr_settings_get(settings, "to"))
-        return tr_fail_usage(err, "replay needs --to ENDPOINT, such as tcp://127.0.0.1:5555");
+
     tr_symbols *symbols = tr_symbols_new(err);
     tr_input *input = symbols ? tr_input_open(settings, symbols, err) : NULL;
     bool ok = input && send_input(settings, input, symbols, err);
@@ -63,26 +62,11 @@ static bool replay(tr_settings *settings, tr_error *err)
     return ok;
 }
 
-static const cli_option_group sending_options = {
-    "Sending",
-    (const cli_option[]){
-        {"to", "ENDPOINT", "what 'live' was given as --from or --listen", 0, false},
-        {"speed", "N|max", "N times as fast as it happened, or max (default)", 0, false},
-        {"socket", "pub|push", "pub (default), or push for 'live --socket pull'", 0, false},
-        {"subscribers", "N", "wait for this many (1)", 0, false},
-        {"batch", "N", "the most ticks in a message (8192)", 0, false},
-        {"stream", "NAME", "name the stream, so that a second replay resumes it", 0, false},
-        {"tz", "ZONE", "the zone of times that name none (UTC)", 0, false},
-        {"day-start", "HH:MM", "when a trading day starts (00:00)", 0, false},
-        {0},
-    },
-};
-
 const cli_command cli_replay_command = {
     .name = "replay",
+    .options = TR_FOR_REPLAY,
     .operands = "INPUT...",
     .summary = "Send files to 'live' as a feed, losing nothing.",
     .example = "tickrank replay ticks.csv --to tcp://127.0.0.1:5555 --speed 60",
-    .groups = {&sending_options, &cli_reading_options, &cli_key_options},
     .run = replay,
 };

@@ -5,8 +5,6 @@
 #include "engine/store/sql.h"
 #include "tools/cli/command.h"
 
-extern const cli_option_group cli_report_options;
-
 /* Both do nothing without the option. Check before the work, and write once the run is published.
  */
 bool cli_report_check(const tr_settings *settings, tr_error *err);

@@ -109,8 +109,8 @@ static bool show_results(void *context, sqlite3 *db, const char *name, tr_error 
     research *r = context;
     cli_progress_clear(&r->progress);
     cli_print_notes(&r->summary.notes);
-    bool quiet = tr_settings_get(r->settings, "quiet") != NULL;
-    bool wants_csv = !tr_settings_get(r->settings, "db") && (quiet || !isatty(STDOUT_FILENO));
+    bool quiet = r->settings->output.quiet;
+    bool wants_csv = !r->settings->output.db && (quiet || !isatty(STDOUT_FILENO));
     return cli_report_write(r->command, r->settings, db, name, err) &&
            (quiet || r->print_tables(db, name, err)) &&
            (!wants_csv || cli_print_csv(stdout, db, name, err));
@@ -137,7 +137,7 @@ static bool run_job(const cli_command *command, tr_research_fn *job, table_fn *p
                     const tr_settings *settings, tr_error *err)
 {
     if (!cli_report_check(settings, err)) return false;
-    bool quiet = tr_settings_get(settings, "quiet") != NULL;
+    bool quiet = settings->output.quiet;
     research r = {command, settings, print_tables, cli_progress_start(quiet), {0}};
     tr_research_hooks hooks = {
         .on_progress = show_progress, .on_stored = show_results, .context = &r};
@@ -169,88 +169,30 @@ static bool run_merge(tr_settings *settings, tr_error *err)
     return run_job(&cli_merge_command, tr_research_merge, print_backtest, settings, err);
 }
 
-static const cli_option_group portfolio_options = {
-    "Portfolio",
-    (const cli_option[]){
-        {"score", "EXPR", "rank the symbols by this, highest first", 0, false},
-        {"top", "N|P%", "buy this many of the highest scores, in equal weights", 0, false},
-        {"bottom", "N|P%", "sell this many of the lowest scores short", 0, false},
-        {"signal", "EXPR", "each symbol's position, -1 to 1, in an equal share of capital", 0,
-         false},
-        {"weight", "EXPR", "each symbol's share of equity", 0, false},
-        {"every", "N|PERIOD", "rebalance every N bars (1), or each 1w, 1mo...", 0, false},
-        {"lag", "N", "trade at the close N bars after the signal (1)", 0, false},
-        {"cost-bps", "X", "the cost of buying or selling, in basis points (0)", 0, false},
-        {"start", "TIME", "the first signal (once every set's formula is defined)", 0, false},
-        {"end", "TIME", "the last bar", 0, false},
-        {"periods-per-year", "N", "bars in a year (inferred from the times)", 0, false},
-        {0},
-    },
-};
-
-static const cli_option_group sweep_options = {
-    "Sweeps",
-    (const cli_option[]){
-        {"param", "NAME=VALUES", "try each value, as in w=5:200:5 or k=-1,1", 0, true},
-        {"walk-forward", "TRAIN:TEST", "pick a set on TRAIN bars, hold it for TEST, and repeat", 0,
-         false},
-        {"shard", "I/N", "run the Ith of N parts of the grid, for 'merge'", 0, false},
-        {"best", "N", "store the equity of the N best sets by Sharpe ratio (10)", 0, false},
-        {"holdings", "N", "store the holdings and trades of the N best (1)", 0, false},
-        {0},
-    },
-};
-
-static const cli_option_group factor_options = {
-    "Factor",
-    (const cli_option[]){
-        {"score", "EXPR", "the factor", 0, false},
-        {"horizons", "N,...", "measure returns over these numbers of bars (1,5,10)", 0, false},
-        {"quantiles", "N", "groups of symbols by score (5)", 0, false},
-        {"lag", "N", "measure from the close N bars after the score (0)", 0, false},
-        {"start", "TIME", "the first score", 0, false},
-        {"end", "TIME", "the last bar", 0, false},
-        {0},
-    },
-};
-
-static const cli_option_group output_options = {
-    "Output",
-    (const cli_option[]){
-        {"db", "FILE", "a SQLite file for the results; without it the main view is CSV", 0, false},
-        {"name", "NAME", "the main view, and the start of the others' names", 0, false},
-        {"replace", NULL, "take the place of the run of that name once complete", 0, false},
-        {"quiet", NULL, "show warnings and errors only", 'q', false},
-        {0},
-    },
-};
-
 const cli_command cli_backtest_command = {
     .name = "backtest",
+    .options = TR_FOR_BACKTEST,
     .operands = "INPUT...",
     .summary = "Trade on a formula, for one set of parameters or a grid of them.",
     .example = "tickrank backtest prices/ --score 'ret(close,w)' --top 20 --every 1mo"
                " --param w=20:250:10 --cost-bps 5",
-    .groups = {&portfolio_options, &sweep_options, &output_options, &cli_report_options,
-               &cli_formula_options, &cli_bar_options, &cli_reading_options, &cli_device_options},
     .run = run_backtest,
 };
 
 const cli_command cli_factor_command = {
     .name = "factor",
+    .options = TR_FOR_FACTOR,
     .operands = "INPUT...",
     .summary = "Measure how well a score ranks the returns that follow it.",
     .example = "tickrank factor prices/ --score '-ret(close,5)' --horizons 1,5,10 --db out.db",
-    .groups = {&factor_options, &output_options, &cli_report_options, &cli_formula_options,
-               &cli_bar_options, &cli_reading_options, &cli_device_options},
     .run = run_factor,
 };
 
 const cli_command cli_merge_command = {
     .name = "merge",
+    .options = TR_FOR_MERGE,
     .operands = "SHARD...",
     .summary = "Join the databases of a sweep's shards into what one run would have stored.",
     .example = "tickrank merge part1.db part2.db --db sweep.db",
-    .groups = {&output_options, &cli_report_options},
     .run = run_merge,
 };

@@ -16,12 +16,12 @@ static void print_summary(const tr_settings *settings, const tr_job_summary *sum
 {
     fprintf(stderr, "Read %s of %s and ", cli_count(summary->rows_read, "row").text,
             cli_count(summary->symbol_count, "symbol").text);
-    const char *db = tr_settings_get(settings, "db");
-    const char *name = tr_settings_get(settings, "name");
+    const char *db = settings->output.db;
+
     if (db)
         fprintf(stderr, "%s %s %s '%s' in %s", summary->appended ? "appended" : "stored",
                 cli_count(summary->rows_out, "row").text, summary->appended ? "to" : "as",
-                name ? name : "results", tr_show(db, strlen(db)).text);
+                settings->output.name, tr_show(db, strlen(db)).text);
     else
         fprintf(stderr, "wrote %s", cli_count(summary->rows_out, "row").text);
     fprintf(stderr, " (%.2f s, device: %s).\n", total_seconds(summary), summary->device);
@@ -51,8 +51,8 @@ static void print_timings(const tr_job_summary *summary, bool to_db)
 
 static bool run(tr_settings *settings, tr_error *err)
 {
-    bool to_db = tr_settings_get(settings, "db") != NULL;
-    bool quiet = tr_settings_get(settings, "quiet") != NULL;
+    bool to_db = settings->output.db;
+    bool quiet = settings->output.quiet;
     cli_progress progress = cli_progress_start(quiet || (!to_db && isatty(STDOUT_FILENO)));
     tr_job_hooks hooks = {.csv = stdout, .on_progress = cli_progress_of_job, .context = &progress};
     tr_job_summary summary;
@@ -60,33 +60,17 @@ static bool run(tr_settings *settings, tr_error *err)
     cli_progress_end(&progress);
     if (ok) cli_print_notes(&summary.notes);
     if (ok && !quiet) print_summary(settings, &summary);
-    if (ok && tr_settings_get(settings, "timings")) print_timings(&summary, to_db);
+    if (ok && settings->output.timings) print_timings(&summary, to_db);
     tr_notes_free(&summary.notes);
     return ok;
 }
 
-static const cli_option_group output_options = {
-    "Output",
-    (const cli_option[]){
-        {"db", "FILE", "a SQLite file for the results; without it they are CSV", 0, false},
-        {"name", "NAME", "the view that shows them (results)", 0, false},
-        {"keep", "EXPR", "store only the rows where this holds", 0, false},
-        {"histogram", "NAME[:STEP]", "also store how a column is spread over the symbols", 0, true},
-        {"append", NULL, "add later rows to the run of that name, with its settings", 0, false},
-        {"replace", NULL, "take the place of the run of that name once complete", 0, false},
-        {"timings", NULL, "show where the time went", 0, false},
-        {"quiet", NULL, "show warnings and errors only", 'q', false},
-        {0},
-    },
-};
-
 const cli_command cli_run_command = {
     .name = "run",
+    .options = TR_FOR_RUN,
     .operands = "INPUT...",
     .summary = "Compute indicators and ranks from files, folders or - for standard input.",
     .example = "tickrank run ticks.csv --bar 1m -i 'fast=sma(close,13)' -i 'r=rank(-fast)'"
                " --db out.db",
-    .groups = {&cli_formula_options, &cli_bar_options, &output_options, &cli_reading_options,
-               &cli_device_options},
     .run = run,
 };

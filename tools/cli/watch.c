@@ -57,16 +57,16 @@ static bool subscribe(watcher *w, int option, const char *topic, tr_error *err)
 static bool connect_to(watcher *w, const tr_settings *settings, tr_error *err)
 {
     w->topics = tr_symbols_new(err);
-    w->network = w->topics ? tr_network_new(settings, err) : NULL;
+    w->network = w->topics ? tr_network_new(&settings->access, err) : NULL;
     if (!w->network || !tr_link_open(&w->link, w->network, ZMQ_SUB, MAX_FRAME_BYTES, err) ||
         !tr_socket_set(w->link.socket, ZMQ_SNDHWM, 0, err) ||
         !tr_socket_set(w->link.socket, ZMQ_RCVHWM, w->draws ? QUEUE / 100 : QUEUE, err))
         return false;
-    const char *topic;
-    for (size_t at = 0; (topic = tr_settings_next(settings, "topic", &at));)
-        if (!subscribe(w, ZMQ_SUBSCRIBE, topic, err)) return false;
+    const tr_texts *topics = &settings->watch.topics;
+    for (size_t i = 0; i < topics->count; i++)
+        if (!subscribe(w, ZMQ_SUBSCRIBE, topics->items[i].text, err)) return false;
     static const char *const usual[] = {"top|", "alert|", "status|"};
-    for (size_t i = 0; !tr_settings_get(settings, "topic") && i < TR_COUNT(usual); i++)
+    for (size_t i = 0; !topics->count && i < TR_COUNT(usual); i++)
         if (!subscribe(w, ZMQ_SUBSCRIBE, usual[i], err)) return false;
     return tr_link_connect(&w->link, w->network, w->board.endpoint, err);
 }
@@ -235,21 +235,18 @@ static bool wants_board(const tr_settings *settings)
 {
     const char *terminal = getenv("TERM");
     return isatty(STDOUT_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0) &&
-           !tr_settings_get(settings, "json") && !tr_settings_get(settings, "topic") &&
-           !tr_settings_get(settings, "count");
+           !settings->watch.json && !settings->watch.topics.count &&
+           settings->watch.count == UINT64_MAX;
 }
 
 static bool watch(tr_settings *settings, tr_error *err)
 {
-    size_t at = 0;
+    if (settings->reading.inputs.count > 1) return tr_fail_usage(err, "watch takes one endpoint");
     watcher w = {.draws = wants_board(settings),
-                 .left = SIZE_MAX,
+                 .left = settings->watch.count,
                  .start_ns = tr_steady_ns(),
-                 .board.endpoint = tr_settings_next(settings, "input", &at)};
-    if (tr_settings_next(settings, "input", &at))
-        return tr_fail_usage(err, "watch takes one endpoint");
-    bool ok = tr_settings_whole(settings, "count", 1, 1000000000000, &w.left, err) &&
-              connect_to(&w, settings, err);
+                 .board.endpoint = settings->reading.inputs.items[0].text};
+    bool ok = connect_to(&w, settings, err);
     if (ok) {
         const struct sigaction action = {.sa_handler = stop, .sa_flags = SA_RESTART};
         sigaction(SIGINT, &action, NULL);
@@ -271,21 +268,11 @@ static bool watch(tr_settings *settings, tr_error *err)
     return ok;
 }
 
-static const cli_option_group line_options = {
-    "JSON lines, as in a pipe",
-    (const cli_option[]){
-        {"json", NULL, "print them on a terminal too", 0, false},
-        {"topic", "PREFIX", "such as 'row|AAPL|', instead of top|, alert| and status|", 0, true},
-        {"count", "N", "end after this many", 0, false},
-        {0},
-    },
-};
-
 const cli_command cli_watch_command = {
     .name = "watch",
+    .options = TR_FOR_WATCH,
     .operands = "ENDPOINT",
     .summary = "Show what 'live' publishes: a leaderboard, or JSON lines in a pipe.",
     .example = "tickrank watch tcp://127.0.0.1:5556",
-    .groups = {&line_options, &cli_key_options},
     .run = watch,
 };

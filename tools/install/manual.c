@@ -1,28 +1,8 @@
-/* Prints the man page or a shell's completion, from the command's own tables of options. */
+/* Prints the man page or a shell's completion, from the table of options. */
 #include "tools/cli/command.h"
 
 #include <stdio.h>
 #include <string.h>
-
-/* A command's options in turn. */
-typedef struct {
-    const cli_option_group *const *group, *const *end;
-    const cli_option *option;
-} option_walk;
-
-static option_walk options_of(const cli_command *command)
-{
-    return (option_walk){command->groups, command->groups + CLI_MAX_OPTION_GROUPS, NULL};
-}
-
-static const cli_option *next_option(option_walk *walk)
-{
-    for (; walk->group < walk->end && *walk->group; walk->group++, walk->option = NULL) {
-        walk->option = walk->option ? walk->option + 1 : (*walk->group)->options;
-        if (walk->option->name) return walk->option;
-    }
-    return NULL;
-}
 
 /* Prints text with a backslash before each special character. */
 static void print_escaped(const char *text, const char *special)
@@ -49,13 +29,14 @@ static void print_man_command(const cli_command *command)
     printf(".SS tickrank %s %s\n", command->name, command->operands ? command->operands : "");
     print_roff("", command->summary, "\n");
     if (command->example) print_roff(".IP\n.EX\n", command->example, "\n.EE\n");
-    option_walk walk = options_of(command);
-    for (const cli_option *option; (option = next_option(&walk));) {
+
+    for (const tr_option *option = NULL; (option = cli_next_option(command, option));) {
         fputs(".TP\n", stdout);
         if (option->letter) printf("\\fB\\-%c\\fR, ", option->letter);
         print_roff("\\fB\\-\\-", option->name, "\\fR");
-        if (option->value) print_roff(" \\fI", option->value, "\\fR");
-        print_roff("\n", option->help, option->repeats ? " (may repeat)\n" : "\n");
+        if (option->placeholder) print_roff(" \\fI", option->placeholder, "\\fR");
+        print_roff("\n", cli_option_help(option).text,
+                   option->type.as == TR_AS_TEXTS ? " (may repeat)\n" : "\n");
     }
 }
 
@@ -80,27 +61,27 @@ static void print_man(void)
 }
 
 /* Prints the words that an option takes, if they are few: "dmy|mdy" and "previous" are such. */
-static void print_choices(const cli_option *option)
+static void print_choices(const tr_option *option)
 {
     if (strcmp(option->name, "device") == 0)
         fputs("auto gpu cpu scalar", stdout);
-    else if (!option->value[strspn(option->value, "abcdefghijklmnopqrstuvwxyz|")])
-        for (const char *at = option->value; *at; at++)
+    else if (!option->placeholder[strspn(option->placeholder, "abcdefghijklmnopqrstuvwxyz|")])
+        for (const char *at = option->placeholder; *at; at++)
             putchar(*at == '|' ? ' ' : *at);
 }
 
 static void print_bash_cases(const cli_command *command)
 {
-    option_walk walk = options_of(command);
-    for (const cli_option *option; (option = next_option(&walk));) {
-        if (!option->value) continue;
+
+    for (const tr_option *option = NULL; (option = cli_next_option(command, option));) {
+        if (!option->placeholder) continue;
         printf("    %s,--%s,*) words='", command->name, option->name);
         print_choices(option);
         puts("' ;;");
     }
     printf("    %s,*,-*) words='--help", command->name);
-    walk = options_of(command);
-    for (const cli_option *option; (option = next_option(&walk));)
+
+    for (const tr_option *option = NULL; (option = cli_next_option(command, option));)
         printf(" --%s", option->name);
     puts("' ;;");
 }
@@ -126,12 +107,12 @@ static void print_fish(void)
         printf("complete -c tickrank -n __fish_use_subcommand -f -a %s -d '", (*command)->name);
         print_escaped((*command)->summary, "\\'");
         puts("'");
-        option_walk walk = options_of(*command);
-        for (const cli_option *option; (option = next_option(&walk));) {
+
+        for (const tr_option *option = NULL; (option = cli_next_option(*command, option));) {
             printf("complete -c tickrank -n '__fish_seen_subcommand_from %s' -l %s -d '",
                    (*command)->name, option->name);
-            print_escaped(option->help, "\\'");
-            if (option->value) {
+            print_escaped(cli_option_help(option).text, "\\'");
+            if (option->placeholder) {
                 fputs("' -r -a '", stdout);
                 print_choices(option);
             }
@@ -152,14 +133,15 @@ static void print_zsh(void)
          "shift words\n((CURRENT--))\ncase $words[1] in");
     for (const cli_command *const *command = cli_commands; *command; command++) {
         printf("%s) _arguments \\\n", (*command)->name);
-        option_walk walk = options_of(*command);
-        for (const cli_option *option; (option = next_option(&walk));) {
-            printf("    \"%s--%s[", option->repeats ? "*" : "", option->name);
-            print_escaped(option->help, "\\\"$`[]");
-            fputs(option->value ? "]:value:_alternative 'files:file:_files' 'words:word:(" : "]",
+
+        for (const tr_option *option = NULL; (option = cli_next_option(*command, option));) {
+            printf("    \"%s--%s[", option->type.as == TR_AS_TEXTS ? "*" : "", option->name);
+            print_escaped(cli_option_help(option).text, "\\\"$`[]");
+            fputs(option->placeholder ? "]:value:_alternative 'files:file:_files' 'words:word:("
+                                      : "]",
                   stdout);
-            if (option->value) print_choices(option);
-            puts(option->value ? ")'\" \\" : "\" \\");
+            if (option->placeholder) print_choices(option);
+            puts(option->placeholder ? ")'\" \\" : "\" \\");
         }
         puts("    '*:file:_files' ;;");
     }

@@ -3,6 +3,7 @@
 #include "engine/bars/bars.h"
 #include "engine/store/archive/history.h"
 #include "engine/store/result_tables.h"
+#include "tools/jobs/resume.h"
 
 static const char advice[] = "use --replace to start the history anew";
 
@@ -11,7 +12,7 @@ typedef struct {
     tr_import_summary *summary;
     tr_settings settings;
     tr_symbols *symbols;
-    tr_calendar *calendar;
+
     tr_device *device;
     tr_input *input;
     tr_bars *bars;
@@ -71,8 +72,8 @@ static bool join_stored_layout(importer *job, tr_error *err)
 static bool make_bars(importer *job, tr_error *err)
 {
     if (job->bars) tr_bars_free(job->bars);
-    job->bars = tr_bars_new(&job->settings, tr_input_layout(job->input), job->symbols,
-                            job->calendar, take_bars, job, err);
+    job->bars = tr_bars_new(&job->settings.bars, true, tr_input_layout(job->input), job->symbols,
+                            job->settings.calendar, take_bars, job, err);
     return job->bars != NULL;
 }
 
@@ -92,33 +93,16 @@ static bool start(void *context, tr_error *err)
     return tr_run_create_from_schema(job->run, "blocks", "", NULL, err);
 }
 
-/* A history gathers many symbols' files, so the name that one was given is not passed on. */
-static bool merge_settings(importer *job, const tr_settings *stored, const tr_settings *given,
-                           tr_error *err)
-{
-    tr_settings kept = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < stored->count; i++)
-        if (strcmp(stored->items[i].name, "symbol") != 0)
-            ok = tr_settings_add(&kept, stored->items[i].name, stored->items[i].value, err);
-    ok = ok && tr_run_merge_settings(&kept, given, advice, &job->settings, err);
-    tr_settings_free(&kept);
-    return ok;
-}
-
 static bool open_run(importer *job, const tr_settings *given, tr_error *err)
 {
-    const char *db = tr_settings_get(given, "db");
-    const char *name = tr_settings_get(given, "name");
-    if (!db || !*db) return tr_fail_usage(err, "import needs --db FILE");
-    job->run = tr_run_open(db, name ? name : TR_IMPORT_DEFAULT_NAME, "import", err);
+    job->run = tr_run_open(given->output.db, given->output.name, "import", err);
     if (!job->run) return false;
     const tr_run_record *stored = tr_run_published(job->run);
-    job->mode = tr_settings_get(given, "replace") ? TR_RUN_REPLACE : TR_RUN_NEW;
+    job->mode = given->output.replace ? TR_RUN_REPLACE : TR_RUN_NEW;
     if (job->mode == TR_RUN_REPLACE || !stored || strcmp(stored->kind, "import") != 0)
-        return tr_settings_add_all(&job->settings, given, err);
+        return tr_settings_parse(&job->settings, given->command, &given->given, err);
     job->mode = TR_RUN_CONTINUE;
-    return merge_settings(job, &stored->settings, given, err);
+    return tr_settings_resume(&job->settings, given, &stored->settings, TR_INHERITED, advice, err);
 }
 
 static bool open_input(importer *job, tr_error *err)
@@ -126,9 +110,7 @@ static bool open_input(importer *job, tr_error *err)
     const tr_settings *settings = &job->settings;
     job->symbols = tr_symbols_new(err);
     if (!job->symbols) return false;
-    job->calendar = tr_calendar_new(tr_settings_get(settings, "tz"),
-                                    tr_settings_get(settings, "day-start"), err);
-    if (!job->calendar) return false;
+
     job->device = tr_device_open("scalar", err);
     if (!job->device) return false;
     job->input = tr_input_open(settings, job->symbols, err);
@@ -142,7 +124,7 @@ static bool publish(importer *job, tr_error *err)
     summary->rows_replaced = job->merge.rows_replaced;
     tr_bytes layout = {0};
     tr_layout_save(&job->layout, &layout);
-    tr_run_report report = {.settings = &job->settings,
+    tr_run_report report = {.settings = &job->settings.given,
                             .rows_read = summary->rows_read,
                             .rows_stored = summary->rows_stored,
                             .notes = &summary->notes};
@@ -180,7 +162,7 @@ bool tr_import(const tr_settings *settings, const tr_job_hooks *hooks, tr_import
     if (job.input) tr_input_close(job.input);
     tr_run_close(job.run);
     tr_device_close(job.device);
-    tr_calendar_free(job.calendar);
+
     tr_symbols_free(job.symbols);
     tr_settings_free(&job.settings);
     return ok;

@@ -11,8 +11,6 @@ typedef struct {
     tr_notes notes;         /* the caller frees them, also after a failure */
 } tr_import_summary;
 
-#define TR_IMPORT_DEFAULT_NAME "history"
-
 /* Of the hooks, only on_progress applies. A failure leaves the history as it was. */
 bool tr_import(const tr_settings *settings, const tr_job_hooks *hooks, tr_import_summary *summary,
                tr_error *err);

@@ -244,7 +244,7 @@ bool tr_report_write(sqlite3 *db, const char *name, const char *command, const c
     bool ok = tr_store_find(db, name, false, &run, err) &&
               (run.id || tr_fail(err, "no run is named '%s'", tr_show(name, strlen(name)).text)) &&
               choose_axes(&r, err) && fill_page(&r, &run, command, err) && save(&r.page, path, err);
-    tr_settings_free(&run.settings);
+    tr_properties_free(&run.settings);
     tr_bytes_free(&r.axes[0]);
     tr_bytes_free(&r.axes[1]);
     tr_bytes_free(&r.page);

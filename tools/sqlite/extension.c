@@ -9,6 +9,8 @@ enum { OLDEST_SQLITE = 3031000 };
 bool sql_evaluator_start(sql_evaluator *evaluator, tr_results_fn *on_results, void *context,
                          tr_error *err)
 {
+    if (!tr_settings_parse(&evaluator->settings, TR_FOR_ENGINE, &evaluator->given, err))
+        return false;
     evaluator->symbols = tr_symbols_new(err);
     if (!evaluator->symbols) return false;
     evaluator->pipeline = tr_pipeline_new(&(tr_pipeline_options){.settings = &evaluator->settings,
@@ -29,6 +31,7 @@ void sql_evaluator_free(sql_evaluator *evaluator)
     tr_device_close(evaluator->device);
     tr_symbols_free(evaluator->symbols);
     tr_settings_free(&evaluator->settings);
+    tr_properties_free(&evaluator->given);
     memset(evaluator, 0, sizeof *evaluator);
 }
 

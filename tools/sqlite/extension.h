@@ -10,6 +10,7 @@ SQLITE_EXTENSION_INIT3
 
 /* A formula on the scalar device. Start zeroed. */
 typedef struct {
+    tr_properties given;
     tr_settings settings;
     tr_layout layout;
     tr_symbols *symbols;
@@ -18,7 +19,7 @@ typedef struct {
     size_t column; /* of the last formula in the results */
 } sql_evaluator;
 
-/* Fill in the settings and the layout first. */
+/* Fill in `given` and the layout first. */
 bool sql_evaluator_start(sql_evaluator *evaluator, tr_results_fn *on_results, void *context,
                          tr_error *err);
 /* Leaves it zeroed. */

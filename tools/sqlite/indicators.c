@@ -18,7 +18,7 @@ typedef struct {
     sql_indicator *items;
     size_t count;
     size_t capacity;
-    tr_settings calls; /* one for each item */
+    tr_properties calls; /* one for each item */
 } candidates;
 
 bool sql_indicator_layout(const sql_indicator *indicator, tr_layout *layout, tr_error *err)
@@ -81,7 +81,7 @@ static bool collect(candidates *list, tr_error *err)
         tr_bytes_printf(&call, "f%zu=", list->count);
         sql_indicator_call(&indicator, samples, indicator.least_constants, &call);
         ok = tr_bytes_ok(&call, err) &&
-             tr_settings_add(&list->calls, "indicator", call.data, err) &&
+             tr_properties_add(&list->calls, "indicator", call.data, err) &&
              TR_GROW(list->items, list->capacity, list->count + 1, err);
         if (ok) list->items[list->count++] = indicator;
     }
@@ -140,11 +140,15 @@ bool sql_list_indicators(sql_indicator_fn *take, void *context, tr_error *err)
                                          .fields = HAS_STATE - 1};
     candidates list = {0};
     tr_layout layout = {0};
-    bool ok = collect(&list, err) && sql_indicator_layout(&widest, &layout, err);
-    tr_graph *graph = ok ? tr_graph_compile(&list.calls, &layout, err) : NULL;
+    tr_settings settings = {0};
+    bool ok = collect(&list, err) &&
+              tr_settings_parse(&settings, TR_FOR_ENGINE, &list.calls, err) &&
+              sql_indicator_layout(&widest, &layout, err);
+    tr_graph *graph = ok ? tr_graph_compile(&settings, &layout, err) : NULL;
     ok = graph && offer(&list, graph, take, context, err);
     if (graph) tr_graph_free(graph);
-    tr_settings_free(&list.calls);
+    tr_settings_free(&settings);
+    tr_properties_free(&list.calls);
     free(list.items);
     return ok;
 }

@@ -46,7 +46,7 @@ static bool read_catalog(sql_evaluator *evaluator, sqlite3 *db, const char *name
                      tr_show(name, strlen(name)).text);
     for (int i = 0; ok && i < (int)TR_COUNT(kept); i++) {
         const char *value = (const char *)sqlite3_column_text(select, i);
-        ok = !value || tr_settings_add(&evaluator->settings, kept[i], value, err);
+        ok = !value || tr_properties_add(&evaluator->given, kept[i], value, err);
     }
     if (ok) evaluator->layout.ticks = sqlite3_column_int(select, TR_COUNT(kept));
     sqlite3_finalize(select);
@@ -81,12 +81,12 @@ static const char *last_statement(const char *text)
     return start + strspn(start, " \t\r\n");
 }
 
-static bool add_formula(tr_settings *settings, const char *formula, tr_error *err)
+static bool add_formula(tr_properties *settings, const char *formula, tr_error *err)
 {
     const char *last = last_statement(formula);
     tr_bytes text = {0};
     tr_bytes_printf(&text, "%.*svalue=%s", (int)(last - formula), formula, last);
-    bool ok = tr_bytes_ok(&text, err) && tr_settings_add(settings, "indicator", text.data, err);
+    bool ok = tr_bytes_ok(&text, err) && tr_properties_add(settings, "indicator", text.data, err);
     tr_bytes_free(&text);
     return ok;
 }
@@ -108,7 +108,7 @@ bool sql_stored_run_open(sql_stored_run *run, sqlite3 *db, const char *name, con
     sql_evaluator *evaluator = &run->evaluator;
     if (!read_catalog(evaluator, db, name, err) ||
         !read_layout(&evaluator->layout, db, name, err) ||
-        !add_formula(&evaluator->settings, formula, err) ||
+        !add_formula(&evaluator->given, formula, err) ||
         !sql_evaluator_start(evaluator, take_results, run, err))
         return false;
     const tr_layout *input = tr_pipeline_input(evaluator->pipeline);

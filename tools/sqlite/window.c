@@ -56,7 +56,7 @@ static bool compile(const function *f, call *c, tr_error *err)
     sql_indicator_call(&f->indicator, c->constants, f->constant_count, &text);
     evaluator->layout.ticks = true;
     bool ok = tr_bytes_ok(&text, err) &&
-              tr_settings_add(&evaluator->settings, "indicator", text.data, err) &&
+              tr_properties_add(&evaluator->given, "indicator", text.data, err) &&
               sql_indicator_layout(&f->indicator, &evaluator->layout, err) &&
               sql_evaluator_start(evaluator, take_value, c, err) &&
               tr_symbols_intern(evaluator->symbols, "-", 1, &c->symbol, err);

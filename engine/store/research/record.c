@@ -60,10 +60,10 @@ static bool is_whole(const tr_parameter *parameter)
 }
 
 /* Takes the text, and leaves it empty. */
-static bool define(tr_settings *variables, const char *name, tr_bytes *text, tr_error *err)
+static bool define(tr_properties *variables, const char *name, tr_bytes *text, tr_error *err)
 {
     bool ok = tr_bytes_ok(text, err) &&
-              tr_settings_add(variables, name, text->length ? text->data : "", err);
+              tr_properties_add(variables, name, text->length ? text->data : "", err);
     tr_bytes_free(text);
     return ok;
 }
@@ -71,7 +71,7 @@ static bool define(tr_settings *variables, const char *name, tr_bytes *text, tr_
 bool tr_record_create(tr_run *run, const tr_backtest_plan *plan, tr_error *err)
 {
     const tr_parameter *parameters = plan->grid.parameters;
-    tr_settings variables = {0};
+    tr_properties variables = {0};
     tr_bytes text = {0};
     for (size_t i = 0; i < STATISTIC_COUNT; i++)
         tr_bytes_printf(&text, "%s%s REAL", i ? ", " : "", columns[i]);
@@ -85,9 +85,9 @@ bool tr_record_create(tr_run *run, const tr_backtest_plan *plan, tr_error *err)
     char rate[TR_NUMBER_TEXT_BYTES + 1] = "";
     rate[tr_number_text(plan->cost_rate, rate)] = '\0';
     ok = ok && define(&variables, "parameter_names", &text, err) &&
-         tr_settings_add(&variables, "cost_rate", rate, err) &&
+         tr_properties_add(&variables, "cost_rate", rate, err) &&
          tr_tables_create(run, "schema/backtest.sql", &variables, err);
-    tr_settings_free(&variables);
+    tr_properties_free(&variables);
     return ok;
 }
 

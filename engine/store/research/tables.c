@@ -7,7 +7,7 @@
 
 /* Adds the value of the variable at `at`, and gives the length of its name, or 0 for none. */
 static size_t add_variable(tr_bytes *out, const char *at, const tr_run *run,
-                           const tr_settings *variables)
+                           const tr_properties *variables)
 {
     if (strncmp(at, "$run_", 5) == 0) {
         tr_bytes_printf(out, "%s", tr_run_prefix(run));
@@ -34,7 +34,7 @@ static bool run_statement(tr_run *run, char *statement, tr_error *err)
     return tr_run_add_view(run, suffix, end + strlen(" AS "), err);
 }
 
-bool tr_tables_create(tr_run *run, const char *path, const tr_settings *variables, tr_error *err)
+bool tr_tables_create(tr_run *run, const char *path, const tr_properties *variables, tr_error *err)
 {
     tr_bytes statement = {0};
     bool ok = true;

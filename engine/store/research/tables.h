@@ -6,7 +6,7 @@
 
 /* Inside a transaction. Runs an embedded file of SQL, in which $run_ stands for the run's prefix,
  * $name for its name and each $variable for its value. `variables` may be NULL. */
-bool tr_tables_create(tr_run *run, const char *path, const tr_settings *variables, tr_error *err);
+bool tr_tables_create(tr_run *run, const char *path, const tr_properties *variables, tr_error *err);
 
 /* The caller finalizes the result. It takes a value for each of the table's columns. */
 sqlite3_stmt *tr_tables_insert(tr_run *run, const char *table, size_t column_count, tr_error *err);

@@ -13,7 +13,7 @@ struct bench_market {
 struct bench_job {
     size_t rows;
     tr_settings settings;
-    tr_calendar *calendar;
+
     tr_graph *graph;
     uint32_t *outputs;
     tr_compute *compute;
@@ -99,18 +99,20 @@ bench_job *bench_job_new(tr_device *device, bench_market *market, const char *co
 {
     bench_job *job = allocate(1, sizeof *job);
     job->rows = market->rows.count;
+    tr_properties given = {0};
     for (size_t i = 0; i + 1 < count; i += 2)
-        require(tr_settings_add(&job->settings, settings[i], settings[i + 1], &err));
-    job->calendar = tr_calendar_new(NULL, NULL, &err);
+        require(tr_properties_add(&given, settings[i], settings[i + 1], &err));
+    require(tr_settings_parse(&job->settings, TR_FOR_RUN, &given, &err));
+    tr_properties_free(&given);
     job->graph = tr_graph_compile(&job->settings, &market->layout, &err);
-    require(job->calendar && job->graph);
+    require(job->graph);
     job->outputs = allocate(job->graph->formula_count, sizeof *job->outputs);
     for (size_t i = 0; i < job->graph->formula_count; i++)
         job->outputs[i] = job->graph->formulas[i].node;
     tr_compute_options options = {.device = device,
                                   .graph = job->graph,
                                   .layout = &market->layout,
-                                  .calendar = job->calendar,
+                                  .calendar = job->settings.calendar,
                                   .outputs = job->outputs,
                                   .output_count = job->graph->formula_count,
                                   .keep = TR_NO_NODE};
@@ -123,7 +125,7 @@ void bench_job_free(bench_job *job)
 {
     tr_compute_free(job->compute);
     tr_graph_free(job->graph);
-    tr_calendar_free(job->calendar);
+
     tr_settings_free(&job->settings);
     free(job->outputs);
     free(job);

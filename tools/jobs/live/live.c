@@ -138,7 +138,7 @@ static bool is_drained(const loop *state)
 static bool finish(tr_live *live, loop *state, tr_error *err)
 {
     bool raw = tr_bars_layout(tr_pipeline_bars(live->pipeline))->ticks;
-    if (raw && live->feed_layout.field_count && live->rules.clock != TR_CLOCK_OFF &&
+    if (raw && live->feed_layout.field_count && live->settings.timing.clock != TR_CLOCK_OFF &&
         !take_step(live, state, &(tr_received){0}, true, err))
         return false;
     live->phase = TR_LIVE_STOPPING;
@@ -151,7 +151,7 @@ static bool finish(tr_live *live, loop *state, tr_error *err)
 
 static bool follow_feed(tr_live *live, tr_error *err)
 {
-    bool until_end = tr_settings_get(&live->settings, "until-end");
+    bool until_end = live->settings.timing.until_end;
     loop state = {0};
     live->phase = TR_LIVE_RUNNING;
     live->meter.started_ns = tr_steady_ns();

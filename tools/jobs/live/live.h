@@ -2,7 +2,7 @@
 #ifndef TR_LIVE_H
 #define TR_LIVE_H
 
-#include "engine/base/settings.h"
+#include "engine/options/settings.h"
 
 #include <stdio.h>
 

@@ -148,8 +148,9 @@ static bool commit_with_checkpoint(tr_live *live, tr_error *err)
     output->checkpoint_ns = tr_steady_ns();
     output->checkpoint_cost_ns = output->checkpoint_ns - start_ns;
 
-    if (live->retain_ns) {
-        output->retained_from_ns = tr_time_add(live->gate.times.latest_ns, -live->retain_ns);
+    if (live->settings.output.retain_ns) {
+        output->retained_from_ns =
+            tr_time_add(live->gate.times.latest_ns, -live->settings.output.retain_ns);
         tr_writer_drop_before(output->writer, output->retained_from_ns);
     }
     if (!commit(live, err)) return false;
@@ -163,7 +164,7 @@ static bool prune(tr_live *live, const tr_writer_status *writer, tr_error *err)
     tr_live_output *output = &live->output;
     if (!output->checkpoint_commit || writer->commits_done < output->checkpoint_commit) return true;
     output->checkpoint_commit = 0;
-    return !live->retain_ns ||
+    return !live->settings.output.retain_ns ||
            tr_journal_prune(live->journal, output->checkpoint_steps, output->retained_from_ns, err);
 }
 
@@ -175,7 +176,7 @@ static bool checkpoint_is_due(const tr_live *live, bool bar_closed, int64_t now_
         age_ns < CHECKPOINT_DUTY * output->checkpoint_cost_ns)
         return false;
     return output->ticks_since_checkpoint > MAX_TICKS_PER_CHECKPOINT ||
-           age_ns / (bar_closed ? 1 : CHECKPOINT_PATIENCE) >= live->checkpoint_every_ns;
+           age_ns / (bar_closed ? 1 : CHECKPOINT_PATIENCE) >= live->settings.output.checkpoint_ns;
 }
 
 bool tr_output_tend(tr_live *live, bool bar_closed, tr_error *err)

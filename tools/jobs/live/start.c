@@ -1,99 +1,54 @@
 #include "tools/jobs/live/state.h"
+#include "tools/jobs/resume.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <strings.h>
 
-#define DEFAULT_NAME "results"
-#define DEFAULT_CHECKPOINT_NS (10 * TR_SECOND_NS)
-
 enum { SEGMENT_BYTES = 64 << 20, SEGMENTS_RETAINED = 8 };
 
 typedef enum { START_NEW, START_REPLACE, START_RESUME, START_REBUILD } start_mode;
 
-static const char *run_name(const tr_settings *settings)
-{
-    const char *name = tr_settings_get(settings, "name");
-    return name ? name : DEFAULT_NAME;
-}
-
-static bool read_rules(tr_live *live, const tr_settings *given, tr_error *err)
-{
-    static const char *const need_db[] = {"rebuild", "replace", "append",
-                                          "retain",  "journal", "checkpoint"};
-    for (size_t i = 0; i < sizeof need_db / sizeof *need_db; i++)
-        if (tr_settings_get(given, need_db[i]) && !tr_settings_get(given, "db"))
-            return tr_fail_usage(err, "--%s needs --db", need_db[i]);
-    if (tr_settings_get(given, "replace") &&
-        (tr_settings_get(given, "rebuild") || tr_settings_get(given, "append")))
-        return tr_fail_usage(err, "--replace cannot be used with --rebuild or --append");
-    if (!tr_settings_get(given, "from") && !tr_settings_get(given, "listen"))
-        return tr_fail_usage(err, "name the feed with --from or --listen");
-    live->checkpoint_every_ns = DEFAULT_CHECKPOINT_NS;
-    return tr_gate_read_rules(given, &live->rules, err) &&
-           tr_read_duration(given, "retain", &live->retain_ns, err) &&
-           tr_read_duration(given, "checkpoint", &live->checkpoint_every_ns, err);
-}
-
 static bool open_run(tr_live *live, const tr_settings *settings, tr_error *err)
 {
     tr_run_close(live->output.run);
-    live->output.run =
-        tr_run_open(tr_settings_get(settings, "db"), run_name(settings), "live", err);
+    live->output.run = tr_run_open(settings->output.db, settings->output.name, "live", err);
     return live->output.run;
-}
-
-/* Copies the settings whose names start with `prefix`, of the names that `to` does not have. */
-static bool inherit(tr_settings *to, const tr_settings *from, const char *prefix, tr_error *err)
-{
-    size_t own_count = to->count;
-    for (size_t i = 0; i < from->count; i++) {
-        const tr_setting *setting = &from->items[i];
-        tr_settings own = {.items = to->items, .count = own_count};
-        if (strncmp(setting->name, prefix, strlen(prefix)) == 0 &&
-            !tr_settings_get(&own, setting->name) &&
-            !tr_settings_add(to, setting->name, setting->value, err))
-            return false;
-    }
-    return true;
 }
 
 static bool choose_start(tr_live *live, start_mode *mode, tr_error *err)
 {
     const tr_settings *given = live->options.settings;
-    if (tr_settings_get(given, "db") && !open_run(live, given, err)) return false;
+    if (!given->feed.endpoints.count)
+        return tr_fail_usage(err, "name the feed with --from or --listen");
+    if (given->output.db && !open_run(live, given, err)) return false;
     const tr_run_record *old = live->output.run ? tr_run_published(live->output.run) : NULL;
-    *mode = tr_settings_get(given, "replace")   ? START_REPLACE
-            : tr_settings_get(given, "rebuild") ? START_REBUILD
-            : old                               ? START_RESUME
-                                                : START_NEW;
-    if (!old || *mode == START_REPLACE) return inherit(&live->settings, given, "", err);
+    *mode = given->output.replace   ? START_REPLACE
+            : given->output.rebuild ? START_REBUILD
+            : old                   ? START_RESUME
+                                    : START_NEW;
+    if (!old || *mode == START_REPLACE)
+        return tr_settings_parse(&live->settings, given->command, &given->given, err);
     if (strcmp(old->kind, "live") != 0)
         return tr_fail(err,
                        "'%s' was made by 'tickrank %s'; use another --name, with --warm for its "
                        "input, or --replace",
-                       tr_show(run_name(given), strlen(run_name(given))).text, old->kind);
+                       tr_show(given->output.name, strlen(given->output.name)).text, old->kind);
 
-    bool has_formulas =
-        tr_settings_get(given, "indicator") || tr_settings_get(given, "formula-text");
-    bool ok = *mode == START_REBUILD && has_formulas
-                  ? inherit(&live->settings, given, "", err)
-                  : tr_run_merge_settings(&old->settings, given,
-                                          "use --rebuild, with all the formulas, to compute the "
-                                          "run again from its journal",
-                                          &live->settings, err);
-    return ok && inherit(&live->settings, &old->settings, "warm", err) &&
-           inherit(&live->settings, &old->settings, "journal", err);
+    bool is_new = *mode == START_REBUILD && given->formulas.sources.count;
+    return tr_settings_resume(
+        &live->settings, given, &old->settings, is_new ? TR_STICKY : TR_INHERITED,
+        "use --rebuild, with all the formulas, to compute the run again from its journal", err);
 }
 
 /* FILE.journal, or FILE.NAME.journal. Like SQLite, it takes a name in any case. */
 static void add_journal_path(const tr_settings *settings, tr_bytes *path)
 {
-    const char *chosen = tr_settings_get(settings, "journal");
-    const char *name = run_name(settings);
-    tr_bytes_printf(path, "%s", chosen ? chosen : tr_settings_get(settings, "db"));
+    const char *chosen = settings->output.journal;
+    const char *name = settings->output.name;
+    tr_bytes_printf(path, "%s", chosen ? chosen : settings->output.db);
     if (chosen) return;
-    if (strcasecmp(name, DEFAULT_NAME) != 0) {
+    if (strcasecmp(name, TR_DEFAULT_RUN_NAME) != 0) {
         tr_bytes_add(path, ".", 1);
         for (const unsigned char *at = (const unsigned char *)name; *at; at++)
             if (isalnum(*at) || *at == '_' || *at == '-')
@@ -112,7 +67,7 @@ static bool open_journal(tr_live *live, start_mode mode, tr_error *err)
     tr_journal_options options = {.folder = path.data,
                                   .symbols = live->symbols,
                                   .segment_bytes = SEGMENT_BYTES,
-                                  .segment_ns = live->retain_ns / SEGMENTS_RETAINED,
+                                  .segment_ns = live->settings.output.retain_ns / SEGMENTS_RETAINED,
                                   .discard = mode == START_REPLACE};
     if (tr_bytes_ok(&path, err)) live->journal = tr_journal_open(&options, err);
     bool ok = live->journal;
@@ -154,8 +109,9 @@ static bool compile(tr_live *live, tr_error *err)
 /* Formulas that do not work on ticks may be meant for the bars that `replay` can send. */
 static bool compile_for_bars(tr_live *live, tr_error *err)
 {
-    const char *format = tr_settings_get(&live->settings, "format");
-    if (!err->usage || live->settled || (format && strcmp(format, "auto") != 0)) return false;
+
+    if (!err->usage || live->settled || strcmp(live->settings.feed.format, "auto") != 0)
+        return false;
     tr_error ignored;
     live->layout.ticks = false;
     if (!tr_layout_add(&live->layout, "open", &ignored) ||
@@ -177,11 +133,10 @@ static bool make_pipeline(tr_live *live, tr_error *err)
                                   .calendar = tr_pipeline_calendar(pipeline),
                                   .symbols = live->symbols};
     if (!tr_publisher_start(live->publisher, &schema, err)) return false;
-    tr_gate_init(&live->gate, &live->rules, tr_pipeline_bars(pipeline));
+    tr_gate_init(&live->gate, &live->settings.timing, tr_pipeline_bars(pipeline));
     tr_flow_init(&live->flow, pipeline);
     if (!live->device)
-        live->device =
-            tr_pipeline_open_device(pipeline, tr_settings_get(&live->settings, "device"), 0, err);
+        live->device = tr_pipeline_open_device(pipeline, live->settings.device.name, 0, err);
     return live->device && tr_pipeline_start(pipeline, live->device, err) &&
            tr_pipeline_prepare(pipeline, err);
 }
@@ -200,7 +155,7 @@ static bool use_feed_layout(tr_live *live, const tr_layout *layout, tr_error *er
     if (layout->ticks && !live->layout.ticks)
         return tr_fail(err, "the feed sends ticks, but the warm-up input holds bars; use --bar");
     if (!layout->ticks && live->layout.ticks &&
-        (!tr_settings_get(&live->settings, "bar") ||
+        (!live->settings.bars.length.unit ||
          (tr_layout_find(layout, "high") >= 0 && tr_layout_find(&live->layout, "high") < 0)))
         return tr_fail(err, "the feed sends bars, but the warm-up input holds ticks");
     if (layout != &live->feed_layout) live->feed_layout = *layout;
@@ -260,7 +215,7 @@ static bool rebuild(tr_live *live, const tr_segment_head *oldest, tr_error *err)
 /* A rebuild replaces the stored rows, so it must not start from less than they came from. */
 static bool check_rebuild(tr_live *live, const tr_segment_head *oldest, tr_error *err)
 {
-    if (oldest && (oldest->first_step == 0 || live->retain_ns)) return true;
+    if (oldest && (oldest->first_step == 0 || live->settings.output.retain_ns)) return true;
     if (oldest)
         return tr_fail(err, "the journal lacks its start, so a rebuild would lose the oldest rows; "
                             "add --retain to accept that");
@@ -331,8 +286,7 @@ bool tr_live_start(tr_live *live, tr_error *err)
 {
     start_mode mode;
     live->symbols = tr_symbols_new(err);
-    if (!live->symbols || !read_rules(live, live->options.settings, err) ||
-        !choose_start(live, &mode, err) || !open_sockets(live, err) ||
+    if (!live->symbols || !choose_start(live, &mode, err) || !open_sockets(live, err) ||
         (mode != START_REPLACE && !open_journal(live, mode, err)))
         return false;
     size_t notes_said = live->notes.count;

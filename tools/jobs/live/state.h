@@ -80,9 +80,6 @@ typedef struct {
 typedef struct {
     tr_live_options options;
     tr_settings settings; /* those given, and those that the run had */
-    tr_gate_rules rules;
-    int64_t retain_ns; /* 0 keeps all */
-    int64_t checkpoint_every_ns;
 
     tr_symbols *symbols;
     tr_receiver *receiver;
@@ -127,7 +124,6 @@ void tr_live_free_pipeline(tr_live *live);
 
 /* warm.c */
 typedef struct {
-    tr_settings settings;
     tr_input *input;
 } tr_warm_up;
 

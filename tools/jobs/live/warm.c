@@ -1,24 +1,11 @@
 #include "tools/jobs/live/state.h"
 
-/* The input's settings have the names that the feed's have, so they are given with a prefix. */
-static bool make_settings(const tr_settings *given, tr_settings *out, tr_error *err)
-{
-    for (size_t i = 0; i < given->count; i++) {
-        const char *name = given->items[i].name;
-        if (strcmp(name, "columns") == 0 || strcmp(name, "format") == 0) continue;
-        if (strcmp(name, "warm") == 0) name = "input";
-        if (strncmp(name, "warm-", 5) == 0) name += 5;
-        if (!tr_settings_add(out, name, given->items[i].value, err)) return false;
-    }
-    return true;
-}
-
 /* The feed has not spoken yet, so the run takes the history's fields and those of text messages.
  * With --bar, bars of the history count as ticks that have an open, a high and a low. */
 static bool settle_layout(tr_live *live, const tr_layout *history, tr_error *err)
 {
     live->settled = true;
-    if (!history->ticks && !tr_settings_get(&live->settings, "bar")) {
+    if (!history->ticks && !live->settings.bars.length.unit) {
         live->layout = *history;
         return true;
     }
@@ -32,23 +19,21 @@ static bool settle_layout(tr_live *live, const tr_layout *history, tr_error *err
 /* An empty name keeps a rebuild from taking the stored one. */
 bool tr_warm_up_is_asked(const tr_settings *settings)
 {
-    const char *input = tr_settings_get(settings, "warm");
-    return input && *input;
+    const tr_texts *inputs = &settings->reading.inputs;
+    return inputs->count && *inputs->items[inputs->count - 1].text;
 }
 
 bool tr_warm_up_open(tr_warm_up *warm_up, tr_live *live, tr_error *err)
 {
     *warm_up = (tr_warm_up){0};
     if (!tr_warm_up_is_asked(&live->settings)) return true;
-    if (!make_settings(&live->settings, &warm_up->settings, err)) return false;
-    warm_up->input = tr_input_open(&warm_up->settings, live->symbols, err);
+    warm_up->input = tr_input_open(&live->settings, live->symbols, err);
     return warm_up->input && settle_layout(live, tr_input_layout(warm_up->input), err);
 }
 
 void tr_warm_up_close(tr_warm_up *warm_up)
 {
     tr_input_close(warm_up->input);
-    tr_settings_free(&warm_up->settings);
 }
 
 typedef struct {
@@ -151,7 +136,7 @@ bool tr_warm_up_read(tr_warm_up *warm_up, tr_live *live, tr_error *err)
         if (layout->dates_only && !tr_bars_layout(tr_pipeline_bars(live->pipeline))->dates_only)
             return tr_fail_usage(
                 err, "a --bar under 1d needs times of day, and the warm-up input has only dates");
-        history.unique = tr_bars_new(&(tr_settings){0}, layout, live->symbols,
+        history.unique = tr_bars_new(&(tr_bars_settings){0}, true, layout, live->symbols,
                                      tr_pipeline_calendar(live->pipeline), prime, &history, err);
         if (!history.unique) return false;
     }

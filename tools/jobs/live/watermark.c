@@ -21,7 +21,7 @@ enum { WITNESSES = 2, WITNESSES_AGAINST_THE_CLOCK = 100 };
 
 const tr_layout tr_edge_layout = {.field_count = 2, .names = {"close", "volume"}};
 
-void tr_gate_init(tr_gate *gate, const tr_gate_rules *rules, const tr_bars *bars)
+void tr_gate_init(tr_gate *gate, const tr_timing_settings *rules, const tr_bars *bars)
 {
     *gate = (tr_gate){.rules = *rules,
                       .bars = bars,

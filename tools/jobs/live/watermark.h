@@ -3,8 +3,8 @@
 #define TR_GATE_H
 
 #include "engine/bars/bars.h"
+#include "engine/options/settings.h"
 #include "feeds/journal/step.h"
-#include "tools/jobs/live/rules.h"
 
 /* What has been decided so far. Times are INT64_MIN until they are known. */
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
 } tr_gate_times;
 
 typedef struct {
-    tr_gate_rules rules;
+    tr_timing_settings rules;
     const tr_bars *bars;
     tr_gate_times times;
     tr_batch warm_edge; /* the warm-up's ticks at warm_end_ns that the feed has not repeated */
@@ -38,7 +38,7 @@ typedef struct {
 extern const tr_layout tr_edge_layout;
 
 /* Borrows `bars`. */
-void tr_gate_init(tr_gate *gate, const tr_gate_rules *rules, const tr_bars *bars);
+void tr_gate_init(tr_gate *gate, const tr_timing_settings *rules, const tr_bars *bars);
 void tr_gate_free(tr_gate *gate);
 
 /* Call it once, before there are ticks and before a restore. */

@@ -1,6 +1,5 @@
 /* A backtest from its start to its publication. Each batch of sets is a transaction of its own. */
 #include "engine/portfolio/fingerprint.h"
-#include "engine/portfolio/options.h"
 #include "engine/portfolio/start.h"
 #include "tools/jobs/research/walk.h"
 
@@ -21,10 +20,10 @@ typedef struct {
     size_t done;
 } backtest;
 
-static bool same_setting(const tr_settings *a, const tr_settings *b, const char *name)
+static bool same_setting(const tr_properties *a, const tr_properties *b, const char *name)
 {
-    const char *in_a = tr_settings_get(a, name);
-    const char *in_b = tr_settings_get(b, name);
+    const char *in_a = tr_properties_get(a, name);
+    const char *in_b = tr_properties_get(b, name);
     return in_a && in_b ? strcmp(in_a, in_b) == 0 : in_a == in_b;
 }
 
@@ -33,30 +32,27 @@ static bool check_draft(backtest *b, tr_error *err)
     const tr_study *study = b->study;
     tr_excerpt fingerprint;
     if (!tr_fingerprint(study->market, study->settings, &fingerprint, err) ||
-        !tr_settings_add(study->settings, "fingerprint", fingerprint.text, err))
+        !tr_settings_infer(study->settings, "fingerprint", fingerprint.text, err))
         return false;
     const tr_run_record *draft = tr_run_draft(study->run);
     if (!draft) return true;
-    b->resuming = same_setting(&draft->settings, study->settings, "fingerprint") &&
-                  same_setting(&draft->settings, study->settings, "shard");
+    b->resuming = same_setting(&draft->settings, &study->settings->given, "fingerprint") &&
+                  same_setting(&draft->settings, &study->settings->given, "shard");
     if (!b->resuming)
         return tr_study_mode(study) == TR_RUN_REPLACE ||
                tr_fail(err,
                        "an interrupted sweep of other data or options has this name; repeat its"
                        " command to finish it, or use --replace or another --name");
-    const char *start = tr_settings_get(&draft->settings, "start");
-    return !start || tr_settings_get(study->settings, "start") ||
-           tr_settings_add(study->settings, "start", start, err);
+    const char *start = tr_properties_get(&draft->settings, "start");
+    return !start || tr_settings_infer(study->settings, "start", start, err);
 }
 
 /* A start that is found is recorded, which spares a resumed sweep the search. */
 static bool find_first_signal(const tr_study *study, size_t *time, tr_error *err)
 {
     const tr_market *market = study->market;
-    int64_t start_ns = 0;
-    if (tr_settings_get(study->settings, "start")) {
-        if (!tr_option_time(study->settings, "start", market->calendar, false, &start_ns, err))
-            return false;
+    int64_t start_ns = study->settings->study.start_ns;
+    if (start_ns != INT64_MIN) {
         *time = tr_market_find(market, start_ns);
         return *time < market->time_count ||
                tr_fail(err, "--start is after the last bar, %s",
@@ -67,7 +63,7 @@ static bool find_first_signal(const tr_study *study, size_t *time, tr_error *err
     size_t length = tr_time_text(market->calendar, market->layout.dates_only,
                                  tr_market_time(market, *time), text);
     snprintf(text + length, sizeof text - length, "%s", market->layout.dates_only ? "" : "Z");
-    return tr_settings_add(study->settings, "start", text, err);
+    return tr_settings_infer(study->settings, "start", text, err);
 }
 
 static bool prepare(backtest *b, tr_error *err)

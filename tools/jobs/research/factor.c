@@ -1,47 +1,21 @@
 /* How well a score ranks the returns that follow it, in the terms of Alphalens. */
-#include "engine/portfolio/options.h"
 #include "engine/portfolio/samples.h"
 #include "engine/store/research/tables.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-static int compare_sizes(const void *a, const void *b)
+tr_factor_plan tr_factor_plan_of(const tr_study_settings *settings)
 {
-    return (*(const size_t *)a > *(const size_t *)b) - (*(const size_t *)a < *(const size_t *)b);
-}
-
-static bool scan_horizons(tr_factor_plan *plan, const char *text)
-{
-    do {
-        if (plan->horizon_count == TR_MAX_HORIZONS ||
-            !tr_scan_count(&text, 1, TR_MAX_BARS, &plan->horizons[plan->horizon_count++]))
-            return false;
-    } while (*text++ == ',');
-    qsort(plan->horizons, plan->horizon_count, sizeof *plan->horizons, compare_sizes);
-    for (size_t i = 1; i < plan->horizon_count; i++)
-        if (plan->horizons[i] == plan->horizons[i - 1]) return false;
-    return text[-1] == '\0';
-}
-
-bool tr_factor_plan_parse(tr_factor_plan *plan, const tr_settings *settings, tr_error *err)
-{
-    *plan = (tr_factor_plan){.score = {.kind = TR_BY_SCORE,
-                                       .option = "score",
-                                       .shard = 1,
-                                       .shard_count = 1,
-                                       .grid = {.set_count = 1}},
-                             .quantile_count = 5};
-    if (!tr_settings_get(settings, "score")) return tr_fail_usage(err, "give --score");
-    if (tr_settings_get(settings, "param")) return tr_fail_usage(err, "a factor takes no --param");
-    const char *horizons = tr_settings_get(settings, "horizons");
-    if (!horizons) horizons = "1,5,10";
-    return (scan_horizons(plan, horizons) ||
-            tr_option_fail("horizons", horizons,
-                           "at most 32 different numbers of bars, as in 1,5,10", err)) &&
-           tr_settings_whole(settings, "quantiles", 2, TR_MAX_QUANTILES, &plan->quantile_count,
-                             err) &&
-           tr_settings_whole(settings, "lag", 0, TR_MAX_BARS, &plan->score.lag, err);
+    return (tr_factor_plan){.score = {.kind = TR_BY_SCORE,
+                                      .option = "score",
+                                      .lag = settings->lag,
+                                      .shard = 1,
+                                      .shard_count = 1,
+                                      .grid = {.set_count = 1}},
+                            .horizon_count = settings->horizons.count,
+                            .horizons = settings->horizons.bars,
+                            .quantile_count = settings->quantiles};
 }
 
 /* Of the defined values of a series, by Welford's method. */

@@ -1,7 +1,6 @@
 #include "tools/jobs/research/loader.h"
 
 #include "engine/pipeline/columns.h"
-#include "engine/portfolio/options.h"
 
 static bool take_bars(void *context, const tr_batch *bars, tr_error *err)
 {
@@ -21,8 +20,9 @@ static bool take_bars(void *context, const tr_batch *bars, tr_error *err)
 static bool start_bars(tr_loader *loader, const tr_layout *layout, tr_error *err)
 {
     tr_bars_free(loader->bars);
-    loader->bars = tr_bars_new(loader->study->settings, layout, loader->market->symbols,
-                               loader->market->calendar, take_bars, loader, err);
+    loader->bars =
+        tr_bars_new(&loader->study->settings->bars, true, layout, loader->market->symbols,
+                    loader->market->calendar, take_bars, loader, err);
     return loader->bars != NULL;
 }
 
@@ -77,7 +77,7 @@ static bool choose_fields(tr_loader *loader, tr_error *err)
     const tr_graph *graph = &loader->study->strategy->graph;
     const tr_layout *offered = tr_input_layout(loader->input);
     tr_market *market = loader->market;
-    bool ok = tr_settings_get(loader->study->settings, "bar")
+    bool ok = loader->study->settings->bars.length.unit != TR_BAR_NONE
                   ? tr_layout_narrow(offered, graph, &loader->wanted, err)
                   : narrow(offered, graph, &loader->wanted, err);
     ok = ok && start_bars(loader, &loader->wanted, err) &&
@@ -90,15 +90,13 @@ bool tr_loader_open(tr_loader *loader, tr_study *study, tr_market *market,
                     const tr_backtest_plan *plan, const tr_research_hooks *hooks, tr_error *err)
 {
     const tr_settings *settings = study->settings;
-    int64_t start_ns = INT64_MIN;
+
     loader->study = study;
     loader->market = market;
-    loader->end_ns = INT64_MAX;
-    if (!tr_market_open(market, settings, err) ||
-        !tr_option_time(settings, "start", market->calendar, false, &start_ns, err) ||
-        !tr_option_time(settings, "end", market->calendar, true, &loader->end_ns, err))
-        return false;
-    if (start_ns > loader->end_ns) return tr_fail_usage(err, "--start is after --end");
+    loader->end_ns = settings->study.end_ns;
+    if (!tr_market_open(market, settings, err)) return false;
+    if (settings->study.start_ns > loader->end_ns)
+        return tr_fail_usage(err, "--start is after --end");
     loader->input = hooks->open_input
                         ? hooks->open_input(hooks->context, settings, market->symbols, err)
                         : tr_input_open(settings, market->symbols, err);
@@ -119,18 +117,6 @@ void tr_loader_free(tr_loader *loader)
     *loader = (tr_loader){0};
 }
 
-static bool describe(const tr_loader *loader, tr_error *err)
-{
-    tr_settings *settings = loader->study->settings;
-    tr_settings inferred = {0};
-    bool ok = tr_input_describe(loader->input, &inferred, err);
-    for (size_t i = 0; ok && i < inferred.count; i++)
-        if (!tr_settings_get(settings, inferred.items[i].name))
-            ok = tr_settings_add(settings, inferred.items[i].name, inferred.items[i].value, err);
-    tr_settings_free(&inferred);
-    return ok;
-}
-
 bool tr_loader_read(tr_loader *loader, tr_error *err)
 {
     tr_study *study = loader->study;
@@ -148,6 +134,7 @@ bool tr_loader_read(tr_loader *loader, tr_error *err)
     if (loader->market->rows.count == 0 && loader->end_ns != INT64_MAX)
         return tr_fail(err, "the input has no bar until --end");
     return tr_input_report(loader->input, study->notes, err) &&
-           tr_bars_report(loader->bars, study->notes, err) && describe(loader, err) &&
+           tr_bars_report(loader->bars, study->notes, err) &&
+           tr_input_describe(loader->input, study->settings, err) &&
            tr_market_index(loader->market, err);
 }

@@ -19,6 +19,7 @@ typedef struct {
     size_t shard;
     sqlite3 *db;
     tr_run_record record;
+    tr_settings own;
     sqlite3_stmt *insert;
 } merger;
 
@@ -29,7 +30,8 @@ static tr_excerpt show(const char *text)
 
 static void close_shard(merger *m)
 {
-    tr_settings_free(&m->record.settings);
+    tr_properties_free(&m->record.settings);
+    tr_settings_free(&m->own);
     tr_store_close(m->db);
     m->db = NULL;
 }
@@ -41,21 +43,23 @@ static bool open_shard(merger *m, const char *path, tr_error *err)
     if (!m->db || !tr_sql_run(m->db, err, "BEGIN") ||
         !tr_store_find(m->db, m->name, false, &m->record, err))
         return false;
-    const char *fingerprint = tr_settings_get(&m->record.settings, "fingerprint");
+    const char *fingerprint = tr_properties_get(&m->record.settings, "fingerprint");
     if (!m->record.id || strcmp(m->record.kind, "backtest") != 0 || !fingerprint)
         return tr_fail(err, "%s: it has no finished backtest named '%s'", show(path).text,
                        show(m->name).text);
-    const char *wanted = tr_settings_get(&m->settings, "fingerprint");
-    return !wanted || strcmp(wanted, fingerprint) == 0 ||
-           tr_fail(err,
-                   "%s: its data, options or version of tickrank differ from the first shard's",
-                   show(path).text);
+    const char *wanted = m->settings.study.fingerprint;
+    if (wanted && strcmp(wanted, fingerprint) != 0)
+        return tr_fail(err,
+                       "%s: its data, options or version of tickrank differ from the first shard's",
+                       show(path).text);
+    return tr_settings_parse(&m->own, TR_FOR_BACKTEST, &m->record.settings, err) ||
+           tr_wrap(err, "%s", show(path).text);
 }
 
 static bool adopt_settings(merger *m, tr_error *err)
 {
-    m->settings = m->record.settings;
-    m->record.settings = (tr_settings){0};
+    m->settings = m->own;
+    m->own = (tr_settings){0};
     if (!tr_backtest_plan_parse(&m->plan, &m->settings, err)) return false;
     m->paths = calloc(m->plan.shard_count, sizeof *m->paths);
     return m->paths || tr_fail_memory(err);
@@ -64,10 +68,8 @@ static bool adopt_settings(merger *m, tr_error *err)
 static bool place_shard(merger *m, const char *path, tr_error *err)
 {
     if (!open_shard(m, path, err)) return false;
-    size_t shard, count;
-    if (!tr_backtest_parse_shard(&m->record.settings, &shard, &count, err) ||
-        (!m->paths && !adopt_settings(m, err)))
-        return tr_wrap(err, "%s", show(path).text);
+    size_t shard = m->own.study.shard.number, count = m->own.study.shard.count;
+    if (!m->paths && !adopt_settings(m, err)) return tr_wrap(err, "%s", show(path).text);
     if (count != m->plan.shard_count)
         return tr_fail(err, "%s: it is one of %zu shards, and the first is one of %zu",
                        show(path).text, count, m->plan.shard_count);
@@ -80,9 +82,9 @@ static bool place_shard(merger *m, const char *path, tr_error *err)
 
 static bool place_shards(merger *m, tr_error *err)
 {
-    size_t position = 0;
-    for (const char *path; (path = tr_settings_next(m->study->settings, "input", &position));)
-        if (!place_shard(m, path, err)) return false;
+    const tr_texts *paths = &m->study->settings->reading.inputs;
+    for (size_t i = 0; i < paths->count; i++)
+        if (!place_shard(m, paths->items[i].text, err)) return false;
     if (!m->paths) return tr_fail_usage(err, "there are no shards to merge");
     for (size_t i = 0; i < m->plan.shard_count; i++)
         if (!m->paths[i])
@@ -90,25 +92,25 @@ static bool place_shards(merger *m, tr_error *err)
     return true;
 }
 
+static bool copy_options(tr_properties *to, const tr_properties *from, bool of_output,
+                         tr_error *err)
+{
+    for (const tr_property *pair = from->items; pair < from->items + from->count; pair++)
+        if (tr_option_find(TR_FOR_BACKTEST, pair->name)->is_of_output == of_output &&
+            !tr_properties_add(to, pair->name, pair->value, err))
+            return false;
+    return true;
+}
+
 /* The merged run has the settings that one run would have had. */
 static bool start_run(merger *m, tr_error *err)
 {
-    static const char *const of_output[] = {"shard", "db", "name", "replace", "report"};
-    tr_settings settings = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < m->settings.count; i++) {
-        const tr_setting *item = &m->settings.items[i];
-        bool kept = true;
-        for (size_t k = 0; k < TR_COUNT(of_output); k++)
-            kept &= strcmp(item->name, of_output[k]) != 0;
-        ok = !kept || tr_settings_add(&settings, item->name, item->value, err);
-    }
-    for (size_t k = 0; ok && k < TR_COUNT(of_output); k++) {
-        const char *value = tr_settings_get(m->study->settings, of_output[k]);
-        ok = !value || tr_settings_add(&settings, of_output[k], value, err);
-    }
-    ok = ok && tr_run_start(m->study->run, tr_study_mode(m->study), false, &settings, err);
-    tr_settings_free(&settings);
+    tr_settings merged = m->settings;
+    merged.given = (tr_properties){0};
+    bool ok = copy_options(&merged.given, &m->settings.given, false, err) &&
+              copy_options(&merged.given, &m->study->settings->given, true, err) &&
+              tr_run_start(m->study->run, tr_study_mode(m->study), false, &merged, err);
+    tr_properties_free(&merged.given);
     return ok;
 }
 
@@ -143,7 +145,7 @@ static bool copy(merger *m, const char *table, const char *test, int64_t number,
 /* Every shard has read the same input. */
 static bool copy_bad_rows(merger *m, tr_error *err)
 {
-    return !tr_settings_get(&m->record.settings, "skip-bad") ||
+    return !m->own.reading.skip_bad ||
            (tr_run_create_from_schema(m->study->run, "bad_rows", "_bad_rows", NULL, err) &&
             copy(m, "bad_rows", "TRUE", 0, err));
 }

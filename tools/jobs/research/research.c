@@ -21,24 +21,21 @@ typedef struct {
     tr_study study;
 } job;
 
-static bool open_job(job *j, const char *kind, const tr_settings *settings,
-                     const tr_research_hooks *hooks, tr_research_summary *summary, tr_error *err)
+static bool open_job(job *j, const tr_settings *settings, const tr_research_hooks *hooks,
+                     tr_research_summary *summary, tr_error *err)
 {
     *summary = (tr_research_summary){0};
-    const char *name = tr_settings_get(settings, "name");
-    const char *db = tr_settings_get(settings, "db");
+
     j->hooks = hooks;
     j->summary = summary;
-    j->name = name ? name : kind;
+    j->name = settings->output.name;
     j->study = (tr_study){.settings = &j->settings,
                           .market = &j->market,
                           .strategy = &j->strategy,
                           .notes = &summary->notes,
                           .on_progress = hooks->on_progress,
                           .context = hooks->context};
-    if (db && !*db) return tr_fail_usage(err, "--db needs a file's name");
-    if (!db && tr_settings_get(settings, "shard")) return tr_fail_usage(err, "--shard needs --db");
-    return tr_settings_add_all(&j->settings, settings, err);
+    return tr_settings_parse(&j->settings, settings->command, &settings->given, err);
 }
 
 static bool make_temporary(job *j, tr_error *err)
@@ -59,7 +56,7 @@ static bool make_temporary(job *j, tr_error *err)
 /* A name that is taken is refused now, not after the work. */
 static bool open_run(job *j, const char *kind, tr_error *err)
 {
-    const char *path = tr_settings_get(&j->settings, "db");
+    const char *path = j->settings.output.db;
     if (!path && !make_temporary(j, err)) return false;
     j->study.run = tr_run_open(path ? path : j->temporary.data, j->name, kind, err);
     return j->study.run &&
@@ -69,7 +66,7 @@ static bool open_run(job *j, const char *kind, tr_error *err)
 
 static bool open_device(job *j, const tr_backtest_plan *plan, tr_error *err)
 {
-    const char *name = tr_settings_get(&j->settings, "device");
+    const char *name = j->settings.device.name;
     size_t begin, end;
     tr_backtest_plan_share(plan, &begin, &end);
     uint64_t rows = tr_input_estimated_rows(j->loader.input);
@@ -121,7 +118,7 @@ bool tr_research_backtest(const tr_settings *settings, const tr_research_hooks *
 {
     job j = {0};
     tr_backtest_plan plan = {0};
-    bool ok = open_job(&j, "backtest", settings, hooks, summary, err) &&
+    bool ok = open_job(&j, settings, hooks, summary, err) &&
               tr_backtest_plan_parse(&plan, settings, err) &&
               tr_record_check_names(&plan.grid, err) && load(&j, "backtest", &plan, err) &&
               tr_study_backtest(&j.study, &summary->sets_resumed, err) && count_sets(&j, err);
@@ -134,9 +131,8 @@ bool tr_research_factor(const tr_settings *settings, const tr_research_hooks *ho
                         tr_research_summary *summary, tr_error *err)
 {
     job j = {0};
-    tr_factor_plan plan;
-    bool ok = open_job(&j, "factor", settings, hooks, summary, err) &&
-              tr_factor_plan_parse(&plan, settings, err) && load(&j, "factor", &plan.score, err) &&
+    tr_factor_plan plan = tr_factor_plan_of(&settings->study);
+    bool ok = open_job(&j, settings, hooks, summary, err) && load(&j, "factor", &plan.score, err) &&
               tr_study_factor(&j.study, &plan, err);
     return close_job(&j, ok, err);
 }
@@ -145,8 +141,7 @@ bool tr_research_merge(const tr_settings *settings, const tr_research_hooks *hoo
                        tr_research_summary *summary, tr_error *err)
 {
     job j = {0};
-    bool ok = open_job(&j, "backtest", settings, hooks, summary, err) &&
-              open_run(&j, "backtest", err) && tr_study_merge(&j.study, j.name, err) &&
-              count_sets(&j, err);
+    bool ok = open_job(&j, settings, hooks, summary, err) && open_run(&j, "backtest", err) &&
+              tr_study_merge(&j.study, j.name, err) && count_sets(&j, err);
     return close_job(&j, ok, err);
 }

@@ -81,9 +81,8 @@ tr_distributions *tr_distributions_new(const tr_settings *settings, const tr_pip
     all->dates_only = bars->dates_only;
     bool ok = !bars->ticks ||
               tr_fail_usage(err, "raw ticks have no cross-section; make bars, as with --bar 1m");
-    size_t position = 0;
-    for (const char *text; ok && (text = tr_settings_next(settings, "histogram", &position));)
-        ok = add_request(all, text, err);
+    for (size_t i = 0; ok && i < settings->output.histograms.count; i++)
+        ok = add_request(all, settings->output.histograms.items[i].text, err);
     if (ok) return all;
     tr_wrap(err, "--histogram");
     free(all);

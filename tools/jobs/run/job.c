@@ -104,7 +104,7 @@ static bool restart(void *context, tr_error *err)
 static bool open_device(tr_job *job, tr_error *err)
 {
     tr_job_enter(job, TR_STAGE_DEVICE);
-    job->device = tr_pipeline_open_device(job->pipeline, tr_settings_get(&job->settings, "device"),
+    job->device = tr_pipeline_open_device(job->pipeline, job->settings.device.name,
                                           tr_input_estimated_rows(job->input), err);
     if (!job->device) return false;
     snprintf(job->summary->device, sizeof job->summary->device, "%s", tr_device_name(job->device));
@@ -148,7 +148,7 @@ static bool collect_notes(tr_job *job, tr_error *err)
     char until[TR_TIME_TEXT_BYTES];
     tr_time_text(job->columns.calendar, job->layout.dates_only, job->saved_until_ns, until);
     job->summary->symbol_count = tr_symbols_count(job->symbols);
-    bool extends_adjusted = job->summary->appended && tr_settings_get(&job->settings, "adjusted");
+    bool extends_adjusted = job->summary->appended && job->settings.reading.adjusted;
     return tr_input_report(job->input, notes, err) &&
            tr_notes_add(notes, "not_later", job->rows_not_later, err,
                         "skipped %" PRIu64 " row%s not later than %s, the last time already stored;"
@@ -183,7 +183,7 @@ static bool finish_output(tr_job *job, tr_error *err)
     tr_run_report report = {.device = summary->device,
                             .rows_read = summary->rows_read,
                             .notes = &summary->notes,
-                            .settings = &job->recorded};
+                            .settings = &job->settings.given};
     if (!tr_job_describe(job, err) || !tr_writer_commit(job->writer, &report, err)) return false;
     /* A GPU takes as long to close as the store to finish, so they do it together. */
     close_device(job);
@@ -206,7 +206,7 @@ static void close_job(tr_job *job)
     if (job->symbols) tr_symbols_free(job->symbols);
     tr_bytes_free(&job->saved);
     tr_settings_free(&job->settings);
-    tr_settings_free(&job->recorded);
+
     tr_job_enter(job, TR_STAGE_CLOSE);
 }
 

@@ -1,4 +1,5 @@
 /* Sets a job up, afresh or from the run that it appends to, and records it for the next. */
+#include "tools/jobs/resume.h"
 #include "tools/jobs/run/state.h"
 
 #include <xxhash.h>
@@ -7,30 +8,16 @@ enum { STATE_VERSION = 1, MAX_SPLITS_BYTES = 1 << 28 };
 
 static const char advice[] = "use --replace to compute the run anew";
 
-static bool check_usage(const tr_settings *settings, tr_error *err)
-{
-    const char *db = tr_settings_get(settings, "db");
-    static const char *const need_db[] = {"append", "replace", "name", "histogram"};
-    for (size_t i = 0; !db && i < sizeof need_db / sizeof *need_db; i++)
-        if (tr_settings_get(settings, need_db[i]))
-            return tr_fail_usage(err, "--%s needs --db", need_db[i]);
-    if (db && !*db) return tr_fail_usage(err, "--db needs a file's name");
-    if (tr_settings_get(settings, "append") && tr_settings_get(settings, "replace"))
-        return tr_fail_usage(err, "give --append or --replace, not both");
-    return true;
-}
-
 static bool open_run(tr_job *job, const tr_settings *settings, tr_error *err)
 {
-    const char *name = tr_settings_get(settings, "name");
-    job->run = tr_run_open(tr_settings_get(settings, "db"), name ? name : "results", "run", err);
+    job->run = tr_run_open(settings->output.db, settings->output.name, "run", err);
     return job->run != NULL;
 }
 
 /* A split changes every earlier price of its symbol, so a run is tied to its file's contents. */
 static bool hash_splits(const tr_settings *settings, uint64_t *hash, tr_error *err)
 {
-    const char *path = tr_settings_get(settings, "splits");
+    const char *path = settings->reading.splits;
     tr_bytes text = {0};
     bool ok = !path || tr_bytes_add_file(&text, path, MAX_SPLITS_BYTES, err);
     *hash = text.length ? XXH3_64bits(text.data, text.length) : 0;
@@ -76,7 +63,8 @@ static bool continue_run(tr_job *job, const tr_settings *given, tr_error *err)
                        tr_show(stored->kind, strlen(stored->kind)).text);
     job->mode = TR_RUN_CONTINUE;
     job->summary->appended = true;
-    return tr_run_merge_settings(&stored->settings, given, advice, &job->settings, err) &&
+    return tr_settings_resume(&job->settings, given, &stored->settings, TR_INHERITED, advice,
+                              err) &&
            tr_run_start(job->run, job->mode, false, &job->settings, err) && load_saved(job, err);
 }
 
@@ -106,7 +94,7 @@ static bool open_pipeline(tr_job *job, tr_results_fn *on_results, tr_error *err)
                      : tr_input_open(&job->settings, job->symbols, err);
     if (!job->input) return false;
     if (job->mode != TR_RUN_CONTINUE) job->layout = *tr_input_layout(job->input);
-    bool has_histograms = tr_settings_get(&job->settings, "histogram") != NULL;
+    bool has_histograms = job->settings.output.histograms.count;
     job->pipeline = tr_pipeline_new(&(tr_pipeline_options){.settings = &job->settings,
                                                            .layout = &job->layout,
                                                            .symbols = job->symbols,
@@ -135,17 +123,17 @@ static bool open_pipeline(tr_job *job, tr_results_fn *on_results, tr_error *err)
 /* Unless the run's settings are needed first, a mistake in the request leaves no file behind. */
 bool tr_job_open(tr_job *job, const tr_settings *given, tr_results_fn *on_results, tr_error *err)
 {
-    if (!check_usage(given, err)) return false;
-    if (tr_settings_get(given, "append") && !open_run(job, given, err)) return false;
+
+    if (given->output.append && !open_run(job, given, err)) return false;
     if (job->run && tr_run_published(job->run))
         return continue_run(job, given, err) && open_pipeline(job, on_results, err);
 
-    job->mode = tr_settings_get(given, "replace") ? TR_RUN_REPLACE : TR_RUN_NEW;
-    if (!tr_settings_add_all(&job->settings, given, err) || !open_pipeline(job, on_results, err))
+    job->mode = given->output.replace ? TR_RUN_REPLACE : TR_RUN_NEW;
+    if (!tr_settings_parse(&job->settings, given->command, &given->given, err) ||
+        !open_pipeline(job, on_results, err))
         return false;
-    return !tr_settings_get(given, "db") ||
-           ((job->run || open_run(job, given, err)) &&
-            tr_run_start(job->run, job->mode, false, &job->settings, err));
+    return !given->output.db || ((job->run || open_run(job, given, err)) &&
+                                 tr_run_start(job->run, job->mode, false, &job->settings, err));
 }
 
 static bool record_default_formulas(tr_job *job, tr_error *err)
@@ -156,8 +144,8 @@ static bool record_default_formulas(tr_job *job, tr_error *err)
     for (size_t i = 0; ok && i < graph->formula_count; i++) {
         tr_bytes_clear(&text);
         tr_bytes_printf(&text, "%s=%s", graph->formulas[i].name, graph->formulas[i].text);
-        ok =
-            tr_bytes_ok(&text, err) && tr_settings_add(&job->recorded, "indicator", text.data, err);
+        ok = tr_bytes_ok(&text, err) &&
+             tr_properties_add(&job->settings.given, "indicator", text.data, err);
     }
     tr_bytes_free(&text);
     return ok;
@@ -165,16 +153,6 @@ static bool record_default_formulas(tr_job *job, tr_error *err)
 
 bool tr_job_describe(tr_job *job, tr_error *err)
 {
-    tr_settings inferred = {0};
-    bool has_formulas = tr_settings_get(&job->settings, "indicator") ||
-                        tr_settings_get(&job->settings, "formula-text");
-    bool ok = tr_settings_add_all(&job->recorded, &job->settings, err) &&
-              (has_formulas || record_default_formulas(job, err)) &&
-              tr_input_describe(job->input, &inferred, err);
-    for (size_t i = 0; ok && i < inferred.count; i++)
-        if (!tr_settings_get(&job->settings, inferred.items[i].name))
-            ok = tr_settings_add(&job->recorded, inferred.items[i].name, inferred.items[i].value,
-                                 err);
-    tr_settings_free(&inferred);
-    return ok;
+    return (job->settings.formulas.sources.count || record_default_formulas(job, err)) &&
+           tr_input_describe(job->input, &job->settings, err);
 }

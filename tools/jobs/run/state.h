@@ -14,7 +14,6 @@ typedef struct {
     int64_t stage_start_ns;
 
     tr_settings settings; /* as given, with those that an appended run keeps */
-    tr_settings recorded; /* those, with what was left to a default or inferred */
     tr_symbols *symbols;
     tr_input *input;
     tr_layout layout; /* all that the run's first input offered */
@@ -52,7 +51,7 @@ bool tr_job_open(tr_job *job, const tr_settings *given, tr_results_fn *on_result
 /* The state that a later job appends to. */
 bool tr_job_save(tr_job *job, tr_bytes *out, tr_error *err);
 
-/* After reading: fills `recorded`. */
+/* After reading: adds what was left to a default or inferred to the settings. */
 bool tr_job_describe(tr_job *job, tr_error *err);
 
 #endif

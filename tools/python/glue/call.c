@@ -16,6 +16,13 @@ const char *py_role(const char *name)
     return role == TR_NO_ROLE ? "" : tr_role_names[role];
 }
 
+const char *py_option_form(const char *name)
+{
+    const tr_option *option = tr_option_find(~0U, name);
+    if (option && option->type.as == TR_AS_FLAG) return "flag";
+    return option && option->type.as == TR_AS_TEXTS ? "list" : "value";
+}
+
 uint64_t py_gpus(void)
 {
     _Static_assert(TR_MAX_DEVICES <= 64, "a bit for each device");
@@ -37,6 +44,7 @@ void py_call_free(py_call *call)
 {
     for (size_t i = 0; i < call->output_count; i++)
         tr_arrow_output_free(call->outputs[i]);
+    tr_properties_free(&call->given);
     tr_settings_free(&call->settings);
     tr_bytes_free(&call->notes);
     free(call);
@@ -44,7 +52,12 @@ void py_call_free(py_call *call)
 
 bool py_set(py_call *call, const char *name, const char *value)
 {
-    return tr_settings_add(&call->settings, name, value, &call->err);
+    return tr_properties_add(&call->given, name, value, &call->err);
+}
+
+bool py_parse(py_call *call, tr_command command)
+{
+    return tr_settings_parse(&call->settings, command, &call->given, &call->err);
 }
 
 void py_cancel(py_call *call)

@@ -11,7 +11,8 @@
 
 /* One request: its settings, and then its outputs or its error. */
 typedef struct {
-    tr_settings settings;
+    tr_properties given;
+    tr_settings settings;   /* parsed for the function that is called */
     tr_arrow_stream *table; /* borrowed; NULL where the inputs are paths */
     atomic_bool is_cancelled;
     tr_error err;
@@ -20,6 +21,8 @@ typedef struct {
     tr_arrow_output *outputs[PY_MAX_OUTPUTS];
     size_t output_count;
 } py_call;
+
+bool py_parse(py_call *call, tr_command command);
 
 /* Fails once the call is cancelled. */
 bool py_go_on(const py_call *call, tr_error *err);
@@ -35,6 +38,9 @@ const char *py_version(void);
 
 /* The role that a column's name gives it, or "". */
 const char *py_role(const char *name);
+
+/* What the table of options says of one, as a word: "flag", "list" or "value". */
+const char *py_option_form(const char *name);
 
 /* A bit for each device index that is a GPU with doubles. */
 uint64_t py_gpus(void);

@@ -11,7 +11,7 @@ enum { STATE_VERSION = 1 };
 struct py_engine {
     tr_settings settings;
     int kind;
-    tr_calendar *calendar;
+
     tr_device *sorting; /* the scalar device, for tables that are out of order */
     tr_layout layout;
     tr_engine *engine; /* NULL until it starts */
@@ -35,10 +35,8 @@ py_engine *py_engine_new(py_call *call, int kind)
         return NULL;
     }
     self->kind = kind;
-    self->calendar = tr_calendar_new(tr_settings_get(&call->settings, "tz"),
-                                     tr_settings_get(&call->settings, "day-start"), err);
-    if (self->calendar && (self->sorting = tr_device_open("scalar", err)) &&
-        tr_settings_add_all(&self->settings, &call->settings, err))
+    if (tr_settings_parse(&self->settings, TR_FOR_ENGINE, &call->given, err) &&
+        (self->sorting = tr_device_open("scalar", err)))
         return self;
     py_engine_free(self);
     return NULL;
@@ -48,7 +46,7 @@ void py_engine_free(py_engine *self)
 {
     tr_engine_free(self->engine);
     tr_device_close(self->sorting);
-    tr_calendar_free(self->calendar);
+
     tr_settings_free(&self->settings);
     tr_bytes_free(&self->saved);
     free(self);
@@ -74,11 +72,11 @@ static bool start(py_engine *self, const tr_layout *layout, tr_error *err)
     const char *fields[TR_MAX_FIELDS + 1] = {0};
     for (size_t i = 0; i < layout->field_count; i++)
         fields[i] = layout->names[i];
-    const char **pairs = calloc(2 * self->settings.count + 1, sizeof *pairs);
+    const char **pairs = calloc(2 * self->settings.given.count + 1, sizeof *pairs);
     if (!pairs) return tr_fail_memory(err);
-    for (size_t i = 0; i < self->settings.count; i++) {
-        pairs[2 * i] = self->settings.items[i].name;
-        pairs[2 * i + 1] = self->settings.items[i].value;
+    for (size_t i = 0; i < self->settings.given.count; i++) {
+        pairs[2 * i] = self->settings.given.items[i].name;
+        pairs[2 * i + 1] = self->settings.given.items[i].value;
     }
     tr_row_kind kind = layout->ticks ? TR_TICKS : layout->dates_only ? TR_DAILY_BARS : TR_BARS;
     tr_engine *engine = tr_engine_new(pairs, kind, fields, receive, self, err);
@@ -98,8 +96,8 @@ static bool start_output(py_engine *self, py_call *call)
     for (size_t i = 0; i < count; i++)
         names[i] = tr_engine_column_name(self->engine, i);
     const tr_layout *bars = tr_bars_layout(tr_pipeline_bars(tr_engine_pipeline(self->engine)));
-    *call->outputs =
-        tr_arrow_output_new(names, count, bars->dates_only ? self->calendar : NULL, &call->err);
+    *call->outputs = tr_arrow_output_new(
+        names, count, bars->dates_only ? self->settings.calendar : NULL, &call->err);
     free(names);
     call->output_count = 1;
     self->call = call;
@@ -173,7 +171,7 @@ bool py_engine_push(py_call *call, py_engine *self)
     tr_notes notes = {0};
     bool has_clock =
         self->engine ? !self->layout.dates_only : self->kind == TR_TICKS || self->kind == TR_BARS;
-    tr_symbols *names = tr_symbols_new(err);
+    tr_symbols *names = py_parse(call, TR_FOR_INSPECT) ? tr_symbols_new(err) : NULL;
     if (!names) return false;
     tr_input *input = call->table
                           ? tr_arrow_input(call->table, has_clock, &call->settings, names, err)
@@ -189,7 +187,7 @@ bool py_engine_push(py_call *call, py_engine *self)
 bool py_engine_flush(py_call *call, py_engine *self, const char *now)
 {
     int64_t now_ns = INT64_MAX;
-    if (now && !tr_parse_time(now, strlen(now), self->calendar, &now_ns))
+    if (now && !tr_parse_time(now, strlen(now), self->settings.calendar, &now_ns))
         return tr_fail_usage(&call->err, "'%s' is not a time", tr_show(now, strlen(now)).text);
     return !self->engine ||
            (start_output(self, call) && tr_engine_flush(self->engine, now_ns, &call->err));

@@ -57,9 +57,10 @@ static bool watch_run(void *context, const tr_job_progress *progress, tr_error *
 
 bool py_run(py_call *call)
 {
+    if (!py_parse(call, TR_FOR_RUN)) return false;
     tr_job_hooks hooks = {
         .open_input = open_input, .on_progress = watch_run, .context = &(job){.call = call}};
-    if (!tr_settings_get(&call->settings, "db")) {
+    if (!call->settings.output.db) {
         hooks.on_start = start_results;
         hooks.on_results = take_results;
     }
@@ -80,7 +81,7 @@ static bool read_views(void *context, sqlite3 *db, const char *name, tr_error *e
 {
     const job *self = context;
     py_call *call = self->call;
-    const char *report = tr_settings_get(&call->settings, "report");
+    const char *report = call->settings.output.report;
     if (report && !tr_report_write(db, name, self->title, report, err)) return false;
     for (size_t i = 0; i < PY_MAX_OUTPUTS && self->suffixes[i]; i++) {
         sqlite3_stmt *select =
@@ -94,16 +95,21 @@ static bool read_views(void *context, sqlite3 *db, const char *name, tr_error *e
 
 static bool check_report(py_call *call)
 {
-    const char *report = tr_settings_get(&call->settings, "report");
+    const char *report = call->settings.output.report;
     return !report || tr_report_check(report, &call->err);
 }
 
 bool py_study(py_call *call, const char *command, const char *const *suffixes, const char *title)
 {
-    if (!check_report(call)) return false;
-    tr_research_fn *study = strcmp(command, "backtest") == 0 ? tr_research_backtest
-                            : strcmp(command, "factor") == 0 ? tr_research_factor
-                                                             : tr_research_merge;
+    bool is_backtest = !strcmp(command, "backtest"), is_factor = !strcmp(command, "factor");
+    if (!py_parse(call, is_backtest ? TR_FOR_BACKTEST
+                        : is_factor ? TR_FOR_FACTOR
+                                    : TR_FOR_MERGE) ||
+        !check_report(call))
+        return false;
+    tr_research_fn *study = is_backtest ? tr_research_backtest
+                            : is_factor ? tr_research_factor
+                                        : tr_research_merge;
     tr_research_hooks hooks = {open_input, watch_study, read_views,
                                &(job){.call = call, .suffixes = suffixes, .title = title}};
     tr_research_summary summary;
@@ -115,10 +121,10 @@ bool py_study(py_call *call, const char *command, const char *const *suffixes, c
 static bool check_name_is_free(py_call *call)
 {
     const tr_settings *settings = &call->settings;
-    const char *db = tr_settings_get(settings, "db"), *name = tr_settings_get(settings, "name");
+    const char *db = settings->output.db;
     if (!db) return true;
-    tr_run *run = tr_run_open(db, name ? name : "backtest", "backtest", &call->err);
-    bool ok = run && (!tr_run_published(run) || tr_settings_get(settings, "replace") ||
+    tr_run *run = tr_run_open(db, settings->output.name, "backtest", &call->err);
+    bool ok = run && (!tr_run_published(run) || settings->output.replace ||
                       tr_run_start(run, TR_RUN_NEW, false, settings, &call->err));
     tr_run_close(run);
     return ok;
@@ -127,7 +133,8 @@ static bool check_name_is_free(py_call *call)
 bool py_check_sweep(py_call *call, size_t *set_count)
 {
     tr_backtest_plan plan = {0};
-    bool ok = tr_backtest_plan_parse(&plan, &call->settings, &call->err) && check_report(call) &&
+    bool ok = py_parse(call, TR_FOR_BACKTEST) &&
+              tr_backtest_plan_parse(&plan, &call->settings, &call->err) && check_report(call) &&
               check_name_is_free(call);
     *set_count = plan.grid.set_count;
     tr_backtest_plan_free(&plan);

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 from ._errors import Error, UsageError
+from ._native import library
 
 PathLike = str | os.PathLike[str]
 Formulas = Mapping[str, str] | str
@@ -89,8 +90,6 @@ class BacktestOptions(StudyOptions, total=False):
     holdings: int
 
 
-FLAGS = {"adjusted", "skip_bad", "replace", "append"}
-REPEATING = {"param", "groups", "histogram", "formula_file"}
 SEPARATORS = {"walk_forward": ":", "shard": "/"}
 MAX_FORMULA_FILE_BYTES = 1 << 20
 
@@ -135,10 +134,11 @@ def to_settings(formulas: Formulas | None, options: Mapping[str, Any], known: ty
     settings = []
     for keyword, value in options.items():
         name = keyword.replace("_", "-")
-        if value is None or (keyword in FLAGS and not value):
+        form = library.py_option_form(name.encode())
+        if value is None or (form == b"flag" and not value):
             continue
-        if keyword not in REPEATING:
-            text = "1" if keyword in FLAGS else to_text(value, SEPARATORS.get(keyword, ","))
+        if form != b"list":
+            text = "1" if form == b"flag" else to_text(value, SEPARATORS.get(keyword, ","))
             settings.append((name, text))
             continue
         for text in _repeats(value):

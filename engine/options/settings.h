@@ -1,0 +1,52 @@
+/* The options of one command, checked and typed: settings->bars.length, settings->output.db. */
+#ifndef TR_SETTINGS_H
+#define TR_SETTINGS_H
+
+#include "engine/base/properties.h"
+#include "engine/options/options.h"
+
+#define TR_DEFAULT_RUN_NAME "results"
+
+/* A struct for each group of the table, such as tr_bars_settings. */
+#define HEADING(text)
+#define GROUP(group) typedef struct {
+#define END_GROUP(group) \
+    }                    \
+    tr_##group##_settings;
+#define OPTION(group, member, type, ...) TR_MEMBER_##type member;
+#define ALSO(...)
+#define NEEDS(...)
+#define EXCLUDES(...)
+#include "engine/options.def"
+
+/* What the command does not take is as if absent. */
+typedef struct {
+    tr_command command;
+    tr_properties given; /* the texts, as they are stored with a run */
+    tr_calendar *calendar;
+#define HEADING(text)
+#define GROUP(group) tr_##group##_settings group;
+#define END_GROUP(group)
+#define OPTION(...)
+#define ALSO(...)
+#define NEEDS(...)
+#define EXCLUDES(...)
+#include "engine/options.def"
+} tr_settings;
+
+/* Copies `given`, and refuses a name that the command does not take. Free the settings after a
+ * failure too. */
+bool tr_settings_parse(tr_settings *settings, tr_command command, const tr_properties *given,
+                       tr_error *err);
+
+/* The same for a list that alternates names and values, and ends with NULL. */
+bool tr_settings_of(tr_settings *settings, tr_command command, const char *const *list,
+                    tr_error *err);
+
+/* Adds an option that was found out later, such as the decimal mark, unless it was given. */
+bool tr_settings_infer(tr_settings *settings, const char *name, const char *value, tr_error *err);
+
+/* Accepts zeroed settings. */
+void tr_settings_free(tr_settings *settings);
+
+#endif

@@ -1,0 +1,13 @@
+/* Which options a stored run keeps when it goes on. The table of options says so for each. */
+#ifndef TR_RESUME_H
+#define TR_RESUME_H
+
+#include "engine/options/settings.h"
+
+/* Fills `merged` with the `given` settings, and the `stored` options that are kept at least as
+ * firmly as `least`. A fixed option that is given another value is refused by name, with `advice`
+ * (such as "use --replace") ending the message. Free `merged` after a failure too. */
+bool tr_settings_resume(tr_settings *merged, const tr_settings *given, const tr_properties *stored,
+                        tr_permanence least, const char *advice, tr_error *err);
+
+#endif
