@@ -85,12 +85,12 @@ static bool read_time(pass *self, int64_t *time_ns, tr_error *why)
         }
     }
     char date[TR_ARROW_TEXT_BYTES], clock[TR_ARROW_TEXT_BYTES];
-    tr_moment moment;
+    tr_date_time when;
     if (rule->column != TR_ABSENT_COLUMN)
         self->cells[rule->column] = text_at(self, rule->column, date);
     if (rule->clock_column != TR_ABSENT_COLUMN)
         self->cells[rule->clock_column] = text_at(self, rule->clock_column, clock);
-    return tr_format_time(self->format, calendar, self->cells, time_ns, &moment, why);
+    return tr_format_time(self->format, calendar, self->cells, time_ns, &when, why);
 }
 
 static bool check_symbol(tr_cell name, tr_error *why)

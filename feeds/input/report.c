@@ -71,7 +71,7 @@ bool tr_input_report(const tr_input *input, tr_notes *notes, tr_error *err)
            tr_note_counted(notes, "bad_rows", &counts->bad_rows, "malformed rows skipped", err) &&
            tr_note_counted(notes, "no_price", &counts->no_price,
                            "rows left out for having no price", err) &&
-           tr_note_counted(notes, "repeated_hour", &counts->twice_told,
+           tr_note_counted(notes, "repeated_hour", &counts->repeated_hour,
                            "rows at a local time that occurs twice, read as the first", err) &&
            tr_notes_add(notes, "empty_input", is_empty, err, "the input has no rows") &&
            (!input->splits || tr_splits_report(input->splits, notes, err)) &&

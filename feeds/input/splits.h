@@ -3,7 +3,7 @@
 #define TR_SPLITS_H
 
 #include "engine/base/notes.h"
-#include "feeds/file/parse/tables.h"
+#include "feeds/file/parse/text_reader.h"
 
 typedef struct tr_splits tr_splits;
 

@@ -122,7 +122,7 @@ static void skip_date_separator(scanner *s)
 }
 
 /* `widths` has each part's digits, or 0 for the name of a month. */
-static bool order_parts(const size_t widths[3], tr_moment *out)
+static bool order_parts(const size_t widths[3], tr_date_time *out)
 {
     if (widths[2] == 0 || (widths[0] == 0 && widths[1] == 0) || widths[1] > 2) return false;
     if (widths[0] == 4) {
@@ -136,7 +136,7 @@ static bool order_parts(const size_t widths[3], tr_moment *out)
 }
 
 /* 2024-03 and Mar 2024 are the month's first day. */
-static bool order_month(const size_t widths[2], char separator, tr_moment *out)
+static bool order_month(const size_t widths[2], char separator, tr_date_time *out)
 {
     int first = out->parts[0];
     out->order = TR_YMD;
@@ -147,7 +147,7 @@ static bool order_month(const size_t widths[2], char separator, tr_moment *out)
     return widths[0] == 0 && widths[1] == 4;
 }
 
-static bool scan_separated_date(scanner *s, tr_moment *out)
+static bool scan_separated_date(scanner *s, tr_date_time *out)
 {
     size_t widths[3];
     char separators[3] = {0};
@@ -174,7 +174,7 @@ static bool scan_separated_date(scanner *s, tr_moment *out)
     return order_parts(widths, out);
 }
 
-static void scan_compact_date(scanner *s, size_t digits, tr_moment *out)
+static void scan_compact_date(scanner *s, size_t digits, tr_date_time *out)
 {
     scanner year = *s;
     int century = take_number(&year, 2);
@@ -189,7 +189,7 @@ static void scan_compact_date(scanner *s, size_t digits, tr_moment *out)
 }
 
 /* YYYY-MM-DD is most of what is read, so it skips the general steps. */
-static bool take_iso_date(scanner *s, tr_moment *out)
+static bool take_iso_date(scanner *s, tr_date_time *out)
 {
     const char *at = s->at;
     if (s->end - at < 10 || at[4] != '-' || at[7] != '-') return false;
@@ -206,7 +206,7 @@ static bool take_iso_date(scanner *s, tr_moment *out)
     return true;
 }
 
-static bool scan_date(scanner *s, tr_moment *out)
+static bool scan_date(scanner *s, tr_date_time *out)
 {
     out->has_date = true;
     if (take_iso_date(s, out)) return true;
@@ -267,7 +267,7 @@ static bool take_half_day(scanner *s, int *hour)
     return true;
 }
 
-static bool scan_clock(scanner *s, tr_moment *out)
+static bool scan_clock(scanner *s, tr_date_time *out)
 {
     int parts[3] = {0};
     size_t digits = count_digits(s);
@@ -298,7 +298,7 @@ static bool scan_clock(scanner *s, tr_moment *out)
 }
 
 /* Abbreviations with more than one meaning, such as CST, IST and BST, are left out. */
-static bool scan_zone_name(scanner *s, tr_moment *out)
+static bool scan_zone_name(scanner *s, tr_date_time *out)
 {
     static const struct {
         const char *names;
@@ -315,7 +315,7 @@ static bool scan_zone_name(scanner *s, tr_moment *out)
     return false;
 }
 
-static bool scan_offset(scanner *s, tr_moment *out)
+static bool scan_offset(scanner *s, tr_date_time *out)
 {
     skip_spaces(s);
     out->has_offset = true;
@@ -343,16 +343,16 @@ static bool scan_offset(scanner *s, tr_moment *out)
 bool tr_scan_zone(const char *text, size_t length, int64_t *offset_ns)
 {
     scanner s = {text, text + length};
-    tr_moment moment = {0};
-    bool ok = scan_offset(&s, &moment);
-    *offset_ns = ok ? moment.offset_ns : 0;
+    tr_date_time when = {0};
+    bool ok = scan_offset(&s, &when);
+    *offset_ns = ok ? when.offset_ns : 0;
     return ok;
 }
 
-bool tr_scan_moment(const char *text, size_t length, tr_moment *out)
+bool tr_scan_date_time(const char *text, size_t length, tr_date_time *out)
 {
     scanner s = {text, text + length};
-    *out = (tr_moment){0};
+    *out = (tr_date_time){0};
     if (length > 80 || length == 0) return false;
     /* kdb+ and pandas write a time of day as a span of no days. */
     if (*text == '0' && (take(&s, "0D") || take(&s, "0 days "))) {

@@ -162,14 +162,14 @@ tr_cell_kind tr_kind_of(tr_cell cell)
     if (means_nothing(cell)) return TR_EMPTY;
     tr_cell_kind kind = kind_of_plain(cell);
     if (kind != TR_WORDS || !tr_has_digit(cell)) return kind;
-    tr_moment moment;
-    bool is_moment = tr_scan_moment(cell.text, cell.length, &moment);
-    if (is_moment && !moment.compact) return TR_MOMENT;
+    tr_date_time when;
+    bool is_time = tr_scan_date_time(cell.text, cell.length, &when);
+    if (is_time && !when.compact) return TR_DATE_TIME;
     tr_value by_point, by_comma;
     bool point_fits = parse_dressed(cell, false, &by_point);
     bool comma_fits = parse_dressed(cell, true, &by_comma);
     if (point_fits != comma_fits) return point_fits ? TR_POINT : TR_COMMA;
-    if (!point_fits) return is_moment ? TR_MOMENT : TR_WORDS;
+    if (!point_fits) return is_time ? TR_DATE_TIME : TR_WORDS;
     if (by_point == by_comma) return TR_WHOLE;
     return memchr(cell.text, '.', cell.length) ? TR_POINT_UNSURE : TR_COMMA_UNSURE;
 }

@@ -15,7 +15,7 @@ bool tr_parse_ratio(tr_cell cell, bool decimal_comma, tr_value *out);
 typedef enum {
     TR_EMPTY,
     TR_WORDS,
-    TR_MOMENT,       /* a date or a clock that is no number */
+    TR_DATE_TIME,    /* a date or a clock that is no number */
     TR_WHOLE,        /* 1204 */
     TR_POINT,        /* 1204.5 or 1,204,500 */
     TR_COMMA,        /* 1204,5 or 1.204.500 */
@@ -34,7 +34,7 @@ static inline bool tr_is_number(tr_cell_kind kind)
 
 static inline bool tr_is_value(tr_cell_kind kind)
 {
-    return kind >= TR_MOMENT;
+    return kind >= TR_DATE_TIME;
 }
 
 #endif

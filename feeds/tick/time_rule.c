@@ -18,7 +18,7 @@ static bool read_epoch(const tr_time_rule *rule, tr_cell cell, const tr_decimal 
                    tr_show_cell(cell).text);
 }
 
-static bool read_serial(tr_cell cell, bool decimal_comma, tr_moment *moment, int64_t *day)
+static bool read_serial(tr_cell cell, bool decimal_comma, tr_date_time *when, int64_t *day)
 {
     tr_value value;
     if (!tr_parse_number(cell, decimal_comma, &value)) return false;
@@ -27,36 +27,36 @@ static bool read_serial(tr_cell cell, bool decimal_comma, tr_moment *moment, int
     /* Spreadsheets hold these as doubles, good to the millisecond. */
     int64_t ms = llround(days * DAY_MS);
     *day = ms / DAY_MS - SERIAL_1970;
-    moment->clock_ns = ms % DAY_MS * (TR_SECOND_NS / 1000);
-    moment->has_clock = moment->clock_ns != 0;
+    when->clock_ns = ms % DAY_MS * (TR_SECOND_NS / 1000);
+    when->has_clock = when->clock_ns != 0;
     return true;
 }
 
-static bool read_clock(const tr_time_rule *rule, tr_cell cell, tr_moment *moment)
+static bool read_clock(const tr_time_rule *rule, tr_cell cell, tr_date_time *when)
 {
     tr_decimal number;
-    *moment = (tr_moment){.has_clock = true};
+    *when = (tr_date_time){.has_clock = true};
     if (rule->clock_width)
-        return tr_scan_compact_clock(cell.text, cell.length, rule->clock_width, &moment->clock_ns);
+        return tr_scan_compact_clock(cell.text, cell.length, rule->clock_width, &when->clock_ns);
     if (rule->unit >= 0 && tr_scan_decimal(cell.text, cell.length, &number))
-        return tr_epoch_time(&number, rule->unit, &moment->clock_ns) && moment->clock_ns >= 0 &&
-               moment->clock_ns <= TR_DAY_NS;
-    return tr_scan_moment(cell.text, cell.length, moment) && !moment->has_date;
+        return tr_epoch_time(&number, rule->unit, &when->clock_ns) && when->clock_ns >= 0 &&
+               when->clock_ns <= TR_DAY_NS;
+    return tr_scan_date_time(cell.text, cell.length, when) && !when->has_date;
 }
 
-static bool read_date(const tr_format *format, tr_cell cell, tr_moment *moment, int64_t *day,
+static bool read_date(const tr_format *format, tr_cell cell, tr_date_time *when, int64_t *day,
                       tr_error *err)
 {
     const tr_time_rule *rule = &format->time;
     if (cell.length == 0) return tr_fail(err, "the time is empty");
     if (rule->form == TR_TIME_SERIAL &&
-        read_serial(cell, format->decimal == TR_MARK_COMMA, moment, day))
+        read_serial(cell, format->decimal == TR_MARK_COMMA, when, day))
         return true;
-    if (!tr_scan_moment(cell.text, cell.length, moment) || !moment->has_date)
+    if (!tr_scan_date_time(cell.text, cell.length, when) || !when->has_date)
         return tr_fail(err, "'%s' is not a date or time", tr_show_cell(cell).text);
-    tr_date_order order = rule->order || !moment->dotted ? rule->order : TR_DMY;
-    if (tr_moment_day(moment, order, day)) return true;
-    if (moment->order) return tr_fail(err, "the date '%s' does not exist", tr_show_cell(cell).text);
+    tr_date_order order = rule->order || !when->dotted ? rule->order : TR_DMY;
+    if (tr_date_time_day(when, order, day)) return true;
+    if (when->order) return tr_fail(err, "the date '%s' does not exist", tr_show_cell(cell).text);
     if (!order)
         return tr_fail(err, "the date '%s' may have its day or its month first: give --date-order",
                        tr_show_cell(cell).text);
@@ -65,31 +65,31 @@ static bool read_date(const tr_format *format, tr_cell cell, tr_moment *moment, 
 }
 
 bool tr_format_time(const tr_format *format, const tr_calendar *calendar, const tr_cell *cells,
-                    int64_t *time_ns, tr_moment *moment, tr_error *err)
+                    int64_t *time_ns, tr_date_time *when, tr_error *err)
 {
     const tr_time_rule *rule = &format->time;
     int64_t day = rule->name_day;
     tr_cell cell =
         rule->column == TR_ABSENT_COLUMN ? (tr_cell){"", 0} : tr_trim(cells[rule->column]);
     tr_decimal number;
-    *moment = (tr_moment){0};
+    *when = (tr_date_time){0};
     if ((rule->form == TR_TIME_EPOCH || rule->form == TR_TIME_TEXT) && !format->dates_only &&
         tr_scan_decimal(cell.text, cell.length, &number))
         return read_epoch(rule, cell, &number, time_ns, err);
-    if (rule->form != TR_TIME_NAME && !read_date(format, cell, moment, &day, err)) return false;
+    if (rule->form != TR_TIME_NAME && !read_date(format, cell, when, &day, err)) return false;
     if (rule->clock_column != TR_ABSENT_COLUMN) {
         tr_cell clock = tr_trim(cells[rule->clock_column]);
-        if (!read_clock(rule, clock, moment))
+        if (!read_clock(rule, clock, when))
             return tr_fail(err, "'%s' is not a time of day", tr_show_cell(clock).text);
     }
-    if (format->dates_only && moment->clock_ns)
+    if (format->dates_only && when->clock_ns)
         return tr_fail(err, "'%s' has a time of day, but the file starts with dates alone",
                        tr_show_cell(cell).text);
     /* Programs leave out a clock of midnight, or add one. */
-    moment->has_clock = !format->dates_only;
-    if (!moment->has_offset) moment->offset_ns = rule->offset_ns;
-    moment->has_offset |= rule->has_offset;
-    moment->day = day;
-    *time_ns = tr_moment_time(moment, day, calendar);
+    when->has_clock = !format->dates_only;
+    if (!when->has_offset) when->offset_ns = rule->offset_ns;
+    when->has_offset |= rule->has_offset;
+    when->day = day;
+    *time_ns = tr_date_time_ns(when, day, calendar);
     return true;
 }

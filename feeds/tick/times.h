@@ -26,9 +26,9 @@ typedef struct {
     int64_t day;     /* since 1970; left for the caller to fill */
     int64_t clock_ns;
     int64_t offset_ns;
-} tr_moment;
+} tr_date_time;
 
-bool tr_scan_moment(const char *text, size_t length, tr_moment *out);
+bool tr_scan_date_time(const char *text, size_t length, tr_date_time *out);
 
 /* Reads a zone such as UTC+8 or -05:00. */
 bool tr_scan_zone(const char *text, size_t length, int64_t *offset_ns);
@@ -37,10 +37,10 @@ bool tr_scan_zone(const char *text, size_t length, int64_t *offset_ns);
 bool tr_scan_compact_clock(const char *text, size_t length, size_t width, int64_t *clock_ns);
 
 /* Days since 1970, if the date exists. `order` serves where the text shows none. */
-bool tr_moment_day(const tr_moment *moment, tr_date_order order, int64_t *day);
+bool tr_date_time_day(const tr_date_time *when, tr_date_order order, int64_t *day);
 
-/* The moment on that day: a date alone is the start of its trading day. */
-int64_t tr_moment_time(const tr_moment *moment, int64_t day, const tr_calendar *calendar);
+/* The instant on that day: a date alone is the start of its trading day. */
+int64_t tr_date_time_ns(const tr_date_time *when, int64_t day, const tr_calendar *calendar);
 
 /* A unit is named by its nanoseconds' power of ten: 9 is seconds. */
 enum { TR_UNIT_BY_SIZE = -1 };

@@ -3,7 +3,7 @@
 #define TR_DECODER_H
 
 #include "engine/base/calendar.h"
-#include "feeds/file/parse/symbol_cache.h"
+#include "feeds/tick/symbol_cache.h"
 #include "feeds/tick/words.h"
 #include "feeds/wire/receiver.h"
 #include "feeds/wire/streams.h"

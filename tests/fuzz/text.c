@@ -90,15 +90,15 @@ static void read_time(const char *data, size_t length, tr_symbols *symbols)
     FUZZ_REQUIRE(calendar);
     int64_t time_ns;
     int64_t other;
-    tr_moment moment;
+    tr_date_time when;
     if (tr_parse_time(data, length, calendar, &time_ns) && length % 2) {
         char text[TR_TIME_TEXT_BYTES];
         size_t written = tr_time_text(calendar, false, time_ns, text);
         FUZZ_REQUIRE(!tr_parse_time(text, written, calendar, &other) || other == time_ns);
     }
-    if (tr_scan_moment(data, length, &moment) && moment.has_date &&
-        tr_moment_day(&moment, TR_DMY, &other))
-        tr_moment_time(&moment, other, calendar);
+    if (tr_scan_date_time(data, length, &when) && when.has_date &&
+        tr_date_time_day(&when, TR_DMY, &other))
+        tr_date_time_ns(&when, other, calendar);
     tr_scan_compact_clock(data, length, 9, &other);
     FUZZ_REQUIRE(!tr_parse_duration(data, length, &other, &err) || other >= 0);
     FUZZ_REQUIRE(!tr_parse_clock(data, length, &other) || other <= TR_DAY_NS);

@@ -1,8 +1,8 @@
 /* Numbers and times against the C library, and the shortcuts against the general parsers. */
 #include "engine/base/memory.h"
 #include "engine/base/random.h"
-#include "feeds/file/parse/quick.h"
-#include "feeds/file/parse/vector.h"
+#include "feeds/tick/fast_columns.h"
+#include "feeds/tick/fast_path.h"
 #include "feeds/tick/numbers.h"
 
 #include <setjmp.h>
@@ -39,8 +39,8 @@ static void decimals_round_as_strtod_does(void **state)
         tr_value value;
         assert_true(tr_parse_decimal(text, strlen(text), &value));
         if (value != tr_value_from_double(strtod(text, NULL))) fail_msg("%s", text);
-        tr_value quick;
-        if (tr_quick_long_number(cell_of(text), &quick) && quick != value) fail_msg("%s", text);
+        tr_value fast;
+        if (tr_fast_long_number(cell_of(text), &fast) && fast != value) fail_msg("%s", text);
     }
 }
 
@@ -57,7 +57,7 @@ static void ties_between_doubles_go_to_the_even_one(void **state)
     }
 }
 
-static void quick_numbers_agree_or_decline(void **state)
+static void fast_numbers_agree_or_decline(void **state)
 {
     (void)state;
     enum { COUNT = 7 }; /* four at once, and three alone */
@@ -67,17 +67,17 @@ static void quick_numbers_agree_or_decline(void **state)
     for (int trial = 0; trial < TRIALS; trial++) {
         char text[48];
         tr_cell cells[COUNT];
-        tr_value quick[COUNT], general;
+        tr_value fast[COUNT], general;
         for (size_t i = 0; i < sizeof text; i++)
             text[i] = alphabet[tr_random_below(&random, trial % 2 ? 15 : sizeof alphabet - 1)];
         for (size_t i = 0; i < COUNT; i++)
             cells[i] = (tr_cell){text + i, tr_random_below(&random, i % 2 ? 12 : 22)};
-        uint64_t declined = tr_quick_numbers(cells, 1, COUNT, quick);
+        uint64_t declined = tr_fast_numbers(cells, 1, COUNT, fast);
         for (size_t i = 0; i < COUNT; i++) {
-            assert_int_equal(declined >> i & 1, !tr_quick_number(cells[i], &general));
-            if (declined >> i & 1 && !tr_quick_long_number(cells[i], &quick[i])) continue;
+            assert_int_equal(declined >> i & 1, !tr_fast_number(cells[i], &general));
+            if (declined >> i & 1 && !tr_fast_long_number(cells[i], &fast[i])) continue;
             taken++;
-            if (!tr_parse_decimal(cells[i].text, cells[i].length, &general) || quick[i] != general)
+            if (!tr_parse_decimal(cells[i].text, cells[i].length, &general) || fast[i] != general)
                 fail_msg("%.*s", (int)cells[i].length, cells[i].text);
         }
     }
@@ -113,7 +113,7 @@ static void dressed_numbers_need_whole_groups(void **state)
         {"1e", TR_WORDS, 0},
         {"1m", TR_WORDS, 0},
         {"N/A", TR_EMPTY, 0},
-        {"14.03.2024", TR_MOMENT, 0},
+        {"14.03.2024", TR_DATE_TIME, 0},
     };
     for (size_t i = 0; i < TR_COUNT(cases); i++) {
         tr_value value;
@@ -179,7 +179,7 @@ static void offsets_and_fractions_are_exact(void **state)
         if (tr_parse_time(wrong[i], strlen(wrong[i]), *state, &time_ns)) fail_msg("%s", wrong[i]);
 }
 
-static void quick_times_agree_or_decline(void **state)
+static void fast_times_agree_or_decline(void **state)
 {
     uint64_t random = 4;
     size_t epochs = 0, clocks = 0;
@@ -192,15 +192,15 @@ static void quick_times_agree_or_decline(void **state)
         if (trial % 3 == 0)
             text[tr_random_below(&random, 20)] = (char)tr_random_below(&random, 256);
         size_t length = tr_random_below(&random, 22);
-        int64_t quick, general;
-        tr_moment moment;
-        if (tr_quick_epoch((tr_cell){text, length}, TR_UNIT_BY_SIZE, &quick)) {
+        int64_t fast, general;
+        tr_date_time when;
+        if (tr_fast_epoch((tr_cell){text, length}, TR_UNIT_BY_SIZE, &fast)) {
             epochs++;
-            assert_true(tr_parse_time(text, length, *state, &general) && quick == general);
+            assert_true(tr_parse_time(text, length, *state, &general) && fast == general);
         }
-        if (tr_quick_clock(text, length, &quick)) {
+        if (tr_fast_clock(text, length, &fast)) {
             clocks++;
-            assert_true(tr_scan_moment(text, length, &moment) && quick == moment.clock_ns);
+            assert_true(tr_scan_date_time(text, length, &when) && fast == when.clock_ns);
         }
     }
     assert_true(epochs > 1000 && clocks > 1000);
@@ -223,11 +223,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(decimals_round_as_strtod_does),
         cmocka_unit_test(ties_between_doubles_go_to_the_even_one),
-        cmocka_unit_test(quick_numbers_agree_or_decline),
+        cmocka_unit_test(fast_numbers_agree_or_decline),
         cmocka_unit_test(dressed_numbers_need_whole_groups),
         cmocka_unit_test(times_read_back_what_strftime_writes),
         cmocka_unit_test(offsets_and_fractions_are_exact),
-        cmocka_unit_test(quick_times_agree_or_decline),
+        cmocka_unit_test(fast_times_agree_or_decline),
     };
     return cmocka_run_group_tests(tests, make_calendar, free_calendar);
 }

@@ -15,12 +15,11 @@ static void keep_example(char example[32], uint64_t *example_line, tr_cell cell,
 
 static void weigh_date(tr_evidence *evidence, tr_cell cell, uint64_t line)
 {
-    tr_moment moment;
+    tr_date_time when;
     int64_t day, other_day = INT64_MIN;
-    if (!tr_scan_moment(cell.text, cell.length, &moment) || !moment.has_date || moment.order)
-        return;
-    for (int order = TR_DMY; order <= (moment.short_year ? TR_YMD : TR_MDY); order++) {
-        if (!tr_moment_day(&moment, (tr_date_order)order, &day)) continue;
+    if (!tr_scan_date_time(cell.text, cell.length, &when) || !when.has_date || when.order) return;
+    for (int order = TR_DMY; order <= (when.short_year ? TR_YMD : TR_MDY); order++) {
+        if (!tr_date_time_day(&when, (tr_date_order)order, &day)) continue;
         evidence->fits[order]++;
         if (other_day != INT64_MIN && day != other_day) {
             evidence->orders_differ = true;
@@ -29,9 +28,9 @@ static void weigh_date(tr_evidence *evidence, tr_cell cell, uint64_t line)
         other_day = day;
     }
     for (size_t part = 0; evidence->dates && part < 3; part++)
-        evidence->part_changes[part] += moment.parts[part] != evidence->last.parts[part];
+        evidence->part_changes[part] += when.parts[part] != evidence->last.parts[part];
     evidence->dates++;
-    evidence->last = moment;
+    evidence->last = when;
 }
 
 static void weigh_cell(tr_format *format, size_t column, tr_sample_cell cell, uint64_t line)

@@ -14,12 +14,12 @@ static const char *base_name(const char *path)
 static bool read_date(tr_cell text, tr_date_order order, int64_t *day)
 {
     char copy[LONGEST_DATE];
-    tr_moment moment;
+    tr_date_time when;
     for (size_t i = 0; i < text.length; i++)
         copy[i] = (char)(text.text[i] == '_' ? '-' : text.text[i]);
-    return tr_is_digit(copy[text.length - 1]) && tr_scan_moment(copy, text.length, &moment) &&
-           !moment.has_clock && !moment.short_year &&
-           tr_moment_day(&moment, order || !moment.dotted ? order : TR_DMY, day);
+    return tr_is_digit(copy[text.length - 1]) && tr_scan_date_time(copy, text.length, &when) &&
+           !when.has_clock && !when.short_year &&
+           tr_date_time_day(&when, order || !when.dotted ? order : TR_DMY, day);
 }
 
 /* A name with two dates covers a range, and gives none. */

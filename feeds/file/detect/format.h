@@ -3,7 +3,7 @@
 #define TR_FORMAT_H
 
 #include "engine/base/batch.h"
-#include "feeds/file/parse/cells.h"
+#include "feeds/file/parse/splitter.h"
 #include "feeds/input/options.h"
 #include "feeds/tick/names.h"
 #include "feeds/tick/numbers.h"
@@ -49,7 +49,7 @@ typedef struct {
     size_t fits[TR_ORDER_COUNT]; /* how many of them exist in each order */
     size_t part_changes[3];      /* how often each part differs from the row before */
     bool orders_differ;          /* some date is two days, depending on the order */
-    tr_moment last;
+    tr_date_time last;
     char unsure_number[32];
     char unsure_date[32];
     uint64_t number_line;
@@ -114,6 +114,6 @@ void tr_format_explain(const tr_format *format, tr_bytes *out);
 
 /* Reads a row's time, and says how its clock was written. Not for TR_TIME_ROW. */
 bool tr_format_time(const tr_format *format, const tr_calendar *calendar, const tr_cell *cells,
-                    int64_t *time_ns, tr_moment *moment, tr_error *err);
+                    int64_t *time_ns, tr_date_time *when, tr_error *err);
 
 #endif

@@ -17,7 +17,7 @@ static const char *const time_forms[] = {"time",
 static bool is_clock(tr_sample_cell cell)
 {
     int64_t clock_ns;
-    if (cell.kind == TR_MOMENT) return !tr_looks_like_time(cell);
+    if (cell.kind == TR_DATE_TIME) return !tr_looks_like_time(cell);
     return (cell.text.length == 4 || cell.text.length == 6) &&
            tr_scan_compact_clock(cell.text.text, cell.text.length, cell.text.length, &clock_ns);
 }

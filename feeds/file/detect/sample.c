@@ -175,14 +175,14 @@ bool tr_looks_like_time(tr_sample_cell cell)
 {
     static const int64_t from_1990_ns = 631152000 * TR_SECOND_NS;
     static const int64_t to_2100_ns = 4102444800 * TR_SECOND_NS;
-    tr_moment moment;
+    tr_date_time when;
     tr_decimal number;
     int64_t at;
     if (!tr_is_value(cell.kind) || cell.text.length < 5) return false;
-    bool is_moment = tr_scan_moment(cell.text.text, cell.text.length, &moment);
-    if (cell.kind == TR_MOMENT) return moment.has_date;
-    if (is_moment && tr_moment_day(&moment, TR_ORDER_UNKNOWN, &at) && moment.parts[0] >= 1800 &&
-        moment.parts[0] < 2100)
+    bool is_time = tr_scan_date_time(cell.text.text, cell.text.length, &when);
+    if (cell.kind == TR_DATE_TIME) return when.has_date;
+    if (is_time && tr_date_time_day(&when, TR_ORDER_UNKNOWN, &at) && when.parts[0] >= 1800 &&
+        when.parts[0] < 2100)
         return true;
     return tr_scan_decimal(cell.text.text, cell.text.length, &number) &&
            tr_epoch_time(&number, TR_UNIT_BY_SIZE, &at) && at >= from_1990_ns && at < to_2100_ns;

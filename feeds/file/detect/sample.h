@@ -3,7 +3,7 @@
 #define TR_SAMPLE_H
 
 #include "feeds/file/io/head.h"
-#include "feeds/file/parse/cells.h"
+#include "feeds/file/parse/splitter.h"
 #include "feeds/tick/numbers.h"
 
 typedef struct {

@@ -116,11 +116,11 @@ static bool parse_records(tr_parser *parser, tr_cell text, bool final, tr_parsed
     return true;
 }
 
-static void count_twice_told(const tr_calendar *calendar, tr_parsed *out)
+static void count_repeated_hour(const tr_calendar *calendar, tr_parsed *out)
 {
     for (size_t row = 0; row < out->rows.count; row++)
-        if (tr_calendar_recurs(calendar, out->rows.time_ns[row]) && out->twice_told++ == 0)
-            out->first_twice_told_ns = out->rows.time_ns[row];
+        if (tr_calendar_recurs(calendar, out->rows.time_ns[row]) && out->repeated_hour++ == 0)
+            out->first_repeated_ns = out->rows.time_ns[row];
 }
 
 bool tr_parse(tr_parser *parser, const tr_format *format, tr_cell text, bool final, tr_parsed *out,
@@ -138,7 +138,7 @@ bool tr_parse(tr_parser *parser, const tr_format *format, tr_cell text, bool fin
         return false;
     }
     if (format->time.is_local && !parser->reading->is_utc)
-        count_twice_told(parser->reading->calendar, out);
+        count_repeated_hour(parser->reading->calendar, out);
     return true;
 }
 

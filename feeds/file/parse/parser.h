@@ -16,13 +16,13 @@ typedef struct {
 /* Start zeroed. */
 typedef struct {
     tr_batch rows;
-    size_t length;     /* of the whole records at the start of the text */
-    size_t lines;      /* that they cover */
-    size_t records;    /* of data, the malformed included; a grid's times count these from 0 */
-    size_t no_price;   /* rows left out for having none */
-    size_t comments;   /* and repeats of the header */
-    size_t twice_told; /* rows at a local time that occurs twice */
-    int64_t first_twice_told_ns;
+    size_t length;        /* of the whole records at the start of the text */
+    size_t lines;         /* that they cover */
+    size_t records;       /* of data, the malformed included; a grid's times count these from 0 */
+    size_t no_price;      /* rows left out for having none */
+    size_t comments;      /* and repeats of the header */
+    size_t repeated_hour; /* rows at a local time that occurs twice */
+    int64_t first_repeated_ns;
     tr_odd_line *odd;
     size_t odd_count;
     size_t odd_capacity;

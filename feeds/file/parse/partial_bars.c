@@ -16,8 +16,8 @@ static bool add_piece(tr_bar_worker *self, tr_chunk *chunk, tr_cell text, bool f
     if (!tr_parse(self->parser, chunk->table->format, text, final, &self->parsed, err) ||
         piece->odd_count)
         return false;
-    if (!chunk->parsed.twice_told) chunk->parsed.first_twice_told_ns = piece->first_twice_told_ns;
-    chunk->parsed.twice_told += piece->twice_told;
+    if (!chunk->parsed.repeated_hour) chunk->parsed.first_repeated_ns = piece->first_repeated_ns;
+    chunk->parsed.repeated_hour += piece->repeated_hour;
     chunk->parsed.lines += piece->lines;
     chunk->parsed.records += piece->records;
     chunk->parsed.no_price += piece->no_price;

@@ -67,33 +67,32 @@ bool tr_row_check_cells(const tr_format *format, const tr_cell *cells, size_t co
                        : "");
 }
 
-static void remember_day(tr_parser *parser, const tr_cell *cells, const tr_moment *moment,
+static void remember_day(tr_parser *parser, const tr_cell *cells, const tr_date_time *when,
                          int64_t time_ns)
 {
     const tr_time_rule *rule = &parser->format->time;
     tr_day_memo *memo = &parser->day;
     bool is_dated = rule->form == TR_TIME_TEXT || rule->form == TR_TIME_COMPACT;
-    if (!is_dated || moment->has_clock == parser->format->dates_only || moment->half_day) return;
+    if (!is_dated || when->has_clock == parser->format->dates_only || when->half_day) return;
     tr_cell date = cells[rule->column];
     tr_cell zone = {date.text, 0};
     *memo = (tr_day_memo){.has_no_clock = parser->format->dates_only, .midnight_ns = time_ns};
     if (!parser->format->dates_only) {
         tr_cell clock = rule->clock_column >= 0 ? cells[rule->clock_column] : date;
-        if (clock.length < moment->clock_at + 8 || tr_trim(clock).text != clock.text) return;
-        if (rule->clock_column < 0) date.length = moment->clock_at;
-        const char *at = clock.text + moment->clock_at;
-        zone = (tr_cell){at + 8, clock.length - moment->clock_at - 8};
+        if (clock.length < when->clock_at + 8 || tr_trim(clock).text != clock.text) return;
+        if (rule->clock_column < 0) date.length = when->clock_at;
+        const char *at = clock.text + when->clock_at;
+        zone = (tr_cell){at + 8, clock.length - when->clock_at - 8};
         for (bool in_fraction = *zone.text == '.'; zone.length && in_fraction;) {
             zone = (tr_cell){zone.text + 1, zone.length - 1};
             in_fraction = tr_is_digit(*zone.text);
         }
         int64_t clock_ns;
-        if (!tr_quick_clock(at, (size_t)(zone.text - at), &clock_ns) ||
-            clock_ns != moment->clock_ns ||
+        if (!tr_fast_clock(at, (size_t)(zone.text - at), &clock_ns) || clock_ns != when->clock_ns ||
             (zone.length && !tr_is_letter(*zone.text) && !strchr("+- ", *zone.text)))
             return;
-        memo->is_local = !moment->has_offset && !parser->reading->is_utc;
-        memo->midnight_ns = moment->day * TR_DAY_NS - moment->offset_ns;
+        memo->is_local = !when->has_offset && !parser->reading->is_utc;
+        memo->midnight_ns = when->day * TR_DAY_NS - when->offset_ns;
     }
     if (date.length > TR_KEY_BYTES || zone.length > TR_KEY_BYTES) return;
     memo->date_length = date.length;
@@ -105,11 +104,11 @@ static void remember_day(tr_parser *parser, const tr_cell *cells, const tr_momen
 
 bool tr_row_time(tr_parser *parser, const tr_cell *cells, int64_t *time_ns, tr_fault *fault)
 {
-    tr_moment moment;
-    if (!tr_format_time(parser->format, parser->reading->calendar, cells, time_ns, &moment,
+    tr_date_time when;
+    if (!tr_format_time(parser->format, parser->reading->calendar, cells, time_ns, &when,
                         &fault->why))
         return false;
-    remember_day(parser, cells, &moment, *time_ns);
+    remember_day(parser, cells, &when, *time_ns);
     return true;
 }
 
@@ -184,10 +183,9 @@ static bool read_slot(const tr_parser *parser, const tr_cell *cells, int column,
     const tr_format *format = parser->format;
     *out = TR_UNDEFINED;
     if (column == TR_ABSENT_COLUMN) return true;
-    bool is_quick =
-        format->decimal == TR_MARK_POINT && !parser->reading->of_splits &&
-        (tr_quick_number(cells[column], out) || tr_quick_long_number(cells[column], out));
-    if (!is_quick && !tr_row_number(parser, cells, column, out, fault)) return false;
+    bool is_fast = format->decimal == TR_MARK_POINT && !parser->reading->of_splits &&
+                   (tr_fast_number(cells[column], out) || tr_fast_long_number(cells[column], out));
+    if (!is_fast && !tr_row_number(parser, cells, column, out, fault)) return false;
     tr_role role = format->columns[column].role;
     if (format->scale && role < TR_FIELD_ROLES && role != TR_VOLUME)
         *out = scale_down(*out, format->scale);
@@ -304,7 +302,7 @@ bool tr_row_is_prose(const tr_format *format, const tr_cell *cells, size_t count
         tr_cell cell = tr_trim(cells[i]);
         tr_cell_kind kind = tr_kind_of(cell);
         bool holds_time = (int)i == format->time.column || (int)i == format->time.clock_column;
-        if (holds_time && cell.length && (tr_is_digit(*cell.text) || kind == TR_MOMENT) &&
+        if (holds_time && cell.length && (tr_is_digit(*cell.text) || kind == TR_DATE_TIME) &&
             !memmem(cell.text, cell.length, " row", 4))
             return false;
         if (i == 0 && tr_is_value(kind)) return false;

@@ -3,7 +3,7 @@
 #define TR_ROW_H
 
 #include "feeds/file/parse/parser.h"
-#include "feeds/file/parse/symbol_cache.h"
+#include "feeds/tick/symbol_cache.h"
 
 /* About as many cells as are cut at once; they stay in the nearest cache. */
 #define TR_BATCH_CELLS 768

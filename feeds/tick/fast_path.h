@@ -1,7 +1,7 @@
-/* Shortcuts for the commonest cells, several bytes at a time. Each gives what the general parser
+/* Fast paths for the commonest cells, several bytes at a time. Each gives what the general parser
  * would or declines, and may read TR_PADDING bytes past its cell. */
-#ifndef TR_QUICK_H
-#define TR_QUICK_H
+#ifndef TR_FAST_PATH_H
+#define TR_FAST_PATH_H
 
 #include "feeds/tick/times.h"
 #include "feeds/tick/words.h"
@@ -10,10 +10,10 @@
 #include <immintrin.h>
 #endif
 
-#define TR_QUICK static inline __attribute__((always_inline))
+#define TR_FAST static inline __attribute__((always_inline))
 #define TR_EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
 
-TR_QUICK uint64_t tr_load(const char *text)
+TR_FAST uint64_t tr_load(const char *text)
 {
     uint64_t word;
     memcpy(&word, text, sizeof word);
@@ -21,7 +21,7 @@ TR_QUICK uint64_t tr_load(const char *text)
 }
 
 /* Sets the top bit of each byte that is 0, and no other bit. */
-TR_QUICK uint64_t tr_zero_bytes(uint64_t word)
+TR_FAST uint64_t tr_zero_bytes(uint64_t word)
 {
     return ~(((word & TR_EACH_BYTE(0x7f)) + TR_EACH_BYTE(0x7f)) | word | TR_EACH_BYTE(0x7f));
 }
@@ -56,7 +56,7 @@ typedef struct {
 
 #define TR_KEY_BYTES 16
 
-TR_QUICK tr_key tr_key_of(const char *text, size_t length)
+TR_FAST tr_key tr_key_of(const char *text, size_t length)
 {
     static const unsigned char masks[2 * TR_KEY_BYTES] = {255, 255, 255, 255, 255, 255, 255, 255,
                                                           255, 255, 255, 255, 255, 255, 255, 255};
@@ -64,30 +64,30 @@ TR_QUICK tr_key tr_key_of(const char *text, size_t length)
     return (tr_key){tr_load(text) & tr_load(mask), tr_load(text + 8) & tr_load(mask + 8)};
 }
 
-TR_QUICK bool tr_keys_equal(tr_key a, tr_key b)
+TR_FAST bool tr_keys_equal(tr_key a, tr_key b)
 {
     return ((a.low ^ b.low) | (a.high ^ b.high)) == 0;
 }
 
 /* The values of 1 to 8 characters as digits, the last in the top byte and zeros before them. */
-TR_QUICK uint64_t tr_load_digits(const char *text, size_t length)
+TR_FAST uint64_t tr_load_digits(const char *text, size_t length)
 {
     return (tr_load(text) ^ TR_EACH_BYTE('0')) << (64 - 8 * length);
 }
 
 /* The values of the first 8 of up to 16 characters, the first in the low byte and zeros after them.
  */
-TR_QUICK uint64_t tr_load_fraction(const char *text, size_t length)
+TR_FAST uint64_t tr_load_fraction(const char *text, size_t length)
 {
     return tr_key_of(text, length).low ^ tr_key_of("0000000000000000", length).low;
 }
 
-TR_QUICK bool tr_are_digits(uint64_t digits)
+TR_FAST bool tr_are_digits(uint64_t digits)
 {
     return !(((digits + TR_EACH_BYTE(0x76)) | digits) & TR_EACH_BYTE(0x80));
 }
 
-TR_QUICK uint64_t tr_join_digits(uint64_t digits)
+TR_FAST uint64_t tr_join_digits(uint64_t digits)
 {
     digits = (digits * (10 << 8 | 1) >> 8) & 0x00ff00ff00ff00ff;
     digits = (digits * (100 << 16 | 1) >> 16) & 0x0000ffff0000ffff;
@@ -95,7 +95,7 @@ TR_QUICK uint64_t tr_join_digits(uint64_t digits)
 }
 
 /* Up to 8 bytes of digits and at most one point, with no branch on their lengths. */
-TR_QUICK bool tr_quick_number(tr_cell cell, tr_value *out)
+TR_FAST bool tr_fast_number(tr_cell cell, tr_value *out)
 {
     if (cell.length - 1 >= 8) return false;
     uint64_t word = tr_load_digits(cell.text, cell.length);
@@ -111,7 +111,7 @@ TR_QUICK bool tr_quick_number(tr_cell cell, tr_value *out)
 }
 
 /* 1 to 7 digits, a point, and up to 16 more: 96.50000000, or a price saved from a double. */
-TR_QUICK bool tr_quick_long_number(tr_cell cell, tr_value *out)
+TR_FAST bool tr_fast_long_number(tr_cell cell, tr_value *out)
 {
     uint64_t points = tr_zero_bytes(tr_load(cell.text) ^ TR_EACH_BYTE('.'));
     size_t point = points ? (size_t)__builtin_ctzll(points) / 8 : 0;
@@ -134,7 +134,7 @@ TR_QUICK bool tr_quick_long_number(tr_cell cell, tr_value *out)
 }
 
 /* Whole epoch times of 10, 13, 16 or 19 digits. */
-TR_QUICK bool tr_quick_epoch(tr_cell cell, int unit, int64_t *time_ns)
+TR_FAST bool tr_fast_epoch(tr_cell cell, int unit, int64_t *time_ns)
 {
     size_t length = cell.length;
     if (length > 19 || !(1U << length & (1 << 10 | 1 << 13 | 1 << 16 | 1 << 19))) return false;
@@ -153,7 +153,7 @@ TR_QUICK bool tr_quick_epoch(tr_cell cell, int unit, int64_t *time_ns)
 }
 
 /* HH:MM:SS, alone or with a point and 1 to 9 digits. */
-TR_QUICK bool tr_quick_clock(const char *text, size_t length, int64_t *clock_ns)
+TR_FAST bool tr_fast_clock(const char *text, size_t length, int64_t *clock_ns)
 {
     const uint64_t colons = 0x0000ff0000ff0000;
     uint64_t digits = tr_load(text) ^ 0x30303a30303a3030; /* "00:00:00" */
@@ -173,9 +173,9 @@ TR_QUICK bool tr_quick_clock(const char *text, size_t length, int64_t *clock_ns)
 
 /* Cuts a line at its delimiters into at most `room` cells, which it may overrun by 64. Returns the
  * line feed, or NULL for a line with too many cells. Counts the line's quotes. */
-TR_QUICK const char *tr_quick_split(const char *line, char delimiter, bool has_quotes,
-                                    tr_find_fn *find, tr_cell *cells, size_t room, size_t *count,
-                                    size_t *quotes)
+TR_FAST const char *tr_fast_split(const char *line, char delimiter, bool has_quotes,
+                                  tr_find_fn *find, tr_cell *cells, size_t room, size_t *count,
+                                  size_t *quotes)
 {
     tr_cell *cell = cells;
     const char *start = line;
@@ -198,7 +198,7 @@ TR_QUICK const char *tr_quick_split(const char *line, char delimiter, bool has_q
 }
 
 /* Strips the quotes of each cell, if the line has none but those pairs. */
-TR_QUICK bool tr_quick_unquote(tr_cell *cells, size_t count, size_t quotes)
+TR_FAST bool tr_fast_unquote(tr_cell *cells, size_t count, size_t quotes)
 {
     for (tr_cell *cell = cells; cell < cells + count; cell++) {
         if (cell->length < 2 || *cell->text != '"' || cell->text[cell->length - 1] != '"') continue;

@@ -30,11 +30,11 @@ typedef struct {
     uint64_t line;
 } survey;
 
-static bool exists_in_some_order(const tr_moment *moment)
+static bool exists_in_some_order(const tr_date_time *when)
 {
     int64_t day;
-    return tr_moment_day(moment, TR_DMY, &day) || tr_moment_day(moment, TR_MDY, &day) ||
-           (moment->short_year && tr_moment_day(moment, TR_YMD, &day));
+    return tr_date_time_day(when, TR_DMY, &day) || tr_date_time_day(when, TR_MDY, &day) ||
+           (when->short_year && tr_date_time_day(when, TR_YMD, &day));
 }
 
 static void survey_number(survey *seen, tr_cell text, const tr_decimal *number)
@@ -59,24 +59,24 @@ static void survey_number(survey *seen, tr_cell text, const tr_decimal *number)
 static void survey_cell(survey *seen, tr_sample_cell cell)
 {
     tr_decimal number;
-    tr_moment moment;
+    tr_date_time when;
     bool is_number = tr_scan_decimal(cell.text.text, cell.text.length, &number);
     seen->filled++;
     if (is_number) survey_number(seen, cell.text, &number);
     if (is_number) seen->likely += tr_looks_like_time(cell);
-    if (!tr_scan_moment(cell.text.text, cell.text.length, &moment)) return;
-    if (is_number && !exists_in_some_order(&moment)) return;
-    int year = moment.parts[moment.order == TR_YMD ? 0 : 2];
-    seen->clocks += !moment.has_date;
-    seen->dates += moment.has_date && !is_number;
-    seen->likely += moment.has_date && !is_number;
+    if (!tr_scan_date_time(cell.text.text, cell.text.length, &when)) return;
+    if (is_number && !exists_in_some_order(&when)) return;
+    int year = when.parts[when.order == TR_YMD ? 0 : 2];
+    seen->clocks += !when.has_date;
+    seen->dates += when.has_date && !is_number;
+    seen->likely += when.has_date && !is_number;
     seen->compact += is_number && year >= 1800 && year < 2100;
-    seen->six_digit_dates += is_number && moment.short_year;
-    seen->months += is_number && moment.short_year &&
-                    (moment.parts[0] == 19 || moment.parts[0] == 20) && moment.parts[2] <= 12;
-    seen->timed += moment.has_clock;
-    seen->zoned += moment.has_offset;
-    seen->past_midnight += moment.clock_ns != 0;
+    seen->six_digit_dates += is_number && when.short_year;
+    seen->months += is_number && when.short_year && (when.parts[0] == 19 || when.parts[0] == 20) &&
+                    when.parts[2] <= 12;
+    seen->timed += when.has_clock;
+    seen->zoned += when.has_offset;
+    seen->past_midnight += when.clock_ns != 0;
 }
 
 static survey survey_column(const tr_sample *sample, int column)

@@ -1,5 +1,5 @@
 /* A JSON object as cells, one for each key at any depth, or an array as cells in order. */
-#include "feeds/file/parse/cells.h"
+#include "feeds/file/parse/splitter.h"
 
 #include "engine/base/memory.h"
 #include "feeds/json/parser.h"

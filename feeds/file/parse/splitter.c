@@ -1,4 +1,4 @@
-#include "feeds/file/parse/cells.h"
+#include "feeds/file/parse/splitter.h"
 
 #include "engine/base/memory.h"
 #include "feeds/tick/decimal.h"

@@ -1,4 +1,4 @@
-#include "feeds/file/parse/symbol_cache.h"
+#include "feeds/tick/symbol_cache.h"
 
 #include "engine/base/memory.h"
 

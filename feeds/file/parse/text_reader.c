@@ -1,5 +1,5 @@
 /* Joins the chunks: parses the records that straddle them, and checks each chunk's guess. */
-#include "feeds/file/parse/tables.h"
+#include "feeds/file/parse/text_reader.h"
 
 #include "engine/base/memory.h"
 #include "feeds/file/detect/guess.h"
@@ -87,13 +87,12 @@ static bool judge_odd_lines(joiner *self, const char *text, const tr_parsed *par
     return parsed->records == records || reject_held(self, err);
 }
 
-static void count_twice_told(joiner *self, const tr_parsed *parsed)
+static void count_repeated_hour(joiner *self, const tr_parsed *parsed)
 {
     const tr_calendar *calendar = self->reading->calendar;
     char text[TR_TIME_TEXT_BYTES];
-    tr_time_text(calendar, false, tr_calendar_to_local(calendar, parsed->first_twice_told_ns),
-                 text);
-    tr_count(&self->counts->twice_told, parsed->twice_told, "%s", text);
+    tr_time_text(calendar, false, tr_calendar_to_local(calendar, parsed->first_repeated_ns), text);
+    tr_count(&self->counts->repeated_hour, parsed->repeated_hour, "%s", text);
 }
 
 static bool deliver(joiner *self, const char *text, tr_parsed *parsed, tr_error *err)
@@ -107,7 +106,7 @@ static bool deliver(joiner *self, const char *text, tr_parsed *parsed, tr_error 
     self->counts->comments += parsed->comments;
     if (parsed->no_price)
         tr_count(&self->counts->no_price, parsed->no_price, "%s", file_name(self).text);
-    if (parsed->twice_told) count_twice_told(self, parsed);
+    if (parsed->repeated_hour) count_repeated_hour(self, parsed);
     return rows->count == 0 || self->reader->on_rows(self->reader->context, rows, err);
 }
 

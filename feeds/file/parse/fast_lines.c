@@ -2,7 +2,7 @@
  * processor overlaps the work of many rows. A line that fails here is left for parser.c. */
 #include "engine/base/memory.h"
 #include "feeds/file/parse/row.h"
-#include "feeds/file/parse/vector.h"
+#include "feeds/tick/fast_columns.h"
 
 #define HOUR_NS (3600 * TR_SECOND_NS)
 
@@ -13,8 +13,8 @@ typedef struct {
     const char *starts[TR_BATCH_ROWS + 1];
 } batch;
 
-TR_QUICK void cut_lines(const tr_format *format, const char *end, bool has_quotes, tr_find_fn *find,
-                        batch *lines, tr_fault *fault)
+TR_FAST void cut_lines(const tr_format *format, const char *end, bool has_quotes, tr_find_fn *find,
+                       batch *lines, tr_fault *fault)
 {
     const char delimiter = format->dialect.delimiter;
     const size_t width = lines->width, most = lines->count;
@@ -24,9 +24,9 @@ TR_QUICK void cut_lines(const tr_format *format, const char *end, bool has_quote
     for (; row < most && at < end; cells += width) {
         size_t count, quotes = 0;
         const char *feed =
-            tr_quick_split(at, delimiter, has_quotes, find, cells, width + 2, &count, &quotes);
+            tr_fast_split(at, delimiter, has_quotes, find, cells, width + 2, &count, &quotes);
         if (!feed || feed >= end || feed - at >= TR_MAX_LINE_BYTES) break;
-        if (quotes && !tr_quick_unquote(cells, count, quotes)) break;
+        if (quotes && !tr_fast_unquote(cells, count, quotes)) break;
         if (count != width && (count < width || !tr_row_check_cells(format, cells, count, fault)))
             break;
         lines->starts[++row] = at = feed + 1;
@@ -68,8 +68,8 @@ static void cut_batch(const tr_format *format, const char *end, bool has_quotes,
 }
 
 /* A date like the last, and the clock that follows it in its cell or has `clock_cell`. */
-TR_QUICK bool read_same_day(const tr_day_memo *memo, tr_cell date, const tr_cell *clock_cell,
-                            int64_t *time_ns)
+TR_FAST bool read_same_day(const tr_day_memo *memo, tr_cell date, const tr_cell *clock_cell,
+                           int64_t *time_ns)
 {
     if (date.length < memo->date_length ||
         !tr_keys_equal(tr_key_of(date.text, memo->date_length), memo->date))
@@ -81,7 +81,7 @@ TR_QUICK bool read_same_day(const tr_day_memo *memo, tr_cell date, const tr_cell
     if (clock_cell) clock = *clock_cell;
     size_t length = clock.length - memo->zone_length;
     int64_t clock_ns;
-    if (!tr_quick_clock(clock.text, length, &clock_ns)) return false;
+    if (!tr_fast_clock(clock.text, length, &clock_ns)) return false;
     *time_ns += clock_ns;
     return tr_keys_equal(tr_key_of(clock.text + length, memo->zone_length), memo->zone);
 }
@@ -97,7 +97,7 @@ static bool read_time(tr_parser *parser, const tr_cell *cells, int64_t *time_ns,
         return true;
     }
     return (rule->form == TR_TIME_EPOCH &&
-            tr_quick_epoch(cells[rule->column], rule->unit, time_ns)) ||
+            tr_fast_epoch(cells[rule->column], rule->unit, time_ns)) ||
            tr_row_time(parser, cells, time_ns, fault);
 }
 
@@ -112,7 +112,7 @@ static bool find_epoch_digits(tr_cell cell, int64_t time_ns, tr_time_digits *dig
     for (size_t i = 0; i < digits->fraction_digits && i < 9; i++)
         if (!tr_is_digit(cell.text[SECONDS_DIGITS + has_point + i])) return false;
     return digits->fraction_digits <= 9 &&
-           tr_quick_epoch((tr_cell){cell.text, SECONDS_DIGITS}, TR_UNIT_BY_SIZE, &seconds_ns) &&
+           tr_fast_epoch((tr_cell){cell.text, SECONDS_DIGITS}, TR_UNIT_BY_SIZE, &seconds_ns) &&
            time_ns >= seconds_ns && time_ns - seconds_ns < TR_SECOND_NS;
 }
 
@@ -148,7 +148,7 @@ static void read_times(tr_parser *parser, batch *lines, int64_t *times, tr_fault
         tr_time_digits digits;
         if (rule->form == TR_TIME_EPOCH ? find_epoch_digits(*cells, *times, &digits)
                                         : find_clock_digits(parser, *cells, *times, &digits))
-            unread = tr_quick_near_times(cells, lines->width, lines->count, &digits, times);
+            unread = tr_fast_near_times(cells, lines->width, lines->count, &digits, times);
     }
     for (; unread; unread &= unread - 1) {
         size_t row = (size_t)__builtin_ctzll(unread);
@@ -166,11 +166,11 @@ static void read_numbers(const tr_parser *parser, batch *lines, int column, tr_v
             values[row] = TR_UNDEFINED;
         return;
     }
-    uint64_t declined = tr_quick_numbers(lines->cells + column, lines->width, lines->count, values);
+    uint64_t declined = tr_fast_numbers(lines->cells + column, lines->width, lines->count, values);
     for (; declined; declined &= declined - 1) {
         size_t row = (size_t)__builtin_ctzll(declined);
         const tr_cell *cells = lines->cells + row * lines->width;
-        if (tr_quick_long_number(cells[column], &values[row]) ||
+        if (tr_fast_long_number(cells[column], &values[row]) ||
             tr_parse_decimal(cells[column].text, cells[column].length, &values[row]) ||
             tr_row_number(parser, cells, column, &values[row], fault))
             continue;

@@ -266,7 +266,8 @@ static bool has_parted_clock(const tr_sample *sample)
     if (!sample->header || !sample->data_count || sample->header->count + 1 != sample->width)
         return false;
     size_t column = time_column(sample, sample->data);
-    return column != NO_COLUMN && tr_sample_at(sample, sample->data, column + 1).kind == TR_MOMENT;
+    return column != NO_COLUMN &&
+           tr_sample_at(sample, sample->data, column + 1).kind == TR_DATE_TIME;
 }
 
 bool tr_sample_locate(tr_sample *sample, const tr_head *head, tr_dialect *dialect, tr_error *err)

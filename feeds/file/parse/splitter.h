@@ -1,6 +1,6 @@
 /* Cutting text into records, and records into cells: delimited text, or JSON. */
-#ifndef TR_CELLS_H
-#define TR_CELLS_H
+#ifndef TR_SPLITTER_H
+#define TR_SPLITTER_H
 
 #include "feeds/file/io/text.h"
 #include "feeds/tick/words.h"

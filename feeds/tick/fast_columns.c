@@ -1,6 +1,6 @@
-#include "feeds/file/parse/vector.h"
+#include "feeds/tick/fast_columns.h"
 
-#include "feeds/file/parse/quick.h"
+#include "feeds/tick/fast_path.h"
 
 #ifdef TR_AVX2
 
@@ -27,7 +27,7 @@ AVX2 inline __m256i join_digits(__m256i digits)
     return _mm256_mul_epu32(fours, _mm256_set1_epi64x(10000)) + _mm256_srli_epi64(fours, 32);
 }
 
-/* The steps of tr_quick_number. Returns a bit for each number that it declined. */
+/* The steps of tr_fast_number. Returns a bit for each number that it declined. */
 AVX2 inline unsigned read_four(__m256i texts, __m256i lengths, __m256i *values)
 {
     const __m256i zero = _mm256_setzero_si256();
@@ -61,7 +61,7 @@ AVX2 uint64_t read_fours(const tr_cell *cells, size_t stride, size_t count, tr_v
 }
 #endif
 
-uint64_t tr_quick_numbers(const tr_cell *cells, size_t stride, size_t count, tr_value *out)
+uint64_t tr_fast_numbers(const tr_cell *cells, size_t stride, size_t count, tr_value *out)
 {
     uint64_t declined = 0;
     size_t row = 0;
@@ -72,7 +72,7 @@ uint64_t tr_quick_numbers(const tr_cell *cells, size_t stride, size_t count, tr_
     }
 #endif
     for (; row < count; row++)
-        declined |= (uint64_t)!tr_quick_number(cells[row * stride], &out[row]) << row;
+        declined |= (uint64_t)!tr_fast_number(cells[row * stride], &out[row]) << row;
     return declined;
 }
 
@@ -140,8 +140,8 @@ AVX2 uint64_t read_near_times(const tr_cell *cells, size_t stride, size_t count,
 }
 #endif
 
-uint64_t tr_quick_near_times(const tr_cell *cells, size_t stride, size_t count,
-                             const tr_time_digits *digits, int64_t *out)
+uint64_t tr_fast_near_times(const tr_cell *cells, size_t stride, size_t count,
+                            const tr_time_digits *digits, int64_t *out)
 {
 #ifdef TR_AVX2
     if (tr_has_avx2() && cells->length <= TIME_BYTES &&

@@ -1,6 +1,6 @@
 /* Text files as rows in the files' own order, with every other line accounted for. */
-#ifndef TR_TABLES_H
-#define TR_TABLES_H
+#ifndef TR_TEXT_READER_H
+#define TR_TEXT_READER_H
 
 #include "feeds/file/parse/chunks.h"
 #include "feeds/input/counted.h"
@@ -13,7 +13,7 @@ typedef struct {
     tr_counted no_price;
     tr_counted bad_rows;
     tr_counted footers;
-    tr_counted twice_told; /* rows at a local time that occurs twice */
+    tr_counted repeated_hour; /* rows at a local time that occurs twice */
 } tr_table_counts;
 
 /* Uses neither the reader's device nor its on_restart. */

@@ -50,10 +50,10 @@ static bool lacks_first_name(const tr_sample *sample)
         tr_ranks ranks = tr_rank_name(tr_sample_at(sample, sample->header, column).text);
         if (ranks.of[TR_TIME] < 0 && ranks.of[TR_DATE] < 0) continue;
         return !tr_looks_like_time(tr_sample_at(sample, sample->data, column)) &&
-               tr_sample_at(sample, sample->data, column + 1).kind == TR_MOMENT &&
-               tr_sample_at(sample, sample->data, column).kind != TR_MOMENT;
+               tr_sample_at(sample, sample->data, column + 1).kind == TR_DATE_TIME &&
+               tr_sample_at(sample, sample->data, column).kind != TR_DATE_TIME;
     }
-    return tr_sample_at(sample, sample->data, 0).kind == TR_MOMENT;
+    return tr_sample_at(sample, sample->data, 0).kind == TR_DATE_TIME;
 }
 
 /* The index holds the dates, unless they follow it in a column with no ticker. */

@@ -3,7 +3,7 @@
 #define TR_SYMBOL_CACHE_H
 
 #include "engine/base/error.h"
-#include "feeds/file/parse/quick.h"
+#include "feeds/tick/fast_path.h"
 
 typedef struct {
     tr_key key;
@@ -28,13 +28,13 @@ void tr_symbol_cache_free(tr_symbol_cache *cache);
 /* Keeps nothing of a long cell, or once the cache is full. */
 bool tr_symbol_cache_add(tr_symbol_cache *cache, tr_cell cell, uint32_t symbol, tr_error *err);
 
-TR_QUICK size_t tr_symbol_home(const tr_symbol_cache *cache, tr_key key)
+TR_FAST size_t tr_symbol_home(const tr_symbol_cache *cache, tr_key key)
 {
     return (key.low + key.high * 0xc2b2ae3d27d4eb4f) * 0x9e3779b97f4a7c15 >> (64 - cache->bits);
 }
 
 /* The key's slot, or the free one where it belongs. */
-TR_QUICK uint16_t *tr_symbol_slot(const tr_symbol_cache *cache, tr_key key, size_t length)
+TR_FAST uint16_t *tr_symbol_slot(const tr_symbol_cache *cache, tr_key key, size_t length)
 {
     for (size_t at = tr_symbol_home(cache, key);; at = (at + 1) & ((1U << cache->bits) - 1)) {
         uint16_t *slot = &cache->slots[at];
@@ -43,7 +43,7 @@ TR_QUICK uint16_t *tr_symbol_slot(const tr_symbol_cache *cache, tr_key key, size
     }
 }
 
-TR_QUICK bool tr_symbol_cache_find(const tr_symbol_cache *cache, tr_cell cell, uint32_t *symbol)
+TR_FAST bool tr_symbol_cache_find(const tr_symbol_cache *cache, tr_cell cell, uint32_t *symbol)
 {
     if (cell.length > TR_KEY_BYTES) return false;
     size_t place = *tr_symbol_slot(cache, tr_key_of(cell.text, cell.length), cell.length);
