@@ -16,7 +16,7 @@ typedef enum {
     TR_NODE_FIELD,         /* text names it */
     TR_NODE_DAY,           /* the trading day, in days since 1970 */
     TR_NODE_TIME_OF_DAY,   /* seconds since the local midnight */
-    TR_NODE_GROUP,         /* the row's group under the index-th `groups` setting */
+    TR_NODE_GROUP,         /* the row's group under the index-th --groups */
     TR_NODE_IS_SYMBOL,     /* 1 where the symbol is text, else 0 */
     TR_NODE_OPERATOR,      /* op */
     TR_NODE_FIELD_SUM,     /* exact, of the field that text names; constants: the window */
@@ -62,18 +62,17 @@ typedef struct {
     size_t formula_count;
     uint32_t where;  /* already applied to every cross-section; or TR_NO_NODE */
     uint32_t keep;   /* or TR_NO_NODE */
-    uint32_t target; /* the setting `score`, `signal` or `weight`; or TR_NO_NODE */
+    uint32_t target; /* --score, --signal or --weight; or TR_NO_NODE */
     struct tr_graph_storage *storage;
 } tr_graph;
 
-/* Compiles, in order, the settings `indicator` (NAME=EXPR) and `formula-text` (of the
- * `formula-file` before it), then `where`, `keep` and `alert` (NAME=EXPR), in the `dialect`. Each
- * `groups` and `param` (NAME=...) declares a name. With no formula it makes the default ones.
- * `layout` is that of the bars. The caller owns the result. */
+/* Compiles the formulas of -i and -f in the order given, then --where, --keep and --alert. Each
+ * --groups and --param declares a name. With no formula it makes the default ones. `layout` is that
+ * of the bars. The caller owns the result. */
 tr_graph *tr_graph_compile(const tr_settings *settings, const tr_layout *layout, tr_error *err);
 void tr_graph_free(tr_graph *graph);
 
-/* Gives the parameters values, in the order of the `param` settings, and updates every constant
+/* Gives the parameters values, in the order of --param, and updates every constant
  * that varies. Refuses what a literal would be refused for, such as a window of 0. Constants that
  * vary are NaN until then. */
 bool tr_graph_bind(tr_graph *graph, const double *parameters, tr_error *err);

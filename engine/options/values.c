@@ -52,6 +52,25 @@ static bool read_choice(const char *text, const char *choices, int first, int *o
     }
 }
 
+/* "a|b|c" as "a, b or c". */
+static tr_excerpt spell_choices(const char *choices)
+{
+    tr_excerpt words = {""};
+    const char *last_bar = strrchr(choices, '|');
+    for (char *out = words.text; *choices; choices++) {
+        if (*choices == '|')
+            out = stpcpy(out, choices == last_bar ? " or " : ", ");
+        else
+            *out++ = *choices;
+    }
+    return words;
+}
+
+static bool read_positive(const char *text, double *number)
+{
+    return tr_scan_number(&text, number) && !*text && *number > 0;
+}
+
 static bool read_side(const char *text, double *size)
 {
     if (!tr_scan_number(&text, size)) return false;
@@ -212,7 +231,8 @@ bool tr_option_read(const tr_option *option, const tr_calendar *calendar, const 
         list->items[list->count++] = (struct tr_text){text, (int)type.least};
         return true;
     case TR_AS_CHOICE:
-        return wants(read_choice(text, choices, (int)type.least, member), "%s", choices);
+        return wants(read_choice(text, choices, (int)type.least, member), "%s",
+                     spell_choices(choices).text);
     case TR_AS_WHOLE:
     case TR_AS_LIMIT:
         return wants(tr_scan_count(&text, (size_t)type.least, (size_t)type.most, member) && !*text,
@@ -221,11 +241,15 @@ bool tr_option_read(const tr_option *option, const tr_calendar *calendar, const 
         return wants(tr_scan_number(&text, number) && !*text && *number >= type.least &&
                          *number <= type.most,
                      "a number from %Lg to %Lg", type.least, type.most);
+    case TR_AS_POSITIVE:
+        return wants(read_positive(text, number), "a number above 0");
+    case TR_AS_PERCENT:
+        return wants(read_positive(text, number) && *number <= 100,
+                     "a number above 0 and up to 100");
     case TR_AS_SIDE:
         return wants(read_side(text, member), "a number of symbols, or a percentage such as 10%%");
     case TR_AS_SPEED:
-        return wants(!strcmp(text, "max") ||
-                         (tr_scan_number(&text, number) && !*text && *number > 0),
+        return wants(!strcmp(text, "max") || read_positive(text, number),
                      "a positive number or max");
     case TR_AS_RANGE:
         return wants(read_range(text, member), "LOW:HIGH, as in 90:110");

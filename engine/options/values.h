@@ -72,8 +72,10 @@ typedef struct {
 #define TR_MEMBER_WHOLE(least, most) uint64_t
 #define TR_MEMBER_LIMIT(least) uint64_t /* UINT64_MAX when absent */
 #define TR_MEMBER_NUMBER(least, most) double
-#define TR_MEMBER_SIDE double  /* a number of symbols, or a percentage of them, negated */
-#define TR_MEMBER_SPEED double /* 0 for max */
+#define TR_MEMBER_POSITIVE double
+#define TR_MEMBER_PERCENT double /* above 0 */
+#define TR_MEMBER_SIDE double    /* a number of symbols, or a percentage of them, negated */
+#define TR_MEMBER_SPEED double   /* 0 for max */
 #define TR_MEMBER_RANGE tr_number_range
 #define TR_MEMBER_DURATION int64_t
 #define TR_MEMBER_START int64_t /* a time, or the start of a date; INT64_MIN when absent */
@@ -95,6 +97,8 @@ typedef struct {
         TR_AS_WHOLE,
         TR_AS_LIMIT,
         TR_AS_NUMBER,
+        TR_AS_POSITIVE,
+        TR_AS_PERCENT,
         TR_AS_SIDE,
         TR_AS_SPEED,
         TR_AS_RANGE,

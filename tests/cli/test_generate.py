@@ -64,7 +64,7 @@ def test_gaps_leave_bars_out():
     [
         (["--symbols", "0"], "--symbols needs a whole number"),
         (["--rows", "-5"], "--rows needs a whole number"),
-        (["--skew", "nan"], "--skew needs a share"),
+        (["--skew", "nan"], "--skew needs a number from 0 to 0.99"),
         (["--start", "2023-02-29"], "--start needs"),
         (["--bar", "1d", "--skew", "0.5"], "is for ticks"),
         (["--gaps", "0.5"], "needs --bar"),

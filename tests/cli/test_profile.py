@@ -180,15 +180,15 @@ def test_a_report_needs_no_database_and_leaves_none(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("", "as in --step 0.05"),
-        ("--step x", "--step: 'x' is not a number"),
-        ("--step 0", "a step must be above 0"),
+        ("", "needs --step WIDTH"),
+        ("--step x", "--step needs a number above 0, not 'x'"),
+        ("--step 0", "--step needs a number above 0"),
         ("--step 1e-13", "12 decimals"),
-        ("--step 1 --range 2:1", "--range must be LOW:HIGH"),
+        ("--step 1 --range 2:1", "--range needs LOW:HIGH"),
         ("--step 0.2 --range 0.1:1", "multiples of --step"),
         ("--step 0.001 --range 0:5000", "the limit is 1000000"),
-        ("--step 1 --value-area 101", "--value-area must be"),
-        ("--step 1 --replace", "need --db"),
+        ("--step 1 --value-area 101", "--value-area needs a number above 0 and up to 100"),
+        ("--step 1 --replace", "--replace needs --db"),
     ],
 )
 def test_wrong_usage_is_explained(options, message):

@@ -23,6 +23,14 @@ const char *py_option_form(const char *name)
     return option && option->type.as == TR_AS_TEXTS ? "list" : "value";
 }
 
+bool py_option_is_of(const char *name, const char *taker)
+{
+    return tr_option_find(strcmp(taker, "reading") == 0  ? TR_FOR_INSPECT
+                          : strcmp(taker, "engine") == 0 ? TR_FOR_ENGINE
+                                                         : TR_FOR_MERGE,
+                          name);
+}
+
 uint64_t py_gpus(void)
 {
     _Static_assert(TR_MAX_DEVICES <= 64, "a bit for each device");

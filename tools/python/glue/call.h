@@ -42,6 +42,9 @@ const char *py_role(const char *name);
 /* What the table of options says of one, as a word: "flag", "list" or "value". */
 const char *py_option_form(const char *name);
 
+/* Whether the option is one of "reading", of the "engine" or of a "merge". */
+bool py_option_is_of(const char *name, const char *taker);
+
 /* A bit for each device index that is a GPU with doubles. */
 uint64_t py_gpus(void);
 

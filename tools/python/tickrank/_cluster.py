@@ -16,7 +16,7 @@ import pyarrow as pa
 from ._errors import Error, Note, UsageError
 from ._frames import Data
 from ._native import Call, gpus, library, study
-from ._options import Settings
+from ._options import Settings, settings_of
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 # Enough to even out unlike workers, and to lose little with one. Each shard reads the data anew.
 SHARDS_PER_THREAD = 4
 MAX_SHARDS = 100_000
-OF_THE_MERGE = {"db", "replace", "report"}
 
 
 @dataclass(frozen=True)
@@ -149,7 +148,9 @@ def spread_sweep(
     from distributed import as_completed
 
     count = _count_shards(client, shards, settings)
-    parcel, sent = _pack(data, [item for item in settings if item[0] not in OF_THE_MERGE])
+    output = settings_of("merge", settings)
+    # The merge finds each shard's run by its name.
+    parcel, sent = _pack(data, [it for it in settings if it not in output or it[0] == "name"])
     [copies] = client.scatter([parcel], broadcast=True, hash=False)
     parts = [f"{i}/{count}" for i in range(1, count + 1)]
     tasks = client.map(run_shard, parts, parcel=copies, settings=sent, pure=False)
@@ -166,7 +167,6 @@ def spread_sweep(
                 task.release()
         finally:
             client.cancel([*tasks, copies])
-        output = [item for item in settings if item[0] in OF_THE_MERGE | {"name"}]
         call = Call([("input", path) for path in paths] + output)
         study(call, "merge", suffixes, title)
     # Every shard says the same of the data, and only the merge knows the best set.

@@ -13,7 +13,7 @@ import pyarrow as pa
 from ._errors import Error, UsageError, warn
 from ._frames import Data, Frame, FrameKind, Shape, to_data
 from ._native import Call, library, to_c_text
-from ._options import EngineOptions, Formulas, ReadingOptions, to_settings, to_text
+from ._options import EngineOptions, Formulas, settings_of, to_settings, to_text
 
 if TYPE_CHECKING:
     from typing import Self
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 KINDS = {None: -1, "ticks": 0, "bars": 1, "daily": 2}
-READING = {name.replace("_", "-") for name in ReadingOptions.__annotations__}
-CALENDAR = {"tz", "day-start"}
 NO_ROWS = pa.schema({"time": pa.timestamp("ns", "UTC"), "symbol": pa.large_string()})
 
 
@@ -54,8 +52,8 @@ class Engine:
         if kind not in KINDS:
             raise UsageError(f"kind needs 'ticks', 'bars' or 'daily', not {kind!r}")
         settings = to_settings(formulas, options, EngineOptions)
-        self._reading = [item for item in settings if item[0] in READING | CALENDAR]
-        own = [item for item in settings if item[0] not in READING | {"formula-file"}]
+        self._reading = settings_of("reading", settings)
+        own = settings_of("engine", settings)
         self._frame = frame
         self._shape = Shape.of(Data(None, []), frame, options.get("tz"))
         self._lock = threading.Lock()

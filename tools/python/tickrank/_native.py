@@ -21,6 +21,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "py_version": (c_char_p,),
     "py_role": (c_char_p, c_char_p),
     "py_option_form": (c_char_p, c_char_p),
+    "py_option_is_of": (c_bool, c_char_p, c_char_p),
     "py_gpus": (c_uint64,),
     "py_call_new": (c_void_p, c_void_p),
     "py_call_free": (None, c_void_p),

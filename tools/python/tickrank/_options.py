@@ -127,6 +127,11 @@ def _read_formulas(path: str) -> str:
     return os.fsdecode(text)
 
 
+def settings_of(taker: Literal["reading", "engine", "merge"], settings: Settings) -> Settings:
+    """Those that the engine's table of options gives to `taker`."""
+    return [item for item in settings if library.py_option_is_of(item[0].encode(), taker.encode())]
+
+
 def to_settings(formulas: Formulas | None, options: Mapping[str, Any], known: type) -> Settings:
     """Files of formulas come first, so that the others may use their definitions."""
     if unknown := sorted(options.keys() - known.__annotations__.keys()):
