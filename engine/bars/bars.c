@@ -1,29 +1,47 @@
-#include "engine/bars/partial_bars.h"
-#include "engine/bars/state.h"
+#include "engine/bars/bars.h"
+
+#include "engine/bars/fill.h"
+#include "engine/bars/open_bar.h"
 #include "engine/base/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Rows handled at once, few enough to stay in the cache from one pass to the next. */
-enum { STRIDE_ROWS = 2048 };
+enum {
+    STRIDE_ROWS = 2048, /* handled at once: few enough to stay in the cache between passes */
+    MAX_TICKS_OF_ONE_TIME = 1 << 24, /* raw ticks wait in memory until their time is whole */
+    MAX_BARS_IN_GAP = 200000000, /* one stray time, such as 1970, would otherwise fill the disk */
+};
+
+struct tr_bars {
+    const tr_symbols *symbols;
+    tr_batch_fn *emit;
+    void *context;
+    tr_schedule schedule;
+    tr_layout layout;
+
+    tr_period period; /* of the latest bar */
+    bool is_open;
+    tr_period hours; /* throughout which `inside` holds */
+    bool inside;
+    uint64_t outside_hours;
+
+    tr_open_bar open;
+    tr_symbol_order order;
+    tr_fill fill;
+    tr_batch out; /* finished, and not yet emitted */
+};
 
 static bool configure(tr_bars *bars, const tr_bar_rule *rule, const tr_layout *input, tr_error *err)
 {
     const tr_schedule *schedule = &rule->schedule;
-    bars->schedule = *schedule;
-    bars->input_close = tr_layout_find(input, "close");
-    if (bars->input_close < 0) return tr_fail(err, "the input has no price");
+    if (!tr_open_bar_init(&bars->open, rule, input, &bars->layout, err)) return false;
     if (input->dates_only && (schedule->unit == TR_BAR_NS || schedule->hours.count))
         return tr_fail_usage(err, "%s needs times of day, and the input has only dates",
                              schedule->hours.count ? "--hours" : "a --bar under 1d");
-    bars->layout = *input;
-    if (schedule->unit != TR_BAR_NONE) {
-        bars->candles = tr_candles_new(input, rule->with_vwap, &bars->layout, err);
-        if (!bars->candles) return false;
-        bars->layout.dates_only = schedule->unit != TR_BAR_NS;
-    }
-    bars->out.field_count = bars->layout.field_count;
+    if (schedule->unit != TR_BAR_NONE) bars->layout.dates_only = schedule->unit != TR_BAR_NS;
+    bars->out.field_count = bars->fill.last.field_count = bars->layout.field_count;
+    bars->fill.fields = tr_ohlcv_of(&bars->layout);
     return true;
 }
 
@@ -35,12 +53,12 @@ tr_bars *tr_bars_by_rule(const tr_bar_rule *rule, const tr_layout *input, tr_bat
         tr_fail_memory(err);
         return NULL;
     }
-    bars->symbols = bars->order.symbols = rule->symbols;
-    bars->emit = emit;
-    bars->context = context;
-    bars->latest.field_count = input->field_count;
-    bars->input_ticks = input->ticks;
-    bars->bar = (tr_period){INT64_MIN, INT64_MIN};
+    *bars = (tr_bars){.symbols = rule->symbols,
+                      .emit = emit,
+                      .context = context,
+                      .schedule = rule->schedule,
+                      .period = {INT64_MIN, INT64_MIN},
+                      .order.symbols = rule->symbols};
     if (configure(bars, rule, input, err)) return bars;
     tr_bars_free(bars);
     return NULL;
@@ -50,11 +68,18 @@ tr_bars *tr_bars_new(const tr_bars_settings *settings, bool with_vwap, const tr_
                      const tr_symbols *symbols, const tr_calendar *calendar, tr_batch_fn *emit,
                      void *context, tr_error *err)
 {
+    if (!settings->fills && settings->stale != UINT64_MAX) {
+        tr_error_set(err, true, "--stale needs --fill previous");
+        return NULL;
+    }
     tr_bar_rule rule = {.symbols = symbols,
                         .with_vwap = with_vwap,
                         .schedule = tr_schedule_of(settings->length, settings->hours, calendar)};
     tr_bars *bars = tr_bars_by_rule(&rule, input, emit, context, err);
-    if (!bars || tr_fill_read(&bars->fill, settings, &bars->layout, err)) return bars;
+    if (!bars || !settings->fills) return bars;
+    bars->fill.stale = settings->stale;
+    if (!bars->layout.ticks) return bars;
+    tr_error_set(err, true, "--fill of ticks needs --bar, such as --bar 1m");
     tr_bars_free(bars);
     return NULL;
 }
@@ -62,12 +87,9 @@ tr_bars *tr_bars_new(const tr_bars_settings *settings, bool with_vwap, const tr_
 void tr_bars_free(tr_bars *bars)
 {
     if (!bars) return;
-    free(bars->members);
-    free(bars->present);
-    tr_batch_free(&bars->latest);
+    tr_open_bar_free(&bars->open);
     tr_batch_free(&bars->out);
-    tr_candles_free(bars->candles);
-    tr_order_free(&bars->order);
+    tr_symbol_order_free(&bars->order);
     tr_fill_free(&bars->fill);
     free(bars);
 }
@@ -79,7 +101,7 @@ const tr_layout *tr_bars_layout(const tr_bars *bars)
 
 tr_bar_rule tr_bars_rule(const tr_bars *bars)
 {
-    if (!bars->input_ticks || bars->fill.stale) return (tr_bar_rule){0};
+    if (!bars->open.of_ticks || bars->fill.stale) return (tr_bar_rule){0};
     return (tr_bar_rule){bars->schedule, bars->symbols, tr_layout_find(&bars->layout, "vwap") >= 0};
 }
 
@@ -92,15 +114,16 @@ void tr_bars_bounds(const tr_bars *bars, int64_t time_ns, int64_t *start_ns, int
 
 void tr_bars_position(const tr_bars *bars, int64_t *earliest_ns, int64_t *end_ns)
 {
-    *earliest_ns = bars->open ? bars->bar.start_ns : bars->bar.end_ns;
-    *end_ns = bars->bar.end_ns;
+    *earliest_ns = bars->is_open ? bars->period.start_ns : bars->period.end_ns;
+    *end_ns = bars->period.end_ns;
 }
 
-tr_bars_time tr_bars_show(const tr_bars *bars, int64_t time_ns)
+static tr_excerpt show_time(const tr_bars *bars, int64_t time_ns)
 {
-    tr_bars_time shown;
-    tr_time_text(bars->schedule.calendar, bars->layout.dates_only && !bars->candles, time_ns,
-                 shown.text);
+    tr_excerpt shown;
+    _Static_assert(sizeof shown.text >= TR_TIME_TEXT_BYTES, "a time fits");
+    bool is_date = bars->layout.dates_only && bars->schedule.unit == TR_BAR_NONE;
+    tr_time_text(bars->schedule.calendar, is_date, time_ns, shown.text);
     return shown;
 }
 
@@ -110,21 +133,6 @@ static tr_excerpt show_symbol(const tr_bars *bars, uint32_t symbol)
     return tr_show(name, strlen(name));
 }
 
-bool tr_bars_reserve(tr_bars *bars, tr_error *err)
-{
-    size_t count = tr_symbols_count(bars->symbols);
-    if (count == bars->symbol_count || bars->layout.ticks) return true;
-    /* A symbol is written past the last member before it is known to be new. */
-    if (!TR_GROW(bars->members, bars->member_capacity, count + 1, err) ||
-        !TR_GROW(bars->present, bars->present_capacity, count, err) ||
-        (!bars->input_ticks && !tr_batch_reserve(&bars->latest, count, err)) ||
-        (bars->candles && !tr_candles_reserve(bars->candles, count, err)) ||
-        !tr_fill_reserve(&bars->fill, count, bars->layout.field_count, err))
-        return false;
-    bars->symbol_count = count;
-    return true;
-}
-
 static bool deliver(tr_bars *bars, tr_error *err)
 {
     bool ok = bars->out.count == 0 || bars->emit(bars->context, &bars->out, err);
@@ -132,55 +140,38 @@ static bool deliver(tr_bars *bars, tr_error *err)
     return ok;
 }
 
-static inline void copy_row(tr_value *to, const tr_batch *from, size_t row)
+static bool finish(tr_bars *bars, tr_error *err)
 {
-    for (size_t i = 0; i < from->field_count; i++)
-        to[i] = tr_batch_field(from, i)[row];
+    bars->is_open = false;
+    size_t first = bars->out.count;
+    int64_t start_ns = bars->period.start_ns;
+    return tr_open_bar_finish(&bars->open, &bars->order, start_ns, &bars->out, err) &&
+           tr_fill_time(&bars->fill, &bars->order, start_ns, &bars->out, first, err) &&
+           (bars->out.count < STRIDE_ROWS || deliver(bars, err));
 }
 
-static bool fold_latest(tr_bars *bars, uint32_t symbol, tr_error *err)
+/* Invents the bars between the finished one and `next_ns`. Without `bar` there is no grid, only the
+ * times that some symbol has. */
+static bool fill_gap(tr_bars *bars, int64_t next_ns, tr_error *err)
 {
-    tr_batch row = tr_batch_slice(&bars->latest, symbol, symbol + 1);
-    row.symbol[0] = symbol;
-    return tr_candles_add(bars->candles, &row, err);
-}
-
-static inline bool take_row(tr_bars *bars, uint32_t symbol, tr_value *row, tr_error *err)
-{
-
-    if (!bars->candles) {
-        copy_row(row, &bars->latest, symbol);
+    tr_period gap = {bars->period.end_ns, next_ns};
+    if (!bars->fill.carried_count || bars->schedule.unit == TR_BAR_NONE || gap.start_ns >= next_ns)
         return true;
+    double count = tr_fill_count(&bars->fill, tr_schedule_count(&bars->schedule, gap));
+    if (count > MAX_BARS_IN_GAP)
+        return tr_fail(
+            err,
+            "--fill would invent about %.0f bars between %s and %s, and the limit for one "
+            "gap is %d: check those times, or add --stale or --hours",
+            count, show_time(bars, gap.start_ns).text, show_time(bars, next_ns).text,
+            MAX_BARS_IN_GAP);
+    while (bars->fill.carried_count) {
+        tr_period empty = tr_schedule_next(&bars->schedule, bars->period.end_ns);
+        if (empty.start_ns >= next_ns) break;
+        bars->period = empty;
+        if (!finish(bars, err)) return false;
     }
-    if (!bars->input_ticks && !fold_latest(bars, symbol, err)) return false;
-    tr_candles_take(bars->candles, symbol, row);
     return true;
-}
-
-bool tr_bars_finish(tr_bars *bars, tr_error *err)
-{
-    tr_batch *out = &bars->out;
-    bars->open = false;
-    if (bars->layout.ticks) return deliver(bars, err);
-    tr_fill_join(bars);
-    size_t count = bars->member_count;
-    if (!tr_order_sort(&bars->order, bars->members, count, err) ||
-        !tr_batch_reserve(out, out->count + count, err))
-        return false;
-    tr_batch rows = tr_batch_slice(out, out->count, out->count + count);
-    for (size_t i = 0; i < count; i++) {
-        uint32_t symbol = bars->members[i];
-        tr_value row[TR_MAX_FIELDS];
-        if (bars->present[symbol] && !take_row(bars, symbol, row, err)) return false;
-        if (bars->fill.stale) tr_fill_row(bars, symbol, row);
-        bars->present[symbol] = false;
-        rows.time_ns[i] = bars->bar.start_ns;
-        rows.symbol[i] = symbol;
-        tr_batch_set_row(&rows, i, row);
-    }
-    out->count += count;
-    bars->member_count = 0;
-    return out->count < STRIDE_ROWS || deliver(bars, err);
 }
 
 static bool refuse_late(const tr_bars *bars, const tr_batch *rows, size_t row, int64_t after_ns,
@@ -188,58 +179,18 @@ static bool refuse_late(const tr_bars *bars, const tr_batch *rows, size_t row, i
 {
     return tr_fail(err, "rows must come in time order, but %s at %s comes after %s",
                    show_symbol(bars, rows->symbol[row]).text,
-                   tr_bars_show(bars, rows->time_ns[row]).text, tr_bars_show(bars, after_ns).text);
-}
-
-static void add_members(tr_bars *bars, const uint32_t *symbols, size_t count)
-{
-    uint32_t *member = bars->members + bars->member_count;
-    bool *present = bars->present;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t next = *member = symbols[i];
-        member += !present[next];
-        present[next] = true;
-    }
-    bars->member_count = (size_t)(member - bars->members);
-}
-
-static bool add_ticks(tr_bars *bars, const tr_batch *rows, tr_error *err)
-{
-    add_members(bars, rows->symbol, rows->count);
-    return tr_candles_add(bars->candles, rows, err);
-}
-
-static bool add_bars(tr_bars *bars, const tr_batch *rows, tr_error *err)
-{
-    tr_batch *latest = &bars->latest;
-    for (size_t i = 0; i < rows->count; i++) {
-        uint32_t symbol = rows->symbol[i];
-        int64_t time_ns = rows->time_ns[i];
-        if (!bars->present[symbol]) {
-            bars->present[symbol] = true;
-            bars->members[bars->member_count++] = symbol;
-        } else if (time_ns < latest->time_ns[symbol]) {
-            return refuse_late(bars, rows, i, latest->time_ns[symbol], err);
-        } else if (time_ns > latest->time_ns[symbol]) {
-            if (!fold_latest(bars, symbol, err)) return false;
-        } else if (bars->duplicates++ == 0) {
-            bars->first_duplicate = symbol;
-            bars->first_duplicate_ns = time_ns;
-        }
-        latest->time_ns[symbol] = time_ns;
-        for (size_t field = 0; field < rows->field_count; field++)
-            tr_batch_field(latest, field)[symbol] = tr_batch_field(rows, field)[i];
-    }
-    return true;
+                   show_time(bars, rows->time_ns[row]).text, show_time(bars, after_ns).text);
 }
 
 static bool add_to_open_bar(tr_bars *bars, const tr_batch *rows, tr_error *err)
 {
-    if (!bars->layout.ticks) return (bars->input_ticks ? add_ticks : add_bars)(bars, rows, err);
-    if (bars->out.count + rows->count > TR_MAX_TICKS_OF_ONE_TIME)
-        return tr_fail(err, "more than %d ticks have the time %s", TR_MAX_TICKS_OF_ONE_TIME,
-                       tr_bars_show(bars, bars->bar.start_ns).text);
-    return tr_batch_append(&bars->out, rows, err);
+    if (bars->open.held.count + rows->count > MAX_TICKS_OF_ONE_TIME)
+        return tr_fail(err, "more than %d ticks have the time %s", MAX_TICKS_OF_ONE_TIME,
+                       show_time(bars, bars->period.start_ns).text);
+    size_t taken;
+    return tr_open_bar_add(&bars->open, rows, &taken, err) &&
+           (taken == rows->count ||
+            refuse_late(bars, rows, taken, bars->open.held.time_ns[rows->symbol[taken]], err));
 }
 
 /* How many of the first rows lie in the period, up to a limit. */
@@ -256,13 +207,14 @@ static size_t count_within(const tr_batch *rows, tr_period period, size_t limit)
 /* How many of the first rows are whole times that need no change. The last time is never whole. */
 static size_t count_ready(const tr_bars *bars, const tr_batch *rows)
 {
-    if (bars->candles || bars->fill.stale) return 0;
+    if (bars->open.merges || bars->fill.stale) return 0;
     size_t ready = 0;
     for (size_t i = 1; i < rows->count; i++) {
         int64_t time_ns = rows->time_ns[i];
         if (time_ns == rows->time_ns[ready]) continue;
         if (time_ns < rows->time_ns[ready] || time_ns >= bars->hours.end_ns ||
-            !(bars->layout.ticks || tr_order_holds(&bars->order, rows->symbol + ready, i - ready)))
+            !(bars->layout.ticks ||
+              tr_symbol_order_holds(&bars->order, rows->symbol + ready, i - ready)))
             break;
         ready = i;
     }
@@ -271,15 +223,15 @@ static size_t count_ready(const tr_bars *bars, const tr_batch *rows)
 
 static bool end_bar_before(tr_bars *bars, const tr_batch *rows, tr_error *err)
 {
-    if (rows->time_ns[0] < bars->bar.end_ns)
-        return refuse_late(bars, rows, 0, bars->bar.start_ns, err);
-    return !bars->open || tr_bars_finish(bars, err);
+    if (rows->time_ns[0] < bars->period.end_ns)
+        return refuse_late(bars, rows, 0, bars->period.start_ns, err);
+    return !bars->is_open || finish(bars, err);
 }
 
 /* Emits finished bars as they are. */
 static bool pass_on(tr_bars *bars, const tr_batch *rows, tr_error *err)
 {
-    bars->bar = tr_schedule_bar(&bars->schedule, rows->time_ns[rows->count - 1]);
+    bars->period = tr_schedule_bar(&bars->schedule, rows->time_ns[rows->count - 1]);
     return deliver(bars, err) && bars->emit(bars->context, rows, err);
 }
 
@@ -294,15 +246,15 @@ static bool start_bar(tr_bars *bars, const tr_batch *rows, size_t *taken, tr_err
         return pass_on(bars, &ready, err);
     }
     tr_period next = tr_schedule_bar(&bars->schedule, time_ns);
-    if (!tr_fill_gap(bars, next.start_ns, err)) return false;
-    bars->bar = next;
-    bars->open = true;
+    if (!fill_gap(bars, next.start_ns, err)) return false;
+    bars->period = next;
+    bars->is_open = true;
     return true;
 }
 
 static bool is_open_at(const tr_bars *bars, int64_t time_ns)
 {
-    return bars->open && tr_period_holds(bars->bar, time_ns);
+    return bars->is_open && tr_period_holds(bars->period, time_ns);
 }
 
 /* Takes some of the first rows, or else gets ready to. */
@@ -319,7 +271,7 @@ static bool step(tr_bars *bars, const tr_batch *rows, size_t *taken, tr_error *e
         return true;
     }
     if (!is_open_at(bars, time_ns)) return start_bar(bars, rows, taken, err);
-    tr_period both = bars->bar;
+    tr_period both = bars->period;
     if (both.start_ns < bars->hours.start_ns) both.start_ns = bars->hours.start_ns;
     if (both.end_ns > bars->hours.end_ns) both.end_ns = bars->hours.end_ns;
     *taken = count_within(rows, both, STRIDE_ROWS);
@@ -329,69 +281,90 @@ static bool step(tr_bars *bars, const tr_batch *rows, size_t *taken, tr_error *e
 
 bool tr_bars_push(tr_bars *bars, const tr_batch *rows, tr_error *err)
 {
-    if (!tr_bars_reserve(bars, err)) return false;
+    if (!tr_open_bar_reserve(&bars->open, bars->symbols, err)) return false;
     for (size_t done = 0; done < rows->count;) {
         tr_batch rest = tr_batch_slice(rows, done, rows->count);
         size_t taken = 0;
         if (!step(bars, &rest, &taken, err)) return false;
         done += taken;
     }
-    return bars->layout.ticks || deliver(bars, err);
+    return deliver(bars, err);
 }
 
-static bool merge_open_bar(tr_bars *bars, const tr_bars *other, tr_error *err)
+bool tr_bars_join(tr_bars *bars, const tr_batch *whole, const tr_bars *other, tr_error *err)
 {
     bars->outside_hours += other->outside_hours;
-    if (!other->open) return true;
-    int64_t start_ns = other->bar.start_ns;
-    tr_batch first = {.count = 1, .time_ns = &start_ns, .symbol = other->members};
+    if (whole->count && !(end_bar_before(bars, whole, err) && pass_on(bars, whole, err)))
+        return false;
+    if (!other->is_open) return true;
+    int64_t start_ns = other->period.start_ns;
+    tr_batch first = {.count = 1, .time_ns = &start_ns, .symbol = other->open.members};
     size_t taken;
-    if (!is_open_at(bars, start_ns) && !start_bar(bars, &first, &taken, err)) return false;
-    add_members(bars, other->members, other->member_count);
-    return tr_candles_merge(bars->candles, other->candles, other->members, other->member_count,
-                            err);
+    return (is_open_at(bars, start_ns) || start_bar(bars, &first, &taken, err)) &&
+           tr_open_bar_reserve(&bars->open, bars->symbols, err) &&
+           tr_open_bar_merge(&bars->open, &other->open, err) && deliver(bars, err);
 }
 
-static bool merge_whole_bars(tr_bars *bars, const tr_batch *whole, tr_error *err)
+void tr_bars_clear(tr_bars *bars)
 {
-    if (whole->count == 0) return true;
-    return end_bar_before(bars, whole, err) && pass_on(bars, whole, err);
-}
-
-bool tr_bars_merge(tr_bars *bars, const tr_partial_bars *partial, tr_error *err)
-{
-    return tr_bars_reserve(bars, err) && merge_open_bar(bars, partial->head, err) &&
-           merge_whole_bars(bars, &partial->whole, err) &&
-           merge_open_bar(bars, partial->tail, err) && deliver(bars, err);
-}
-
-void tr_bars_forget(tr_bars *bars)
-{
-    for (size_t i = 0; i < bars->member_count; i++) {
-        bars->present[bars->members[i]] = false;
-        tr_candles_clear(bars->candles, bars->members[i]);
-    }
-    bars->bar = (tr_period){INT64_MIN, INT64_MIN};
-    bars->open = false;
-    bars->member_count = bars->out.count = bars->outside_hours = 0;
+    tr_open_bar_clear(&bars->open);
+    bars->period = (tr_period){INT64_MIN, INT64_MIN};
+    bars->is_open = false;
+    bars->out.count = bars->outside_hours = 0;
 }
 
 bool tr_bars_close(tr_bars *bars, int64_t time_ns, tr_error *err)
 {
-    if (bars->open && bars->layout.ticks && bars->bar.start_ns == time_ns)
-        return deliver(bars, err);
-    if (!bars->open || bars->bar.end_ns > time_ns) return true;
-    return tr_bars_finish(bars, err) && deliver(bars, err);
+    if (bars->is_open && bars->layout.ticks && bars->period.start_ns == time_ns)
+        return tr_open_bar_finish(&bars->open, &bars->order, time_ns, &bars->out, err) &&
+               deliver(bars, err);
+    if (!bars->is_open || bars->period.end_ns > time_ns) return true;
+    return finish(bars, err) && deliver(bars, err);
+}
+
+/* What a state must have in common with the bars that go on from it. */
+typedef struct {
+    int64_t unit, length, input_ticks, input_fields, fields;
+} shape;
+
+static shape shape_of(const tr_bars *bars)
+{
+    return (shape){bars->schedule.unit, bars->schedule.length, bars->open.of_ticks,
+                   (int64_t)bars->open.held.field_count, (int64_t)bars->layout.field_count};
+}
+
+void tr_bars_save(const tr_bars *bars, tr_bytes *out)
+{
+    shape own = shape_of(bars);
+    tr_bytes_add(out, &own, sizeof own);
+    tr_bytes_add(out, &bars->period, sizeof bars->period);
+    tr_bytes_add_u64(out, bars->is_open);
+    tr_open_bar_save(&bars->open, bars->symbols, out);
+    tr_fill_save(&bars->fill, bars->symbols, out);
+}
+
+bool tr_bars_restore(tr_bars *bars, tr_symbols *symbols, tr_cursor *in, tr_error *err)
+{
+    shape saved, own = shape_of(bars);
+    tr_cursor_read(in, &saved, sizeof saved);
+    if (!in->failed && memcmp(&saved, &own, sizeof own) != 0)
+        return tr_fail(err, "the saved state is of other bars: their length or fields differ");
+    tr_cursor_read(in, &bars->period, sizeof bars->period);
+    bars->is_open = tr_cursor_u64(in);
+    in->failed |= bars->period.start_ns > bars->period.end_ns;
+    if (!tr_open_bar_restore(&bars->open, symbols, bars->period, in, err)) return false;
+    in->failed |= !bars->is_open && (bars->open.member_count || bars->open.held.count);
+    return tr_fill_restore(&bars->fill, symbols, in, err);
 }
 
 bool tr_bars_report(const tr_bars *bars, tr_notes *notes, tr_error *err)
 {
-    if (bars->duplicates &&
-        !tr_notes_add(notes, "duplicate_bars", bars->duplicates, err,
+    if (bars->open.duplicates &&
+        !tr_notes_add(notes, "duplicate_bars", bars->open.duplicates, err,
                       "duplicate bars, which repeat a symbol and time: %" PRIu64
                       ", first %s at %s; the last of each was kept",
-                      bars->duplicates, show_symbol(bars, bars->first_duplicate).text,
-                      tr_bars_show(bars, bars->first_duplicate_ns).text))
+                      bars->open.duplicates, show_symbol(bars, bars->open.first_duplicate).text,
+                      show_time(bars, bars->open.first_duplicate_ns).text))
         return false;
     return tr_notes_add(notes, "outside_hours", bars->outside_hours, err,
                         "rows outside --hours, left out: %" PRIu64, bars->outside_hours) &&

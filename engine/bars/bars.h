@@ -11,7 +11,6 @@
 #include "engine/options/settings.h"
 
 typedef struct tr_bars tr_bars;
-typedef struct tr_partial_bars tr_partial_bars;
 
 /* How bars are made, which is all that engine/bars/partial_bars.h needs to know of them. */
 typedef struct {
@@ -20,11 +19,14 @@ typedef struct {
     bool with_vwap;
 } tr_bar_rule;
 
-/* Borrows `symbols` and `calendar`. Each call of `emit` has one or more whole times, each in the
- * order of its symbols' bytes; raw ticks keep their order. */
+/* Takes parsed settings, and borrows `symbols` and `calendar`. Each call of `emit` has one or more
+ * whole times, each in the order of its symbols' bytes; raw ticks keep their order. */
 tr_bars *tr_bars_new(const tr_bars_settings *settings, bool with_vwap, const tr_layout *input,
                      const tr_symbols *symbols, const tr_calendar *calendar, tr_batch_fn *emit,
                      void *context, tr_error *err);
+/* The same by a rule. These never fill. */
+tr_bars *tr_bars_by_rule(const tr_bar_rule *rule, const tr_layout *input, tr_batch_fn *emit,
+                         void *context, tr_error *err);
 void tr_bars_free(tr_bars *bars);
 
 /* Of the rows that it emits. */
@@ -44,8 +46,11 @@ void tr_bars_position(const tr_bars *bars, int64_t *earliest_ns, int64_t *end_ns
  * order, for duplicates to show. A row of a finished bar is an error. */
 bool tr_bars_push(tr_bars *bars, const tr_batch *rows, tr_error *err);
 
-/* As pushing the ticks of partial bars that were made by its rule. */
-bool tr_bars_merge(tr_bars *bars, const tr_partial_bars *partial, tr_error *err);
+/* As pushing the ticks that `other`, made by its rule, was given. `whole` is what that emitted. */
+bool tr_bars_join(tr_bars *bars, const tr_batch *whole, const tr_bars *other, tr_error *err);
+
+/* Makes bars of ticks that never fill as good as new. */
+void tr_bars_clear(tr_bars *bars);
 
 /* Finishes the open bar if it ends at or before `time_ns`. INT64_MAX ends the input. Filled bars of
  * a time with no row at all appear only once a later row comes, as they would from a file.

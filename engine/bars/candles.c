@@ -1,39 +1,28 @@
 #include "engine/bars/candles.h"
 
+#include "engine/bars/saving.h"
 #include "engine/bars/total.h"
 #include "engine/base/memory.h"
 
 #include <stdlib.h>
 
-/* The bars' first fields. */
-enum { OPEN, HIGH, LOW, CLOSE, PRICES };
+enum { PRICES = 4 };
 
 /* Thousands of symbols' bars outgrow the first cache, so each is fetched this early. */
 enum { TICKS_AHEAD = 8, PARTS_AHEAD = 16 };
 
-typedef struct {
+typedef struct tr_timed_value {
     int64_t time_ns;
     tr_value value;
 } timed_value;
 
-typedef struct {
+typedef struct tr_candle {
     timed_value open, close;
     tr_value high, low;
     double high_number, low_number;
     tr_total volume;
     tr_total turnover;
 } candle;
-
-struct tr_candles {
-    tr_ohlcv in, out;
-    bool plain;         /* a row has one price */
-    size_t first_other; /* the bars' fields from here on take their last defined value */
-    size_t other_count;
-    int other_source[TR_MAX_FIELDS];
-    candle *items;
-    timed_value *others; /* other_count for each symbol */
-    size_t count, capacity, other_capacity;
-};
 
 tr_ohlcv tr_ohlcv_of(const tr_layout *layout)
 {
@@ -42,8 +31,8 @@ tr_ohlcv tr_ohlcv_of(const tr_layout *layout)
                       tr_layout_find(layout, "volume"), tr_layout_find(layout, "vwap")};
 }
 
-static bool lay_out(tr_candles *candles, const tr_layout *input, bool with_vwap, tr_layout *output,
-                    tr_error *err)
+bool tr_candles_init(tr_candles *candles, const tr_layout *input, bool with_vwap, tr_layout *output,
+                     tr_error *err)
 {
     static const char *const names[] = {"open", "high", "low", "close", "volume", "vwap"};
     candles->in = tr_ohlcv_of(input);
@@ -63,28 +52,14 @@ static bool lay_out(tr_candles *candles, const tr_layout *input, bool with_vwap,
     return true;
 }
 
-tr_candles *tr_candles_new(const tr_layout *input, bool with_vwap, tr_layout *output, tr_error *err)
-{
-    tr_candles *candles = calloc(1, sizeof *candles);
-    if (!candles) {
-        tr_fail_memory(err);
-        return NULL;
-    }
-    if (lay_out(candles, input, with_vwap, output, err)) return candles;
-    tr_candles_free(candles);
-    return NULL;
-}
-
 void tr_candles_free(tr_candles *candles)
 {
-    if (!candles) return;
     for (size_t i = 0; i < candles->count; i++) {
         tr_total_free(&candles->items[i].volume);
         tr_total_free(&candles->items[i].turnover);
     }
     free(candles->items);
     free(candles->others);
-    free(candles);
 }
 
 void tr_candles_clear(tr_candles *candles, size_t symbol)
@@ -133,10 +108,9 @@ static inline void add_extremes(candle *bar, tr_value high, double high_number, 
     bar->low_number = bar->low_number < low_number ? bar->low_number : low_number;
 }
 
-static inline tr_value field_or(const tr_batch *rows, size_t row, int field, tr_value fallback)
+static inline tr_value value_or(const tr_value *field, size_t row, tr_value fallback)
 {
-    tr_value value = field < 0 ? TR_UNDEFINED : tr_batch_field(rows, (size_t)field)[row];
-    return value == TR_UNDEFINED ? fallback : value;
+    return !field || field[row] == TR_UNDEFINED ? fallback : field[row];
 }
 
 static inline void prefetch(const candle *bar)
@@ -145,22 +119,19 @@ static inline void prefetch(const candle *bar)
     __builtin_prefetch(&bar->volume.used);
 }
 
-static bool add_ticks(tr_candles *candles, tr_batch rows, tr_error *err)
+static bool add_ticks(tr_candles *candles, tr_batch rows, tr_ohlcv_arrays in, tr_error *err)
 {
-    const tr_ohlcv in = candles->in;
     const bool with_vwap = candles->out.vwap >= 0;
     candle *items = candles->items;
-    const tr_value *prices = tr_batch_field(&rows, (size_t)in.close);
-    const tr_value *sizes = in.volume < 0 ? NULL : tr_batch_field(&rows, (size_t)in.volume);
     for (size_t i = 0; i < rows.count; i++) {
         if (i + TICKS_AHEAD < rows.count) prefetch(&items[rows.symbol[i + TICKS_AHEAD]]);
         candle *bar = &items[rows.symbol[i]];
-        tr_value price = prices[i];
+        tr_value price = in.close[i];
         double number = tr_value_double(price);
         timed_value tick = {rows.time_ns[i], price};
         add_ends(bar, tick, tick);
         add_extremes(bar, price, number, price, number);
-        tr_value size = sizes ? sizes[i] : TR_UNDEFINED;
+        tr_value size = value_or(in.volume, i, TR_UNDEFINED);
         if (size == TR_UNDEFINED) continue;
         if (!tr_total_add(&bar->volume, TR_VALUE_ONE, size, err) ||
             (with_vwap && !tr_total_add(&bar->turnover, price, size, err)))
@@ -171,25 +142,23 @@ static bool add_ticks(tr_candles *candles, tr_batch rows, tr_error *err)
 
 /* A finer bar trades at its vwap, or else at (high + low + close) / 3. To stay exact the turnover
  * is kept threefold. */
-static bool add_bar(tr_candles *candles, candle *bar, const tr_batch *rows, size_t row,
-                    tr_error *err)
+static bool add_bar(tr_candles *candles, candle *bar, int64_t time_ns, tr_ohlcv_arrays in,
+                    size_t row, tr_error *err)
 {
-    const tr_ohlcv in = candles->in;
-    int64_t time_ns = rows->time_ns[row];
-    tr_value close = tr_batch_field(rows, (size_t)in.close)[row];
-    tr_value open = field_or(rows, row, in.open, close);
+    tr_value close = in.close[row];
+    tr_value open = value_or(in.open, row, close);
     bool rose = tr_value_double(close) > tr_value_double(open);
-    tr_value high = field_or(rows, row, in.high, rose ? close : open);
-    tr_value low = field_or(rows, row, in.low, rose ? open : close);
+    tr_value high = value_or(in.high, row, rose ? close : open);
+    tr_value low = value_or(in.low, row, rose ? open : close);
     add_ends(bar, (timed_value){time_ns, open}, (timed_value){time_ns, close});
     add_extremes(bar, high, tr_value_double(high), low, tr_value_double(low));
 
-    tr_value size = field_or(rows, row, in.volume, TR_UNDEFINED);
+    tr_value size = value_or(in.volume, row, TR_UNDEFINED);
     if (size == TR_UNDEFINED) return true;
     if (!tr_total_add(&bar->volume, TR_VALUE_ONE, size, err)) return false;
     const tr_value typical[] = {high, low, close};
     for (size_t i = 0; candles->out.vwap >= 0 && i < TR_COUNT(typical); i++)
-        if (!tr_total_add(&bar->turnover, field_or(rows, row, in.vwap, typical[i]), size, err))
+        if (!tr_total_add(&bar->turnover, value_or(in.vwap, row, typical[i]), size, err))
             return false;
     return true;
 }
@@ -207,9 +176,11 @@ bool tr_candles_add(tr_candles *candles, const tr_batch *rows, tr_error *err)
         for (size_t i = 0; i < rows->count; i++)
             add_other(candles, rows->symbol[i], other, (timed_value){rows->time_ns[i], values[i]});
     }
-    if (candles->plain) return add_ticks(candles, *rows, err);
+    const tr_ohlcv_arrays in = tr_ohlcv_arrays_of(candles->in, rows);
+    if (candles->plain) return add_ticks(candles, *rows, in, err);
     for (size_t i = 0; i < rows->count; i++)
-        if (!add_bar(candles, &candles->items[rows->symbol[i]], rows, i, err)) return false;
+        if (!add_bar(candles, &candles->items[rows->symbol[i]], rows->time_ns[i], in, i, err))
+            return false;
     return true;
 }
 
@@ -243,19 +214,31 @@ static tr_value vwap_of(const tr_candles *candles, const candle *bar, tr_value v
     return tr_total_ratio(&bar->turnover, &bar->volume, candles->plain ? 1 : 3);
 }
 
-void tr_candles_take(tr_candles *candles, uint32_t symbol, tr_value *out)
+bool tr_candles_take(tr_candles *candles, const uint32_t *symbols, size_t count, int64_t start_ns,
+                     tr_batch *out, tr_error *err)
 {
-    const candle *bar = &candles->items[symbol];
-    const tr_ohlcv at = candles->out;
-    out[OPEN] = bar->open.value;
-    out[HIGH] = bar->high;
-    out[LOW] = bar->low;
-    out[CLOSE] = bar->close.value;
-    if (at.volume >= 0) out[at.volume] = tr_total_value(&bar->volume);
-    if (at.vwap >= 0) out[at.vwap] = vwap_of(candles, bar, out[at.volume]);
-    for (size_t i = 0; i < candles->other_count; i++)
-        out[candles->first_other + i] = candles->others[symbol * candles->other_count + i].value;
-    tr_candles_clear(candles, symbol);
+    if (!tr_batch_reserve(out, out->count + count, err)) return false;
+    const tr_batch added = tr_batch_slice(out, out->count, out->count + count);
+    out->count += count;
+    for (size_t other = 0; other < candles->other_count; other++) {
+        tr_value *values = tr_batch_field(&added, candles->first_other + other);
+        for (size_t i = 0; i < count; i++)
+            values[i] = candles->others[symbols[i] * candles->other_count + other].value;
+    }
+    const tr_ohlcv_arrays to = tr_ohlcv_arrays_of(candles->out, &added);
+    for (size_t i = 0; i < count; i++) {
+        const candle *bar = &candles->items[symbols[i]];
+        added.time_ns[i] = start_ns;
+        added.symbol[i] = symbols[i];
+        to.open[i] = bar->open.value;
+        to.high[i] = bar->high;
+        to.low[i] = bar->low;
+        to.close[i] = bar->close.value;
+        if (to.volume) to.volume[i] = tr_total_value(&bar->volume);
+        if (to.volume && to.vwap) to.vwap[i] = vwap_of(candles, bar, to.volume[i]);
+        tr_candles_clear(candles, symbols[i]);
+    }
+    return true;
 }
 
 void tr_candles_save(const tr_candles *candles, uint32_t symbol, tr_bytes *out)
@@ -274,34 +257,26 @@ void tr_candles_save(const tr_candles *candles, uint32_t symbol, tr_bytes *out)
         tr_bytes_add(out, &candles->others[symbol * candles->other_count + i], sizeof(timed_value));
 }
 
-void tr_cursor_values(tr_cursor *in, tr_value *values, size_t count)
+static timed_value restore_timed(tr_cursor *in)
 {
-    for (size_t i = 0; i < count; i++) {
-        values[i] = tr_cursor_u64(in);
-        in->failed |= values[i] != tr_value_from_double(tr_value_double(values[i]));
-    }
-}
-
-static void restore_timed(tr_cursor *in, timed_value *timed)
-{
-    timed->time_ns = (int64_t)tr_cursor_u64(in);
-    tr_cursor_values(in, &timed->value, 1);
+    int64_t time_ns = (int64_t)tr_cursor_u64(in);
+    return (timed_value){time_ns, tr_restore_value(in)};
 }
 
 bool tr_candles_restore(tr_candles *candles, uint32_t symbol, tr_cursor *in, tr_error *err)
 {
     candle *bar = &candles->items[symbol];
     if (!tr_cursor_u64(in)) return tr_cursor_ok(in, err);
-    restore_timed(in, &bar->open);
-    restore_timed(in, &bar->close);
-    tr_cursor_values(in, &bar->high, 1);
-    tr_cursor_values(in, &bar->low, 1);
+    bar->open = restore_timed(in);
+    bar->close = restore_timed(in);
+    bar->high = tr_restore_value(in);
+    bar->low = tr_restore_value(in);
     in->failed |= bar->close.value == TR_UNDEFINED;
     bar->high_number = tr_value_double(bar->high);
     bar->low_number = tr_value_double(bar->low);
     if (!tr_total_restore(&bar->volume, in, err) || !tr_total_restore(&bar->turnover, in, err))
         return false;
     for (size_t i = 0; i < candles->other_count; i++)
-        restore_timed(in, &candles->others[symbol * candles->other_count + i]);
+        candles->others[symbol * candles->other_count + i] = restore_timed(in);
     return tr_cursor_ok(in, err);
 }

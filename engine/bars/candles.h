@@ -11,11 +11,32 @@ typedef struct {
 
 tr_ohlcv tr_ohlcv_of(const tr_layout *layout);
 
-typedef struct tr_candles tr_candles;
+/* Those fields of a batch, or NULL. */
+typedef struct {
+    tr_value *open, *high, *low, *close, *volume, *vwap;
+} tr_ohlcv_arrays;
 
-/* Fills *output with the layout of its bars. */
-tr_candles *tr_candles_new(const tr_layout *input, bool with_vwap, tr_layout *output,
-                           tr_error *err);
+static inline tr_ohlcv_arrays tr_ohlcv_arrays_of(tr_ohlcv at, const tr_batch *batch)
+{
+    return (tr_ohlcv_arrays){tr_field_if(batch, at.open),   tr_field_if(batch, at.high),
+                             tr_field_if(batch, at.low),    tr_field_if(batch, at.close),
+                             tr_field_if(batch, at.volume), tr_field_if(batch, at.vwap)};
+}
+
+typedef struct {
+    tr_ohlcv in, out;
+    bool plain;         /* a row has one price */
+    size_t first_other; /* the bars' fields from here on take their last defined value */
+    size_t other_count;
+    int other_source[TR_MAX_FIELDS];
+    struct tr_candle *items;
+    struct tr_timed_value *others; /* other_count for each symbol */
+    size_t count, capacity, other_capacity;
+} tr_candles;
+
+/* Start zeroed. Fills *output with the layout of its bars. */
+bool tr_candles_init(tr_candles *candles, const tr_layout *input, bool with_vwap, tr_layout *output,
+                     tr_error *err);
 void tr_candles_free(tr_candles *candles);
 
 /* Makes room for the symbols below `count`. */
@@ -29,13 +50,11 @@ bool tr_candles_merge(tr_candles *candles, const tr_candles *parts, const uint32
 
 void tr_candles_clear(tr_candles *candles, size_t symbol);
 
-/* Writes the bar of a symbol that has had a row, and starts its next one. */
-void tr_candles_take(tr_candles *candles, uint32_t symbol, tr_value *out);
+/* Adds to `out` the bars of symbols that have had a row, and starts their next ones. */
+bool tr_candles_take(tr_candles *candles, const uint32_t *symbols, size_t count, int64_t start_ns,
+                     tr_batch *out, tr_error *err);
 
 void tr_candles_save(const tr_candles *candles, uint32_t symbol, tr_bytes *out);
 bool tr_candles_restore(tr_candles *candles, uint32_t symbol, tr_cursor *in, tr_error *err);
-
-/* Reads saved values, and fails the cursor at bits that are no value. */
-void tr_cursor_values(tr_cursor *in, tr_value *values, size_t count);
 
 #endif

@@ -1,99 +1,110 @@
-/* The setting `fill`: a symbol with no row in a bar repeats its last close. */
-#include "engine/bars/state.h"
+#include "engine/bars/fill.h"
+
+#include "engine/bars/saving.h"
 #include "engine/base/memory.h"
 
 #include <stdlib.h>
 
-/* One stray time, such as 1970, would otherwise fill the disk. */
-enum { MAX_BARS_IN_GAP = 200000000 };
-
-bool tr_fill_read(tr_fill *fill, const tr_bars_settings *settings, const tr_layout *layout,
-                  tr_error *err)
+static bool reserve(tr_fill *fill, const tr_symbols *symbols, tr_error *err)
 {
-    if (!settings->fills)
-        return !settings->stale || settings->stale == UINT64_MAX ||
-               tr_fail_usage(err, "--stale needs --fill previous");
-    if (layout->ticks) return tr_fail_usage(err, "--fill of ticks needs --bar, such as --bar 1m");
-    fill->stale = settings->stale;
-    fill->fields = tr_ohlcv_of(layout);
-    return true;
-}
-
-bool tr_fill_reserve(tr_fill *fill, size_t symbol_count, size_t field_count, tr_error *err)
-{
-    return !fill->stale ||
-           (TR_GROW(fill->last, fill->last_capacity, symbol_count * field_count, err) &&
-            TR_GROW(fill->left, fill->left_capacity, symbol_count, err) &&
-            TR_GROW(fill->carried, fill->carried_capacity, symbol_count, err));
+    size_t count = tr_symbols_count(symbols);
+    return tr_batch_reserve(&fill->last, count, err) &&
+           TR_GROW(fill->left, fill->left_capacity, count, err) &&
+           TR_GROW(fill->carried, fill->carried_capacity, count, err);
 }
 
 void tr_fill_free(tr_fill *fill)
 {
-    free(fill->last);
+    tr_batch_free(&fill->last);
     free(fill->left);
     free(fill->carried);
 }
 
-void tr_fill_join(tr_bars *bars)
+static void remember(tr_fill *fill, tr_batch real)
 {
-    for (size_t i = 0; i < bars->fill.carried_count; i++) {
-        uint32_t symbol = bars->fill.carried[i];
-        bars->members[bars->member_count] = symbol;
-        bars->member_count += !bars->present[symbol];
-    }
-    bars->fill.carried_count = 0;
-}
-
-static void set_field(tr_value *row, int field, tr_value value)
-{
-    if (field >= 0) row[field] = value;
-}
-
-void tr_fill_row(tr_bars *bars, uint32_t symbol, tr_value *row)
-{
-    tr_fill *fill = &bars->fill;
-    size_t field_count = bars->layout.field_count;
-    tr_value *last = fill->last + symbol * field_count;
-    if (bars->present[symbol]) {
-        memcpy(last, row, field_count * sizeof *row);
+    for (size_t i = 0; i < real.count; i++) {
+        uint32_t symbol = real.symbol[i];
+        if (!fill->left[symbol]) fill->carried[fill->carried_count++] = symbol;
         fill->left[symbol] = fill->stale;
-    } else {
-        memcpy(row, last, field_count * sizeof *row);
-        set_field(row, fill->fields.open, last[fill->fields.close]);
-        set_field(row, fill->fields.high, last[fill->fields.close]);
-        set_field(row, fill->fields.low, last[fill->fields.close]);
-        set_field(row, fill->fields.volume, tr_value_from_decimal(0, 0));
-        set_field(row, fill->fields.vwap, TR_UNDEFINED);
-        fill->left[symbol]--;
-        fill->invented++;
+        fill->last.time_ns[symbol] = real.time_ns[i];
+        fill->last.symbol[symbol] = symbol;
     }
-    if (fill->left[symbol]) fill->carried[fill->carried_count++] = symbol;
+    for (size_t field = 0; field < real.field_count; field++) {
+        tr_value *last = tr_batch_field(&fill->last, field);
+        const tr_value *values = tr_batch_field(&real, field);
+        for (size_t i = 0; i < real.count; i++)
+            last[real.symbol[i]] = values[i];
+    }
 }
 
-static bool check_gap(const tr_bars *bars, tr_period gap, tr_error *err)
+/* Of the symbols' last bars, those of an earlier time become flat bars with no volume. */
+static void carry(tr_fill *fill, tr_batch bars, int64_t time_ns)
 {
-    double times = tr_schedule_count(&bars->schedule, gap);
-    double count = 0;
-    for (size_t i = 0; i < bars->fill.carried_count; i++)
-        count += fmin(times, (double)bars->fill.left[bars->fill.carried[i]]);
-    if (count <= MAX_BARS_IN_GAP) return true;
-    return tr_fail(err,
-                   "--fill would invent about %.0f bars between %s and %s, and the limit for one "
-                   "gap is %d: check those times, or add --stale or --hours",
-                   count, tr_bars_show(bars, gap.start_ns).text,
-                   tr_bars_show(bars, gap.end_ns).text, MAX_BARS_IN_GAP);
+    const tr_ohlcv_arrays at = tr_ohlcv_arrays_of(fill->fields, &bars);
+    size_t carried = 0;
+    for (size_t i = 0; i < bars.count; i++) {
+        uint32_t symbol = bars.symbol[i];
+        if (bars.time_ns[i] != time_ns) {
+            bars.time_ns[i] = time_ns;
+            if (at.open) at.open[i] = at.close[i];
+            if (at.high) at.high[i] = at.close[i];
+            if (at.low) at.low[i] = at.close[i];
+            if (at.volume) at.volume[i] = tr_value_from_decimal(0, 0);
+            if (at.vwap) at.vwap[i] = TR_UNDEFINED;
+            fill->left[symbol]--;
+            fill->invented++;
+        }
+        if (fill->left[symbol]) fill->carried[carried++] = symbol;
+    }
+    fill->carried_count = carried;
 }
 
-bool tr_fill_gap(tr_bars *bars, int64_t next_ns, tr_error *err)
+bool tr_fill_time(tr_fill *fill, tr_symbol_order *order, int64_t time_ns, tr_batch *bars,
+                  size_t first, tr_error *err)
 {
-    /* Without `bar` there is no grid, only the times that some symbol has. */
-    if (!bars->candles || !bars->fill.carried_count || bars->bar.end_ns >= next_ns) return true;
-    if (!check_gap(bars, (tr_period){bars->bar.end_ns, next_ns}, err)) return false;
-    while (bars->fill.carried_count) {
-        tr_period empty = tr_schedule_next(&bars->schedule, bars->bar.end_ns);
-        if (empty.start_ns >= next_ns) break;
-        bars->bar = empty;
-        if (!tr_bars_finish(bars, err)) return false;
-    }
+    if (!fill->stale) return true;
+    if (!reserve(fill, order->symbols, err)) return false;
+    remember(fill, tr_batch_slice(bars, first, bars->count));
+    bars->count = first;
+    if (!tr_symbol_order_sort(order, fill->carried, fill->carried_count, err) ||
+        !tr_batch_gather(bars, &fill->last, fill->carried, fill->carried_count, err))
+        return false;
+    carry(fill, tr_batch_slice(bars, first, bars->count), time_ns);
     return true;
+}
+
+double tr_fill_count(const tr_fill *fill, double times)
+{
+    double count = 0;
+    for (size_t i = 0; i < fill->carried_count; i++)
+        count += fmin(times, (double)fill->left[fill->carried[i]]);
+    return count;
+}
+
+void tr_fill_save(const tr_fill *fill, const tr_symbols *symbols, tr_bytes *out)
+{
+    tr_bytes_add_u64(out, fill->carried_count);
+    for (size_t i = 0; i < fill->carried_count; i++) {
+        tr_save_symbol(symbols, fill->carried[i], out);
+        tr_bytes_add_u64(out, fill->left[fill->carried[i]]);
+        tr_save_row(&fill->last, fill->carried[i], out);
+    }
+}
+
+bool tr_fill_restore(tr_fill *fill, tr_symbols *symbols, tr_cursor *in, tr_error *err)
+{
+    for (uint64_t count = tr_cursor_u64(in); count; count--) {
+        uint32_t symbol;
+        if (!tr_restore_symbol(symbols, &symbol, in, err) || !reserve(fill, symbols, err))
+            return false;
+        uint64_t left = tr_cursor_u64(in);
+        in->failed |= !fill->stale || !left || fill->left[symbol];
+        if (in->failed) break;
+        fill->carried[fill->carried_count++] = symbol;
+        fill->left[symbol] = left;
+        fill->last.time_ns[symbol] = INT64_MIN;
+        fill->last.symbol[symbol] = symbol;
+        tr_restore_row(&fill->last, symbol, fill->fields.close, in);
+    }
+    return tr_cursor_ok(in, err);
 }

@@ -1,6 +1,5 @@
 #include "engine/bars/partial_bars.h"
 
-#include "engine/bars/state.h"
 #include "engine/base/memory.h"
 
 #include <stdlib.h>
@@ -17,7 +16,7 @@ static bool start_bars(tr_partial_bars *partial, tr_bars **bars, const tr_bar_ru
                        const tr_layout *layout, tr_error *err)
 {
     if (*bars)
-        tr_bars_forget(*bars);
+        tr_bars_clear(*bars);
     else
         *bars = tr_bars_by_rule(rule, layout, keep_bars, partial, err);
     return *bars != NULL;
@@ -31,7 +30,8 @@ bool tr_partial_bars_start(tr_partial_bars *partial, const tr_bar_rule *rule,
         return false;
     partial->tick_count = partial->whole.count = partial->resumption_count = 0;
     partial->last_ns = INT64_MIN;
-
+    partial->symbols = rule->symbols;
+    partial->close_field = tr_layout_find(layout, "close");
     if (partial->last) memset(partial->last, 0, partial->last_capacity * sizeof *partial->last);
     return true;
 }
@@ -48,7 +48,7 @@ static bool add_resumption(tr_partial_bars *partial, tr_resumption found, tr_err
 /* Checks the order of the ticks on the way. */
 static bool find_breaks(tr_partial_bars *partial, tr_batch ticks, tr_error *err)
 {
-    const tr_value *close = tr_batch_field(&ticks, (size_t)partial->head->input_close);
+    const tr_value *close = tr_batch_field(&ticks, (size_t)partial->close_field);
     tr_last_tick *by_symbol = partial->last;
     int64_t latest_ns = partial->last_ns;
     for (size_t row = 0; row < ticks.count; row++) {
@@ -69,10 +69,11 @@ bool tr_partial_bars_add(tr_partial_bars *partial, const tr_batch *ticks, tr_err
     if (ticks->count == 0) return true;
     if (partial->tick_count == 0) {
         partial->first_ns = ticks->time_ns[0];
-        partial->head_end_ns = tr_schedule_bar(&partial->head->schedule, partial->first_ns).end_ns;
+        int64_t start_ns;
+        tr_bars_bounds(partial->head, partial->first_ns, &start_ns, &partial->head_end_ns);
     }
     partial->tick_count += ticks->count;
-    partial->symbol_count = tr_symbols_count(partial->head->symbols);
+    partial->symbol_count = tr_symbols_count(partial->symbols);
     if (partial->symbol_count > MOST_SYMBOLS) return tr_fail(err, "there are too many symbols");
     if (!TR_GROW(partial->last, partial->last_capacity, partial->symbol_count, err) ||
         !find_breaks(partial, *ticks, err))
@@ -83,6 +84,12 @@ bool tr_partial_bars_add(tr_partial_bars *partial, const tr_batch *ticks, tr_err
     tr_batch head = tr_batch_slice(ticks, 0, split),
              rest = tr_batch_slice(ticks, split, ticks->count);
     return tr_bars_push(partial->head, &head, err) && tr_bars_push(partial->tail, &rest, err);
+}
+
+bool tr_bars_merge(tr_bars *bars, const tr_partial_bars *partial, tr_error *err)
+{
+    return tr_bars_join(bars, &(tr_batch){0}, partial->head, err) &&
+           tr_bars_join(bars, &partial->whole, partial->tail, err);
 }
 
 void tr_partial_bars_free(tr_partial_bars *partial)

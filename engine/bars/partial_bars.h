@@ -1,5 +1,5 @@
-/* A stretch of ticks, boiled down. Many threads make partial bars, and leave little to the one that
- * puts them in order: whole bars to pass on, and an unfinished one at each end to merge. */
+/* The bars of a chunk of ticks: whole bars to pass on, and an unfinished one at each end to merge.
+ * Many threads make them, which leaves little for the one that puts them in order. */
 #ifndef TR_PARTIAL_BARS_H
 #define TR_PARTIAL_BARS_H
 
@@ -23,7 +23,7 @@ typedef struct {
 } tr_resumption;
 
 /* Start zeroed. */
-struct tr_partial_bars {
+typedef struct {
     size_t tick_count;
     int64_t first_ns, last_ns;
     tr_bars *head; /* has the ticks of the first bar */
@@ -34,9 +34,11 @@ struct tr_partial_bars {
     tr_last_tick *last; /* by symbol */
     size_t symbol_count;
 
+    const tr_symbols *symbols;
+    int close_field;
     int64_t head_end_ns;
     size_t resumption_capacity, last_capacity;
-};
+} tr_partial_bars;
 
 /* Empties it. Give it the same rule and layout each time. */
 bool tr_partial_bars_start(tr_partial_bars *partial, const tr_bar_rule *rule,
@@ -45,6 +47,9 @@ bool tr_partial_bars_start(tr_partial_bars *partial, const tr_bar_rule *rule,
 /* Takes more ticks. It refuses any that are out of order or of too many symbols, and must then be
  * started again. */
 bool tr_partial_bars_add(tr_partial_bars *partial, const tr_batch *ticks, tr_error *err);
+
+/* As pushing the ticks of partial bars that were made by its rule. */
+bool tr_bars_merge(tr_bars *bars, const tr_partial_bars *partial, tr_error *err);
 
 void tr_partial_bars_free(tr_partial_bars *partial);
 

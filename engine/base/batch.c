@@ -94,7 +94,8 @@ void tr_batch_free(tr_batch *batch)
 void tr_batch_move(const tr_batch *to, size_t to_row, const tr_batch *from, size_t from_row,
                    size_t count)
 {
-    if (count == 0) return;
+    if (count == 1) tr_batch_copy_row(to, to_row, from, from_row);
+    if (count <= 1) return;
     memmove(to->time_ns + to_row, from->time_ns + from_row, count * sizeof *to->time_ns);
     memmove(to->symbol + to_row, from->symbol + from_row, count * sizeof *to->symbol);
     for (size_t field = 0; field < from->field_count; field++)
@@ -112,12 +113,6 @@ bool tr_batch_append(tr_batch *to, const tr_batch *from, tr_error *err)
     return true;
 }
 
-static void gather_words(uint64_t *to, const uint64_t *from, const uint32_t *rows, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        to[i] = from[rows[i]];
-}
-
 bool tr_batch_gather(tr_batch *to, const tr_batch *from, const uint32_t *rows, size_t count,
                      tr_error *err)
 {
@@ -125,11 +120,11 @@ bool tr_batch_gather(tr_batch *to, const tr_batch *from, const uint32_t *rows, s
     to->field_count = from->field_count;
     if (!tr_batch_reserve(to, to->count + count, err)) return false;
     const tr_batch added = tr_batch_slice(to, to->count, to->count + count);
-    gather_words((uint64_t *)added.time_ns, (const uint64_t *)from->time_ns, rows, count);
+    tr_gather_words((uint64_t *)added.time_ns, (const uint64_t *)from->time_ns, rows, count);
     for (size_t i = 0; i < count; i++)
         added.symbol[i] = from->symbol[rows[i]];
     for (size_t field = 0; field < from->field_count; field++)
-        gather_words(tr_batch_field(&added, field), tr_batch_field(from, field), rows, count);
+        tr_gather_words(tr_batch_field(&added, field), tr_batch_field(from, field), rows, count);
     to->count += count;
     return true;
 }

@@ -49,6 +49,12 @@ static inline tr_value *tr_batch_field(const tr_batch *batch, size_t field)
     return batch->arrays ? batch->arrays[field] + batch->first : NULL;
 }
 
+/* The same for a result of tr_layout_find: NULL for -1. */
+static inline tr_value *tr_field_if(const tr_batch *batch, int field)
+{
+    return field < 0 ? NULL : tr_batch_field(batch, (size_t)field);
+}
+
 /* A view of the rows [begin, end). */
 static inline tr_batch tr_batch_slice(const tr_batch *batch, size_t begin, size_t end)
 {
@@ -73,6 +79,13 @@ static inline void tr_batch_set_row(const tr_batch *batch, size_t row, const tr_
 bool tr_batch_reserve(tr_batch *batch, size_t count, tr_error *err);
 void tr_batch_free(tr_batch *batch);
 
+static inline void tr_gather_words(uint64_t *to, const uint64_t *from, const uint32_t *rows,
+                                   size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        to[i] = from[rows[i]];
+}
+
 /* Both give `to` the field count of `from`. A gather adds the rows with these numbers. */
 bool tr_batch_append(tr_batch *to, const tr_batch *from, tr_error *err);
 bool tr_batch_gather(tr_batch *to, const tr_batch *from, const uint32_t *rows, size_t count,
@@ -81,6 +94,16 @@ bool tr_batch_gather(tr_batch *to, const tr_batch *from, const uint32_t *rows, s
 /* Copies rows into room that is there already, and changes no count. The ranges may overlap. */
 void tr_batch_move(const tr_batch *to, size_t to_row, const tr_batch *from, size_t from_row,
                    size_t count);
+
+/* The same for one row, at less cost. */
+static inline void tr_batch_copy_row(const tr_batch *to, size_t to_row, const tr_batch *from,
+                                     size_t from_row)
+{
+    to->time_ns[to_row] = from->time_ns[from_row];
+    to->symbol[to_row] = from->symbol[from_row];
+    for (size_t field = 0; field < from->field_count; field++)
+        to->arrays[field][to->first + to_row] = from->arrays[field][from->first + from_row];
+}
 
 /* Removes the rows in which a field is undefined. */
 void tr_batch_drop_undefined(tr_batch *batch, size_t field);

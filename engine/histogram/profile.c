@@ -201,9 +201,10 @@ bool tr_profiler_start(tr_profiler *profiler, tr_device *device, tr_error *err)
     profiler->segment_count = profiler->first_open = profiler->outside = 0;
     profiler->period = (tr_period){0};
     tr_bars_free(profiler->rows);
-    profiler->rows = tr_bars_new(&(tr_bars_settings){.hours = profiler->schedule.hours}, false,
-                                 &profiler->input, profiler->options.symbols,
-                                 profiler->options.calendar, take_rows, profiler, err);
+    tr_bar_rule rule = {
+        .schedule = {.calendar = profiler->options.calendar, .hours = profiler->schedule.hours},
+        .symbols = profiler->options.symbols};
+    profiler->rows = tr_bars_by_rule(&rule, &profiler->input, take_rows, profiler, err);
     return profiler->rows != NULL;
 }
 

@@ -1,6 +1,5 @@
 #include "engine/pipeline/pipeline.h"
 
-#include "engine/bars/partial_bars.h"
 #include "engine/pipeline/blocks.h"
 #include "engine/pipeline/choice.h"
 #include "engine/pipeline/columns.h"

@@ -2,7 +2,7 @@
 #ifndef TR_PIPELINE_H
 #define TR_PIPELINE_H
 
-#include "engine/bars/bars.h"
+#include "engine/bars/partial_bars.h"
 #include "engine/formula/graph.h"
 
 /* Use from one thread at a time. After a failure, only free it. */

@@ -89,17 +89,15 @@ static void check_values(tr_file_survey *survey, uint32_t symbol, const double o
 
 bool tr_survey_add(tr_file_survey *survey, const tr_batch *rows, tr_error *err)
 {
-    int fields[TR_FIELD_ROLES];
+    const tr_value *fields[TR_FIELD_ROLES];
     for (size_t role = 0; role < TR_FIELD_ROLES; role++)
-        fields[role] = tr_layout_find(survey->layout, tr_role_names[role]);
+        fields[role] = tr_field_if(rows, tr_layout_find(survey->layout, tr_role_names[role]));
     if (!TR_GROW(survey->by_symbol, survey->capacity, tr_symbols_count(survey->symbols), err))
         return false;
     for (size_t row = 0; row < rows->count; row++, survey->rows++) {
         double of[TR_FIELD_ROLES];
         for (size_t role = 0; role < TR_FIELD_ROLES; role++)
-            of[role] = fields[role] < 0
-                           ? NAN
-                           : tr_value_double(tr_batch_field(rows, (size_t)fields[role])[row]);
+            of[role] = fields[role] ? tr_value_double(fields[role][row]) : NAN;
         if (survey->rows == 0 || rows->time_ns[row] != survey->last_ns)
             step_to(survey, rows->time_ns[row]);
         check_history(survey, rows->symbol[row], of[TR_CLOSE]);

@@ -7,11 +7,11 @@
 
 enum { BATCH_ROWS = 1 << 14, MERGE_ROWS = 1 << 18, FEWEST_RUN_ROWS = 64 };
 
-/* On disk, a row is its time, its symbol and its values. */
+/* On disk, a run is a series of batches of BATCH_ROWS, each with one array after another. */
 typedef struct {
     uint64_t offset;
-    uint64_t rows_on_disk;
-    tr_batch rows; /* read back */
+    size_t length, read; /* in rows */
+    tr_batch rows;       /* read back */
     size_t used;
 } run;
 
@@ -24,7 +24,7 @@ struct tr_row_sort {
     uint32_t *places;
     size_t place_capacity;
     tr_batch batch;
-    tr_bytes packed;
+
     tr_scratch scratch;
     run *runs;
     size_t run_count;
@@ -42,6 +42,20 @@ bool tr_batch_in_order(const tr_batch *rows, int64_t after)
 static size_t row_bytes(const tr_batch *rows)
 {
     return sizeof *rows->time_ns + sizeof *rows->symbol + rows->field_count * sizeof(tr_value);
+}
+
+/* A batch's times, symbols and fields, as its arrays 0, 1, 2 and so on. */
+enum { TIMES, SYMBOLS, FIELDS };
+
+static size_t width_of(size_t array)
+{
+    return array == SYMBOLS ? sizeof(uint32_t) : sizeof(tr_value);
+}
+
+static void *array_of(const tr_batch *rows, size_t array)
+{
+    if (array >= FIELDS) return tr_batch_field(rows, array - FIELDS);
+    return array == TIMES ? (void *)rows->time_ns : (void *)rows->symbol;
 }
 
 tr_row_sort *tr_row_sort_new(tr_device *device, size_t field_count, size_t bytes, tr_error *err)
@@ -80,7 +94,6 @@ void tr_row_sort_free(tr_row_sort *sort)
     tr_device_close(sort->own_device);
     tr_batch_free(&sort->rows);
     tr_batch_free(&sort->batch);
-    tr_bytes_free(&sort->packed);
     free(sort->places);
     free(sort->runs);
     free(sort);
@@ -100,6 +113,20 @@ static bool sort_times(tr_row_sort *sort, tr_error *err)
     return tr_merge_sort(sort->sorter, TR_KEY_I64, rows->time_ns, sort->places, rows->count, err);
 }
 
+/* The times are in order already. */
+static tr_batch gather(const tr_row_sort *sort, size_t begin, size_t count)
+{
+    const uint32_t *places = sort->places + begin;
+    tr_batch sorted = tr_batch_slice(&sort->batch, 0, count);
+    sorted.time_ns = sort->rows.time_ns + begin;
+    for (size_t i = 0; i < count; i++)
+        sorted.symbol[i] = sort->rows.symbol[places[i]];
+    for (size_t field = 0; field < sorted.field_count; field++)
+        tr_gather_words(tr_batch_field(&sorted, field), tr_batch_field(&sort->rows, field), places,
+                        count);
+    return sorted;
+}
+
 /* Gives the rows in memory, sorted, and forgets them. */
 static bool give_sorted(tr_row_sort *sort, tr_batch_fn *on_rows, void *context, tr_error *err)
 {
@@ -109,14 +136,9 @@ static bool give_sorted(tr_row_sort *sort, tr_batch_fn *on_rows, void *context, 
                       !tr_batch_reserve(&sort->batch, tr_min_size(rows->count, BATCH_ROWS), err)))
         return false;
     for (size_t begin = 0; begin < rows->count; begin += BATCH_ROWS) {
-        tr_batch slice = tr_batch_slice(rows, begin, tr_min_size(begin + BATCH_ROWS, rows->count));
-        if (!in_order) {
-            sort->batch.count = 0;
-            if (!tr_batch_gather(&sort->batch, rows, sort->places + begin, slice.count, err))
-                return false;
-            slice = sort->batch;
-            slice.time_ns = rows->time_ns + begin;
-        }
+        size_t count = tr_min_size(BATCH_ROWS, rows->count - begin);
+        tr_batch slice =
+            in_order ? tr_batch_slice(rows, begin, begin + count) : gather(sort, begin, count);
         if (!on_rows(context, &slice, err)) return false;
     }
     rows->count = 0;
@@ -126,16 +148,11 @@ static bool give_sorted(tr_row_sort *sort, tr_batch_fn *on_rows, void *context, 
 static bool write_rows(void *context, const tr_batch *rows, tr_error *err)
 {
     tr_row_sort *sort = context;
-    tr_bytes_clear(&sort->packed);
-    char *at = tr_bytes_extend(&sort->packed, rows->count * row_bytes(rows));
-    if (!at) return tr_fail_memory(err);
-    for (size_t i = 0; i < rows->count; i++) {
-        at = mempcpy(at, &rows->time_ns[i], sizeof *rows->time_ns);
-        at = mempcpy(at, &rows->symbol[i], sizeof *rows->symbol);
-        for (size_t field = 0; field < rows->field_count; field++)
-            at = mempcpy(at, tr_batch_field(rows, field) + i, sizeof(tr_value));
-    }
-    return tr_scratch_add(&sort->scratch, sort->packed.data, sort->packed.length, err);
+    for (size_t array = 0; array < FIELDS + rows->field_count; array++)
+        if (!tr_scratch_add(&sort->scratch, array_of(rows, array), rows->count * width_of(array),
+                            err))
+            return false;
+    return true;
 }
 
 static bool spill(tr_row_sort *sort, tr_error *err)
@@ -162,26 +179,24 @@ static bool top_up(tr_row_sort *sort, run *from, size_t share, tr_error *err)
 {
     tr_batch *rows = &from->rows;
     size_t kept = rows->count - from->used;
-    size_t more = tr_min_size(share - kept, from->rows_on_disk);
-    if (2 * kept > share || more == 0) return true;
-    tr_bytes_clear(&sort->packed);
-    char *at = tr_bytes_extend(&sort->packed, more * row_bytes(rows));
-    if (!at) return tr_fail_memory(err);
-    if (!tr_batch_reserve(rows, share, err) ||
-        !tr_scratch_read(&sort->scratch, from->offset, at, sort->packed.length, err))
-        return false;
+    if (2 * kept > share || from->read == from->length) return true;
+    size_t skipped = from->read % BATCH_ROWS, batch_start = from->read - skipped;
+    size_t batch_rows = tr_min_size(BATCH_ROWS, from->length - batch_start);
+    size_t more = tr_min_size(share - kept, batch_rows - skipped);
+    if (!tr_batch_reserve(rows, share, err)) return false;
     tr_batch_move(rows, 0, rows, from->used, kept);
     rows->count = kept + more;
-    for (size_t i = kept; i < rows->count; i++) {
-        memcpy(&rows->time_ns[i], at, sizeof *rows->time_ns);
-        memcpy(&rows->symbol[i], at += sizeof *rows->time_ns, sizeof *rows->symbol);
-        at += sizeof *rows->symbol;
-        for (size_t field = 0; field < rows->field_count; field++, at += sizeof(tr_value))
-            memcpy(tr_batch_field(rows, field) + i, at, sizeof(tr_value));
-    }
     from->used = 0;
-    from->offset += sort->packed.length;
-    from->rows_on_disk -= more;
+    from->read += more;
+    const tr_batch added = tr_batch_slice(rows, kept, rows->count);
+    uint64_t offset = from->offset + batch_start * row_bytes(rows);
+    for (size_t array = 0; array < FIELDS + rows->field_count; array++) {
+        size_t width = width_of(array);
+        if (!tr_scratch_read(&sort->scratch, offset + skipped * width, array_of(&added, array),
+                             more * width, err))
+            return false;
+        offset += batch_rows * width;
+    }
     return true;
 }
 
@@ -193,7 +208,8 @@ static bool take_round(tr_row_sort *sort, tr_error *err)
     int64_t bound = INT64_MAX;
     for (size_t i = sort->run_count; i-- > 0;) {
         const tr_batch *rows = &sort->runs[i].rows;
-        if (!sort->runs[i].rows_on_disk || rows->time_ns[rows->count - 1] > bound) continue;
+        if (sort->runs[i].read == sort->runs[i].length || rows->time_ns[rows->count - 1] > bound)
+            continue;
         bound = rows->time_ns[rows->count - 1];
         bounding = i;
     }

@@ -48,7 +48,7 @@ static void unpack(const char *data, size_t length, tr_symbols *symbols)
 {
     tr_error err;
     tr_batch rows = {.field_count = fuzz_layout.field_count};
-    if (tr_unpack_rows(data, length, &fuzz_layout, symbols, &rows, &err))
+    if (tr_archive_unpack(data, length, &fuzz_layout, symbols, &rows, &err))
         fuzz_check_rows(&rows, symbols);
     tr_batch_free(&rows);
 }
@@ -58,7 +58,7 @@ static void seed_archive(tr_symbols *symbols)
     tr_error err;
     tr_batch rows = fuzz_ticks(symbols, 0, 7);
     tr_bytes block = {0};
-    FUZZ_REQUIRE(tr_pack_rows(&rows, &fuzz_layout, symbols, &block, &err));
+    FUZZ_REQUIRE(tr_archive_pack(&rows, &fuzz_layout, symbols, &block, &err));
     fuzz_add_seed(block.data, block.length);
     tr_bytes_free(&block);
     tr_batch_free(&rows);

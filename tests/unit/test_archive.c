@@ -47,9 +47,9 @@ static void rows_come_back_with_the_same_bits(void **state)
     tr_batch got = {.field_count = wanted.field_count};
     for (size_t count = 1; count < 600; count += 1 + count / 8) {
         tr_batch rows = make_rows(count, count, symbols);
-        tr_bytes packed = {0};
-        assert_true(tr_pack_rows(&rows, &layout, symbols, &packed, &err));
-        assert_true(tr_unpack_rows(packed.data, packed.length, &wanted, symbols, &got, &err));
+        tr_bytes block = {0};
+        assert_true(tr_archive_pack(&rows, &layout, symbols, &block, &err));
+        assert_true(tr_archive_unpack(block.data, block.length, &wanted, symbols, &got, &err));
         assert_int_equal(got.count, count);
         assert_memory_equal(got.time_ns, rows.time_ns, count * sizeof *rows.time_ns);
         assert_memory_equal(got.symbol, rows.symbol, count * sizeof *rows.symbol);
@@ -58,7 +58,7 @@ static void rows_come_back_with_the_same_bits(void **state)
             assert_int_equal(tr_batch_field(&got, 1)[row], TR_UNDEFINED);
             assert_int_equal(tr_batch_field(&got, 2)[row], tr_batch_field(&rows, 0)[row]);
         }
-        tr_bytes_free(&packed);
+        tr_bytes_free(&block);
         tr_batch_free(&rows);
     }
     tr_batch_free(&got);
@@ -80,21 +80,21 @@ static void damaged_blocks_are_refused_or_give_valid_rows(void **state)
     (void)state;
     tr_symbols *symbols = tr_symbols_new(&err);
     tr_batch rows = make_rows(1, 60, symbols);
-    tr_bytes packed = {0};
-    assert_true(tr_pack_rows(&rows, &layout, symbols, &packed, &err));
-    for (size_t at = 0; at < packed.length; at++)
+    tr_bytes block = {0};
+    assert_true(tr_archive_pack(&rows, &layout, symbols, &block, &err));
+    for (size_t at = 0; at < block.length; at++)
         for (int change = 0; change < 4; change++) {
-            size_t length = change ? packed.length : at;
+            size_t length = change ? block.length : at;
             unsigned char *copy = malloc(length ? length : 1);
             assert_non_null(copy);
-            memcpy(copy, packed.data, length);
+            memcpy(copy, block.data, length);
             if (change) copy[at] ^= (const unsigned char[]){0, 1, 0x80, 0xff}[change];
-            bool accepted = tr_unpack_rows(copy, length, &layout, symbols, &rows, &err);
+            bool accepted = tr_archive_unpack(copy, length, &layout, symbols, &rows, &err);
             assert_true(change || !accepted);
             if (accepted) expect_valid(&rows, symbols);
             free(copy);
         }
-    tr_bytes_free(&packed);
+    tr_bytes_free(&block);
     tr_batch_free(&rows);
     tr_symbols_free(symbols);
 }

@@ -1,4 +1,5 @@
-/* Rows packed as scaled integers, four symbols to an int4. A block stands alone, little-endian:
+/* A block of an archive: rows as scaled integers, four symbols to an int4. It stands alone, and is
+ * little-endian:
  *
  *     u64 version, the layout, u64 rows, u64 times, u64 lanes
  *     i64 time_ns[times], u32 rows_at[times]
@@ -18,13 +19,13 @@
 #include "engine/base/symbols.h"
 
 /* Adds at least one row, in time order. */
-bool tr_pack_rows(const tr_batch *rows, const tr_layout *layout, const tr_symbols *symbols,
-                  tr_bytes *out, tr_error *err);
+bool tr_archive_pack(const tr_batch *rows, const tr_layout *layout, const tr_symbols *symbols,
+                     tr_bytes *out, tr_error *err);
 
 /* Replaces `rows` with the block's, in the fields of `layout`; those it lacks are undefined. Any
  * bytes are safe to give. */
-bool tr_unpack_rows(const void *data, size_t bytes, const tr_layout *layout, tr_symbols *symbols,
-                    tr_batch *rows, tr_error *err);
+bool tr_archive_unpack(const void *data, size_t bytes, const tr_layout *layout, tr_symbols *symbols,
+                       tr_batch *rows, tr_error *err);
 
 enum { TR_ARCHIVE_VERSION = 1, TR_ARCHIVE_WIDE = 255, TR_ARCHIVE_QUAD = 4 };
 

@@ -27,7 +27,7 @@ bool tr_history_unpack(sqlite3_stmt *row, const tr_layout *layout, tr_symbols *s
     if (!data || XXH3_64bits(data, bytes) != (uint64_t)sqlite3_column_int64(row, 0))
         return tr_fail(err, "a packed block is damaged; import the history again with --replace");
     rows->field_count = layout->field_count;
-    return tr_unpack_rows(data, bytes, layout, symbols, rows, err);
+    return tr_archive_unpack(data, bytes, layout, symbols, rows, err);
 }
 
 /* Enough rows of each symbol that its name is a small part of the block. */
@@ -40,10 +40,10 @@ static size_t block_rows(const tr_history_merge *merge)
 static bool write_block(tr_history_merge *merge, tr_error *err)
 {
     tr_batch *rows = &merge->merged;
-    tr_bytes *packed = &merge->packed;
+    tr_bytes *block = &merge->block;
     if (!rows->count) return true;
-    tr_bytes_clear(packed);
-    if (!tr_pack_rows(rows, merge->layout, merge->symbols, packed, err)) return false;
+    tr_bytes_clear(block);
+    if (!tr_archive_pack(rows, merge->layout, merge->symbols, block, err)) return false;
     sqlite3_stmt *insert =
         tr_sql_prepare(tr_run_db(merge->run), err, "INSERT INTO %sblocks VALUES (?,?,?,?,?)",
                        tr_run_prefix(merge->run));
@@ -51,20 +51,19 @@ static bool write_block(tr_history_merge *merge, tr_error *err)
     sqlite3_bind_int64(insert, 1, rows->time_ns[0]);
     sqlite3_bind_int64(insert, 2, rows->time_ns[rows->count - 1]);
     sqlite3_bind_int64(insert, 3, (int64_t)rows->count);
-    sqlite3_bind_int64(insert, 4, (int64_t)XXH3_64bits(packed->data, packed->length));
-    sqlite3_bind_blob64(insert, 5, packed->data, packed->length, SQLITE_STATIC);
+    sqlite3_bind_int64(insert, 4, (int64_t)XXH3_64bits(block->data, block->length));
+    sqlite3_bind_blob64(insert, 5, block->data, block->length, SQLITE_STATIC);
     bool ok = tr_sql_step(insert, err);
     sqlite3_finalize(insert);
     rows->count = 0;
     return ok;
 }
 
-static bool copy_rows(tr_batch *to, const tr_batch *from, size_t begin, size_t end, tr_error *err)
+static bool copy_rows(tr_history_merge *merge, const tr_batch *from, size_t begin, size_t end,
+                      tr_error *err)
 {
-    if (begin == end) return true;
     tr_batch slice = tr_batch_slice(from, begin, end);
-    to->field_count = from->field_count;
-    return tr_batch_append(to, &slice, err);
+    return tr_batch_append(&merge->merged, &slice, err);
 }
 
 static size_t end_of_time(const tr_batch *rows, size_t begin, int64_t time_ns)
@@ -87,8 +86,7 @@ static bool pass_old(tr_history_merge *merge, const int64_t *before_ns, tr_error
            (!before_ns || old->time_ns[merge->old_next] < *before_ns)) {
         size_t begin = merge->old_next;
         merge->old_next = end_of_time(old, begin, old->time_ns[begin]);
-        if (!copy_rows(&merge->merged, old, begin, merge->old_next, err) ||
-            !write_if_full(merge, err))
+        if (!copy_rows(merge, old, begin, merge->old_next, err) || !write_if_full(merge, err))
             return false;
     }
     return true;
@@ -133,21 +131,19 @@ static bool comes_before(const tr_history_merge *merge, uint32_t new_symbol, uin
                                            tr_symbols_name(merge->symbols, old_symbol)) < 0;
 }
 
-static bool merge_time(tr_history_merge *merge, tr_error *err)
+static bool merge_time(tr_history_merge *merge, const tr_batch *given, tr_error *err)
 {
-    tr_batch *given = &merge->time;
-    if (!given->count) return true;
     int64_t time_ns = given->time_ns[0];
     if (((!merge->placed || time_ns > merge->until_ns) && !place(merge, time_ns, err)) ||
         !pass_old(merge, &time_ns, err) ||
         !TR_GROW(merge->seen, merge->seen_capacity, tr_symbols_count(merge->symbols), err))
         return false;
     merge->rows_given += given->count;
-    for (size_t i = 0; i < given->count; i++)
+    size_t old_end = end_of_time(&merge->old, merge->old_next, time_ns);
+    for (size_t i = 0; merge->old_next < old_end && i < given->count; i++)
         merge->seen[given->symbol[i]] = merge->rows_given;
 
     size_t next = 0;
-    size_t old_end = end_of_time(&merge->old, merge->old_next, time_ns);
     for (; merge->old_next < old_end; merge->old_next++) {
         uint32_t symbol = merge->old.symbol[merge->old_next];
         if (merge->seen[symbol] == merge->rows_given) {
@@ -157,38 +153,33 @@ static bool merge_time(tr_history_merge *merge, tr_error *err)
         size_t begin = next;
         while (next < given->count && comes_before(merge, given->symbol[next], symbol))
             next++;
-        if (!copy_rows(&merge->merged, given, begin, next, err) ||
-            !copy_rows(&merge->merged, &merge->old, merge->old_next, merge->old_next + 1, err))
+        if (!copy_rows(merge, given, begin, next, err) ||
+            !copy_rows(merge, &merge->old, merge->old_next, merge->old_next + 1, err))
             return false;
     }
-    bool ok = copy_rows(&merge->merged, given, next, given->count, err);
-    given->count = 0;
-    return ok && write_if_full(merge, err);
+    return copy_rows(merge, given, next, given->count, err) && write_if_full(merge, err);
 }
 
 bool tr_history_put(tr_history_merge *merge, const tr_batch *rows, tr_error *err)
 {
     for (size_t begin = 0, end; begin < rows->count; begin = end) {
-        int64_t time_ns = rows->time_ns[begin];
-        end = end_of_time(rows, begin, time_ns);
-        if (merge->time.count && merge->time.time_ns[0] != time_ns && !merge_time(merge, err))
-            return false;
-        if (!copy_rows(&merge->time, rows, begin, end, err)) return false;
+        end = end_of_time(rows, begin, rows->time_ns[begin]);
+        tr_batch time = tr_batch_slice(rows, begin, end);
+        if (!merge_time(merge, &time, err)) return false;
     }
     return true;
 }
 
 bool tr_history_finish(tr_history_merge *merge, tr_error *err)
 {
-    return merge_time(merge, err) && pass_old(merge, NULL, err) && write_block(merge, err);
+    return pass_old(merge, NULL, err) && write_block(merge, err);
 }
 
 void tr_history_free(tr_history_merge *merge)
 {
-    tr_batch_free(&merge->time);
     tr_batch_free(&merge->old);
     tr_batch_free(&merge->merged);
     free(merge->seen);
-    tr_bytes_free(&merge->packed);
+    tr_bytes_free(&merge->block);
     *merge = (tr_history_merge){0};
 }

@@ -21,7 +21,6 @@ typedef struct {
     uint64_t rows_given;
     uint64_t rows_replaced; /* stored ones with the time and symbol of a new one */
 
-    tr_batch time;    /* the new rows of one time */
     tr_batch old;     /* a stored block, taken out of the file */
     size_t old_next;  /* its first row not yet merged */
     int64_t until_ns; /* the last time before the next stored block */
@@ -29,10 +28,10 @@ typedef struct {
     tr_batch merged; /* not yet written */
     uint64_t *seen;  /* by symbol: rows_given after the last time at which it had a new row */
     size_t seen_capacity;
-    tr_bytes packed;
+    tr_bytes block;
 } tr_history_merge;
 
-/* Rows come in time order, and the bars of a time in the order of their symbols' bytes. */
+/* Takes whole times in order, and the bars of a time in the order of their symbols' bytes. */
 bool tr_history_put(tr_history_merge *merge, const tr_batch *rows, tr_error *err);
 bool tr_history_finish(tr_history_merge *merge, tr_error *err);
 void tr_history_free(tr_history_merge *merge);

@@ -14,8 +14,9 @@ typedef struct {
     const tr_batch *rows;
     lane *lanes; /* padded with empty ones to whole quads */
     size_t lane_count;
-    uint32_t *lane_of; /* by symbol */
-    uint32_t *by_lane; /* the rows' numbers */
+    uint32_t *lane_of;      /* by symbol */
+    uint32_t *by_lane;      /* the rows' numbers */
+    const tr_value *values; /* of the field in hand */
 } packer;
 
 static int longest_first(const void *a, const void *b)
@@ -72,19 +73,19 @@ static void add_keys(const packer *p, const tr_symbols *symbols, tr_bytes *out)
     }
 }
 
-static tr_value value_at(const packer *p, const lane *of, size_t k, size_t field)
+static tr_value value_at(const packer *p, const lane *of, size_t k)
 {
     if (k >= of->length) return TR_UNDEFINED;
-    return tr_batch_field(p->rows, field)[p->by_lane[of->start + k]];
+    return p->values[p->by_lane[of->start + k]];
 }
 
 /* The scale at which all of a lane's values are int32, or TR_ARCHIVE_WIDE. */
-static uint8_t choose_scale(const packer *p, const lane *of, size_t field)
+static uint8_t choose_scale(const packer *p, const lane *of)
 {
     int64_t largest[TR_MAX_SCALE + 1] = {0};
     int scale = 0;
     for (size_t k = 0; k < of->length; k++) {
-        tr_value value = value_at(p, of, k, field);
+        tr_value value = value_at(p, of, k);
         if (value == TR_UNDEFINED) continue;
         if (!tr_value_is_decimal(value)) return TR_ARCHIVE_WIDE;
         int own = tr_value_scale(value);
@@ -104,35 +105,36 @@ static int32_t scale_up(tr_value value, int scale)
                      tr_integer_power_of_ten[scale - tr_value_scale(value)]);
 }
 
-static void add_quad(const packer *p, const lane *quad, size_t field, tr_bytes *out)
+static void add_quad(const packer *p, const lane *quad, tr_bytes *out)
 {
     uint8_t scales[TR_ARCHIVE_QUAD];
     for (size_t i = 0; i < TR_ARCHIVE_QUAD; i++)
-        scales[i] = choose_scale(p, &quad[i], field);
+        scales[i] = choose_scale(p, &quad[i]);
     bool wide = memchr(scales, TR_ARCHIVE_WIDE, TR_ARCHIVE_QUAD) != NULL;
     if (wide) memset(scales, TR_ARCHIVE_WIDE, TR_ARCHIVE_QUAD);
     tr_bytes_add(out, scales, TR_ARCHIVE_QUAD);
     char *at = tr_bytes_extend(out, (size_t)quad->length * TR_ARCHIVE_QUAD * (wide ? 8 : 4));
     for (size_t k = 0; at && k < quad->length; k++)
         for (size_t i = 0; i < TR_ARCHIVE_QUAD; i++) {
-            tr_value value = value_at(p, &quad[i], k, field);
+            tr_value value = value_at(p, &quad[i], k);
             at = wide ? mempcpy(at, &value, 8)
                       : mempcpy(at, &(int32_t){scale_up(value, scales[i])}, 4);
         }
 }
 
-static void add_field(const packer *p, size_t field, tr_bytes *out)
+static void add_field(packer *p, size_t field, tr_bytes *out)
 {
+    p->values = tr_batch_field(p->rows, field);
     size_t length_at = out->length;
     tr_bytes_add_u64(out, 0);
     for (size_t i = 0; i < p->lane_count; i += TR_ARCHIVE_QUAD)
-        add_quad(p, &p->lanes[i], field, out);
+        add_quad(p, &p->lanes[i], out);
     uint64_t length = out->length - length_at - sizeof length;
     if (!out->failed) memcpy(out->data + length_at, &length, sizeof length);
 }
 
-bool tr_pack_rows(const tr_batch *rows, const tr_layout *layout, const tr_symbols *symbols,
-                  tr_bytes *out, tr_error *err)
+bool tr_archive_pack(const tr_batch *rows, const tr_layout *layout, const tr_symbols *symbols,
+                     tr_bytes *out, tr_error *err)
 {
     size_t symbol_count = tr_symbols_count(symbols);
     packer p = {.rows = rows,

@@ -20,7 +20,6 @@ typedef struct {
     lane *lanes;
     size_t lane_count;
     uint32_t *row_at; /* for each value of a field as stored; padding goes to a spare last row */
-    tr_cursor sections[TR_MAX_FIELDS]; /* of the wanted fields; `at` is NULL for an absent one */
 } unpacker;
 
 static bool damaged(tr_error *err)
@@ -141,10 +140,8 @@ decimal_values(int4 digits, int4 scale, int most_scale, tr_value out[TR_ARCHIVE_
 }
 
 TR_FOR_EACH_PROCESSOR
-static bool read_quad(unpacker *u, size_t field, const uint32_t *row_at, size_t slot_count,
-                      tr_error *err)
+static bool read_quad(tr_cursor *section, const uint32_t *row_at, size_t slot_count, tr_value *out)
 {
-    tr_cursor *section = &u->sections[field];
     uint8_t scales[TR_ARCHIVE_QUAD];
     tr_cursor_read(section, scales, TR_ARCHIVE_QUAD);
     int most_scale = 0;
@@ -152,9 +149,8 @@ static bool read_quad(unpacker *u, size_t field, const uint32_t *row_at, size_t 
         if (scales[i] > most_scale) most_scale = scales[i];
     bool wide = most_scale == TR_ARCHIVE_WIDE;
     const char *at = tr_cursor_take(section, slot_count * (wide ? 8 : 4));
-    if (section->failed || (!wide && most_scale > TR_MAX_SCALE)) return damaged(err);
+    if (section->failed || (!wide && most_scale > TR_MAX_SCALE)) return false;
 
-    tr_value *out = tr_batch_field(u->rows, field);
     int4 scale = {scales[0], scales[1], scales[2], scales[3]};
     for (size_t slot = 0; wide && slot < slot_count; slot++)
         out[row_at[slot]] = wide_value(at + slot * 8);
@@ -170,52 +166,45 @@ static bool read_quad(unpacker *u, size_t field, const uint32_t *row_at, size_t 
     return true;
 }
 
-/* All fields of four lanes at once, while their rows are in the cache. */
-static bool read_values(unpacker *u, tr_error *err)
+static bool read_field(const unpacker *u, tr_cursor section, tr_value *out)
 {
     const uint32_t *row_at = u->row_at;
     for (size_t quad = 0; quad < u->lane_count; quad += TR_ARCHIVE_QUAD) {
         size_t slot_count = (size_t)TR_ARCHIVE_QUAD * u->lanes[quad].length;
-        for (size_t field = 0; field < u->rows->field_count; field++)
-            if (u->sections[field].at && !read_quad(u, field, row_at, slot_count, err))
-                return false;
+        if (!read_quad(&section, row_at, slot_count, out)) return false;
         row_at += slot_count;
     }
     return true;
 }
 
-static bool find_sections(unpacker *u, const tr_layout *stored, const tr_layout *wanted,
-                          tr_error *err)
+static bool read_fields(unpacker *u, const tr_layout *stored, const tr_layout *wanted)
 {
-    for (size_t i = 0; i < stored->field_count; i++) {
-        tr_cursor section = {0};
-        section.at = tr_cursor_sized(&u->in, &section.left);
-        int field = tr_layout_find(wanted, stored->names[i]);
-        if (field >= 0) u->sections[field] = section;
+    tr_cursor sections[TR_MAX_FIELDS] = {0};
+    for (size_t i = 0; i < stored->field_count; i++)
+        sections[i].at = tr_cursor_sized(&u->in, &sections[i].left);
+    if (u->in.failed) return false;
+    const size_t count = u->rows->count;
+    for (size_t field = 0; field < wanted->field_count; field++) {
+        tr_value *values = tr_batch_field(u->rows, field);
+        int source = tr_layout_find(stored, wanted->names[field]);
+        if (source >= 0 && !read_field(u, sections[source], values)) return false;
+        for (size_t row = 0; source < 0 && row < count; row++)
+            values[row] = TR_UNDEFINED;
+        bool is_close = strcmp(wanted->names[field], "close") == 0;
+        for (size_t row = 0; is_close && row < count; row++)
+            if (values[row] == TR_UNDEFINED) return false;
     }
-    tr_batch *rows = u->rows;
-    for (size_t field = 0; field < rows->field_count; field++)
-        for (size_t row = 0; !u->sections[field].at && row < rows->count; row++)
-            tr_batch_field(rows, field)[row] = TR_UNDEFINED;
-    return !u->in.failed || damaged(err);
-}
-
-static bool check_closes(const tr_batch *rows, int close, tr_error *err)
-{
-    for (size_t row = 0; close >= 0 && row < rows->count; row++)
-        if (tr_batch_field(rows, (size_t)close)[row] == TR_UNDEFINED) return damaged(err);
     return true;
 }
 
-bool tr_unpack_rows(const void *data, size_t bytes, const tr_layout *layout, tr_symbols *symbols,
-                    tr_batch *rows, tr_error *err)
+bool tr_archive_unpack(const void *data, size_t bytes, const tr_layout *layout, tr_symbols *symbols,
+                       tr_batch *rows, tr_error *err)
 {
     unpacker u = {.in = {data, bytes, false}, .rows = rows};
     tr_layout stored;
     if (tr_cursor_u64(&u.in) != TR_ARCHIVE_VERSION || !tr_layout_restore(&stored, &u.in, err))
         return damaged(err);
-    bool ok = read_keys(&u, symbols, err) && find_sections(&u, &stored, layout, err) &&
-              read_values(&u, err) && check_closes(rows, tr_layout_find(layout, "close"), err);
+    bool ok = read_keys(&u, symbols, err) && (read_fields(&u, &stored, layout) || damaged(err));
     free(u.lanes);
     free(u.row_at);
     return ok;

@@ -136,8 +136,9 @@ bool tr_warm_up_read(tr_warm_up *warm_up, tr_live *live, tr_error *err)
         if (layout->dates_only && !tr_bars_layout(tr_pipeline_bars(live->pipeline))->dates_only)
             return tr_fail_usage(
                 err, "a --bar under 1d needs times of day, and the warm-up input has only dates");
-        history.unique = tr_bars_new(&(tr_bars_settings){0}, true, layout, live->symbols,
-                                     tr_pipeline_calendar(live->pipeline), prime, &history, err);
+        tr_bar_rule rule = {.schedule.calendar = tr_pipeline_calendar(live->pipeline),
+                            .symbols = live->symbols};
+        history.unique = tr_bars_by_rule(&rule, layout, prime, &history, err);
         if (!history.unique) return false;
     }
     tr_input_reader reader = {.layout = layout,

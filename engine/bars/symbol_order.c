@@ -1,4 +1,4 @@
-#include "engine/bars/order.h"
+#include "engine/bars/symbol_order.h"
 
 #include "engine/base/memory.h"
 
@@ -10,21 +10,21 @@ enum { NAME_SORT_COST = 16 };
 
 static int compare_names(const void *a, const void *b, void *context)
 {
-    const tr_symbols *symbols = ((const tr_order *)context)->symbols;
+    const tr_symbols *symbols = ((const tr_symbol_order *)context)->symbols;
     return strcmp(tr_symbols_name(symbols, *(const uint32_t *)a),
                   tr_symbols_name(symbols, *(const uint32_t *)b));
 }
 
-static bool renew_ranks(tr_order *order, size_t count, tr_error *err)
+static bool renew_ranks(tr_symbol_order *order, size_t count, tr_error *err)
 {
-    tr_order next = {.symbols = order->symbols,
-                     .ranked = count,
-                     .rank = calloc(count, sizeof *next.rank),
-                     .by_rank = calloc(count, sizeof *next.by_rank),
-                     .marks = calloc(tr_divide_up(count, 64), sizeof *next.marks),
-                     .marked_words = calloc(tr_divide_up(count, 4096), sizeof *next.marks)};
+    tr_symbol_order next = {.symbols = order->symbols,
+                            .ranked = count,
+                            .rank = calloc(count, sizeof *next.rank),
+                            .by_rank = calloc(count, sizeof *next.by_rank),
+                            .marks = calloc(tr_divide_up(count, 64), sizeof *next.marks),
+                            .marked_words = calloc(tr_divide_up(count, 4096), sizeof *next.marks)};
     if (!next.rank || !next.by_rank || !next.marks || !next.marked_words) {
-        tr_order_free(&next);
+        tr_symbol_order_free(&next);
         return tr_fail_memory(err);
     }
     /* The newcomers are sorted at the list's end, which the merge never overtakes. */
@@ -39,13 +39,13 @@ static bool renew_ranks(tr_order *order, size_t count, tr_error *err)
     }
     for (size_t i = 0; i < count; i++)
         next.rank[list[i]] = (uint32_t)i;
-    tr_order outgrown = *order;
+    tr_symbol_order outgrown = *order;
     *order = next;
-    tr_order_free(&outgrown);
+    tr_symbol_order_free(&outgrown);
     return true;
 }
 
-bool tr_order_holds(const tr_order *order, const uint32_t *list, size_t count)
+bool tr_symbol_order_holds(const tr_symbol_order *order, const uint32_t *list, size_t count)
 {
     uint32_t least = 0;
     for (size_t i = 0; i < count; i++) {
@@ -55,7 +55,7 @@ bool tr_order_holds(const tr_order *order, const uint32_t *list, size_t count)
     return true;
 }
 
-static void sort_by_rank(tr_order *order, uint32_t *list, size_t count)
+static void sort_by_rank(tr_symbol_order *order, uint32_t *list, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         uint32_t rank = order->rank[list[i]];
@@ -73,14 +73,14 @@ static void sort_by_rank(tr_order *order, uint32_t *list, size_t count)
     }
 }
 
-static bool all_ranked(const tr_order *order, const uint32_t *list, size_t count)
+static bool all_ranked(const tr_symbol_order *order, const uint32_t *list, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (list[i] >= order->ranked) return false;
     return true;
 }
 
-bool tr_order_sort(tr_order *order, uint32_t *list, size_t count, tr_error *err)
+bool tr_symbol_order_sort(tr_symbol_order *order, uint32_t *list, size_t count, tr_error *err)
 {
     size_t known = tr_symbols_count(order->symbols);
     if (order->ranked < known && !all_ranked(order, list, count)) {
@@ -99,7 +99,7 @@ bool tr_order_sort(tr_order *order, uint32_t *list, size_t count, tr_error *err)
     return true;
 }
 
-void tr_order_free(tr_order *order)
+void tr_symbol_order_free(tr_symbol_order *order)
 {
     free(order->rank);
     free(order->by_rank);
