@@ -27,6 +27,13 @@ void tr_error_set(tr_error *err, bool usage, const char *format, ...)
     vsnprintf(err->message, sizeof err->message, format, args);
     va_end(args);
     err->usage = usage;
+    err->memory = false;
+}
+
+void tr_error_set_memory(tr_error *err)
+{
+    tr_error_set(err, false, "out of memory");
+    err->memory = true;
 }
 
 void tr_error_prepend(tr_error *err, const char *format, ...)
@@ -38,6 +45,7 @@ void tr_error_prepend(tr_error *err, const char *format, ...)
     vsnprintf(context, sizeof context, format, args);
     va_end(args);
     tr_error_set(err, cause.usage, "%s: %s", context, cause.message);
+    err->memory = cause.memory;
 }
 
 size_t tr_printable_length(const char *text, size_t length)

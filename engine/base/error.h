@@ -8,10 +8,12 @@
 
 struct tr_error {
     char message[2048];
-    bool usage; /* the request was wrong, not the input or the machine */
+    bool usage;  /* the request was wrong, not the input or the machine */
+    bool memory; /* memory ran out, which says nothing about the request or the input */
 };
 
 void tr_error_set(tr_error *err, bool usage, const char *format, ...) TR_PRINTF(3);
+void tr_error_set_memory(tr_error *err);
 void tr_error_prepend(tr_error *err, const char *format, ...) TR_PRINTF(2);
 
 static inline bool tr_failed(void)
@@ -22,7 +24,7 @@ static inline bool tr_failed(void)
 /* All give false. They are macros so that static analysis sees that through the varargs. */
 #define tr_fail(err, ...) (tr_error_set(err, false, __VA_ARGS__), tr_failed())
 #define tr_fail_usage(err, ...) (tr_error_set(err, true, __VA_ARGS__), tr_failed())
-#define tr_fail_memory(err) tr_fail(err, "out of memory")
+#define tr_fail_memory(err) (tr_error_set_memory(err), tr_failed())
 #define tr_wrap(err, ...) (tr_error_prepend(err, __VA_ARGS__), tr_failed())
 
 /* Users' text made fit for a message: shortened, with control and invalid bytes escaped. */

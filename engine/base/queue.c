@@ -100,7 +100,7 @@ tr_queue *tr_queue_new(tr_queue_handler handler, tr_error *err)
 {
     tr_queue *queue = malloc(sizeof *queue);
     if (!queue) {
-        tr_error_set(err, false, "out of memory");
+        tr_error_set_memory(err);
         return NULL;
     }
     *queue = (tr_queue){
@@ -152,7 +152,7 @@ static void *lock_and_extend(tr_queue *queue, int kind, size_t bytes)
     size_t start = filling->length;
     char *room = tr_bytes_extend(filling, (joins ? 0 : sizeof(header)) + tr_round_up(bytes, 8));
     if (!room) {
-        fail_locked(queue, &(tr_error){.message = "out of memory"});
+        fail_locked(queue, &(tr_error){.message = "out of memory", .memory = true});
         return NULL;
     }
     if (joins) {

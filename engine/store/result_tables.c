@@ -108,7 +108,7 @@ tr_result_tables *tr_result_tables_open(tr_run *run, const tr_writer_options *op
 {
     tr_result_tables *tables = calloc(1, sizeof *tables);
     if (!tables) {
-        tr_error_set(err, false, "out of memory");
+        tr_error_set_memory(err);
         return NULL;
     }
     tables->run = run;

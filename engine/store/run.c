@@ -28,7 +28,7 @@ tr_run *tr_run_open(const char *path, const char *name, const char *kind, tr_err
     if (!check_name(name, err)) return NULL;
     tr_run *run = calloc(1, sizeof *run);
     if (!run) {
-        tr_error_set(err, false, "out of memory");
+        tr_error_set_memory(err);
         return NULL;
     }
     snprintf(run->name, sizeof run->name, "%s", name);

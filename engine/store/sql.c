@@ -19,7 +19,7 @@ void tr_sql_error(sqlite3 *db, tr_error *err)
 {
     int code = sqlite3_errcode(db);
     if (code == SQLITE_NOMEM) {
-        tr_error_set(err, false, "out of memory");
+        tr_error_set_memory(err);
         return;
     }
     const char *path = sqlite3_db_filename(db, "main");
@@ -51,7 +51,7 @@ static sqlite3_stmt *prepare(sqlite3 *db, tr_error *err, const char *format, va_
     sqlite3_stmt *statement = NULL;
     char *text = sqlite3_vmprintf(format, args);
     if (!text)
-        tr_error_set(err, false, "out of memory");
+        tr_error_set_memory(err);
     else if (sqlite3_prepare_v2(db, text, -1, &statement, NULL) != SQLITE_OK)
         tr_sql_error(db, err);
     else if (!statement)
@@ -113,7 +113,7 @@ const char *tr_sql_text(sqlite3_stmt *row, int column, tr_error *err)
 {
     if (sqlite3_column_type(row, column) == SQLITE_NULL) return "";
     const char *text = (const char *)sqlite3_column_text(row, column);
-    if (!text) tr_error_set(err, false, "out of memory");
+    if (!text) tr_error_set_memory(err);
     return text;
 }
 

@@ -269,7 +269,7 @@ tr_writer *tr_writer_new(tr_run *run, const tr_writer_options *options, tr_error
     if (!check_columns(options, err)) return NULL;
     tr_writer *writer = calloc(1, sizeof *writer);
     if (!writer) {
-        tr_error_set(err, false, "out of memory");
+        tr_error_set_memory(err);
         return NULL;
     }
     writer->run = run;

@@ -132,7 +132,7 @@ tr_csv_output *tr_csv_output_new(FILE *file, const tr_writer_options *options, t
 {
     tr_csv_output *output = malloc(sizeof *output);
     if (!output) {
-        tr_error_set(err, false, "out of memory");
+        tr_error_set_memory(err);
         return NULL;
     }
     *output =

@@ -53,7 +53,7 @@ static bool claims(const tr_source_options *options, const char *head, size_t le
     bool found = db && find_import(db, options->settings, &record, &why) && record.id;
     tr_properties_free(&record.settings);
     tr_store_close(db);
-    return found || strcmp(why.message, "out of memory") == 0;
+    return found || why.memory;
 }
 
 static void close_history(void *source)
@@ -88,7 +88,7 @@ static void *open_history(const tr_source_options *options, tr_source_facts *fac
 {
     history *h = calloc(1, sizeof *h);
     if (!h) {
-        tr_error_set(err, false, "out of memory");
+        tr_error_set_memory(err);
         return NULL;
     }
     h->options = *options;

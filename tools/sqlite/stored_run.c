@@ -11,7 +11,7 @@ static sqlite3_stmt *prepare(sqlite3 *db, char *text, tr_error *err)
 {
     sqlite3_stmt *statement = NULL;
     if (!text)
-        tr_error_set(err, false, "out of memory");
+        tr_error_set_memory(err);
     else if (sqlite3_prepare_v2(db, text, -1, &statement, NULL) != SQLITE_OK)
         tr_error_set(err, false, "%s", sqlite3_errmsg(db));
     sqlite3_free(text);
