@@ -280,7 +280,7 @@ static bool report(const tr_groups *groups, const grouping *set, tr_notes *notes
 
 bool tr_groups_report(const tr_groups *groups, tr_notes *notes, tr_error *err)
 {
-    for (size_t i = 0; i < groups->count; i++)
+    for (size_t i = 0; groups && i < groups->count; i++)
         if (!report(groups, &groups->items[i], notes, err)) return false;
     return true;
 }

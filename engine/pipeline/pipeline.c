@@ -17,7 +17,6 @@ struct tr_pipeline {
     tr_pipeline_options options;
 
     const tr_calendar *calendar;
-    tr_groups *groups;
     tr_graph *graph;
     tr_layout input;
     tr_outputs outputs;
@@ -53,10 +52,7 @@ static bool compile(tr_pipeline *pipeline, tr_error *err)
     pipeline->calendar = settings->calendar;
     if (!open_bars(pipeline, pipeline->options.layout, err)) return false;
     pipeline->graph = tr_graph_compile(settings, tr_bars_layout(pipeline->bars), err);
-    if (!pipeline->graph) return false;
-    pipeline->groups = tr_groups_load(settings, pipeline->options.symbols, pipeline->calendar, err);
-    return pipeline->groups &&
-
+    return pipeline->graph &&
            tr_layout_narrow(pipeline->options.layout, pipeline->graph, &pipeline->input, err) &&
            open_bars(pipeline, &pipeline->input, err) &&
            tr_outputs_find(&pipeline->outputs, pipeline->graph, tr_bars_layout(pipeline->bars),
@@ -84,8 +80,6 @@ void tr_pipeline_free(tr_pipeline *pipeline)
     tr_bars_free(pipeline->bars);
     tr_outputs_free(&pipeline->outputs);
     tr_graph_free(pipeline->graph);
-    tr_groups_free(pipeline->groups);
-
     free(pipeline);
 }
 
@@ -131,7 +125,7 @@ static tr_compute *open_compute(const tr_pipeline *pipeline, tr_device *device, 
                                   .layout = tr_bars_layout(pipeline->bars),
                                   .symbols = pipeline->options.symbols,
                                   .calendar = pipeline->calendar,
-                                  .groups = pipeline->groups,
+                                  .groups = pipeline->options.groups,
                                   .fields = outputs->fields,
                                   .field_count = outputs->field_count,
                                   .outputs = outputs->nodes,
@@ -240,6 +234,6 @@ int64_t tr_pipeline_last_time(const tr_pipeline *pipeline)
 bool tr_pipeline_report(const tr_pipeline *pipeline, tr_notes *notes, tr_error *err)
 {
     return tr_bars_report(pipeline->bars, notes, err) &&
-           tr_groups_report(pipeline->groups, notes, err) &&
+           tr_groups_report(pipeline->options.groups, notes, err) &&
            tr_graph_report(pipeline->graph, pipeline->options.symbols, notes, err);
 }

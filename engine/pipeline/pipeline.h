@@ -4,6 +4,7 @@
 
 #include "engine/bars/partial_bars.h"
 #include "engine/formula/graph.h"
+#include "engine/join/groups.h"
 
 /* Use from one thread at a time. After a failure, only free it. */
 typedef struct tr_pipeline tr_pipeline;
@@ -24,6 +25,7 @@ typedef struct {
     const tr_settings *settings; /* borrowed for the pipeline's life */
     const tr_layout *layout;     /* all that the input offers */
     tr_symbols *symbols;         /* borrowed for the pipeline's life */
+    tr_groups *groups;           /* the same; may be NULL if the settings name none */
     bool keep_as_column;         /* give every row, with `keep` as a column */
     bool where_as_column;
     size_t threads;            /* that long inputs may use; 0 is the caller's alone */
@@ -80,8 +82,5 @@ bool tr_pipeline_restore(tr_pipeline *pipeline, const void *state, size_t bytes,
 int64_t tr_pipeline_last_time(const tr_pipeline *pipeline);
 
 bool tr_pipeline_report(const tr_pipeline *pipeline, tr_notes *notes, tr_error *err);
-
-/* The pipeline behind a public engine, borrowed. */
-const tr_pipeline *tr_engine_pipeline(const tr_engine *engine);
 
 #endif

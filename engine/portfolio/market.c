@@ -7,10 +7,8 @@
 bool tr_market_open(tr_market *market, const tr_settings *settings, tr_error *err)
 {
     market->symbols = tr_symbols_new(err);
-    if (!market->symbols) return false;
     market->calendar = settings->calendar;
-    market->groups = tr_groups_load(settings, market->symbols, market->calendar, err);
-    return market->groups != NULL;
+    return market->symbols != NULL;
 }
 
 void tr_market_free(tr_market *market)

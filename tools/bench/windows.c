@@ -25,7 +25,6 @@ static const tr_layout layout = {2, {"close", "y"}, false, false};
 typedef struct {
     tr_symbols *symbols;
     tr_calendar *calendar;
-    tr_groups *groups;
     tr_batch rows;
 } market;
 
@@ -34,9 +33,8 @@ static bool make_market(market *m, tr_error *err)
     m->symbols = tr_symbols_new(err);
     m->calendar = tr_calendar_new(NULL, NULL, err);
     if (!m->symbols || !m->calendar) return false;
-    m->groups = tr_groups_load(&(tr_settings){0}, m->symbols, m->calendar, err);
     m->rows.field_count = layout.field_count;
-    if (!m->groups || !tr_batch_reserve(&m->rows, SYMBOLS * BARS, err)) return false;
+    if (!tr_batch_reserve(&m->rows, SYMBOLS * BARS, err)) return false;
     m->rows.count = SYMBOLS * BARS;
 
     uint64_t seed = 1;
@@ -109,7 +107,6 @@ static bool time_case(tr_device *device, market *m, size_t index, int window, do
                                   .layout = &layout,
                                   .symbols = m->symbols,
                                   .calendar = m->calendar,
-                                  .groups = m->groups,
                                   .outputs = &graph->formulas[0].node,
                                   .output_count = 1,
                                   .keep = TR_NO_NODE};
@@ -150,7 +147,6 @@ int main(int count, char **arguments)
         ok = print_table(arguments[i], &m, &err);
     if (!ok) fprintf(stderr, "%s\n", err.message);
     tr_batch_free(&m.rows);
-    tr_groups_free(m.groups);
     tr_calendar_free(m.calendar);
     tr_symbols_free(m.symbols);
     return !ok;

@@ -172,6 +172,7 @@ static void free_live(tr_live *live)
     tr_run_close(live->output.run);
     tr_journal_close(live->journal);
     tr_device_close(live->device);
+    tr_groups_free(live->groups);
     tr_symbols_free(live->symbols);
     tr_bytes_free(&live->streams);
     tr_notes_free(&live->notes);

@@ -1,3 +1,4 @@
+#include "feeds/input/side_tables.h"
 #include "tools/jobs/live/state.h"
 #include "tools/jobs/resume.h"
 
@@ -96,9 +97,13 @@ static bool open_sockets(tr_live *live, tr_error *err)
 
 static bool compile(tr_live *live, tr_error *err)
 {
+    tr_groups_free(live->groups);
+    live->groups = tr_groups_read(&live->settings, live->symbols, err);
+    if (!live->groups) return false;
     tr_pipeline_options options = {.settings = &live->settings,
                                    .layout = &live->layout,
                                    .symbols = live->symbols,
+                                   .groups = live->groups,
                                    .keep_as_column = true,
                                    .on_results = tr_live_on_results,
                                    .context = live};

@@ -86,6 +86,7 @@ typedef struct {
     tr_publisher *publisher;
     tr_device *device;
     tr_journal *journal; /* NULL without a database */
+    tr_groups *groups;
     tr_pipeline *pipeline;
     tr_gate gate;
     tr_flow flow;

@@ -1,6 +1,7 @@
 #include "tools/jobs/research/loader.h"
 
 #include "engine/pipeline/columns.h"
+#include "feeds/input/side_tables.h"
 
 static bool take_bars(void *context, const tr_batch *bars, tr_error *err)
 {
@@ -95,6 +96,8 @@ bool tr_loader_open(tr_loader *loader, tr_study *study, tr_market *market,
     loader->market = market;
     loader->end_ns = settings->study.end_ns;
     if (!tr_market_open(market, settings, err)) return false;
+    market->groups = tr_groups_read(settings, market->symbols, err);
+    if (!market->groups) return false;
     if (settings->study.start_ns > loader->end_ns)
         return tr_fail_usage(err, "--start is after --end");
     loader->input = hooks->open_input

@@ -202,6 +202,7 @@ static void close_job(tr_job *job)
     tr_run_close(job->run);
     if (job->input) tr_input_close(job->input);
     if (job->pipeline) tr_pipeline_free(job->pipeline);
+    tr_groups_free(job->groups);
     tr_device_close(job->device);
     if (job->symbols) tr_symbols_free(job->symbols);
     tr_bytes_free(&job->saved);

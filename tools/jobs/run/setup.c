@@ -1,4 +1,5 @@
 /* Sets a job up, afresh or from the run that it appends to, and records it for the next. */
+#include "feeds/input/side_tables.h"
 #include "tools/jobs/resume.h"
 #include "tools/jobs/run/state.h"
 
@@ -93,11 +94,14 @@ static bool open_pipeline(tr_job *job, tr_results_fn *on_results, tr_error *err)
                      ? hooks->open_input(hooks->context, &job->settings, job->symbols, err)
                      : tr_input_open(&job->settings, job->symbols, err);
     if (!job->input) return false;
+    job->groups = tr_groups_read(&job->settings, job->symbols, err);
+    if (!job->groups) return false;
     if (job->mode != TR_RUN_CONTINUE) job->layout = *tr_input_layout(job->input);
     bool has_histograms = job->settings.output.histograms.count;
     job->pipeline = tr_pipeline_new(&(tr_pipeline_options){.settings = &job->settings,
                                                            .layout = &job->layout,
                                                            .symbols = job->symbols,
+                                                           .groups = job->groups,
                                                            .keep_as_column = has_histograms,
                                                            .where_as_column = has_histograms,
                                                            .threads = tr_input_threads(job->input),

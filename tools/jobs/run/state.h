@@ -17,6 +17,7 @@ typedef struct {
     tr_symbols *symbols;
     tr_input *input;
     tr_layout layout; /* all that the run's first input offered */
+    tr_groups *groups;
     tr_pipeline *pipeline;
     tr_device *device;
 

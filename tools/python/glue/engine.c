@@ -1,4 +1,5 @@
 /* The public engine, with Arrow tables going in and coming out. */
+#include "tools/jobs/engine.h"
 #include "engine/pipeline/pipeline.h"
 #include "feeds/tick/times.h"
 #include "tools/python/glue/call.h"

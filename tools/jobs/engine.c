@@ -1,7 +1,9 @@
 /* The public tr_engine: a pipeline behind columns of doubles, which checks what callers give it. */
+#include "tools/jobs/engine.h"
+
 #include "engine/base/memory.h"
 #include "engine/device/device.h"
-#include "engine/pipeline/pipeline.h"
+#include "feeds/input/side_tables.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,6 +20,7 @@ struct tr_engine {
     tr_settings settings;
     tr_layout offered;
     tr_symbols *symbols;
+    tr_groups *groups;
     tr_pipeline *pipeline;
     tr_device *device;
     tr_receive_fn *receive;
@@ -72,9 +75,12 @@ static bool start(tr_engine *engine, tr_error *err)
     uint64_t row_count = engine->settings.device.expected_rows;
     engine->symbols = tr_symbols_new(err);
     if (!engine->symbols) return false;
+    engine->groups = tr_groups_read(&engine->settings, engine->symbols, err);
+    if (!engine->groups) return false;
     engine->pipeline = tr_pipeline_new(&(tr_pipeline_options){.settings = &engine->settings,
                                                               .layout = &engine->offered,
                                                               .symbols = engine->symbols,
+                                                              .groups = engine->groups,
                                                               .on_results = deliver,
                                                               .context = engine},
                                        err);
@@ -109,6 +115,7 @@ void tr_engine_free(tr_engine *engine)
 {
     if (!engine) return;
     tr_pipeline_free(engine->pipeline);
+    tr_groups_free(engine->groups);
     tr_device_close(engine->device);
     tr_symbols_free(engine->symbols);
     tr_settings_free(&engine->settings);

@@ -1,0 +1,10 @@
+/* What the bindings need of the public engine, beyond engine/tickrank.h. */
+#ifndef TR_JOBS_ENGINE_H
+#define TR_JOBS_ENGINE_H
+
+#include "engine/pipeline/pipeline.h"
+
+/* Borrowed. */
+const tr_pipeline *tr_engine_pipeline(const tr_engine *engine);
+
+#endif
