@@ -13,5 +13,5 @@ bench-formulas: export TICKRANK_TIMER := $(abspath $(BUILD)/bench/libtimer.so)
 bench-formulas: $(BUILD)/bench/libtimer.so setup-python
 	@$(PYTHON) tools/bench/formulas/cpu.py
 	@if nvidia-smi -L >/dev/null 2>&1; then \
-	    $(PYTHON) -m pip install --quiet torch && $(PYTHON) tools/bench/formulas/gpu.py; \
+	    $(PIP_INSTALL) torch && $(PYTHON) tools/bench/formulas/gpu.py; \
 	else echo "Skipped the formulas beside PyTorch: they need an NVIDIA GPU."; fi

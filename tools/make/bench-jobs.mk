@@ -4,5 +4,5 @@ BENCH_JOBS ?= small growth
 
 .PHONY: bench-jobs
 bench-jobs: $(BUILD)/tickrank setup-python
-	@$(PYTHON) -m pip install --quiet adbc-driver-sqlite pyarrow
+	@$(PIP_INSTALL) adbc-driver-sqlite pyarrow
 	@for part in $(BENCH_JOBS); do $(PYTHON) tools/bench/jobs/jobs.py $< $$part || exit; done

@@ -6,8 +6,12 @@ SYSTEM_PYTHON = $(firstword $(wildcard /usr/bin/python3) python3)
 PYTHON ?= $(if $(filter no,$(SETUP)),python3,$(VENV)/bin/python)
 # pip compiles nothing, so each module must keep its bytecode when it is first imported.
 unexport PYTHONDONTWRITEBYTECODE
+PINS := tests/constraints.txt
+USES_VENV = $(filter $(VENV)/bin/python,$(PYTHON))
+# For a package that only a benchmark needs. It may not move the venv's pinned ones.
+PIP_INSTALL = $(PYTHON) -m pip install --quiet $(if $(USES_VENV),-c $(PINS))
 
-.PHONY: setup setup-system setup-python
+.PHONY: setup setup-system setup-python pins
 setup: setup-system
 	@$(MAKE) setup-python
 
@@ -15,13 +19,21 @@ setup-system:
 	@sh tools/setup.sh build run deb test lint fuzz
 
 # A PYTHON of the user's own is left as it is.
-setup-python: $(if $(filter $(VENV)/bin/python,$(PYTHON)),$(VENV)/installed)
+setup-python: $(if $(USES_VENV),$(VENV)/installed)
 
-$(VENV)/installed: tests/requirements.txt
+$(VENV)/installed: tests/requirements.txt $(PINS)
 	@sh tools/setup.sh test
 	$(SYSTEM_PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet --no-compile -r $<
+	$(VENV)/bin/python -m pip install --quiet --no-compile -r $< -c $(PINS)
 	@touch $@
+
+# Moves every pin to the newest version that fits, by way of an empty venv.
+pins:
+	$(SYSTEM_PYTHON) -m venv --clear $(BUILD)/pins
+	$(BUILD)/pins/bin/python -m pip install --quiet --no-compile -r tests/requirements.txt
+	{ head -n 1 $(PINS) && $(BUILD)/pins/bin/python -m pip freeze; } > $(BUILD)/pins/frozen
+	mv $(BUILD)/pins/frozen $(PINS)
+	rm -rf $(BUILD)/pins
 
 $(BUILD)/set-up: tools/packages.txt
 	@sh tools/setup.sh build
