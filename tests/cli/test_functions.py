@@ -23,18 +23,18 @@ def whole_histories(results):
             yield symbol, SimpleNamespace(**bars), {name: columns[name][rows] for name in results}
 
 
-def test_talib_agrees_on_the_sp500(data):
+def test_talib_agrees(stocks):
     compared = 0
-    for symbol, bars, ours in whole_histories(compute(data / "sp500", TALIB)):
+    for symbol, bars, ours in whole_histories(compute(stocks, TALIB)):
         compared += 1
         for formula, peer in TALIB.items():
             assert_near(ours[formula], peer(bars), f"{formula} of {symbol}")
-    assert compared > 490
+    assert compared > 0.97 * len(list(stocks.iterdir()))
 
 
-def test_talib_macd_differs_only_by_its_seed(data):
+def test_talib_macd_differs_only_by_its_seed(stocks):
     formulas = ["macd(close)", "macd_signal(close)", "macd_hist(close)"]
-    ours = compute(data / "sp500" / "AAPL_data.csv", formulas)
+    ours = compute(min(stocks.iterdir()), formulas)
     for formula, theirs in zip(formulas, talib.MACD(ours.close), strict=True):
         assert_near(ours[formula][200:], theirs[200:], formula)
 

@@ -2,12 +2,14 @@
 
 import json
 import random
+import re
 import resource
 import shutil
 import signal
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from harness import query
@@ -222,6 +224,22 @@ def test_a_held_read_transaction_blocks_nothing_and_is_reported(market):
     market.status(lambda status: not any("WAL" in w for w in status["warnings"]))
 
 
+def wait_until_blocked(process):
+    """Until it has slept through two heartbeats without waking. An idle process wakes for each
+    one, and a process that is only short of CPU time is not asleep."""
+    last_seen, since = None, None
+
+    def has_overslept():
+        nonlocal last_seen, since
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        seen = re.findall(r"^(?:State|voluntary_ctxt_switches):\s*(\w+)", status, re.M)
+        if seen != last_seen or seen[0] != "S":
+            last_seen, since = seen, time.monotonic()
+        return time.monotonic() - since > 2
+
+    wait_for(has_overslept, "the process to block")
+
+
 def test_a_blocked_database_holds_back_the_feed_and_loses_nothing(market):
     market.start(*[f"-if{i}=close+{i}" for i in range(60)], "--late", 0)
     market.send("10:00:00,A,1")
@@ -230,7 +248,7 @@ def test_a_blocked_database_holds_back_the_feed_and_loses_nothing(market):
         other_writer.execute("begin immediate")
         for second in range(300):
             market.feed.send_string("\n".join([f"{1704205800 + second},A,1"] * 1000))
-        time.sleep(1.5)
+        wait_until_blocked(market.live)
         journalled = sum(segment.stat().st_size for segment in market.journal.iterdir())
         assert journalled < 300_000 * 44
     market.wait_for_rows(300001)

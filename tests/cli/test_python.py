@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 import tickrank as tr
 from harness import query, tickrank
-from live_market import generate, wait_for
+from live_market import generate
 from python_rows import FORMULAS, assert_same, by_command, flags, stored
 from tickrank import _options
 
@@ -317,7 +317,7 @@ def test_threads_may_be_the_first_to_use_opencl_together(daily_csv):
     assert said.split() == [b"3000"] * 4
 
 
-def test_ctrl_c_stops_a_sweep_and_python_goes_on(device, daily_csv, tmp_path):
+def test_ctrl_c_stops_a_sweep_and_python_goes_on(device, daily_csv, tmp_path, signal_at_write):
     script = """if True:
         import signal, sys, tickrank
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -330,11 +330,6 @@ def test_ctrl_c_stops_a_sweep_and_python_goes_on(device, daily_csv, tmp_path):
     """
     db = tmp_path / "sweep.db"
     command = [sys.executable, "-c", script, daily_csv, db, device]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            wait_for(db.exists)
-            process.send_signal(signal.SIGINT)
-            assert process.communicate(timeout=60)[0] == "interrupted 3000\n"
-        finally:
-            process.kill()
+    said = subprocess.check_output(command, env=signal_at_write(signal.SIGINT, 1), timeout=300)
+    assert said == b"interrupted 3000\n"
     assert query(db, "select name from sqlite_master where name = 'backtest'") == []

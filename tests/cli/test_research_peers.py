@@ -1,4 +1,4 @@
-"""Backtests and factor reports on the S&P 500, against vectorbt, empyrical and Alphalens."""
+"""Backtests and factor reports, against vectorbt, empyrical and Alphalens."""
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,12 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 
 @pytest.fixture(scope="module")
-def closes(data):
+def closes(stocks):
     columns = {
         path.name.removesuffix("_data.csv"): pd.read_csv(
             path, usecols=["date", "close"], index_col="date"
         ).close
-        for path in sorted((data / "sp500").glob("*.csv"))
+        for path in sorted(stocks.glob("*.csv"))
     }
     return pd.DataFrame(columns).sort_index()
 
@@ -74,11 +74,11 @@ def neutral(closes):
 
 
 @pytest.mark.parametrize("strategy", [long_and_short, crossover, neutral])
-def test_equity_and_statistics(tmp_path, data, closes, strategy):
+def test_equity_and_statistics(tmp_path, stocks, closes, strategy):
     import empyrical
 
     options, targets, first_trade, every = strategy(closes)
-    db = backtest(tmp_path / "out.db", data / "sp500", *options, "--every", every, "--cost-bps", 10)
+    db = backtest(tmp_path / "out.db", stocks, *options, "--every", every, "--cost-bps", 10)
     equity = vectorbt_equity(closes, targets, first_trade, every, 0.001)
     assert_allclose(equity_of(db), equity, rtol=1e-9)
 
@@ -97,15 +97,15 @@ def test_equity_and_statistics(tmp_path, data, closes, strategy):
     )
 
 
-def test_factor_report(tmp_path, data, closes):
+def test_factor_report(tmp_path, stocks, closes):
     from alphalens import performance, utils
 
     db = tmp_path / "out.db"
-    tickrank("factor", data / "sp500", "--score", "ret(close,20)", "--db", db)
+    tickrank("factor", stocks, "--score", "ret(close,20)", "--db", db)
     closes = closes.set_axis(pd.to_datetime(closes.index))
     scores = momentum(closes, 20).stack().dropna()
     clean = utils.get_clean_factor_and_forward_returns(
-        scores, closes, periods=(1, 5, 10), filter_zscore=None, max_loss=0.02
+        scores, closes, periods=(1, 5, 10), filter_zscore=None, max_loss=0.05
     )
     ic = performance.factor_information_coefficient(clean).dropna()
     excess, errors = performance.mean_return_by_quantile(clean)

@@ -1,7 +1,7 @@
 """Whatever goes wrong, stored runs stay whole and an unfinished one never shows."""
 
+import bisect
 import os
-import random
 import resource
 import shutil
 import signal
@@ -87,22 +87,30 @@ def test_a_run_under_way_shows_nothing_and_neither_does_a_killed_one(db, inputs,
 
 
 @pytest.mark.parametrize("flag", ["--append", "--replace"])
-def test_a_kill_at_any_moment_leaves_the_old_rows_or_the_new(inputs, tmp_path, flag):
-    either = [query(inputs / name, DIGEST) for name in ["first.db", "all.db"]]
-    moments = random.Random(flag)
-    seconds = None
-    for attempt in range(7):
-        db = shutil.copy(inputs / "first.db", tmp_path / f"{attempt}.db")
-        start = time.monotonic()
-        command = [BINARY, "run", "-q", inputs / "all.csv", *OPTIONS, "--db", db, flag]
-        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-            if seconds:
-                time.sleep(seconds * moments.uniform(0.5, 1))
-                process.kill()
-        seconds = seconds or time.monotonic() - start
+def test_a_kill_at_any_moment_leaves_the_old_rows_or_the_new(
+    inputs, tmp_path, flag, signal_at_write
+):
+    header, *lines = (inputs / "all.csv").read_text().splitlines(keepends=True)
+    source = write(tmp_path / "some.csv", header, lines[:40000])
+    tickrank("run", source, *OPTIONS, "--db", tmp_path / "new.db")
+    old, new = (query(db, DIGEST) for db in [inputs / "first.db", tmp_path / "new.db"])
+    left_by_kills = []
+
+    def is_published_before(nth):
+        db = shutil.copy(inputs / "first.db", tmp_path / f"{nth}.db")
+        command = [BINARY, "run", "-q", source, *OPTIONS, "--db", db, flag]
+        done = subprocess.run(command, env=signal_at_write(signal.SIGKILL, nth), timeout=600)
         assert query(db, "pragma integrity_check") == [("ok",)]
-        assert query(db, DIGEST) in either
+        left = query(db, DIGEST)
+        assert (done.returncode, left) in [(-signal.SIGKILL, old), (-signal.SIGKILL, new), (0, new)]
+        if done.returncode:
+            left_by_kills.append(left)
         db.unlink()
+        return left == new
+
+    # The search closes in on the commit from both sides, where a kill could do the most harm.
+    bisect.bisect_left(range(1, 4096), True, key=is_published_before)
+    assert old in left_by_kills and new in left_by_kills
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -6,7 +6,7 @@ import shutil
 import signal
 import sqlite3
 import subprocess
-import time
+import sys
 
 import numpy as np
 import pandas as pd
@@ -256,23 +256,22 @@ def stored_sets(db):
         return 0
 
 
-def interrupt(db, options, how, after):
-    """Stops a sweep once it has stored more than `after` sets."""
-    command = [BINARY, "backtest", *map(str, options), "--db", db]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        while stored_sets(db) <= after and process.poll() is None:
-            time.sleep(0.002)
-        process.send_signal(how)
-    assert process.returncode == -how
+def interrupt(db, options, how, signal_at_write):
+    """Stops a sweep at ever later writes, until it has stored more sets than it had."""
+    before, write = stored_sets(db), 50
+    while stored_sets(db) == before:
+        tickrank("backtest", *options, "--db", db, env=signal_at_write(how, write), status=-how)
+        write *= 2
     return stored_sets(db)
 
 
-def test_a_killed_sweep_resumes(tmp_path, path):
+def test_a_killed_sweep_resumes(tmp_path, path, signal_at_write):
     options = [path, "--signal", "(sma(close,w) - close) * k", "--walk-forward", "60:60"]
     options += ["--param", "w=2:41", "--param", "k=0.01:2:0.01", "--device", "scalar"]
     db = tmp_path / "out.db"
-    done = interrupt(db, options, signal.SIGKILL, after=0)
-    done = interrupt(db, options, signal.SIGTERM, after=done)
+    interrupt(db, options, signal.SIGKILL, signal_at_write)
+    done = interrupt(db, options, signal.SIGTERM, signal_at_write)
+    assert done < 40 * 200
     assert query(db, "SELECT name FROM sqlite_master WHERE name LIKE 'backtest%'") == []
 
     refusal = tickrank("backtest", *options, "--lag", 2, "--db", db, status=1)
@@ -283,19 +282,18 @@ def test_a_killed_sweep_resumes(tmp_path, path):
 
 
 def peak_megabytes(*args):
+    """A child's peak starts at its parent's size, so a small Python stands between."""
+    script = """if True:
+        import os, sys
+        _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+        print(usage.ru_maxrss)
+        sys.exit(status != 0)
+    """
+    command = [sys.executable, "-S", "-c", script, BINARY, *map(str, args)]
     # A sanitizer would otherwise hold on to freed memory.
     options = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=1"
-    with subprocess.Popen(
-        [BINARY, *map(str, args)], env={**os.environ, "ASAN_OPTIONS": options}
-    ) as p:
-        peak = 0
-        while p.poll() is None:
-            with open(f"/proc/{p.pid}/status") as status:
-                found = re.search(r"VmHWM:\s*(\d+)", status.read())
-            peak = int(found[1]) if found else peak
-            time.sleep(0.01)
-    assert p.returncode == 0
-    return peak / 1024
+    printed = subprocess.check_output(command, env={**os.environ, "ASAN_OPTIONS": options})
+    return int(printed.split()[-1]) / 1024
 
 
 def test_memory_is_bounded_for_100000_sets(tmp_path):
