@@ -1,56 +1,53 @@
-/* Skipped rows wait in a temporary table, which takes no lock on the file and little memory. */
-#include "engine/store/internal.h"
+#include "engine/store/bad_rows.h"
+
 #include "engine/store/result_tables.h"
 
 #include <string.h>
 
-tr_readable tr_make_readable(const char *text, size_t length)
+/* A bad row may be any bytes, and clients fail on text that is not UTF-8. */
+static bool bind_readable(sqlite3_stmt *insert, int place, const char *text, size_t length)
 {
-    tr_readable readable;
+    char readable[TR_BAD_ROW_BYTES + 8];
     size_t used = 0;
-    for (size_t i = 0, step; i < length && used < TR_READABLE_BYTES; i += step ? step : 1) {
+    for (size_t i = 0, step; i < length && used < TR_BAD_ROW_BYTES; i += step ? step : 1) {
         step = text[i] == '\t' ? 1 : tr_printable_length(text + i, length - i);
         if (step)
-            memcpy(readable.text + used, text + i, step);
+            memcpy(readable + used, text + i, step);
         else
-            sqlite3_snprintf(5, readable.text + used, "\\x%02x", (unsigned char)text[i]);
+            sqlite3_snprintf(5, readable + used, "\\x%02x", (unsigned char)text[i]);
         used += step ? step : 4;
     }
-    readable.text[used] = '\0';
-    return readable;
+    return sqlite3_bind_text(insert, place, readable, (int)used, SQLITE_TRANSIENT) == SQLITE_OK;
 }
 
-bool tr_run_expect_bad_rows(tr_run *run, const tr_settings *settings, tr_error *err)
+bool tr_bad_rows_add(tr_bad_rows *rows, sqlite3 *db, const tr_bad_row *row, tr_error *err)
 {
-    if (!settings->reading.skip_bad) return true;
-    if (!tr_sql_run(run->db, err,
-                    "CREATE TEMP TABLE IF NOT EXISTS _tickrank_skipped (source, line, cause, text);"
-                    "DELETE FROM _tickrank_skipped"))
-        return false;
-    sqlite3_finalize(run->hold_bad_row);
-    run->hold_bad_row =
-        tr_sql_prepare(run->db, err, "INSERT INTO _tickrank_skipped VALUES (?,?,?,?)");
-    return run->hold_bad_row != NULL;
+    if (!rows->insert &&
+        tr_sql_run(db, err,
+                   "CREATE TEMP TABLE IF NOT EXISTS _tickrank_skipped (source, line, cause, text);"
+                   "DELETE FROM _tickrank_skipped"))
+        rows->insert = tr_sql_prepare(db, err, "INSERT INTO _tickrank_skipped VALUES (?,?,?,?)");
+    if (!rows->insert) return false;
+    sqlite3_bind_int64(rows->insert, 2, (int64_t)row->line);
+    bool is_bound = bind_readable(rows->insert, 1, row->file, strlen(row->file)) &&
+                    bind_readable(rows->insert, 3, row->cause, strlen(row->cause)) &&
+                    bind_readable(rows->insert, 4, row->text, row->text_length);
+    return is_bound ? tr_sql_step(rows->insert, err) : tr_fail_memory(err);
 }
 
-bool tr_run_add_bad_row(tr_run *run, const tr_bad_row *row, tr_error *err)
+bool tr_bad_rows_store(tr_bad_rows *rows, tr_run *run, int64_t pass, tr_error *err)
 {
-    tr_readable source = tr_make_readable(row->file, strlen(row->file));
-    tr_readable cause = tr_make_readable(row->cause, strlen(row->cause));
-    tr_readable text = tr_make_readable(row->text, row->text_length);
-    sqlite3_bind_text(run->hold_bad_row, 1, source.text, -1, SQLITE_STATIC);
-    sqlite3_bind_int64(run->hold_bad_row, 2, (int64_t)row->line);
-    sqlite3_bind_text(run->hold_bad_row, 3, cause.text, -1, SQLITE_STATIC);
-    sqlite3_bind_text(run->hold_bad_row, 4, text.text, -1, SQLITE_STATIC);
-    return tr_sql_step(run->hold_bad_row, err);
+    bool ok =
+        tr_run_create_from_schema(run, "bad_rows", "_bad_rows", NULL, err) &&
+        (!rows->insert || tr_sql_run(tr_run_db(run), err,
+                                     "INSERT INTO %sbad_rows SELECT %lld, * FROM _tickrank_skipped",
+                                     tr_run_prefix(run), (long long)pass));
+    tr_bad_rows_clear(rows);
+    return ok;
 }
 
-bool tr_run_store_bad_rows(tr_run *run, tr_error *err)
+void tr_bad_rows_clear(tr_bad_rows *rows)
 {
-    return !run->hold_bad_row ||
-           (tr_run_create_from_schema(run, "bad_rows", "_bad_rows", NULL, err) &&
-            tr_sql_run(run->db, err,
-                       "INSERT INTO %sbad_rows SELECT %lld, * FROM _tickrank_skipped;"
-                       "DELETE FROM _tickrank_skipped",
-                       run->current.prefix, (long long)run->pass));
+    sqlite3_finalize(rows->insert);
+    rows->insert = NULL;
 }

@@ -1,6 +1,6 @@
-/* Reading and writing the tables of schema/migrations: runs, their passes and their blobs. */
+#include "engine/store/catalog.h"
+
 #include "engine/base/memory.h"
-#include "engine/store/internal.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -8,9 +8,10 @@
 
 enum { PART_BYTES = 1 << 24 };
 
-void tr_store_prefix(int64_t run, char prefix[32])
+void tr_catalog_number(tr_run_record *record, int64_t id)
 {
-    snprintf(prefix, 32, "_tickrank_%lld_", (long long)run);
+    record->id = id;
+    snprintf(record->prefix, sizeof record->prefix, "_tickrank_%lld_", (long long)id);
 }
 
 static bool take_record(void *context, sqlite3_stmt *row, tr_error *err)
@@ -18,17 +19,9 @@ static bool take_record(void *context, sqlite3_stmt *row, tr_error *err)
     tr_run_record *record = context;
     const char *kind = tr_sql_text(row, 1, err);
     if (!kind) return false;
-    record->id = sqlite3_column_int64(row, 0);
+    tr_catalog_number(record, sqlite3_column_int64(row, 0));
     snprintf(record->kind, sizeof record->kind, "%s", kind);
-    tr_store_prefix(record->id, record->prefix);
     return true;
-}
-
-bool tr_store_take_pair(void *settings, sqlite3_stmt *row, tr_error *err)
-{
-    const char *name = tr_sql_text(row, 0, err);
-    const char *value = tr_sql_text(row, 1, err);
-    return name && value && tr_properties_add(settings, name, value, err);
 }
 
 bool tr_store_find(sqlite3 *db, const char *name, bool draft, tr_run_record *out, tr_error *err)
@@ -40,7 +33,7 @@ bool tr_store_find(sqlite3 *db, const char *name, bool draft, tr_run_record *out
                      name, draft ? "resumable" : "published"))
         return false;
     if (!out->id ||
-        tr_sql_each(db, tr_store_take_pair, &out->settings, err,
+        tr_sql_each(db, tr_sql_take_pair, &out->settings, err,
                     "SELECT name, value FROM tickrank_settings WHERE run = %lld AND pass ="
                     " (SELECT max(pass) FROM tickrank_settings WHERE run = %lld) ORDER BY position",
                     (long long)out->id, (long long)out->id))
@@ -56,12 +49,12 @@ static bool add_statement(void *script, sqlite3_stmt *row, tr_error *err)
     return statement && tr_bytes_ok(script, err);
 }
 
-bool tr_store_drop_run(sqlite3 *db, int64_t run, tr_error *err)
+bool tr_catalog_drop(sqlite3 *db, int64_t run, tr_error *err)
 {
     static const char *const tables[] = {"tickrank_passes", "tickrank_settings", "tickrank_notes",
                                          "_tickrank_views", "_tickrank_blobs"};
-    char prefix[32];
-    tr_store_prefix(run, prefix);
+    tr_run_record record;
+    tr_catalog_number(&record, run);
     /* The run's views hold its prefix. One that does not, a user has put in its place. */
     tr_bytes script = {0};
     bool ok =
@@ -71,7 +64,7 @@ bool tr_store_drop_run(sqlite3 *db, int64_t run, tr_error *err)
                     " OR type = 'view' AND instr(sql, '%s') AND name COLLATE NOCASE IN"
                     " (SELECT name || suffix FROM tickrank_runs JOIN _tickrank_views ON run = id"
                     " WHERE id = %lld AND status = 'published')",
-                    prefix, prefix, (long long)run) &&
+                    record.prefix, record.prefix, (long long)run) &&
         (!script.length || tr_sql_run(db, err, "%s", script.data));
     tr_bytes_free(&script);
     for (size_t i = 0; ok && i < TR_COUNT(tables); i++)
@@ -79,20 +72,17 @@ bool tr_store_drop_run(sqlite3 *db, int64_t run, tr_error *err)
     return ok && tr_sql_run(db, err, "DELETE FROM tickrank_runs WHERE id = %lld", (long long)run);
 }
 
-static bool clear_pass(tr_run *run, const char *table, tr_error *err)
+static bool clear_pass(sqlite3 *db, tr_pass pass, const char *table, tr_error *err)
 {
-    return tr_sql_run(run->db, err, "DELETE FROM %s WHERE run = %lld AND pass = %lld", table,
-                      (long long)run->current.id, (long long)run->pass);
+    return tr_sql_run(db, err, "DELETE FROM %s WHERE run = %lld AND pass = %lld", table, pass.run,
+                      pass.number);
 }
 
-static bool record_settings(tr_run *run, const tr_properties *settings, tr_error *err)
+static bool record_settings(sqlite3 *db, tr_pass pass, const tr_properties *settings, tr_error *err)
 {
-    bool ok = clear_pass(run, "tickrank_settings", err);
-    sqlite3_stmt *insert =
-        ok ? tr_sql_prepare(run->db, err, "INSERT INTO tickrank_settings VALUES (%lld,%lld,?,?,?)",
-                            (long long)run->current.id, (long long)run->pass)
-           : NULL;
-    ok = insert != NULL;
+    sqlite3_stmt *insert = tr_sql_prepare(
+        db, err, "INSERT INTO tickrank_settings VALUES (%lld,%lld,?,?,?)", pass.run, pass.number);
+    bool ok = insert && clear_pass(db, pass, "tickrank_settings", err);
     for (size_t i = 0; ok && i < settings->count; i++) {
         sqlite3_bind_int64(insert, 1, (int64_t)i + 1);
         sqlite3_bind_text(insert, 2, settings->items[i].name, -1, SQLITE_STATIC);
@@ -100,44 +90,40 @@ static bool record_settings(tr_run *run, const tr_properties *settings, tr_error
         ok = tr_sql_step(insert, err);
     }
     sqlite3_finalize(insert);
-    run->settings_recorded = ok;
     return ok;
 }
 
-static bool record_notes(tr_run *run, const tr_notes *notes, tr_error *err)
+static bool record_notes(sqlite3 *db, tr_pass pass, const tr_notes *notes, tr_error *err)
 {
-    bool ok = clear_pass(run, "tickrank_notes", err);
+    bool ok = clear_pass(db, pass, "tickrank_notes", err);
     for (size_t i = 0; ok && i < notes->count; i++)
-        ok = tr_sql_run(run->db, err, "INSERT INTO tickrank_notes VALUES (%lld,%lld,%d,%Q,%llu,%Q)",
-                        (long long)run->current.id, (long long)run->pass, (int)i + 1,
-                        notes->items[i].cause, (unsigned long long)notes->items[i].count,
-                        notes->items[i].message);
+        ok = tr_sql_run(db, err, "INSERT INTO tickrank_notes VALUES (%lld,%lld,%d,%Q,%llu,%Q)",
+                        pass.run, pass.number, (int)i + 1, notes->items[i].cause,
+                        (unsigned long long)notes->items[i].count, notes->items[i].message);
     return ok;
 }
 
-bool tr_run_record_pass(tr_run *run, const tr_run_report *report, tr_error *err)
+bool tr_catalog_record(sqlite3 *db, tr_pass pass, const tr_run_report *report, tr_error *err)
 {
-    const tr_properties *settings = report->settings;
-    if (!settings && !run->settings_recorded) settings = &run->current.settings;
-    return tr_sql_run(run->db, err,
+    return tr_sql_run(db, err,
                       "REPLACE INTO tickrank_passes VALUES (%lld, %lld,"
                       " datetime(%lld, 'unixepoch'), datetime('now'), %Q, %Q, %llu, %llu)",
-                      (long long)run->current.id, (long long)run->pass,
-                      run->started_ns / TR_SECOND_NS, TR_VERSION, report->device,
-                      (unsigned long long)report->rows_read,
+                      pass.run, pass.number, pass.started_ns / TR_SECOND_NS, TR_VERSION,
+                      report->device, (unsigned long long)report->rows_read,
                       (unsigned long long)report->rows_stored) &&
-           (!settings || record_settings(run, settings, err)) &&
-           (!report->notes || record_notes(run, report->notes, err));
+           (!report->settings || record_settings(db, pass, report->settings, err)) &&
+           (!report->notes || record_notes(db, pass, report->notes, err));
 }
 
 bool tr_run_save_blob(tr_run *run, const char *name, const void *data, size_t bytes, tr_error *err)
 {
-    long long id = run->current.id;
-    if (!tr_sql_run(run->db, err, "DELETE FROM _tickrank_blobs WHERE run = %lld AND name = %Q", id,
+    sqlite3 *db = tr_run_db(run);
+    long long id = tr_run_current(run)->id;
+    if (!tr_sql_run(db, err, "DELETE FROM _tickrank_blobs WHERE run = %lld AND name = %Q", id,
                     name))
         return false;
-    sqlite3_stmt *insert = tr_sql_prepare(
-        run->db, err, "INSERT INTO _tickrank_blobs VALUES (%lld,%Q,?,?,?)", id, name);
+    sqlite3_stmt *insert =
+        tr_sql_prepare(db, err, "INSERT INTO _tickrank_blobs VALUES (%lld,%Q,?,?,?)", id, name);
     if (!insert) return false;
     const char *from = bytes ? data : "";
     sqlite3_bind_int64(insert, 2, (int64_t)XXH3_64bits(from, bytes));
@@ -170,27 +156,31 @@ static bool take_part(void *context, sqlite3_stmt *row, tr_error *err)
     return tr_bytes_ok(reader->out, err);
 }
 
-bool tr_store_load_blob(sqlite3 *db, int64_t run, const char *name, tr_bytes *out, bool *found,
-                        tr_error *err)
+static bool load_blob(sqlite3 *db, int64_t run, const char *name, blob_reader *reader,
+                      tr_error *err)
 {
+    const tr_bytes *out = reader->out;
     size_t start = out->length;
-    blob_reader reader = {.out = out};
-    if (!tr_sql_each(db, take_part, &reader, err,
-                     "SELECT checksum, data FROM _tickrank_blobs WHERE run = %lld AND name = %Q"
-                     " ORDER BY part",
-                     (long long)run, name))
-        return false;
-    *found = reader.found;
-    return !reader.found ||
-           XXH3_64bits(out->data + start, out->length - start) == reader.checksum ||
-           tr_store_fail(db, err, "the run's saved state is damaged");
+    return tr_sql_each(db, take_part, reader, err,
+                       "SELECT checksum, data FROM _tickrank_blobs WHERE run = %lld AND name = %Q"
+                       " ORDER BY part",
+                       (long long)run, name) &&
+           (!reader->found ||
+            XXH3_64bits(out->data + start, out->length - start) == reader->checksum ||
+            tr_store_fail(db, err, "the run's saved state is damaged"));
+}
+
+bool tr_run_load_blob(tr_run *run, const char *name, tr_bytes *out, tr_error *err)
+{
+    return load_blob(tr_run_db(run), tr_run_current(run)->id, name, &(blob_reader){.out = out},
+                     err);
 }
 
 bool tr_store_load_state(sqlite3 *db, int64_t run, tr_bytes *out, tr_error *err)
 {
-    bool found;
-    return tr_store_load_blob(db, run, "state", out, &found, err) &&
-           (found || tr_store_fail(db, err, "the run has no saved state"));
+    blob_reader reader = {.out = out};
+    return load_blob(db, run, "state", &reader, err) &&
+           (reader.found || tr_store_fail(db, err, "the run has no saved state"));
 }
 
 bool tr_run_save_state(tr_run *run, const void *state, size_t bytes, tr_error *err)
@@ -200,16 +190,10 @@ bool tr_run_save_state(tr_run *run, const void *state, size_t bytes, tr_error *e
 
 bool tr_run_load_state(tr_run *run, tr_bytes *out, tr_error *err)
 {
-    return tr_store_load_state(run->db, run->current.id, out, err);
-}
-
-bool tr_run_save_mark(tr_run *run, const void *mark, size_t bytes, tr_error *err)
-{
-    return tr_run_save_blob(run, "mark", mark, bytes, err);
+    return tr_store_load_state(tr_run_db(run), tr_run_current(run)->id, out, err);
 }
 
 bool tr_run_load_mark(tr_run *run, tr_bytes *out, tr_error *err)
 {
-    bool found;
-    return tr_store_load_blob(run->db, run->current.id, "mark", out, &found, err);
+    return tr_run_load_blob(run, "mark", out, err);
 }

@@ -1,6 +1,6 @@
 /* One writer to a name. The lock is a file beside the database: opening the database itself outside
  * SQLite would drop SQLite's locks. */
-#include "engine/store/internal.h"
+#include "engine/store/claim.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* Opening a results file: whose it is, its version and its journal. */
 #include "engine/base/embedded.h"
-#include "engine/store/internal.h"
+#include "engine/store/store.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { APPLICATION_ID = 0x5469526b /* "TiRk" */, FORMAT_VERSION = 1 };
 enum { MAX_WAIT_MS = 60000, WAL_KEPT_BYTES = 64 << 20, SMALLEST_PAGE_BYTES = 512 };
 
 /* SQLite's own handler backs off to 100 ms, and would miss the gaps that a busy writer leaves. */
@@ -88,14 +89,14 @@ static bool read_version(sqlite3 *db, int64_t *version, tr_error *err)
                         " THEN user_version WHEN application_id = 0 AND user_version = 0"
                         " AND NOT EXISTS (SELECT 1 FROM sqlite_master) THEN 0 END"
                         " FROM pragma_application_id, pragma_user_version",
-                        TR_APPLICATION_ID))
+                        APPLICATION_ID))
         return false;
     if (*version < 0) return tr_store_fail(db, err, "this database was not made by tickrank");
-    if (*version > TR_FORMAT_VERSION)
+    if (*version > FORMAT_VERSION)
         return tr_store_fail(db, err,
                              "a newer version of tickrank made this file (format %lld; this one"
                              " reads up to %d); upgrade tickrank",
-                             (long long)*version, TR_FORMAT_VERSION);
+                             (long long)*version, FORMAT_VERSION);
     return true;
 }
 
@@ -115,11 +116,11 @@ static bool migrate(sqlite3 *db, tr_error *err)
 {
     int64_t version;
     bool ok = tr_sql_begin(db, err) && read_version(db, &version, err);
-    while (ok && version < TR_FORMAT_VERSION) {
+    while (ok && version < FORMAT_VERSION) {
         char path[64];
         snprintf(path, sizeof path, "schema/migrations/%d.sql", (int)++version);
         ok = tr_sql_run(db, err, "%s; PRAGMA application_id = %d; PRAGMA user_version = %d",
-                        tr_embedded(path), TR_APPLICATION_ID, (int)version);
+                        tr_embedded(path), APPLICATION_ID, (int)version);
     }
     return tr_sql_end(db, ok, err);
 }
@@ -138,7 +139,7 @@ static bool prepare_to_write(sqlite3 *db, tr_error *err)
                       "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF;"
                       "PRAGMA journal_size_limit = %d; PRAGMA cache_size = -4096",
                       WAL_KEPT_BYTES) &&
-           (version == TR_FORMAT_VERSION || migrate(db, err));
+           (version == FORMAT_VERSION || migrate(db, err));
 }
 
 sqlite3 *tr_store_open(const char *path, tr_error *err)

@@ -1,7 +1,6 @@
 #include "engine/store/result_tables.h"
 
 #include "engine/base/memory.h"
-#include "engine/store/internal.h"
 #include "engine/store/row_source.h"
 
 #include <stdlib.h>
@@ -32,7 +31,7 @@ struct tr_result_tables {
 
 static bool prepare_inserts(tr_result_tables *tables, tr_error *err)
 {
-    sqlite3 *db = tables->run->db;
+    sqlite3 *db = tr_run_db(tables->run);
     const char *prefix = tr_run_prefix(tables->run);
     if (!tr_row_source_open(&tables->source, tables->run, tables->options, err)) return false;
     tables->insert_symbol = tr_sql_prepare(db, err, "INSERT INTO %ssymbols VALUES (?,?)", prefix);
@@ -49,14 +48,14 @@ static bool take_symbol(void *context, sqlite3_stmt *row, tr_error *err)
     uint32_t id;
     return name && tr_symbols_intern(tables->stored_symbols, name, strlen(name), &id, err) &&
            (id == sqlite3_column_int64(row, 0) ||
-            tr_store_fail(tables->run->db, err, "the symbols of '%s' are damaged",
-                          tables->run->name));
+            tr_store_fail(tr_run_db(tables->run), err, "the symbols of '%s' are damaged",
+                          tr_run_name(tables->run)));
 }
 
 /* Times have no index by row, but those to delete are the last few. */
 static bool delete_from_position(tr_result_tables *tables, tr_error *err)
 {
-    sqlite3 *db = tables->run->db;
+    sqlite3 *db = tr_run_db(tables->run);
     const char *prefix = tr_run_prefix(tables->run);
     long long position = tables->next_id;
     return tr_sql_run(db, err, "DELETE FROM %srows WHERE id >= %lld", prefix, position) &&
@@ -71,16 +70,16 @@ static bool reopen(tr_result_tables *tables, tr_error *err)
 {
     tr_run *run = tables->run;
     tr_bytes saved = {0};
-    bool found;
-    bool ok = tr_store_load_blob(run->db, run->current.id, "position", &saved, &found, err);
+    bool ok = tr_run_load_blob(run, "position", &saved, err);
     tr_cursor cursor = {saved.data, saved.length, false};
     uint64_t position = tr_cursor_u64(&cursor);
     tr_bytes_free(&saved);
     if (ok && (cursor.failed || position > INT64_MAX / 2))
-        return tr_store_fail(run->db, err, "the saved state of '%s' is damaged", run->name);
+        return tr_store_fail(tr_run_db(run), err, "the saved state of '%s' is damaged",
+                             tr_run_name(run));
     tables->next_id = (int64_t)position;
     return ok && delete_from_position(tables, err) &&
-           tr_sql_each(run->db, take_symbol, tables, err,
+           tr_sql_each(tr_run_db(run), take_symbol, tables, err,
                        "SELECT id, symbol FROM %ssymbols ORDER BY id", tr_run_prefix(run));
 }
 
@@ -97,9 +96,9 @@ static bool set_up(tr_result_tables *tables, tr_error *err)
     tables->stored_symbols = tr_symbols_new(err);
     int64_t exists = 0;
     return tables->stored_symbols &&
-           tr_sql_integer(tables->run->db, &exists, err,
+           tr_sql_integer(tr_run_db(tables->run), &exists, err,
                           "SELECT 1 FROM _tickrank_views WHERE run = %lld AND suffix = ''",
-                          (long long)tables->run->current.id) &&
+                          (long long)tr_run_current(tables->run)->id) &&
            (exists ? reopen(tables, err) : create(tables, err)) && prepare_inserts(tables, err);
 }
 
@@ -241,7 +240,7 @@ bool tr_result_tables_save_position(tr_result_tables *tables, int64_t position, 
 
 bool tr_result_tables_drop_before(tr_result_tables *tables, int64_t time_ns, tr_error *err)
 {
-    sqlite3 *db = tables->run->db;
+    sqlite3 *db = tr_run_db(tables->run);
     const char *prefix = tr_run_prefix(tables->run);
     long long limit = time_ns;
     if (tables->options->layout->ticks)

@@ -1,9 +1,27 @@
 /* The life of a run: claimed, drafted, published, continued. */
-#include "engine/store/internal.h"
+#include "engine/store/bad_rows.h"
+#include "engine/store/catalog.h"
+#include "engine/store/claim.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+struct tr_run {
+    sqlite3 *db;
+    const char *wal_path; /* the connection's */
+    char name[TR_MAX_RUN_NAME_BYTES + 1];
+    tr_claim claim;
+    tr_run_record published;
+    tr_run_record draft;
+    tr_run_record current; /* the run being written; it has settings until they are recorded */
+    int64_t pass;
+    int64_t started_ns;
+    tr_bad_rows bad_rows;
+    bool is_draft;
+    bool views_changed;
+    bool needs_bad_rows_view; /* even with no rows, so that a query of it never fails */
+};
 
 static bool check_name(const char *name, tr_error *err)
 {
@@ -57,7 +75,7 @@ static bool drop_named(sqlite3 *db, const char *name, const char *test, tr_error
                             test))
             return false;
         if (!id) return true;
-        if (!tr_store_drop_run(db, id, err)) return false;
+        if (!tr_catalog_drop(db, id, err)) return false;
     }
 }
 
@@ -70,7 +88,7 @@ static void drop_own_draft(tr_run *run)
                        "SELECT count(*) FROM tickrank_runs WHERE id = %lld AND status = 'draft'",
                        (long long)run->current.id) &&
         drafts && tr_sql_begin(run->db, &ignored))
-        tr_sql_end(run->db, tr_store_drop_run(run->db, run->current.id, &ignored), &ignored);
+        tr_sql_end(run->db, tr_catalog_drop(run->db, run->current.id, &ignored), &ignored);
 }
 
 void tr_run_close(tr_run *run)
@@ -80,7 +98,7 @@ void tr_run_close(tr_run *run)
         tr_sql_roll_back(run->db);
         drop_own_draft(run);
     }
-    sqlite3_finalize(run->hold_bad_row);
+    tr_bad_rows_clear(&run->bad_rows);
     tr_store_close(run->db);
     tr_claim_release(&run->claim);
     tr_properties_free(&run->published.settings);
@@ -103,7 +121,7 @@ const tr_run_record *tr_run_draft(const tr_run *run)
 static bool sweep_drafts(tr_run *run, tr_error *err)
 {
     tr_properties drafts = {0};
-    bool ok = tr_sql_each(run->db, tr_store_take_pair, &drafts, err,
+    bool ok = tr_sql_each(run->db, tr_sql_take_pair, &drafts, err,
                           "SELECT name, kind FROM tickrank_runs WHERE status = 'draft'"
                           " AND name <> %Q",
                           run->name);
@@ -117,6 +135,15 @@ static bool sweep_drafts(tr_run *run, tr_error *err)
     return ok;
 }
 
+static bool record_pass(tr_run *run, tr_run_report report, tr_error *err)
+{
+    if (!report.settings && run->current.settings.count) report.settings = &run->current.settings;
+    tr_pass pass = {run->current.id, run->pass, run->started_ns};
+    if (!tr_catalog_record(run->db, pass, &report, err)) return false;
+    tr_properties_free(&run->current.settings);
+    return true;
+}
+
 static bool start_draft(tr_run *run, bool resumable, tr_error *err)
 {
     if (!drop_named(run->db, run->name, "<> 'published'", err) ||
@@ -124,16 +151,16 @@ static bool start_draft(tr_run *run, bool resumable, tr_error *err)
                     "INSERT INTO tickrank_runs (name, kind, status) VALUES (%Q,%Q,%Q)", run->name,
                     run->current.kind, resumable ? "resumable" : "draft"))
         return false;
-    run->current.id = sqlite3_last_insert_rowid(run->db);
+    tr_catalog_number(&run->current, sqlite3_last_insert_rowid(run->db));
     run->pass = 1;
     /* Whoever resumes it needs its settings. */
-    return !resumable || tr_run_record_pass(run, &(tr_run_report){0}, err);
+    return !resumable || record_pass(run, (tr_run_report){0}, err);
 }
 
 static bool start_pass(tr_run *run, const tr_run_record *record, tr_error *err)
 {
     if (!record->id) return tr_store_fail(run->db, err, "it has no run named '%s'", run->name);
-    run->current.id = record->id;
+    tr_catalog_number(&run->current, record->id);
     run->pass = 1;
     return drop_named(run->db, run->name, "= 'draft'", err) &&
            tr_sql_integer(run->db, &run->pass, err,
@@ -141,31 +168,28 @@ static bool start_pass(tr_run *run, const tr_run_record *record, tr_error *err)
                           (long long)record->id);
 }
 
-static bool keep_settings(tr_run *run, const tr_settings *settings, tr_error *err)
+bool tr_run_check_mode(const tr_run *run, tr_run_mode mode, tr_error *err)
 {
-    tr_properties_free(&run->current.settings);
-    run->settings_recorded = false;
-    run->skips_bad_rows = settings->reading.skip_bad;
-    return tr_properties_add_all(&run->current.settings, &settings->given, err);
+    bool could_append = !strcmp(run->published.kind, "run") && !strcmp(run->current.kind, "run");
+    return mode != TR_RUN_NEW || !run->published.id ||
+           tr_store_fail(run->db, err,
+                         "a run named '%s' already exists; use --replace%s or another --name",
+                         run->name, could_append ? ", --append" : "");
 }
 
 bool tr_run_start(tr_run *run, tr_run_mode mode, bool resumable, const tr_settings *settings,
                   tr_error *err)
 {
-    if (mode == TR_RUN_NEW && run->published.id)
-        return tr_store_fail(
-            run->db, err, "a run named '%s' already exists; use --replace%s or another --name",
-            run->name,
-            !strcmp(run->published.kind, "run") && !strcmp(run->current.kind, "run") ? ", --append"
-                                                                                     : "");
+    if (!tr_run_check_mode(run, mode, err)) return false;
     tr_sql_roll_back(run->db);
-    bool ok =
-        keep_settings(run, settings, err) && tr_sql_begin(run->db, err) && sweep_drafts(run, err);
+    tr_properties_free(&run->current.settings);
+    bool ok = tr_properties_add_all(&run->current.settings, &settings->given, err) &&
+              tr_sql_begin(run->db, err) && sweep_drafts(run, err);
     if (mode == TR_RUN_NEW || mode == TR_RUN_REPLACE)
         ok = ok && start_draft(run, resumable, err);
     else
         ok = ok && start_pass(run, mode == TR_RUN_CONTINUE ? &run->published : &run->draft, err);
-    tr_store_prefix(run->current.id, run->current.prefix);
+    run->needs_bad_rows_view = settings->reading.skip_bad || !strcmp(run->current.kind, "live");
     run->is_draft = mode != TR_RUN_CONTINUE;
     run->views_changed = run->is_draft;
     if (tr_sql_end(run->db, ok, err)) return true;
@@ -181,6 +205,32 @@ sqlite3 *tr_run_db(const tr_run *run)
 const char *tr_run_prefix(const tr_run *run)
 {
     return run->current.prefix;
+}
+
+const char *tr_run_name(const tr_run *run)
+{
+    return run->name;
+}
+
+const tr_run_record *tr_run_current(const tr_run *run)
+{
+    return &run->current;
+}
+
+bool tr_run_is_draft(const tr_run *run)
+{
+    return run->is_draft;
+}
+
+bool tr_run_add_bad_row(tr_run *run, const tr_bad_row *row, tr_error *err)
+{
+    run->needs_bad_rows_view = true;
+    return tr_bad_rows_add(&run->bad_rows, run->db, row, err);
+}
+
+void tr_run_forget_bad_rows(tr_run *run)
+{
+    tr_bad_rows_clear(&run->bad_rows);
 }
 
 /* The name may be held by a view of this run, or of the one that it will replace. */
@@ -211,7 +261,7 @@ bool tr_run_add_view(tr_run *run, const char *suffix, const char *select, tr_err
 static bool create_views(tr_run *run, tr_error *err)
 {
     tr_properties views = {0};
-    bool ok = tr_sql_each(run->db, tr_store_take_pair, &views, err,
+    bool ok = tr_sql_each(run->db, tr_sql_take_pair, &views, err,
                           "SELECT suffix, query FROM _tickrank_views WHERE run = %lld",
                           (long long)run->current.id);
     for (size_t i = 0; ok && i < views.count; i++) {
@@ -226,7 +276,8 @@ static bool create_views(tr_run *run, tr_error *err)
 
 bool tr_run_publish(tr_run *run, const tr_run_report *report, tr_error *err)
 {
-    if (!tr_run_store_bad_rows(run, err)) return false;
+    if (run->needs_bad_rows_view && !tr_bad_rows_store(&run->bad_rows, run, run->pass, err))
+        return false;
     if (run->is_draft &&
         !(drop_named(run->db, run->name, "= 'published'", err) &&
           tr_sql_run(run->db, err, "UPDATE tickrank_runs SET status = 'published' WHERE id = %lld",
@@ -234,8 +285,8 @@ bool tr_run_publish(tr_run *run, const tr_run_report *report, tr_error *err)
         return false;
     run->is_draft = false;
     if (run->views_changed && !create_views(run, err)) return false;
-    run->views_changed = false;
-    return tr_run_record_pass(run, report, err);
+    run->views_changed = run->needs_bad_rows_view = false;
+    return record_pass(run, *report, err);
 }
 
 uint64_t tr_run_wal_bytes(const tr_run *run)

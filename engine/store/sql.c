@@ -1,5 +1,7 @@
 #include "engine/store/sql.h"
 
+#include "engine/base/properties.h"
+
 #include <stdarg.h>
 #include <string.h>
 
@@ -115,6 +117,13 @@ const char *tr_sql_text(sqlite3_stmt *row, int column, tr_error *err)
     const char *text = (const char *)sqlite3_column_text(row, column);
     if (!text) tr_error_set_memory(err);
     return text;
+}
+
+bool tr_sql_take_pair(void *pairs, sqlite3_stmt *row, tr_error *err)
+{
+    const char *name = tr_sql_text(row, 0, err);
+    const char *value = tr_sql_text(row, 1, err);
+    return name && value && tr_properties_add(pairs, name, value, err);
 }
 
 bool tr_sql_begin(sqlite3 *db, tr_error *err)

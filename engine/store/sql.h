@@ -28,6 +28,9 @@ typedef bool tr_sql_row_fn(void *context, sqlite3_stmt *row, tr_error *err);
 bool tr_sql_each(sqlite3 *db, tr_sql_row_fn *on_row, void *context, tr_error *err,
                  const char *format, ...);
 
+/* Adds a row's first two values to a tr_properties. */
+tr_sql_row_fn tr_sql_take_pair;
+
 /* Borrowed until the next step. A NULL gives "", and only a failure gives NULL. */
 const char *tr_sql_text(sqlite3_stmt *row, int column, tr_error *err);
 

@@ -11,6 +11,7 @@
 #include "engine/store/sql.h"
 
 #define TR_SQLITE_MAGIC "SQLite format 3"
+#define TR_PAGE_BYTES 16384
 
 /* Closing a database or one of its side files outside SQLite drops the process's locks on it, and
  * others could then remove its log. So ask these before opening a file that might be one. */
@@ -26,6 +27,8 @@ sqlite3 *tr_store_open_to_read(const char *path, tr_error *err);
 sqlite3 *tr_sqlite_open_to_read(const char *path, tr_error *err);
 /* Accepts NULL. */
 void tr_store_close(sqlite3 *db);
+
+uint64_t tr_store_wal_bytes(const char *wal_path);
 
 /* Fails with a message after the file's name. */
 void tr_store_name_file(sqlite3 *db, tr_error *err);
@@ -69,6 +72,9 @@ typedef enum {
     TR_RUN_RESUME_DRAFT /* go on with the draft, which replaces any run once published */
 } tr_run_mode;
 
+/* Refuses now what tr_run_start would refuse of this mode later. */
+bool tr_run_check_mode(const tr_run *run, tr_run_mode mode, tr_error *err);
+
 /* Begins a pass: one command's work on the run. `settings` are copied. A new draft takes the place
  * of an old one; a `resumable` one is kept when its writer fails or is killed. */
 bool tr_run_start(tr_run *run, tr_run_mode mode, bool resumable, const tr_settings *settings,
@@ -78,16 +84,21 @@ bool tr_run_start(tr_run *run, tr_run_mode mode, bool resumable, const tr_settin
  * tr_sql_end: every table with the prefix is dropped with the run. */
 sqlite3 *tr_run_db(const tr_run *run);
 const char *tr_run_prefix(const tr_run *run);
+const char *tr_run_name(const tr_run *run);
+const tr_run_record *tr_run_current(const tr_run *run);
+
+/* Whether no view shows what it commits. */
+bool tr_run_is_draft(const tr_run *run);
 
 /* Inside a transaction. Gives the run the view NAMEsuffix, such as "" or "_equity", from the next
  * publication on. Adding it again changes it. A name that something else has is refused. */
 bool tr_run_add_view(tr_run *run, const char *suffix, const char *select, tr_error *err);
 
-/* For a run with no tr_writer. If `settings` have skip-bad, the rows added from now on, and no
- * earlier ones, are in the view NAME_bad_rows from the next publication. Either call may come
- * before the start, but a rollback undoes both. */
-bool tr_run_expect_bad_rows(tr_run *run, const tr_settings *settings, tr_error *err);
+/* The next publication puts the rows in the view NAME_bad_rows, with their texts cut to this
+ * length. They may come before the start. Forget them after a rollback. */
+#define TR_BAD_ROW_BYTES 1024
 bool tr_run_add_bad_row(tr_run *run, const tr_bad_row *row, tr_error *err);
+void tr_run_forget_bad_rows(tr_run *run);
 
 /* What a pass has done so far. */
 typedef struct {
@@ -108,9 +119,11 @@ bool tr_run_save_state(tr_run *run, const void *state, size_t bytes, tr_error *e
 /* After the start. Adds the saved state to `out`; fails if there is none or it is damaged. */
 bool tr_run_load_state(tr_run *run, tr_bytes *out, tr_error *err);
 
-/* The same pair for a small blob that changes more often than the state. With none, `out` stays as
- * it was. */
-bool tr_run_save_mark(tr_run *run, const void *mark, size_t bytes, tr_error *err);
+/* The same pair for a blob of another name. With none, `out` stays as it was. */
+bool tr_run_save_blob(tr_run *run, const char *name, const void *data, size_t bytes, tr_error *err);
+bool tr_run_load_blob(tr_run *run, const char *name, tr_bytes *out, tr_error *err);
+
+/* Loads the blob of tr_writer_mark. */
 bool tr_run_load_mark(tr_run *run, tr_bytes *out, tr_error *err);
 
 /* The size of the file's write-ahead log. Any thread may ask. */

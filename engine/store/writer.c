@@ -2,7 +2,6 @@
 
 #include "engine/base/memory.h"
 #include "engine/base/queue.h"
-#include "engine/store/internal.h"
 #include "engine/store/result_tables.h"
 
 #include <stdatomic.h>
@@ -31,7 +30,6 @@ struct tr_writer {
     /* The thread's. */
     tr_result_tables *tables;
     sqlite3_stmt *insert_late;
-    sqlite3_stmt *insert_bad_row;
     uint64_t rows_stored;
     size_t uncommitted_bytes;
     bool has_state;
@@ -59,33 +57,20 @@ static bool open_late(tr_writer *writer, tr_error *err)
 {
     if (!writer->insert_late && tr_run_create_from_schema(writer->run, "late", "_late", NULL, err))
         writer->insert_late =
-            tr_sql_prepare(writer->run->db, err, "INSERT INTO %slate VALUES (?,?,?,?,?,?)",
-                           writer->run->current.prefix);
+            tr_sql_prepare(tr_run_db(writer->run), err, "INSERT INTO %slate VALUES (?,?,?,?,?,?)",
+                           tr_run_prefix(writer->run));
     return writer->insert_late != NULL;
-}
-
-static bool open_bad_rows(tr_writer *writer, tr_error *err)
-{
-    tr_run *run = writer->run;
-    if (!writer->insert_bad_row &&
-        tr_run_create_from_schema(run, "bad_rows", "_bad_rows", NULL, err))
-        writer->insert_bad_row =
-            tr_sql_prepare(run->db, err, "INSERT INTO %sbad_rows VALUES (%lld,?,?,?,?)",
-                           run->current.prefix, (long long)run->pass);
-    return writer->insert_bad_row != NULL;
 }
 
 /* Views that could get rows exist from the start, so that a query of them never fails. */
 static bool begin(tr_writer *writer, tr_error *err)
 {
     tr_run *run = writer->run;
-    if (sqlite3_get_autocommit(run->db) && !tr_sql_begin(run->db, err)) return false;
+    if (sqlite3_get_autocommit(tr_run_db(run)) && !tr_sql_begin(tr_run_db(run), err)) return false;
     if (writer->tables) return true;
     writer->tables = tr_result_tables_open(run, &writer->options, err);
-    bool is_live = strcmp(run->current.kind, "live") == 0;
-    bool skips = is_live || run->skips_bad_rows;
-    return writer->tables && (!is_live || open_late(writer, err)) &&
-           (!skips || open_bad_rows(writer, err));
+    bool is_live = strcmp(tr_run_current(run)->kind, "live") == 0;
+    return writer->tables && (!is_live || open_late(writer, err));
 }
 
 static void add_text(tr_bytes *message, const char *text)
@@ -119,13 +104,11 @@ static bool store_late(tr_writer *writer, tr_cursor *message, tr_error *err)
 
 static bool store_bad_row(tr_writer *writer, tr_cursor *message, tr_error *err)
 {
-    if (!open_bad_rows(writer, err)) return false;
-    sqlite3_stmt *insert = writer->insert_bad_row;
-    sqlite3_bind_int64(insert, 2, (int64_t)tr_cursor_u64(message));
-    sqlite3_bind_text(insert, 1, take_text(message), -1, SQLITE_STATIC);
-    sqlite3_bind_text(insert, 3, take_text(message), -1, SQLITE_STATIC);
-    sqlite3_bind_text(insert, 4, take_text(message), -1, SQLITE_STATIC);
-    return tr_sql_step(insert, err);
+    tr_bad_row row = {.line = tr_cursor_u64(message)};
+    row.file = take_text(message);
+    row.cause = take_text(message);
+    row.text = tr_cursor_sized(message, &row.text_length);
+    return tr_run_add_bad_row(writer->run, &row, err);
 }
 
 typedef struct {
@@ -145,8 +128,8 @@ static bool run_task(tr_writer *writer, tr_cursor *message, tr_error *err)
 static bool commit_draft(tr_writer *writer, tr_error *err)
 {
     writer->uncommitted_bytes = 0;
-    sqlite3 *db = writer->run->db;
-    return !writer->run->is_draft || sqlite3_get_autocommit(db) || tr_sql_end(db, true, err);
+    sqlite3 *db = tr_run_db(writer->run);
+    return !tr_run_is_draft(writer->run) || sqlite3_get_autocommit(db) || tr_sql_end(db, true, err);
 }
 
 static bool store_rows(tr_writer *writer, char *rows, size_t bytes, tr_error *err)
@@ -164,13 +147,13 @@ static bool store_pending(tr_writer *writer, tr_error *err)
     bool ok = !writer->has_state ||
               (tr_run_save_state(run, writer->state.data, writer->state.length, err) &&
                tr_result_tables_save_position(writer->tables, writer->state_position, err));
-    ok = ok &&
-         (!writer->has_mark || tr_run_save_mark(run, writer->mark.data, writer->mark.length, err));
+    ok = ok && (!writer->has_mark ||
+                tr_run_save_blob(run, "mark", writer->mark.data, writer->mark.length, err));
     if (ok && writer->drop_before_ns > INT64_MIN)
         ok = tr_result_tables_drop_before(writer->tables, writer->drop_before_ns, err) &&
              (!writer->insert_late ||
-              tr_sql_run(run->db, err, "DELETE FROM %slate WHERE time_ns < %lld",
-                         run->current.prefix, (long long)writer->drop_before_ns));
+              tr_sql_run(tr_run_db(run), err, "DELETE FROM %slate WHERE time_ns < %lld",
+                         tr_run_prefix(run), (long long)writer->drop_before_ns));
     tr_bytes_free(&writer->state);
     writer->has_state = writer->has_mark = false;
     writer->drop_before_ns = INT64_MIN;
@@ -198,7 +181,7 @@ static bool commit(tr_writer *writer, tr_cursor *message, tr_error *err)
         ok = tr_properties_add(&settings, name, take_text(message), err);
     }
     ok = ok && store_pending(writer, err) && tr_run_publish(writer->run, &report, err);
-    ok = tr_sql_end(writer->run->db, ok, err);
+    ok = tr_sql_end(tr_run_db(writer->run), ok, err);
     tr_properties_free(&settings);
     writer->commits_done += ok;
     return ok;
@@ -275,7 +258,7 @@ tr_writer *tr_writer_new(tr_run *run, const tr_writer_options *options, tr_error
     writer->run = run;
     writer->options = *options;
     writer->drop_before_ns = INT64_MIN;
-    sqlite3_wal_hook(run->db, after_commit, writer);
+    sqlite3_wal_hook(tr_run_db(run), after_commit, writer);
     writer->queue = tr_queue_new((tr_queue_handler){handle, discard, writer}, err);
     if (writer->queue) return writer;
     tr_writer_free(writer);
@@ -288,9 +271,9 @@ void tr_writer_free(tr_writer *writer)
     tr_queue_free(writer->queue);
     tr_result_tables_free(writer->tables);
     sqlite3_finalize(writer->insert_late);
-    sqlite3_finalize(writer->insert_bad_row);
-    tr_sql_roll_back(writer->run->db);
-    sqlite3_wal_autocheckpoint(writer->run->db, WAL_CHECKPOINT_PAGES);
+    tr_run_forget_bad_rows(writer->run);
+    tr_sql_roll_back(tr_run_db(writer->run));
+    sqlite3_wal_autocheckpoint(tr_run_db(writer->run), WAL_CHECKPOINT_PAGES);
     tr_bytes_free(&writer->message);
     tr_bytes_free(&writer->state);
     tr_bytes_free(&writer->mark);
@@ -322,18 +305,14 @@ bool tr_writer_add_late(tr_writer *writer, int64_t time_ns, const char *symbol, 
     return send_message(writer, LATE, err);
 }
 
-static void add_readable(tr_bytes *message, const char *text, size_t length)
-{
-    add_text(message, tr_make_readable(text, length).text);
-}
-
 bool tr_writer_add_bad_row(tr_writer *writer, const char *source, uint64_t line, const char *cause,
                            const char *text, size_t text_length, tr_error *err)
 {
     tr_bytes_add_u64(&writer->message, line);
-    add_readable(&writer->message, source, strlen(source));
-    add_readable(&writer->message, cause, strlen(cause));
-    add_readable(&writer->message, text, text_length);
+    add_text(&writer->message, source);
+    add_text(&writer->message, cause);
+    /* The cut comes later, where it splits no character. */
+    tr_bytes_add_sized(&writer->message, text, tr_min_size(text_length, TR_BAD_ROW_BYTES + 4));
     return send_message(writer, BAD_ROW, err);
 }
 

@@ -90,9 +90,9 @@ static bool start(void *context, tr_error *err)
     if (!tr_profiler_start(job->profiler, job->device, err)) return false;
     if (job->csv) return true;
     tr_profile_tables_close(&job->tables);
+    tr_run_forget_bad_rows(job->tables.run);
     tr_run_mode mode = job->settings->output.replace ? TR_RUN_REPLACE : TR_RUN_NEW;
     return tr_run_start(job->tables.run, mode, false, job->settings, err) &&
-           tr_run_expect_bad_rows(job->tables.run, job->settings, err) &&
            tr_profile_tables_open(&job->tables, err);
 }
 

@@ -81,11 +81,11 @@ static bool start(void *context, tr_error *err)
 {
     importer *job = context;
     job->summary->rows_read = 0;
+    tr_run_forget_bad_rows(job->run);
     tr_history_free(&job->merge);
     job->merge =
         (tr_history_merge){.run = job->run, .layout = &job->layout, .symbols = job->symbols};
     if (!make_bars(job, err) || !tr_run_start(job->run, job->mode, false, &job->settings, err) ||
-        !tr_run_expect_bad_rows(job->run, &job->settings, err) ||
         !tr_sql_begin(tr_run_db(job->run), err))
         return false;
     if (job->mode == TR_RUN_CONTINUE) return join_stored_layout(job, err);

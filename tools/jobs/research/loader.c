@@ -31,8 +31,8 @@ static bool restart(void *context, tr_error *err)
 {
     tr_loader *loader = context;
     loader->study->rows_read = loader->market->rows.count = 0;
-    return start_bars(loader, &loader->wanted, err) &&
-           tr_run_expect_bad_rows(loader->study->run, loader->study->settings, err);
+    tr_run_forget_bad_rows(loader->study->run);
+    return start_bars(loader, &loader->wanted, err);
 }
 
 static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)
@@ -131,8 +131,7 @@ bool tr_loader_read(tr_loader *loader, tr_error *err)
                               .context = loader,
                               .on_partial_bars = take_partial_bars,
                               .bar_rule = tr_bars_rule(loader->bars)};
-    if (!tr_run_expect_bad_rows(study->run, study->settings, err) ||
-        !tr_input_read(loader->input, &reader, err) || !tr_bars_close(loader->bars, INT64_MAX, err))
+    if (!tr_input_read(loader->input, &reader, err) || !tr_bars_close(loader->bars, INT64_MAX, err))
         return false;
     if (loader->market->rows.count == 0 && loader->end_ns != INT64_MAX)
         return tr_fail(err, "the input has no bar until --end");
