@@ -73,6 +73,11 @@ typedef struct {
 
 #define TR_NAN tr_double_of(0x7ff8000000000000)
 
+static inline double tr_power_of_two(int exponent)
+{
+    return tr_double_of((uint64_t)(exponent + 1023) << 52);
+}
+
 /* Every value between operators is finite, or this one NaN, which means undefined. */
 static inline double tr_finite(double number)
 {

@@ -1,104 +1,51 @@
-/* Cross-sections on the scalar device and on CPUs, where one thread does a whole time. */
+#include "engine/cross_section/cpu.h"
+
 #include "engine/base/memory.h"
 #include "engine/base/processor.h"
-#include "engine/cross_section/state.h"
 #include "kernels/cross_section/aggregate.h"
 #include "kernels/cross_section/rank_serial.h"
 
-#include <stdlib.h>
+enum { SHARES_PER_CORE = 4 };
 
-enum { STRETCHES_PER_CORE = 4 };
-
-static bool plan_stretches(tr_cross_sections *sections, tr_error *err)
+TR_FOR_EACH_PROCESSOR
+static void rank_on_host(const tr_times *times, double *columns, tr_column_job job, void *scratch)
 {
-    tr_stream *stream = sections->stream;
-    tr_stretches *stretches = &sections->stretches;
-    if (!stream->queue || stretches->version == sections->version) return true;
-    size_t most = STRETCHES_PER_CORE * stream->device->info.compute_units;
-    if (!TR_GROW(stretches->starts, stretches->capacity, most + 2, err)) return false;
+    for (const uint32_t *at = times->offsets; at < times->offsets + times->count; at++)
+        tr_rank_serially(columns + job.input + *at, columns + job.output + *at, at[1] - *at,
+                         job.kind, scratch);
+}
 
-    /* No shorter than the longest time, which keeps the scratch memory in step with the rows. */
-    size_t rows = tr_max_size(tr_divide_up(sections->row_count, most), sections->longest);
-    stretches->count = 0;
-    for (size_t time = 0, next = 0; time < sections->time_count; time++) {
-        if (sections->offsets[time] < next) continue;
-        stretches->starts[stretches->count++] = time;
-        next = sections->offsets[time] + rows;
+TR_FOR_EACH_PROCESSOR
+static void aggregate_on_host(const tr_times *times, double *columns, tr_column_job job)
+{
+    for (const uint32_t *at = times->offsets; at < times->offsets + times->count; at++)
+        tr_aggregate(columns + job.input + *at, columns + job.output + *at, at[1] - *at, job, 0);
+}
+
+bool tr_cross_on_cpu(const tr_times *times, tr_buffer *columns, const tr_job_list *list, bool ranks,
+                     tr_buffer *scratch, tr_error *err)
+{
+    tr_stream *stream = times->stream;
+    /* A share is no shorter than the longest time, which keeps the scratch in step with the rows.
+     */
+    size_t most = SHARES_PER_CORE * stream->device->info.compute_units;
+    size_t share = tr_max_size(tr_divide_up(times->row_count, most), times->longest);
+    size_t shares = tr_divide_up(times->row_count, share);
+    size_t words = ranks ? tr_rank_scratch_words(times->longest) : 0;
+    size_t threads = stream->queue ? shares * list->count : 1;
+    if (!tr_buffer_reserve(stream, scratch, threads * words * sizeof(uint64_t), err)) return false;
+    if (ranks) stream->strategies |= TR_RANK_SERIALLY;
+
+    tr_kernel kernel = {"cross_section/serial.cl", "cross_times", .group = 1, .form = ranks};
+    if (stream->queue)
+        return TR_ENQUEUE(stream, kernel, tr_grid_of(kernel, shares, list->count), err,
+                          TR_BUFFER(columns), TR_JOBS(list), TR_BUFFER(&times->device_offsets),
+                          TR_U32(times->count), TR_U64(share), TR_BUFFER(scratch), TR_U64(words));
+    for (size_t i = 0; i < list->count; i++) {
+        if (ranks)
+            rank_on_host(times, columns->host, list->jobs[i], scratch->host);
+        else
+            aggregate_on_host(times, columns->host, list->jobs[i]);
     }
-    stretches->starts[stretches->count] = sections->time_count;
-    if (!tr_buffer_upload(stream, &stretches->device_starts, stretches->starts,
-                          (stretches->count + 1) * sizeof(uint32_t), err) ||
-        !tr_cross_sections_upload_offsets(sections, err))
-        return false;
-    stretches->version = sections->version;
     return true;
-}
-
-TR_FOR_EACH_PROCESSOR
-static void rank_on_host(const tr_cross_sections *sections, double *columns, tr_batch_job job)
-{
-    const uint32_t *offsets = sections->offsets;
-    for (size_t time = 0; time < sections->time_count; time++)
-        tr_rank_serially(columns + job.input + offsets[time], columns + job.output + offsets[time],
-                         offsets[time + 1] - offsets[time], job.kind,
-                         sections->stretches.scratch.host);
-}
-
-bool tr_stretches_rank(tr_cross_sections *sections, tr_buffer *columns, const tr_job_list *jobs,
-                       tr_error *err)
-{
-    tr_stream *stream = sections->stream;
-    tr_stretches *stretches = &sections->stretches;
-    if (!plan_stretches(sections, err)) return false;
-    size_t words = tr_rank_scratch_words(sections->longest);
-    size_t threads = stream->queue ? stretches->count * jobs->count : 1;
-    if (!tr_buffer_reserve(stream, &stretches->scratch, threads * words * sizeof(uint64_t), err))
-        return false;
-    if (!stream->queue) {
-        for (size_t i = 0; i < jobs->count; i++)
-            rank_on_host(sections, columns->host, jobs->batch.jobs[i]);
-        return true;
-    }
-    tr_grid grid = {.items = stretches->count, .group = 1, .layers = jobs->count};
-    return tr_kernel_open(stream->device, "#include \"kernels/cross_section/rank_serial.cl\"",
-                          "rank_stretches", &stretches->rank, err) &&
-           TR_LAUNCH(stream, stretches->rank, grid, err, TR_BUFFER(columns), TR_BATCH(jobs),
-                     TR_BUFFER(&sections->device_offsets), TR_BUFFER(&stretches->device_starts),
-                     TR_BUFFER(&stretches->scratch), TR_U64(words));
-}
-
-TR_FOR_EACH_PROCESSOR
-static void aggregate_on_host(const tr_cross_sections *sections, double *columns, tr_batch_job job)
-{
-    const uint32_t *offsets = sections->offsets;
-    for (size_t time = 0; time < sections->time_count; time++)
-        tr_aggregate(columns + job.input + offsets[time], columns + job.output + offsets[time],
-                     offsets[time + 1] - offsets[time], job, 0);
-}
-
-bool tr_stretches_aggregate(tr_cross_sections *sections, tr_buffer *columns,
-                            const tr_job_list *jobs, tr_error *err)
-{
-    tr_stream *stream = sections->stream;
-    tr_stretches *stretches = &sections->stretches;
-    if (!plan_stretches(sections, err)) return false;
-    if (!stream->queue) {
-        for (size_t i = 0; i < jobs->count; i++)
-            aggregate_on_host(sections, columns->host, jobs->batch.jobs[i]);
-        return true;
-    }
-    tr_grid grid = {.items = stretches->count, .group = 1, .layers = jobs->count};
-    return tr_kernel_open(stream->device, "#include \"kernels/cross_section/aggregate_serial.cl\"",
-                          "aggregate_stretches", &stretches->aggregate, err) &&
-           TR_LAUNCH(stream, stretches->aggregate, grid, err, TR_BUFFER(columns), TR_BATCH(jobs),
-                     TR_BUFFER(&sections->device_offsets), TR_BUFFER(&stretches->device_starts));
-}
-
-void tr_stretches_free(tr_stretches *stretches)
-{
-    free(stretches->starts);
-    tr_buffer_free(&stretches->device_starts);
-    tr_buffer_free(&stretches->scratch);
-    tr_kernel_close(stretches->rank);
-    tr_kernel_close(stretches->aggregate);
 }

@@ -1,106 +1,96 @@
 /* Sorts the jobs into launches. */
 #include "engine/base/memory.h"
-#include "engine/cross_section/state.h"
+#include "engine/cross_section/cpu.h"
+#include "engine/cross_section/gpu.h"
+#include "engine/cross_section/grouping.h"
 
 #include <stdlib.h>
 
+struct tr_cross_sections {
+    tr_times times;
+    tr_buffer cpu_scratch;
+    tr_gpu_ranks *gpu_ranks;
+    tr_grouping grouping;
+};
+
 tr_cross_sections *tr_cross_sections_new(tr_stream *stream, tr_error *err)
 {
-    tr_cross_sections *sections = calloc(1, sizeof *sections);
-    if (sections)
-        sections->stream = stream;
+    tr_cross_sections *own = calloc(1, sizeof *own);
+    if (own)
+        own->times.stream = stream;
     else
         tr_fail_memory(err);
-    return sections;
+    return own;
 }
 
-void tr_cross_sections_free(tr_cross_sections *sections)
+void tr_cross_sections_free(tr_cross_sections *own)
 {
-    if (!sections) return;
-    tr_error ignored;
-    tr_stream_wait(sections->stream, &ignored); /* it may still be reading the plans */
-    tr_grouping_free(sections->grouping);
-    tr_stretches_free(&sections->stretches);
-    tr_teams_free(&sections->teams);
-    tr_buffer_free(&sections->device_offsets);
-    free(sections->offsets);
-    free(sections);
+    if (!own) return;
+    tr_stream_drain(own->times.stream);
+    tr_grouping_free(own->times.stream, &own->grouping);
+    tr_gpu_ranks_free(own->gpu_ranks);
+    tr_buffer_free(&own->cpu_scratch);
+    tr_buffer_free(&own->times.device_offsets);
+    free(own->times.offsets);
+    free(own);
 }
 
-bool tr_cross_sections_set_times(tr_cross_sections *sections, const uint32_t *offsets,
-                                 size_t time_count, tr_error *err)
+bool tr_cross_sections_set_times(tr_cross_sections *own, const uint32_t *offsets, size_t time_count,
+                                 tr_error *err)
 {
+    tr_times *times = &own->times;
     size_t bytes = (time_count + 1) * sizeof *offsets;
     /* Live blocks and dense files repeat one shape, whose plans can stay. */
-    if (sections->offsets && time_count == sections->time_count &&
-        memcmp(offsets, sections->offsets, bytes) == 0)
+    if (times->offsets && time_count == times->count && memcmp(offsets, times->offsets, bytes) == 0)
         return true;
     if (offsets[time_count] > TR_MAX_KEYS)
         return tr_fail(err, "cannot compare %u rows at once: the limit is %d", offsets[time_count],
                        TR_MAX_KEYS);
-    if (!TR_GROW(sections->offsets, sections->offset_capacity, time_count + 1, err)) return false;
-    memcpy(sections->offsets, offsets, bytes);
-    sections->time_count = time_count;
-    sections->row_count = offsets[time_count];
-    sections->longest = 0;
+    if (!TR_GROW(times->offsets, times->offset_capacity, time_count + 1, err)) return false;
+    memcpy(times->offsets, offsets, bytes);
+    times->count = time_count;
+    times->row_count = offsets[time_count];
+    times->longest = 0;
     for (size_t time = 0; time < time_count; time++)
-        sections->longest = tr_max_size(sections->longest, offsets[time + 1] - offsets[time]);
-    sections->version++;
-    return true;
+        times->longest = tr_max_size(times->longest, offsets[time + 1] - offsets[time]);
+    times->version++;
+    return !times->stream->queue ||
+           tr_buffer_upload(times->stream, &times->device_offsets, times->offsets, bytes, err);
 }
 
-bool tr_cross_sections_upload_offsets(tr_cross_sections *sections, tr_error *err)
+static bool launch(tr_cross_sections *own, tr_buffer *columns, const tr_job_list *list, bool ranks,
+                   tr_error *err)
 {
-    if (sections->device_version != sections->version &&
-        !tr_buffer_upload(sections->stream, &sections->device_offsets, sections->offsets,
-                          (sections->time_count + 1) * sizeof(uint32_t), err))
-        return false;
-    sections->device_version = sections->version;
-    return true;
-}
-
-/* Ranks come first, because a quantile is picked by them. */
-typedef enum { RANKS, AGGREGATES, STAGES } stage;
-
-/* Whether the job has work in the stage, and of what kind. */
-static bool works_in(stage now, tr_cross_section_kind *kind)
-{
-    if (now == RANKS && *kind == TR_CROSS_QUANTILE) *kind = TR_CROSS_RANK_MIN;
-    return (now == AGGREGATES) == (*kind >= TR_CROSS_COUNT);
-}
-
-static bool launch(tr_cross_sections *sections, tr_buffer *columns, stage now,
-                   const tr_job_list *list, tr_error *err)
-{
+    const tr_times *times = &own->times;
     if (list->count == 0) return true;
-    if (sections->stream->device->gpu_shapes)
-        return now == RANKS ? tr_teams_rank(sections, columns, list, err)
-                            : tr_teams_aggregate(sections, columns, list, err);
-    return now == RANKS ? tr_stretches_rank(sections, columns, list, err)
-                        : tr_stretches_aggregate(sections, columns, list, err);
+    if (!times->stream->device->gpu_shapes)
+        return tr_cross_on_cpu(times, columns, list, ranks, &own->cpu_scratch, err);
+    return ranks ? tr_rank_on_gpu(&own->gpu_ranks, times, columns, list, err)
+                 : tr_aggregate_on_gpu(times, columns, list, err);
 }
 
-static bool run_stage(tr_cross_sections *sections, tr_buffer *columns, stage now,
-                      const tr_cross_section_job *jobs, size_t job_count, tr_error *err)
+/* Launches either the ranks or the aggregates. A quantile is in both, as it is picked by rank. */
+static bool launch_all(tr_cross_sections *own, tr_buffer *columns, const tr_cross_section_job *jobs,
+                       size_t job_count, bool ranks, tr_error *err)
 {
     tr_job_list list = {0};
     for (const tr_cross_section_job *job = jobs; job < jobs + job_count; job++) {
-        tr_cross_section_kind kind = job->kind;
-        if (job->group != TR_NO_COLUMN || !works_in(now, &kind)) continue;
-        list.batch.jobs[list.count++] =
-            (tr_batch_job){job->input, job->output, kind, job->argument};
-        if (list.count < TR_BATCH_JOBS) continue;
-        if (!launch(sections, columns, now, &list, err)) return false;
+        tr_cross_section_kind kind =
+            ranks && job->kind == TR_CROSS_QUANTILE ? TR_CROSS_RANK_MIN : job->kind;
+        if (job->group != TR_NO_COLUMN || ranks != (kind < TR_CROSS_COUNT)) continue;
+        list.jobs[list.count++] = (tr_column_job){job->input, job->output, kind, job->argument};
+        if (list.count < TR_LIST_JOBS) continue;
+        if (!launch(own, columns, &list, ranks, err)) return false;
         list.count = 0;
     }
-    return launch(sections, columns, now, &list, err);
+    return launch(own, columns, &list, ranks, err);
 }
 
-bool tr_cross_sections_run(tr_cross_sections *sections, tr_buffer *columns,
+bool tr_cross_sections_run(tr_cross_sections *own, tr_buffer *columns,
                            const tr_cross_section_job *jobs, size_t job_count, tr_error *err)
 {
-    if (sections->row_count == 0 || job_count == 0) return true;
-    for (stage now = 0; now < STAGES; now++)
-        if (!run_stage(sections, columns, now, jobs, job_count, err)) return false;
-    return tr_grouping_run(sections, columns, jobs, job_count, err);
+    return own->times.row_count == 0 ||
+           (launch_all(own, columns, jobs, job_count, true, err) &&
+            launch_all(own, columns, jobs, job_count, false, err) &&
+            tr_grouping_run(&own->grouping, &own->times, columns, jobs, job_count, err));
 }

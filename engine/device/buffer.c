@@ -1,6 +1,6 @@
 /* Streams and the memory that they move. */
 #include "engine/base/memory.h"
-#include "engine/device/device.h"
+#include "engine/device/kernel.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -55,10 +55,16 @@ bool tr_stream_wait(tr_stream *stream, tr_error *err)
     return TR_CL_OK(err, status, "finish the device's work");
 }
 
+void tr_stream_drain(tr_stream *stream)
+{
+    if (stream->queue) clFinish(stream->queue);
+}
+
 void tr_stream_close(tr_stream *stream)
 {
     if (!stream->queue) return;
     clFinish(stream->queue);
+    tr_stream_close_kernels(stream);
     clReleaseCommandQueue(stream->queue);
     stream->queue = NULL;
 }
@@ -109,9 +115,7 @@ void tr_buffer_free(tr_buffer *buffer)
 {
     if (buffer->mem) clReleaseMemObject(buffer->mem);
     free(buffer->host);
-    buffer->mem = NULL;
-    buffer->host = NULL;
-    buffer->bytes = 0;
+    *buffer = (tr_buffer){0};
 }
 
 bool tr_buffer_write(tr_stream *stream, tr_buffer *to, size_t offset, const void *from,
@@ -199,7 +203,7 @@ void tr_pinned_free(tr_stream *stream, tr_pinned *pinned)
 {
     if (pinned->mem && pinned->host)
         clEnqueueUnmapMemObject(stream->queue, pinned->mem, pinned->host, 0, NULL, NULL);
-    if (stream->queue) clFinish(stream->queue);
+    tr_stream_drain(stream);
     if (pinned->mem)
         clReleaseMemObject(pinned->mem);
     else

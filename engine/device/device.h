@@ -3,6 +3,7 @@
 #define TR_DEVICE_H
 
 #include "engine/base/error.h"
+#include "kernels/strategy.h"
 
 #include <CL/cl.h>
 #include <pthread.h>
@@ -35,6 +36,13 @@ struct tr_device {
     struct tr_built_program *programs;
 };
 
+/* Whether it takes the largest work-groups that the sorts and ranks use, and their local memory. */
+static inline bool tr_is_roomy(const tr_device *device)
+{
+    return device->gpu_shapes && device->info.local_bytes >= 48 << 10 &&
+           device->info.max_group_size >= 512;
+}
+
 #define TR_MAX_DEVICES 64
 
 /* Lists the OpenCL devices, in the order that indexes name them. No driver gives none. */
@@ -51,12 +59,16 @@ bool tr_cl_fail(tr_error *err, cl_int status, const char *action);
 /* Work that runs in order. Use from one thread at a time. */
 typedef struct {
     tr_device *device;
-    cl_command_queue queue; /* NULL on the scalar device */
+    cl_command_queue queue;         /* NULL on the scalar device */
+    struct tr_kept_kernel *kernels; /* that TR_ENQUEUE has opened */
+    uint32_t strategies;            /* that its work has used */
 } tr_stream;
 
 bool tr_stream_open(tr_stream *stream, tr_device *device, tr_error *err);
 /* Returns when all its work is done. */
 bool tr_stream_wait(tr_stream *stream, tr_error *err);
+/* The same before freeing what the work may be using, when a failure no longer matters. */
+void tr_stream_drain(tr_stream *stream);
 /* Waits first. Accepts a zeroed stream. */
 void tr_stream_close(tr_stream *stream);
 

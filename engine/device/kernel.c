@@ -49,14 +49,19 @@ static void report_build(const tr_device *device, cl_program program, cl_int sta
     free(log);
 }
 
-static cl_program compile(const tr_device *device, const char *text, tr_error *err)
+static cl_program compile(const tr_device *device, const char *text, int most_registers,
+                          tr_error *err)
 {
-    cl_program program = tr_program_cache_load(device, text);
+    /* Some drivers print their warnings on standard error. */
+    char options[48] = "-w";
+    if (most_registers && device->info.is_nvidia)
+        snprintf(options, sizeof options, "-w -cl-nv-maxrregcount=%d", most_registers);
+    cl_program program = tr_program_cache_load(device, text, options);
     if (program) return program;
     cl_int status;
     program = clCreateProgramWithSource(device->context, 1, &text, NULL, &status);
     if (!TR_CL_OK(err, status, "create a program")) return NULL;
-    status = clBuildProgram(program, 0, NULL, tr_options_of(device, text).text, NULL, NULL);
+    status = clBuildProgram(program, 0, NULL, options, NULL, NULL);
     if (status != CL_SUCCESS) {
         report_build(device, program, status, err);
         clReleaseProgram(program);
@@ -66,7 +71,8 @@ static cl_program compile(const tr_device *device, const char *text, tr_error *e
     return program;
 }
 
-static cl_program find_or_build(tr_device *device, const char *source, tr_error *err)
+static cl_program find_or_build(tr_device *device, const char *source, int most_registers,
+                                tr_error *err)
 {
     for (const built_program *built = device->programs; built; built = built->next)
         if (strcmp(built->source, source) == 0) return built->program;
@@ -81,7 +87,9 @@ static cl_program find_or_build(tr_device *device, const char *source, tr_error 
     tr_bytes included = {0};
     tr_bytes_printf(&text, "#define TR_GPU_SHAPES %d\n#define TR_NVIDIA %d\n", device->gpu_shapes,
                     device->info.is_nvidia);
-    built->program = expand(source, &text, &included, err) ? compile(device, text.data, err) : NULL;
+    built->program = expand(source, &text, &included, err)
+                         ? compile(device, text.data, most_registers, err)
+                         : NULL;
     tr_bytes_free(&text);
     tr_bytes_free(&included);
     if (!built->program) {
@@ -94,21 +102,70 @@ static cl_program find_or_build(tr_device *device, const char *source, tr_error 
     return built->program;
 }
 
-bool tr_kernel_open(tr_device *device, const char *source, const char *name, cl_kernel *kernel,
-                    tr_error *err)
+static bool create(tr_device *device, const char *source, const char *name, int most_registers,
+                   cl_kernel *kernel, tr_error *err)
 {
-    if (*kernel) return true;
     cl_int status = CL_SUCCESS;
     pthread_mutex_lock(&device->building);
-    cl_program program = find_or_build(device, source, err);
+    cl_program program = find_or_build(device, source, most_registers, err);
     if (program) *kernel = clCreateKernel(program, name, &status);
     pthread_mutex_unlock(&device->building);
     return (program && TR_CL_OK(err, status, "create it")) || tr_wrap(err, "kernel %s", name);
 }
 
+bool tr_kernel_open(tr_device *device, const char *source, const char *name, cl_kernel *kernel,
+                    tr_error *err)
+{
+    return *kernel || create(device, source, name, 0, kernel, err);
+}
+
 void tr_kernel_close(cl_kernel kernel)
 {
     if (kernel) clReleaseKernel(kernel);
+}
+
+typedef struct tr_kept_kernel {
+    struct tr_kept_kernel *next;
+    tr_kernel is;
+    cl_kernel opened;
+} kept_kernel;
+
+static bool are_same(tr_kernel a, tr_kernel b)
+{
+    return a.group == b.group && a.items == b.items && a.form == b.form &&
+           strcmp(a.name, b.name) == 0 && strcmp(a.file, b.file) == 0;
+}
+
+cl_kernel tr_stream_kernel(tr_stream *stream, tr_kernel kernel, tr_error *err)
+{
+    for (const kept_kernel *kept = stream->kernels; kept; kept = kept->next)
+        if (are_same(kept->is, kernel)) return kept->opened;
+
+    char source[256];
+    snprintf(source, sizeof source,
+             "#define TR_GROUP %zu\n#define TR_ITEMS %zu\n#define TR_FORM %d\n"
+             "#define TR_MOST_REGISTERS %d\n#include \"kernels/%s\"\n",
+             kernel.group, kernel.items, kernel.form, kernel.most_registers, kernel.file);
+    kept_kernel *kept = malloc(sizeof *kept);
+    if (!(kept || tr_fail_memory(err)) ||
+        !create(stream->device, source, kernel.name, kernel.most_registers, &kept->opened, err)) {
+        free(kept);
+        return NULL;
+    }
+    kept->is = kernel;
+    kept->next = stream->kernels;
+    stream->kernels = kept;
+    return kept->opened;
+}
+
+void tr_stream_close_kernels(tr_stream *stream)
+{
+    while (stream->kernels) {
+        kept_kernel *kept = stream->kernels;
+        stream->kernels = kept->next;
+        clReleaseKernel(kept->opened);
+        free(kept);
+    }
 }
 
 void tr_programs_free(tr_device *device)
@@ -124,6 +181,7 @@ void tr_programs_free(tr_device *device)
 bool tr_launch(tr_stream *stream, cl_kernel kernel, tr_grid grid, const tr_arg *args, size_t count,
                tr_error *err)
 {
+    if (!kernel) return false;
     if (grid.items == 0) return true;
     size_t global[] = {tr_round_up(grid.items, grid.group), tr_max_size(grid.layers, 1)};
     size_t local[] = {grid.group, 1};

@@ -13,6 +13,22 @@ bool tr_kernel_open(tr_device *device, const char *source, const char *name, cl_
 /* Accepts NULL. */
 void tr_kernel_close(cl_kernel kernel);
 
+/* A kernel in a file of kernels/, which is compiled with these numbers defined. */
+typedef struct {
+    const char *file;
+    const char *name;
+    size_t group; /* TR_GROUP: the work-items of a work-group */
+    size_t items; /* TR_ITEMS: the values that each of them holds */
+    int form;     /* TR_FORM: a variant, which the file explains */
+    /* TR_MOST_REGISTERS: a limit for each work-item on NVIDIA, so that several large work-groups
+     * fit a compute unit; or 0 */
+    int most_registers;
+} tr_kernel;
+
+/* Opens it on first use, and the stream keeps it. NULL on failure. */
+cl_kernel tr_stream_kernel(tr_stream *stream, tr_kernel kernel, tr_error *err);
+void tr_stream_close_kernels(tr_stream *stream);
+
 /* Releases the programs that a device has built. */
 void tr_programs_free(tr_device *device);
 
@@ -34,12 +50,21 @@ typedef struct {
     size_t layers;
 } tr_grid;
 
-/* Queues the kernel; with no items it does nothing. */
+static inline tr_grid tr_grid_of(tr_kernel kernel, size_t groups, size_t layers)
+{
+    return (tr_grid){groups * kernel.group, kernel.group, layers};
+}
+
+/* Queues the kernel; with no items it does nothing. A NULL kernel has failed to open, and `err` is
+ * left saying why. */
 bool tr_launch(tr_stream *stream, cl_kernel kernel, tr_grid grid, const tr_arg *args, size_t count,
                tr_error *err);
 
 #define TR_LAUNCH(stream, kernel, grid, err, ...)                  \
     tr_launch(stream, kernel, grid, (const tr_arg[]){__VA_ARGS__}, \
               sizeof((const tr_arg[]){__VA_ARGS__}) / sizeof(tr_arg), err)
+
+#define TR_ENQUEUE(stream, kernel, grid, err, ...) \
+    TR_LAUNCH(stream, tr_stream_kernel(stream, kernel, err), grid, err, __VA_ARGS__)
 
 #endif

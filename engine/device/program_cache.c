@@ -35,18 +35,6 @@ static bool slot_path(const tr_device *device, XXH128_hash_t key, char path[PATH
     return true;
 }
 
-tr_build_options tr_options_of(const tr_device *device, const char *source)
-{
-    static const char definition[] = "#define TR_MOST_REGISTERS ";
-    /* Some drivers print their warnings on standard error. */
-    tr_build_options options = {"-w"};
-    const char *found = device->info.is_nvidia ? strstr(source, definition) : NULL;
-    if (found)
-        snprintf(options.text, sizeof options.text, "-w -cl-nv-maxrregcount=%ld",
-                 strtol(found + strlen(definition), NULL, 10));
-    return options;
-}
-
 static cl_program build_binary(const tr_device *device, const char *options, const char *binary,
                                size_t length)
 {
@@ -58,7 +46,7 @@ static cl_program build_binary(const tr_device *device, const char *options, con
     return NULL;
 }
 
-cl_program tr_program_cache_load(const tr_device *device, const char *source)
+cl_program tr_program_cache_load(const tr_device *device, const char *source, const char *options)
 {
     XXH128_hash_t key = key_of(device, source);
     char path[PATH_MAX];
@@ -71,7 +59,7 @@ cl_program tr_program_cache_load(const tr_device *device, const char *source)
         tr_cursor_read(&in, &saved, sizeof saved);
         uint64_t checksum = tr_cursor_u64(&in);
         if (XXH128_isEqual(key, saved) && checksum == XXH3_64bits(in.at, in.left))
-            program = build_binary(device, tr_options_of(device, source).text, in.at, in.left);
+            program = build_binary(device, options, in.at, in.left);
     }
     tr_bytes_free(&file);
     return program;

@@ -9,7 +9,7 @@ static bool open_queues(tr_tasks *tasks, tr_device *device, tr_error *err)
             device->context, device->info.id,
             out_of_order ? CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0, &status);
         if (!TR_CL_OK(err, status, "create a queue")) return false;
-        tasks->queues[tasks->queue_count++] = (tr_stream){device, queue};
+        tasks->queues[tasks->queue_count++] = (tr_stream){.device = device, .queue = queue};
     }
     return true;
 }

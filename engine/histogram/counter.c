@@ -8,7 +8,8 @@
 
 struct tr_bin_counter {
     tr_stream *stream;
-    tr_sorts *sorts;
+    tr_segments segments;
+    tr_run_list runs;
     tr_pairs pairs; /* keys and weights */
     tr_binned_values input;
     unsigned key_bits;
@@ -34,16 +35,14 @@ tr_bin_counter *tr_counter_new(tr_stream *stream, tr_error *err)
         return NULL;
     }
     counter->stream = stream;
-    counter->sorts = tr_sorts_new(stream, err);
-    if (counter->sorts) return counter;
-    free(counter);
-    return NULL;
+    return counter;
 }
 
 void tr_counter_free(tr_bin_counter *counter)
 {
     if (!counter) return;
-    tr_sorts_free(counter->sorts); /* waits for the stream */
+    tr_segments_free(counter->stream, &counter->segments); /* waits for the stream */
+    tr_run_list_free(&counter->runs);
     tr_pairs_free(&counter->pairs);
     free(counter->offsets);
     free(counter->places);
@@ -121,7 +120,8 @@ bool tr_counter_load(tr_bin_counter *counter, const tr_binned_values *input, tr_
         !TR_GROW(counter->places, counter->place_capacity, input->count, err))
         return false;
     plan_places(counter);
-    return tr_sorts_set_segments(counter->sorts, counter->offsets, input->segment_count, err) &&
+    return tr_segments_set(counter->stream, &counter->segments, counter->offsets,
+                           input->segment_count, err) &&
            (!counter->stream->queue || upload(counter, err));
 }
 
@@ -167,15 +167,16 @@ bool tr_counter_count(tr_bin_counter *counter, tr_error *err)
     else if (!gather_on_device(counter, err))
         return false;
     tr_bit_range bits = {0, counter->key_bits};
-    return tr_sorts_segmented(counter->sorts, &counter->pairs, bits, err) &&
-           tr_sorts_find_runs(counter->sorts, &counter->pairs, err);
+    return tr_segments_sort(counter->stream, &counter->segments, &counter->pairs, bits, err) &&
+           tr_run_list_find(counter->stream, &counter->runs, &counter->pairs, err);
 }
 
 bool tr_counter_fetch(tr_bin_counter *counter, const tr_key_run **runs, size_t *count,
                       tr_error *err)
 {
-    tr_key_run *found;
-    if (!tr_sorts_fetch_runs(counter->sorts, &counter->pairs, &found, count, err)) return false;
+    if (!tr_run_list_fetch(counter->stream, &counter->runs, &counter->pairs, err)) return false;
+    tr_key_run *found = counter->runs.runs;
+    *count = counter->runs.count;
     for (size_t i = 0; i < *count; i++)
         found[i].key &= ~segment_mark(counter);
     *runs = found;

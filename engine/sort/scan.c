@@ -1,6 +1,7 @@
 /* The prefix sum between the radix sort's counting and its scattering. */
 #include "engine/base/memory.h"
-#include "engine/sort/state.h"
+#include "engine/device/kernel.h"
+#include "engine/sort/sort.h"
 
 enum { MOST_CHUNKS = 2048, SHORTEST_CHUNK = 4096 };
 
@@ -14,28 +15,22 @@ static void scan_on_host(uint32_t *numbers, size_t count)
     }
 }
 
-static bool launch(tr_sorts *sorts, tr_sort_kernel which, size_t chunk_count, size_t chunk,
-                   tr_buffer *numbers, size_t count, tr_error *err)
-{
-    tr_sort_shape shape = {sorts->stream->device->gpu_shapes ? 256 : 1, 4};
-    cl_kernel kernel = tr_sorts_kernel(sorts, which, 0, shape, err);
-    tr_grid grid = {.items = chunk_count * shape.group, .group = shape.group};
-    return kernel && TR_LAUNCH(sorts->stream, kernel, grid, err, TR_BUFFER(numbers), TR_U32(count),
-                               TR_U32(chunk), TR_BUFFER(&sorts->chunk_sums));
-}
-
-bool tr_sorts_scan(tr_sorts *sorts, tr_buffer *numbers, size_t count, tr_error *err)
+bool tr_prefix_sum(tr_stream *stream, tr_buffer *numbers, size_t count, tr_buffer *chunk_sums,
+                   tr_error *err)
 {
     if (count == 0) return true;
-    if (!sorts->stream->queue) {
+    if (!stream->queue) {
         scan_on_host(numbers->host, count);
         return true;
     }
+    tr_kernel sum = {"sort/scan.cl", "sum_chunks", .group = stream->device->gpu_shapes ? 256 : 1};
+    tr_kernel scan = {sum.file, "scan_chunks", .group = sum.group};
     size_t chunk = tr_round_up(tr_divide_up(count, MOST_CHUNKS), SHORTEST_CHUNK);
-    size_t chunk_count = tr_divide_up(count, chunk);
+    size_t chunks = tr_divide_up(count, chunk);
     /* Nothing follows the last chunk, so its sum is not needed. */
-    return tr_buffer_reserve(sorts->stream, &sorts->chunk_sums, MOST_CHUNKS * sizeof(uint32_t),
-                             err) &&
-           launch(sorts, TR_SUM_CHUNKS, chunk_count - 1, chunk, numbers, count, err) &&
-           launch(sorts, TR_SCAN_CHUNKS, chunk_count, chunk, numbers, count, err);
+    return tr_buffer_reserve(stream, chunk_sums, MOST_CHUNKS * sizeof(uint32_t), err) &&
+           TR_ENQUEUE(stream, sum, tr_grid_of(sum, chunks - 1, 1), err, TR_BUFFER(numbers),
+                      TR_U32(count), TR_U32(chunk), TR_BUFFER(chunk_sums)) &&
+           TR_ENQUEUE(stream, scan, tr_grid_of(scan, chunks, 1), err, TR_BUFFER(numbers),
+                      TR_U32(count), TR_U32(chunk), TR_BUFFER(chunk_sums));
 }

@@ -1,18 +1,21 @@
-/* The sorts of tickrank.h over device memory. They only queue their work. */
+/* The sorts of tickrank.h over device memory. They only queue their work on the stream. */
 #ifndef TR_SORT_H
 #define TR_SORT_H
 
 #include "engine/device/device.h"
 #include "kernels/sort/key_run.h"
+#include "kernels/sort/radix.h"
 
-/* Keys and the uint32 values that move with them. Start zeroed. A sort may trade these buffers for
- * its scratch ones, so what lies beyond `count` is lost. */
+/* Keys, the uint32 values that move with them, and the memory that sorting them takes. Start
+ * zeroed. A sort may trade the buffers for the spare ones, so what lies beyond `count` is lost. */
 typedef struct {
     tr_key_type type;
     bool has_values;
     size_t count;
-    tr_buffer keys;
-    tr_buffer values;
+    tr_buffer keys, values;
+    tr_buffer spare_keys, spare_values;
+    tr_buffer counts; /* of digits, or co-ranks */
+    tr_buffer chunk_sums;
 } tr_pairs;
 
 static inline size_t tr_key_bytes(tr_key_type type)
@@ -25,49 +28,57 @@ bool tr_pairs_reserve(tr_stream *stream, tr_pairs *pairs, tr_key_type type, bool
                       size_t count, tr_error *err);
 void tr_pairs_free(tr_pairs *pairs);
 
-/* Whether it takes the largest work-groups that the sorts and ranks use, and their local memory. */
-static inline bool tr_is_roomy(const tr_device *device)
-{
-    return device->gpu_shapes && device->info.local_bytes >= 48 << 10 &&
-           device->info.max_group_size >= 512;
-}
-
-/* Holds kernels and scratch memory. Its work goes on the borrowed stream. */
-typedef struct tr_sorts tr_sorts;
-
-tr_sorts *tr_sorts_new(tr_stream *stream, tr_error *err);
-void tr_sorts_free(tr_sorts *sorts);
-
 /* Bits [begin, end) of a key's order. */
 typedef struct {
     unsigned begin;
     unsigned end;
 } tr_bit_range;
 
-bool tr_sorts_radix(tr_sorts *sorts, tr_pairs *pairs, tr_bit_range bits, tr_error *err);
-
-/* Says that segment i is [offsets[i], offsets[i + 1]), for the segmented sorts that follow. Copies
- * the offsets. Wait for the stream before calling it again. */
-bool tr_sorts_set_segments(tr_sorts *sorts, const uint32_t *offsets, size_t segment_count,
-                           tr_error *err);
-
-/* Pairs outside every segment are lost. */
-bool tr_sorts_segmented(tr_sorts *sorts, tr_pairs *pairs, tr_bit_range bits, tr_error *err);
-
-bool tr_sorts_merge_sort(tr_sorts *sorts, tr_pairs *pairs, tr_error *err);
+bool tr_pairs_radix_sort(tr_stream *stream, tr_pairs *pairs, tr_bit_range bits, tr_error *err);
+bool tr_pairs_merge_sort(tr_stream *stream, tr_pairs *pairs, tr_error *err);
 
 /* Merges the sorted runs before and from `split`. */
-bool tr_sorts_merge(tr_sorts *sorts, tr_pairs *pairs, size_t split, tr_error *err);
+bool tr_pairs_merge(tr_stream *stream, tr_pairs *pairs, size_t split, tr_error *err);
 
-/* Replaces each of `count` uint32 with the sum of those before it. */
-bool tr_sorts_scan(tr_sorts *sorts, tr_buffer *numbers, size_t count, tr_error *err);
+/* Segments that are each sorted whole, by one work-group. */
+typedef struct {
+    tr_range *host;
+    size_t count, capacity;
+    tr_buffer device;
+} tr_range_list;
 
-/* Finds the runs of equal keys among one or more pairs. */
-bool tr_sorts_find_runs(tr_sorts *sorts, const tr_pairs *pairs, tr_error *err);
+/* Ranges of pairs that are each sorted apart, filed by their length. Start zeroed. */
+typedef struct {
+    tr_range_list tiny, short_ones;
+    tr_tile *tiles; /* of the long ones */
+    size_t tile_count, tile_capacity;
+    tr_buffer device_tiles;
+} tr_segments;
 
-/* Call it next, with the same pairs. It waits for the runs, which are followed by an empty one and
- * are borrowed until the next search. */
-bool tr_sorts_fetch_runs(tr_sorts *sorts, const tr_pairs *pairs, tr_key_run **runs, size_t *count,
-                         tr_error *err);
+/* Segment i is [offsets[i], offsets[i + 1]). Wait for the stream before setting them again. */
+bool tr_segments_set(tr_stream *stream, tr_segments *segments, const uint32_t *offsets,
+                     size_t count, tr_error *err);
+/* Pairs outside every segment are lost. */
+bool tr_segments_sort(tr_stream *stream, const tr_segments *segments, tr_pairs *pairs,
+                      tr_bit_range bits, tr_error *err);
+/* Waits for the stream, which may still be reading them. */
+void tr_segments_free(tr_stream *stream, tr_segments *segments);
+
+/* Replaces each of `count` uint32 with the sum of those before it. `chunk_sums` is scratch. */
+bool tr_prefix_sum(tr_stream *stream, tr_buffer *numbers, size_t count, tr_buffer *chunk_sums,
+                   tr_error *err);
+
+/* The runs of equal keys among some pairs. Start zeroed. */
+typedef struct {
+    tr_key_run *runs; /* once fetched; an empty one follows them */
+    uint32_t count;
+    size_t capacity;
+    tr_buffer device_runs, device_count;
+} tr_run_list;
+
+/* Queues the search, among one or more pairs. Fetching, with the same pairs, waits for it. */
+bool tr_run_list_find(tr_stream *stream, tr_run_list *list, tr_pairs *pairs, tr_error *err);
+bool tr_run_list_fetch(tr_stream *stream, tr_run_list *list, tr_pairs *pairs, tr_error *err);
+void tr_run_list_free(tr_run_list *list);
 
 #endif

@@ -1,26 +1,29 @@
 /* The public sorts: check the request, copy in, sort, copy out. */
 #include "engine/sort/sorter.h"
 
+#include "engine/sort/sort.h"
+
 #include <stdlib.h>
+
+struct tr_sorter {
+    tr_stream stream;
+    tr_pairs pairs;
+    tr_segments segments;
+};
 
 tr_sorter *tr_sorter_new(tr_device *device, tr_error *err)
 {
     tr_sorter *sorter = calloc(1, sizeof *sorter);
-    if (!sorter) {
-        tr_fail_memory(err);
-        return NULL;
-    }
-    if (tr_stream_open(&sorter->stream, device, err))
-        sorter->sorts = tr_sorts_new(&sorter->stream, err);
-    if (sorter->sorts) return sorter;
-    tr_sorter_free(sorter);
+    if ((sorter || tr_fail_memory(err)) && tr_stream_open(&sorter->stream, device, err))
+        return sorter;
+    free(sorter);
     return NULL;
 }
 
 void tr_sorter_free(tr_sorter *sorter)
 {
     if (!sorter) return;
-    tr_sorts_free(sorter->sorts);
+    tr_segments_free(&sorter->stream, &sorter->segments);
     tr_pairs_free(&sorter->pairs);
     tr_stream_close(&sorter->stream);
     free(sorter);
@@ -36,7 +39,9 @@ bool tr_check_offsets(const uint32_t *offsets, size_t segment_count, tr_error *e
            tr_fail_usage(err, "the segments hold more than %d keys", TR_MAX_KEYS);
 }
 
-bool tr_sorter_finish(tr_sorter *sorter, bool ok, tr_error *err)
+/* Ends a public call. Waits even after a failure, as the device may be using the caller's arrays.
+ */
+static bool finish(tr_sorter *sorter, bool ok, tr_error *err)
 {
     tr_error later;
     return tr_stream_wait(&sorter->stream, ok ? err : &later) && ok;
@@ -76,12 +81,12 @@ static bool copy_out(tr_sorter *sorter, void *keys, uint32_t *values, tr_error *
 bool tr_radix_sort(tr_sorter *sorter, tr_key_type type, void *keys, uint32_t *values, size_t count,
                    unsigned begin_bit, unsigned end_bit, tr_error *err)
 {
-    bool ok =
-        check_bits(type, begin_bit, end_bit, err) &&
-        copy_in(sorter, type, keys, values, count, err) &&
-        tr_sorts_radix(sorter->sorts, &sorter->pairs, (tr_bit_range){begin_bit, end_bit}, err) &&
-        copy_out(sorter, keys, values, err);
-    return tr_sorter_finish(sorter, ok, err);
+    bool ok = check_bits(type, begin_bit, end_bit, err) &&
+              copy_in(sorter, type, keys, values, count, err) &&
+              tr_pairs_radix_sort(&sorter->stream, &sorter->pairs,
+                                  (tr_bit_range){begin_bit, end_bit}, err) &&
+              copy_out(sorter, keys, values, err);
+    return finish(sorter, ok, err);
 }
 
 bool tr_segmented_sort(tr_sorter *sorter, tr_key_type type, void *keys, uint32_t *values,
@@ -92,19 +97,19 @@ bool tr_segmented_sort(tr_sorter *sorter, tr_key_type type, void *keys, uint32_t
     bool ok = check_bits(type, begin_bit, end_bit, err) &&
               tr_check_offsets(offsets, segment_count, err) &&
               copy_in(sorter, type, keys, values, offsets[segment_count], err) &&
-              tr_sorts_set_segments(sorter->sorts, offsets, segment_count, err) &&
-              tr_sorts_segmented(sorter->sorts, &sorter->pairs, bits, err) &&
+              tr_segments_set(&sorter->stream, &sorter->segments, offsets, segment_count, err) &&
+              tr_segments_sort(&sorter->stream, &sorter->segments, &sorter->pairs, bits, err) &&
               copy_out(sorter, keys, values, err);
-    return tr_sorter_finish(sorter, ok, err);
+    return finish(sorter, ok, err);
 }
 
 bool tr_merge_sort(tr_sorter *sorter, tr_key_type type, void *keys, uint32_t *values, size_t count,
                    tr_error *err)
 {
     bool ok = copy_in(sorter, type, keys, values, count, err) &&
-              tr_sorts_merge_sort(sorter->sorts, &sorter->pairs, err) &&
+              tr_pairs_merge_sort(&sorter->stream, &sorter->pairs, err) &&
               copy_out(sorter, keys, values, err);
-    return tr_sorter_finish(sorter, ok, err);
+    return finish(sorter, ok, err);
 }
 
 bool tr_merge(tr_sorter *sorter, tr_key_type type, void *keys, uint32_t *values, size_t split,
@@ -112,7 +117,7 @@ bool tr_merge(tr_sorter *sorter, tr_key_type type, void *keys, uint32_t *values,
 {
     if (split > count) return tr_fail_usage(err, "the split %zu is beyond %zu keys", split, count);
     bool ok = copy_in(sorter, type, keys, values, count, err) &&
-              tr_sorts_merge(sorter->sorts, &sorter->pairs, split, err) &&
+              tr_pairs_merge(&sorter->stream, &sorter->pairs, split, err) &&
               copy_out(sorter, keys, values, err);
-    return tr_sorter_finish(sorter, ok, err);
+    return finish(sorter, ok, err);
 }

@@ -63,11 +63,6 @@ TR_INLINE tr_survey tr_survey_values(TR_GLOBAL const double *values, uint32_t co
     return survey;
 }
 
-TR_INLINE double tr_power_of_two(int32_t exponent)
-{
-    return tr_double_of((uint64_t)(exponent + 1023) << 52);
-}
-
 /* Dividing by this power of two brings both numbers below 4. */
 TR_INLINE int32_t tr_common_exponent(double least, double most)
 {
@@ -150,7 +145,7 @@ TR_INLINE double tr_clamp(double number, double least, double most)
 }
 
 TR_INLINE double tr_moment(TR_GLOBAL const double *values, uint32_t count, tr_survey survey,
-                           tr_batch_job job, tr_crew crew)
+                           tr_column_job job, tr_crew crew)
 {
     int32_t exponent = tr_common_exponent(survey.least, survey.most);
     double scale = tr_power_of_two(-exponent);
@@ -185,7 +180,7 @@ TR_INLINE double tr_quantile(TR_GLOBAL const double *values, TR_GLOBAL const dou
 
 /* For a quantile, `results` must hold the values' lowest ranks. */
 TR_INLINE void tr_aggregate(TR_GLOBAL const double *values, TR_GLOBAL double *results,
-                            uint32_t count, tr_batch_job job, tr_crew crew)
+                            uint32_t count, tr_column_job job, tr_crew crew)
 {
     tr_survey survey = tr_survey_values(values, count, crew);
     double result;

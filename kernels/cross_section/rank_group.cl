@@ -2,7 +2,6 @@
  * digits of spread.h leave about one value in a bucket, and a value's rank is its bucket's start
  * plus what it counts there. A crowded bucket is all ties, or is split again by the highest bits
  * in which its values differ, so each round takes at least five bits off them. */
-#define TR_MOST_REGISTERS 64
 #include "kernels/cross_section/spread.h"
 #include "kernels/cross_section/tiles.h"
 #include "kernels/gpu/group.cl"
@@ -12,6 +11,9 @@
 #define QUADS (TR_ITEMS * BUCKETS_PER_VALUE / 8) /* of counters, for each work-item */
 #define BIN_BITS (31 - clz((uint)TR_GROUP))
 #define CROWD 16
+
+/* This form rules out tiles, and ordinal and dense ranks, which leaves the rest more registers. */
+#define IS_USUAL TR_FORM
 
 typedef struct {
     union {
@@ -273,25 +275,18 @@ TR_INLINE uint doubled_rank(uint span, uint kind)
     return tr_doubled_rank(kind, start_of(span), count_of(span));
 }
 
-/* Under this exponent the lowest bit is worth a half. */
-TR_INLINE double half_of(uint number)
-{
-    return as_double(as_ulong(0x1p51) | number) - 0x1p51;
-}
-
 TR_INLINE void write_result(__global double *outputs, uint length, uint i, uint span, double result)
 {
     result = tr_not_hoisted(count_of(span) ? result : TR_NAN);
     if (held_row(i) < length) outputs[held_row(i)] = result;
 }
 
-/* The ranges are tiles if `trees` is given. TR_USUAL rules out those, and ordinal and dense ranks,
- * which leaves the rest more registers. */
-TR_KERNEL rank_ranges(__global double *columns, tr_job_batch batch, __global const tr_range *ranges,
+/* The ranges are tiles if `trees` is given. */
+TR_KERNEL rank_ranges(__global double *columns, tr_job_list list, __global const tr_range *ranges,
                       uint first_range, __global double *trees)
 {
     __local workspace space;
-    tr_batch_job job = batch.jobs[get_group_id(1)];
+    tr_column_job job = list.jobs[get_group_id(1)];
     tr_range range = ranges[first_range + get_group_id(0)];
     uint length = range.end - range.begin;
     __global const double *inputs = columns + job.input + range.begin;
@@ -305,23 +300,24 @@ TR_KERNEL rank_ranges(__global double *columns, tr_job_batch batch, __global con
 
     uint spans[TR_ITEMS];
     uint defined = choose_buckets(values, spans, &space);
-    for (bool is_last = TR_USUAL || job.kind != TR_CROSS_RANK_ORDINAL;; is_last = true) {
+    for (bool is_last = IS_USUAL || job.kind != TR_CROSS_RANK_ORDINAL;; is_last = true) {
         find_ties(values, spans, &space);
         if (is_last) break;
         number_ties(values, spans, &space);
     }
-    if (!TR_USUAL && job.kind == TR_CROSS_RANK_DENSE) make_dense(spans, &space);
+    if (!IS_USUAL && job.kind == TR_CROSS_RANK_DENSE) make_dense(spans, &space);
 
     __global double *outputs = columns + job.output + range.begin;
-    if (!TR_USUAL && trees) {
+    if (!IS_USUAL && trees) {
         EACH_HELD (i)
             write_result(
                 outputs, length, i, spans[i],
                 tile_result(node_at_place(start_of(spans[i])), doubled_rank(spans[i], job.kind)));
     } else {
         EACH_HELD (i)
-            write_result(outputs, length, i, spans[i], half_of(doubled_rank(spans[i], job.kind)));
+            write_result(outputs, length, i, spans[i],
+                         tr_half_of(doubled_rank(spans[i], job.kind)));
     }
     ulong tree = get_group_id(1) * get_num_groups(0) + get_group_id(0);
-    if (!TR_USUAL && trees) plant_tree(inputs, spans, defined, trees + tree * TILE, &space);
+    if (!IS_USUAL && trees) plant_tree(inputs, spans, defined, trees + tree * TILE, &space);
 }

@@ -21,7 +21,7 @@ typedef TR_GLOBAL const double *restrict tr_doubles;
 
 /* C compilers make vectors of the comparisons by themselves, and OpenCL's do not. */
 #ifdef __OPENCL_VERSION__
-typedef int16 tr_lanes;
+typedef int16 tr_key_vector;
 #define TR_LANES 16
 #define TR_LANE_NUMBERS (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
 #define tr_load_lanes(from) vload16(0, from)
@@ -31,7 +31,7 @@ typedef int16 tr_lanes;
 #define TR_UNROLL_BY_4 _Pragma("unroll 4")
 #define TR_UNROLL_ALL _Pragma("unroll")
 #else
-typedef int32_t tr_lanes;
+typedef int32_t tr_key_vector;
 #define TR_LANES 1
 #define TR_LANE_NUMBERS 0
 #define tr_load_lanes(from) (*(from))
@@ -162,17 +162,17 @@ TR_INLINE bool tr_compare_neighbours(TR_GLOBAL int32_t *restrict keys, uint32_t 
         keys[-step] = -1;
         keys[(int64_t)defined - 1 + step] = 0x7fffffff;
     }
-    tr_lanes doubts = 0;
+    tr_key_vector doubts = 0;
     for (int64_t place = 0; place < defined; place += TR_LANES) {
         TR_GLOBAL const int32_t *at = keys + place;
-        tr_lanes key = tr_load_lanes(at);
-        tr_lanes places = (int32_t)place + TR_LANE_NUMBERS;
-        tr_lanes doubt = tr_mask((key ^ tr_load_lanes(at - TR_REACH - 1)) >> (int)shift == 0);
+        tr_key_vector key = tr_load_lanes(at);
+        tr_key_vector places = (int32_t)place + TR_LANE_NUMBERS;
+        tr_key_vector doubt = tr_mask((key ^ tr_load_lanes(at - TR_REACH - 1)) >> (int)shift == 0);
         /* Masks are only ever added: Oclgrind miscalculates vectors that negate or join them. */
-        tr_lanes rank = places + 1 + TR_REACH;
+        tr_key_vector rank = places + 1 + TR_REACH;
         TR_UNROLL_ALL
         for (int32_t step = 1; step <= TR_REACH; step++) {
-            tr_lanes earlier = tr_load_lanes(at - step);
+            tr_key_vector earlier = tr_load_lanes(at - step);
             rank += tr_mask(tr_load_lanes(at + step) >= key) + tr_mask(earlier > key);
             doubt += tr_mask(earlier == key);
         }
@@ -291,8 +291,7 @@ TR_INLINE void tr_write_ranks(tr_words places, tr_words doubled, uint32_t count,
     for (uint32_t row = 0; row < count; row++)
         places[row] = doubled[places[row]];
     for (uint32_t row = 0; row < count; row++) {
-        /* Under this exponent the lowest bit is worth a half. */
-        double rank = tr_double_of(tr_bits_of(0x1p51) + places[row]) - 0x1p51;
+        double rank = tr_half_of(places[row]);
         ranks[row] = tr_double_of(tr_bits_of(rank) | (places[row] ? 0 : tr_bits_of(TR_NAN)));
     }
 }

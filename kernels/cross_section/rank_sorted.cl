@@ -4,32 +4,32 @@
 #include "kernels/gpu/group.cl"
 
 #define MOST_COMPARED 32
-#define TILE_PARAMETERS __global const tr_range *tiles, __global const tr_tiled_time *sections
+#define TILE_PARAMETERS __global const tr_range *tiles, __global const tr_tiled_time *times
 
 /* A work-item's place and its cross-section among the sorted pairs. */
 typedef struct {
     bool is_real;
     uint at;
-    tr_range section;
+    tr_range time;
     uint to_row;
 } packed_place;
 
 TR_INLINE packed_place my_place(TILE_PARAMETERS)
 {
     uint index = get_group_id(0) / TR_ITEMS;
-    tr_tiled_time section = sections[index];
+    tr_tiled_time time = times[index];
     tr_range tile = tiles[index];
     uint row = tile.begin + held_row(get_group_id(0) % TR_ITEMS);
-    uint to_row = tiles[section.first_tile].begin - section.packed_begin;
-    uint end = tiles[section.first_tile + section.tile_count - 1].end - to_row;
-    packed_place place = {row < tile.end, row - to_row, {section.packed_begin, end}, to_row};
+    uint to_row = tiles[time.first_tile].begin - time.packed_begin;
+    uint end = tiles[time.first_tile + time.tile_count - 1].end - to_row;
+    packed_place place = {row < tile.end, row - to_row, {time.packed_begin, end}, to_row};
     return place;
 }
 
 TR_KERNEL pack_pairs(__global const double *columns, ulong input, TILE_PARAMETERS,
                      __global ulong *keys, __global uint *rows)
 {
-    packed_place mine = my_place(tiles, sections);
+    packed_place mine = my_place(tiles, times);
     if (!mine.is_real) return;
     uint row = mine.at + mine.to_row;
     keys[mine.at] = tr_wide_order(as_ulong(columns[input + row]), TR_FORM_FLOATING);
@@ -38,9 +38,9 @@ TR_KERNEL pack_pairs(__global const double *columns, ulong input, TILE_PARAMETER
 
 TR_KERNEL flag_tie_ends(TILE_PARAMETERS, __global const ulong *keys, __global uint *flags)
 {
-    packed_place mine = my_place(tiles, sections);
+    packed_place mine = my_place(tiles, times);
     if (mine.is_real)
-        flags[mine.at] = mine.at + 1 < mine.section.end && keys[mine.at + 1] != keys[mine.at];
+        flags[mine.at] = mine.at + 1 < mine.time.end && keys[mine.at + 1] != keys[mine.at];
 }
 
 /* How many of the next `room` keys in the direction of `step` share this one's sorted bits. */
@@ -84,16 +84,16 @@ TR_KERNEL rank_sorted(__global double *columns, ulong output, uint kind, TILE_PA
                       __global const uint *ties_before, uint unsorted_bits,
                       __global uint *needs_more_bits)
 {
-    packed_place mine = my_place(tiles, sections);
+    packed_place mine = my_place(tiles, times);
     if (!mine.is_real) return;
-    uint begin = mine.section.begin;
+    uint begin = mine.time.begin;
     double rank;
     if (keys[mine.at] == ~0ul)
         rank = TR_NAN;
     else if (kind == TR_CROSS_RANK_DENSE)
         rank = ties_before[mine.at] - ties_before[begin] + 1;
     else
-        rank = 0.5 * doubled_rank(keys + begin, mine.at - begin, mine.section.end - begin, kind,
+        rank = 0.5 * doubled_rank(keys + begin, mine.at - begin, mine.time.end - begin, kind,
                                   unsorted_bits, needs_more_bits);
     columns[output + rows[mine.at]] = rank;
 }

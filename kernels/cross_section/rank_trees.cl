@@ -22,16 +22,16 @@ TR_INLINE uint halves_below(__local const double *tree, double value, uint end, 
 }
 
 /* Neighbours search for neighbouring nodes of their own tree, and so mostly take one path. */
-TR_KERNEL search_trees(__global double *columns, tr_job_batch batch, __global const tr_range *tiles,
-                       __global const tr_tiled_time *sections, __global const double *trees)
+TR_KERNEL search_trees(__global double *columns, tr_job_list list, __global const tr_range *tiles,
+                       __global const tr_tiled_time *times, __global const double *trees)
 {
     __local union {
         double tree[TILE];
         uint halves[TILE];
     } space;
-    tr_batch_job job = batch.jobs[get_group_id(1)];
+    tr_column_job job = list.jobs[get_group_id(1)];
     uint mine = get_group_id(0);
-    tr_tiled_time section = sections[mine];
+    tr_tiled_time time = times[mine];
     trees += (ulong)get_group_id(1) * get_num_groups(0) * TILE;
 
     double values[TR_ITEMS];
@@ -40,8 +40,8 @@ TR_KERNEL search_trees(__global double *columns, tr_job_batch batch, __global co
         values[i] = trees[(ulong)mine * TILE + held_row(i)];
         halves[i] = 0;
     }
-    for (uint step = 1; step < section.tile_count; step++) {
-        uint other = section.first_tile + (mine - section.first_tile + step) % section.tile_count;
+    for (uint step = 1; step < time.tile_count; step++) {
+        uint other = time.first_tile + (mine - time.first_tile + step) % time.tile_count;
         EACH_HELD (i)
             space.tree[held_row(i)] = trees[(ulong)other * TILE + held_row(i)];
         tr_group_sync();

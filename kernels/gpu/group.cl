@@ -2,7 +2,7 @@
 #include "kernels/sort/keys.h"
 
 /* NVIDIA's compiler heeds no limit on registers once it is told the size of a group. */
-#if TR_NVIDIA && defined TR_MOST_REGISTERS
+#if TR_NVIDIA && TR_MOST_REGISTERS
 #define TR_KERNEL __kernel void
 #else
 #define TR_KERNEL __kernel __attribute__((reqd_work_group_size(TR_GROUP, 1, 1))) void
@@ -11,9 +11,9 @@
 /* For loops that rarely go round more than a few times. */
 #define TR_KEEP_LOOP _Pragma("unroll 1")
 
-/* A team is 32 neighbouring work-items: a warp on NVIDIA, where it needs no barrier. */
-#define TR_TEAM 32
-#define TR_TEAMS (TR_GROUP / TR_TEAM)
+/* A warp is 32 neighbouring work-items. On NVIDIA they run together, and need no barrier. */
+#define TR_WARP 32
+#define TR_WARPS (TR_GROUP / TR_WARP)
 
 TR_INLINE uint tr_item(void)
 {
@@ -32,11 +32,11 @@ TR_INLINE long tr_fold(long a, long b, int how)
     return how == TR_FOLD_SUM ? a + b : max(a, b);
 }
 
-#if TR_NVIDIA && TR_GROUP >= TR_TEAM
+#if TR_NVIDIA && TR_GROUP >= TR_WARP
 
 /* Keeps arrays in registers. Elsewhere it would only slow the compiler. */
 #define TR_UNROLL _Pragma("unroll")
-#define TR_GROUP_SCRATCH TR_TEAM
+#define TR_GROUP_SCRATCH TR_WARP
 
 /* Keeps what is computed from it inside its branch, where it takes no registers from the rest. */
 TR_INLINE double tr_not_hoisted(double number)
@@ -45,15 +45,15 @@ TR_INLINE double tr_not_hoisted(double number)
     return number;
 }
 
-TR_INLINE void tr_team_sync(void)
+TR_INLINE void tr_warp_sync(void)
 {
     __asm__ volatile("bar.warp.sync -1;" ::: "memory");
 }
 
-TR_INLINE uint tr_team_running_sum(uint number)
+TR_INLINE uint tr_warp_running_sum(uint number)
 {
     TR_UNROLL
-    for (uint step = 1; step < TR_TEAM; step *= 2)
+    for (uint step = 1; step < TR_WARP; step *= 2)
         __asm__ volatile("{ .reg .pred found; .reg .u32 lower;"
                          "shfl.sync.up.b32 lower|found, %0, %1, 0, -1;"
                          "@found add.u32 %0, %0, lower; }"
@@ -62,13 +62,13 @@ TR_INLINE uint tr_team_running_sum(uint number)
     return number;
 }
 
-TR_INLINE uint tr_team_read(uint number, uint lane)
+TR_INLINE uint tr_warp_read(uint number, uint lane)
 {
     __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(number) : "r"(lane));
     return number;
 }
 
-TR_INLINE uint tr_team_match(uint byte, __local uint *scratch)
+TR_INLINE uint tr_warp_match(uint byte, __local uint *scratch)
 {
     uint peers = ~0u;
     TR_UNROLL
@@ -81,65 +81,65 @@ TR_INLINE uint tr_team_match(uint byte, __local uint *scratch)
                          : "r"(byte & bit));
         peers &= alike;
     }
-    tr_team_sync();
+    tr_warp_sync();
     return peers;
 }
 
 TR_INLINE uint tr_group_scan(uint number, uint *total, __local uint *scratch)
 {
-    uint lane = tr_item() % TR_TEAM;
-    uint team = tr_item() / TR_TEAM;
-    uint running = tr_team_running_sum(number);
-    if (lane == TR_TEAM - 1) scratch[team] = running;
+    uint lane = tr_item() % TR_WARP;
+    uint warp = tr_item() / TR_WARP;
+    uint running = tr_warp_running_sum(number);
+    if (lane == TR_WARP - 1) scratch[warp] = running;
     tr_group_sync();
-    uint team_sum = lane < TR_TEAMS ? scratch[lane] : 0;
-    uint teams_running = tr_team_running_sum(team_sum);
-    *total = tr_team_read(teams_running, TR_TEAM - 1);
-    return tr_team_read(teams_running - team_sum, team) + running - number;
+    uint warp_sum = lane < TR_WARPS ? scratch[lane] : 0;
+    uint warps_running = tr_warp_running_sum(warp_sum);
+    *total = tr_warp_read(warps_running, TR_WARP - 1);
+    return tr_warp_read(warps_running - warp_sum, warp) + running - number;
 }
 
-TR_INLINE long tr_team_wide_read(long number, uint lane)
+TR_INLINE long tr_warp_wide_read(long number, uint lane)
 {
     uint2 halves = as_uint2(number);
-    return as_long((uint2)(tr_team_read(halves.x, lane), tr_team_read(halves.y, lane)));
+    return as_long((uint2)(tr_warp_read(halves.x, lane), tr_warp_read(halves.y, lane)));
 }
 
 TR_INLINE long tr_group_wide_scan(long number, long *total, __local long *scratch)
 {
-    uint lane = tr_item() % TR_TEAM;
+    uint lane = tr_item() % TR_WARP;
     long running = number;
     TR_UNROLL
-    for (uint step = 1; step < TR_TEAM; step *= 2) {
-        long lower = tr_team_wide_read(running, lane - step);
+    for (uint step = 1; step < TR_WARP; step *= 2) {
+        long lower = tr_warp_wide_read(running, lane - step);
         running += lane >= step ? lower : 0;
     }
-    if (lane == TR_TEAM - 1) scratch[tr_item() / TR_TEAM] = running;
+    if (lane == TR_WARP - 1) scratch[tr_item() / TR_WARP] = running;
     tr_group_sync();
     *total = 0;
     TR_UNROLL
-    for (uint team = 0; team < TR_TEAMS; team++) {
-        if (team == tr_item() / TR_TEAM) running += *total;
-        *total += scratch[team];
+    for (uint warp = 0; warp < TR_WARPS; warp++) {
+        if (warp == tr_item() / TR_WARP) running += *total;
+        *total += scratch[warp];
     }
     return running - number;
 }
 
-TR_INLINE long tr_team_fold(long number, uint lanes, int how)
+TR_INLINE long tr_warp_fold(long number, uint lanes, int how)
 {
     TR_UNROLL
     for (uint step = 1; step < lanes; step *= 2)
-        number = tr_fold(number, tr_team_wide_read(number, tr_item() % TR_TEAM ^ step), how);
+        number = tr_fold(number, tr_warp_wide_read(number, tr_item() % TR_WARP ^ step), how);
     return number;
 }
 
 TR_INLINE long tr_group_fold(long number, int how, __local long *scratch)
 {
-    number = tr_team_fold(number, TR_TEAM, how);
-    if (TR_TEAMS == 1) return number;
+    number = tr_warp_fold(number, TR_WARP, how);
+    if (TR_WARPS == 1) return number;
     tr_group_sync();
-    if (tr_item() % TR_TEAM == 0) scratch[tr_item() / TR_TEAM] = number;
+    if (tr_item() % TR_WARP == 0) scratch[tr_item() / TR_WARP] = number;
     tr_group_sync();
-    return tr_team_fold(scratch[tr_item() % TR_TEAMS], TR_TEAMS, how);
+    return tr_warp_fold(scratch[tr_item() % TR_WARPS], TR_WARPS, how);
 }
 
 #else
@@ -148,21 +148,21 @@ TR_INLINE long tr_group_fold(long number, int how, __local long *scratch)
 #define TR_GROUP_SCRATCH TR_GROUP
 #define tr_not_hoisted(number) (number)
 
-TR_INLINE void tr_team_sync(void)
+TR_INLINE void tr_warp_sync(void)
 {
     tr_group_sync();
 }
 
-/* A bit for each lane of the team that has the same byte. Syncs the team, which must sync again
+/* A bit for each lane of the warp that has the same byte. Syncs the warp, which must sync again
  * before `scratch` is next used. */
-TR_INLINE uint tr_team_match(uint byte, __local uint *scratch)
+TR_INLINE uint tr_warp_match(uint byte, __local uint *scratch)
 {
     scratch[tr_item()] = byte;
-    tr_team_sync();
-    __local const uint *team = scratch + tr_item() / TR_TEAM * TR_TEAM;
+    tr_warp_sync();
+    __local const uint *warp = scratch + tr_item() / TR_WARP * TR_WARP;
     uint peers = 0;
-    for (uint lane = 0; lane < TR_TEAM; lane++)
-        peers |= (uint)(team[lane] == byte) << lane;
+    for (uint lane = 0; lane < TR_WARP; lane++)
+        peers |= (uint)(warp[lane] == byte) << lane;
     return peers;
 }
 

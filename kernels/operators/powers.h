@@ -82,11 +82,6 @@ static inline double tr_exp_tail(double r)
     return 1.0 / 2 + r * (1.0 / 6 + r * (1.0 / 24 + r * tail));
 }
 
-static inline double tr_power_of_two(int exponent)
-{
-    return tr_double_of((uint64_t)(exponent + 1023) << 52);
-}
-
 /* exp(high + low), for a `low` near 0. With high = k log 2 + r, that is 2^k exp(r). */
 static inline double tr_wide_exp(double high, double low)
 {

@@ -1,4 +1,4 @@
-/* Merging by co-rank search: any stretch of a merge's output can be made without the rest. */
+/* Merging by co-rank search: any part of a merge's output can be made without the rest. */
 #ifndef TR_MERGE_H
 #define TR_MERGE_H
 
@@ -37,8 +37,8 @@ TR_INLINE uint32_t tr_co_rank(tr_arrays from, tr_runs runs, uint32_t at, int for
 }
 
 /* Writes positions [at, stop) of the merge. */
-TR_INLINE void tr_merge_stretch(tr_arrays from, tr_arrays to, tr_runs runs, uint32_t at,
-                                uint32_t stop, int form)
+TR_INLINE void tr_merge_part(tr_arrays from, tr_arrays to, tr_runs runs, uint32_t at, uint32_t stop,
+                             int form)
 {
     if (runs.begin == runs.middle || runs.middle == runs.end ||
         tr_order_at(from, runs.middle - 1, form) <= tr_order_at(from, runs.middle, form)) {
@@ -70,7 +70,7 @@ TR_INLINE void tr_merge_sort_tile(tr_arrays from, tr_arrays spare, uint32_t begi
     for (uint32_t left = TR_FIRST_RUN; left < TR_SERIAL_MERGE_TILE; left *= 2) {
         for (uint32_t at = begin; at < end; at += 2 * left) {
             tr_runs runs = {at, tr_min_u32(at + left, end), tr_min_u32(at + 2 * left, end)};
-            tr_merge_stretch(from, spare, runs, at, runs.end, form);
+            tr_merge_part(from, spare, runs, at, runs.end, form);
         }
         tr_arrays merged = spare;
         spare = from;
@@ -81,8 +81,8 @@ TR_INLINE void tr_merge_sort_tile(tr_arrays from, tr_arrays spare, uint32_t begi
 TR_INLINE void tr_merge_tile(tr_arrays from, tr_arrays to, uint32_t begin, uint32_t left,
                              uint32_t span, uint32_t count, int form)
 {
-    tr_merge_stretch(from, to, tr_runs_at(begin, left, span, count), begin,
-                     tr_min_u32(begin + TR_SERIAL_MERGE_TILE, count), form);
+    tr_merge_part(from, to, tr_runs_at(begin, left, span, count), begin,
+                  tr_min_u32(begin + TR_SERIAL_MERGE_TILE, count), form);
 }
 
 #endif

@@ -89,7 +89,8 @@ TR_INLINE void tr_scatter_digits(tr_arrays from, tr_arrays to, uint32_t begin, u
     }
 }
 
-enum { TR_INSERTION_LIMIT = 48 };
+/* Segments this short are sorted by insertion in one thread, and by counting on a GPU. */
+enum { TR_INSERTION_LIMIT = 48, TR_TINY_SEGMENT = 128 };
 
 /* Sorts one segment in place, skipping the digits that all its keys share. */
 TR_INLINE void tr_radix_sort_range(tr_arrays home, tr_arrays spare, tr_range range,

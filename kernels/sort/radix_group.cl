@@ -7,16 +7,16 @@
 
 /* Local memory serves each step in turn. */
 typedef union {
-    uint counts[TR_TEAMS][TR_DIGITS];
+    uint counts[TR_WARPS][TR_DIGITS];
     tr_key keys[TILE];
     uint values[TILE];
 } workspace;
 
-/* Each team holds a stretch of the tile in rows of 32, and each work-item one key of `rows` rows.
+/* Each warp holds a part of the tile in rows of 32, and each work-item one key of `rows` rows.
  */
 TR_INLINE uint first_held(uint rows)
 {
-    return tr_item() / TR_TEAM * TR_TEAM * rows + tr_item() % TR_TEAM;
+    return tr_item() / TR_WARP * TR_WARP * rows + tr_item() % TR_WARP;
 }
 
 /* Gives each key its place in the tile's stable order by digit, and work-item d the place where
@@ -24,20 +24,20 @@ TR_INLINE uint first_held(uint rows)
 TR_INLINE uint place_keys(const tr_key *keys, uint *places, uint rows, uint length,
                           tr_digit_place place, __local workspace *space, __local uint *scratch)
 {
-    __local uint *counts = space->counts[tr_item() / TR_TEAM];
-    uint lane = tr_item() % TR_TEAM;
+    __local uint *counts = space->counts[tr_item() / TR_WARP];
+    uint lane = tr_item() % TR_WARP;
     TR_UNROLL
-    for (uint digit = 0; digit < TR_DIGITS; digit += TR_TEAM)
+    for (uint digit = 0; digit < TR_DIGITS; digit += TR_WARP)
         counts[digit + lane] = 0;
 
     TR_UNROLL
     for (uint i = 0; i < TR_ITEMS; i++) {
         if (i == rows) break;
-        bool is_real = first_held(rows) + i * TR_TEAM < length;
+        bool is_real = first_held(rows) + i * TR_WARP < length;
         uint digit = is_real ? tr_digit_of(keys[i], place, TR_FORM) : TR_DIGITS - 1;
-        uint peers = tr_team_match(digit, scratch);
+        uint peers = tr_warp_match(digit, scratch);
         uint before = counts[digit] + popcount(peers & ((1u << lane) - 1));
-        tr_team_sync();
+        tr_warp_sync();
         if (peers >> lane == 1) counts[digit] = before + 1;
         places[i] = before * TR_DIGITS + digit;
     }
@@ -45,14 +45,14 @@ TR_INLINE uint place_keys(const tr_key *keys, uint *places, uint rows, uint leng
 
     uint total = 0;
     TR_UNROLL
-    for (uint team = 0; team < TR_TEAMS; team++)
-        total += tr_item() < TR_DIGITS ? space->counts[team][tr_item()] : 0;
+    for (uint warp = 0; warp < TR_WARPS; warp++)
+        total += tr_item() < TR_DIGITS ? space->counts[warp][tr_item()] : 0;
     uint start = tr_group_scan(total, &total, scratch);
     if (tr_item() < TR_DIGITS) {
         TR_UNROLL
-        for (uint team = 0, next = start; team < TR_TEAMS; team++) {
-            uint count = space->counts[team][tr_item()];
-            space->counts[team][tr_item()] = next;
+        for (uint warp = 0, next = start; warp < TR_WARPS; warp++) {
+            uint count = space->counts[warp][tr_item()];
+            space->counts[warp][tr_item()] = next;
             next += count;
         }
     }
@@ -106,7 +106,7 @@ TR_KERNEL scatter_tiles(TR_MOVE_PARAMETERS, __global const tr_tile *tiles, uint 
     __global const tr_key *my_keys = from_keys + tile.begin + first;
     TR_UNROLL
     for (uint i = 0; i < TR_ITEMS; i++)
-        keys[i] = first + i * TR_TEAM < length ? my_keys[i * TR_TEAM] : 0;
+        keys[i] = first + i * TR_WARP < length ? my_keys[i * TR_WARP] : 0;
     uint target = tr_item() < TR_DIGITS ? tr_digit_target(scanned, tile, index, tr_item()) : 0;
 
     uint places[TR_ITEMS];
@@ -120,7 +120,7 @@ TR_KERNEL scatter_tiles(TR_MOVE_PARAMETERS, __global const tr_tile *tiles, uint 
     __global const uint *my_values = from_values + tile.begin + first;
     TR_UNROLL
     for (uint i = 0; i < TR_ITEMS; i++)
-        values[i] = first + i * TR_TEAM < length ? my_values[i * TR_TEAM] : 0;
+        values[i] = first + i * TR_WARP < length ? my_values[i * TR_WARP] : 0;
 #endif
     tr_group_sync();
 
@@ -151,7 +151,7 @@ TR_KERNEL scatter_tiles(TR_MOVE_PARAMETERS, __global const tr_tile *tiles, uint 
     tr_group_sync();                                          \
     TR_UNROLL                                                 \
     for (uint i = 0; i < TR_ITEMS; i++)                       \
-        if (i < rows) held[i] = through[first + i * TR_TEAM]; \
+        if (i < rows) held[i] = through[first + i * TR_WARP]; \
     tr_group_sync()
 
 /* Makes every pass over a segment of at most one tile without leaving the group. The result is in
@@ -169,7 +169,7 @@ TR_KERNEL sort_ranges(TR_MOVE_PARAMETERS, __global const tr_range *ranges, uint 
     tr_key keys[TR_ITEMS];
     uint values[TR_ITEMS];
     TR_UNROLL
-    for (uint i = 0, at = first; i < TR_ITEMS; i++, at += TR_TEAM) {
+    for (uint i = 0, at = first; i < TR_ITEMS; i++, at += TR_WARP) {
         bool is_real = i < rows && at < length;
         keys[i] = is_real ? from_keys[range.begin + at] : 0;
         values[i] = is_real && HAS_VALUES ? from_values[range.begin + at] : 0;
@@ -185,18 +185,18 @@ TR_KERNEL sort_ranges(TR_MOVE_PARAMETERS, __global const tr_range *ranges, uint 
     }
 
     TR_UNROLL
-    for (uint i = 0, at = first; i < TR_ITEMS; i++, at += TR_TEAM) {
+    for (uint i = 0, at = first; i < TR_ITEMS; i++, at += TR_WARP) {
         if (i >= rows || at >= length) continue;
         (moves ? to_keys : from_keys)[range.begin + at] = keys[i];
         if (HAS_VALUES) (moves ? to_values : from_values)[range.begin + at] = values[i];
     }
 }
 
-/* The same for at most TR_TINY keys, where counting the keys before each is less work. */
+/* The same for at most TR_TINY_SEGMENT keys, where counting the keys before each is less work. */
 __kernel void sort_tiny_ranges(TR_MOVE_PARAMETERS, __global const tr_range *ranges, uint begin_bit,
                                uint end_bit, uint moves)
 {
-    __local tr_key orders[TR_TINY];
+    __local tr_key orders[TR_TINY_SEGMENT];
     tr_range range = ranges[get_group_id(0)];
     uint length = range.end - range.begin;
     bool is_real = tr_item() < length;

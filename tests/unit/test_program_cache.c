@@ -13,7 +13,7 @@ static const char *source = "kernel void one(global int *out) { *out = 1; }";
 
 static bool is_cached(const tr_device *device, const char *text)
 {
-    cl_program program = tr_program_cache_load(device, text);
+    cl_program program = tr_program_cache_load(device, text, "");
     if (program) clReleaseProgram(program);
     return program != NULL;
 }

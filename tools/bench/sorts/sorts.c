@@ -25,8 +25,7 @@ static double time_sort(tr_stream *stream, bool by_merging, void *keys, uint32_t
     tr_key_type type = values ? TR_KEY_F64 : TR_KEY_U32;
     size_t key_bytes = count * tr_key_bytes(type);
     size_t value_bytes = values ? count * sizeof *values : 0;
-    tr_sorts *sorts = tr_sorts_new(stream, &err);
-    require(sorts && tr_buffer_upload(stream, &given.keys, keys, key_bytes, &err) &&
+    require(tr_buffer_upload(stream, &given.keys, keys, key_bytes, &err) &&
                 tr_buffer_upload(stream, &given.values, values, value_bytes, &err) &&
                 tr_pairs_reserve(stream, &pairs, type, values, count, &err),
             err.message);
@@ -38,8 +37,8 @@ static double time_sort(tr_stream *stream, bool by_merging, void *keys, uint32_t
                 err.message);
         int64_t start_ns = tr_steady_ns();
         tr_bit_range bits = {0, 8 * tr_key_bytes(type)};
-        require(by_merging ? tr_sorts_merge_sort(sorts, &pairs, &err)
-                           : tr_sorts_radix(sorts, &pairs, bits, &err),
+        require(by_merging ? tr_pairs_merge_sort(stream, &pairs, &err)
+                           : tr_pairs_radix_sort(stream, &pairs, bits, &err),
                 err.message);
         best = keep_best(stream, start_ns, best);
     }
@@ -47,7 +46,6 @@ static double time_sort(tr_stream *stream, bool by_merging, void *keys, uint32_t
                 tr_buffer_read(stream, &pairs.values, 0, values, value_bytes, &err) &&
                 tr_stream_wait(stream, &err),
             err.message);
-    tr_sorts_free(sorts);
     tr_pairs_free(&given);
     tr_pairs_free(&pairs);
     return best;

@@ -10,7 +10,7 @@ double time_ranks(tr_stream *stream, const double *values, size_t count, size_t 
     uint32_t *offsets = allocate(count / symbols + 1, sizeof *offsets);
     for (size_t time = 0; time <= count / symbols; time++)
         offsets[time] = time * symbols;
-    tr_cross_section_job jobs[TR_BATCH_JOBS];
+    tr_cross_section_job jobs[TR_LIST_JOBS];
     for (size_t i = 0; i < job_count; i++)
         jobs[i] = (tr_cross_section_job){TR_CROSS_RANK_AVERAGE, 0, i * count, TR_NO_COLUMN,
                                          (job_count + i) * count};
