@@ -47,13 +47,13 @@ typedef struct {
     uint64_t state_words;   /* of one symbol */
     uint64_t scratch_from;  /* the words of state that tiles keep in scratch memory... */
     uint64_t scratch_words; /* ...and how many */
-    uint32_t first_branch;
-    uint32_t branch_count;
-    uint32_t group_lanes; /* the lanes of a work-group, or of a span */
+    uint32_t first_chain;
+    uint32_t chain_count;
+    uint32_t group_lanes; /* the lanes of a work-group, or of a strip */
     uint32_t lane_groups;
     uint32_t first_tile;
     uint32_t tile_steps;     /* 0 for no tiles */
-    uint32_t sum_tile_steps; /* the same for branches of exact sums */
+    uint32_t sum_tile_steps; /* the same for chains of exact sums */
     uint32_t padding;
 } tr_share;
 
@@ -62,11 +62,11 @@ typedef struct {
 #define TR_BLOCK_PART(type, block, at) \
     ((__global const type *)((__global const char *)(block) + (at)))
 
-#define TR_STAGE_PARAMETERS                                                                   \
-    __global const tr_block_header *restrict block, __global const double *restrict settings, \
-        __global double *restrict columns, __global double *restrict state,                   \
+#define TR_STAGE_PARAMETERS                                                                  \
+    __global const tr_block_header *restrict block, __global const double *restrict numbers, \
+        __global double *restrict columns, __global double *restrict state,                  \
         TR_GLOBAL double *restrict scratch, tr_share share
-#define TR_STAGE_ARGUMENTS block, settings, columns, state, scratch, share
+#define TR_STAGE_ARGUMENTS block, numbers, columns, state, scratch, share
 
 static inline __global const tr_field_header *tr_field_of(__global const tr_block_header *block,
                                                           uint field)

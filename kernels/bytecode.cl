@@ -1,56 +1,57 @@
-/* Follows the table of kernels/bytecode.h. The program defines TR_TEMPORARIES and tr_run_operator.
+/* Interprets the bytecode of kernels/bytecode.h. The program defines TR_TEMPORARIES and
+ * tr_run_operator.
  */
 #include "kernels/bytecode.h"
 
-static inline void tr_follow(tr_span *span, __global const tr_plan_order *order, tr_temporary *t)
+static inline void tr_interpret(tr_strip *strip, __global const tr_bytecode *code, tr_temporary *t)
 {
-    double *own = t[order->temporary];
-    if (order->action >= TR_ORDER_OPERATOR)
-        tr_run_operator(span, order, t);
-    else if (order->action == TR_ORDER_LOAD)
-        tr_span_load(span, own, order->place);
-    else if (order->action == TR_ORDER_STORE)
-        tr_span_store(span, own, order->place);
-    else if (order->action == TR_ORDER_FIELD)
-        tr_span_field(span, own, order->place);
+    double *own = t[code->temporary];
+    if (code->opcode >= TR_OPCODE_OPERATOR)
+        tr_run_operator(strip, code, t);
+    else if (code->opcode == TR_OPCODE_LOAD)
+        tr_strip_load(strip, own, code->operand);
+    else if (code->opcode == TR_OPCODE_STORE)
+        tr_strip_store(strip, own, code->operand);
+    else if (code->opcode == TR_OPCODE_FIELD)
+        tr_strip_field(strip, own, code->operand);
     else
-        tr_span_unit(span, own, order->place);
+        tr_strip_unit(strip, own, code->operand);
 }
 
-static inline void tr_follow_branch(tr_span *span, __global const void *table, uint index)
+static inline void tr_interpret_chain(tr_strip *strip, __global const void *table, uint index)
 {
     tr_temporary t[TR_TEMPORARIES] TR_ALIGNED;
-    tr_branch_orders branch = ((__global const tr_branch_orders *)table)[index];
-    __global const tr_plan_order *order = TR_BLOCK_PART(tr_plan_order, table, branch.orders_at);
-    __global const tr_plan_order *first = order + branch.fill_count;
-    __global const tr_plan_order *end = order + branch.count;
-    for (; order < first; order++)
-        tr_span_fill(span, t[order->temporary], order->constants[0]);
+    tr_chain_header chain = ((__global const tr_chain_header *)table)[index];
+    __global const tr_bytecode *code = TR_BLOCK_PART(tr_bytecode, table, chain.code_at);
+    __global const tr_bytecode *first = code + chain.fill_count;
+    __global const tr_bytecode *end = code + chain.count;
+    for (; code < first; code++)
+        tr_strip_fill(strip, t[code->temporary], code->constants[0]);
 #if TR_GPU_SHAPES
-    bool may_tile = branch.takes_tiles && (span->share.tile_steps || span->share.sum_tile_steps);
-    for (order = first; may_tile && order < end; order++)
-        if (order->tiled_head_words) tr_check_field(span, order->place);
-    if (!tr_first_pass(span, branch.takes_tiles, branch.only_sums, branch.window, branch.state_at))
+    bool may_tile = chain.takes_tiles && (strip->share.tile_steps || strip->share.sum_tile_steps);
+    for (code = first; may_tile && code < end; code++)
+        if (code->tiled_head_words) tr_check_field(strip, code->operand);
+    if (!tr_first_pass(strip, chain.takes_tiles, chain.only_sums, chain.window, chain.state_at))
         return;
     do {
-        for (order = first; span->fresh && order < end; order++)
-            if (order->tiled_head_words)
-                tr_start_window(span, order->place, order->window, order->state_at,
-                                order->tiled_head_words);
-        for (uint step = span->from; step < span->end; step += TR_SPAN) {
-            tr_step_span(span, step);
-            for (order = first; order < end; order++) {
-                if (span->fresh)
-                    span->seen_from = tr_window_start(span, order->place, order->window);
-                tr_follow(span, order, t);
+        for (code = first; strip->fresh && code < end; code++)
+            if (code->tiled_head_words)
+                tr_start_window(strip, code->operand, code->window, code->state_at,
+                                code->tiled_head_words);
+        for (uint step = strip->from; step < strip->end; step += TR_STRIP) {
+            tr_step_strip(strip, step);
+            for (code = first; code < end; code++) {
+                if (strip->fresh)
+                    strip->seen_from = tr_window_start(strip, code->operand, code->window);
+                tr_interpret(strip, code, t);
             }
         }
-    } while (tr_next_pass(span));
+    } while (tr_next_pass(strip));
 #else
-    for (uint step = 0; step < span->steps; step++) {
-        tr_step_span(span, step);
-        for (order = first; order < end; order++)
-            tr_follow(span, order, t);
+    for (uint step = 0; step < strip->steps; step++) {
+        tr_step_strip(strip, step);
+        for (code = first; code < end; code++)
+            tr_interpret(strip, code, t);
     }
 #endif
 }

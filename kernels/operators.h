@@ -8,12 +8,12 @@
 #define TR_OPERATORS_H
 
 #include "kernels/operators/arithmetic.h"
-#include "kernels/operators/blocks.h"
 #include "kernels/operators/field_sums.h"
 #include "kernels/operators/moments.h"
 #include "kernels/operators/powers.h"
 #include "kernels/operators/recurrences.h"
 #include "kernels/operators/rings.h"
 #include "kernels/operators/stops.h"
+#include "kernels/operators/two_phase.h"
 
 #endif

@@ -62,7 +62,7 @@ typedef struct {
 } tr_word;
 
 /* A loop over a ring. In a program of many operators, unrolling these is most of the compiling. */
-#ifdef TR_FOLLOWS_ORDERS
+#ifdef TR_BYTECODE
 #define TR_FOR_RING _Pragma("unroll 2") for
 #else
 #define TR_FOR_RING for

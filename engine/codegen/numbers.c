@@ -5,28 +5,28 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* The settings are each node's value, each term's place in the state, and each branch's window. */
-size_t tr_setting_count(const tr_plan *plan)
+/* The numbers are each node's value, each term's place in the state, and each chain's window. */
+size_t tr_number_count(const tr_plan *plan)
 {
-    return plan->varies ? plan->graph->node_count + plan->term_count + plan->branch_count : 0;
+    return plan->varies ? plan->graph->node_count + plan->term_count + plan->chain_count : 0;
 }
 
-void tr_fill_settings(const tr_plan *plan, double *settings)
+void tr_fill_numbers(const tr_plan *plan, double *numbers)
 {
     if (!plan->varies) return;
     for (size_t i = 0; i < plan->graph->node_count; i++)
-        *settings++ = plan->graph->nodes[i].value;
+        *numbers++ = plan->graph->nodes[i].value;
     for (size_t i = 0; i < plan->term_count; i++)
-        *settings++ = (double)plan->terms[i].state_at;
-    for (size_t i = 0; i < plan->branch_count; i++)
-        *settings++ = (double)plan->branches[i].window;
+        *numbers++ = (double)plan->terms[i].state_at;
+    for (size_t i = 0; i < plan->chain_count; i++)
+        *numbers++ = (double)plan->chains[i].window;
 }
 
 tr_code tr_code_of_constant(const tr_plan *plan, const tr_node *node)
 {
     tr_code code;
     if (node->varies)
-        snprintf(code.text, sizeof code.text, "settings[%td]", node - plan->graph->nodes);
+        snprintf(code.text, sizeof code.text, "numbers[%td]", node - plan->graph->nodes);
     else
         snprintf(code.text, sizeof code.text, "as_double(0x%" PRIx64 "UL)",
                  tr_bits_of(tr_finite(node->value)));
@@ -44,12 +44,12 @@ void tr_write_arguments(const tr_plan *plan, const tr_term *term, tr_bytes *out)
         tr_bytes_printf(out, ", %s", tr_code_of_argument(plan, term, i).text);
 }
 
-static tr_code code_of_size(const tr_plan *plan, size_t size, size_t setting)
+static tr_code code_of_size(const tr_plan *plan, size_t size, size_t number)
 {
     tr_code code;
     if (plan->varies)
-        snprintf(code.text, sizeof code.text, "(ulong)settings[%zu]",
-                 plan->graph->node_count + setting);
+        snprintf(code.text, sizeof code.text, "(ulong)numbers[%zu]",
+                 plan->graph->node_count + number);
     else
         snprintf(code.text, sizeof code.text, "%zuUL", size);
     return code;
@@ -60,7 +60,7 @@ tr_code tr_code_of_state_at(const tr_plan *plan, const tr_term *term)
     return code_of_size(plan, term->state_at, (size_t)(term - plan->terms));
 }
 
-tr_code tr_code_of_window(const tr_plan *plan, const tr_branch *branch)
+tr_code tr_code_of_window(const tr_plan *plan, const tr_chain *chain)
 {
-    return code_of_size(plan, branch->window, plan->term_count + (size_t)(branch - plan->branches));
+    return code_of_size(plan, chain->window, plan->term_count + (size_t)(chain - plan->chains));
 }

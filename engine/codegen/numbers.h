@@ -1,12 +1,12 @@
-/* The numbers in generated kernels. A plan that varies reads them from the kernels' `settings`, so
+/* The numbers in generated kernels. A plan that varies reads them from the kernels' `numbers`, so
  * that it is compiled once. In any other they are literals. */
-#ifndef TR_COMPUTE_NUMBERS_H
-#define TR_COMPUTE_NUMBERS_H
+#ifndef TR_CODEGEN_NUMBERS_H
+#define TR_CODEGEN_NUMBERS_H
 
 #include "engine/plan/plan.h"
 
-size_t tr_setting_count(const tr_plan *plan);
-void tr_fill_settings(const tr_plan *plan, double *settings);
+size_t tr_number_count(const tr_plan *plan);
+void tr_fill_numbers(const tr_plan *plan, double *numbers);
 
 /* An expression, valid to the end of the statement that makes it. */
 typedef struct {
@@ -18,6 +18,6 @@ tr_code tr_code_of_argument(const tr_plan *plan, const tr_term *term, size_t ind
 /* All of a term's, each after a comma. */
 void tr_write_arguments(const tr_plan *plan, const tr_term *term, tr_bytes *out);
 tr_code tr_code_of_state_at(const tr_plan *plan, const tr_term *term);
-tr_code tr_code_of_window(const tr_plan *plan, const tr_branch *branch);
+tr_code tr_code_of_window(const tr_plan *plan, const tr_chain *chain);
 
 #endif

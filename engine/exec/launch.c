@@ -10,7 +10,7 @@
 
 enum {
     GROUP_LANES = 64,
-    /* Fills a compute unit with one serial branch, whose code then stays in its cache. Sums want
+    /* Fills a compute unit with one serial chain, whose code then stays in its cache. Sums want
      * wide groups and short tiles, which keep the memory in use at one moment close together. */
     WIDE_GROUP_LANES = 256,
     /* A tile repeats up to two windows of the one before it, and a tile of sums reads one. */
@@ -22,32 +22,32 @@ enum {
     BUSY_ITEMS = 1 << 18,
     /* More would leave too few work-groups on a compute unit. */
     MOST_LOCAL_WORDS = 96,
-    /* A large plan has branches enough to fill a GPU, so tiles repay their compiling only so late.
+    /* A large plan has chains enough to fill a GPU, so tiles repay their compiling only so late.
      */
     LARGE_PLAN_TILED_STEPS = 8192,
-    /* The same for a program of the serial branches. */
+    /* The same for a program of the serial chains. */
     WRITTEN_OUT_STEPS = 2048,
-    /* Keeps the state of a span in a core's own cache. */
-    SPAN_STATE_BYTES = 32 << 10,
-    LEAST_SPAN_LANES = 64,
-    SPANS_PER_CORE = 2
+    /* Keeps the state of a strip in a core's own cache. */
+    STRIP_STATE_BYTES = 32 << 10,
+    LEAST_STRIP_LANES = 64,
+    STRIPS_PER_CORE = 2
 };
 
 bool tr_kernels_bind(tr_compute *compute, tr_error *err)
 {
     tr_kernels *own = &compute->kernels;
-    size_t count = tr_setting_count(&compute->plan);
+    size_t count = tr_number_count(&compute->plan);
     if (!own->setting_values) own->setting_values = calloc(count + 1, sizeof *own->setting_values);
     if (!own->setting_values) return tr_fail_memory(err);
     if (!tr_stream_wait(&compute->stream, err)) return false;
-    tr_fill_settings(&compute->plan, own->setting_values);
+    tr_fill_numbers(&compute->plan, own->setting_values);
     tr_bytes_clear(&own->order_table);
-    tr_write_orders(&compute->plan, &own->order_table);
+    tr_write_bytecode(&compute->plan, &own->order_table);
     return tr_bytes_ok(&own->order_table, err) &&
            tr_buffer_upload(&compute->stream, &own->orders, own->order_table.data,
                             own->order_table.length, err) &&
            tr_buffer_reserve(&compute->stream, &own->scratch, 0, err) &&
-           tr_buffer_upload(&compute->stream, &own->settings, own->setting_values,
+           tr_buffer_upload(&compute->stream, &own->numbers, own->setting_values,
                             count * sizeof(double), err);
 }
 
@@ -60,7 +60,7 @@ static cl_kernel open_kernel(tr_compute *compute, tr_program_kind kind, tr_error
     tr_bytes source = {0};
     tr_write_program(&compute->plan, kind, plain, &source);
     bool ok = tr_bytes_ok(&source, err) &&
-              tr_kernel_open(compute->options.device, source.data, "spans", kernel, err);
+              tr_kernel_open(compute->options.device, source.data, "strips", kernel, err);
     tr_bytes_free(&source);
     return ok ? *kernel : NULL;
 }
@@ -68,25 +68,24 @@ static cl_kernel open_kernel(tr_compute *compute, tr_program_kind kind, tr_error
 static bool launch(tr_compute *compute, tr_stream *stream, tr_program_kind kind, tr_share share,
                    size_t tiles, tr_error *err)
 {
-    if (share.branch_count == 0) return true;
+    if (share.chain_count == 0) return true;
     size_t group = kind == TR_PROGRAM_CPU ? 1 : share.group_lanes;
-    tr_grid grid = {tiles * share.lane_groups * share.branch_count * group, group, 0};
+    tr_grid grid = {tiles * share.lane_groups * share.chain_count * group, group, 0};
     size_t local_words =
         tr_round_up(group, TR_GPU_INTERLEAVE) * tr_max_size(share.scratch_words, 1);
     tr_arg scratch = kind == TR_PROGRAM_LOCAL_TILES ? (tr_arg){local_words * sizeof(double), NULL}
                                                     : TR_BUFFER(&compute->kernels.scratch);
-    const tr_buffer *settings = tr_follows_orders(&compute->plan, kind)
-                                    ? &compute->kernels.orders
-                                    : &compute->kernels.settings;
+    const tr_buffer *numbers = tr_uses_bytecode(&compute->plan, kind) ? &compute->kernels.orders
+                                                                      : &compute->kernels.numbers;
     cl_kernel kernel = open_kernel(compute, kind, err);
     return kernel && TR_LAUNCH(stream, kernel, grid, err, TR_BUFFER(&compute->block.buffer),
-                               TR_BUFFER(settings), TR_BUFFER(&compute->columns),
+                               TR_BUFFER(numbers), TR_BUFFER(&compute->columns),
                                TR_BUFFER(&compute->state), scratch, (tr_arg){sizeof share, &share});
 }
 
-static size_t state_before(const tr_plan *plan, size_t branch)
+static size_t state_before(const tr_plan *plan, size_t chain)
 {
-    return branch < plan->branch_count ? plan->branches[branch].state_at : plan->state_words;
+    return chain < plan->chain_count ? plan->chains[chain].state_at : plan->state_words;
 }
 
 static size_t most_state(const tr_plan *plan, size_t begin, size_t end)
@@ -101,30 +100,30 @@ static size_t longest_window(const tr_plan *plan, size_t begin, size_t end)
 {
     size_t window = 0;
     for (size_t b = begin; b < end; b++)
-        window = tr_max_size(window, plan->branches[b].window);
+        window = tr_max_size(window, plan->chains[b].window);
     return window;
 }
 
 static tr_share share_of(const tr_compute *compute, const tr_stage *stage, size_t group_lanes)
 {
-    return (tr_share){
-        .state_words = compute->plan.state_words,
-        .first_branch = (uint32_t)stage->first_branch,
-        .branch_count = (uint32_t)(stage->end_of[TR_BRANCH_SUMS] - stage->first_branch),
-        .group_lanes = (uint32_t)group_lanes,
-        .lane_groups = (uint32_t)tr_divide_up(compute->block.lanes.count, group_lanes)};
+    return (tr_share){.state_words = compute->plan.state_words,
+                      .first_chain = (uint32_t)stage->first_chain,
+                      .chain_count = (uint32_t)(stage->end_of[TR_CHAIN_SUMS] - stage->first_chain),
+                      .group_lanes = (uint32_t)group_lanes,
+                      .lane_groups =
+                          (uint32_t)tr_divide_up(compute->block.lanes.count, group_lanes)};
 }
 
 static bool run_on_cpu(tr_compute *compute, const tr_stage *stage, tr_error *err)
 {
-    size_t end = stage->end_of[TR_BRANCH_SUMS];
+    size_t end = stage->end_of[TR_CHAIN_SUMS];
     /* Of a long ring, a step touches only the ends. */
-    size_t words = tr_min_size(most_state(&compute->plan, stage->first_branch, end) + 1, 128);
-    size_t spans = tr_divide_up(SPANS_PER_CORE * compute->options.device->info.compute_units,
-                                end - stage->first_branch);
-    size_t lanes = tr_min_size(SPAN_STATE_BYTES / (words * sizeof(double)),
-                               tr_divide_up(compute->block.lanes.count, spans));
-    lanes = tr_min_size(tr_round_up(lanes, LEAST_SPAN_LANES), tr_span_capacity(&compute->plan));
+    size_t words = tr_min_size(most_state(&compute->plan, stage->first_chain, end) + 1, 128);
+    size_t strips = tr_divide_up(STRIPS_PER_CORE * compute->options.device->info.compute_units,
+                                 end - stage->first_chain);
+    size_t lanes = tr_min_size(STRIP_STATE_BYTES / (words * sizeof(double)),
+                               tr_divide_up(compute->block.lanes.count, strips));
+    lanes = tr_min_size(tr_round_up(lanes, LEAST_STRIP_LANES), tr_strip_capacity(&compute->plan));
     return launch(compute, &compute->stream, TR_PROGRAM_CPU, share_of(compute, stage, lanes), 1,
                   err);
 }
@@ -138,13 +137,13 @@ static void choose_tiles(const tr_compute *compute, const tr_stage *stage, tr_sh
     if (lanes->steps < LEAST_TILE_STEPS ||
         (lanes->steps < LARGE_PLAN_TILED_STEPS && tr_is_large(plan, TR_PROGRAM_FIRST_TILE)))
         return;
-    size_t window = longest_window(plan, end_of[TR_BRANCH_SERIAL], end_of[TR_BRANCH_SUMS]);
+    size_t window = longest_window(plan, end_of[TR_CHAIN_SERIAL], end_of[TR_CHAIN_SUMS]);
     size_t steps = tr_min_size(WINDOWS_IN_A_TILE * window, lanes->cells / BUSY_ITEMS);
     steps = tr_max_size(steps, tr_max_size(LEAST_TILE_STEPS, 2 * window));
-    if (end_of[TR_BRANCH_SERIAL] < end_of[TR_BRANCH_SUMS] && lanes->steps >= 2 * steps)
+    if (end_of[TR_CHAIN_SERIAL] < end_of[TR_CHAIN_SUMS] && lanes->steps >= 2 * steps)
         share->tile_steps = (uint32_t)steps;
 
-    window = longest_window(plan, end_of[TR_BRANCH_WINDOWS], end_of[TR_BRANCH_SUMS]);
+    window = longest_window(plan, end_of[TR_CHAIN_WINDOWS], end_of[TR_CHAIN_SUMS]);
     steps = tr_max_size(LEAST_SUM_TILE_STEPS, window / SUM_TILES_IN_A_WINDOW);
     if (window > 0 && window <= TR_MAX_EXACT_WINDOW && !tr_is_large(plan, TR_PROGRAM_SUM_TILES) &&
         lanes->steps >= 2 * tr_max_size(steps, window))
@@ -156,7 +155,7 @@ static bool launch_tiles(tr_compute *compute, tr_program_kind kind, tr_share sha
                          tr_error *err)
 {
     const tr_lanes *lanes = &compute->block.lanes;
-    size_t tile_count = steps && share.branch_count ? tr_divide_up(lanes->steps, steps) : 0;
+    size_t tile_count = steps && share.chain_count ? tr_divide_up(lanes->steps, steps) : 0;
     while (share.first_tile < tile_count) {
         const uint32_t *start = lanes->starts + share.first_tile * steps;
         size_t width = start[1] - start[0];
@@ -174,8 +173,8 @@ static bool launch_tiles(tr_compute *compute, tr_program_kind kind, tr_share sha
 
 static tr_share narrow_share(tr_share share, size_t begin, size_t end, size_t first_tile)
 {
-    share.first_branch = (uint32_t)begin;
-    share.branch_count = (uint32_t)(end - begin);
+    share.first_chain = (uint32_t)begin;
+    share.chain_count = (uint32_t)(end - begin);
     share.first_tile = (uint32_t)first_tile;
     return share;
 }
@@ -184,16 +183,16 @@ static tr_share narrow_share(tr_share share, size_t begin, size_t end, size_t fi
 static bool place_state(tr_compute *compute, tr_share *tiles, tr_program_kind *kind, tr_error *err)
 {
     const tr_plan *plan = &compute->plan;
-    size_t end = tiles->first_branch + tiles->branch_count;
+    size_t end = tiles->first_chain + tiles->chain_count;
     size_t local_words = compute->options.device->info.local_bytes / sizeof(double) /
                          tr_round_up(tiles->group_lanes, TR_GPU_INTERLEAVE);
-    tiles->scratch_words = most_state(plan, tiles->first_branch, end);
+    tiles->scratch_words = most_state(plan, tiles->first_chain, end);
     *kind = TR_PROGRAM_LOCAL_TILES;
     if (!tiles->tile_steps || tiles->scratch_words < tr_min_size(MOST_LOCAL_WORDS, local_words))
         return true;
 
     *kind = TR_PROGRAM_LATER_TILES;
-    tiles->scratch_from = state_before(plan, tiles->first_branch);
+    tiles->scratch_from = state_before(plan, tiles->first_chain);
     tiles->scratch_words = state_before(plan, end) - tiles->scratch_from;
     size_t slots = tr_round_up(compute->block.lanes.cells / tiles->tile_steps, TR_GPU_INTERLEAVE);
     return tr_buffer_reserve(&compute->stream, &compute->kernels.scratch,
@@ -202,28 +201,28 @@ static bool place_state(tr_compute *compute, tr_share *tiles, tr_program_kind *k
 
 static bool writes_out_serial(const tr_compute *compute, const tr_stage *stage)
 {
-    return stage->first_branch < stage->end_of[TR_BRANCH_SERIAL] &&
+    return stage->first_chain < stage->end_of[TR_CHAIN_SERIAL] &&
            compute->block.lanes.steps >= WRITTEN_OUT_STEPS &&
            !tr_is_large(&compute->plan, TR_PROGRAM_SERIAL);
 }
 
-/* Serial branches, first tiles, sums and later tiles are separate tasks. */
+/* Serial chains, first tiles, sums and later tiles are separate tasks. */
 static bool run_tasks(tr_compute *compute, const tr_stage *stage, tr_share share, tr_error *err)
 {
     const size_t *end_of = stage->end_of;
     tr_tasks *tasks = &compute->kernels.tasks;
     bool all_summed = share.sum_tile_steps && !compute->block.has_doubles;
-    tr_share tiles = narrow_share(share, end_of[TR_BRANCH_SERIAL],
-                                  end_of[all_summed ? TR_BRANCH_WINDOWS : TR_BRANCH_SUMS], 1);
+    tr_share tiles = narrow_share(share, end_of[TR_CHAIN_SERIAL],
+                                  end_of[all_summed ? TR_CHAIN_WINDOWS : TR_CHAIN_SUMS], 1);
     tr_share wide =
         share_of(compute, stage,
                  tr_min_size(WIDE_GROUP_LANES, compute->options.device->info.max_group_size));
     wide.sum_tile_steps = share.sum_tile_steps;
-    tr_share sums = narrow_share(wide, end_of[TR_BRANCH_WINDOWS], end_of[TR_BRANCH_SUMS], 0);
+    tr_share sums = narrow_share(wide, end_of[TR_CHAIN_WINDOWS], end_of[TR_CHAIN_SUMS], 0);
     size_t serial_end =
-        writes_out_serial(compute, stage) ? end_of[TR_BRANCH_SERIAL] : stage->first_branch;
-    tr_share serial = narrow_share(wide, stage->first_branch, serial_end, 0);
-    tr_share first = narrow_share(share, serial_end, end_of[TR_BRANCH_SUMS], 0);
+        writes_out_serial(compute, stage) ? end_of[TR_CHAIN_SERIAL] : stage->first_chain;
+    tr_share serial = narrow_share(wide, stage->first_chain, serial_end, 0);
+    tr_share first = narrow_share(share, serial_end, end_of[TR_CHAIN_SUMS], 0);
     tr_program_kind kind;
     return place_state(compute, &tiles, &kind, err) &&
            tr_tasks_begin(tasks, &compute->stream, err) &&
@@ -237,7 +236,7 @@ static bool run_tasks(tr_compute *compute, const tr_stage *stage, tr_share share
 bool tr_kernels_run(tr_compute *compute, const tr_stage *stage, tr_error *err)
 {
     const tr_device *device = compute->options.device;
-    if (stage->first_branch == stage->end_of[TR_BRANCH_SUMS]) return true;
+    if (stage->first_chain == stage->end_of[TR_CHAIN_SUMS]) return true;
     if (!device->gpu_shapes) return run_on_cpu(compute, stage, err);
     tr_share share =
         share_of(compute, stage, tr_min_size(GROUP_LANES, device->info.max_group_size));
@@ -258,5 +257,5 @@ void tr_kernels_free(tr_kernels *kernels)
     tr_bytes_free(&kernels->order_table);
     tr_buffer_free(&kernels->orders);
     tr_buffer_free(&kernels->scratch);
-    tr_buffer_free(&kernels->settings);
+    tr_buffer_free(&kernels->numbers);
 }

@@ -4,7 +4,7 @@
  * depends on neither the device nor the order in which a release plans the terms. */
 #include "engine/base/memory.h"
 #include "engine/exec/state.h"
-#include "kernels/operators/place.h"
+#include "kernels/operators/ring_position.h"
 
 #include <stdlib.h>
 #include <xxhash.h>
@@ -167,7 +167,7 @@ static void restore_words(const tr_compute *compute, const tr_term *term, double
         memcpy(&words[i * compute->interleave], from + i * sizeof *words, sizeof *words);
     if (!term->op->ring_words) return;
     /* Operators index their rings with it. */
-    double at = words[TR_PLACE_AT];
+    double at = words[TR_RING_AT];
     in->failed |= !(at == 0 || (at > 0 && at < tr_term_constant(&compute->plan, term, 0)));
 }
 

@@ -1,4 +1,4 @@
-/* Runs branches in plain C, an instruction at a time over a chunk of rows. */
+/* Runs chains in plain C, an instruction at a time over a chunk of rows. */
 #include "engine/base/memory.h"
 #include "engine/exec/state.h"
 
@@ -67,21 +67,21 @@ static void execute(const tr_compute *compute, const tr_instruction *instruction
     values[instruction->out] = found ? found + first : rows->out;
 }
 
-static void run_branch(const tr_compute *compute, const tr_branch *branch)
+static void run_chain(const tr_compute *compute, const tr_chain *chain)
 {
     const tr_interpreter *own = &compute->interpreter;
-    const tr_instruction *last = branch->instructions + branch->count - 1;
-    double *column = (double *)compute->columns.host + tr_column_at(compute, branch->root);
+    const tr_instruction *last = chain->instructions + chain->count - 1;
+    double *column = (double *)compute->columns.host + tr_column_at(compute, chain->root);
     double *states[CHUNK_ROWS];
     for (size_t first = 0; first < compute->rows.count; first += CHUNK_ROWS) {
         tr_operator_rows rows = {.count = tr_min_size(CHUNK_ROWS, compute->rows.count - first),
                                  .states = states};
-        for (size_t i = 0; branch->window && i < rows.count; i++)
+        for (size_t i = 0; chain->window && i < rows.count; i++)
             states[i] = (double *)compute->state.host +
                         compute->slots.of_row[first + i] * compute->plan.state_words;
-        for (size_t i = first ? branch->constant_count : 0; i + 1 < branch->count; i++) {
-            rows.out = own->temporaries + (size_t)branch->instructions[i].out * CHUNK_ROWS;
-            execute(compute, &branch->instructions[i], first, &rows, own->values);
+        for (size_t i = first ? chain->constant_count : 0; i + 1 < chain->count; i++) {
+            rows.out = own->temporaries + (size_t)chain->instructions[i].out * CHUNK_ROWS;
+            execute(compute, &chain->instructions[i], first, &rows, own->values);
         }
         rows.out = column + first;
         execute(compute, last, first, &rows, own->values);
@@ -92,6 +92,6 @@ static void run_branch(const tr_compute *compute, const tr_branch *branch)
 
 void tr_interpreter_run(tr_compute *compute, const tr_stage *stage)
 {
-    for (size_t b = stage->first_branch; b < stage->end_of[TR_BRANCH_SUMS]; b++)
-        run_branch(compute, &compute->plan.branches[b]);
+    for (size_t b = stage->first_chain; b < stage->end_of[TR_CHAIN_SUMS]; b++)
+        run_chain(compute, &compute->plan.chains[b]);
 }

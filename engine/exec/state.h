@@ -17,7 +17,7 @@ typedef struct {
     cl_kernel of_program[TR_PROGRAM_KINDS][2]; /* the second is for plain blocks */
     tr_tasks tasks;
     tr_buffer scratch;
-    tr_buffer settings;
+    tr_buffer numbers;
     double *setting_values;
     tr_buffer orders;
     tr_bytes order_table;

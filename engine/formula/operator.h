@@ -32,8 +32,8 @@ typedef struct {
     size_t head_words;                             /* 0 when it has no state */
     size_t (*ring_words)(const double *constants); /* NULL when it has no ring */
     void (*run)(const tr_operator_rows *rows);     /* applies tr_finite */
-    bool has_pieces;                               /* tr_turn_NAME and tr_at_NAME */
-    bool has_shortcut;                             /* tr_quick_NAME */
+    bool is_two_phase;                             /* tr_suffix_NAME and tr_at_NAME */
+    bool has_fast_path;                            /* tr_fast_NAME */
 } tr_operator;
 
 /* NULL when none has that name. */

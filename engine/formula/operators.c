@@ -45,8 +45,9 @@ static size_t three_windows(const double *constants)
     X(given, 2)                \
     X(group_number, 1)
 
-/* Name, inputs, constants, head and ring. These have the pieces of kernels/operators/place.h. */
-#define BLOCK_OPERATORS(X)                                   \
+/* Name, inputs, constants, head and ring. These have the two phases of
+ * kernels/operators/ring_position.h. */
+#define TWO_PHASE_OPERATORS(X)                               \
     X(sum, 1, 1, TR_FOLD_HEAD_WORDS, one_window)             \
     X(mean, 1, 1, TR_MEAN_HEAD_WORDS, one_window)            \
     X(lowest, 1, 1, TR_FOLD_HEAD_WORDS, one_window)          \
@@ -58,23 +59,23 @@ static size_t three_windows(const double *constants)
     X(squares, 1, 1, TR_MOMENTS_HEAD_WORDS, two_windows)     \
     X(skew, 1, 1, TR_MOMENTS_HEAD_WORDS, three_windows)      \
     X(products, 2, 1, TR_PRODUCTS_HEAD_WORDS, three_windows) \
-    X(delay, 1, 1, TR_PLACE_WORDS, one_window)
+    X(delay, 1, 1, TR_RING_WORDS, one_window)
 
 /* The same for exact sums. */
 #define EXACT_OPERATORS(X)                              \
     X(field_sum, 2, 1, TR_EXACT_HEAD_WORDS, one_window) \
     X(field_mean, 2, 1, TR_EXACT_HEAD_WORDS, one_window)
 
-/* For those with a shortcut, as kernels/operators/recurrences.h has it. */
-#define SHORTCUT_OPERATORS(X)                  \
+/* For those with a fast path, as kernels/operators/recurrences.h has it. */
+#define FAST_PATH_OPERATORS(X)                 \
     X(smooth, 1, 2, TR_CARRY_HEAD_WORDS, NULL) \
     X(rsi, 1, 1, TR_RSI_HEAD_WORDS, NULL)
 
 /* And for the others with state. */
 #define STATEFUL_OPERATORS(X)                             \
-    X(newest_rank, 1, 1, TR_PLACE_WORDS, one_window)      \
-    X(mean_distance, 2, 1, TR_PLACE_WORDS, one_window)    \
-    X(quantile, 1, 2, TR_PLACE_WORDS, two_windows)        \
+    X(newest_rank, 1, 1, TR_RING_WORDS, one_window)       \
+    X(mean_distance, 2, 1, TR_RING_WORDS, one_window)     \
+    X(quantile, 1, 2, TR_RING_WORDS, two_windows)         \
     X(bell_mean, 1, 3, TR_BELL_HEAD_WORDS, two_windows)   \
     X(previous, 1, 0, TR_CARRY_HEAD_WORDS, NULL)          \
     X(hold, 1, 0, TR_CARRY_HEAD_WORDS, NULL)              \
@@ -107,7 +108,7 @@ static inline size_t far_slot_words(size_t (*ring_words)(const double *),
 static inline void prefetch_slot(const double *head, const tr_word *ring, size_t words,
                                  const tr_operator_rows *rows)
 {
-    double ahead = head[TR_PLACE_AT] + 8;
+    double ahead = head[TR_RING_AT] + 8;
     if (ahead < rows->constants[0]) __builtin_prefetch(ring + (size_t)(int)ahead * words, 1);
 }
 
@@ -165,14 +166,14 @@ static inline __attribute__((always_inline)) void run_exact(const tr_operator_ro
         if (slot_words) prefetch_slot(head, ring, slot_words, given);
         bool is_usual = !tr_undefined(in.x) && in.y > 0 &&
                         tr_bits_of(in.y) == tr_bits_of(head[TR_EXACT_UNIT]) &&
-                        tr_bits_of(head[TR_PLACE_WRAPPED]);
+                        tr_bits_of(head[TR_RING_WRAPPED]);
         if (__builtin_expect(!is_usual, 0)) {
             rows.out[i] = step_any_sum(head, in, averages);
             continue;
         }
-        tr_place place = tr_next_place(head, (int)n);
-        place.wrapped = place.full = true;
-        rows.out[i] = tr_at_exact(head, ring, place, in, averages);
+        tr_position position = tr_next_position(head, (int)n);
+        position.wrapped = position.full = true;
+        rows.out[i] = tr_at_exact(head, ring, position, in, averages);
     }
 }
 
@@ -187,21 +188,21 @@ TR_FOR_EACH_PROCESSOR static void run_field_mean(const tr_operator_rows *rows)
 }
 
 STATELESS_OPERATORS(STATELESS_LOOP)
-BLOCK_OPERATORS(STATEFUL_LOOP)
-SHORTCUT_OPERATORS(STATEFUL_LOOP)
+TWO_PHASE_OPERATORS(STATEFUL_LOOP)
+FAST_PATH_OPERATORS(STATEFUL_LOOP)
 STATEFUL_OPERATORS(STATEFUL_LOOP)
 
 #define STATELESS_ROW(name, inputs) {#name, inputs, 0, 0, NULL, run_##name, false, false},
 #define STATEFUL_ROW(name, inputs, constants, head_words, ring_words) \
     {#name, inputs, constants, head_words, ring_words, run_##name, false, false},
-#define BLOCK_ROW(name, inputs, constants, head_words, ring_words) \
+#define TWO_PHASE_ROW(name, inputs, constants, head_words, ring_words) \
     {#name, inputs, constants, head_words, ring_words, run_##name, true, false},
-#define SHORTCUT_ROW(name, inputs, constants, head_words, ring_words) \
+#define FAST_PATH_ROW(name, inputs, constants, head_words, ring_words) \
     {#name, inputs, constants, head_words, ring_words, run_##name, false, true},
 
-static const tr_operator operators[] = {
-    STATELESS_OPERATORS(STATELESS_ROW) BLOCK_OPERATORS(BLOCK_ROW) EXACT_OPERATORS(STATEFUL_ROW)
-        SHORTCUT_OPERATORS(SHORTCUT_ROW) STATEFUL_OPERATORS(STATEFUL_ROW)};
+static const tr_operator operators[] = {STATELESS_OPERATORS(STATELESS_ROW) TWO_PHASE_OPERATORS(
+    TWO_PHASE_ROW) EXACT_OPERATORS(STATEFUL_ROW) FAST_PATH_OPERATORS(FAST_PATH_ROW)
+                                            STATEFUL_OPERATORS(STATEFUL_ROW)};
 
 const tr_operator *tr_operator_find(const char *name, size_t length)
 {

@@ -15,7 +15,7 @@ typedef struct {
 
 static uint32_t add_term(tr_plan *plan, tr_term term)
 {
-    term.column = term.branch = TR_NONE;
+    term.column = term.chain = TR_NONE;
     plan->terms[plan->term_count] = term;
     return (uint32_t)plan->term_count++;
 }
@@ -139,9 +139,9 @@ bool tr_plan_make(tr_plan *plan, const tr_graph *graph, const tr_layout *layout,
 
 void tr_plan_free(tr_plan *plan)
 {
-    for (size_t i = 0; i < plan->branch_count; i++)
-        free(plan->branches[i].instructions);
-    free(plan->branches);
+    for (size_t i = 0; i < plan->chain_count; i++)
+        free(plan->chains[i].instructions);
+    free(plan->chains);
     free(plan->first_uses);
     free(plan->stages);
     free(plan->outputs);
@@ -152,13 +152,13 @@ void tr_plan_free(tr_plan *plan)
 void tr_plan_bind(tr_plan *plan)
 {
     plan->state_words = 0;
-    for (size_t b = 0; b < plan->branch_count; b++) {
-        tr_branch *branch = &plan->branches[b];
-        branch->state_at = plan->state_words;
-        branch->window = 0;
-        for (size_t i = 0; i < branch->count; i++) {
-            tr_term *term = &plan->terms[branch->instructions[i].term];
-            if (branch->instructions[i].reads_column || !tr_term_has_state(term)) continue;
+    for (size_t b = 0; b < plan->chain_count; b++) {
+        tr_chain *chain = &plan->chains[b];
+        chain->state_at = plan->state_words;
+        chain->window = 0;
+        for (size_t i = 0; i < chain->count; i++) {
+            tr_term *term = &plan->terms[chain->instructions[i].term];
+            if (chain->instructions[i].reads_column || !tr_term_has_state(term)) continue;
             double constants[TR_MAX_ARGUMENTS] = {0};
             for (size_t c = 0; c < term->op->constant_count; c++)
                 constants[c] = tr_term_constant(plan, term, c);
@@ -167,8 +167,8 @@ void tr_plan_bind(tr_plan *plan)
             term->state_words =
                 term->op->head_words + (has_ring ? term->op->ring_words(constants) : 0);
             plan->state_words += term->state_words;
-            branch->window = tr_max_size(branch->window,
-                                         has_ring && constants[0] > 1 ? (size_t)constants[0] : 1);
+            chain->window =
+                tr_max_size(chain->window, has_ring && constants[0] > 1 ? (size_t)constants[0] : 1);
         }
     }
 }

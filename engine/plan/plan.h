@@ -1,5 +1,5 @@
-/* What a graph needs computed, cut into stages of branches that do not depend on each other. The
- * same plan serves every device. */
+/* What a graph needs computed, cut into stages of fused chains that do not depend on each other.
+ * The same plan serves every device. */
 #ifndef TR_PLAN_H
 #define TR_PLAN_H
 
@@ -25,7 +25,7 @@ typedef struct {
     uint32_t inputs[TR_MAX_ARGUMENTS];
     uint32_t field;  /* among the plan's */
     uint32_t column; /* where it lies in device memory, or TR_NONE */
-    uint32_t branch; /* that computes it, or TR_NONE */
+    uint32_t chain;  /* that computes it, or TR_NONE */
     uint32_t stage;
     size_t state_at; /* in words, once bound */
     size_t state_words;
@@ -39,16 +39,16 @@ typedef struct {
     uint32_t in[TR_MAX_ARGUMENTS];
 } tr_instruction;
 
-/* How a branch may be cut over time. A stage lists its branches in this order. */
+/* How a chain may be cut over time. A stage lists its chains in this order. */
 typedef enum {
-    TR_BRANCH_SERIAL,  /* not at all */
-    TR_BRANCH_WINDOWS, /* its only state is finite windows over fields, if any */
-    TR_BRANCH_SUMS     /* its only state is exact sums */
-} tr_branch_kind;
+    TR_CHAIN_SERIAL,  /* not at all */
+    TR_CHAIN_WINDOWS, /* its only state is finite windows over fields, if any */
+    TR_CHAIN_SUMS     /* its only state is exact sums */
+} tr_chain_kind;
 
-/* Fused operators, whose last instruction gives one column. */
+/* A fused chain: operators that pass their values on in temporaries. The last gives one column. */
 typedef struct {
-    tr_branch_kind kind;
+    tr_chain_kind kind;
     uint32_t root;
     tr_instruction *instructions;
     size_t count;
@@ -56,17 +56,17 @@ typedef struct {
     size_t temporaries;
     size_t state_at; /* once bound */
     size_t window;   /* its longest: at least 1 if it has state, and else 0 */
-} tr_branch;
+} tr_chain;
 
-#define TR_EACH_INSTRUCTION(instruction, branch)                       \
-    for (const tr_instruction *(instruction) = (branch)->instructions; \
-         (instruction) < (branch)->instructions + (branch)->count; (instruction)++)
+#define TR_EACH_INSTRUCTION(instruction, chain)                       \
+    for (const tr_instruction *(instruction) = (chain)->instructions; \
+         (instruction) < (chain)->instructions + (chain)->count; (instruction)++)
 
-/* Its branches run first, then the sections and lookbacks of the same stage. */
+/* Its chains run first, then the cross-sections and lookbacks of the same stage. */
 typedef struct {
-    size_t first_branch;
-    size_t end_of[TR_BRANCH_SUMS + 1]; /* the branches of each kind */
-    bool crosses;                      /* it has sections or lookbacks */
+    size_t first_chain;
+    size_t end_of[TR_CHAIN_SUMS + 1]; /* the chains of each kind */
+    bool crosses;                     /* it has cross-sections or lookbacks */
 } tr_stage;
 
 typedef struct {
@@ -75,8 +75,8 @@ typedef struct {
     size_t term_count;
     uint32_t *first_uses; /* a term for each operator in use, in the order of their names */
     size_t operator_count;
-    tr_branch *branches;
-    size_t branch_count;
+    tr_chain *chains;
+    size_t chain_count;
     tr_stage *stages;
     size_t stage_count;
     size_t fields[TR_MAX_FIELDS]; /* indexes into the layout */
@@ -86,7 +86,7 @@ typedef struct {
     uint32_t keep;         /* a term, or TR_NONE */
     size_t output_columns; /* outputs lie in the first so many columns */
     size_t column_count;
-    size_t temporaries; /* the most of any branch */
+    size_t temporaries; /* the most of any chain */
     bool varies;
     size_t state_words; /* of one symbol, once bound */
 } tr_plan;
@@ -96,11 +96,11 @@ bool tr_plan_make(tr_plan *plan, const tr_graph *graph, const tr_layout *layout,
                   const uint32_t *outputs, size_t output_count, uint32_t keep, tr_error *err);
 void tr_plan_free(tr_plan *plan);
 
-/* The second half of making it: gives the terms their branches, stages and columns. */
+/* The second half of making it: gives the terms their chains, stages and columns. */
 bool tr_plan_schedule(tr_plan *plan, tr_error *err);
 
-/* Writes a branch's instructions, and finds its kind. */
-bool tr_plan_write_branch(tr_plan *plan, uint32_t index, tr_error *err);
+/* Writes a chain's instructions, and finds its kind. */
+bool tr_plan_write_chain(tr_plan *plan, uint32_t index, tr_error *err);
 
 /* Lays out the state for the constants that the graph has now. */
 void tr_plan_bind(tr_plan *plan);
@@ -120,11 +120,11 @@ static inline bool tr_term_is_exact_sum(const tr_term *term)
     return term->kind == TR_TERM_OPERATOR && term->node->kind != TR_NODE_OPERATOR;
 }
 
-/* In a branch that is not serial, whatever has state is a window over a field. */
-static inline bool tr_is_field_window(const tr_plan *plan, const tr_branch *branch,
+/* In a chain that is not serial, whatever has state is a window over a field. */
+static inline bool tr_is_field_window(const tr_plan *plan, const tr_chain *chain,
                                       const tr_instruction *instruction)
 {
-    return branch->kind != TR_BRANCH_SERIAL && !instruction->reads_column &&
+    return chain->kind != TR_CHAIN_SERIAL && !instruction->reads_column &&
            tr_term_has_state(&plan->terms[instruction->term]);
 }
 

@@ -1,134 +1,133 @@
-/* Fuses terms into branches, orders those in stages, and shares columns between stages. */
+/* Fuses terms into chains, orders those in stages, and shares columns between stages. */
 #include "engine/base/memory.h"
 #include "engine/plan/plan.h"
 
 #include <stdlib.h>
 
-/* Marks a term whose users are in several branches, or that must be in memory anyway. */
-#define OWN_BRANCH (TR_NONE - 1)
+/* Marks a term whose users are in several chains, or that must be in memory anyway. */
+#define OWN_CHAIN (TR_NONE - 1)
 
 static bool crosses(const tr_term *term)
 {
     return term->kind == TR_TERM_CROSS_SECTION || term->kind == TR_TERM_LOOKBACK;
 }
 
-/* Any branch can make one of these for itself. */
+/* Any chain can make one of these for itself. */
 static bool is_leaf(const tr_term *term)
 {
     return term->kind == TR_TERM_CONSTANT || term->kind == TR_TERM_FIELD ||
            term->kind == TR_TERM_UNIT;
 }
 
-/* An operator joins the branch of its users if they are all in one. */
-static void form_branches(tr_plan *plan)
+/* An operator joins the chain of its users if they are all in one. */
+static void form_chains(tr_plan *plan)
 {
     tr_term *terms = plan->terms;
     for (size_t i = 0; i < plan->output_count; i++)
-        terms[plan->outputs[i]].branch = OWN_BRANCH;
-    if (plan->keep != TR_NONE) terms[plan->keep].branch = OWN_BRANCH;
+        terms[plan->outputs[i]].chain = OWN_CHAIN;
+    if (plan->keep != TR_NONE) terms[plan->keep].chain = OWN_CHAIN;
 
     for (size_t t = plan->term_count; t-- > 0;) {
         tr_term *term = &terms[t];
-        if (crosses(term) || term->kind == TR_TERM_FACT) term->branch = TR_NONE;
-        if (term->branch == OWN_BRANCH) {
-            term->branch = (uint32_t)plan->branch_count;
-            plan->branches[plan->branch_count++].root = (uint32_t)t;
+        if (crosses(term) || term->kind == TR_TERM_FACT) term->chain = TR_NONE;
+        if (term->chain == OWN_CHAIN) {
+            term->chain = (uint32_t)plan->chain_count;
+            plan->chains[plan->chain_count++].root = (uint32_t)t;
         }
         for (size_t i = 0; i < term->input_count; i++) {
             tr_term *input = &terms[term->inputs[i]];
             if (crosses(term))
-                input->branch = OWN_BRANCH;
-            else if (!is_leaf(input) && input->branch != term->branch)
-                input->branch = input->branch == TR_NONE ? term->branch : OWN_BRANCH;
+                input->chain = OWN_CHAIN;
+            else if (!is_leaf(input) && input->chain != term->chain)
+                input->chain = input->chain == TR_NONE ? term->chain : OWN_CHAIN;
         }
     }
 }
 
 static bool reads_column(const tr_term *user, const tr_term *input)
 {
-    return crosses(user) || (!is_leaf(input) && input->branch != user->branch);
+    return crosses(user) || (!is_leaf(input) && input->chain != user->chain);
 }
 
-/* A moment is a level, the crossings behind it, in the high half, and the branches behind it within
- * that level in the low half. All the crossings of a level share its last stage, and so a launch.
- */
-static void find_moments(const tr_plan *plan, uint64_t *moments)
+/* The high half of a term's depth is its level: how many cross-sections and lookbacks lie one after
+ * another behind it. The low half counts the chains behind it within that level. Those that end a
+ * level all go in its last stage, so that they share a launch. */
+static void find_depths(const tr_plan *plan, uint64_t *depths)
 {
     for (size_t t = 0; t < plan->term_count; t++) {
         const tr_term *term = &plan->terms[t];
         for (size_t i = 0; i < term->input_count; i++) {
             const tr_term *input = &plan->terms[term->inputs[i]];
-            uint64_t moment = moments[term->inputs[i]];
+            uint64_t depth = depths[term->inputs[i]];
             if (crosses(input))
-                moment = ((moment >> 32) + 1) << 32;
+                depth = ((depth >> 32) + 1) << 32;
             else if (input->kind != TR_TERM_FACT && !crosses(term) && reads_column(term, input))
-                moment++;
-            if (moment > moments[t]) moments[t] = moment;
+                depth++;
+            if (depth > depths[t]) depths[t] = depth;
         }
     }
 }
 
 static bool find_stages(tr_plan *plan, tr_error *err)
 {
-    uint64_t *moments = calloc(plan->term_count + 1, sizeof *moments);
+    uint64_t *depths = calloc(plan->term_count + 1, sizeof *depths);
     uint32_t *level_ends = calloc(plan->term_count + 2, sizeof *level_ends);
-    bool ok = (moments && level_ends) || tr_fail_memory(err);
+    bool ok = (depths && level_ends) || tr_fail_memory(err);
     if (ok) {
-        find_moments(plan, moments);
+        find_depths(plan, depths);
         for (size_t t = 0; t < plan->term_count; t++) {
-            uint32_t *depth = &level_ends[(moments[t] >> 32) + 1];
-            if (*depth <= (uint32_t)moments[t]) *depth = (uint32_t)moments[t] + 1;
+            uint32_t *most = &level_ends[(depths[t] >> 32) + 1];
+            if (*most <= (uint32_t)depths[t]) *most = (uint32_t)depths[t] + 1;
         }
         for (size_t level = 0; level <= plan->term_count; level++)
             level_ends[level + 1] += level_ends[level];
         plan->stage_count = level_ends[plan->term_count + 1];
         for (size_t t = 0; t < plan->term_count; t++) {
-            const uint32_t *level = &level_ends[moments[t] >> 32];
+            const uint32_t *level = &level_ends[depths[t] >> 32];
             plan->terms[t].stage =
-                crosses(&plan->terms[t]) ? level[1] - 1 : level[0] + (uint32_t)moments[t];
+                crosses(&plan->terms[t]) ? level[1] - 1 : level[0] + (uint32_t)depths[t];
         }
         for (size_t t = 0; t < plan->term_count; t++)
-            if (plan->terms[t].branch != TR_NONE)
-                plan->terms[t].stage =
-                    plan->terms[plan->branches[plan->terms[t].branch].root].stage;
+            if (plan->terms[t].chain != TR_NONE)
+                plan->terms[t].stage = plan->terms[plan->chains[plan->terms[t].chain].root].stage;
     }
-    free(moments);
+    free(depths);
     free(level_ends);
     return ok;
 }
 
-static bool sort_branches(tr_plan *plan, tr_error *err)
+static bool sort_chains(tr_plan *plan, tr_error *err)
 {
-    tr_branch *sorted = calloc(plan->branch_count + 1, sizeof *sorted);
+    tr_chain *sorted = calloc(plan->chain_count + 1, sizeof *sorted);
     plan->stages = calloc(plan->stage_count + 1, sizeof *plan->stages);
     if (!sorted || !plan->stages) {
         free(sorted);
         return tr_fail_memory(err);
     }
-    for (size_t b = 0; b < plan->branch_count; b++)
-        plan->stages[plan->terms[plan->branches[b].root].stage].end_of[plan->branches[b].kind]++;
+    for (size_t b = 0; b < plan->chain_count; b++)
+        plan->stages[plan->terms[plan->chains[b].root].stage].end_of[plan->chains[b].kind]++;
     size_t placed = 0;
     for (size_t s = 0; s < plan->stage_count; s++) {
-        plan->stages[s].first_branch = placed;
-        for (size_t kind = 0; kind <= TR_BRANCH_SUMS; kind++) {
+        plan->stages[s].first_chain = placed;
+        for (size_t kind = 0; kind <= TR_CHAIN_SUMS; kind++) {
             size_t count = plan->stages[s].end_of[kind];
             plan->stages[s].end_of[kind] = placed;
             placed += count;
         }
     }
-    for (size_t b = plan->branch_count; b-- > 0;) {
-        const tr_branch *branch = &plan->branches[b];
-        size_t place = plan->stages[plan->terms[branch->root].stage].end_of[branch->kind]++;
-        sorted[place] = *branch;
-        plan->terms[branch->root].branch = (uint32_t)place;
-        for (size_t i = 0; i < branch->count; i++) {
-            tr_term *term = &plan->terms[branch->instructions[i].term];
-            if (!branch->instructions[i].reads_column && !is_leaf(term))
-                term->branch = (uint32_t)place;
+    for (size_t b = plan->chain_count; b-- > 0;) {
+        const tr_chain *chain = &plan->chains[b];
+        size_t place = plan->stages[plan->terms[chain->root].stage].end_of[chain->kind]++;
+        sorted[place] = *chain;
+        plan->terms[chain->root].chain = (uint32_t)place;
+        for (size_t i = 0; i < chain->count; i++) {
+            tr_term *term = &plan->terms[chain->instructions[i].term];
+            if (!chain->instructions[i].reads_column && !is_leaf(term))
+                term->chain = (uint32_t)place;
         }
     }
-    free(plan->branches);
-    plan->branches = sorted;
+    free(plan->chains);
+    plan->chains = sorted;
     return true;
 }
 
@@ -162,7 +161,7 @@ static bool share_columns(tr_plan *plan, tr_error *err)
             tr_term *term = &plan->terms[t];
             if (term->stage != stage) continue;
             plan->stages[stage].crosses |= crosses(term);
-            bool is_root = term->branch != TR_NONE && plan->branches[term->branch].root == t;
+            bool is_root = term->chain != TR_NONE && plan->chains[term->chain].root == t;
             if (term->column != TR_NONE || !(is_root || crosses(term))) continue;
             while (column < plan->column_count && busy_until[column] >= stage)
                 column++;
@@ -177,10 +176,10 @@ static bool share_columns(tr_plan *plan, tr_error *err)
 
 bool tr_plan_schedule(tr_plan *plan, tr_error *err)
 {
-    plan->branches = calloc(plan->term_count + 1, sizeof *plan->branches);
-    if (!plan->branches) return tr_fail_memory(err);
-    form_branches(plan);
-    for (uint32_t b = 0; b < plan->branch_count; b++)
-        if (!tr_plan_write_branch(plan, b, err)) return false;
-    return find_stages(plan, err) && sort_branches(plan, err) && share_columns(plan, err);
+    plan->chains = calloc(plan->term_count + 1, sizeof *plan->chains);
+    if (!plan->chains) return tr_fail_memory(err);
+    form_chains(plan);
+    for (uint32_t b = 0; b < plan->chain_count; b++)
+        if (!tr_plan_write_chain(plan, b, err)) return false;
+    return find_stages(plan, err) && sort_chains(plan, err) && share_columns(plan, err);
 }

@@ -20,7 +20,7 @@ static inline double tr_rough_inverse(double x)
 
 /* part / whole for 0 <= part <= whole, or else NaN. A quotient counts only if its remainder proves
  * it nearer than half the gap to the double below, so nothing rests on how rough the inverse is. */
-static inline double tr_quick_share(double part, double whole)
+static inline double tr_fast_fraction(double part, double whole)
 {
     double inverse = tr_rough_inverse(whole);
     double error = fma(-whole, inverse, 1.0);
@@ -47,7 +47,7 @@ static inline double tr_inverse_of_count(int count, double n)
 
 #else
 
-static inline double tr_quick_share(double part, double whole)
+static inline double tr_fast_fraction(double part, double whole)
 {
     return part / whole;
 }

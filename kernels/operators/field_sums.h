@@ -7,7 +7,7 @@
 #ifndef TR_OPERATORS_FIELD_SUMS_H
 #define TR_OPERATORS_FIELD_SUMS_H
 
-#include "kernels/operators/blocks.h"
+#include "kernels/operators/two_phase.h"
 
 #define TR_MAX_EXACT_WINDOW 8192
 
@@ -17,8 +17,8 @@ static inline void tr_change_unit(TR_HEAD double *head, TR_GLOBAL tr_word *ring,
                                   tr_given in)
 {
     double old_unit = head[TR_EXACT_UNIT];
-    int at = (int)head[TR_PLACE_AT];
-    int held = head[TR_PLACE_WRAPPED] != 0 ? (int)in.n : at;
+    int at = (int)head[TR_RING_AT];
+    int held = head[TR_RING_WRAPPED] != 0 ? (int)in.n : at;
     head[TR_EXACT_UNIT] = unit;
     if (held == 0) return;
 
@@ -28,7 +28,7 @@ static inline void tr_change_unit(TR_HEAD double *head, TR_GLOBAL tr_word *ring,
         head[TR_FOLD_PREFIX] *= unit / old_unit;
     } else if (at > 0) {
         TR_FOR_RING (int i = held - 1; i > at; i--)
-            tr_turn_sum(head, ring, i, in);
+            tr_suffix_sum(head, ring, i, in);
         head[TR_FOLD_PREFIX] = ring[0].value;
         TR_FOR_RING (int i = 1; i < at; i++)
             head[TR_FOLD_PREFIX] += ring[i].value;
@@ -36,15 +36,15 @@ static inline void tr_change_unit(TR_HEAD double *head, TR_GLOBAL tr_word *ring,
 }
 
 /* in.y is the unit, which must be the head's. */
-static inline double tr_at_exact(TR_HEAD double *head, TR_GLOBAL tr_word *ring, tr_place place,
-                                 tr_given in, bool averages)
+static inline double tr_at_exact(TR_HEAD double *head, TR_GLOBAL tr_word *ring,
+                                 tr_position position, tr_given in, bool averages)
 {
     double digits = (in.x * in.y + 0x1.8p52) - 0x1.8p52; /* rounds to the nearest whole number */
-    double oldest = ring[place.at].value;
-    double total = head[TR_FOLD_PREFIX] + (digits - (place.wrapped ? oldest : 0));
+    double oldest = ring[position.at].value;
+    double total = head[TR_FOLD_PREFIX] + (digits - (position.wrapped ? oldest : 0));
     head[TR_FOLD_PREFIX] = total;
-    ring[place.at].value = digits;
-    return place.full ? total / (averages ? in.n * in.y : in.y) : TR_NAN;
+    ring[position.at].value = digits;
+    return position.full ? total / (averages ? in.n * in.y : in.y) : TR_NAN;
 }
 
 static inline double tr_field_window(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x,
@@ -53,7 +53,7 @@ static inline double tr_field_window(TR_HEAD double *head, TR_GLOBAL tr_word *ri
     if (tr_undefined(x)) return TR_NAN;
     tr_given in = {x, n <= TR_MAX_EXACT_WINDOW ? unit : 0, n, 0};
     if (in.y != head[TR_EXACT_UNIT]) tr_change_unit(head, ring, in.y, in);
-    if (in.y != 0) return tr_at_exact(head, ring, tr_next_place(head, (int)n), in, averages);
+    if (in.y != 0) return tr_at_exact(head, ring, tr_next_position(head, (int)n), in, averages);
     return averages ? tr_op_mean(head, ring, x, n) : tr_op_sum(head, ring, x, n);
 }
 

@@ -1,12 +1,13 @@
-/* Sums of powers of deviations from a window's mean, in the blocks of kernels/operators/blocks.h.
+/* Sums of powers of deviations from a window's mean, in the two phases of
+ * kernels/operators/two_phase.h.
  *
  * Each prefix and suffix has its own mean, updated by Welford's method, and the two are joined by
  * Chan's. Plain sums of powers would lose digits whenever the shift is itself a spike. */
 #ifndef TR_OPERATORS_MOMENTS_H
 #define TR_OPERATORS_MOMENTS_H
 
-#include "kernels/operators/blocks.h"
 #include "kernels/operators/division.h"
+#include "kernels/operators/two_phase.h"
 
 typedef struct {
     double mean;
@@ -38,7 +39,7 @@ static inline tr_moments tr_moments_join(tr_moments a, tr_moments b, double b_co
 }
 
 enum {
-    TR_MOMENTS_SHIFT = TR_PLACE_WORDS,
+    TR_MOMENTS_SHIFT = TR_RING_WORDS,
     TR_MOMENTS_MEAN,
     TR_MOMENTS_SQUARES,
     TR_MOMENTS_CUBES,
@@ -60,8 +61,8 @@ static inline tr_moments tr_moments_step(TR_HEAD double *head, double x, int cou
 }
 
 /* A slot holds as many moments as it has words: 2 or 3. */
-static inline void tr_turn_moments(TR_HEAD double *head, TR_GLOBAL tr_word *ring, int i,
-                                   tr_given in, int words)
+static inline void tr_suffix_moments(TR_HEAD double *head, TR_GLOBAL tr_word *ring, int i,
+                                     tr_given in, int words)
 {
     TR_GLOBAL tr_word *slot = ring + words * (int64_t)i;
     tr_moments suffix = tr_moments_step(head, slot[0].value - in.x, (int)in.n - i, in.n, words);
@@ -71,27 +72,27 @@ static inline void tr_turn_moments(TR_HEAD double *head, TR_GLOBAL tr_word *ring
 }
 
 /* The sum of squares with 2 words, and with 3 the skew, adjusted for the size of the sample. */
-static inline double tr_at_moments(TR_HEAD double *head, TR_GLOBAL tr_word *ring, tr_place place,
-                                   tr_given in, int words)
+static inline double tr_at_moments(TR_HEAD double *head, TR_GLOBAL tr_word *ring,
+                                   tr_position position, tr_given in, int words)
 {
     double n = in.n;
-    TR_GLOBAL tr_word *slot = ring + words * (int64_t)place.at;
+    TR_GLOBAL tr_word *slot = ring + words * (int64_t)position.at;
     slot[0].value = in.x;
-    if (place.at == 0) head[TR_MOMENTS_SHIFT] = in.x;
+    if (position.at == 0) head[TR_MOMENTS_SHIFT] = in.x;
     tr_moments window =
-        tr_moments_step(head, in.x - head[TR_MOMENTS_SHIFT], place.at + 1, n, words);
-    if (!place.full) return TR_NAN;
-    if (place.joins) {
+        tr_moments_step(head, in.x - head[TR_MOMENTS_SHIFT], position.at + 1, n, words);
+    if (!position.full) return TR_NAN;
+    if (position.joins) {
         slot += words;
         tr_moments suffix = {slot[0].value, slot[1].value, words == 3 ? slot[2].value : 0.0};
-        window = tr_moments_join(suffix, window, place.at + 1, n);
+        window = tr_moments_join(suffix, window, position.at + 1, n);
     }
     if (words == 2) return window.squares;
     return window.cubes / window.squares / sqrt(window.squares) * (n * sqrt(n - 1) / (n - 2));
 }
 
-TR_BLOCK_VARIANT(squares, moments, 2)
-TR_BLOCK_VARIANT(skew, moments, 3)
+TR_TWO_PHASE_VARIANT(squares, moments, 2)
+TR_TWO_PHASE_VARIANT(skew, moments, 3)
 
 typedef struct {
     double x_mean;
@@ -111,7 +112,7 @@ static inline tr_comoments tr_comoments_add(tr_comoments old, double x, double y
 }
 
 enum {
-    TR_PRODUCTS_X_SHIFT = TR_PLACE_WORDS,
+    TR_PRODUCTS_X_SHIFT = TR_RING_WORDS,
     TR_PRODUCTS_Y_SHIFT,
     TR_PRODUCTS_X_MEAN,
     TR_PRODUCTS_Y_MEAN,
@@ -132,8 +133,8 @@ static inline tr_comoments tr_comoments_step(TR_HEAD double *head, double x, dou
 }
 
 /* A slot has three words: x and y, and later a tr_comoments. */
-static inline void tr_turn_products(TR_HEAD double *head, TR_GLOBAL tr_word *ring, int i,
-                                    tr_given in)
+static inline void tr_suffix_products(TR_HEAD double *head, TR_GLOBAL tr_word *ring, int i,
+                                      tr_given in)
 {
     TR_GLOBAL tr_word *slot = ring + 3 * (int64_t)i;
     tr_comoments suffix =
@@ -144,21 +145,21 @@ static inline void tr_turn_products(TR_HEAD double *head, TR_GLOBAL tr_word *rin
 }
 
 /* The sum of the products of x's and y's deviations. */
-static inline double tr_at_products(TR_HEAD double *head, TR_GLOBAL tr_word *ring, tr_place place,
-                                    tr_given in)
+static inline double tr_at_products(TR_HEAD double *head, TR_GLOBAL tr_word *ring,
+                                    tr_position position, tr_given in)
 {
-    TR_GLOBAL tr_word *slot = ring + 3 * (int64_t)place.at;
+    TR_GLOBAL tr_word *slot = ring + 3 * (int64_t)position.at;
     slot[0].value = in.x;
     slot[1].value = in.y;
-    if (place.at == 0) {
+    if (position.at == 0) {
         head[TR_PRODUCTS_X_SHIFT] = in.x;
         head[TR_PRODUCTS_Y_SHIFT] = in.y;
     }
     tr_comoments prefix = tr_comoments_step(head, in.x - head[TR_PRODUCTS_X_SHIFT],
-                                            in.y - head[TR_PRODUCTS_Y_SHIFT], place.at + 1);
-    if (!place.full) return TR_NAN;
-    if (!place.joins) return prefix.products;
-    double count = place.at + 1;
+                                            in.y - head[TR_PRODUCTS_Y_SHIFT], position.at + 1);
+    if (!position.full) return TR_NAN;
+    if (!position.joins) return prefix.products;
+    double count = position.at + 1;
     double y_step = (prefix.y_mean - slot[4].value) * (1 / in.n);
     return slot[5].value + prefix.products +
            (prefix.x_mean - slot[3].value) * y_step * ((in.n - count) * count);
@@ -167,7 +168,7 @@ static inline double tr_at_products(TR_HEAD double *head, TR_GLOBAL tr_word *rin
 static inline double tr_op_products(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x,
                                     double y, double n)
 {
-    TR_BLOCK_STEP(products, x, y, n, 0);
+    TR_TWO_PHASE_STEP(products, x, y, n, 0);
 }
 
 #endif

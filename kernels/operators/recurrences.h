@@ -1,6 +1,6 @@
 /* Operators that carry a few words from one value to the next, and have no ring.
  *
- * Some have a shortcut, tr_quick_NAME, for their usual step, with no branch in it. It does just
+ * Some have a fast path, tr_fast_NAME, for their usual step, with no branch in it. It does just
  * what the operator does, or else gives a result that is not finite and a head that must be
  * dropped. On a CPU, one that has worked for a symbol works for all its later defined values. */
 #ifndef TR_OPERATORS_RECURRENCES_H
@@ -73,7 +73,7 @@ static inline double tr_op_smooth(TR_HEAD double *head, TR_GLOBAL tr_word *ring,
     return head[TR_CARRY_VALUE];
 }
 
-static inline double tr_quick_smooth(TR_HEAD double *head, double x, double n, double rate)
+static inline double tr_fast_smooth(TR_HEAD double *head, double x, double n, double rate)
 {
     head[TR_CARRY_VALUE] = tr_approach(head[TR_CARRY_VALUE], x, rate);
     return head[TR_CARRY_SEEN] < n ? TR_NAN : head[TR_CARRY_VALUE];
@@ -105,15 +105,15 @@ enum { TR_RSI_GAINS = TR_CARRY_HEAD_WORDS, TR_RSI_MOVES, TR_RSI_RESULT, TR_RSI_H
 
 /* Totals stand for Wilder's averages, since only their ratio counts. An unchanged x repeats the
  * last result, which rounding would otherwise shake and, in the end, underflow would lose. */
-static inline double tr_rsi_step(TR_HEAD double *head, double x, double n, bool quickly)
+static inline double tr_rsi_step(TR_HEAD double *head, double x, double n, bool fast)
 {
     double seen = head[TR_CARRY_SEEN];
-    bool seeded = quickly || seen > n;
+    bool seeded = fast || seen > n;
     double change = seeded || seen != 0 ? x - head[TR_CARRY_VALUE] : 0.0;
     double kept = seeded ? (n - 1) / n : 1.0;
     double gains = head[TR_RSI_GAINS] * kept + 0.5 * (change + fabs(change));
     double moves = head[TR_RSI_MOVES] * kept + fabs(change);
-    double share = quickly ? tr_quick_share(gains, moves) : gains / moves;
+    double share = fast ? tr_fast_fraction(gains, moves) : gains / moves;
     double fresh = moves != 0 ? 100 * share : 50.0;
     double result = change == 0 && seeded && n > 1 ? head[TR_RSI_RESULT] : fresh;
     head[TR_CARRY_SEEN] = seen + 1;
@@ -121,7 +121,7 @@ static inline double tr_rsi_step(TR_HEAD double *head, double x, double n, bool 
     head[TR_RSI_GAINS] = gains;
     head[TR_RSI_MOVES] = moves;
     head[TR_RSI_RESULT] = result;
-    return (quickly ? seen > n : seen >= n) ? result : TR_NAN;
+    return (fast ? seen > n : seen >= n) ? result : TR_NAN;
 }
 
 static inline double tr_op_rsi(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x, double n)
@@ -130,7 +130,7 @@ static inline double tr_op_rsi(TR_HEAD double *head, TR_GLOBAL tr_word *ring, do
     return tr_undefined(x) ? TR_NAN : tr_rsi_step(head, x, n, false);
 }
 
-static inline double tr_quick_rsi(TR_HEAD double *head, double x, double n)
+static inline double tr_fast_rsi(TR_HEAD double *head, double x, double n)
 {
     return tr_rsi_step(head, x, n, true);
 }

@@ -3,22 +3,22 @@
 #ifndef TR_OPERATORS_RINGS_H
 #define TR_OPERATORS_RINGS_H
 
-#include "kernels/operators/place.h"
 #include "kernels/operators/powers.h"
+#include "kernels/operators/ring_position.h"
 
-static inline void tr_turn_delay(TR_HEAD const double *head, TR_GLOBAL const tr_word *ring, int i,
-                                 tr_given in)
+static inline void tr_suffix_delay(TR_HEAD const double *head, TR_GLOBAL const tr_word *ring, int i,
+                                   tr_given in)
 {
     (void)head, (void)ring, (void)i, (void)in;
 }
 
 static inline double tr_at_delay(TR_HEAD const double *head, TR_GLOBAL tr_word *ring,
-                                 tr_place place, tr_given in)
+                                 tr_position position, tr_given in)
 {
     (void)head;
-    double oldest = ring[place.at].value;
-    ring[place.at].value = in.x;
-    return place.wrapped ? oldest : TR_NAN;
+    double oldest = ring[position.at].value;
+    ring[position.at].value = in.x;
+    return position.wrapped ? oldest : TR_NAN;
 }
 
 /* n may be 0. */
@@ -26,16 +26,16 @@ static inline double tr_op_delay(TR_HEAD double *head, TR_GLOBAL tr_word *ring, 
 {
     if (tr_undefined(x) || n == 0) return x;
     tr_given in = {x, 0, n, 0};
-    return tr_at_delay(head, ring, tr_next_place(head, (int)n), in);
+    return tr_at_delay(head, ring, tr_next_position(head, (int)n), in);
 }
 
 /* Stores a defined x, and says whether there is then a result to give. */
 static inline bool tr_ring_push(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x, int n)
 {
     if (tr_undefined(x)) return false;
-    tr_place place = tr_next_place(head, n);
-    ring[place.at].value = x;
-    return place.full;
+    tr_position position = tr_next_position(head, n);
+    ring[position.at].value = x;
+    return position.full;
 }
 
 /* The newest value's rank in its window, from 1, with ties averaged. */
@@ -90,20 +90,20 @@ static inline double tr_op_quantile(TR_HEAD double *head, TR_GLOBAL tr_word *rin
 {
     if (tr_undefined(x)) return TR_NAN;
     TR_GLOBAL tr_word *sorted = ring + (int)n;
-    tr_place place = tr_next_place(head, (int)n);
-    int hole = place.wrapped ? tr_sorted_find(sorted, (int)n, ring[place.at].value) : place.at;
-    tr_sorted_replace(sorted, place.wrapped ? (int)n : place.at + 1, hole, x);
-    ring[place.at].value = x;
-    if (!place.full) return TR_NAN;
+    tr_position position = tr_next_position(head, (int)n);
+    int hole =
+        position.wrapped ? tr_sorted_find(sorted, (int)n, ring[position.at].value) : position.at;
+    tr_sorted_replace(sorted, position.wrapped ? (int)n : position.at + 1, hole, x);
+    ring[position.at].value = x;
+    if (!position.full) return TR_NAN;
 
-    double position = fraction * (n - 1);
-    int below = (int)position;
-    if (below == position) return sorted[below].value;
-    return sorted[below].value +
-           (position - below) * (sorted[below + 1].value - sorted[below].value);
+    double index = fraction * (n - 1);
+    int below = (int)index;
+    if (below == index) return sorted[below].value;
+    return sorted[below].value + (index - below) * (sorted[below + 1].value - sorted[below].value);
 }
 
-enum { TR_BELL_TOTAL = TR_PLACE_WORDS, TR_BELL_HEAD_WORDS };
+enum { TR_BELL_TOTAL = TR_RING_WORDS, TR_BELL_HEAD_WORDS };
 
 /* The mean under a bell curve, whose `peak` and `width` count values from the oldest. The ring
  * holds n values, then their weights, of which the warm-up makes one a step. */
@@ -112,16 +112,16 @@ static inline double tr_op_bell_mean(TR_HEAD double *head, TR_GLOBAL tr_word *ri
 {
     if (tr_undefined(x)) return TR_NAN;
     TR_GLOBAL tr_word *weights = ring + (int)n;
-    tr_place place = tr_next_place(head, (int)n);
-    ring[place.at].value = x;
-    if (!place.wrapped) {
-        double distance = (place.at - peak) / width;
-        weights[place.at].value = tr_op_exp(-0.5 * distance * distance);
-        head[TR_BELL_TOTAL] += weights[place.at].value;
+    tr_position position = tr_next_position(head, (int)n);
+    ring[position.at].value = x;
+    if (!position.wrapped) {
+        double distance = (position.at - peak) / width;
+        weights[position.at].value = tr_op_exp(-0.5 * distance * distance);
+        head[TR_BELL_TOTAL] += weights[position.at].value;
     }
-    if (!place.full) return TR_NAN;
+    if (!position.full) return TR_NAN;
 
-    int oldest = place.at + 1;
+    int oldest = position.at + 1;
     double total = 0;
     TR_FOR_RING (int i = 0; i < oldest; i++)
         total += weights[(int)n - oldest + i].value * (ring[i].value - x);

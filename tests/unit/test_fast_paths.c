@@ -76,12 +76,12 @@ static fraction draw_fraction(fraction_kind kind, uint64_t *random)
     return (fraction){ldexp(whole * share, -(int)tr_random_below(random, 1100)), whole};
 }
 
-static void a_quick_share_is_the_quotient_or_nothing(void **state)
+static void a_fast_fraction_is_the_quotient_or_nothing(void **state)
 {
     static const char source[] = "#include \"kernels/operators/division.h\"\n"
                                  "__kernel void divide(__global double *pairs) {\n"
                                  "pairs += 2 * get_global_id(0);\n"
-                                 "pairs[0] = tr_quick_share(pairs[0], pairs[1]);\n}\n";
+                                 "pairs[0] = tr_fast_fraction(pairs[0], pairs[1]);\n}\n";
     tr_device *device = *state;
     if (!device->gpu_shapes) skip();
     size_t count = test_is_small() ? 256 : 1 << 22, bytes = count * sizeof(fraction);
@@ -113,7 +113,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dense_blocks_give_the_bits_of_plain_c),
-        cmocka_unit_test(a_quick_share_is_the_quotient_or_nothing),
+        cmocka_unit_test(a_fast_fraction_is_the_quotient_or_nothing),
     };
     return TEST_ON_DEVICES(tests);
 }

@@ -1,4 +1,4 @@
-/* Writes a branch as instructions over a few temporaries. */
+/* Writes a chain as instructions over a few temporaries. */
 #include "engine/base/memory.h"
 #include "engine/plan/plan.h"
 
@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     const tr_plan *plan;
-    tr_branch *branch;
+    tr_chain *chain;
     term_use *uses;
     uint32_t *spare;
     size_t spare_count;
@@ -22,11 +22,11 @@ typedef struct {
 static void place(writer *w, uint32_t index, bool reads_column)
 {
     const tr_term *term = &w->plan->terms[index];
-    tr_instruction *instruction = &w->branch->instructions[w->branch->count++];
+    tr_instruction *instruction = &w->chain->instructions[w->chain->count++];
     instruction->term = index;
     instruction->reads_column = reads_column;
     instruction->out =
-        w->spare_count ? w->spare[--w->spare_count] : (uint32_t)w->branch->temporaries++;
+        w->spare_count ? w->spare[--w->spare_count] : (uint32_t)w->chain->temporaries++;
     w->uses[index].temporary = instruction->out;
     w->uses[index].placed = true;
     for (size_t i = 0; !reads_column && i < term->input_count; i++) {
@@ -40,12 +40,12 @@ static void place(writer *w, uint32_t index, bool reads_column)
 static void place_all(writer *w, uint32_t index)
 {
     const tr_term *terms = w->plan->terms;
-    for (uint32_t t = 0; t <= w->branch->root; t++)
-        if (terms[t].kind == TR_TERM_CONSTANT && (w->uses[t].uses || t == w->branch->root))
+    for (uint32_t t = 0; t <= w->chain->root; t++)
+        if (terms[t].kind == TR_TERM_CONSTANT && (w->uses[t].uses || t == w->chain->root))
             place(w, t, false);
-    w->branch->constant_count = w->branch->count;
-    for (uint32_t t = 0; t <= w->branch->root; t++) {
-        if (terms[t].branch != index || w->uses[t].placed) continue;
+    w->chain->constant_count = w->chain->count;
+    for (uint32_t t = 0; t <= w->chain->root; t++) {
+        if (terms[t].chain != index || w->uses[t].placed) continue;
         for (size_t i = 0; i < terms[t].input_count; i++) {
             uint32_t input = terms[t].inputs[i];
             bool is_read = terms[input].kind != TR_TERM_FIELD && terms[input].kind != TR_TERM_UNIT;
@@ -62,41 +62,41 @@ static bool is_window_of_field(const tr_plan *plan, const tr_term *term)
            plan->terms[term->inputs[0]].kind == TR_TERM_FIELD;
 }
 
-static tr_branch_kind kind_of(const tr_plan *plan, const tr_branch *branch)
+static tr_chain_kind kind_of(const tr_plan *plan, const tr_chain *chain)
 {
     bool has_sums = false;
     bool has_windows = false;
-    for (size_t i = 0; i < branch->count; i++) {
-        const tr_term *term = &plan->terms[branch->instructions[i].term];
-        if (branch->instructions[i].reads_column || !tr_term_has_state(term)) continue;
+    for (size_t i = 0; i < chain->count; i++) {
+        const tr_term *term = &plan->terms[chain->instructions[i].term];
+        if (chain->instructions[i].reads_column || !tr_term_has_state(term)) continue;
         if (tr_term_is_exact_sum(term))
             has_sums = true;
         else if (is_window_of_field(plan, term))
             has_windows = true;
         else
-            return TR_BRANCH_SERIAL;
+            return TR_CHAIN_SERIAL;
     }
-    return has_sums && !has_windows ? TR_BRANCH_SUMS : TR_BRANCH_WINDOWS;
+    return has_sums && !has_windows ? TR_CHAIN_SUMS : TR_CHAIN_WINDOWS;
 }
 
-bool tr_plan_write_branch(tr_plan *plan, uint32_t index, tr_error *err)
+bool tr_plan_write_chain(tr_plan *plan, uint32_t index, tr_error *err)
 {
-    tr_branch *branch = &plan->branches[index];
-    writer w = {.plan = plan, .branch = branch};
-    w.uses = calloc(branch->root + 1, sizeof *w.uses);
+    tr_chain *chain = &plan->chains[index];
+    writer w = {.plan = plan, .chain = chain};
+    w.uses = calloc(chain->root + 1, sizeof *w.uses);
     if (!w.uses) return tr_fail_memory(err);
     size_t count = 1;
-    for (uint32_t t = 0; t <= branch->root; t++)
-        for (size_t i = 0; plan->terms[t].branch == index && i < plan->terms[t].input_count; i++)
+    for (uint32_t t = 0; t <= chain->root; t++)
+        for (size_t i = 0; plan->terms[t].chain == index && i < plan->terms[t].input_count; i++)
             count += w.uses[plan->terms[t].inputs[i]].uses++ == 0;
 
-    branch->instructions = calloc(count, sizeof *branch->instructions);
+    chain->instructions = calloc(count, sizeof *chain->instructions);
     w.spare = calloc(count, sizeof *w.spare);
-    bool ok = (branch->instructions && w.spare) || tr_fail_memory(err);
+    bool ok = (chain->instructions && w.spare) || tr_fail_memory(err);
     if (ok) {
         place_all(&w, index);
-        branch->kind = kind_of(plan, branch);
-        plan->temporaries = tr_max_size(plan->temporaries, branch->temporaries);
+        chain->kind = kind_of(plan, chain);
+        plan->temporaries = tr_max_size(plan->temporaries, chain->temporaries);
     }
     free(w.spare);
     free(w.uses);

@@ -1,4 +1,4 @@
-/* Writes out one branch as a function. In it tN is a temporary, and fromN and sumN belong to term
+/* Writes out one chain as a function. In it tN is a temporary, and fromN and sumN belong to term
  * N. */
 #include "engine/codegen/numbers.h"
 #include "engine/codegen/source.h"
@@ -8,14 +8,14 @@
 typedef struct {
     const tr_plan *plan;
     tr_program_kind kind;
-    const tr_branch *branch;
+    const tr_chain *chain;
     tr_bytes *out;
     bool slides; /* its exact sums use no ring */
 } writer;
 
 static bool is_window(const writer *w, const tr_instruction *instruction)
 {
-    return tr_is_field_window(w->plan, w->branch, instruction);
+    return tr_is_field_window(w->plan, w->chain, instruction);
 }
 
 static tr_code length_of(const writer *w, const tr_term *term)
@@ -27,14 +27,14 @@ static void write_call(const writer *w, const tr_instruction *instruction)
 {
     const tr_term *term = &w->plan->terms[instruction->term];
     if (is_window(w, instruction) && w->slides) {
-        tr_bytes_printf(w->out, "tr_span_sum(span, t%u, &sum%u, %u, %s, %d", instruction->out,
+        tr_bytes_printf(w->out, "tr_strip_sum(strip, t%u, &sum%u, %u, %s, %d", instruction->out,
                         instruction->term, tr_field_under(w->plan, term), length_of(w, term).text,
                         term->node->kind == TR_NODE_FIELD_MEAN);
         return;
     }
     if (is_window(w, instruction) && w->kind != TR_PROGRAM_CPU)
-        tr_bytes_printf(w->out, "span->seen_from = from%u;\n", instruction->term);
-    tr_bytes_printf(w->out, "span_%s(span, %s, t%u", term->op->name,
+        tr_bytes_printf(w->out, "strip->seen_from = from%u;\n", instruction->term);
+    tr_bytes_printf(w->out, "strip_%s(strip, %s, t%u", term->op->name,
                     tr_code_of_state_at(w->plan, term).text, instruction->out);
     for (size_t i = 0; i < term->input_count; i++)
         tr_bytes_printf(w->out, ", t%u", instruction->in[i]);
@@ -45,12 +45,12 @@ static void write_instruction(const writer *w, const tr_instruction *instruction
 {
     const tr_term *term = &w->plan->terms[instruction->term];
     if (instruction->reads_column)
-        tr_bytes_printf(w->out, "tr_span_load(span, t%u, %u", instruction->out, term->column);
+        tr_bytes_printf(w->out, "tr_strip_load(strip, t%u, %u", instruction->out, term->column);
     else if (term->kind == TR_TERM_CONSTANT)
-        tr_bytes_printf(w->out, "tr_span_fill(span, t%u, %s", instruction->out,
+        tr_bytes_printf(w->out, "tr_strip_fill(strip, t%u, %s", instruction->out,
                         tr_code_of_constant(w->plan, term->node).text);
     else if (term->kind != TR_TERM_OPERATOR)
-        tr_bytes_printf(w->out, "tr_span_%s(span, t%u, %u",
+        tr_bytes_printf(w->out, "tr_strip_%s(strip, t%u, %u",
                         term->kind == TR_TERM_FIELD ? "field" : "unit", instruction->out,
                         term->field);
     else
@@ -63,7 +63,7 @@ static bool serves_only_sums(const writer *w, const tr_instruction *given)
 {
     tr_term_kind kind = w->plan->terms[given->term].kind;
     if (kind != TR_TERM_FIELD && kind != TR_TERM_UNIT) return false;
-    TR_EACH_INSTRUCTION (user, w->branch) {
+    TR_EACH_INSTRUCTION (user, w->chain) {
         const tr_term *term = &w->plan->terms[user->term];
         for (size_t i = 0; !user->reads_column && !is_window(w, user) && i < term->input_count; i++)
             if (term->inputs[i] == given->term) return false;
@@ -73,113 +73,112 @@ static bool serves_only_sums(const writer *w, const tr_instruction *given)
 
 static void write_loop(const writer *w, const char *range)
 {
-    const tr_branch *branch = w->branch;
-    tr_bytes_printf(w->out, "for (uint %s) {\ntr_step_span(span, step);\n", range);
-    for (size_t i = branch->constant_count; i < branch->count; i++)
-        if (!w->slides || !serves_only_sums(w, &branch->instructions[i]))
-            write_instruction(w, &branch->instructions[i]);
-    tr_bytes_printf(w->out, "tr_span_store(span, t%u, %u);\n}\n",
-                    branch->instructions[branch->count - 1].out,
-                    w->plan->terms[branch->root].column);
+    const tr_chain *chain = w->chain;
+    tr_bytes_printf(w->out, "for (uint %s) {\ntr_step_strip(strip, step);\n", range);
+    for (size_t i = chain->constant_count; i < chain->count; i++)
+        if (!w->slides || !serves_only_sums(w, &chain->instructions[i]))
+            write_instruction(w, &chain->instructions[i]);
+    tr_bytes_printf(w->out, "tr_strip_store(strip, t%u, %u);\n}\n",
+                    chain->instructions[chain->count - 1].out, w->plan->terms[chain->root].column);
 }
 
 static void write_window_start(const writer *w, uint32_t index)
 {
     const tr_term *term = &w->plan->terms[index];
     if (w->slides)
-        tr_bytes_printf(w->out, "long sum%u = tr_start_sum(span, %u, %s);\n", index,
+        tr_bytes_printf(w->out, "long sum%u = tr_start_sum(strip, %u, %s);\n", index,
                         tr_field_under(w->plan, term), length_of(w, term).text);
     else
-        tr_bytes_printf(w->out, "uint from%u = tr_start_window(span, %u, %s, %s, %zu);\n", index,
+        tr_bytes_printf(w->out, "uint from%u = tr_start_window(strip, %u, %s, %s, %zu);\n", index,
                         tr_field_under(w->plan, term), length_of(w, term).text,
                         tr_code_of_state_at(w->plan, term).text, term->op->head_words);
 }
 
 static void write_passes(const writer *w)
 {
-    const tr_branch *branch = w->branch;
+    const tr_chain *chain = w->chain;
     const tr_term *first_window = NULL;
-    TR_EACH_INSTRUCTION (instruction, branch) {
+    TR_EACH_INSTRUCTION (instruction, chain) {
         const tr_term *term = &w->plan->terms[instruction->term];
         if (term->kind == TR_TERM_FIELD || term->kind == TR_TERM_UNIT)
-            tr_bytes_printf(w->out, "tr_open_field(span, %u);\n", term->field);
+            tr_bytes_printf(w->out, "tr_open_field(strip, %u);\n", term->field);
         if (!is_window(w, instruction)) continue;
-        tr_bytes_printf(w->out, "tr_check_field(span, %u);\n", tr_field_under(w->plan, term));
+        tr_bytes_printf(w->out, "tr_check_field(strip, %u);\n", tr_field_under(w->plan, term));
         if (!first_window) first_window = term;
     }
-    tr_bytes_printf(w->out, "if (tr_first_pass(span, %d, %d, %s, %s)) do {\n",
-                    branch->kind != TR_BRANCH_SERIAL, branch->kind == TR_BRANCH_SUMS,
-                    tr_code_of_window(w->plan, branch).text,
+    tr_bytes_printf(w->out, "if (tr_first_pass(strip, %d, %d, %s, %s)) do {\n",
+                    chain->kind != TR_CHAIN_SERIAL, chain->kind == TR_CHAIN_SUMS,
+                    tr_code_of_window(w->plan, chain).text,
                     first_window ? tr_code_of_state_at(w->plan, first_window).text : "0");
-    TR_EACH_INSTRUCTION (instruction, branch)
+    TR_EACH_INSTRUCTION (instruction, chain)
         if (is_window(w, instruction)) write_window_start(w, instruction->term);
-    write_loop(w, "step = span->from; step < span->end; step += TR_SPAN");
-    tr_bytes_printf(w->out, "} while (%s);\n", first_window ? "tr_next_pass(span)" : "false");
+    write_loop(w, "step = strip->from; step < strip->end; step += TR_STRIP");
+    tr_bytes_printf(w->out, "} while (%s);\n", first_window ? "tr_next_pass(strip)" : "false");
 }
 
-/* On a CPU: the first window with rings, and then, where the span can, the rest without. */
+/* On a CPU: the first window with rings, and then, where the strip can, the rest without. */
 static void write_sliding(writer *w)
 {
     tr_bytes_printf(w->out, "uint window = %s;\nbool slides = true;\n",
-                    tr_code_of_window(w->plan, w->branch).text);
-    TR_EACH_INSTRUCTION (instruction, w->branch)
+                    tr_code_of_window(w->plan, w->chain).text);
+    TR_EACH_INSTRUCTION (instruction, w->chain)
         if (is_window(w, instruction))
-            tr_bytes_printf(w->out, "slides = slides && tr_can_slide(span, %u, window);\n",
+            tr_bytes_printf(w->out, "slides = slides && tr_can_slide(strip, %u, window);\n",
                             tr_field_under(w->plan, &w->plan->terms[instruction->term]));
-    write_loop(w, "step = 0; step < (slides ? window : span->steps); step++");
+    write_loop(w, "step = 0; step < (slides ? window : strip->steps); step++");
     tr_bytes_printf(w->out, "if (!slides) return;\n");
-    TR_EACH_INSTRUCTION (instruction, w->branch)
+    TR_EACH_INSTRUCTION (instruction, w->chain)
         if (is_window(w, instruction))
             tr_bytes_printf(w->out,
-                            "tr_temporary sum%u TR_ALIGNED;\ntr_start_sums(span, sum%u, %s);\n",
+                            "tr_temporary sum%u TR_ALIGNED;\ntr_start_sums(strip, sum%u, %s);\n",
                             instruction->term, instruction->term,
                             tr_code_of_state_at(w->plan, &w->plan->terms[instruction->term]).text);
     w->slides = true;
-    write_loop(w, "step = window; step < span->steps; step++");
-    TR_EACH_INSTRUCTION (instruction, w->branch) {
+    write_loop(w, "step = window; step < strip->steps; step++");
+    TR_EACH_INSTRUCTION (instruction, w->chain) {
         const tr_term *term = &w->plan->terms[instruction->term];
         if (is_window(w, instruction))
-            tr_bytes_printf(w->out, "tr_end_sums(span, %u, %s, %s, window);\n",
+            tr_bytes_printf(w->out, "tr_end_sums(strip, %u, %s, %s, window);\n",
                             tr_field_under(w->plan, term), length_of(w, term).text,
                             tr_code_of_state_at(w->plan, term).text);
     }
 }
 
-static void write_with_calm(const writer *w)
+static void write_with_steady(const writer *w)
 {
     char range[128];
-    tr_bytes_printf(w->out, "bool may_calm = span->steps >= TR_LEAST_CALM_STEPS;\n");
-    TR_EACH_INSTRUCTION (instruction, w->branch)
+    tr_bytes_printf(w->out, "bool may_steady = strip->steps >= TR_LEAST_STEADY_STEPS;\n");
+    TR_EACH_INSTRUCTION (instruction, w->chain)
         if (w->plan->terms[instruction->term].kind == TR_TERM_FIELD)
-            tr_bytes_printf(w->out, "may_calm = may_calm && tr_is_complete(span, %u);\n",
+            tr_bytes_printf(w->out, "may_steady = may_steady && tr_is_complete(strip, %u);\n",
                             w->plan->terms[instruction->term].field);
-    snprintf(range, sizeof range,
-             "step = 0; step < span->steps; step++, may_calm ? calm_%td(span, settings, &step) : "
-             "(void)0",
-             w->branch - w->plan->branches);
+    snprintf(
+        range, sizeof range,
+        "step = 0; step < strip->steps; step++, may_steady ? steady_%td(strip, numbers, &step) : "
+        "(void)0",
+        w->chain - w->plan->chains);
     write_loop(w, range);
 }
 
-void tr_write_branch(const tr_plan *plan, tr_program_kind kind, const tr_branch *branch,
-                     tr_bytes *out)
+void tr_write_chain(const tr_plan *plan, tr_program_kind kind, const tr_chain *chain, tr_bytes *out)
 {
-    writer w = {plan, kind, branch, out, .slides = kind == TR_PROGRAM_SUM_TILES};
-    bool has_calm = kind == TR_PROGRAM_CPU && tr_has_calm_steps(plan, branch);
-    if (has_calm) tr_write_calm_steps(plan, branch, out);
+    writer w = {plan, kind, chain, out, .slides = kind == TR_PROGRAM_SUM_TILES};
+    bool has_steady = kind == TR_PROGRAM_CPU && tr_has_steady_steps(plan, chain);
+    if (has_steady) tr_write_steady_steps(plan, chain, out);
     tr_bytes_printf(
-        out, "TR_SPAN_FUNCTION branch_%td(tr_span *span, __global const double *settings) {\n",
-        branch - plan->branches);
-    for (size_t i = 0; i < branch->temporaries; i++)
+        out, "TR_STRIP_FUNCTION chain_%td(tr_strip *strip, __global const double *numbers) {\n",
+        chain - plan->chains);
+    for (size_t i = 0; i < chain->temporaries; i++)
         tr_bytes_printf(out, "tr_temporary t%zu TR_ALIGNED;\n", i);
-    for (size_t i = 0; i < branch->constant_count; i++)
-        write_instruction(&w, &branch->instructions[i]);
+    for (size_t i = 0; i < chain->constant_count; i++)
+        write_instruction(&w, &chain->instructions[i]);
     if (kind != TR_PROGRAM_CPU)
         write_passes(&w);
-    else if (branch->kind == TR_BRANCH_SUMS)
+    else if (chain->kind == TR_CHAIN_SUMS)
         write_sliding(&w);
-    else if (has_calm)
-        write_with_calm(&w);
+    else if (has_steady)
+        write_with_steady(&w);
     else
-        write_loop(&w, "step = 0; step < span->steps; step++");
+        write_loop(&w, "step = 0; step < strip->steps; step++");
     tr_bytes_printf(out, "}\n");
 }
