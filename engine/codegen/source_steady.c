@@ -28,8 +28,8 @@ static void write_operator(const tr_plan *plan, uint32_t index, tr_bytes *out)
         tr_bytes_printf(out, "v%u = tr_finite(tr_op_%s(", index, op->name);
     else
         tr_bytes_printf(out, "TR_STEADY_%s(v%u, %s, %zu, %s, ",
-                        op->is_two_phase ? "BLOCKS" : "FAST_PATH", index, op->name, op->head_words,
-                        tr_code_of_state_at(plan, term).text);
+                        op->is_two_phase ? "TWO_PHASE" : "FAST_PATH", index, op->name,
+                        op->head_words, tr_code_of_state_at(plan, term).text);
     if (op->is_two_phase) tr_bytes_printf(out, "position%u, ", index);
     for (size_t i = 0; i < term->input_count; i++)
         tr_bytes_printf(out, "%sv%u", i ? ", " : "", term->inputs[i]);
