@@ -7,12 +7,33 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { FULL_BYTES = 4 << 20, ROWS_MESSAGE_BYTES = 256 << 10 };
+enum { FULL_BYTES = 4 << 20, RESULTS_BYTES = 256 << 10, RESULTS_KIND = -1 };
 
 typedef struct {
     size_t bytes; /* of the payload, which follows and is padded to 8 */
     int64_t kind;
 } header;
+
+/* The payload of RESULTS_KIND. The arrays follow: the times, each column, then the symbols. */
+typedef struct {
+    size_t count, capacity, column_count;
+    double *columns[]; /* set just before the handler gets them, since the buffer may move */
+} queued_results;
+
+static int64_t *times_of(queued_results *queued)
+{
+    return (int64_t *)(queued->columns + queued->column_count);
+}
+
+static double *column_of(queued_results *queued, size_t column)
+{
+    return (double *)times_of(queued) + (column + 1) * queued->capacity;
+}
+
+static uint32_t *symbols_of(queued_results *queued)
+{
+    return (uint32_t *)column_of(queued, queued->column_count);
+}
 
 struct tr_queue {
     tr_queue_handler handler;
@@ -37,10 +58,23 @@ static void discard_from(tr_queue *queue, tr_bytes *messages, size_t at)
 {
     while (queue->handler.discard && at < messages->length) {
         header *message = (header *)(messages->data + at);
-        queue->handler.discard((int)message->kind, message + 1);
+        if (message->kind != RESULTS_KIND) queue->handler.discard((int)message->kind, message + 1);
         at += message_bytes(message);
     }
     tr_bytes_clear(messages);
+}
+
+static bool handle(const tr_queue_handler *handler, header *message, tr_error *err)
+{
+    if (message->kind != RESULTS_KIND)
+        return handler->on_message(handler->context, (int)message->kind, message + 1,
+                                   message->bytes, err);
+    queued_results *queued = (queued_results *)(message + 1);
+    for (size_t i = 0; i < queued->column_count; i++)
+        queued->columns[i] = column_of(queued, i);
+    tr_results results = {queued->count, queued->column_count, times_of(queued), symbols_of(queued),
+                          (const double *const *)queued->columns};
+    return handler->on_results(handler->context, &results, err);
 }
 
 static bool handle_all(tr_queue *queue, tr_error *err)
@@ -50,19 +84,11 @@ static bool handle_all(tr_queue *queue, tr_error *err)
     size_t at = 0;
     while (ok && at < queue->working.length && !queue->stopping) {
         header *message = (header *)(queue->working.data + at);
-        ok =
-            handler->handle(handler->context, (int)message->kind, message + 1, message->bytes, err);
+        ok = handle(handler, message, err);
         at += message_bytes(message);
     }
     discard_from(queue, &queue->working, at);
-    return ok &&
-           (queue->stopping || handler->handle(handler->context, TR_QUEUE_IDLE, NULL, 0, err));
-}
-
-static void fail_locked(tr_queue *queue, const tr_error *cause)
-{
-    if (!queue->status.failed) queue->error = *cause;
-    queue->status.failed = true;
+    return ok && (queue->stopping || !handler->on_idle || handler->on_idle(handler->context, err));
 }
 
 static void *work(void *context)
@@ -87,7 +113,8 @@ static void *work(void *context)
         bool ok = handle_all(queue, &err);
 
         pthread_mutex_lock(&queue->lock);
-        if (!ok) fail_locked(queue, &err);
+        if (!ok && !queue->status.failed) queue->error = err;
+        queue->status.failed |= !ok;
         queue->status.busy_ns += tr_steady_ns() - start_ns;
         queue->status.backlog -= count;
         pthread_cond_broadcast(&queue->changed);
@@ -137,75 +164,104 @@ static bool unlock_and_report(tr_queue *queue, tr_error *err)
     return !failed;
 }
 
-/* Takes the lock, and gives room for a payload, or NULL once the queue has failed. Rows join those
- * of the message before them, so that ticks sent one by one are still written many at a time. */
-static void *lock_and_extend(tr_queue *queue, int kind, size_t bytes)
+static void lock_when_free(tr_queue *queue)
 {
     pthread_mutex_lock(&queue->lock);
     while (queue->filling.length >= FULL_BYTES && !queue->status.failed)
         pthread_cond_wait(&queue->changed, &queue->lock);
+}
+
+/* Gives room for the payload, or NULL once the queue has failed. */
+static void *add_message(tr_queue *queue, int kind, size_t bytes)
+{
     if (queue->status.failed) return NULL;
-    tr_bytes *filling = &queue->filling;
-    header *last = queue->filling_count ? (header *)(filling->data + queue->last_header) : NULL;
-    bool joins = kind == TR_QUEUE_ROWS && last && last->kind == kind &&
-                 last->bytes + bytes <= ROWS_MESSAGE_BYTES;
-    size_t start = filling->length;
-    char *room = tr_bytes_extend(filling, (joins ? 0 : sizeof(header)) + tr_round_up(bytes, 8));
-    if (!room) {
-        fail_locked(queue, &(tr_error){.message = "out of memory", .memory = true});
+    size_t start = queue->filling.length;
+    header *message = tr_bytes_extend(&queue->filling, sizeof *message + tr_round_up(bytes, 8));
+    if (!message) {
+        queue->status.failed = true;
+        tr_error_set_memory(&queue->error);
         return NULL;
     }
-    if (joins) {
-        ((header *)(filling->data + queue->last_header))->bytes += bytes;
-        return room;
-    }
-    *(header *)room = (header){bytes, kind};
+    *message = (header){bytes, kind};
     queue->last_header = start;
     queue->filling_count++;
     queue->status.backlog++;
-    return room + sizeof(header);
+    return message + 1;
 }
 
 bool tr_queue_send(tr_queue *queue, int kind, const void *payload, size_t bytes, tr_error *err)
 {
-    void *room = lock_and_extend(queue, kind, bytes);
+    lock_when_free(queue);
+    void *room = add_message(queue, kind, bytes);
     if (room && bytes) memcpy(room, payload, bytes);
     return unlock_and_report(queue, err);
 }
 
-static bool is_kept(const tr_results *results, int keep, size_t row)
+/* Rows join those of the last message, and each new one has twice its room, so that ticks sent one
+ * by one are still written many at a time. */
+static queued_results *room_for_results(tr_queue *queue, size_t count, size_t column_count)
 {
-    return keep < 0 || (results->columns[keep][row] != 0 && !isnan(results->columns[keep][row]));
-}
-
-static void copy_rows(char *to, const tr_results *results, size_t begin, size_t end,
-                      size_t column_count, int keep)
-{
-    for (size_t i = begin; i < end; i++) {
-        if (!is_kept(results, keep, i)) continue;
-        tr_queued_row *row = (tr_queued_row *)to;
-        row->time_ns = results->time_ns[i];
-        row->symbol = results->symbol[i];
-        for (size_t column = 0; column < column_count; column++)
-            row->values[column] = results->columns[column][i];
-        to += tr_queued_row_bytes(column_count);
+    header *last =
+        queue->filling_count ? (header *)(queue->filling.data + queue->last_header) : NULL;
+    if (last && last->kind == RESULTS_KIND) {
+        queued_results *before = (queued_results *)(last + 1);
+        if (before->count < before->capacity) return before;
+        count = tr_max_size(count, 2 * before->capacity);
     }
+    size_t row_bytes = sizeof(int64_t) + column_count * sizeof(double) + sizeof(uint32_t);
+    size_t capacity = tr_min_size(count, tr_divide_up(RESULTS_BYTES, row_bytes));
+    queued_results *added =
+        add_message(queue, RESULTS_KIND,
+                    sizeof *added + column_count * sizeof(double *) + capacity * row_bytes);
+    if (added) *added = (queued_results){0, capacity, column_count};
+    return added;
 }
 
-bool tr_queue_send_rows(tr_queue *queue, const tr_results *results, size_t column_count, int keep,
-                        tr_error *err)
+static void copy_results(queued_results *to, const tr_results *from, size_t begin, size_t count)
 {
-    size_t row_bytes = tr_queued_row_bytes(column_count);
-    size_t step = tr_max_size(ROWS_MESSAGE_BYTES / row_bytes, 1);
-    for (size_t begin = 0, end; begin < results->count; begin = end) {
-        end = tr_min_size(begin + step, results->count);
-        size_t kept = 0;
-        for (size_t i = begin; i < end; i++)
-            kept += is_kept(results, keep, i);
-        if (!kept) continue;
-        char *room = lock_and_extend(queue, TR_QUEUE_ROWS, kept * row_bytes);
-        if (room) copy_rows(room, results, begin, end, column_count, keep);
-        queue->status.rows_sent += kept;
+    memcpy(times_of(to) + to->count, from->time_ns + begin, count * sizeof *from->time_ns);
+    memcpy(symbols_of(to) + to->count, from->symbol + begin, count * sizeof *from->symbol);
+    for (size_t i = 0; i < to->column_count; i++)
+        memcpy(column_of(to, i) + to->count, from->columns[i] + begin, count * sizeof(double));
+    to->count += count;
+}
+
+static bool is_kept(double keep)
+{
+    return keep != 0 && !isnan(keep);
+}
+
+/* Copies the next `count` kept rows from row `next` on, and gives the row after them. */
+static size_t copy_kept(queued_results *to, const tr_results *from, const double *keep, size_t next,
+                        size_t count)
+{
+    for (size_t length; count; count -= length, next += length) {
+        while (keep && !is_kept(keep[next]))
+            next++;
+        length = keep ? 1 : count;
+        while (length < count && is_kept(keep[next + length]))
+            length++;
+        copy_results(to, from, next, length);
+    }
+    return next;
+}
+
+bool tr_queue_send_results(tr_queue *queue, const tr_results *results, size_t column_count,
+                           int keep, tr_error *err)
+{
+    const double *kept = keep < 0 ? NULL : results->columns[keep];
+    size_t left = results->count;
+    for (size_t row = 0; kept && row < results->count; row++)
+        left -= !is_kept(kept[row]);
+    for (size_t next = 0; left;) {
+        lock_when_free(queue);
+        queued_results *room = room_for_results(queue, left, column_count);
+        if (room) {
+            size_t count = tr_min_size(left, room->capacity - room->count);
+            next = copy_kept(room, results, kept, next, count);
+            left -= count;
+            queue->status.rows_sent += count;
+        }
         if (!unlock_and_report(queue, err)) return false;
     }
     return true;

@@ -8,25 +8,15 @@
 /* Send from one thread at a time. */
 typedef struct tr_queue tr_queue;
 
-/* The payload of TR_QUEUE_ROWS is an array of these, each tr_queued_row_bytes long. */
+/* These run on the thread, until one fails. Any that is not needed may be NULL. */
 typedef struct {
-    int64_t time_ns;
-    uint64_t symbol;
-    double values[];
-} tr_queued_row;
-
-/* TR_QUEUE_IDLE has no payload, and follows the last of the messages taken at one time. */
-enum { TR_QUEUE_ROWS, TR_QUEUE_IDLE, TR_QUEUE_FIRST_OWN_KIND };
-
-static inline size_t tr_queued_row_bytes(size_t column_count)
-{
-    return sizeof(tr_queued_row) + column_count * sizeof(double);
-}
-
-typedef struct {
-    /* `payload` is aligned to 8 bytes. After a failure no more messages are handled. */
-    bool (*handle)(void *context, int kind, void *payload, size_t bytes, tr_error *err);
-    /* Gets each message that will never be handled. May be NULL. */
+    /* `payload` is aligned to 8 bytes. */
+    bool (*on_message)(void *context, int kind, void *payload, size_t bytes, tr_error *err);
+    /* Gets the rows in other portions than they were sent in, so a time may be split. */
+    tr_results_fn *on_results;
+    /* Follows the last of the messages taken at one time. */
+    bool (*on_idle)(void *context, tr_error *err);
+    /* Gets each message that will never be handled. */
     void (*discard)(int kind, void *payload);
     void *context;
 } tr_queue_handler;
@@ -36,13 +26,14 @@ tr_queue *tr_queue_new(tr_queue_handler handler, tr_error *err);
 /* Stops after the message in hand. Accepts NULL. */
 void tr_queue_free(tr_queue *queue);
 
-/* Copies the payload. These three report an earlier failure of the handler. */
+/* Copies the payload. `kind` is not negative. These three report an earlier failure of the handler.
+ */
 bool tr_queue_send(tr_queue *queue, int kind, const void *payload, size_t bytes, tr_error *err);
 
 /* Sends the first `column_count` columns of the rows where column `keep`, unless it is -1, is
  * defined and not 0. */
-bool tr_queue_send_rows(tr_queue *queue, const tr_results *results, size_t column_count, int keep,
-                        tr_error *err);
+bool tr_queue_send_results(tr_queue *queue, const tr_results *results, size_t column_count,
+                           int keep, tr_error *err);
 
 /* Returns when all has been handled. */
 bool tr_queue_wait(tr_queue *queue, tr_error *err);

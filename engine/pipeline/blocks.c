@@ -14,9 +14,9 @@ static bool compute(tr_blocks *blocks, const tr_batch *rows, tr_error *err)
 
 static bool compute_on_thread(void *context, int kind, void *payload, size_t bytes, tr_error *err)
 {
-    (void)payload, (void)bytes;
+    (void)kind, (void)payload, (void)bytes;
     tr_blocks *blocks = context;
-    return kind == TR_QUEUE_IDLE || compute(blocks, &blocks->running, err);
+    return compute(blocks, &blocks->running, err);
 }
 
 static bool give_fetched(tr_blocks *blocks, tr_error *err)
@@ -41,10 +41,12 @@ static bool send(tr_blocks *blocks, tr_error *err)
     tr_batch block = blocks->filling;
     blocks->filling = blocks->running;
     blocks->running = block;
-    if (blocks->has_thread && !blocks->thread && block.count >= blocks->block_rows &&
-        !(blocks->thread = tr_queue_new((tr_queue_handler){compute_on_thread, NULL, blocks}, err)))
-        return false;
-    if (blocks->thread) return tr_queue_send(blocks->thread, TR_QUEUE_FIRST_OWN_KIND, "", 0, err);
+    if (blocks->has_thread && !blocks->thread && block.count >= blocks->block_rows) {
+        blocks->thread =
+            tr_queue_new((tr_queue_handler){compute_on_thread, .context = blocks}, err);
+        if (!blocks->thread) return false;
+    }
+    if (blocks->thread) return tr_queue_send(blocks->thread, 0, NULL, 0, err);
     return begin(blocks, &block, err) && (!blocks->is_at_once || deliver(blocks, err));
 }
 

@@ -25,7 +25,7 @@ struct tr_result_tables {
 
     tr_keyed_row *keyed;
     size_t keyed_capacity;
-    const tr_queued_row **by_symbol; /* NULL but while a time is being sorted */
+    uint32_t *by_symbol; /* by id: while a time is being sorted, its row + 1; otherwise 0 */
     size_t by_symbol_capacity;
 };
 
@@ -161,21 +161,22 @@ static bool begin_time(tr_result_tables *tables, int64_t time_ns, tr_error *err)
     return tr_sql_step(tables->insert_time, err);
 }
 
-static bool key_row(tr_result_tables *tables, tr_queued_row *row, int64_t *id, tr_error *err)
+static bool key_row(tr_result_tables *tables, const tr_results *results, uint32_t row,
+                    tr_error *err)
 {
-    uint32_t symbol = (uint32_t)row->symbol;
+    uint32_t symbol = results->symbol[row];
+    int64_t time_ns = results->time_ns[row];
     if ((symbol >= tables->symbol_id_capacity || !tables->symbol_ids[symbol]) &&
         !meet_symbol(tables, symbol, err))
         return false;
-    row->symbol = tables->symbol_ids[symbol] - 1;
+    uint32_t symbol_id = tables->symbol_ids[symbol] - 1;
     if (tables->options->layout->ticks) {
-        *id = tables->next_id++;
+        tables->keyed[row] = (tr_keyed_row){tables->next_id++, row, symbol_id};
         return true;
     }
-    if ((!tables->has_time || row->time_ns != tables->last_time_ns) &&
-        !begin_time(tables, row->time_ns, err))
+    if ((!tables->has_time || time_ns != tables->last_time_ns) && !begin_time(tables, time_ns, err))
         return false;
-    *id = tables->next_id - IDS_PER_TIME + (int64_t)row->symbol;
+    tables->keyed[row] = (tr_keyed_row){tables->next_id - IDS_PER_TIME + symbol_id, row, symbol_id};
     return true;
 }
 
@@ -193,13 +194,13 @@ static void sort_time(tr_result_tables *tables, tr_keyed_row *rows, size_t count
         qsort(rows, count, sizeof *rows, compare_ids);
         return;
     }
-    int64_t first_id = rows[0].id - rows[0].id % IDS_PER_TIME;
+    int64_t first_id = rows[0].id - rows[0].symbol_id;
     for (size_t i = 0; i < count; i++)
-        tables->by_symbol[rows[i].id - first_id] = rows[i].row;
-    for (size_t symbol = 0, done = 0; symbol < tables->by_symbol_capacity; symbol++) {
+        tables->by_symbol[rows[i].symbol_id] = rows[i].row + 1;
+    for (uint32_t symbol = 0, done = 0; symbol < tables->by_symbol_capacity; symbol++) {
         if (!tables->by_symbol[symbol]) continue;
-        rows[done++] = (tr_keyed_row){first_id + (int64_t)symbol, tables->by_symbol[symbol]};
-        tables->by_symbol[symbol] = NULL;
+        rows[done++] = (tr_keyed_row){first_id + symbol, tables->by_symbol[symbol] - 1, symbol};
+        tables->by_symbol[symbol] = 0;
     }
 }
 
@@ -214,18 +215,13 @@ static void sort_times(tr_result_tables *tables, tr_keyed_row *rows, size_t coun
     }
 }
 
-bool tr_result_tables_add(tr_result_tables *tables, char *rows, size_t count, tr_error *err)
+bool tr_result_tables_add(tr_result_tables *tables, const tr_results *results, tr_error *err)
 {
-    if (!TR_GROW(tables->keyed, tables->keyed_capacity, count, err)) return false;
-    tr_keyed_row *keyed = tables->keyed;
-    size_t row_bytes = tr_queued_row_bytes(tables->options->column_count);
-    for (size_t i = 0; i < count; i++) {
-        tr_queued_row *row = (tr_queued_row *)(rows + i * row_bytes);
-        keyed[i].row = row;
-        if (!key_row(tables, row, &keyed[i].id, err)) return false;
-    }
-    sort_times(tables, keyed, count);
-    return tr_row_source_insert(&tables->source, keyed, count, err);
+    if (!TR_GROW(tables->keyed, tables->keyed_capacity, results->count, err)) return false;
+    for (uint32_t row = 0; row < results->count; row++)
+        if (!key_row(tables, results, row, err)) return false;
+    sort_times(tables, tables->keyed, results->count);
+    return tr_row_source_insert(&tables->source, results, tables->keyed, err);
 }
 
 int64_t tr_result_tables_position(const tr_result_tables *tables)

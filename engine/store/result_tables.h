@@ -11,8 +11,7 @@ typedef struct tr_result_tables tr_result_tables;
 tr_result_tables *tr_result_tables_open(tr_run *run, const tr_writer_options *options,
                                         tr_error *err);
 
-/* `rows` are tr_queued_rows, whose symbols it renumbers. */
-bool tr_result_tables_add(tr_result_tables *tables, char *rows, size_t count, tr_error *err);
+bool tr_result_tables_add(tr_result_tables *tables, const tr_results *results, tr_error *err);
 
 /* Stands for the rows added so far. */
 int64_t tr_result_tables_position(const tr_result_tables *tables);

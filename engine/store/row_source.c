@@ -107,8 +107,8 @@ static void give_time(const cursor *c, sqlite3_context *result)
 {
     const tr_writer_options *options = c->source->options;
     char text[TR_TIME_TEXT_BYTES];
-    size_t length =
-        tr_time_text(options->calendar, options->layout->dates_only, c->at->row->time_ns, text);
+    size_t length = tr_time_text(options->calendar, options->layout->dates_only,
+                                 c->source->results.time_ns[c->at->row], text);
     sqlite3_result_text(result, text, (int)length, SQLITE_TRANSIENT);
 }
 
@@ -116,15 +116,16 @@ static void give_time(const cursor *c, sqlite3_context *result)
 static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int column)
 {
     const cursor *c = (cursor *)base;
-    const tr_queued_row *row = c->at->row;
+    const tr_results *results = &c->source->results;
     if (column >= c->key_count)
-        sqlite3_result_double(result, row->values[column - c->key_count]);
+        sqlite3_result_double(result, results->columns[column - c->key_count][c->at->row]);
     else if (column == ID)
         give_id(c, result);
     else if (column == TIME)
         give_time(c, result);
     else
-        sqlite3_result_int64(result, column == TIME_NS ? row->time_ns : (int64_t)row->symbol);
+        sqlite3_result_int64(result,
+                             column == TIME_NS ? results->time_ns[c->at->row] : c->at->symbol_id);
     return SQLITE_OK;
 }
 
@@ -159,11 +160,12 @@ bool tr_row_source_open(tr_row_source *source, tr_run *run, const tr_writer_opti
     return source->insert != NULL;
 }
 
-bool tr_row_source_insert(tr_row_source *source, const tr_keyed_row *rows, size_t count,
-                          tr_error *err)
+bool tr_row_source_insert(tr_row_source *source, const tr_results *results,
+                          const tr_keyed_row *rows, tr_error *err)
 {
+    source->results = *results;
     source->rows = rows;
-    source->end = rows + count;
+    source->end = rows + results->count;
     return tr_sql_step(source->insert, err);
 }
 

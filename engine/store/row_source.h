@@ -3,12 +3,12 @@
 #ifndef TR_ROW_SOURCE_H
 #define TR_ROW_SOURCE_H
 
-#include "engine/base/queue.h"
 #include "engine/store/writer.h"
 
 typedef struct {
     int64_t id;
-    const tr_queued_row *row;
+    uint32_t row;       /* of the results */
+    uint32_t symbol_id; /* in the file */
 } tr_keyed_row;
 
 /* Start zeroed, and leave it in place once it is open. A connection has one at a time. */
@@ -16,6 +16,7 @@ typedef struct {
     const tr_writer_options *options;
     sqlite3_stmt *insert;
     int64_t largest_id; /* that it has inserted */
+    tr_results results;
     const tr_keyed_row *rows;
     const tr_keyed_row *end;
 } tr_row_source;
@@ -24,9 +25,9 @@ typedef struct {
 bool tr_row_source_open(tr_row_source *source, tr_run *run, const tr_writer_options *options,
                         tr_error *err);
 
-/* Rising ids are quickest. Each row's `symbol` is its id in the file. */
-bool tr_row_source_insert(tr_row_source *source, const tr_keyed_row *rows, size_t count,
-                          tr_error *err);
+/* `rows` has one for each of the results, in the order to insert them. Rising ids are quickest. */
+bool tr_row_source_insert(tr_row_source *source, const tr_results *results,
+                          const tr_keyed_row *rows, tr_error *err);
 
 void tr_row_source_close(tr_row_source *source);
 

@@ -14,7 +14,7 @@ enum {
     WAL_HELD_PAGES = (32 << 20) / TR_PAGE_BYTES,
 };
 
-enum { LATE = TR_QUEUE_FIRST_OWN_KIND, BAD_ROW, TASK, CHECKPOINT, MARK, DROP_BEFORE, COMMIT };
+enum { LATE, BAD_ROW, TASK, CHECKPOINT, MARK, DROP_BEFORE, COMMIT };
 
 struct tr_writer {
     tr_run *run;
@@ -125,19 +125,20 @@ static bool run_task(tr_writer *writer, tr_cursor *message, tr_error *err)
 }
 
 /* No view shows a draft, so it commits as it goes: the log stays small and others get a turn. */
-static bool commit_draft(tr_writer *writer, tr_error *err)
+static bool commit_draft(void *context, tr_error *err)
 {
+    tr_writer *writer = context;
     writer->uncommitted_bytes = 0;
     sqlite3 *db = tr_run_db(writer->run);
     return !tr_run_is_draft(writer->run) || sqlite3_get_autocommit(db) || tr_sql_end(db, true, err);
 }
 
-static bool store_rows(tr_writer *writer, char *rows, size_t bytes, tr_error *err)
+static bool store_results(void *context, const tr_results *results, tr_error *err)
 {
-    size_t count = bytes / tr_queued_row_bytes(writer->options.column_count);
-    writer->rows_stored += count;
-    writer->uncommitted_bytes += bytes;
-    return tr_result_tables_add(writer->tables, rows, count, err) &&
+    tr_writer *writer = context;
+    writer->rows_stored += results->count;
+    writer->uncommitted_bytes += results->count * (2 + results->column_count) * sizeof(double);
+    return begin(writer, err) && tr_result_tables_add(writer->tables, results, err) &&
            (writer->uncommitted_bytes < DRAFT_COMMIT_BYTES || commit_draft(writer, err));
 }
 
@@ -191,7 +192,6 @@ static bool handle(void *context, int kind, void *payload, size_t bytes, tr_erro
 {
     tr_writer *writer = context;
     tr_cursor message = {payload, bytes, false};
-    if (kind == TR_QUEUE_IDLE) return commit_draft(writer, err);
     if (kind == CHECKPOINT) {
         tr_bytes_free(&writer->state);
         writer->state = *(tr_bytes *)payload;
@@ -199,8 +199,6 @@ static bool handle(void *context, int kind, void *payload, size_t bytes, tr_erro
     }
     if (!begin(writer, err)) return false;
     switch (kind) {
-    case TR_QUEUE_ROWS:
-        return store_rows(writer, payload, bytes, err);
     case LATE:
         return store_late(writer, &message, err);
     case BAD_ROW:
@@ -259,7 +257,8 @@ tr_writer *tr_writer_new(tr_run *run, const tr_writer_options *options, tr_error
     writer->options = *options;
     writer->drop_before_ns = INT64_MIN;
     sqlite3_wal_hook(tr_run_db(run), after_commit, writer);
-    writer->queue = tr_queue_new((tr_queue_handler){handle, discard, writer}, err);
+    writer->queue =
+        tr_queue_new((tr_queue_handler){handle, store_results, commit_draft, discard, writer}, err);
     if (writer->queue) return writer;
     tr_writer_free(writer);
     return NULL;
@@ -282,8 +281,8 @@ void tr_writer_free(tr_writer *writer)
 
 bool tr_writer_add(tr_writer *writer, const tr_results *results, tr_error *err)
 {
-    return tr_queue_send_rows(writer->queue, results, writer->options.column_count,
-                              writer->options.keep, err);
+    return tr_queue_send_results(writer->queue, results, writer->options.column_count,
+                                 writer->options.keep, err);
 }
 
 static bool send_message(tr_writer *writer, int kind, tr_error *err)

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { HEADER = TR_QUEUE_FIRST_OWN_KIND, WRITE_BYTES = 1 << 16 };
+enum { WRITE_BYTES = 1 << 16 };
 
 typedef struct {
     size_t start;
@@ -22,8 +22,7 @@ struct tr_csv_output {
     bool is_terminal;
     tr_queue *queue;
 
-    /* The thread's. */
-    bool has_header;
+    /* The thread's, while it has rows. */
     tr_bytes text;
     tr_bytes symbol_text;
     cell *symbol_cells;
@@ -59,7 +58,6 @@ static void add_header(tr_csv_output *output)
         add_cell(&output->text, output->options.names[i], output->is_terminal);
     }
     tr_bytes_add(&output->text, "\n", 1);
-    output->has_header = true;
 }
 
 static const cell *symbol_cell(tr_csv_output *output, uint32_t symbol, tr_error *err)
@@ -85,12 +83,14 @@ static void set_time(tr_csv_output *output, int64_t time_ns)
     output->time_length = length;
 }
 
-static bool add_row(tr_csv_output *output, const tr_queued_row *row, tr_error *err)
+static bool add_row(tr_csv_output *output, const tr_results *results, size_t row, tr_error *err)
 {
-    const cell *symbol = symbol_cell(output, (uint32_t)row->symbol, err);
+    const cell *symbol = symbol_cell(output, results->symbol[row], err);
     if (!symbol) return false;
-    if (!output->time_length || row->time_ns != output->time_ns) set_time(output, row->time_ns);
-    size_t column_count = output->options.column_count;
+    if (!output->time_length || results->time_ns[row] != output->time_ns)
+        set_time(output, results->time_ns[row]);
+    const size_t column_count = results->column_count;
+    const double *const *columns = results->columns;
     char *at = tr_bytes_extend(&output->text, output->time_length + symbol->length +
                                                   column_count * (TR_NUMBER_TEXT_BYTES + 1) + 1);
     if (!at) return tr_fail_memory(err);
@@ -98,15 +98,16 @@ static bool add_row(tr_csv_output *output, const tr_queued_row *row, tr_error *e
     at = mempcpy(at, output->symbol_text.data + symbol->start, symbol->length);
     for (size_t i = 0; i < column_count; i++) {
         *at++ = ',';
-        if (!isnan(row->values[i])) at += tr_number_text(row->values[i], at);
+        if (!isnan(columns[i][row])) at += tr_number_text(columns[i][row], at);
     }
     *at++ = '\n';
     output->text.length = (size_t)(at - output->text.data);
     return true;
 }
 
-static bool write_text(tr_csv_output *output, tr_error *err)
+static bool write_text(void *context, tr_error *err)
 {
+    tr_csv_output *output = context;
     tr_bytes *text = &output->text;
     if (!tr_bytes_ok(text, err)) return false;
     if (fwrite(text->data, 1, text->length, output->file) != text->length || fflush(output->file))
@@ -115,14 +116,11 @@ static bool write_text(tr_csv_output *output, tr_error *err)
     return true;
 }
 
-static bool handle(void *context, int kind, void *payload, size_t bytes, tr_error *err)
+static bool add_rows(void *context, const tr_results *results, tr_error *err)
 {
     tr_csv_output *output = context;
-    if (!output->has_header) add_header(output);
-    if (kind != TR_QUEUE_ROWS) return write_text(output, err);
-    size_t row_bytes = tr_queued_row_bytes(output->options.column_count);
-    for (size_t at = 0; at < bytes; at += row_bytes)
-        if (!add_row(output, (const tr_queued_row *)((char *)payload + at), err) ||
+    for (size_t row = 0; row < results->count; row++)
+        if (!add_row(output, results, row, err) ||
             (output->text.length >= WRITE_BYTES && !write_text(output, err)))
             return false;
     return true;
@@ -137,9 +135,11 @@ tr_csv_output *tr_csv_output_new(FILE *file, const tr_writer_options *options, t
     }
     *output =
         (tr_csv_output){.file = file, .options = *options, .is_terminal = isatty(fileno(file))};
-    output->queue = tr_queue_new((tr_queue_handler){handle, NULL, output}, err);
+    add_header(output);
+    output->queue = tr_queue_new(
+        (tr_queue_handler){.on_results = add_rows, .on_idle = write_text, .context = output}, err);
     if (output->queue) return output;
-    free(output);
+    tr_csv_output_free(output);
     return NULL;
 }
 
@@ -155,13 +155,14 @@ void tr_csv_output_free(tr_csv_output *output)
 
 bool tr_csv_output_add(tr_csv_output *output, const tr_results *results, tr_error *err)
 {
-    return tr_queue_send_rows(output->queue, results, output->options.column_count,
-                              output->options.keep, err);
+    return tr_queue_send_results(output->queue, results, output->options.column_count,
+                                 output->options.keep, err);
 }
 
 bool tr_csv_output_wait(tr_csv_output *output, tr_error *err)
 {
-    return tr_queue_send(output->queue, HEADER, NULL, 0, err) && tr_queue_wait(output->queue, err);
+    /* With no rows so far, the header is still to write. */
+    return tr_queue_wait(output->queue, err) && write_text(output, err);
 }
 
 tr_writer_status tr_csv_output_get_status(tr_csv_output *output)

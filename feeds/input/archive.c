@@ -114,8 +114,7 @@ static void move_dates(const history *h, tr_batch *rows)
 /* On the queue's thread. The payload says which of the blocks to fill; the end leaves it empty. */
 static bool unpack_next(void *source, int kind, void *payload, size_t bytes, tr_error *err)
 {
-    (void)bytes;
-    if (kind == TR_QUEUE_IDLE) return true;
+    (void)kind, (void)bytes;
     history *h = source;
     tr_batch *rows = &h->blocks[*(size_t *)payload];
     rows->count = 0;
@@ -134,7 +133,7 @@ static bool give_blocks(history *h, tr_queue *queue, const tr_input_reader *read
 {
     for (size_t next = 0;; next = !next) {
         const tr_batch *ready = &h->blocks[!next];
-        if (!tr_queue_send(queue, TR_QUEUE_FIRST_OWN_KIND, &next, sizeof next, err) ||
+        if (!tr_queue_send(queue, 0, &next, sizeof next, err) ||
             (ready->count && !reader->on_rows(reader->context, ready, err)) ||
             !tr_queue_wait(queue, err))
             return false;
@@ -150,7 +149,7 @@ static bool read_history(void *source, const tr_input_reader *reader, tr_error *
     h->select = tr_sql_prepare(
         h->db, err, "SELECT checksum, data FROM %sblocks ORDER BY first_time_ns", h->record.prefix);
     tr_queue *queue =
-        h->select ? tr_queue_new((tr_queue_handler){unpack_next, NULL, h}, err) : NULL;
+        h->select ? tr_queue_new((tr_queue_handler){unpack_next, .context = h}, err) : NULL;
     bool ok = queue && give_blocks(h, queue, reader, err);
     tr_queue_free(queue);
     sqlite3_finalize(h->select);
