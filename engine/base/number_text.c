@@ -110,7 +110,7 @@ static decimal shortest_decimal(uint64_t bits)
 }
 
 /* Eight digits as the bytes of a word, first digit lowest, by halving all lanes at once. */
-static uint64_t eight_digits(uint64_t number)
+static inline uint64_t eight_digits(uint64_t number)
 {
     uint64_t fours = number / 10000 | number % 10000 << 32;
     uint64_t hundreds = fours * 5243 >> 19 & 0x0000007f0000007f;

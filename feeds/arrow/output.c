@@ -3,9 +3,7 @@
 #include "engine/store/sql.h"
 
 #include <errno.h>
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { TIME_COLUMN, SYMBOL_COLUMN, FIRST_VALUE_COLUMN };
 
@@ -60,12 +58,18 @@ static tr_arrow_output *new_output(size_t column_count, tr_error *err)
     return output;
 }
 
+static bool is_whole(const tr_arrow_output *output, tr_error *err)
+{
+    for (size_t i = 0; i < output->column_count; i++)
+        if (!tr_bytes_ok(&output->columns[i]->values, err) ||
+            !tr_bytes_ok(&output->columns[i]->text, err))
+            return false;
+    return true;
+}
+
 static tr_arrow_output *keep_if(bool ok, tr_arrow_output *output, tr_error *err)
 {
-    for (size_t i = 0; ok && i < output->column_count; i++)
-        ok = tr_bytes_ok(&output->columns[i]->values, err) &&
-             tr_bytes_ok(&output->columns[i]->text, err);
-    if (ok) return output;
+    if (ok && is_whole(output, err)) return output;
     tr_arrow_output_free(output);
     return NULL;
 }
@@ -78,12 +82,6 @@ static bool add_column(tr_arrow_output *output, const char *name, const char *fo
     added->format = format;
     if (*format == *TEXTS) tr_bytes_add_u64(&added->values, 0);
     return (name && (added->name = strdup(name))) || tr_fail_memory(err);
-}
-
-static void add_text(column *to, const char *text)
-{
-    tr_bytes_add(&to->text, text, strlen(text));
-    tr_bytes_add_u64(&to->values, to->text.length);
 }
 
 tr_arrow_output *tr_arrow_output_new(const char *const *names, size_t count,
@@ -113,18 +111,26 @@ static void add_times(tr_arrow_output *output, const int64_t *time_ns, size_t co
                       : (int32_t)tr_calendar_day(output->days, time_ns[i]);
 }
 
-bool tr_arrow_output_add(tr_arrow_output *output, const tr_arrow_rows *rows, tr_error *err)
+static void add_symbols(column *to, const tr_results *results, const tr_symbols *symbols)
 {
-    add_times(output, rows->time_ns, rows->count);
-    for (size_t row = 0; row < rows->count; row++)
-        add_text(output->columns[SYMBOL_COLUMN], rows->name_of(rows->owner, rows->symbols[row]));
+    uint64_t *ends = tr_bytes_extend(&to->values, results->count * sizeof *ends);
+    for (size_t row = 0; ends && row < results->count; row++) {
+        const char *name = tr_symbols_name(symbols, results->symbol[row]);
+        tr_bytes_add(&to->text, name, strlen(name));
+        ends[row] = to->text.length;
+    }
+}
+
+bool tr_arrow_output_add(tr_arrow_output *output, const tr_results *results,
+                         const tr_symbols *symbols, tr_error *err)
+{
+    add_times(output, results->time_ns, results->count);
+    add_symbols(output->columns[SYMBOL_COLUMN], results, symbols);
     for (size_t i = FIRST_VALUE_COLUMN; i < output->column_count; i++)
-        tr_bytes_add(&output->columns[i]->values, rows->columns[i - FIRST_VALUE_COLUMN],
-                     rows->count * sizeof(double));
-    output->row_count += rows->count;
-    for (size_t i = 0; i < output->column_count; i++)
-        if (!tr_bytes_ok(&output->columns[i]->values, err)) return false;
-    return tr_bytes_ok(&output->columns[SYMBOL_COLUMN]->text, err);
+        tr_bytes_add(&output->columns[i]->values, results->columns[i - FIRST_VALUE_COLUMN],
+                     results->count * sizeof(double));
+    output->row_count += results->count;
+    return is_whole(output, err);
 }
 
 static bool add_sql_value(column *to, sqlite3_stmt *row, int i, tr_error *err)
@@ -133,7 +139,8 @@ static bool add_sql_value(column *to, sqlite3_stmt *row, int i, tr_error *err)
     if (*to->format == *TEXTS) {
         const char *text = is_null ? "" : tr_sql_text(row, i, err);
         if (!text) return false;
-        add_text(to, text);
+        tr_bytes_add(&to->text, text, strlen(text));
+        tr_bytes_add_u64(&to->values, to->text.length);
     } else if (*to->format == *INTEGERS) {
         tr_bytes_add_u64(&to->values,
                          (uint64_t)(is_null ? NULL_INTEGER : sqlite3_column_int64(row, i)));
@@ -205,8 +212,7 @@ static int get_schema(tr_arrow_stream *stream, tr_arrow_schema *out)
 
 static void release_column(tr_arrow_array *array)
 {
-    column *self = array->private_data;
-    free_column(self);
+    free_column(array->private_data);
     array->release = NULL;
 }
 

@@ -2,8 +2,9 @@
 #ifndef TR_ARROW_OUTPUT_H
 #define TR_ARROW_OUTPUT_H
 
-#include "engine/base/bytes.h"
+#include "engine/base/batch.h"
 #include "engine/base/calendar.h"
+#include "engine/base/symbols.h"
 #include "feeds/arrow/abi.h"
 
 #include <sqlite3.h>
@@ -18,19 +19,9 @@ tr_arrow_output *tr_arrow_output_new(const char *const *names, size_t count,
 /* Accepts NULL. */
 void tr_arrow_output_free(tr_arrow_output *output);
 
-typedef const char *tr_symbol_name_fn(const void *owner, uint32_t symbol);
-
 /* NaN becomes null. */
-typedef struct {
-    size_t count;
-    const int64_t *time_ns;
-    const uint32_t *symbols;
-    const double *const *columns;
-    tr_symbol_name_fn *name_of;
-    const void *owner;
-} tr_arrow_rows;
-
-bool tr_arrow_output_add(tr_arrow_output *output, const tr_arrow_rows *rows, tr_error *err);
+bool tr_arrow_output_add(tr_arrow_output *output, const tr_results *results,
+                         const tr_symbols *symbols, tr_error *err);
 
 /* Every row of a statement. Columns declared INTEGER or TEXT are so, and the others are doubles. */
 tr_arrow_output *tr_arrow_output_of_query(sqlite3_stmt *select, tr_error *err);

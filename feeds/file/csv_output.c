@@ -5,7 +5,6 @@
 #include "engine/base/queue.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -73,14 +72,28 @@ static const cell *symbol_cell(tr_csv_output *output, uint32_t symbol, tr_error 
     return tr_bytes_ok(text, err) ? &output->symbol_cells[symbol] : NULL;
 }
 
+/* Raw ticks have a new time in each row, where printf would take a sixth of the whole run. */
+static char *put_integer(char *out, int64_t number)
+{
+    char digits[20], *end = digits + sizeof digits, *first = end;
+    uint64_t size = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    do
+        *--first = (char)('0' + size % 10);
+    while (size /= 10);
+    if (number < 0) *--first = '-';
+    return mempcpy(out, first, (size_t)(end - first));
+}
+
 static void set_time(tr_csv_output *output, int64_t time_ns)
 {
     const tr_writer_options *options = &output->options;
-    char *cells = output->time_cells;
-    size_t length = tr_time_text(options->calendar, options->layout->dates_only, time_ns, cells);
-    length += (size_t)snprintf(cells + length, TR_TIME_TEXT_BYTES, ",%" PRId64 ",", time_ns);
+    char *at = output->time_cells;
+    at += tr_time_text(options->calendar, options->layout->dates_only, time_ns, at);
+    *at++ = ',';
+    at = put_integer(at, time_ns);
+    *at++ = ',';
     output->time_ns = time_ns;
-    output->time_length = length;
+    output->time_length = (size_t)(at - output->time_cells);
 }
 
 static bool add_row(tr_csv_output *output, const tr_results *results, size_t row, tr_error *err)

@@ -125,6 +125,11 @@ void tr_engine_free(tr_engine *engine)
     free(engine);
 }
 
+const tr_symbols *tr_engine_symbols(const tr_engine *engine)
+{
+    return engine->symbols;
+}
+
 const tr_pipeline *tr_engine_pipeline(const tr_engine *engine)
 {
     return engine->pipeline;

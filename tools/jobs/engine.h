@@ -6,5 +6,6 @@
 
 /* Borrowed. */
 const tr_pipeline *tr_engine_pipeline(const tr_engine *engine);
+const tr_symbols *tr_engine_symbols(const tr_engine *engine);
 
 #endif

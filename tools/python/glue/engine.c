@@ -53,19 +53,15 @@ void py_engine_free(py_engine *self)
     free(self);
 }
 
-static const char *name_symbol(const void *engine, uint32_t symbol)
-{
-    return tr_engine_symbol_name(engine, symbol);
-}
-
 static bool receive(void *context, size_t count, const int64_t *time_ns, const uint32_t *symbols,
                     const double *const *columns)
 {
     py_engine *self = context;
-    tr_arrow_rows rows = {count, time_ns, symbols, columns, name_symbol, self->engine};
+    tr_results results = {count, tr_engine_column_count(self->engine), time_ns, symbols, columns};
     tr_error why;
     return self->call->output_count && py_go_on(self->call, &why) &&
-           tr_arrow_output_add(*self->call->outputs, &rows, &why);
+           tr_arrow_output_add(*self->call->outputs, &results, tr_engine_symbols(self->engine),
+                               &why);
 }
 
 static bool start(py_engine *self, const tr_layout *layout, tr_error *err)

@@ -32,21 +32,11 @@ static bool start_results(void *context, const tr_writer_options *columns, tr_er
     return *output != NULL;
 }
 
-static const char *name_symbol(const void *symbols, uint32_t symbol)
-{
-    return tr_symbols_name(symbols, symbol);
-}
-
 static bool take_results(void *context, const tr_results *results, tr_error *err)
 {
     job *self = context;
-    tr_arrow_rows rows = {.count = results->count,
-                          .time_ns = results->time_ns,
-                          .symbols = results->symbol,
-                          .columns = results->columns,
-                          .name_of = name_symbol,
-                          .owner = self->columns->symbols};
-    return py_go_on(self->call, err) && tr_arrow_output_add(*self->call->outputs, &rows, err);
+    return py_go_on(self->call, err) &&
+           tr_arrow_output_add(*self->call->outputs, results, self->columns->symbols, err);
 }
 
 static bool watch_run(void *context, const tr_job_progress *progress, tr_error *err)
