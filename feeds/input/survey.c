@@ -20,16 +20,17 @@ struct tr_symbol_survey {
     double usual_move;
 };
 
-static void flag(const tr_file_survey *survey, tr_counted *counted, uint64_t count, uint32_t symbol)
+static void flag(const tr_file_survey *survey, tr_counted *counted, uint64_t count,
+                 const tr_batch *rows, size_t row)
 {
-    char time[TR_TIME_TEXT_BYTES];
-    if (count == 0 || counted->count) {
+    if (counted->count) {
         counted->count += count;
         return;
     }
-    tr_time_text(survey->calendar, survey->layout->dates_only, survey->last_ns, time);
-    tr_count(counted, count, "%s at %s",
-             tr_show_cell(tr_cell_of(tr_symbols_name(survey->symbols, symbol))).text, time);
+    char time[TR_TIME_TEXT_BYTES];
+    tr_time_text(survey->calendar, survey->layout->dates_only, rows->time_ns[row], time);
+    const char *name = tr_symbols_name(survey->symbols, rows->symbol[row]);
+    tr_count(counted, count, "%s at %s", tr_show_cell(tr_cell_of(name)).text, time);
 }
 
 static void step_to(tr_file_survey *survey, int64_t time_ns)
@@ -51,22 +52,23 @@ static void step_to(tr_file_survey *survey, int64_t time_ns)
     survey->longest_step_end_ns = time_ns;
 }
 
-static void check_history(tr_file_survey *survey, uint32_t symbol, double close)
+static void check_history(tr_file_survey *survey, const tr_batch *rows, size_t row, double close)
 {
-    struct tr_symbol_survey *own = &survey->by_symbol[symbol];
+    struct tr_symbol_survey *own = &survey->by_symbol[rows->symbol[row]];
     if (!own->rows && survey->symbol_count < TR_SURVEY_SYMBOLS)
-        survey->first_symbols[survey->symbol_count] = symbol;
+        survey->first_symbols[survey->symbol_count] = rows->symbol[row];
     survey->symbol_count += own->rows == 0;
     if (own->rows && !survey->layout->ticks) {
         uint64_t steps = survey->times - own->time_number;
-        flag(survey, &survey->duplicates, steps == 0, symbol);
-        flag(survey, &survey->missing_bars, steps ? steps - 1 : 0, symbol);
+        if (steps == 0) flag(survey, &survey->duplicates, 1, rows, row);
+        if (steps > 1) flag(survey, &survey->missing_bars, steps - 1, rows, row);
     }
+    if (close <= 0) flag(survey, &survey->not_positive, 1, rows, row);
     if (close > 0 && own->close > 0) {
         double move = fmax(close, own->close) / fmin(close, own->close) - 1;
         double most =
             own->rows > RECENT_MOVES ? fmax(OUTLIER_TIMES * own->usual_move, SMALLEST_OUTLIER) : 1;
-        flag(survey, &survey->outliers, move >= most, symbol);
+        if (move >= most) flag(survey, &survey->outliers, 1, rows, row);
         own->usual_move +=
             (fmin(move, most) - own->usual_move) / (double)tr_min_size(own->rows, RECENT_MOVES);
     }
@@ -75,34 +77,48 @@ static void check_history(tr_file_survey *survey, uint32_t symbol, double close)
     own->close = close;
 }
 
-static void check_values(tr_file_survey *survey, uint32_t symbol, const double of[TR_FIELD_ROLES])
+/* NULL if the rows lack it. */
+static const tr_value *field(const tr_file_survey *survey, const tr_batch *rows, const char *name)
 {
-    bool is_inverted = of[TR_HIGH] < of[TR_LOW];
-    bool is_outside = fmax(of[TR_OPEN], of[TR_CLOSE]) > of[TR_HIGH] ||
-                      fmin(of[TR_OPEN], of[TR_CLOSE]) < of[TR_LOW];
-    flag(survey, &survey->high_below_low, is_inverted, symbol);
-    flag(survey, &survey->outside_range, is_outside && !is_inverted, symbol);
-    flag(survey, &survey->crossed_quotes, of[TR_ASK] < of[TR_BID], symbol);
-    flag(survey, &survey->not_positive, of[TR_CLOSE] <= 0, symbol);
-    flag(survey, &survey->negative_volume, of[TR_VOLUME] < 0, symbol);
+    return tr_field_if(rows, tr_layout_find(survey->layout, name));
+}
+
+static double number_at(const tr_value *values, size_t row)
+{
+    return values ? tr_value_double(values[row]) : NAN;
+}
+
+static void check_ranges(tr_file_survey *survey, const tr_batch *rows)
+{
+    const tr_value *opens = field(survey, rows, "open"), *highs = field(survey, rows, "high"),
+                   *lows = field(survey, rows, "low"), *closes = field(survey, rows, "close");
+    for (size_t row = 0; (highs || lows) && row < rows->count; row++) {
+        double open = number_at(opens, row), high = number_at(highs, row),
+               low = number_at(lows, row), close = number_at(closes, row);
+        if (high < low)
+            flag(survey, &survey->high_below_low, 1, rows, row);
+        else if (open > high || close > high || open < low || close < low)
+            flag(survey, &survey->outside_range, 1, rows, row);
+    }
 }
 
 bool tr_survey_add(tr_file_survey *survey, const tr_batch *rows, tr_error *err)
 {
-    const tr_value *fields[TR_FIELD_ROLES];
-    for (size_t role = 0; role < TR_FIELD_ROLES; role++)
-        fields[role] = tr_field_if(rows, tr_layout_find(survey->layout, tr_role_names[role]));
     if (!TR_GROW(survey->by_symbol, survey->capacity, tr_symbols_count(survey->symbols), err))
         return false;
+    const tr_value *close = field(survey, rows, "close"), *volume = field(survey, rows, "volume"),
+                   *bid = field(survey, rows, "bid"), *ask = field(survey, rows, "ask");
     for (size_t row = 0; row < rows->count; row++, survey->rows++) {
-        double of[TR_FIELD_ROLES];
-        for (size_t role = 0; role < TR_FIELD_ROLES; role++)
-            of[role] = fields[role] ? tr_value_double(fields[role][row]) : NAN;
         if (survey->rows == 0 || rows->time_ns[row] != survey->last_ns)
             step_to(survey, rows->time_ns[row]);
-        check_history(survey, rows->symbol[row], of[TR_CLOSE]);
-        check_values(survey, rows->symbol[row], of);
+        check_history(survey, rows, row, number_at(close, row));
     }
+    check_ranges(survey, rows);
+    for (size_t row = 0; bid && ask && row < rows->count; row++)
+        if (tr_value_double(ask[row]) < tr_value_double(bid[row]))
+            flag(survey, &survey->crossed_quotes, 1, rows, row);
+    for (size_t row = 0; volume && row < rows->count; row++)
+        if (tr_value_double(volume[row]) < 0) flag(survey, &survey->negative_volume, 1, rows, row);
     return true;
 }
 
