@@ -1,7 +1,7 @@
 #include "tools/jobs/import.h"
 
 #include "engine/bars/bars.h"
-#include "engine/store/archive/history.h"
+#include "engine/store/archive/writer.h"
 #include "engine/store/result_tables.h"
 #include "tools/jobs/resume.h"
 
@@ -20,14 +20,14 @@ typedef struct {
     tr_run_mode mode;
     tr_layout layout; /* the stored fields, and any new ones */
     tr_projection projection;
-    tr_history_merge merge;
+    tr_archive_writer merge;
 } importer;
 
 static bool take_bars(void *context, const tr_batch *rows, tr_error *err)
 {
     importer *job = context;
     rows = tr_project(&job->projection, &job->layout, rows, tr_bars_layout(job->bars), err);
-    return rows && tr_history_put(&job->merge, rows, err);
+    return rows && tr_archive_put(&job->merge, rows, err);
 }
 
 static bool count_read(importer *job, size_t rows, tr_error *err)
@@ -59,7 +59,7 @@ static bool join_stored_layout(importer *job, tr_error *err)
 {
     const tr_layout *offered = tr_bars_layout(job->bars);
     bool ok =
-        tr_history_layout(tr_run_db(job->run), tr_run_published(job->run)->id, &job->layout, err);
+        tr_archive_layout(tr_run_db(job->run), tr_run_published(job->run)->id, &job->layout, err);
     if (ok &&
         (offered->ticks != job->layout.ticks || offered->dates_only != job->layout.dates_only))
         return tr_fail(err, "the history holds %s, and this input %s; %s",
@@ -82,9 +82,9 @@ static bool start(void *context, tr_error *err)
     importer *job = context;
     job->summary->rows_read = 0;
     tr_run_forget_bad_rows(job->run);
-    tr_history_free(&job->merge);
+    tr_archive_writer_free(&job->merge);
     job->merge =
-        (tr_history_merge){.run = job->run, .layout = &job->layout, .symbols = job->symbols};
+        (tr_archive_writer){.run = job->run, .layout = &job->layout, .symbols = job->symbols};
     if (!make_bars(job, err) || !tr_run_start(job->run, job->mode, false, &job->settings, err) ||
         !tr_sql_begin(tr_run_db(job->run), err))
         return false;
@@ -154,9 +154,9 @@ bool tr_import(const tr_settings *settings, const tr_job_hooks *hooks, tr_import
                                                .on_partial_bars = take_partial_bars,
                                                .bar_rule = tr_bars_rule(job.bars)},
                             err) &&
-              tr_bars_close(job.bars, INT64_MAX, err) && tr_history_finish(&job.merge, err) &&
+              tr_bars_close(job.bars, INT64_MAX, err) && tr_archive_finish(&job.merge, err) &&
               publish(&job, err);
-    tr_history_free(&job.merge);
+    tr_archive_writer_free(&job.merge);
     tr_projection_free(&job.projection);
     if (job.bars) tr_bars_free(job.bars);
     if (job.input) tr_input_close(job.input);
