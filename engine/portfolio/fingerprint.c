@@ -19,17 +19,17 @@ static void mix_text(uint64_t *hash, const char *text)
     mix(hash, text, strlen(text) + 1);
 }
 
-static const tr_option *option_at(int place)
+static const tr_option *option_at(int position)
 {
     for (size_t i = 0; i < tr_option_count; i++)
-        if (tr_options[i].fingerprint == place) return &tr_options[i];
+        if (tr_options[i].fingerprint == position) return &tr_options[i];
     return NULL;
 }
 
 static void mix_settings(uint64_t *hash, const tr_properties *given)
 {
     const tr_option *option;
-    for (int place = 1; (option = option_at(place)); place++) {
+    for (int position = 1; (option = option_at(position)); position++) {
         mix_text(hash, option->name);
         for (size_t i = 0; i < given->count; i++)
             if (strcmp(given->items[i].name, option->name) == 0)
@@ -69,7 +69,7 @@ bool tr_fingerprint(const tr_market *market, const tr_settings *settings, tr_exc
     mix_text(&hash, TR_VERSION);
     mix_settings(&hash, &settings->given);
     for (size_t lane = 0; lane < market->lane_count; lane++)
-        mix_text(&hash, tr_symbols_name(market->symbols, market->lane_symbols[lane]));
+        mix_text(&hash, tr_market_name(market, lane));
     for (size_t row = 0; row < market->rows.count; row += ROWS_AT_ONCE)
         if (!mix_rows(&hash, market, settings, row, err)) return false;
     snprintf(out->text, sizeof out->text, "%016" PRIx64, hash);

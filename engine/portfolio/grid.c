@@ -161,28 +161,35 @@ void tr_grid_free(tr_parameter_grid *grid)
     *grid = (tr_parameter_grid){0};
 }
 
-void tr_grid_places(const tr_parameter_grid *grid, size_t set, size_t *places)
+tr_set_range tr_grid_shard(const tr_parameter_grid *grid, tr_shard shard)
+{
+    if (shard.count == 0) return (tr_set_range){0, grid->set_count};
+    return (tr_set_range){grid->set_count * (shard.number - 1) / shard.count,
+                          grid->set_count * shard.number / shard.count};
+}
+
+void tr_grid_indices(const tr_parameter_grid *grid, size_t set, size_t *indices)
 {
     for (size_t i = grid->parameter_count; i-- > 0;) {
-        places[i] = set % grid->parameters[i].count;
+        indices[i] = set % grid->parameters[i].count;
         set /= grid->parameters[i].count;
     }
 }
 
-size_t tr_grid_set(const tr_parameter_grid *grid, const size_t *places)
+size_t tr_grid_set(const tr_parameter_grid *grid, const size_t *indices)
 {
     size_t set = 0;
     for (size_t i = 0; i < grid->parameter_count; i++)
-        set = set * grid->parameters[i].count + places[i];
+        set = set * grid->parameters[i].count + indices[i];
     return set;
 }
 
 void tr_grid_values(const tr_parameter_grid *grid, size_t set, double *values)
 {
-    size_t places[TR_GRID_MAX_PARAMETERS] = {0};
-    tr_grid_places(grid, set, places);
+    size_t indices[TR_GRID_MAX_PARAMETERS] = {0};
+    tr_grid_indices(grid, set, indices);
     for (size_t i = 0; i < grid->parameter_count; i++)
-        values[i] = grid->parameters[i].values[places[i]];
+        values[i] = grid->parameters[i].values[indices[i]];
 }
 
 tr_excerpt tr_grid_describe(const tr_parameter_grid *grid, size_t set)

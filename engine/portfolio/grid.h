@@ -27,9 +27,15 @@ typedef struct {
 bool tr_grid_parse(tr_parameter_grid *grid, const tr_texts *parameters, tr_error *err);
 void tr_grid_free(tr_parameter_grid *grid);
 
-/* A set's place along each parameter, and back. */
-void tr_grid_places(const tr_parameter_grid *grid, size_t set, size_t *places);
-size_t tr_grid_set(const tr_parameter_grid *grid, const size_t *places);
+/* The sets [begin, end) of a shard. With no count of shards, all the sets. */
+typedef struct {
+    size_t begin, end;
+} tr_set_range;
+tr_set_range tr_grid_shard(const tr_parameter_grid *grid, tr_shard shard);
+
+/* A set's index along each parameter, and back. */
+void tr_grid_indices(const tr_parameter_grid *grid, size_t set, size_t *indices);
+size_t tr_grid_set(const tr_parameter_grid *grid, const size_t *indices);
 
 void tr_grid_values(const tr_parameter_grid *grid, size_t set, double *values);
 

@@ -18,7 +18,6 @@ void tr_market_free(tr_market *market)
     free(market->symbol_lanes);
     tr_batch_free(&market->rows);
     tr_groups_free(market->groups);
-
     tr_symbols_free(market->symbols);
 }
 
@@ -66,6 +65,12 @@ bool tr_market_index(tr_market *market, tr_error *err)
     return market->time_count * market->lane_count <= TR_MAX_CELLS ||
            tr_fail(err, "%zu symbols x %zu times is more than the limit of %d; use a longer --bar",
                    market->lane_count, market->time_count, TR_MAX_CELLS);
+}
+
+void tr_market_update_prices(const tr_market *market, size_t time, double *prices)
+{
+    for (size_t row = market->offsets[time]; row < market->offsets[time + 1]; row++)
+        prices[tr_market_lane(market, row)] = tr_market_close(market, row);
 }
 
 size_t tr_market_find(const tr_market *market, int64_t time_ns)
@@ -125,10 +130,10 @@ double tr_market_periods_per_year(const tr_market *market)
     return days_per_year * (double)count / (double)days;
 }
 
-tr_compute *tr_market_compute(const tr_market *market, tr_device *device, const tr_graph *graph,
+tr_compute *tr_market_compute(const tr_market *market, const tr_graph *graph,
                               const uint32_t *outputs, size_t output_count, tr_error *err)
 {
-    tr_compute_options options = {.device = device,
+    tr_compute_options options = {.device = market->device,
                                   .graph = graph,
                                   .layout = &market->layout,
                                   .symbols = market->symbols,
@@ -138,4 +143,25 @@ tr_compute *tr_market_compute(const tr_market *market, tr_device *device, const 
                                   .output_count = output_count,
                                   .keep = TR_NO_NODE};
     return tr_compute_new(&options, err);
+}
+
+bool tr_market_evaluate(const tr_market *market, const tr_graph *graph, uint32_t node,
+                        size_t block_rows, tr_progress progress, double *values, tr_error *err)
+{
+    tr_compute *compute = tr_market_compute(market, graph, &node, 1, err);
+    bool ok = compute;
+    if (ok && !block_rows) block_rows = tr_compute_block_rows(compute);
+    for (size_t time = 0; ok && time < market->time_count;) {
+        size_t begin = market->offsets[time++];
+        while (time < market->time_count && market->offsets[time + 1] - begin <= block_rows)
+            time++;
+        tr_batch rows = tr_batch_slice(&market->rows, begin, market->offsets[time]);
+        tr_results results;
+        ok = tr_progress_report(progress, begin, (double)begin / (double)market->rows.count, err) &&
+             tr_compute_load(compute, &rows, err) && tr_compute_run(compute, err) &&
+             tr_compute_fetch(compute, &results, err);
+        if (ok) memcpy(values + begin, results.columns[0], rows.count * sizeof *values);
+    }
+    tr_compute_free(compute);
+    return ok;
 }

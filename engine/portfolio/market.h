@@ -2,6 +2,7 @@
 #ifndef TR_MARKET_H
 #define TR_MARKET_H
 
+#include "engine/base/progress.h"
 #include "engine/exec/compute.h"
 #include "engine/join/groups.h"
 
@@ -14,10 +15,10 @@ typedef struct {
     const tr_calendar *calendar;
     tr_groups *groups;
     tr_layout layout;
-    tr_batch rows; /* as tr_bars emits them */
+    tr_batch rows;     /* as tr_bars emits them */
+    tr_device *device; /* borrowed; where its formulas are computed */
 
-    /* Set by tr_market_index. Lanes number the symbols that have bars, in the order of their bytes.
-     */
+    /* Set by tr_market_index. A lane is a symbol that has bars; lanes are sorted by name. */
     size_t time_count;
     uint32_t *offsets; /* time i has the rows [offsets[i], offsets[i + 1]) */
     size_t lane_count;
@@ -26,8 +27,8 @@ typedef struct {
     size_t close_field;
 } tr_market;
 
-/* By the settings tz, day-start and groups. The caller then fills the layout and the rows. Free the
- * market after a failure too. */
+/* The caller then sets the groups, the layout, the rows and the device. Free the market after a
+ * failure too. */
 bool tr_market_open(tr_market *market, const tr_settings *settings, tr_error *err);
 bool tr_market_index(tr_market *market, tr_error *err);
 void tr_market_free(tr_market *market);
@@ -47,6 +48,14 @@ static inline double tr_market_close(const tr_market *market, size_t row)
     return tr_value_double(tr_batch_field(&market->rows, market->close_field)[row]);
 }
 
+static inline const char *tr_market_name(const tr_market *market, size_t lane)
+{
+    return tr_symbols_name(market->symbols, market->lane_symbols[lane]);
+}
+
+/* Sets prices[lane] to the close of each lane that has a bar at this time. */
+void tr_market_update_prices(const tr_market *market, size_t time, double *prices);
+
 /* The first time at or after `time_ns`, or time_count. */
 size_t tr_market_find(const tr_market *market, int64_t time_ns);
 
@@ -57,7 +66,11 @@ tr_excerpt tr_market_time_text(const tr_market *market, size_t time);
 double tr_market_periods_per_year(const tr_market *market);
 
 /* An engine for these nodes of a graph over the market's fields. The caller owns it. */
-tr_compute *tr_market_compute(const tr_market *market, tr_device *device, const tr_graph *graph,
+tr_compute *tr_market_compute(const tr_market *market, const tr_graph *graph,
                               const uint32_t *outputs, size_t output_count, tr_error *err);
+
+/* Gives each row its value of a node. With `block_rows` 0 the engine chooses its blocks. */
+bool tr_market_evaluate(const tr_market *market, const tr_graph *graph, uint32_t node,
+                        size_t block_rows, tr_progress progress, double *values, tr_error *err);
 
 #endif

@@ -1,37 +1,53 @@
-/* Computes the panels of a tiling's recipes, and keeps those that were used last. */
-#ifndef TR_PANELS_H
-#define TR_PANELS_H
+/* Computes the matrices of a fusion's specs, and keeps those that were used last. */
+#ifndef TR_MATRIX_CACHE_H
+#define TR_MATRIX_CACHE_H
 
-#include "engine/portfolio/tiling.h"
+#include "engine/portfolio/fusion.h"
 #include "engine/portfolio/timetable.h"
 
-typedef struct tr_panels tr_panels;
+#define TR_MAX_CACHED_MATRICES 1024
 
-/* The most panels that the device should be asked to hold. */
-size_t tr_panels_limit(const tr_device *device, const tr_timetable *timetable);
+/* Start zeroed. */
+typedef struct {
+    tr_buffer buffer; /* holds all the matrices */
+    const tr_timetable *timetable;
+    const tr_fusion *fusion;
+    tr_compute *engines[TR_MAX_MATRIX_SPECS];
+    cl_kernel fill;
+    tr_buffer rows;
+    size_t slot_count;
+    size_t spare_needed; /* slots that one more bundle may need */
+    size_t pinned;       /* slots that were taken in this round */
+    size_t pinned_for_ever;
+    uint64_t round;
+    struct tr_matrix_slot {
+        tr_node_hash hash;
+        uint64_t round; /* in which it was last taken; 0 while it is empty */
+    } slots[TR_MAX_CACHED_MATRICES];
+} tr_matrix_cache;
 
-/* Borrows its arguments. */
-tr_panels *tr_panels_new(tr_stream *stream, const tr_market *market, const tr_timetable *timetable,
-                         const tr_tiling *tiling, tr_error *err);
-void tr_panels_free(tr_panels *panels);
+/* The most matrices that the device should be asked to hold. */
+size_t tr_matrix_cache_limit(const tr_timetable *timetable);
 
-/* Holds all the panels. */
-tr_buffer *tr_panels_buffer(tr_panels *panels);
+/* Borrows its arguments. Free the cache after a failure too. */
+bool tr_matrix_cache_open(tr_matrix_cache *cache, tr_stream *stream, const tr_timetable *timetable,
+                          const tr_fusion *fusion, tr_error *err);
+void tr_matrix_cache_free(tr_matrix_cache *cache);
 
-/* Queues the recipe's panel under the strategy's bound set, unless it is there, and holds it until
- * the release. *start is its place in the buffer, in doubles. */
-bool tr_panels_take(tr_panels *panels, size_t recipe, uint64_t *start, tr_error *err);
+/* Queues the spec's matrix under the strategy's bound set, unless it is there, and pins it until
+ * the release. *start is its offset in the buffer, in doubles. */
+bool tr_matrix_cache_take(tr_matrix_cache *cache, size_t spec, uint64_t *start, tr_error *err);
 
-/* Whether the panels of one more tile can be held. */
-bool tr_panels_have_room(const tr_panels *panels);
+/* Whether the matrices of one more bundle can be pinned. */
+bool tr_matrix_cache_has_room(const tr_matrix_cache *cache);
 
 /* Returns when all that were taken are computed. */
-bool tr_panels_wait(tr_panels *panels, tr_error *err);
+bool tr_matrix_cache_wait(tr_matrix_cache *cache, tr_error *err);
 
 /* Lets those that were taken make way for others. No work that reads them may be under way. */
-void tr_panels_release(tr_panels *panels);
+void tr_matrix_cache_release(tr_matrix_cache *cache);
 
-/* Empties the cache of the panels that depend on a parameter, but keeps the loaded bars. */
-void tr_panels_forget(tr_panels *panels);
+/* Empties the cache of the matrices that depend on a parameter, but keeps the loaded bars. */
+void tr_matrix_cache_forget(tr_matrix_cache *cache);
 
 #endif

@@ -15,29 +15,30 @@ static size_t count_lines(const tr_device *device, const tr_timetable *timetable
     return tr_max_size(lines / members, 1) * members;
 }
 
-bool tr_tiles_open(tr_tiles *batch, tr_device *device, const tr_market *market,
-                   tr_strategy *strategy, const tr_timetable *timetable, tr_error *err)
+bool tr_parameter_batch_open(tr_parameter_batch *batch, tr_strategy *strategy,
+                             const tr_timetable *timetable, tr_error *err)
 {
-    tr_tiling *tiling = &batch->tiling;
+    tr_device *device = timetable->market->device;
+    tr_fusion *fusion = &batch->fusion;
     batch->strategy = strategy;
-    *tiling = tr_tiling_choose(strategy, device, tr_panels_limit(device, timetable));
-    size_t members = tr_tiling_members(tiling);
+    *fusion = tr_fusion_choose(strategy, device, tr_matrix_cache_limit(timetable));
+    size_t members = tr_fusion_members(fusion);
     size_t lines = tr_min_size(count_lines(device, timetable, members),
-                               tr_tiling_tile_count(tiling) * members);
+                               tr_fusion_bundle_count(fusion) * members);
     batch->line_capacity = lines;
     batch->sets = calloc(lines, sizeof *batch->sets);
-    batch->starts = calloc(lines / members * tr_tiling_tile_panels(tiling), sizeof *batch->starts);
-    batch->constants = calloc(lines * tiling->constant_count + 1, sizeof *batch->constants);
+    batch->starts =
+        calloc(lines / members * tr_fusion_bundle_matrices(fusion), sizeof *batch->starts);
+    batch->constants = calloc(lines * fusion->constant_count + 1, sizeof *batch->constants);
     if (!batch->sets || !batch->starts || !batch->constants) return tr_fail_memory(err);
-    if (!tr_stream_open(&batch->stream, device, err)) return false;
-    batch->panels = tr_panels_new(&batch->stream, market, timetable, tiling, err);
-    return batch->panels != NULL;
+    return tr_stream_open(&batch->stream, device, err) &&
+           tr_matrix_cache_open(&batch->cache, &batch->stream, timetable, fusion, err);
 }
 
-void tr_tiles_free(tr_tiles *batch)
+void tr_parameter_batch_free(tr_parameter_batch *batch)
 {
     tr_stream_close(&batch->stream);
-    tr_panels_free(batch->panels);
+    tr_matrix_cache_free(&batch->cache);
     tr_buffer_free(&batch->device_starts);
     tr_buffer_free(&batch->device_constants);
     free(batch->sets);
@@ -45,29 +46,30 @@ void tr_tiles_free(tr_tiles *batch)
     free(batch->constants);
 }
 
-static bool add_line(tr_tiles *batch, size_t set, size_t member, tr_error *err)
+static bool add_line(tr_parameter_batch *batch, size_t set, size_t member, tr_error *err)
 {
-    const tr_tiling *tiling = &batch->tiling;
-    uint64_t *starts = batch->starts + tr_tiles_count(batch) * tr_tiling_tile_panels(tiling);
+    const tr_fusion *fusion = &batch->fusion;
+    uint64_t *starts =
+        batch->starts + tr_parameter_batch_bundles(batch) * tr_fusion_bundle_matrices(fusion);
     size_t line = batch->line_count++;
     if (!tr_strategy_bind(batch->strategy, set, err)) return false;
-    for (size_t i = 0; i < tiling->constant_count; i++)
-        batch->constants[line * tiling->constant_count + i] =
-            batch->strategy->graph.nodes[tiling->constants[i]].value;
-    for (size_t i = 0; i < tiling->recipe_count; i++) {
-        uint32_t parameters = tr_recipe_parameters(batch->strategy, &tiling->recipes[i]);
-        bool is_first = (member & tr_tiling_mask(tiling, parameters)) == member;
-        if (is_first &&
-            !tr_panels_take(batch->panels, i, &starts[tr_tiling_panel(tiling, i, member)], err))
+    for (size_t i = 0; i < fusion->constant_count; i++)
+        batch->constants[line * fusion->constant_count + i] =
+            batch->strategy->graph.nodes[fusion->constants[i]].value;
+    for (size_t i = 0; i < fusion->spec_count; i++) {
+        uint32_t parameters = tr_matrix_spec_parameters(batch->strategy, &fusion->specs[i]);
+        bool is_first = (member & tr_fusion_mask(fusion, parameters)) == member;
+        if (is_first && !tr_matrix_cache_take(&batch->cache, i,
+                                              &starts[tr_fusion_matrix(fusion, i, member)], err))
             return false;
     }
     return true;
 }
 
-static bool add_tile(tr_tiles *batch, const size_t *sets, const unsigned char *wanted,
-                     tr_error *err)
+static bool add_bundle(tr_parameter_batch *batch, const size_t *sets, const unsigned char *wanted,
+                       tr_error *err)
 {
-    size_t members = tr_tiling_members(&batch->tiling);
+    size_t members = tr_fusion_members(&batch->fusion);
     bool any = false;
     for (size_t member = 0; member < members; member++) {
         bool counts = !wanted || wanted[sets[member]];
@@ -81,42 +83,45 @@ static bool add_tile(tr_tiles *batch, const size_t *sets, const unsigned char *w
     return true;
 }
 
-static void clear(tr_tiles *batch)
+static void clear(tr_parameter_batch *batch)
 {
     batch->line_count = 0;
-    tr_panels_release(batch->panels);
+    tr_matrix_cache_release(&batch->cache);
 }
 
-static bool send(tr_tiles *batch, tr_error *err)
+static bool send(tr_parameter_batch *batch, tr_error *err)
 {
     size_t lines = batch->line_count;
     return tr_buffer_upload(&batch->stream, &batch->device_starts, batch->starts,
-                            tr_tiles_count(batch) * tr_tiling_tile_panels(&batch->tiling) *
-                                sizeof *batch->starts,
+                            tr_parameter_batch_bundles(batch) *
+                                tr_fusion_bundle_matrices(&batch->fusion) * sizeof *batch->starts,
                             err) &&
            tr_buffer_upload(&batch->stream, &batch->device_constants, batch->constants,
-                            lines * batch->tiling.constant_count * sizeof *batch->constants, err) &&
-           tr_panels_wait(batch->panels, err);
+                            lines * batch->fusion.constant_count * sizeof *batch->constants, err) &&
+           tr_matrix_cache_wait(&batch->cache, err);
 }
 
-bool tr_tiles_next(tr_tiles *batch, const unsigned char *wanted, size_t *tile, tr_error *err)
+bool tr_parameter_batch_next(tr_parameter_batch *batch, const unsigned char *wanted, tr_error *err)
 {
     clear(batch);
-    size_t tile_count = tr_tiling_tile_count(&batch->tiling);
-    while (*tile < tile_count && batch->line_count < batch->line_capacity &&
-           (batch->line_count == 0 || tr_panels_have_room(batch->panels))) {
-        size_t sets[TR_MAX_TILE_SETS];
-        if (tr_tiling_sets(&batch->tiling, (*tile)++, sets) && !add_tile(batch, sets, wanted, err))
+    size_t bundle_count = tr_fusion_bundle_count(&batch->fusion);
+    while (batch->next_bundle < bundle_count && batch->line_count < batch->line_capacity &&
+           (batch->line_count == 0 || tr_matrix_cache_has_room(&batch->cache))) {
+        size_t sets[TR_MAX_BUNDLE_SETS];
+        if (tr_fusion_sets(&batch->fusion, batch->next_bundle++, sets) &&
+            !add_bundle(batch, sets, wanted, err))
             return false;
     }
-    return batch->line_count == 0 || send(batch, err);
+    if (batch->line_count > 0) return send(batch, err);
+    batch->next_bundle = 0;
+    return true;
 }
 
-bool tr_tiles_single(tr_tiles *batch, size_t set, tr_error *err)
+bool tr_parameter_batch_single(tr_parameter_batch *batch, size_t set, tr_error *err)
 {
     clear(batch);
-    size_t sets[TR_MAX_TILE_SETS];
-    for (size_t member = 0; member < TR_MAX_TILE_SETS; member++)
+    size_t sets[TR_MAX_BUNDLE_SETS];
+    for (size_t member = 0; member < TR_MAX_BUNDLE_SETS; member++)
         sets[member] = set;
-    return add_tile(batch, sets, NULL, err) && send(batch, err);
+    return add_bundle(batch, sets, NULL, err) && send(batch, err);
 }

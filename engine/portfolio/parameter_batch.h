@@ -1,44 +1,44 @@
-/* A batch is the tiles of one launch: their sets, their panels and their constants, on the device.
- */
-#ifndef TR_TILES_H
-#define TR_TILES_H
+/* The parameter sets of one launch, in whole bundles, with their matrices and constants on the
+ * device. */
+#ifndef TR_PARAMETER_BATCH_H
+#define TR_PARAMETER_BATCH_H
 
 #include "engine/portfolio/matrix_cache.h"
-#include "kernels/portfolio/portfolio.h"
 
 #define TR_NO_SET SIZE_MAX
 
-/* Start zeroed. Each member of each tile is a line. */
+/* Start zeroed. Each member of each bundle has a line of the results. */
 typedef struct {
     tr_stream stream;
     tr_strategy *strategy;
-    tr_tiling tiling;
-    tr_panels *panels;
+    tr_fusion fusion;
+    tr_matrix_cache cache;
+    size_t next_bundle;
     size_t line_capacity;
     size_t line_count;
-    size_t *sets; /* of each line; TR_NO_SET where it only fills its tile */
+    size_t *sets; /* of each line; TR_NO_SET where it only fills its bundle */
     uint64_t *starts;
     double *constants;
     tr_buffer device_starts;
     tr_buffer device_constants;
-} tr_tiles;
+} tr_parameter_batch;
 
 /* Borrows its arguments. Free the batch after a failure too. */
-bool tr_tiles_open(tr_tiles *batch, tr_device *device, const tr_market *market,
-                   tr_strategy *strategy, const tr_timetable *timetable, tr_error *err);
-void tr_tiles_free(tr_tiles *batch);
+bool tr_parameter_batch_open(tr_parameter_batch *batch, tr_strategy *strategy,
+                             const tr_timetable *timetable, tr_error *err);
+void tr_parameter_batch_free(tr_parameter_batch *batch);
 
-/* Replaces the batch with as many tiles from *tile on as fit, and moves *tile past them. `wanted`
- * has a byte for each set, or is NULL for all. No lines means that no wanted set is left. Wait for
- * the stream before the next call. */
-bool tr_tiles_next(tr_tiles *batch, const unsigned char *wanted, size_t *tile, tr_error *err);
+/* Replaces the batch with as many of the next bundles as fit.
+ * `wanted` has a byte for each set, or is NULL for all. No lines means that no wanted set is left,
+ * and the next call starts again. Wait for the stream before the next call. */
+bool tr_parameter_batch_next(tr_parameter_batch *batch, const unsigned char *wanted, tr_error *err);
 
 /* Replaces the batch with one set, as line 0. */
-bool tr_tiles_single(tr_tiles *batch, size_t set, tr_error *err);
+bool tr_parameter_batch_single(tr_parameter_batch *batch, size_t set, tr_error *err);
 
-static inline size_t tr_tiles_count(const tr_tiles *batch)
+static inline size_t tr_parameter_batch_bundles(const tr_parameter_batch *batch)
 {
-    return batch->line_count / tr_tiling_members(&batch->tiling);
+    return batch->line_count / tr_fusion_members(&batch->fusion);
 }
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "engine/base/memory.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 static bool allocate(tr_samples *s, const tr_market *market, tr_error *err)
@@ -40,41 +41,16 @@ static void fill_prices(tr_samples *s, const tr_market *market)
     for (size_t time = 0; time < market->time_count; time++) {
         double *line = s->prices + time * market->lane_count;
         if (time > 0) memcpy(line, line - market->lane_count, market->lane_count * sizeof *line);
-        for (size_t row = market->offsets[time]; row < market->offsets[time + 1]; row++)
-            line[tr_market_lane(market, row)] = tr_market_close(market, row);
+        tr_market_update_prices(market, time, line);
     }
-}
-
-/* A score for each row of the market. */
-static bool compute_scores(const tr_study *study, double *scores, tr_error *err)
-{
-    const tr_market *market = study->market;
-    tr_compute *compute = tr_market_compute(market, study->device, &study->strategy->graph,
-                                            &study->strategy->root, 1, err);
-    size_t block_rows = study->settings->device.block_rows;
-    bool ok = compute;
-    if (ok && !block_rows) block_rows = tr_compute_block_rows(compute);
-    for (size_t time = 0; ok && time < market->time_count;) {
-        size_t begin = market->offsets[time++];
-        while (time < market->time_count && market->offsets[time + 1] - begin <= block_rows)
-            time++;
-        tr_batch rows = tr_batch_slice(&market->rows, begin, market->offsets[time]);
-        tr_results results;
-        ok = tr_study_progress(study, begin, (double)begin / (double)market->rows.count, err) &&
-             tr_compute_load(compute, &rows, err) && tr_compute_run(compute, err) &&
-             tr_compute_fetch(compute, &results, err);
-        if (ok) memcpy(scores + begin, results.columns[0], rows.count * sizeof *scores);
-    }
-    tr_compute_free(compute);
-    return ok;
 }
 
 /* Moves the scores that are samples to the front of the keys. */
-static void select_samples(tr_samples *s, const tr_market *market, size_t lag)
+static void select_samples(tr_samples *s, const tr_market *market)
 {
     for (size_t i = 0; i < s->time_count; i++) {
         size_t time = s->first_time + i;
-        const double *prices = s->prices + (time + lag) * market->lane_count;
+        const double *prices = s->prices + (time + s->lag) * market->lane_count;
         for (size_t row = market->offsets[time]; row < market->offsets[time + 1]; row++) {
             if (isnan(s->keys[row])) continue;
             if (prices[tr_market_lane(market, row)] > 0) {
@@ -116,7 +92,7 @@ static bool rank_keys(tr_samples *s, double *ranks, tr_error *err)
     return true;
 }
 
-/* Edge q lies at place (count - 1) * q / quantile_count among the sorted scores. */
+/* Edge q lies at index (count - 1) * q / quantile_count among the sorted scores. */
 static bool edges_repeat(const double *sorted, size_t count, size_t quantile_count)
 {
     for (size_t q = 0; q < quantile_count; q++)
@@ -128,8 +104,9 @@ static bool edges_repeat(const double *sorted, size_t count, size_t quantile_cou
 
 /* A score belongs to the first quantile whose upper edge it does not exceed, as in pandas' qcut.
  * Where edges repeat that could put all scores in one, so ties go by their middle instead. */
-static void cut_time(tr_samples *s, size_t first, size_t count, size_t quantile_count)
+static void cut_time(tr_samples *s, size_t first, size_t count)
 {
+    size_t quantile_count = s->quantile_count;
     bool tied = count > 1 && edges_repeat(s->keys + first, count, quantile_count);
     s->tied_times += tied;
     for (size_t begin = 0, end; begin < count; begin = end) {
@@ -142,40 +119,57 @@ static void cut_time(tr_samples *s, size_t first, size_t count, size_t quantile_
     }
 }
 
-bool tr_samples_take(tr_samples *s, const tr_study *study, const tr_factor_plan *plan,
-                     tr_error *err)
+bool tr_samples_take(tr_samples *s, const tr_market *market, const tr_strategy *strategy,
+                     tr_progress progress, tr_error *err)
 {
-    const tr_market *market = study->market;
-    s->first_time = tr_market_find(market, study->settings->study.start_ns);
-    size_t reach = plan->score.lag + plan->horizons[plan->horizon_count - 1];
+    const tr_study_settings *study = &strategy->settings->study;
+    s->market = market;
+    s->lag = study->lag;
+    s->quantile_count = study->quantiles;
+    s->first_time = tr_market_find(market, study->start_ns);
+    size_t reach = s->lag + study->horizons.bars[study->horizons.count - 1];
     if (s->first_time + reach >= market->time_count)
         return tr_fail(err, "looking %zu bars ahead needs more times than the %zu that there are",
                        reach, market->time_count - s->first_time);
     s->time_count = market->time_count - s->first_time - reach;
-    s->sorter = tr_sorter_new(study->device, err);
-    if (!s->sorter || !allocate(s, market, err) || !compute_scores(study, s->keys, err))
+    s->sorter = tr_sorter_new(market->device, err);
+    if (!s->sorter || !allocate(s, market, err) ||
+        !tr_market_evaluate(market, &strategy->graph, strategy->root,
+                            strategy->settings->device.block_rows, progress, s->keys, err))
         return false;
     fill_prices(s, market);
-    select_samples(s, market, plan->score.lag);
+    select_samples(s, market);
     if (s->count == 0)
         return tr_fail(err, "--score is never defined at a time that is %zu bars from the end",
                        reach);
     if (!rank_keys(s, s->ranks, err)) return false;
     for (size_t time = 0; time < s->time_count; time++)
         if (s->offsets[time + 1] > s->offsets[time])
-            cut_time(s, s->offsets[time], s->offsets[time + 1] - s->offsets[time],
-                     plan->quantile_count);
+            cut_time(s, s->offsets[time], s->offsets[time + 1] - s->offsets[time]);
     return true;
 }
 
-bool tr_samples_look_ahead(tr_samples *s, const tr_market *market, size_t lag, size_t horizon,
-                           tr_error *err)
+bool tr_samples_look_ahead(tr_samples *s, size_t horizon, tr_error *err)
 {
+    size_t lanes = s->market->lane_count;
+    s->horizon = horizon;
     for (size_t time = 0; time < s->time_count; time++) {
-        const double *before = s->prices + (s->first_time + time + lag) * market->lane_count;
-        const double *after = before + horizon * market->lane_count;
+        const double *before = s->prices + (s->first_time + time + s->lag) * lanes;
+        const double *after = before + horizon * lanes;
         for (size_t i = s->offsets[time]; i < s->offsets[time + 1]; i++)
             s->keys[i] = s->returns[i] = after[s->lanes[i]] / before[s->lanes[i]] - 1;
     }
     return rank_keys(s, s->return_ranks, err);
+}
+
+bool tr_samples_report(const tr_samples *s, tr_notes *notes, tr_error *err)
+{
+    return tr_notes_add(notes, "unpriced_scores", s->unpriced, err,
+                        "left out %" PRIu64
+                        " score%s with no price above 0 to measure a return from",
+                        s->unpriced, s->unpriced == 1 ? "" : "s") &&
+           tr_notes_add(notes, "tied_quantiles", s->tied_times, err,
+                        "at %" PRIu64 " time%s equal scores span a whole quantile; they stay"
+                        " together, so quantiles are uneven or empty",
+                        s->tied_times, s->tied_times == 1 ? "" : "s");
 }

@@ -2,11 +2,14 @@
 #ifndef TR_SAMPLES_H
 #define TR_SAMPLES_H
 
-#include "engine/portfolio/study.h"
+#include "engine/portfolio/market.h"
+#include "engine/portfolio/strategy.h"
 
 /* Start zeroed. A sample is a defined score whose symbol has a price above 0 after the lag, at a
  * time that leaves room for the longest horizon. They lie by time, and then by lane. */
 typedef struct {
+    const tr_market *market;
+    size_t lag, horizon, quantile_count;
     size_t first_time; /* in the market */
     size_t time_count;
     size_t count;
@@ -14,7 +17,7 @@ typedef struct {
     uint32_t *lanes;
     double *ranks;            /* of the scores within their time; ties share their average */
     unsigned char *quantiles; /* from 0 */
-    double *returns;          /* over the horizon last asked for */
+    double *returns;          /* over the horizon */
     double *return_ranks;
     uint64_t unpriced;   /* scores that were left out for want of a price */
     uint64_t tied_times; /* whose ties straddle a whole quantile */
@@ -25,13 +28,15 @@ typedef struct {
     tr_sorter *sorter;
 } tr_samples;
 
-/* Free the samples after a failure too. */
-bool tr_samples_take(tr_samples *samples, const tr_study *study, const tr_factor_plan *plan,
-                     tr_error *err);
+/* Borrows the market. Free the samples after a failure too. */
+bool tr_samples_take(tr_samples *samples, const tr_market *market, const tr_strategy *strategy,
+                     tr_progress progress, tr_error *err);
 void tr_samples_free(tr_samples *samples);
 
-/* Fills the returns and their ranks. */
-bool tr_samples_look_ahead(tr_samples *samples, const tr_market *market, size_t lag, size_t horizon,
-                           tr_error *err);
+/* Sets the horizon, and fills the returns and their ranks. */
+bool tr_samples_look_ahead(tr_samples *samples, size_t horizon, tr_error *err);
+
+/* Adds warnings for scores that were left out, and for quantiles that ties made uneven. */
+bool tr_samples_report(const tr_samples *samples, tr_notes *notes, tr_error *err);
 
 #endif

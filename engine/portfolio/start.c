@@ -7,10 +7,12 @@
 #include <stdlib.h>
 
 typedef struct {
-    const tr_study *study;
+    const tr_market *market;
+    tr_strategy *strategy;
+    tr_progress progress;
     size_t time_count;
     unsigned char *gaps;
-    size_t barren_set; /* one that alone has no position at all, or TR_NO_SET */
+    size_t undefined_set; /* one that alone has no position at all, or TR_NO_SET */
 } search;
 
 static bool any_left(const search *s)
@@ -21,56 +23,57 @@ static bool any_left(const search *s)
 /* The last set usually has the longest windows, and leaves the others few times to look at. */
 static bool mark_gaps(search *s, tr_sweep *sweep, tr_error *err)
 {
-    size_t last = s->study->strategy->plan->grid.set_count - 1;
+    size_t last = s->strategy->grid.set_count - 1;
     if (!tr_sweep_gaps(sweep, last, s->gaps, err)) return false;
-    s->barren_set = any_left(s) ? TR_NO_SET : last;
-    size_t tile = 0;
+    s->undefined_set = any_left(s) ? TR_NO_SET : last;
+
     for (bool more = last > 0; more && any_left(s);)
-        if (!tr_study_progress(s->study, s->study->rows_read, -1, err) ||
-            !tr_sweep_next_gaps(sweep, &tile, s->gaps, &more, err))
+        if (!tr_progress_report(s->progress, s->market->rows.count, -1, err) ||
+            !tr_sweep_next_gaps(sweep, s->gaps, &more, err))
             return false;
     return true;
 }
 
 static bool search_beginning(search *s, tr_error *err)
 {
-    const tr_study *study = s->study;
+
     tr_timetable timetable = {0};
     tr_sweep *sweep = NULL;
     memset(s->gaps, 0, s->time_count);
-    if (tr_timetable_make_plain(&timetable, study->market, s->time_count, err))
-        sweep = tr_sweep_new(study->device, study->market, study->strategy, &timetable, err);
+    if (tr_timetable_make_plain(&timetable, s->market, s->time_count, err))
+        sweep = tr_sweep_new(s->strategy, &timetable, err);
     bool ok = sweep && mark_gaps(s, sweep, err);
     tr_sweep_free(sweep);
     tr_timetable_free(&timetable);
     return ok;
 }
 
-static bool fail_barren(const search *s, tr_error *err)
+static bool fail_undefined(const search *s, tr_error *err)
 {
-    const tr_backtest_plan *plan = s->study->strategy->plan;
-    if (s->barren_set == TR_NO_SET)
+    const tr_strategy *strategy = s->strategy;
+    if (s->undefined_set == TR_NO_SET)
         return tr_fail(err,
                        "at no time is --%s defined for every parameter set; narrow the grid, or"
                        " give --start",
-                       plan->option);
-    return tr_fail(err, "--%s is never defined%s%s%s; the input has %zu time%s", plan->option,
-                   s->study->strategy->graph.where == TR_NO_NODE ? "" : " where --where holds",
-                   plan->grid.parameter_count ? " with " : "",
-                   tr_grid_describe(&plan->grid, s->barren_set).text, s->time_count,
+                       strategy->option);
+    return tr_fail(err, "--%s is never defined%s%s%s; the input has %zu time%s", strategy->option,
+                   strategy->graph.where == TR_NO_NODE ? "" : " where --where holds",
+                   strategy->grid.parameter_count ? " with " : "",
+                   tr_grid_describe(&strategy->grid, s->undefined_set).text, s->time_count,
                    s->time_count == 1 ? "" : "s");
 }
 
-bool tr_start_find(const tr_study *study, size_t *time, tr_error *err)
+bool tr_start_find(const tr_market *market, tr_strategy *strategy, tr_progress progress,
+                   size_t *time, tr_error *err)
 {
-    size_t all = study->market->time_count;
-    search s = {.study = study, .gaps = malloc(all)};
+    size_t all = market->time_count;
+    search s = {.market = market, .strategy = strategy, .progress = progress, .gaps = malloc(all)};
     if (!s.gaps) return tr_fail_memory(err);
     bool ok = true;
     for (size_t cells = TR_STRIP; ok && !any_left(&s); cells *= 2) {
         bool saw_all = s.time_count == all;
         s.time_count = tr_min_size(cells - 1, all);
-        ok = saw_all ? fail_barren(&s, err) : search_beginning(&s, err);
+        ok = saw_all ? fail_undefined(&s, err) : search_beginning(&s, err);
     }
     if (ok) *time = (size_t)((unsigned char *)memchr(s.gaps, 0, s.time_count) - s.gaps);
     free(s.gaps);

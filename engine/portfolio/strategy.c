@@ -7,6 +7,24 @@
 
 enum { MOST_ADDED_NODES = 8 };
 
+bool tr_strategy_open(tr_strategy *strategy, const tr_settings *settings, tr_error *err)
+{
+    static const char *const options[] = {"score", "signal", "weight"};
+    const tr_study_settings *study = &settings->study;
+    strategy->settings = settings;
+    strategy->kind = study->score ? TR_BY_SCORE : study->signal ? TR_BY_SIGNAL : TR_BY_WEIGHT;
+    strategy->option = options[strategy->kind];
+    strategy->cost_rate = study->cost_bps / 10000;
+    if (!!study->score + !!study->signal + !!study->weight != 1)
+        return tr_fail_usage(err, "give one of --score, --signal and --weight");
+    bool has_sides = study->top != 0 || study->bottom != 0;
+    if (study->score && !has_sides && settings->command == TR_FOR_BACKTEST)
+        return tr_fail_usage(err, "--score needs --top N or --bottom N, with N above 0");
+    if (!study->score && has_sides)
+        return tr_fail_usage(err, "--top and --bottom go with --score, not --%s", strategy->option);
+    return tr_grid_parse(&strategy->grid, &study->parameters, err);
+}
+
 static uint32_t add_node(tr_strategy *strategy, tr_node node)
 {
     tr_graph *graph = &strategy->graph;
@@ -39,51 +57,52 @@ static uint32_t add_universe(tr_strategy *strategy, uint32_t x)
     return add_node(strategy, node);
 }
 
-static void add_recipes(tr_strategy *strategy)
+static void add_specs(tr_strategy *strategy)
 {
     uint32_t member = add_universe(strategy, add_constant(strategy, 1));
-    strategy->share = (tr_recipe){TR_PANEL_SHARE, 1, {member}};
-    if (strategy->plan->kind == TR_BY_WEIGHT) {
-        strategy->position = (tr_recipe){TR_PANEL_COPY, 1, {strategy->root}};
-    } else if (strategy->plan->kind == TR_BY_SIGNAL) {
+    strategy->share = (tr_matrix_spec){TR_MATRIX_SHARE, 1, {member}};
+    if (strategy->kind == TR_BY_WEIGHT) {
+        strategy->position = (tr_matrix_spec){TR_MATRIX_COPY, 1, {strategy->root}};
+    } else if (strategy->kind == TR_BY_SIGNAL) {
         uint32_t count = add_cross_section(strategy, TR_CROSS_COUNT, member);
-        strategy->share = (tr_recipe){TR_PANEL_SHARE, 2, {member, count}};
-        strategy->position = (tr_recipe){TR_PANEL_SIGNAL, 1, {strategy->root}};
+        strategy->share = (tr_matrix_spec){TR_MATRIX_SHARE, 2, {member, count}};
+        strategy->position = (tr_matrix_spec){TR_MATRIX_SIGNAL, 1, {strategy->root}};
     } else {
         static const tr_cross_section_kind kinds[] = {TR_CROSS_RANK_MIN, TR_CROSS_RANK_MAX,
                                                       TR_CROSS_COUNT};
         strategy->root = add_universe(strategy, strategy->root);
-        strategy->position = (tr_recipe){.kind = TR_PANEL_PICK, .node_count = TR_COUNT(kinds)};
+        strategy->position =
+            (tr_matrix_spec){.kind = TR_MATRIX_PICK, .node_count = TR_COUNT(kinds)};
         for (size_t i = 0; i < TR_COUNT(kinds); i++)
             strategy->position.nodes[i] = add_cross_section(strategy, kinds[i], strategy->root);
     }
 }
 
-static tr_node_digest digest_bytes(const void *bytes, size_t length)
+static tr_node_hash hash_bytes(const void *bytes, size_t length)
 {
     XXH128_hash_t hash = XXH3_128bits(bytes, length);
-    return (tr_node_digest){hash.low64, hash.high64};
+    return (tr_node_hash){hash.low64, hash.high64};
 }
 
-static tr_node_digest digest_node(const tr_strategy *strategy, const tr_node *node)
+static tr_node_hash hash_node(const tr_strategy *strategy, const tr_node *node)
 {
-    tr_node_digest parts[4 + 2 * TR_MAX_ARGUMENTS] = {
+    tr_node_hash parts[4 + 2 * TR_MAX_ARGUMENTS] = {
         {node->kind, (uint64_t)node->cross_section << 32 | node->input_count},
         {tr_bits_of(node->value), (uintptr_t)node->op},
         {node->index, (uint64_t)node->duration_ns},
     };
     size_t count = 3;
-    if (node->text) parts[count++] = digest_bytes(node->text, strlen(node->text));
+    if (node->text) parts[count++] = hash_bytes(node->text, strlen(node->text));
     for (size_t i = 0; i < node->input_count; i++)
-        parts[count++] = strategy->digests[node->inputs[i]];
+        parts[count++] = strategy->hashes[node->inputs[i]];
     for (size_t i = 0; i < node->constant_count; i++)
-        parts[count++] = strategy->digests[node->constants[i]];
-    return digest_bytes(parts, count * sizeof *parts);
+        parts[count++] = strategy->hashes[node->constants[i]];
+    return hash_bytes(parts, count * sizeof *parts);
 }
 
 static bool bind_compiled(tr_strategy *strategy, size_t set, tr_error *err)
 {
-    const tr_parameter_grid *grid = &strategy->plan->grid;
+    const tr_parameter_grid *grid = &strategy->grid;
     double values[TR_GRID_MAX_PARAMETERS] = {0};
     tr_grid_values(grid, set, values);
     return grid->parameter_count == 0 || tr_graph_bind(strategy->compiled, values, err) ||
@@ -101,14 +120,14 @@ bool tr_strategy_bind(tr_strategy *strategy, size_t set, tr_error *err)
     if (!bind_compiled(strategy, set, err)) return false;
     take_constants(strategy);
     for (size_t i = 0; i < strategy->graph.node_count; i++)
-        strategy->digests[i] = digest_node(strategy, &strategy->graph.nodes[i]);
+        strategy->hashes[i] = hash_node(strategy, &strategy->graph.nodes[i]);
     return true;
 }
 
 /* Marks the constants that differ between this set and its neighbour along each parameter. */
 static bool compare_neighbours(tr_strategy *strategy, size_t set, tr_error *err)
 {
-    const tr_parameter_grid *grid = &strategy->plan->grid;
+    const tr_parameter_grid *grid = &strategy->grid;
     if (!bind_compiled(strategy, set, err)) return false;
     take_constants(strategy);
     size_t distance = 1;
@@ -123,9 +142,9 @@ static bool compare_neighbours(tr_strategy *strategy, size_t set, tr_error *err)
     return true;
 }
 
-static bool trace_parameters(tr_strategy *strategy, tr_error *err)
+static bool find_dependencies(tr_strategy *strategy, tr_error *err)
 {
-    for (size_t set = 0; set < strategy->plan->grid.set_count; set++)
+    for (size_t set = 0; set < strategy->grid.set_count; set++)
         if (!compare_neighbours(strategy, set, err)) return false;
     for (size_t i = 0; i < strategy->graph.node_count; i++) {
         const tr_node *node = &strategy->graph.nodes[i];
@@ -137,46 +156,59 @@ static bool trace_parameters(tr_strategy *strategy, tr_error *err)
     return true;
 }
 
-bool tr_strategy_compile(tr_strategy *strategy, const tr_backtest_plan *plan,
-                         const tr_settings *settings, const tr_layout *layout, tr_error *err)
+bool tr_strategy_compile(tr_strategy *strategy, const tr_layout *layout, tr_error *err)
 {
-    strategy->plan = plan;
-    strategy->compiled = tr_graph_compile(settings, layout, err);
+    strategy->compiled = tr_graph_compile(strategy->settings, layout, err);
     if (!strategy->compiled) return false;
     const tr_graph *compiled = strategy->compiled;
     size_t capacity = compiled->node_count + MOST_ADDED_NODES;
     strategy->graph = *compiled;
     strategy->graph.nodes = calloc(capacity, sizeof(tr_node));
     strategy->parameters = calloc(capacity, sizeof *strategy->parameters);
-    strategy->digests = calloc(capacity, sizeof *strategy->digests);
-    if (!strategy->graph.nodes || !strategy->parameters || !strategy->digests)
+    strategy->hashes = calloc(capacity, sizeof *strategy->hashes);
+    if (!strategy->graph.nodes || !strategy->parameters || !strategy->hashes)
         return tr_fail_memory(err);
     memcpy(strategy->graph.nodes, compiled->nodes, compiled->node_count * sizeof(tr_node));
     strategy->root = compiled->target;
-    add_recipes(strategy);
-    return trace_parameters(strategy, err);
+    add_specs(strategy);
+    return find_dependencies(strategy, err);
 }
 
 void tr_strategy_free(tr_strategy *strategy)
 {
     free(strategy->graph.nodes);
     free(strategy->parameters);
-    free(strategy->digests);
+    free(strategy->hashes);
     tr_graph_free(strategy->compiled);
+    tr_grid_free(&strategy->grid);
 }
 
-uint32_t tr_recipe_parameters(const tr_strategy *strategy, const tr_recipe *recipe)
+bool tr_strategy_report(const tr_strategy *strategy, tr_notes *notes, tr_error *err)
+{
+    uint32_t used = tr_matrix_spec_parameters(strategy, &strategy->position) |
+                    tr_matrix_spec_parameters(strategy, &strategy->share);
+    for (size_t i = 0; i < strategy->grid.parameter_count; i++) {
+        const tr_parameter *parameter = &strategy->grid.parameters[i];
+        if (!tr_notes_add(notes, "idle_parameter", parameter->count > 1 && !(used >> i & 1), err,
+                          "--param %s changes nothing in --%s or --where", parameter->name,
+                          strategy->option))
+            return false;
+    }
+    return true;
+}
+
+uint32_t tr_matrix_spec_parameters(const tr_strategy *strategy, const tr_matrix_spec *spec)
 {
     uint32_t parameters = 0;
-    for (size_t i = 0; i < recipe->node_count; i++)
-        parameters |= strategy->parameters[recipe->nodes[i]];
+    for (size_t i = 0; i < spec->node_count; i++)
+        parameters |= strategy->parameters[spec->nodes[i]];
     return parameters;
 }
 
-tr_node_digest tr_recipe_digest(const tr_strategy *strategy, const tr_recipe *recipe)
+tr_node_hash tr_matrix_spec_hash(const tr_strategy *strategy, const tr_matrix_spec *spec)
 {
-    tr_node_digest parts[1 + TR_COUNT(recipe->nodes)] = {{(uint64_t)recipe->kind, 0}};
-    for (size_t i = 0; i < recipe->node_count; i++)
-        parts[i + 1] = strategy->digests[recipe->nodes[i]];
-    return digest_bytes(parts, sizeof parts);
+    tr_node_hash parts[1 + TR_COUNT(spec->nodes)] = {{(uint64_t)spec->kind, 0}};
+    for (size_t i = 0; i < spec->node_count; i++)
+        parts[i + 1] = strategy->hashes[spec->nodes[i]];
+    return hash_bytes(parts, sizeof parts);
 }

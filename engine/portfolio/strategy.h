@@ -1,45 +1,61 @@
-/* A backtest's formula, with the nodes that turn it into positions. */
+/* The formula of a backtest or a factor, its parameter sets, and the nodes that turn it into
+ * positions. */
 #ifndef TR_STRATEGY_H
 #define TR_STRATEGY_H
 
+#include "engine/base/notes.h"
 #include "engine/formula/graph.h"
-#include "engine/portfolio/plan.h"
+#include "engine/portfolio/grid.h"
+#include "kernels/portfolio/portfolio.h"
 
-/* How the results of up to three nodes become a panel. */
+typedef enum { TR_BY_SCORE, TR_BY_SIGNAL, TR_BY_WEIGHT } tr_strategy_kind;
+
+/* How the results of up to three nodes become a matrix. */
 typedef struct {
-    int kind; /* a TR_PANEL_ */
+    int kind; /* a TR_MATRIX_ */
     size_t node_count;
     uint32_t nodes[3];
-} tr_recipe;
+} tr_matrix_spec;
 
 /* Equal for equal calculations, such as sma(close, fast) and sma(close, slow) when both are 20. */
 typedef struct {
     uint64_t low;
     uint64_t high;
-} tr_node_digest;
+} tr_node_hash;
 
 /* Start zeroed. */
 typedef struct {
-    const tr_backtest_plan *plan;
+    const tr_settings *settings;
+    tr_strategy_kind kind;
+    const char *option; /* "score", "signal" or "weight" */
+    double cost_rate;
+    tr_parameter_grid grid;
+
+    /* Set by tr_strategy_compile. */
     tr_graph *compiled;
     tr_graph graph; /* the compiled nodes, then ours */
     uint32_t root;  /* the formula; a score is undefined outside the universe */
-    tr_recipe share;
-    tr_recipe position;
-    uint32_t *parameters;    /* of each node: a bit for each parameter that changes it */
-    tr_node_digest *digests; /* of each node, as bound */
+    tr_matrix_spec share;
+    tr_matrix_spec position;
+    uint32_t *parameters; /* of each node: a bit for each parameter that changes it */
+    tr_node_hash *hashes; /* of each node, as bound */
 } tr_strategy;
 
-/* Compiles the formulas of the settings that made the plan, and checks them with every parameter
- * set. Borrows the plan. Free the strategy after a failure too. */
-bool tr_strategy_compile(tr_strategy *strategy, const tr_backtest_plan *plan,
-                         const tr_settings *settings, const tr_layout *layout, tr_error *err);
+/* Checks the options and spans the grid. Borrows the settings. Free the strategy after a failure
+ * too. */
+bool tr_strategy_open(tr_strategy *strategy, const tr_settings *settings, tr_error *err);
+
+/* Compiles the formulas for bars of this layout, and checks them with every parameter set. */
+bool tr_strategy_compile(tr_strategy *strategy, const tr_layout *layout, tr_error *err);
 void tr_strategy_free(tr_strategy *strategy);
 
 /* Gives the graph's constants the values of a set. */
 bool tr_strategy_bind(tr_strategy *strategy, size_t set, tr_error *err);
 
-uint32_t tr_recipe_parameters(const tr_strategy *strategy, const tr_recipe *recipe);
-tr_node_digest tr_recipe_digest(const tr_strategy *strategy, const tr_recipe *recipe);
+/* Adds a warning for each parameter that changes nothing. */
+bool tr_strategy_report(const tr_strategy *strategy, tr_notes *notes, tr_error *err);
+
+uint32_t tr_matrix_spec_parameters(const tr_strategy *strategy, const tr_matrix_spec *spec);
+tr_node_hash tr_matrix_spec_hash(const tr_strategy *strategy, const tr_matrix_spec *spec);
 
 #endif

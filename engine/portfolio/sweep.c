@@ -2,19 +2,19 @@
 
 #include "engine/base/memory.h"
 #include "engine/device/kernel.h"
-#include "kernels/portfolio/tile.h"
+#include "kernels/portfolio/bundle.h"
 
 #include <stdlib.h>
 
-/* Those before SETTLE are in kernels/portfolio/portfolio.cl, and the others in
+/* Those before SETTLE are in kernels/portfolio/bundle.cl, and the others in
  * kernels/portfolio/sweep.cl. */
-enum { TRADE, FIND_GAPS, WRITE_WEIGHTS, SETTLE, MEASURE_WINDOWS, KERNEL_COUNT };
+enum { TRADE, FIND_GAPS, WRITE_WEIGHTS, SETTLE, MEASURE_FOLDS, KERNEL_COUNT };
 
 enum { GAPS_GROUP = 32, WEIGHTS_GROUP = 128 };
 
 struct tr_sweep {
     const tr_timetable *timetable;
-    tr_tiles batch;
+    tr_parameter_batch batch;
     tr_bytes source;
     cl_kernel kernels[KERNEL_COUNT];
     tr_buffer change;
@@ -35,7 +35,7 @@ static bool open_sweep(tr_sweep *sweep, tr_error *err)
     size_t lines = sweep->batch.line_capacity;
     sweep->host_outcomes = calloc(lines, sizeof *sweep->host_outcomes);
     if (!sweep->host_outcomes) return tr_fail_memory(err);
-    tr_tiling_source(&sweep->batch.tiling, &sweep->source);
+    tr_fusion_source(&sweep->batch.fusion, &sweep->source);
     size_t line_bytes = timetable->stride * sizeof(double);
     return tr_bytes_ok(&sweep->source, err) &&
            tr_buffer_reserve(stream, &sweep->levels, lines * line_bytes, err) &&
@@ -49,8 +49,7 @@ static bool open_sweep(tr_sweep *sweep, tr_error *err)
              tr_stream_wait(stream, err)));
 }
 
-tr_sweep *tr_sweep_new(tr_device *device, const tr_market *market, tr_strategy *strategy,
-                       const tr_timetable *timetable, tr_error *err)
+tr_sweep *tr_sweep_new(tr_strategy *strategy, const tr_timetable *timetable, tr_error *err)
 {
     tr_sweep *sweep = calloc(1, sizeof *sweep);
     if (!sweep) {
@@ -58,8 +57,7 @@ tr_sweep *tr_sweep_new(tr_device *device, const tr_market *market, tr_strategy *
         return NULL;
     }
     sweep->timetable = timetable;
-    if (tr_tiles_open(&sweep->batch, device, market, strategy, timetable, err) &&
-        open_sweep(sweep, err))
+    if (tr_parameter_batch_open(&sweep->batch, strategy, timetable, err) && open_sweep(sweep, err))
         return sweep;
     tr_sweep_free(sweep);
     return NULL;
@@ -68,7 +66,7 @@ tr_sweep *tr_sweep_new(tr_device *device, const tr_market *market, tr_strategy *
 void tr_sweep_free(tr_sweep *sweep)
 {
     if (!sweep) return;
-    tr_tiles_free(&sweep->batch);
+    tr_parameter_batch_free(&sweep->batch);
     for (size_t i = 0; i < KERNEL_COUNT; i++)
         tr_kernel_close(sweep->kernels[i]);
     tr_buffer_free(&sweep->change);
@@ -83,9 +81,9 @@ void tr_sweep_free(tr_sweep *sweep)
     free(sweep);
 }
 
-tr_panels *tr_sweep_panels(tr_sweep *sweep)
+tr_matrix_cache *tr_sweep_cache(tr_sweep *sweep)
 {
-    return sweep->batch.panels;
+    return &sweep->batch.cache;
 }
 
 static bool on_host(const tr_sweep *sweep)
@@ -97,7 +95,7 @@ static bool launch(tr_sweep *sweep, int kernel, tr_grid grid, const tr_arg *args
                    tr_error *err)
 {
     static const char *const names[KERNEL_COUNT] = {"trade", "find_gaps", "write_weights", "settle",
-                                                    "measure_windows"};
+                                                    "measure_folds"};
     const char *source =
         kernel < SETTLE ? sweep->source.data : "#include \"kernels/portfolio/sweep.cl\"";
     tr_stream *stream = &sweep->batch.stream;
@@ -109,9 +107,9 @@ static bool launch(tr_sweep *sweep, int kernel, tr_grid grid, const tr_arg *args
     launch(sweep, kernel, grid, (const tr_arg[]){__VA_ARGS__}, \
            sizeof((const tr_arg[]){__VA_ARGS__}) / sizeof(tr_arg), err)
 
-#define TILES(sweep)                                                                              \
-    TR_BUFFER(tr_panels_buffer((sweep)->batch.panels)), TR_BUFFER(&(sweep)->batch.device_starts), \
-        TR_BUFFER(&(sweep)->batch.device_constants), TR_U64((sweep)->timetable->stride),          \
+#define BUNDLES(sweep)                                                                   \
+    TR_BUFFER(&(sweep)->batch.cache.buffer), TR_BUFFER(&(sweep)->batch.device_starts),   \
+        TR_BUFFER(&(sweep)->batch.device_constants), TR_U64((sweep)->timetable->stride), \
         TR_U64((sweep)->timetable->cells)
 
 /* Waits after a failure too, so that no transfer outlives the caller's memory. */
@@ -128,37 +126,36 @@ static double *host_line(const tr_sweep *sweep, const tr_buffer *buffer, size_t 
     return (double *)buffer->host + line * sweep->timetable->stride;
 }
 
-/* On the scalar device a tile is a line. */
-static tr_portfolio_tile host_tile(const tr_sweep *sweep, size_t line)
+/* On the scalar device a bundle is a line. */
+static tr_bundle host_bundle(const tr_sweep *sweep, size_t line)
 {
-    const tr_tiles *batch = &sweep->batch;
-    tr_portfolio_tile tile = {0};
-    tr_tile_open(&tile, tr_panels_buffer(batch->panels)->host, batch->starts, batch->constants,
-                 line);
-    return tile;
+    const tr_parameter_batch *batch = &sweep->batch;
+    tr_bundle bundle = {0};
+    tr_bundle_open(&bundle, batch->cache.buffer.host, batch->starts, batch->constants, line);
+    return bundle;
 }
 
 static bool trade(tr_sweep *sweep, tr_error *err)
 {
     const tr_timetable *timetable = sweep->timetable;
-    size_t tiles = tr_tiles_count(&sweep->batch);
+    size_t bundles = tr_parameter_batch_bundles(&sweep->batch);
     if (on_host(sweep)) {
-        for (size_t line = 0; line < tiles; line++) {
-            tr_portfolio_tile tile = host_tile(sweep, line);
+        for (size_t line = 0; line < bundles; line++) {
+            tr_bundle bundle = host_bundle(sweep, line);
             for (size_t bar = 0; bar < timetable->bar_count; bar += TR_STRIP)
-                tr_trade_strip(&tile, timetable->change, timetable->stride, timetable->cells, bar,
+                tr_trade_strip(&bundle, timetable->change, timetable->stride, timetable->cells, bar,
                                host_line(sweep, &sweep->levels, line),
                                host_line(sweep, &sweep->traded, line));
         }
         return true;
     }
-    tr_grid grid = {tiles * tr_divide_up(timetable->bar_count, TR_STRIP), 1, 1};
+    tr_grid grid = {bundles * tr_divide_up(timetable->bar_count, TR_STRIP), 1, 1};
     if (sweep->batch.stream.device->gpu_shapes) {
-        grid.group = TR_GROUP_TILES * TR_TEAM_ITEMS;
-        grid.items = tr_divide_up(tiles, TR_GROUP_TILES) *
-                     tr_divide_up(timetable->bar_count, TR_TEAM_ITEMS - 1) * grid.group;
+        grid.group = TR_GROUP_BUNDLES * TR_WARP_ITEMS;
+        grid.items = tr_divide_up(bundles, TR_GROUP_BUNDLES) *
+                     tr_divide_up(timetable->bar_count, TR_WARP_ITEMS - 1) * grid.group;
     }
-    return LAUNCH(sweep, TRADE, grid, err, TILES(sweep), TR_U32(tiles),
+    return LAUNCH(sweep, TRADE, grid, err, BUNDLES(sweep), TR_U32(bundles),
                   TR_U32(timetable->bar_count), TR_BUFFER(&sweep->change),
                   TR_BUFFER(&sweep->levels), TR_BUFFER(&sweep->traded));
 }
@@ -173,7 +170,7 @@ static bool settle(tr_sweep *sweep, tr_error *err)
 {
     const tr_timetable *timetable = sweep->timetable;
     size_t lines = sweep->batch.line_count;
-    double cost_rate = sweep->batch.strategy->plan->cost_rate;
+    double cost_rate = sweep->batch.strategy->cost_rate;
     if (!on_host(sweep))
         return LAUNCH(sweep, SETTLE, line_grid(sweep, 1), err, TR_BUFFER(&sweep->levels),
                       TR_BUFFER(&sweep->traded), TR_BUFFER(&sweep->rebalances),
@@ -186,36 +183,36 @@ static bool settle(tr_sweep *sweep, tr_error *err)
     return true;
 }
 
-static bool measure_windows(tr_sweep *sweep, tr_windows windows, tr_error *err)
+static bool measure_folds(tr_sweep *sweep, tr_error *err)
 {
+    tr_walk_forward walk = sweep->timetable->walk;
+    size_t folds = sweep->timetable->fold_count;
     size_t lines = sweep->batch.line_count;
-    size_t count = lines * windows.count;
+    size_t count = lines * folds;
     if (count == 0) return true;
     if (!TR_GROW(sweep->host_ratios, sweep->ratio_capacity, count, err)) return false;
     if (!on_host(sweep))
         return tr_buffer_reserve(&sweep->batch.stream, &sweep->scratch, count * sizeof(double),
                                  err) &&
-               LAUNCH(sweep, MEASURE_WINDOWS, line_grid(sweep, windows.count), err,
-                      TR_BUFFER(&sweep->levels), TR_U64(sweep->timetable->stride),
-                      TR_U32(windows.length), TR_U32(windows.step), TR_U32(lines),
-                      TR_BUFFER(&sweep->scratch)) &&
+               LAUNCH(sweep, MEASURE_FOLDS, line_grid(sweep, folds), err, TR_BUFFER(&sweep->levels),
+                      TR_U64(sweep->timetable->stride), TR_U32(walk.train_bars),
+                      TR_U32(walk.test_bars), TR_U32(lines), TR_BUFFER(&sweep->scratch)) &&
                fetch(sweep, &sweep->scratch, 0, sweep->host_ratios, count * sizeof(double), err);
     for (size_t i = 0; i < count; i++)
-        sweep->host_ratios[i] = tr_window_ratio(host_line(sweep, &sweep->levels, i / windows.count),
-                                                (uint32_t)(i % windows.count),
-                                                (uint32_t)windows.length, (uint32_t)windows.step);
+        sweep->host_ratios[i] =
+            tr_training_ratio(host_line(sweep, &sweep->levels, i / folds), (uint32_t)(i % folds),
+                              (uint32_t)walk.train_bars, (uint32_t)walk.test_bars);
     return true;
 }
 
-bool tr_sweep_next(tr_sweep *sweep, const unsigned char *wanted, size_t *tile, tr_windows windows,
-                   tr_sweep_results *results, tr_error *err)
+bool tr_sweep_next(tr_sweep *sweep, const unsigned char *wanted, tr_sweep_results *results,
+                   tr_error *err)
 {
-    if (!tr_tiles_next(&sweep->batch, wanted, tile, err)) return false;
+    if (!tr_parameter_batch_next(&sweep->batch, wanted, err)) return false;
     size_t lines = sweep->batch.line_count;
-    bool ok =
-        lines == 0 ||
-        (trade(sweep, err) && settle(sweep, err) && measure_windows(sweep, windows, err) &&
-         fetch(sweep, &sweep->outcomes, 0, sweep->host_outcomes, lines * sizeof(tr_outcome), err));
+    bool ok = lines == 0 || (trade(sweep, err) && settle(sweep, err) && measure_folds(sweep, err) &&
+                             fetch(sweep, &sweep->outcomes, 0, sweep->host_outcomes,
+                                   lines * sizeof(tr_outcome), err));
     *results =
         (tr_sweep_results){lines, sweep->batch.sets, sweep->host_outcomes, sweep->host_ratios};
     return ok;
@@ -225,50 +222,49 @@ static bool find_gaps(tr_sweep *sweep, unsigned char *gaps, tr_error *err)
 {
     const tr_timetable *timetable = sweep->timetable;
     tr_stream *stream = &sweep->batch.stream;
-    size_t tiles = tr_tiles_count(&sweep->batch);
+    size_t bundles = tr_parameter_batch_bundles(&sweep->batch);
     const unsigned char *open = memchr(gaps, 0, timetable->bar_count);
-    if (!open || tiles == 0) return tr_stream_wait(stream, err);
+    if (!open || bundles == 0) return tr_stream_wait(stream, err);
     size_t first = (size_t)(open - gaps);
     if (on_host(sweep)) {
-        for (size_t line = 0; line < tiles; line++) {
-            tr_portfolio_tile tile = host_tile(sweep, line);
+        for (size_t line = 0; line < bundles; line++) {
+            tr_bundle bundle = host_bundle(sweep, line);
             for (size_t bar = first; bar < timetable->bar_count; bar++)
-                gaps[bar] =
-                    gaps[bar] || tr_tile_has_gap(&tile, timetable->stride, timetable->cells, bar);
+                gaps[bar] = gaps[bar] ||
+                            tr_bundle_has_gap(&bundle, timetable->stride, timetable->cells, bar);
         }
         return true;
     }
-    tr_grid grid = {timetable->bar_count - first, GAPS_GROUP, tiles};
+    tr_grid grid = {timetable->bar_count - first, GAPS_GROUP, bundles};
     bool ok = tr_buffer_upload(stream, &sweep->scratch, gaps, timetable->bar_count, err) &&
-              LAUNCH(sweep, FIND_GAPS, grid, err, TILES(sweep), TR_U32(first),
+              LAUNCH(sweep, FIND_GAPS, grid, err, BUNDLES(sweep), TR_U32(first),
                      TR_U32(timetable->bar_count), TR_BUFFER(&sweep->scratch));
     return ok && fetch(sweep, &sweep->scratch, 0, gaps, timetable->bar_count, err);
 }
 
-bool tr_sweep_next_gaps(tr_sweep *sweep, size_t *tile, unsigned char *gaps, bool *any,
-                        tr_error *err)
+bool tr_sweep_next_gaps(tr_sweep *sweep, unsigned char *gaps, bool *any, tr_error *err)
 {
-    if (!tr_tiles_next(&sweep->batch, NULL, tile, err)) return false;
+    if (!tr_parameter_batch_next(&sweep->batch, NULL, err)) return false;
     *any = sweep->batch.line_count > 0;
     return find_gaps(sweep, gaps, err);
 }
 
 bool tr_sweep_gaps(tr_sweep *sweep, size_t set, unsigned char *gaps, tr_error *err)
 {
-    return tr_tiles_single(&sweep->batch, set, err) && find_gaps(sweep, gaps, err);
+    return tr_parameter_batch_single(&sweep->batch, set, err) && find_gaps(sweep, gaps, err);
 }
 
 static bool read_weights(tr_sweep *sweep, double *weights, tr_error *err)
 {
     size_t cells = sweep->timetable->cells;
     if (on_host(sweep)) {
-        tr_portfolio_tile tile = host_tile(sweep, 0);
+        tr_bundle bundle = host_bundle(sweep, 0);
         for (size_t cell = 0; cell < cells; cell++)
-            weights[cell] = tr_tile_weight(&tile, cell);
+            weights[cell] = tr_bundle_weight(&bundle, cell);
         return true;
     }
     return tr_buffer_reserve(&sweep->batch.stream, &sweep->scratch, cells * sizeof *weights, err) &&
-           LAUNCH(sweep, WRITE_WEIGHTS, ((tr_grid){cells, WEIGHTS_GROUP, 1}), err, TILES(sweep),
+           LAUNCH(sweep, WRITE_WEIGHTS, ((tr_grid){cells, WEIGHTS_GROUP, 1}), err, BUNDLES(sweep),
                   TR_BUFFER(&sweep->scratch)) &&
            fetch(sweep, &sweep->scratch, 0, weights, cells * sizeof *weights, err);
 }
@@ -277,7 +273,7 @@ bool tr_sweep_trace(tr_sweep *sweep, size_t set, double *levels, double *traded,
                     tr_error *err)
 {
     size_t bytes = sweep->timetable->bar_count * sizeof(double);
-    return tr_tiles_single(&sweep->batch, set, err) && trade(sweep, err) &&
+    return tr_parameter_batch_single(&sweep->batch, set, err) && trade(sweep, err) &&
            fetch(sweep, &sweep->levels, 0, levels, bytes, err) &&
            fetch(sweep, &sweep->traded, 0, traded, bytes, err) &&
            (!weights || read_weights(sweep, weights, err));
@@ -285,8 +281,8 @@ bool tr_sweep_trace(tr_sweep *sweep, size_t set, double *levels, double *traded,
 
 bool tr_sweep_shares(tr_sweep *sweep, size_t set, double *shares, tr_error *err)
 {
-    tr_tiles *batch = &sweep->batch;
-    return tr_tiles_single(batch, set, err) &&
-           fetch(sweep, tr_panels_buffer(batch->panels), batch->starts[0] * sizeof *shares, shares,
+    tr_parameter_batch *batch = &sweep->batch;
+    return tr_parameter_batch_single(batch, set, err) &&
+           fetch(sweep, &batch->cache.buffer, batch->starts[0] * sizeof *shares, shares,
                  sweep->timetable->cells * sizeof *shares, err);
 }

@@ -1,12 +1,16 @@
 #include "engine/portfolio/timetable.h"
 
+#include "engine/bars/schedule.h"
 #include "engine/base/memory.h"
+#include "kernels/portfolio/portfolio.h"
 
 #include <stdlib.h>
 
-/* Rows lie by time and panels by symbol. This many symbols turn together, to use whole cache lines.
- */
+/* Rows lie by time and matrices by symbol. This many symbols are transposed together, to use whole
+ * cache lines. */
 enum { LANES_AT_ONCE = 16 };
+
+enum { MAX_FOLDS = 10000 };
 
 /* Keeps every change finite, so that a symbol which is not held adds exactly 0. */
 #define LARGEST_CHANGE 1e150
@@ -16,8 +20,7 @@ typedef struct {
     double close;
 } quote;
 
-static void fill_line(tr_timetable *timetable, size_t lane, const quote *quotes, size_t lag,
-                      bool any_price)
+static void fill_line(tr_timetable *timetable, size_t lane, const quote *quotes, bool any_price)
 {
     uint32_t *rows = timetable->rows + lane * timetable->stride;
     double *change = timetable->change + lane * timetable->stride;
@@ -32,16 +35,17 @@ static void fill_line(tr_timetable *timetable, size_t lane, const quote *quotes,
             change[bar] = fabs(moved) < LARGEST_CHANGE ? moved : copysign(LARGEST_CHANGE, moved);
         }
         if (timetable->rebalances[bar]) {
-            held = now->row != TR_NO_ROW && (price > 0 || any_price) ? (now - lag)->row : TR_NO_ROW;
+            bool is_tradable = now->row != TR_NO_ROW && (price > 0 || any_price);
+            held = is_tradable ? (now - timetable->lag)->row : TR_NO_ROW;
             bought = price;
         }
         rows[bar + 1] = held;
     }
 }
 
-static bool fill_lines(tr_timetable *timetable, const tr_market *market, size_t lag, bool any_price,
-                       tr_error *err)
+static bool fill_lines(tr_timetable *timetable, bool any_price, tr_error *err)
 {
+    const tr_market *market = timetable->market;
     size_t time_count = timetable->first_time + timetable->bar_count;
     size_t stride = time_count | 1;
     size_t quote_bytes = tr_min_size(LANES_AT_ONCE, market->lane_count) * stride * sizeof(quote);
@@ -60,7 +64,7 @@ static bool fill_lines(tr_timetable *timetable, const tr_market *market, size_t 
             next_rows[time] = row;
         }
         for (size_t lane = first; lane < end; lane++)
-            fill_line(timetable, lane, quotes + (lane - first) * stride, lag, any_price);
+            fill_line(timetable, lane, quotes + (lane - first) * stride, any_price);
     }
     free(quotes);
     free(next_rows);
@@ -69,6 +73,7 @@ static bool fill_lines(tr_timetable *timetable, const tr_market *market, size_t 
 
 static bool allocate(tr_timetable *timetable, const tr_market *market, tr_error *err)
 {
+    timetable->market = market;
     timetable->stride = tr_round_up(timetable->bar_count + 1, TR_STRIP);
     timetable->cells = timetable->stride * market->lane_count;
     timetable->rebalances = calloc(timetable->bar_count, 1);
@@ -80,30 +85,62 @@ static bool allocate(tr_timetable *timetable, const tr_market *market, tr_error 
     return true;
 }
 
-static void mark_rebalances(tr_timetable *timetable, const tr_market *market,
-                            const tr_backtest_plan *plan)
+static void mark_rebalances(tr_timetable *timetable, tr_every every)
 {
-    tr_schedule periods = tr_schedule_of(plan->every.period, (tr_hours){0}, market->calendar);
+    tr_schedule periods = tr_schedule_of(every.period, (tr_hours){0}, timetable->market->calendar);
     int64_t end_ns = INT64_MIN;
-    for (size_t bar = 0; bar < timetable->bar_count; bar += tr_max_size(plan->every.bars, 1)) {
-        int64_t time_ns = tr_market_time(market, timetable->first_time + bar);
+    for (size_t bar = 0; bar < timetable->bar_count; bar += tr_max_size(every.bars, 1)) {
+        int64_t time_ns = tr_timetable_time(timetable, bar);
         if (time_ns < end_ns) continue;
         timetable->rebalances[bar] = 1;
-        if (!plan->every.bars) end_ns = tr_schedule_bar(&periods, time_ns).end_ns;
+        if (!every.bars) end_ns = tr_schedule_bar(&periods, time_ns).end_ns;
     }
 }
 
-bool tr_timetable_make(tr_timetable *timetable, const tr_market *market,
-                       const tr_backtest_plan *plan, size_t first_signal, tr_error *err)
+/* A fold's pick is a signal, so its test waits for the lag. */
+tr_fold tr_timetable_fold(const tr_timetable *timetable, size_t fold)
 {
-    timetable->first_time = first_signal + plan->lag;
+    size_t start = fold * timetable->walk.test_bars;
+    size_t end = start + timetable->walk.train_bars;
+    size_t test = end + timetable->lag;
+    return (tr_fold){start, end, test,
+                     tr_min_size(test + timetable->walk.test_bars, timetable->range.returns)};
+}
+
+static bool count_folds(tr_timetable *timetable, tr_error *err)
+{
+    if (!timetable->walk.train_bars) return true;
+    size_t returns = timetable->range.returns;
+    size_t first_test = tr_timetable_fold(timetable, 0).test_start;
+    if (first_test >= returns)
+        return tr_fail(err,
+                       "--walk-forward needs more than %zu bars after the first trades, and the"
+                       " input has %zu",
+                       first_test, returns);
+    timetable->fold_count = tr_divide_up(returns - first_test, timetable->walk.test_bars);
+    return timetable->fold_count <= MAX_FOLDS ||
+           tr_fail(err, "--walk-forward makes %zu folds, and the limit is %d; use longer tests",
+                   timetable->fold_count, MAX_FOLDS);
+}
+
+bool tr_timetable_make(tr_timetable *timetable, const tr_market *market,
+                       const tr_study_settings *settings, size_t first_signal, tr_error *err)
+{
+    timetable->lag = settings->lag;
+    timetable->walk = settings->walk;
+    timetable->first_time = first_signal + timetable->lag;
     if (timetable->first_time >= market->time_count)
         return tr_fail(err, "with signals from %s and --lag %zu, the input ends before any trade",
-                       tr_market_time_text(market, first_signal).text, plan->lag);
+                       tr_market_time_text(market, first_signal).text, timetable->lag);
     timetable->bar_count = market->time_count - timetable->first_time;
     if (!allocate(timetable, market, err)) return false;
-    mark_rebalances(timetable, market, plan);
-    return fill_lines(timetable, market, plan->lag, false, err);
+    size_t last = timetable->bar_count - 1;
+    timetable->range =
+        (tr_scored_range){tr_timetable_time(timetable, 0), tr_timetable_time(timetable, last), last,
+                          settings->periods_per_year ? settings->periods_per_year
+                                                     : tr_market_periods_per_year(market)};
+    mark_rebalances(timetable, settings->every);
+    return count_folds(timetable, err) && fill_lines(timetable, false, err);
 }
 
 bool tr_timetable_make_plain(tr_timetable *timetable, const tr_market *market, size_t time_count,
@@ -112,7 +149,7 @@ bool tr_timetable_make_plain(tr_timetable *timetable, const tr_market *market, s
     timetable->bar_count = time_count;
     if (!allocate(timetable, market, err)) return false;
     memset(timetable->rebalances, 1, time_count);
-    return fill_lines(timetable, market, 0, true, err);
+    return fill_lines(timetable, true, err);
 }
 
 void tr_timetable_free(tr_timetable *timetable)

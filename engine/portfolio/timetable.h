@@ -1,30 +1,48 @@
 /* When a backtest trades, on which signals and at which prices: what all its parameter sets share.
- * kernels/portfolio/portfolio.h describes the panels. */
+ * kernels/portfolio/portfolio.h describes the matrices. */
 #ifndef TR_TIMETABLE_H
 #define TR_TIMETABLE_H
 
 #include "engine/portfolio/market.h"
-#include "engine/portfolio/plan.h"
+#include "engine/portfolio/statistics.h"
 
 /* Start zeroed. Bar 0 has the first trades. */
 typedef struct {
+    const tr_market *market;
     size_t first_time; /* of bar 0, in the market */
     size_t bar_count;
     size_t stride; /* cells in a symbol's line */
     size_t cells;
     unsigned char *rebalances; /* of each bar */
-    uint32_t *rows;            /* a panel: the row whose signal sets the position, or TR_NO_ROW */
-    double *change;            /* a panel: the price's relative change since the last rebalance */
+    uint32_t *rows;            /* a matrix: the row whose signal sets the position, or TR_NO_ROW */
+    double *change;            /* a matrix: the price's relative change since the last rebalance */
+    tr_scored_range range;
+    size_t lag;
+    tr_walk_forward walk;
+    size_t fold_count; /* 0 without a walk forward */
 } tr_timetable;
 
-/* Signals count from the time `first_signal`. Free the timetable after a failure too. */
+/* Borrows the market. Signals count from the time `first_signal`. Free the timetable after a
+ * failure too. */
 bool tr_timetable_make(tr_timetable *timetable, const tr_market *market,
-                       const tr_backtest_plan *plan, size_t first_signal, tr_error *err);
+                       const tr_study_settings *settings, size_t first_signal, tr_error *err);
 
 /* Takes each signal of the first `time_count` times as it comes, whatever the price. */
 bool tr_timetable_make_plain(tr_timetable *timetable, const tr_market *market, size_t time_count,
                              tr_error *err);
 
 void tr_timetable_free(tr_timetable *timetable);
+
+static inline int64_t tr_timetable_time(const tr_timetable *timetable, size_t bar)
+{
+    return tr_market_time(timetable->market, timetable->first_time + bar);
+}
+
+/* The bars at whose closes a fold's training and its test start and end. */
+typedef struct {
+    size_t train_start, train_end, test_start, test_end;
+} tr_fold;
+
+tr_fold tr_timetable_fold(const tr_timetable *timetable, size_t fold);
 
 #endif

@@ -2,14 +2,14 @@
 
 #include <stdlib.h>
 
-/* The benchmark's tile is a panel of finished weights. */
-#define TR_TILE_SETS 1
-#define TR_TILE_PANELS 1
-#define TR_TILE_CONSTANTS 0
+/* The benchmark's bundle is a matrix of finished weights. */
+#define TR_BUNDLE_SETS 1
+#define TR_BUNDLE_MATRICES 1
+#define TR_BUNDLE_CONSTANTS 0
 #define tr_member_defined(values, constants, member) true
 #define tr_member_add(values, constants, member, factor, sum) \
     ((void)(constants), (void)(member), (sum) + (values)[0] * (factor))
-#include "kernels/portfolio/tile.h"
+#include "kernels/portfolio/bundle.h"
 
 bool tr_trace_open(tr_trace *trace, const tr_timetable *timetable, tr_error *err)
 {
@@ -17,8 +17,9 @@ bool tr_trace_open(tr_trace *trace, const tr_timetable *timetable, tr_error *err
     trace->levels = calloc(timetable->stride, sizeof(double));
     trace->traded = calloc(timetable->stride, sizeof(double));
     trace->growth = calloc(timetable->stride, sizeof(double));
+    trace->equity = calloc(timetable->stride, sizeof(double));
     trace->weights = calloc(timetable->cells + 1, sizeof(double));
-    return (trace->levels && trace->traded && trace->growth && trace->weights) ||
+    return (trace->levels && trace->traded && trace->growth && trace->equity && trace->weights) ||
            tr_fail_memory(err);
 }
 
@@ -27,6 +28,7 @@ void tr_trace_free(tr_trace *trace)
     free(trace->levels);
     free(trace->traded);
     free(trace->growth);
+    free(trace->equity);
     free(trace->weights);
 }
 
@@ -36,11 +38,10 @@ static void settle(tr_trace *trace, double cost_rate)
     memcpy(trace->growth, trace->levels, bar_count * sizeof(double));
     trace->outcome = tr_settle(trace->growth, trace->traded, trace->timetable->rebalances,
                                (uint32_t)bar_count, cost_rate);
-    double equity = 1;
-    for (trace->ruin_bar = 0; trace->ruin_bar < bar_count; trace->ruin_bar++) {
-        equity *= trace->growth[trace->ruin_bar];
-        if (equity == 0) break;
-    }
+    tr_compound(trace->growth, bar_count, trace->equity);
+    trace->ruin_bar = 0;
+    while (trace->ruin_bar < bar_count && trace->equity[trace->ruin_bar] != 0)
+        trace->ruin_bar++;
 }
 
 bool tr_trace_set(tr_trace *trace, tr_sweep *sweep, size_t set, bool with_weights, double cost_rate,
@@ -68,8 +69,8 @@ bool tr_trace_benchmark(tr_trace *trace, tr_sweep *sweep, tr_error *err)
         for (size_t bar = 0; bar < stride; bar++)
             line[bar] = line[bar] != 0 ? shares[bar] : 0;
     for (size_t bar = 0; bar < trace->timetable->bar_count; bar += TR_STRIP)
-        tr_trade_strip(&(tr_portfolio_tile){.panels = trace->weights}, trace->timetable->change,
-                       stride, trace->timetable->cells, bar, trace->levels, trace->traded);
+        tr_trade_strip(&(tr_bundle){.matrices = trace->weights}, trace->timetable->change, stride,
+                       trace->timetable->cells, bar, trace->levels, trace->traded);
     settle(trace, 0);
     return true;
 }
@@ -99,4 +100,70 @@ double tr_trace_after(const tr_trace *trace, size_t lane, size_t bar)
     if (bar >= trace->ruin_bar || !trace->timetable->rebalances[bar])
         return tr_trace_before(trace, lane, bar);
     return trace->weights[lane * trace->timetable->stride + bar + 1];
+}
+
+double tr_trace_equity(const tr_trace *trace, size_t time)
+{
+    size_t first = trace->timetable->first_time;
+    return time < first ? 1 : trace->equity[time - first];
+}
+
+/* Whether a symbol has a bar at this time, with a price above 0. */
+static bool is_tradable(const tr_market *market, size_t time, size_t lane)
+{
+    size_t low = market->offsets[time];
+    for (size_t high = market->offsets[time + 1]; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (tr_market_lane(market, middle) == lane) return tr_market_close(market, middle) > 0;
+        if (tr_market_lane(market, middle) < lane)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return false;
+}
+
+static bool is_forced(const tr_trace *trace, size_t lane, size_t bar)
+{
+    const tr_timetable *timetable = trace->timetable;
+    size_t cell = lane * timetable->stride + bar;
+    return timetable->rows[cell + 1] == TR_NO_ROW && trace->weights[cell] != 0 &&
+           !is_tradable(timetable->market, timetable->first_time + bar, lane);
+}
+
+uint64_t tr_trace_forced_exits(const tr_trace *trace)
+{
+    uint64_t count = 0;
+    for (size_t lane = 0; lane < trace->timetable->market->lane_count; lane++)
+        for (size_t bar = 0; bar < trace->ruin_bar; bar++)
+            count += trace->timetable->rebalances[bar] && is_forced(trace, lane, bar);
+    return count;
+}
+
+bool tr_trace_positions(const tr_trace *trace, tr_position_fn *take, void *context, tr_error *err)
+{
+    const tr_timetable *timetable = trace->timetable;
+    const tr_market *market = timetable->market;
+    double *prices = calloc(market->lane_count, sizeof *prices);
+    bool ok = prices || tr_fail_memory(err);
+    for (size_t bar = 0; ok && bar < trace->ruin_bar; bar++) {
+        tr_market_update_prices(market, timetable->first_time + bar, prices);
+        if (!timetable->rebalances[bar]) continue;
+        double before_costs = (bar ? trace->equity[bar - 1] : 1) * tr_trace_gross(trace, bar);
+        for (size_t lane = 0; ok && lane < market->lane_count; lane++) {
+            double weight = tr_trace_after(trace, lane, bar);
+            if (weight == 0 && trace->weights[lane * timetable->stride + bar] == 0) continue;
+            double change = weight - tr_trace_before(trace, lane, bar);
+            tr_position position = {tr_timetable_time(timetable, bar),
+                                    tr_market_name(market, lane),
+                                    weight,
+                                    change,
+                                    change * before_costs,
+                                    prices[lane],
+                                    is_forced(trace, lane, bar)};
+            ok = take(context, &position, err);
+        }
+    }
+    free(prices);
+    return ok;
 }

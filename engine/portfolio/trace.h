@@ -9,8 +9,9 @@ typedef struct {
     const tr_timetable *timetable;
     double *levels; /* as tr_trade_strip gives them */
     double *traded;
-    double *growth;  /* of equity over each bar, after costs */
-    double *weights; /* a panel, when asked for */
+    double *growth; /* of equity over each bar, after costs */
+    double *equity;
+    double *weights; /* a matrix, when asked for */
     size_t ruin_bar; /* the first that leaves no equity, or the count of bars */
     tr_outcome outcome;
 } tr_trace;
@@ -32,5 +33,24 @@ double tr_trace_turnover(const tr_trace *trace, size_t bar);
 /* A symbol's share of equity before a bar's trades, and after them. */
 double tr_trace_before(const tr_trace *trace, size_t lane, size_t bar);
 double tr_trace_after(const tr_trace *trace, size_t lane, size_t bar);
+
+/* At any time of the market: it is 1 before the first trades. */
+double tr_trace_equity(const tr_trace *trace, size_t time);
+
+/* A symbol that is held into a rebalance or out of it. */
+typedef struct {
+    int64_t time_ns;
+    const char *symbol;
+    double weight; /* after the trade */
+    double weight_change;
+    double value; /* of the trade, in units of the starting equity */
+    double price;
+    bool is_forced; /* it leaves because it has no bar, or no price above 0 */
+} tr_position;
+
+/* Both need the weights. Positions come by time, and then by lane. */
+typedef bool tr_position_fn(void *context, const tr_position *position, tr_error *err);
+bool tr_trace_positions(const tr_trace *trace, tr_position_fn *take, void *context, tr_error *err);
+uint64_t tr_trace_forced_exits(const tr_trace *trace);
 
 #endif

@@ -51,12 +51,11 @@ static inline tr_performance tr_measure(TR_GLOBAL const double *growth, uint32_t
     return result;
 }
 
-/* Sharpe's ratio for one bar, over one of the windows that start `step` bars apart from bar 1. */
-static inline double tr_window_ratio(TR_GLOBAL const double *growth, uint32_t window,
-                                     uint32_t length, uint32_t step)
+/* Sharpe's ratio for one bar, over a fold's training bars. Folds start `step` bars apart. */
+static inline double tr_training_ratio(TR_GLOBAL const double *growth, uint32_t fold,
+                                       uint32_t length, uint32_t step)
 {
-    tr_performance performance =
-        tr_measure(growth, 1 + window * step, 1 + window * step + length, 1);
+    tr_performance performance = tr_measure(growth, 1 + fold * step, 1 + fold * step + length, 1);
     return tr_finite(performance.mean / performance.deviation);
 }
 

@@ -1,7 +1,7 @@
 /* What a portfolio earns and trades, for the host and for kernels alike.
  *
- * A panel is a table of doubles with a line for each symbol, in the order of their bytes. Cell b of
- * a line belongs to the position held into bar b, so cell b + 1 is the one held out of it.
+ * A matrix is a table of doubles with a line for each symbol, in the order of their bytes. Cell b
+ * of a line belongs to the position held into bar b, so cell b + 1 is the one held out of it.
  *
  * Everything is a share of the equity at the last rebalance, so no bar depends on another's result
  * and bars run side by side. Each adds up its symbols one after another: the bits then depend on no
@@ -15,10 +15,10 @@
 #define TR_STRIP 128
 
 /* The shape of a GPU's work-group, and the rows of its local memory. */
-#define TR_TEAM_ITEMS 32
-#define TR_GROUP_TILES 4
-#define TR_STAGE_ROWS 72
-#define TR_MAX_TILE_PANELS ((TR_STAGE_ROWS - 1) / TR_GROUP_TILES)
+#define TR_WARP_ITEMS 32
+#define TR_GROUP_BUNDLES 4
+#define TR_STAGING_ROWS 72
+#define TR_MAX_BUNDLE_MATRICES ((TR_STAGING_ROWS - 1) / TR_GROUP_BUNDLES)
 
 #ifdef __OPENCL_VERSION__
 #define TR_UNROLL _Pragma("unroll")
@@ -28,12 +28,12 @@
 #define TR_MEMBER_FUNCTION static inline
 #endif
 
-/* How results of formulas become a panel. */
+/* How results of formulas become a matrix. */
 enum {
-    TR_PANEL_COPY,   /* x */
-    TR_PANEL_SIGNAL, /* x, held within -1 and 1 */
-    TR_PANEL_SHARE,  /* of capital: 1 / y where x is defined, else 0 */
-    TR_PANEL_PICK    /* the weight of a score whose ties span the ranks x to y of z */
+    TR_MATRIX_COPY,   /* x */
+    TR_MATRIX_SIGNAL, /* x, held within -1 and 1 */
+    TR_MATRIX_SHARE,  /* of capital: 1 / y where x is defined, else 0 */
+    TR_MATRIX_PICK    /* the weight of a score whose ties span the ranks x to y of z */
 };
 
 /* Sizes of the long and the short side. A negative one is a percentage. */
@@ -57,25 +57,25 @@ static inline double tr_side_weight(double size, double ahead, double tied, doub
     return left <= 0 ? 0 : left >= tied ? 1 / slots : left / (tied * slots);
 }
 
-static inline double tr_panel_value(int kind, tr_sides sides, double x, double y, double z)
+static inline double tr_matrix_value(int kind, tr_sides sides, double x, double y, double z)
 {
-    if (kind == TR_PANEL_SHARE) return isnan(x) ? 0 : 1 / y;
-    if (kind == TR_PANEL_SIGNAL) return tr_signal_position(x);
-    if (kind == TR_PANEL_COPY || isnan(x)) return x;
+    if (kind == TR_MATRIX_SHARE) return isnan(x) ? 0 : 1 / y;
+    if (kind == TR_MATRIX_SIGNAL) return tr_signal_position(x);
+    if (kind == TR_MATRIX_COPY || isnan(x)) return x;
     double tied = y - x + 1;
     return tr_side_weight(sides.top, z - y, tied, z) - tr_side_weight(sides.bottom, x - 1, tied, z);
 }
 
-/* How many symbols a work-item takes when it fills a panel. */
+/* How many symbols a work-item takes when it fills a matrix. */
 #define TR_FILL_SYMBOLS 8
 
 /* The cell for a row of the three result columns. */
-static inline double tr_panel_cell(int kind, tr_sides sides, TR_GLOBAL const double *x,
-                                   TR_GLOBAL const double *y, TR_GLOBAL const double *z,
-                                   uint32_t row)
+static inline double tr_matrix_cell(int kind, tr_sides sides, TR_GLOBAL const double *x,
+                                    TR_GLOBAL const double *y, TR_GLOBAL const double *z,
+                                    uint32_t row)
 {
-    if (row == TR_NO_ROW) return kind == TR_PANEL_SHARE ? 0 : TR_NAN;
-    return tr_panel_value(kind, sides, x[row], y[row], z[row]);
+    if (row == TR_NO_ROW) return kind == TR_MATRIX_SHARE ? 0 : TR_NAN;
+    return tr_matrix_value(kind, sides, x[row], y[row], z[row]);
 }
 
 /* Of a finite term. A GPU selects only half of the 1 or 0, whose product is exact. */

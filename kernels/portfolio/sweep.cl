@@ -3,9 +3,10 @@
 #include "kernels/portfolio/portfolio.h"
 
 /* An item takes one cell of several symbols, whose rows are neighbours. Offsets count doubles. */
-__kernel void fill_panel(__global const double *restrict columns, ulong x, ulong y, ulong z,
-                         __global const uint *restrict rows, ulong stride, ulong cells, uint kind,
-                         double top, double bottom, __global double *restrict panels, ulong start)
+__kernel void fill_matrix(__global const double *restrict columns, ulong x, ulong y, ulong z,
+                          __global const uint *restrict rows, ulong stride, ulong cells, uint kind,
+                          double top, double bottom, __global double *restrict matrices,
+                          ulong start)
 {
     if (get_global_id(0) >= stride) return;
     tr_sides sides = {top, bottom};
@@ -13,8 +14,8 @@ __kernel void fill_panel(__global const double *restrict columns, ulong x, ulong
     TR_UNROLL
     for (int i = 0; i < TR_FILL_SYMBOLS; i++, cell += stride)
         if (cell < cells)
-            panels[start + cell] =
-                tr_panel_cell(kind, sides, columns + x, columns + y, columns + z, rows[cell]);
+            matrices[start + cell] =
+                tr_matrix_cell(kind, sides, columns + x, columns + y, columns + z, rows[cell]);
 }
 
 __kernel void settle(__global double *restrict levels, __global const double *restrict traded,
@@ -27,13 +28,13 @@ __kernel void settle(__global double *restrict levels, __global const double *re
         tr_settle(levels + line * stride, traded + line * stride, rebalances, bar_count, cost_rate);
 }
 
-/* A layer for each window. */
-__kernel void measure_windows(__global const double *growth, ulong stride, uint length, uint step,
-                              uint line_count, __global double *ratios)
+/* A layer for each fold. */
+__kernel void measure_folds(__global const double *growth, ulong stride, uint length, uint step,
+                            uint line_count, __global double *ratios)
 {
     ulong line = get_global_id(0);
-    uint window = get_global_id(1);
+    uint fold = get_global_id(1);
     if (line >= line_count) return;
-    ratios[line * get_global_size(1) + window] =
-        tr_window_ratio(growth + line * stride, window, length, step);
+    ratios[line * get_global_size(1) + fold] =
+        tr_training_ratio(growth + line * stride, fold, length, step);
 }

@@ -14,11 +14,11 @@ enum { REPEATS = 5 };
 
 typedef struct {
     tr_settings settings;
-    tr_backtest_plan plan;
+
     tr_market market;
     tr_strategy strategy;
     tr_timetable timetable;
-    tr_device *device;
+
     tr_sweep *sweep;
     tr_outcome *outcomes;
 } bench;
@@ -56,21 +56,21 @@ static bool read_arguments(bench *b, char **arguments, tr_error *err)
     bool ok = tr_bytes_add_file(&file, arguments[1], (size_t)1 << 32, err) &&
               tr_market_open(&b->market, &b->settings, err) &&
               fill_market(&b->market, &file, symbols, err) &&
-              tr_backtest_plan_parse(&b->plan, &b->settings, err) &&
-              tr_strategy_compile(&b->strategy, &b->plan, &b->settings, &b->market.layout, err);
+              tr_strategy_open(&b->strategy, &b->settings, err) &&
+              tr_strategy_compile(&b->strategy, &b->market.layout, err);
     tr_bytes_free(&file);
     if (!ok) return false;
-    b->outcomes = calloc(b->plan.grid.set_count, sizeof *b->outcomes);
+    b->outcomes = calloc(b->strategy.grid.set_count, sizeof *b->outcomes);
     if (!b->outcomes) return tr_fail_memory(err);
-    b->device = tr_device_open(arguments[0], err);
-    return b->device != NULL;
+    b->market.device = tr_device_open(arguments[0], err);
+    return b->market.device != NULL;
 }
 
 static bool run_sets(bench *b, tr_error *err)
 {
     tr_sweep_results results = {.line_count = 1};
-    for (size_t tile = 0; results.line_count > 0;) {
-        if (!tr_sweep_next(b->sweep, NULL, &tile, (tr_windows){0}, &results, err)) return false;
+    while (results.line_count > 0) {
+        if (!tr_sweep_next(b->sweep, NULL, &results, err)) return false;
         for (size_t line = 0; line < results.line_count; line++)
             if (results.sets[line] != TR_NO_SET)
                 b->outcomes[results.sets[line]] = results.outcomes[line];
@@ -83,8 +83,9 @@ static bool start_afresh(bench *b, size_t first_signal, tr_error *err)
     tr_sweep_free(b->sweep);
     b->sweep = NULL;
     tr_timetable_free(&b->timetable);
-    if (!tr_timetable_make(&b->timetable, &b->market, &b->plan, first_signal, err)) return false;
-    b->sweep = tr_sweep_new(b->device, &b->market, &b->strategy, &b->timetable, err);
+    if (!tr_timetable_make(&b->timetable, &b->market, &b->settings.study, first_signal, err))
+        return false;
+    b->sweep = tr_sweep_new(&b->strategy, &b->timetable, err);
     return b->sweep && run_sets(b, err);
 }
 
@@ -93,11 +94,11 @@ static double seconds_since(int64_t start_ns)
     return (double)(tr_steady_ns() - start_ns) / TR_SECOND_NS;
 }
 
-static bool time_sets(bench *b, bool with_panels, double *best, tr_error *err)
+static bool time_sets(bench *b, bool with_matrices, double *best, tr_error *err)
 {
     *best = INFINITY;
     for (int i = 0; i < REPEATS; i++) {
-        if (with_panels) tr_panels_forget(tr_sweep_panels(b->sweep));
+        if (with_matrices) tr_matrix_cache_forget(tr_sweep_cache(b->sweep));
         int64_t start_ns = tr_steady_ns();
         if (!run_sets(b, err)) return false;
         *best = fmin(*best, seconds_since(start_ns));
@@ -115,7 +116,7 @@ static bool measure(bench *b, size_t first_signal, tr_error *err)
     double portfolios, whole;
     if (!time_sets(b, false, &portfolios, err) || !time_sets(b, true, &whole, err)) return false;
     printf("%.6f %.6f %.6f\n", from_host - whole, whole, portfolios);
-    for (const tr_outcome *o = b->outcomes; o < b->outcomes + b->plan.grid.set_count; o++)
+    for (const tr_outcome *o = b->outcomes; o < b->outcomes + b->strategy.grid.set_count; o++)
         printf("%.17g %.17g %.17g %.17g %.17g %.17g\n", o->performance.equity, o->performance.mean,
                o->performance.deviation, o->performance.downside, o->performance.drawdown,
                o->turnover);
@@ -133,8 +134,8 @@ int main(int argc, char **argv)
     tr_timetable_free(&b.timetable);
     tr_strategy_free(&b.strategy);
     tr_market_free(&b.market);
-    tr_backtest_plan_free(&b.plan);
-    tr_device_close(b.device);
+
+    tr_device_close(b.market.device);
     tr_settings_free(&b.settings);
     free(b.outcomes);
     return !ok;

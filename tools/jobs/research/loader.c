@@ -21,31 +21,31 @@ static bool take_bars(void *context, const tr_batch *bars, tr_error *err)
 static bool start_bars(tr_loader *loader, const tr_layout *layout, tr_error *err)
 {
     tr_bars_free(loader->bars);
-    loader->bars =
-        tr_bars_new(&loader->study->settings->bars, true, layout, loader->market->symbols,
-                    loader->market->calendar, take_bars, loader, err);
+    loader->bars = tr_bars_new(&loader->settings->bars, true, layout, loader->market->symbols,
+                               loader->market->calendar, take_bars, loader, err);
     return loader->bars != NULL;
 }
 
 static bool restart(void *context, tr_error *err)
 {
     tr_loader *loader = context;
-    loader->study->rows_read = loader->market->rows.count = 0;
-    tr_run_forget_bad_rows(loader->study->run);
+    loader->rows_read = loader->market->rows.count = 0;
+    tr_run_forget_bad_rows(loader->run);
     return start_bars(loader, &loader->wanted, err);
 }
 
 static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)
 {
     const tr_loader *loader = context;
-    return tr_run_add_bad_row(loader->study->run, row, err);
+    return tr_run_add_bad_row(loader->run, row, err);
 }
 
 static bool count_read(tr_loader *loader, size_t rows, tr_error *err)
 {
-    tr_study *study = loader->study;
-    study->rows_read += rows;
-    return tr_study_progress(study, study->rows_read, tr_input_progress(loader->input), err);
+
+    loader->rows_read += rows;
+    return tr_progress_report(loader->progress, loader->rows_read, tr_input_progress(loader->input),
+                              err);
 }
 
 static bool take_rows(void *context, const tr_batch *rows, tr_error *err)
@@ -75,10 +75,10 @@ static bool narrow(const tr_layout *from, const tr_graph *graph, tr_layout *to, 
 /* A field of a bar may be made from several of the input's. */
 static bool choose_fields(tr_loader *loader, tr_error *err)
 {
-    const tr_graph *graph = &loader->study->strategy->graph;
+    const tr_graph *graph = &loader->strategy->graph;
     const tr_layout *offered = tr_input_layout(loader->input);
     tr_market *market = loader->market;
-    bool ok = loader->study->settings->bars.length.unit != TR_BAR_NONE
+    bool ok = loader->settings->bars.length.unit != TR_BAR_NONE
                   ? tr_layout_narrow(offered, graph, &loader->wanted, err)
                   : narrow(offered, graph, &loader->wanted, err);
     ok = ok && start_bars(loader, &loader->wanted, err) &&
@@ -87,12 +87,13 @@ static bool choose_fields(tr_loader *loader, tr_error *err)
     return ok;
 }
 
-bool tr_loader_open(tr_loader *loader, tr_study *study, tr_market *market,
-                    const tr_backtest_plan *plan, const tr_research_hooks *hooks, tr_error *err)
+bool tr_loader_open(tr_loader *loader, tr_settings *settings, tr_market *market,
+                    tr_strategy *strategy, const tr_research_hooks *hooks, tr_error *err)
 {
-    const tr_settings *settings = study->settings;
 
-    loader->study = study;
+    loader->settings = settings;
+    loader->strategy = strategy;
+    loader->progress = (tr_progress){hooks->on_progress, hooks->context};
     loader->market = market;
     loader->end_ns = settings->study.end_ns;
     if (!tr_market_open(market, settings, err)) return false;
@@ -107,8 +108,7 @@ bool tr_loader_open(tr_loader *loader, tr_study *study, tr_market *market,
     if (tr_bars_layout(loader->bars)->ticks)
         return tr_fail_usage(err, "raw ticks cannot be compared across symbols; make bars of them"
                                   " with --bar, such as --bar 1m");
-    return tr_strategy_compile(study->strategy, plan, settings, tr_bars_layout(loader->bars),
-                               err) &&
+    return tr_strategy_compile(strategy, tr_bars_layout(loader->bars), err) &&
            choose_fields(loader, err);
 }
 
@@ -120,11 +120,11 @@ void tr_loader_free(tr_loader *loader)
     *loader = (tr_loader){0};
 }
 
-bool tr_loader_read(tr_loader *loader, tr_error *err)
+bool tr_loader_read(tr_loader *loader, tr_run *run, tr_notes *notes, tr_error *err)
 {
-    tr_study *study = loader->study;
+    loader->run = run;
     tr_input_reader reader = {.layout = &loader->wanted,
-                              .device = study->device,
+                              .device = loader->market->device,
                               .on_rows = take_rows,
                               .on_restart = restart,
                               .on_bad_row = take_bad_row,
@@ -135,8 +135,7 @@ bool tr_loader_read(tr_loader *loader, tr_error *err)
         return false;
     if (loader->market->rows.count == 0 && loader->end_ns != INT64_MAX)
         return tr_fail(err, "the input has no bar until --end");
-    return tr_input_report(loader->input, study->notes, err) &&
-           tr_bars_report(loader->bars, study->notes, err) &&
-           tr_input_describe(loader->input, study->settings, err) &&
+    return tr_input_report(loader->input, notes, err) && tr_bars_report(loader->bars, notes, err) &&
+           tr_input_describe(loader->input, loader->settings, err) &&
            tr_market_index(loader->market, err);
 }

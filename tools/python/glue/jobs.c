@@ -1,5 +1,5 @@
 /* run, backtest, factor and merge. */
-#include "engine/portfolio/plan.h"
+#include "engine/portfolio/strategy.h"
 #include "tools/jobs/research/research.h"
 #include "tools/jobs/run/job.h"
 #include "tools/python/glue/call.h"
@@ -122,11 +122,11 @@ static bool check_name_is_free(py_call *call)
 
 bool py_check_sweep(py_call *call, size_t *set_count)
 {
-    tr_backtest_plan plan = {0};
+    tr_strategy strategy = {0};
     bool ok = py_parse(call, TR_FOR_BACKTEST) &&
-              tr_backtest_plan_parse(&plan, &call->settings, &call->err) && check_report(call) &&
+              tr_strategy_open(&strategy, &call->settings, &call->err) && check_report(call) &&
               check_name_is_free(call);
-    *set_count = plan.grid.set_count;
-    tr_backtest_plan_free(&plan);
+    *set_count = strategy.grid.set_count;
+    tr_strategy_free(&strategy);
     return ok;
 }

@@ -1,7 +1,7 @@
-/* The fused nodes of a tiling, as OpenCL text. Node i gives the value n<i>, and whether that is
+/* The fused nodes of a fusion, as OpenCL text. Node i gives the value n<i>, and whether that is
  * true, t<i>: a comparison then costs one instruction, where its three-valued result costs five. */
 #include "engine/base/memory.h"
-#include "engine/portfolio/tiling.h"
+#include "engine/portfolio/fusion.h"
 
 #include <inttypes.h>
 
@@ -24,28 +24,28 @@ static int find_test(const tr_node *node)
 }
 
 /* The index is a constant once the loop over members is unrolled. */
-static void write_panel(const tr_tiling *tiling, size_t recipe, tr_bytes *out)
+static void write_matrix(const tr_fusion *fusion, size_t spec, tr_bytes *out)
 {
-    size_t first = tr_tiling_panel(tiling, recipe, 0);
+    size_t first = tr_fusion_matrix(fusion, spec, 0);
     tr_bytes_printf(out, "values[%zu", first);
-    for (size_t bit = 0; bit < tiling->bit_count; bit++)
+    for (size_t bit = 0; bit < fusion->bit_count; bit++)
         tr_bytes_printf(out, " + (member >> %zu & 1) * %zu", bit,
-                        tr_tiling_panel(tiling, recipe, (size_t)1 << bit) - first);
+                        tr_fusion_matrix(fusion, spec, (size_t)1 << bit) - first);
     tr_bytes_printf(out, "]");
 }
 
-/* False if the node is neither a panel nor a constant that varies. */
-static bool write_load(const tr_tiling *tiling, uint32_t index, tr_bytes *out)
+/* False if the node is neither a matrix nor a constant that varies. */
+static bool write_load(const tr_fusion *fusion, uint32_t index, tr_bytes *out)
 {
-    for (size_t i = 1; i < tiling->recipe_count; i++) {
-        if (tiling->recipes[i].nodes[0] != index) continue;
-        write_panel(tiling, i, out);
+    for (size_t i = 1; i < fusion->spec_count; i++) {
+        if (fusion->specs[i].nodes[0] != index) continue;
+        write_matrix(fusion, i, out);
         return true;
     }
-    for (size_t i = 0; i < tiling->constant_count; i++) {
-        if (tiling->constants[i] != index) continue;
-        tr_bytes_printf(out, "constants[(member & %zu) * TR_TILE_CONSTANTS + %zu]",
-                        tr_tiling_mask(tiling, tiling->strategy->parameters[index]), i);
+    for (size_t i = 0; i < fusion->constant_count; i++) {
+        if (fusion->constants[i] != index) continue;
+        tr_bytes_printf(out, "constants[(member & %zu) * TR_BUNDLE_CONSTANTS + %zu]",
+                        tr_fusion_mask(fusion, fusion->strategy->parameters[index]), i);
         return true;
     }
     return false;
@@ -65,11 +65,11 @@ static void write_calculation(const tr_node *node, tr_bytes *out)
     }
 }
 
-static void write_node(const tr_tiling *tiling, uint32_t index, tr_bytes *out)
+static void write_node(const tr_fusion *fusion, uint32_t index, tr_bytes *out)
 {
-    const tr_node *node = &tiling->strategy->graph.nodes[index];
+    const tr_node *node = &fusion->strategy->graph.nodes[index];
     tr_bytes_printf(out, "    double n%u = ", index);
-    bool loaded = write_load(tiling, index, out);
+    bool loaded = write_load(fusion, index, out);
     if (!loaded) write_calculation(node, out);
     int test = loaded ? -1 : find_test(node);
     if (test < 0)
@@ -79,43 +79,43 @@ static void write_node(const tr_tiling *tiling, uint32_t index, tr_bytes *out)
                         node->inputs[0], tests[test].text, tests[test].operands, node->inputs[1]);
 }
 
-static void open_function(const tr_tiling *tiling, const char *name, const char *more,
+static void open_function(const tr_fusion *fusion, const char *name, const char *more,
                           tr_bytes *out)
 {
     tr_bytes_printf(out,
                     "TR_MEMBER_FUNCTION %s(const double *values, const double *constants,"
                     " int member%s)\n{\n    double share = ",
                     name, more);
-    write_panel(tiling, 0, out);
+    write_matrix(fusion, 0, out);
     tr_bytes_printf(out, ";\n");
-    for (size_t i = 0; i < tiling->fused_count; i++)
-        write_node(tiling, tiling->fused[i], out);
+    for (size_t i = 0; i < fusion->fused_count; i++)
+        write_node(fusion, fusion->fused[i], out);
 }
 
-static void write_members(const tr_tiling *tiling, tr_bytes *out)
+static void write_members(const tr_fusion *fusion, tr_bytes *out)
 {
-    uint32_t root = tiling->strategy->root;
-    const char *limit = tiling->strategy->plan->kind == TR_BY_SIGNAL ? "tr_signal_position" : "";
+    uint32_t root = fusion->strategy->root;
+    const char *limit = fusion->strategy->kind == TR_BY_SIGNAL ? "tr_signal_position" : "";
     tr_bytes_printf(out,
                     "#include \"kernels/operators/arithmetic.h\"\n"
                     "#include \"kernels/operators/powers.h\"\n"
                     "#include \"kernels/portfolio/portfolio.h\"\n"
-                    "#define TR_TILE_SETS %zu\n#define TR_TILE_PANELS %zu\n"
-                    "#define TR_TILE_CONSTANTS %zu\n",
-                    tr_tiling_members(tiling), tr_tiling_tile_panels(tiling),
-                    tiling->constant_count);
-    open_function(tiling, "bool tr_member_defined", "", out);
+                    "#define TR_BUNDLE_SETS %zu\n#define TR_BUNDLE_MATRICES %zu\n"
+                    "#define TR_BUNDLE_CONSTANTS %zu\n",
+                    tr_fusion_members(fusion), tr_fusion_bundle_matrices(fusion),
+                    fusion->constant_count);
+    open_function(fusion, "bool tr_member_defined", "", out);
     tr_bytes_printf(out, "    return share != 0 && !isnan(n%u);\n}\n", root);
-    open_function(tiling, "double tr_member_add", ", double factor, double sum", out);
-    if (find_test(&tiling->strategy->graph.nodes[root]) >= 0)
+    open_function(fusion, "double tr_member_add", ", double factor, double sum", out);
+    if (find_test(&fusion->strategy->graph.nodes[root]) >= 0)
         tr_bytes_printf(out, "    return tr_add_if(t%u, share * factor, sum);\n}\n", root);
     else
         tr_bytes_printf(out, "    return sum + tr_weight(%s(n%u), share) * factor;\n}\n", limit,
                         root);
 }
 
-void tr_tiling_source(const tr_tiling *tiling, tr_bytes *out)
+void tr_fusion_source(const tr_fusion *fusion, tr_bytes *out)
 {
-    if (tiling->fused_count) write_members(tiling, out);
-    tr_bytes_printf(out, "#include \"kernels/portfolio/portfolio.cl\"\n");
+    if (fusion->fused_count) write_members(fusion, out);
+    tr_bytes_printf(out, "#include \"kernels/portfolio/bundle.cl\"\n");
 }

@@ -1,0 +1,170 @@
+#include "engine/portfolio/fusion.h"
+
+#include "engine/base/memory.h"
+
+size_t tr_fusion_mask(const tr_fusion *fusion, uint32_t parameters)
+{
+    size_t mask = 0;
+    for (size_t bit = 0; bit < fusion->bit_count; bit++)
+        mask |= (size_t)(parameters >> fusion->bit_parameters[bit] & 1) << bit;
+    return mask;
+}
+
+/* How many values of a parameter one bundle spans. */
+static size_t span(const tr_fusion *fusion, size_t parameter)
+{
+    return (size_t)1 << __builtin_popcountll(tr_fusion_mask(fusion, 1U << parameter));
+}
+
+static size_t count_matrices(const tr_fusion *fusion, const tr_matrix_spec *spec, bool whole_grid)
+{
+    const tr_parameter_grid *grid = &fusion->strategy->grid;
+    uint32_t parameters = tr_matrix_spec_parameters(fusion->strategy, spec);
+    size_t count = 1;
+    for (size_t p = 0; p < grid->parameter_count; p++)
+        if (parameters >> p & 1) count *= whole_grid ? grid->parameters[p].count : span(fusion, p);
+    return count;
+}
+
+size_t tr_fusion_matrix(const tr_fusion *fusion, size_t spec, size_t member)
+{
+    size_t matrix = 0;
+    for (size_t i = 0; i < spec; i++)
+        matrix += count_matrices(fusion, &fusion->specs[i], false);
+    size_t mask =
+        tr_fusion_mask(fusion, tr_matrix_spec_parameters(fusion->strategy, &fusion->specs[spec]));
+    for (size_t weight = 1; mask; mask &= mask - 1, weight *= 2)
+        matrix += member & mask & -mask ? weight : 0;
+    return matrix;
+}
+
+static size_t count_all_matrices(const tr_fusion *fusion, bool whole_grid)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < fusion->spec_count; i++)
+        count += count_matrices(fusion, &fusion->specs[i], whole_grid);
+    return count;
+}
+
+size_t tr_fusion_bundle_matrices(const tr_fusion *fusion)
+{
+    return count_all_matrices(fusion, false);
+}
+
+size_t tr_fusion_grid_matrices(const tr_fusion *fusion)
+{
+    return count_all_matrices(fusion, true);
+}
+
+static bool is_taken(const tr_fusion *fusion, uint32_t node)
+{
+    for (size_t i = 0; i < fusion->fused_count; i++)
+        if (fusion->fused[i] == node) return true;
+    return false;
+}
+
+/* Takes a node into the kernel, as an operator, a constant or a matrix. False if it is too large.
+ */
+static bool fuse(tr_fusion *fusion, uint32_t index, size_t depth)
+{
+    if (is_taken(fusion, index)) return true;
+    if (depth == TR_MAX_FUSED_NODES) return false;
+    const tr_node *node = &fusion->strategy->graph.nodes[index];
+    bool varies = fusion->strategy->parameters[index] != 0;
+    if (node->kind == TR_NODE_OPERATOR && node->op->head_words == 0 && varies) {
+        for (size_t i = 0; i < node->input_count; i++)
+            if (!fuse(fusion, node->inputs[i], depth + 1)) return false;
+    } else if (node->kind != TR_NODE_CONSTANT) {
+        if (fusion->spec_count == TR_MAX_MATRIX_SPECS) return false;
+        fusion->specs[fusion->spec_count++] = (tr_matrix_spec){TR_MATRIX_COPY, 1, {index}};
+    }
+    if (fusion->fused_count == TR_MAX_FUSED_NODES) return false;
+    fusion->fused[fusion->fused_count++] = index;
+    if (node->kind == TR_NODE_CONSTANT && node->varies)
+        fusion->constants[fusion->constant_count++] = index;
+    return true;
+}
+
+/* Doubles the bundle along the parameter that adds the fewest matrices. */
+static bool widen(tr_fusion *fusion, size_t matrix_limit)
+{
+    const tr_parameter_grid *grid = &fusion->strategy->grid;
+    tr_fusion best = *fusion;
+    for (size_t p = 0; p < grid->parameter_count; p++) {
+        if (span(fusion, p) >= grid->parameters[p].count) continue;
+        tr_fusion wider = *fusion;
+        wider.bit_parameters[wider.bit_count++] = p;
+        if (tr_fusion_bundle_matrices(&wider) > matrix_limit) continue;
+        matrix_limit = tr_fusion_bundle_matrices(&wider);
+        best = wider;
+    }
+    bool widened = best.bit_count > fusion->bit_count;
+    *fusion = best;
+    return widened;
+}
+
+tr_fusion tr_fusion_choose(const tr_strategy *strategy, const tr_device *device,
+                           size_t matrix_limit)
+{
+    enum { MOST_STEPS = 256 }; /* beyond this a kernel compiles slowly and spills its registers */
+    tr_fusion plain = {strategy, 2, {strategy->share, strategy->position}, 0, {0}, 0, {0}, 0, {0}};
+    if (device->info.kind == TR_DEVICE_SCALAR || strategy->kind == TR_BY_SCORE) return plain;
+
+    matrix_limit = tr_min_size(matrix_limit, TR_MAX_BUNDLE_MATRICES);
+    tr_fusion fusion = plain;
+    fusion.spec_count = 1;
+    if (!fuse(&fusion, strategy->root, 0) || fusion.spec_count > matrix_limit ||
+        tr_fusion_grid_matrices(&fusion) >= tr_fusion_grid_matrices(&plain))
+        return plain;
+    while (fusion.bit_count < TR_MAX_BUNDLE_BITS &&
+           2 * tr_fusion_members(&fusion) * fusion.fused_count <= MOST_STEPS)
+        if (!widen(&fusion, matrix_limit)) break;
+    return fusion;
+}
+
+/* Bundles go along the last parameter in two rows at once, which lets neighbours share more. */
+static bool is_paired(const tr_fusion *fusion, size_t parameter)
+{
+    return fusion->fused_count && parameter + 2 == fusion->strategy->grid.parameter_count;
+}
+
+static size_t count_along(const tr_fusion *fusion, size_t parameter)
+{
+    return tr_divide_up(fusion->strategy->grid.parameters[parameter].count,
+                        span(fusion, parameter) << is_paired(fusion, parameter));
+}
+
+size_t tr_fusion_bundle_count(const tr_fusion *fusion)
+{
+    size_t count = 1;
+    for (size_t p = 0; p < fusion->strategy->grid.parameter_count; p++)
+        count *= count_along(fusion, p) << is_paired(fusion, p);
+    return count;
+}
+
+bool tr_fusion_sets(const tr_fusion *fusion, size_t bundle, size_t *sets)
+{
+    const tr_parameter_grid *grid = &fusion->strategy->grid;
+    size_t corner[TR_GRID_MAX_PARAMETERS] = {0};
+    for (size_t p = 0; p < grid->parameter_count; p++) {
+        corner[p] = is_paired(fusion, p) ? bundle % 2 : 0;
+        bundle >>= is_paired(fusion, p);
+    }
+    for (size_t p = grid->parameter_count; p-- > 0;) {
+        corner[p] += bundle % count_along(fusion, p) << is_paired(fusion, p);
+        corner[p] *= span(fusion, p);
+        if (corner[p] >= grid->parameters[p].count) return false;
+        bundle /= count_along(fusion, p);
+    }
+    for (size_t member = 0; member < tr_fusion_members(fusion); member++) {
+        size_t steps[TR_GRID_MAX_PARAMETERS] = {0};
+        for (size_t bit = 0; bit < fusion->bit_count; bit++) {
+            size_t p = fusion->bit_parameters[bit];
+            steps[p] = 2 * steps[p] + (member >> bit & 1);
+        }
+        for (size_t p = 0; p < grid->parameter_count; p++)
+            steps[p] = tr_min_size(corner[p] + steps[p], grid->parameters[p].count - 1);
+        sets[member] = tr_grid_set(grid, steps);
+    }
+    return true;
+}

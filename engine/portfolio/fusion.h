@@ -1,0 +1,58 @@
+/* How a sweep cuts its formula and its grid.
+ *
+ * The plain way computes each set's positions as a matrix. Where sets have parts in common, such as
+ * their averages, those parts are the matrices instead, and the operators above them are fused into
+ * the portfolio's kernel. That kernel takes a bundle of neighbouring sets, so that a value which it
+ * loads serves several of them. Each bit of a member's number is a step along one parameter. */
+#ifndef TR_FUSION_H
+#define TR_FUSION_H
+
+#include "engine/device/device.h"
+#include "engine/portfolio/strategy.h"
+
+#define TR_MAX_BUNDLE_BITS 4
+#define TR_MAX_BUNDLE_SETS (1 << TR_MAX_BUNDLE_BITS)
+#define TR_MAX_FUSED_NODES 48
+#define TR_MAX_MATRIX_SPECS 9
+
+typedef struct {
+    const tr_strategy *strategy;
+    size_t spec_count;
+    tr_matrix_spec specs[TR_MAX_MATRIX_SPECS]; /* the shares, then the others */
+    size_t constant_count;
+    uint32_t constants[TR_MAX_FUSED_NODES]; /* those of the fused nodes that vary */
+    size_t fused_count;
+    uint32_t fused[TR_MAX_FUSED_NODES]; /* each after its inputs, with the root last */
+    size_t bit_count;
+    size_t bit_parameters[TR_MAX_BUNDLE_BITS];
+} tr_fusion;
+
+/* A bundle will need at most `matrix_limit` matrices, or 2 if that is more. */
+tr_fusion tr_fusion_choose(const tr_strategy *strategy, const tr_device *device,
+                           size_t matrix_limit);
+
+static inline size_t tr_fusion_members(const tr_fusion *fusion)
+{
+    return (size_t)1 << fusion->bit_count;
+}
+
+/* The bits of a member's number that step along any of these parameters. */
+size_t tr_fusion_mask(const tr_fusion *fusion, uint32_t parameters);
+
+/* Which of its bundle's matrices a member has for a spec. */
+size_t tr_fusion_matrix(const tr_fusion *fusion, size_t spec, size_t member);
+
+/* How many matrices a bundle has, and the most that the whole grid can need. */
+size_t tr_fusion_bundle_matrices(const tr_fusion *fusion);
+size_t tr_fusion_grid_matrices(const tr_fusion *fusion);
+
+size_t tr_fusion_bundle_count(const tr_fusion *fusion);
+
+/* The set of each member. Members beyond an edge of the grid repeat the set at that edge. False for
+ * a bundle that lies wholly beyond. Bundles with near numbers have matrices in common. */
+bool tr_fusion_sets(const tr_fusion *fusion, size_t bundle, size_t *sets);
+
+/* Adds the OpenCL text of the kernels in kernels/portfolio/bundle.cl. */
+void tr_fusion_source(const tr_fusion *fusion, tr_bytes *out);
+
+#endif

@@ -1,0 +1,323 @@
+#include "engine/store/research/backtest.h"
+
+#include "engine/base/memory.h"
+#include "engine/base/number_text.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+static bool is_among(const char *name, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcasecmp(name, names[i]) == 0) return true;
+    return false;
+}
+
+bool tr_backtest_check_names(const tr_parameter_grid *grid, tr_error *err)
+{
+    static const char *const others[] = {"set_id",       "fold",        "train_start",
+                                         "train_end",    "test_start",  "test_end",
+                                         "train_sharpe", "test_sharpe", "test_return"};
+    for (size_t i = 0; i < grid->parameter_count; i++) {
+        const char *name = grid->parameters[i].name;
+        if (is_among(name, tr_statistic_names, TR_STATISTIC_COUNT) ||
+            is_among(name, others, TR_COUNT(others)))
+            return tr_fail_usage(err, "--param %s: the results have a column of that name", name);
+    }
+    return true;
+}
+
+static bool is_whole(const tr_parameter *parameter)
+{
+    for (size_t i = 0; i < parameter->count; i++)
+        if (parameter->values[i] != floor(parameter->values[i]) ||
+            fabs(parameter->values[i]) > 0x1p53)
+            return false;
+    return true;
+}
+
+bool tr_backtest_create(tr_tables *tables, const tr_strategy *strategy, tr_error *err)
+{
+    const tr_parameter *parameters = strategy->grid.parameters;
+    tr_properties variables = {0};
+    tr_bytes text = {0};
+    for (size_t i = 0; i < TR_STATISTIC_COUNT; i++)
+        tr_bytes_printf(&text, "%s%s REAL", i ? ", " : "", tr_statistic_names[i]);
+    bool ok = tr_sql_define(&variables, "statistics", &text, err);
+    for (size_t i = 0; ok && i < strategy->grid.parameter_count; i++)
+        tr_bytes_printf(&text, ", \"%s\" %s", parameters[i].name,
+                        is_whole(&parameters[i]) ? "INTEGER" : "REAL");
+    ok = ok && tr_sql_define(&variables, "parameter_columns", &text, err);
+    for (size_t i = 0; ok && i < strategy->grid.parameter_count; i++)
+        tr_bytes_printf(&text, ", s.\"%s\"", parameters[i].name);
+    char rate[TR_NUMBER_TEXT_BYTES + 1] = "";
+    rate[tr_number_text(strategy->cost_rate, rate)] = '\0';
+    ok = ok && tr_sql_define(&variables, "parameter_names", &text, err) &&
+         tr_properties_add(&variables, "cost_rate", rate, err) &&
+         tr_tables_create(tables->run, "schema/backtest.sql", &variables, err);
+    tr_properties_free(&variables);
+    return ok;
+}
+
+bool tr_backtest_add_folds(tr_tables *tables, const tr_timetable *timetable, tr_error *err)
+{
+    sqlite3_stmt *insert = tr_tables_statement(
+        tables, "INSERT OR IGNORE INTO %sfolds VALUES (?,?,?,?,?,NULL,NULL,NULL,NULL)", err);
+    bool ok = insert != NULL;
+    for (size_t fold = 0; ok && fold < timetable->fold_count; fold++) {
+        tr_fold bars = tr_timetable_fold(timetable, fold);
+        ok = TR_PUT(insert, err, TR_INTEGER(fold + 1),
+                    TR_INTEGER(tr_timetable_time(timetable, bars.train_start)),
+                    TR_INTEGER(tr_timetable_time(timetable, bars.train_end)),
+                    TR_INTEGER(tr_timetable_time(timetable, bars.test_start)),
+                    TR_INTEGER(tr_timetable_time(timetable, bars.test_end)));
+    }
+    return ok;
+}
+
+typedef struct {
+    unsigned char *wanted;
+    size_t set_count;
+    size_t *stored;
+} skipping;
+
+static bool skip_set(void *context, sqlite3_stmt *row, tr_error *err)
+{
+    const skipping *s = context;
+    size_t set = (size_t)sqlite3_column_int64(row, 0) - 1;
+    if (set >= s->set_count || !s->wanted[set])
+        return tr_fail(err, "the interrupted sweep is damaged; use another --name or --db");
+    s->wanted[set] = 0;
+    ++*s->stored;
+    return true;
+}
+
+bool tr_backtest_skip_stored(tr_tables *tables, unsigned char *wanted, size_t set_count,
+                             size_t *stored, tr_error *err)
+{
+    *stored = 0;
+    return tr_sql_each(tr_run_db(tables->run), skip_set, &(skipping){wanted, set_count, stored},
+                       err, "SELECT set_id FROM %ssets", tr_run_prefix(tables->run));
+}
+
+/* Inserts the first `count` of `row`, and then the statistics, for which it must have room. */
+static bool add_statistics(tr_tables *tables, const char *table, tr_sql_value *row, size_t count,
+                           const tr_scored_range *range, const tr_outcome *outcome, tr_error *err)
+{
+    double values[TR_STATISTIC_COUNT];
+    tr_statistics(range, outcome, values);
+    for (size_t i = 0; i < TR_STATISTIC_COUNT; i++)
+        row[count++] = TR_REAL(values[i]);
+    return tr_tables_insert(tables, table, row, count, err);
+}
+
+sqlite3_stmt *tr_backtest_offer(tr_tables *tables, tr_error *err)
+{
+    return tr_tables_statement(tables,
+                               "UPDATE %sfolds SET set_id = ?2, train_sharpe = ?3 WHERE fold = ?1"
+                               " AND (set_id IS NULL OR (ifnull(?3, -9e999), -?2) >"
+                               " (ifnull(train_sharpe, -9e999), -set_id))",
+                               err);
+}
+
+bool tr_backtest_add_sets(tr_tables *tables, const tr_parameter_grid *grid,
+                          const tr_timetable *timetable, const tr_sweep_results *results,
+                          tr_error *err)
+{
+    bool ok = true;
+    for (size_t line = 0; ok && line < results->line_count; line++) {
+        size_t set = results->sets[line];
+        if (set == TR_NO_SET) continue;
+        double values[TR_GRID_MAX_PARAMETERS];
+        tr_grid_values(grid, set, values);
+        tr_sql_value row[1 + TR_GRID_MAX_PARAMETERS + TR_STATISTIC_COUNT] = {TR_INTEGER(set + 1)};
+        for (size_t i = 0; i < grid->parameter_count; i++)
+            row[1 + i] = TR_REAL(values[i]);
+        ok = add_statistics(tables, "sets", row, 1 + grid->parameter_count, &timetable->range,
+                            &results->outcomes[line], err);
+    }
+    for (size_t fold = 0; ok && fold < timetable->fold_count; fold++) {
+        tr_pick pick = tr_walk_pick(timetable, results, fold);
+        ok = TR_PUT(tr_backtest_offer(tables, err), err, TR_INTEGER(fold + 1),
+                    TR_INTEGER(pick.set + 1), TR_REAL(pick.sharpe));
+    }
+    return ok;
+}
+
+static bool add_summary(tr_tables *tables, const char *portfolio, tr_sql_value set_id,
+                        tr_sql_value forced_exits, const tr_scored_range *range,
+                        const tr_outcome *outcome, tr_error *err)
+{
+    enum { LEADING = 7 };
+    tr_sql_value row[LEADING + TR_STATISTIC_COUNT] = {TR_TEXT(portfolio),
+                                                      set_id,
+                                                      TR_INTEGER(range->start_ns),
+                                                      TR_INTEGER(range->end_ns),
+                                                      TR_INTEGER(range->returns),
+                                                      TR_REAL(range->periods_per_year),
+                                                      forced_exits};
+    return add_statistics(tables, "summary", row, LEADING, range, outcome, err);
+}
+
+bool tr_backtest_add_benchmark(tr_tables *tables, const tr_trace *benchmark, tr_error *err)
+{
+    const tr_market *market = benchmark->timetable->market;
+    for (size_t time = 0; time < market->time_count; time++) {
+        tr_excerpt text = tr_market_time_text(market, time);
+        if (!TR_INSERT(tables, "bars", err, TR_INTEGER(tr_market_time(market, time)),
+                       TR_TEXT(text.text), TR_REAL(tr_trace_equity(benchmark, time))))
+            return false;
+    }
+    return add_summary(tables, "benchmark", TR_NULL, TR_NULL, &benchmark->timetable->range,
+                       &benchmark->outcome, err);
+}
+
+static bool fail_damaged(tr_error *err)
+{
+    return tr_fail(err, "the stored folds are damaged; use --replace");
+}
+
+typedef struct {
+    size_t set_count;
+    tr_detail_fn *take;
+    void *context;
+} listing;
+
+static bool list_detail(void *context, sqlite3_stmt *row, tr_error *err)
+{
+    const listing *list = context;
+    tr_detail detail = {(size_t)sqlite3_column_int64(row, 0) - 1, sqlite3_column_int(row, 1),
+                        (size_t)sqlite3_column_int64(row, 2) - 1};
+    return detail.set < list->set_count ? list->take(list->context, detail, err)
+                                        : fail_damaged(err);
+}
+
+bool tr_backtest_each_detail(tr_tables *tables, const tr_strategy *strategy, tr_detail_fn *take,
+                             void *context, tr_error *err)
+{
+    const char *prefix = tr_run_prefix(tables->run);
+    int holdings = (int)strategy->settings->study.holdings;
+    int best = (int)strategy->settings->study.best;
+    return tr_sql_each(
+        tr_run_db(tables->run), list_detail, &(listing){strategy->grid.set_count, take, context},
+        err,
+        "WITH due (kind, sets) AS (VALUES (%d, 1), (%d, %d), (%d, %d)),"
+        " best AS (SELECT set_id, sharpe FROM %ssets ORDER BY sharpe DESC, set_id"
+        " LIMIT (SELECT max(sets) FROM due))"
+        " SELECT set_id, kind, 1 FROM due JOIN (SELECT set_id,"
+        " row_number() OVER (ORDER BY sharpe DESC, set_id) AS rank FROM best) ON rank <= sets"
+        " UNION ALL SELECT set_id, %d, fold FROM %sfolds WHERE set_id NOT NULL ORDER BY 1, 2, 3",
+        TR_DETAIL_SUMMARY, TR_DETAIL_POSITIONS, holdings, TR_DETAIL_EQUITY, best, prefix,
+        TR_DETAIL_FOLD_PATH, prefix);
+}
+
+typedef struct {
+    sqlite3_stmt *insert;
+    size_t set;
+} position_table;
+
+static bool add_position(void *context, const tr_position *p, tr_error *err)
+{
+    const position_table *table = context;
+    return TR_PUT(table->insert, err, TR_INTEGER(table->set + 1), TR_INTEGER(p->time_ns),
+                  TR_TEXT(p->symbol), TR_REAL(p->weight), TR_REAL(p->weight_change),
+                  TR_REAL(p->value), TR_REAL(p->price), TR_INTEGER(p->is_forced));
+}
+
+static bool add_fold_path(tr_tables *tables, tr_detail detail, const tr_trace *trace, tr_error *err)
+{
+    if (detail.fold >= trace->timetable->fold_count) return fail_damaged(err);
+    tr_bytes path = {0};
+    tr_walk_path(trace, detail.fold, &path);
+    bool ok = tr_bytes_ok(&path, err) &&
+              TR_INSERT(tables, "fold_paths", err, TR_INTEGER(detail.fold + 1),
+                        TR_INTEGER(detail.set + 1),
+                        TR_INTEGER(trace->timetable->market->lane_count), TR_BLOB(&path));
+    tr_bytes_free(&path);
+    return ok;
+}
+
+bool tr_backtest_add_detail(tr_tables *tables, tr_detail detail, const tr_trace *trace,
+                            tr_error *err)
+{
+    if (detail.kind == TR_DETAIL_FOLD_PATH) return add_fold_path(tables, detail, trace, err);
+    if (detail.kind == TR_DETAIL_SUMMARY)
+        return add_summary(tables, "best", TR_INTEGER(detail.set + 1),
+                           TR_INTEGER(tr_trace_forced_exits(trace)), &trace->timetable->range,
+                           &trace->outcome, err);
+    if (detail.kind == TR_DETAIL_POSITIONS) {
+        position_table table = {tr_tables_inserter(tables, "positions", 8, err), detail.set};
+        return table.insert && tr_trace_positions(trace, add_position, &table, err);
+    }
+    const tr_market *market = trace->timetable->market;
+    for (size_t time = 0; time < market->time_count; time++)
+        if (!TR_INSERT(tables, "equity", err, TR_INTEGER(detail.set + 1),
+                       TR_INTEGER(tr_market_time(market, time)),
+                       TR_REAL(tr_trace_equity(trace, time))))
+            return false;
+    return true;
+}
+
+static bool take_path(void *context, sqlite3_stmt *row, tr_error *err)
+{
+    tr_walk *walk = context;
+    if (walk->test_count == 0) walk->range.start_ns = sqlite3_column_int64(row, 3);
+    walk->range.end_ns = sqlite3_column_int64(row, 4);
+    walk->range.periods_per_year = sqlite3_column_double(row, 5);
+    tr_cursor path = {.at = sqlite3_column_blob(row, 2)};
+    if (path.at) path.left = (size_t)sqlite3_column_bytes(row, 2);
+    return tr_walk_add(walk, (size_t)sqlite3_column_int64(row, 0) - 1,
+                       (size_t)sqlite3_column_int64(row, 1), path, err);
+}
+
+bool tr_backtest_load_walk(tr_tables *tables, tr_walk *walk, tr_error *err)
+{
+    const char *prefix = tr_run_prefix(tables->run);
+    return tr_sql_each(tr_run_db(tables->run), take_path, walk, err,
+                       "SELECT set_id, symbols, path, test_start_ns, test_end_ns,"
+                       " (SELECT periods_per_year FROM %ssummary WHERE portfolio = 'benchmark')"
+                       " FROM %sfolds JOIN %sfold_paths USING (fold, set_id) ORDER BY fold",
+                       prefix, prefix, prefix);
+}
+
+typedef struct {
+    tr_tables *tables;
+    const tr_walk *walk;
+    size_t bar, test;
+} walker;
+
+static bool add_walk_bar(void *context, sqlite3_stmt *row, tr_error *err)
+{
+    walker *w = context;
+    if (w->bar == w->walk->bar_count) return fail_damaged(err);
+    if (w->bar == w->walk->tests[w->test].end) w->test++;
+    double equity = w->walk->equity[w->bar++];
+    return TR_INSERT(w->tables, "forward", err, TR_INTEGER(sqlite3_column_int64(row, 0)),
+                     TR_INTEGER(w->walk->tests[w->test].set + 1), TR_REAL(equity));
+}
+
+bool tr_backtest_add_walk(tr_tables *tables, const tr_walk *walk, tr_error *err)
+{
+    sqlite3_stmt *update = tr_tables_statement(
+        tables, "UPDATE %sfolds SET test_sharpe = ?, test_return = ? WHERE fold = ?", err);
+    for (size_t i = 0; i < walk->test_count; i++)
+        if (!TR_PUT(update, err, TR_REAL(walk->tests[i].sharpe),
+                    TR_REAL(walk->tests[i].total_return), TR_INTEGER(i + 1)))
+            return false;
+    return tr_sql_each(tr_run_db(tables->run), add_walk_bar, &(walker){tables, walk, 0, 0}, err,
+                       "SELECT time_ns FROM %sbars WHERE time_ns >= %lld ORDER BY time_ns",
+                       tr_run_prefix(tables->run), (long long)walk->range.start_ns) &&
+           add_summary(tables, "walk_forward", TR_NULL, TR_NULL, &walk->range, &walk->outcome, err);
+}
+
+bool tr_backtest_report_exits(tr_tables *tables, tr_notes *notes, tr_error *err)
+{
+    int64_t count = 0;
+    return tr_sql_integer(tr_run_db(tables->run), &count, err,
+                          "SELECT forced_exits FROM %ssummary WHERE portfolio = 'best'",
+                          tr_run_prefix(tables->run)) &&
+           tr_notes_add(notes, "forced_exits", (uint64_t)count, err,
+                        "%" PRId64 " holding%s had no bar, or no price above 0, at a rebalance and"
+                        " left at the last price",
+                        count, count == 1 ? "" : "s");
+}

@@ -1,0 +1,53 @@
+/* A backtest's rows in the tables of schema/backtest.sql, where sets and folds count from 1. All
+ * that takes the tables goes inside a transaction. */
+#ifndef TR_BACKTEST_TABLES_H
+#define TR_BACKTEST_TABLES_H
+
+#include "engine/portfolio/walk.h"
+#include "engine/store/tables.h"
+
+/* Refuses a parameter that has the name of another column. */
+bool tr_backtest_check_names(const tr_parameter_grid *grid, tr_error *err);
+
+/* Both keep what an interrupted sweep has stored. */
+bool tr_backtest_create(tr_tables *tables, const tr_strategy *strategy, tr_error *err);
+bool tr_backtest_add_folds(tr_tables *tables, const tr_timetable *timetable, tr_error *err);
+
+/* Counts the stored sets. Each must be wanted, and then is no longer. */
+bool tr_backtest_skip_stored(tr_tables *tables, unsigned char *wanted, size_t set_count,
+                             size_t *stored, tr_error *err);
+
+/* Adds the statistics of a batch, and makes its sets the picks of the folds where they are best. */
+bool tr_backtest_add_sets(tr_tables *tables, const tr_parameter_grid *grid,
+                          const tr_timetable *timetable, const tr_sweep_results *results,
+                          tr_error *err);
+
+/* The statement for that. It takes a fold, a set_id and its Sharpe ratio in training. */
+sqlite3_stmt *tr_backtest_offer(tr_tables *tables, tr_error *err);
+
+/* The times of all bars, with the benchmark's equity and its summary. */
+bool tr_backtest_add_benchmark(tr_tables *tables, const tr_trace *benchmark, tr_error *err);
+
+/* What is stored for a few sets only: the best ones, and those that folds picked. */
+typedef struct {
+    size_t set;
+    /* All but the last need a trace's weights. */
+    enum { TR_DETAIL_SUMMARY, TR_DETAIL_POSITIONS, TR_DETAIL_FOLD_PATH, TR_DETAIL_EQUITY } kind;
+    size_t fold; /* of a path */
+} tr_detail;
+
+/* Once all sets are stored: lists the details that are due, by set and then by kind. */
+typedef bool tr_detail_fn(void *context, tr_detail detail, tr_error *err);
+bool tr_backtest_each_detail(tr_tables *tables, const tr_strategy *strategy, tr_detail_fn *take,
+                             void *context, tr_error *err);
+bool tr_backtest_add_detail(tr_tables *tables, tr_detail detail, const tr_trace *trace,
+                            tr_error *err);
+
+/* Gives the walk the stored paths of the folds, and stores it once it is settled. */
+bool tr_backtest_load_walk(tr_tables *tables, tr_walk *walk, tr_error *err);
+bool tr_backtest_add_walk(tr_tables *tables, const tr_walk *walk, tr_error *err);
+
+/* Adds a warning if the best set had to leave holdings with no price. */
+bool tr_backtest_report_exits(tr_tables *tables, tr_notes *notes, tr_error *err);
+
+#endif
