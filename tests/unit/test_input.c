@@ -172,6 +172,9 @@ static void runs_on_disk_merge_stably(void **state)
         write_market(*state, i, 20000, i % 2 ? 0 : SIZE_MAX);
         check(*state, "8192", sizes[i / 2], "2", false);
     }
+    /* Runs of 25,000 rows, which are written in two pieces. */
+    write_market(*state, 7, 60000, 0);
+    check(*state, "8192", "1200000", "2", false);
 }
 
 static void only_late_disorder_restarts(void **state)
