@@ -1,6 +1,5 @@
 #include "engine/bars/candles.h"
 
-#include "engine/bars/saving.h"
 #include "engine/bars/total.h"
 #include "engine/base/memory.h"
 
@@ -260,7 +259,7 @@ void tr_candles_save(const tr_candles *candles, uint32_t symbol, tr_bytes *out)
 static timed_value restore_timed(tr_cursor *in)
 {
     int64_t time_ns = (int64_t)tr_cursor_u64(in);
-    return (timed_value){time_ns, tr_restore_value(in)};
+    return (timed_value){time_ns, tr_value_restore(in)};
 }
 
 bool tr_candles_restore(tr_candles *candles, uint32_t symbol, tr_cursor *in, tr_error *err)
@@ -269,8 +268,8 @@ bool tr_candles_restore(tr_candles *candles, uint32_t symbol, tr_cursor *in, tr_
     if (!tr_cursor_u64(in)) return tr_cursor_ok(in, err);
     bar->open = restore_timed(in);
     bar->close = restore_timed(in);
-    bar->high = tr_restore_value(in);
-    bar->low = tr_restore_value(in);
+    bar->high = tr_value_restore(in);
+    bar->low = tr_value_restore(in);
     in->failed |= bar->close.value == TR_UNDEFINED;
     bar->high_number = tr_value_double(bar->high);
     bar->low_number = tr_value_double(bar->low);

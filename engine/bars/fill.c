@@ -1,6 +1,5 @@
 #include "engine/bars/fill.h"
 
-#include "engine/bars/saving.h"
 #include "engine/base/memory.h"
 
 #include <stdlib.h>
@@ -85,9 +84,9 @@ void tr_fill_save(const tr_fill *fill, const tr_symbols *symbols, tr_bytes *out)
 {
     tr_bytes_add_u64(out, fill->carried_count);
     for (size_t i = 0; i < fill->carried_count; i++) {
-        tr_save_symbol(symbols, fill->carried[i], out);
+        tr_symbol_save(symbols, fill->carried[i], out);
         tr_bytes_add_u64(out, fill->left[fill->carried[i]]);
-        tr_save_row(&fill->last, fill->carried[i], out);
+        tr_batch_save_row(&fill->last, fill->carried[i], out);
     }
 }
 
@@ -95,7 +94,7 @@ bool tr_fill_restore(tr_fill *fill, tr_symbols *symbols, tr_cursor *in, tr_error
 {
     for (uint64_t count = tr_cursor_u64(in); count; count--) {
         uint32_t symbol;
-        if (!tr_restore_symbol(symbols, &symbol, in, err) || !reserve(fill, symbols, err))
+        if (!tr_symbol_restore(symbols, &symbol, in, err) || !reserve(fill, symbols, err))
             return false;
         uint64_t left = tr_cursor_u64(in);
         in->failed |= !fill->stale || !left || fill->left[symbol];
@@ -104,7 +103,7 @@ bool tr_fill_restore(tr_fill *fill, tr_symbols *symbols, tr_cursor *in, tr_error
         fill->left[symbol] = left;
         fill->last.time_ns[symbol] = INT64_MIN;
         fill->last.symbol[symbol] = symbol;
-        tr_restore_row(&fill->last, symbol, fill->fields.close, in);
+        tr_batch_restore_row(&fill->last, symbol, fill->fields.close, in);
     }
     return tr_cursor_ok(in, err);
 }

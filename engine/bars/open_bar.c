@@ -1,6 +1,5 @@
 #include "engine/bars/open_bar.h"
 
-#include "engine/bars/saving.h"
 #include "engine/base/memory.h"
 
 #include <stdlib.h>
@@ -134,10 +133,10 @@ void tr_open_bar_save(const tr_open_bar *bar, const tr_symbols *symbols, tr_byte
     for (size_t i = 0; i < count; i++) {
         uint32_t symbol = is_raw(bar) ? bar->held.symbol[i] : bar->members[i];
         size_t row = is_raw(bar) ? i : symbol;
-        tr_save_symbol(symbols, symbol, out);
+        tr_symbol_save(symbols, symbol, out);
         if (!bar->of_ticks || !bar->merges) {
             tr_bytes_add_u64(out, (uint64_t)bar->held.time_ns[row]);
-            tr_save_row(&bar->held, row, out);
+            tr_batch_save_row(&bar->held, row, out);
         }
         if (bar->merges) tr_candles_save(&bar->candles, symbol, out);
     }
@@ -151,7 +150,7 @@ static bool restore_input(tr_open_bar *bar, uint32_t symbol, tr_period period, t
     bar->held.symbol[row] = symbol;
     bar->held.time_ns[row] = (int64_t)tr_cursor_u64(in);
     in->failed |= !tr_period_holds(period, bar->held.time_ns[row]);
-    tr_restore_row(&bar->held, row, bar->close_field, in);
+    tr_batch_restore_row(&bar->held, row, bar->close_field, in);
     return true;
 }
 
@@ -160,7 +159,7 @@ bool tr_open_bar_restore(tr_open_bar *bar, tr_symbols *symbols, tr_period period
 {
     for (uint64_t count = tr_cursor_u64(in); count; count--) {
         uint32_t symbol;
-        if (!tr_restore_symbol(symbols, &symbol, in, err) ||
+        if (!tr_symbol_restore(symbols, &symbol, in, err) ||
             !tr_open_bar_reserve(bar, symbols, err))
             return false;
         if (!is_raw(bar)) {

@@ -162,6 +162,26 @@ void tr_batch_read_rows(const tr_batch *batch, const void *in)
     }
 }
 
+tr_value tr_value_restore(tr_cursor *in)
+{
+    tr_value value = tr_cursor_u64(in);
+    in->failed |= value != tr_value_from_double(tr_value_double(value));
+    return value;
+}
+
+void tr_batch_restore_row(const tr_batch *batch, size_t row, int close, tr_cursor *in)
+{
+    for (size_t field = 0; field < batch->field_count; field++)
+        tr_batch_field(batch, field)[row] = tr_value_restore(in);
+    in->failed |= tr_batch_field(batch, (size_t)close)[row] == TR_UNDEFINED;
+}
+
+void tr_batch_save_row(const tr_batch *batch, size_t row, tr_bytes *out)
+{
+    for (size_t field = 0; field < batch->field_count; field++)
+        tr_bytes_add_u64(out, tr_batch_field(batch, field)[row]);
+}
+
 static bool have_undefined(tr_projection *projection, size_t count, tr_error *err)
 {
     size_t filled = projection->undefined_count;

@@ -112,6 +112,11 @@ void tr_batch_drop_undefined(tr_batch *batch, size_t field);
 void tr_batch_write_rows(const tr_batch *batch, void *out);
 void tr_batch_read_rows(const tr_batch *batch, const void *in);
 
+/* Both fail the cursor at bits that are no value, and a row also where its `close` is undefined. */
+tr_value tr_value_restore(tr_cursor *in);
+void tr_batch_restore_row(const tr_batch *batch, size_t row, int close, tr_cursor *in);
+void tr_batch_save_row(const tr_batch *batch, size_t row, tr_bytes *out);
+
 /* Shows batches in the fields of another layout, without copying them. Start zeroed. */
 typedef struct {
     tr_batch view;

@@ -158,3 +158,16 @@ const char *tr_symbols_name(const tr_symbols *symbols, uint32_t symbol)
     const table *current = symbols->table;
     return current->by_number[symbol]->name;
 }
+
+void tr_symbol_save(const tr_symbols *symbols, uint32_t symbol, tr_bytes *out)
+{
+    const char *name = tr_symbols_name(symbols, symbol);
+    tr_bytes_add_sized(out, name, strlen(name));
+}
+
+bool tr_symbol_restore(tr_symbols *symbols, uint32_t *symbol, tr_cursor *in, tr_error *err)
+{
+    size_t length;
+    const char *name = tr_cursor_sized(in, &length);
+    return tr_cursor_ok(in, err) && tr_symbols_intern(symbols, name, length, symbol, err);
+}

@@ -2,7 +2,7 @@
 #ifndef TR_SYMBOLS_H
 #define TR_SYMBOLS_H
 
-#include "engine/base/error.h"
+#include "engine/base/bytes.h"
 
 #define TR_MAX_SYMBOL_BYTES 255
 #define TR_MAX_SYMBOLS (1U << 24)
@@ -23,5 +23,9 @@ size_t tr_symbols_count(const tr_symbols *symbols);
 
 /* Borrowed until the table is freed; ends with a NUL. */
 const char *tr_symbols_name(const tr_symbols *symbols, uint32_t symbol);
+
+/* Stored forms have a symbol's name, since its number differs from run to run. */
+void tr_symbol_save(const tr_symbols *symbols, uint32_t symbol, tr_bytes *out);
+bool tr_symbol_restore(tr_symbols *symbols, uint32_t *symbol, tr_cursor *in, tr_error *err);
 
 #endif

@@ -67,10 +67,8 @@ static void add_keys(const packer *p, const tr_symbols *symbols, tr_bytes *out)
         counts = mempcpy(counts, &(uint32_t){(uint32_t)(row + 1 - begin)}, 4);
         begin = row + 1;
     }
-    for (size_t i = 0; i < p->lane_count; i++) {
-        const char *name = tr_symbols_name(symbols, p->lanes[i].symbol);
-        tr_bytes_add_sized(out, name, strlen(name));
-    }
+    for (size_t i = 0; i < p->lane_count; i++)
+        tr_symbol_save(symbols, p->lanes[i].symbol, out);
 }
 
 static tr_value value_at(const packer *p, const lane *of, size_t k)

@@ -50,12 +50,9 @@ static bool read_times(tr_batch *rows, const char *times, size_t time_count, tr_
 
 static bool read_lanes(unpacker *u, tr_symbols *symbols, tr_error *err)
 {
-    for (size_t i = 0; i < u->lane_count; i++) {
-        size_t length;
-        const char *name = tr_cursor_sized(&u->in, &length);
-        if (u->in.failed) return damaged(err);
-        if (!tr_symbols_intern(symbols, name, length, &u->lanes[i].symbol, err)) return false;
-    }
+    for (size_t i = 0; i < u->lane_count; i++)
+        if (!tr_symbol_restore(symbols, &u->lanes[i].symbol, &u->in, err))
+            return u->in.failed && damaged(err);
     for (size_t row = 0; row < u->rows->count; row++) {
         uint32_t number = u32_at(u->lane_numbers, row);
         if (number >= u->lane_count) return damaged(err);
