@@ -48,11 +48,8 @@ static bool configure(tr_bars *bars, const tr_bar_rule *rule, const tr_layout *i
 tr_bars *tr_bars_by_rule(const tr_bar_rule *rule, const tr_layout *input, tr_batch_fn *emit,
                          void *context, tr_error *err)
 {
-    tr_bars *bars = calloc(1, sizeof *bars);
-    if (!bars) {
-        tr_fail_memory(err);
-        return NULL;
-    }
+    tr_bars *bars = tr_allocate(sizeof *bars, err);
+    if (!bars) return NULL;
     *bars = (tr_bars){.symbols = rule->symbols,
                       .emit = emit,
                       .context = context,

@@ -3,6 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+void *tr_allocate(size_t bytes, tr_error *err)
+{
+    void *memory = calloc(1, bytes);
+    if (!memory) tr_error_set_memory(err);
+    return memory;
+}
+
 bool tr_grow(void *array_address, size_t *capacity, size_t needed, size_t item_bytes, tr_error *err)
 {
     if (needed <= *capacity) return true;

@@ -1,10 +1,13 @@
-/* Growing arrays, and arithmetic on their sizes. */
+/* Allocations, growing arrays, and arithmetic on their sizes. */
 #ifndef TR_MEMORY_H
 #define TR_MEMORY_H
 
 #include "engine/base/error.h"
 
 #define TR_COUNT(array) (sizeof(array) / sizeof *(array))
+
+/* calloc, which also reports its failure. */
+void *tr_allocate(size_t bytes, tr_error *err);
 
 /* Makes *array_address hold at least `needed` items, keeping the old ones and zeroing the new. */
 bool tr_grow(void *array_address, size_t *capacity, size_t needed, size_t item_bytes,

@@ -125,11 +125,8 @@ static void *work(void *context)
 
 tr_queue *tr_queue_new(tr_queue_handler handler, tr_error *err)
 {
-    tr_queue *queue = malloc(sizeof *queue);
-    if (!queue) {
-        tr_error_set_memory(err);
-        return NULL;
-    }
+    tr_queue *queue = tr_allocate(sizeof *queue, err);
+    if (!queue) return NULL;
     *queue = (tr_queue){
         .handler = handler, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
     int cause = pthread_create(&queue->thread, NULL, work, queue);

@@ -248,11 +248,8 @@ static bool check_columns(const tr_writer_options *options, tr_error *err)
 tr_writer *tr_writer_new(tr_run *run, const tr_writer_options *options, tr_error *err)
 {
     if (!check_columns(options, err)) return NULL;
-    tr_writer *writer = calloc(1, sizeof *writer);
-    if (!writer) {
-        tr_error_set_memory(err);
-        return NULL;
-    }
+    tr_writer *writer = tr_allocate(sizeof *writer, err);
+    if (!writer) return NULL;
     writer->run = run;
     writer->options = *options;
     writer->drop_before_ns = INT64_MIN;

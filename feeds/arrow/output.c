@@ -1,5 +1,6 @@
 #include "feeds/arrow/output.h"
 
+#include "engine/base/memory.h"
 #include "engine/store/sql.h"
 
 #include <errno.h>
@@ -53,9 +54,7 @@ void tr_arrow_output_free(tr_arrow_output *output)
 
 static tr_arrow_output *new_output(size_t column_count, tr_error *err)
 {
-    tr_arrow_output *output = calloc(1, sizeof *output + column_count * sizeof(column *));
-    if (!output) tr_fail_memory(err);
-    return output;
+    return tr_allocate(sizeof(tr_arrow_output) + column_count * sizeof(column *), err);
 }
 
 static bool is_whole(const tr_arrow_output *output, tr_error *err)

@@ -141,11 +141,8 @@ static bool add_rows(void *context, const tr_results *results, tr_error *err)
 
 tr_csv_output *tr_csv_output_new(FILE *file, const tr_writer_options *options, tr_error *err)
 {
-    tr_csv_output *output = malloc(sizeof *output);
-    if (!output) {
-        tr_error_set_memory(err);
-        return NULL;
-    }
+    tr_csv_output *output = tr_allocate(sizeof *output, err);
+    if (!output) return NULL;
     *output =
         (tr_csv_output){.file = file, .options = *options, .is_terminal = isatty(fileno(file))};
     add_header(output);

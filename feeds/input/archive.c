@@ -1,4 +1,5 @@
 /* An archive, which `import` made, as an input. */
+#include "engine/base/memory.h"
 #include "engine/base/queue.h"
 #include "engine/store/archive/reader.h"
 #include "feeds/input/source.h"
@@ -53,11 +54,8 @@ static bool describe(archive *self, tr_source_facts *facts, tr_error *err)
 
 static void *open_archive(const tr_source_options *options, tr_source_facts *facts, tr_error *err)
 {
-    archive *self = calloc(1, sizeof *self);
-    if (!self) {
-        tr_error_set_memory(err);
-        return NULL;
-    }
+    archive *self = tr_allocate(sizeof *self, err);
+    if (!self) return NULL;
     self->options = *options;
     if (tr_archive_open(&self->reader, options->path, options->settings->reading.table, err) &&
         describe(self, facts, err))

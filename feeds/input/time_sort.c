@@ -62,11 +62,8 @@ tr_row_sort *tr_row_sort_new(tr_device *device, size_t field_count, size_t bytes
 {
     /* A row's place, and the sort's two copies of its time and place. */
     const size_t sort_bytes = 4 + 2 * (8 + 4);
-    tr_row_sort *sort = calloc(1, sizeof *sort);
-    if (!sort) {
-        tr_fail_memory(err);
-        return NULL;
-    }
+    tr_row_sort *sort = tr_allocate(sizeof *sort, err);
+    if (!sort) return NULL;
     sort->device = device;
     sort->rows.field_count = sort->batch.field_count = field_count;
     sort->most_rows = bytes / (row_bytes(&sort->rows) + sort_bytes) + 1;
