@@ -135,6 +135,12 @@ static tr_compute *open_compute(const tr_pipeline *pipeline, tr_device *device, 
     return tr_compute_new(&options, err);
 }
 
+void tr_pipeline_deliver_to(tr_pipeline *pipeline, tr_results_fn *on_results, void *context)
+{
+    pipeline->options.on_results = on_results;
+    pipeline->options.context = context;
+}
+
 bool tr_pipeline_start(tr_pipeline *pipeline, tr_device *device, tr_error *err)
 {
     bool again = pipeline->blocks.compute != NULL;

@@ -49,6 +49,9 @@ const tr_calendar *tr_pipeline_calendar(const tr_pipeline *pipeline);
 tr_device *tr_pipeline_open_device(const tr_pipeline *pipeline, const char *name, uint64_t rows,
                                    tr_error *err);
 
+/* Takes the place of the options' on_results, from the next start on. */
+void tr_pipeline_deliver_to(tr_pipeline *pipeline, tr_results_fn *on_results, void *context);
+
 /* Borrows the device. Starting again forgets all that was pushed or restored. */
 bool tr_pipeline_start(tr_pipeline *pipeline, tr_device *device, tr_error *err);
 

@@ -1,7 +1,7 @@
 /* What users write: files, numbers, times and formulas. */
 #include "feeds/tick/times.h"
 #include "tests/fuzz/fuzz.h"
-#include "tools/jobs/run/job.h"
+#include "tools/jobs/jobs.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -33,10 +33,9 @@ static void run_job(const char *data, size_t length, const char *const *pairs)
     tr_settings settings;
     FUZZ_REQUIRE(tr_settings_parse(&settings, TR_FOR_RUN, &given, &err));
     tr_properties_free(&given);
+    tr_job_hooks hooks = {.results = {.take_results = check_results, .starts_once = true}};
     tr_job_summary summary = {0};
-    FUZZ_REQUIRE(
-        tr_job_run(&settings, &(tr_job_hooks){.on_results = check_results}, &summary, &err) ||
-        err.message[0]);
+    FUZZ_REQUIRE(tr_job_run(&settings, &hooks, &summary, &err) || err.message[0]);
     tr_notes_free(&summary.notes);
     tr_settings_free(&settings);
     close(file);

@@ -63,11 +63,6 @@ bool cli_progress_update(cli_progress *progress, uint64_t rows, double done, tr_
     return true;
 }
 
-bool cli_progress_of_job(void *progress, const tr_job_progress *of_job, tr_error *err)
-{
-    return cli_progress_update(progress, of_job->rows_read, of_job->done, err);
-}
-
 void cli_progress_clear(cli_progress *progress)
 {
     if (progress->shown) fputs("\r\033[K", stderr);

@@ -2,7 +2,7 @@
 #ifndef CLI_PROGRESS_H
 #define CLI_PROGRESS_H
 
-#include "tools/jobs/run/job.h"
+#include "engine/base/error.h"
 
 typedef struct {
     bool on_terminal;
@@ -17,8 +17,6 @@ cli_progress cli_progress_start(bool quiet);
 
 /* Redraws a line on standard error, if that is a terminal. A negative `done` is unknown. */
 bool cli_progress_update(cli_progress *progress, uint64_t rows, double done, tr_error *err);
-/* The same, as a job's on_progress hook. */
-bool cli_progress_of_job(void *progress, const tr_job_progress *of_job, tr_error *err);
 
 void cli_progress_clear(cli_progress *progress);
 

@@ -1,25 +1,10 @@
 /* The commands backtest, factor and merge. */
-#include "tools/jobs/research/research.h"
-#include "engine/base/clock.h"
-#include "tools/cli/command.h"
-#include "tools/cli/progress.h"
-#include "tools/cli/report.h"
+#include "tools/cli/job.h"
 #include "tools/cli/table.h"
 
-#include <signal.h>
 #include <unistd.h>
 
 extern const cli_command cli_backtest_command, cli_factor_command, cli_merge_command;
-
-typedef bool table_fn(sqlite3 *db, const char *name, tr_error *err);
-
-typedef struct {
-    const cli_command *command;
-    const tr_settings *settings;
-    table_fn *print_tables;
-    cli_progress progress;
-    tr_research_summary summary;
-} research;
 
 /* Frees the query. */
 static bool print_query(sqlite3 *db, char *query, tr_error *err)
@@ -98,75 +83,46 @@ static bool print_factor(sqlite3 *db, const char *name, tr_error *err)
         err);
 }
 
-static bool show_progress(void *context, uint64_t rows, double done, tr_error *err)
-{
-    return cli_progress_update(&((research *)context)->progress, rows, done, err);
-}
-
 /* A terminal has the short table already. */
-static bool show_results(void *context, sqlite3 *db, const char *name, tr_error *err)
+static bool show_results(const tr_settings *settings, sqlite3 *db, const char *name, tr_error *err)
 {
-    research *r = context;
-    cli_progress_clear(&r->progress);
-    cli_print_notes(&r->summary.notes);
-    bool quiet = r->settings->output.quiet;
-    bool wants_csv = !r->settings->output.db && (quiet || !isatty(STDOUT_FILENO));
-    return cli_report_write(r->command, r->settings, db, name, err) &&
-           (quiet || r->print_tables(db, name, err)) &&
+    bool quiet = settings->output.quiet;
+    bool wants_csv = !settings->output.db && (quiet || !isatty(STDOUT_FILENO));
+    return (quiet || (settings->command == TR_FOR_FACTOR ? print_factor(db, name, err)
+                                                         : print_backtest(db, name, err))) &&
            (!wants_csv || cli_print_csv(stdout, db, name, err));
 }
 
-static void print_summary(const research *r)
+static void summarize(const tr_settings *settings, const tr_job_summary *summary)
 {
-    const tr_research_summary *summary = &r->summary;
-    if (summary->device[0])
-        fprintf(stderr, "Read %s of %s", cli_count(summary->rows_read, "row").text,
-                cli_count(summary->symbol_count, "symbol").text);
-    else
-        fprintf(stderr, "Merged %s", cli_count(summary->set_count, "parameter set").text);
-    if (summary->device[0] && summary->set_count > 1)
-        fprintf(stderr, " and ran %s", cli_count(summary->set_count, "parameter set").text);
+    if (settings->command == TR_FOR_MERGE) {
+        fprintf(stderr, "Merged %s", cli_count(summary->rows_out, "parameter set").text);
+        return;
+    }
+    fprintf(stderr, "Read %s of %s", cli_count(summary->rows_read, "row").text,
+            cli_count(summary->symbol_count, "symbol").text);
+    if (settings->command == TR_FOR_BACKTEST && summary->rows_out > 1)
+        fprintf(stderr, " and ran %s", cli_count(summary->rows_out, "parameter set").text);
     if (summary->sets_resumed)
         fprintf(stderr, ", resuming after %s", cli_count(summary->sets_resumed, "set").text);
-    fprintf(stderr, " (%.2f s%s%s).\n",
-            (double)(tr_steady_ns() - r->progress.start_ns) / TR_SECOND_NS,
-            summary->device[0] ? ", device: " : "", summary->device);
-}
-
-static bool run_job(const cli_command *command, tr_research_fn *job, table_fn *print_tables,
-                    const tr_settings *settings, tr_error *err)
-{
-    if (!cli_report_check(settings, err)) return false;
-    bool quiet = settings->output.quiet;
-    research r = {command, settings, print_tables, cli_progress_start(quiet), {0}};
-    tr_research_hooks hooks = {
-        .on_progress = show_progress, .on_stored = show_results, .context = &r};
-    /* A closed pipe must not end the process before it removes its temporary file. */
-    sigset_t broken_pipe;
-    sigemptyset(&broken_pipe);
-    sigaddset(&broken_pipe, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &broken_pipe, NULL);
-    bool ok = job(settings, &hooks, &r.summary, err);
-    pthread_sigmask(SIG_UNBLOCK, &broken_pipe, NULL);
-    cli_progress_end(&r.progress);
-    if (ok && !quiet) print_summary(&r);
-    tr_notes_free(&r.summary.notes);
-    return ok;
 }
 
 static bool run_backtest(tr_settings *settings, tr_error *err)
 {
-    return run_job(&cli_backtest_command, tr_research_backtest, print_backtest, settings, err);
+    return cli_run_job(&(cli_job){&cli_backtest_command, tr_job_backtest, summarize, show_results},
+                       settings, err);
 }
 
 static bool run_factor(tr_settings *settings, tr_error *err)
 {
-    return run_job(&cli_factor_command, tr_research_factor, print_factor, settings, err);
+    return cli_run_job(&(cli_job){&cli_factor_command, tr_job_factor, summarize, show_results},
+                       settings, err);
 }
 
 static bool run_merge(tr_settings *settings, tr_error *err)
 {
-    return run_job(&cli_merge_command, tr_research_merge, print_backtest, settings, err);
+    return cli_run_job(&(cli_job){&cli_merge_command, tr_job_merge, summarize, show_results},
+                       settings, err);
 }
 
 const cli_command cli_backtest_command = {

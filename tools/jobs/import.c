@@ -1,169 +1,121 @@
-#include "tools/jobs/import.h"
-
-#include "engine/bars/bars.h"
+/* `import`: the input's bars into an archive, which is itself an input. */
 #include "engine/store/archive/writer.h"
 #include "engine/store/result_tables.h"
-#include "tools/jobs/resume.h"
+#include "tools/jobs/job.h"
 
 static const char advice[] = "use --replace to start the history anew";
 
 typedef struct {
-    const tr_job_hooks *hooks;
-    tr_import_summary *summary;
-    tr_settings settings;
-    tr_symbols *symbols;
-
-    tr_device *device;
-    tr_input *input;
-    tr_bars *bars;
-    tr_run *run;
-    tr_run_mode mode;
-    tr_layout layout; /* the stored fields, and any new ones */
+    tr_job job;
+    tr_layout offered; /* the input's bars */
+    tr_layout layout;  /* the stored fields, and any new ones */
     tr_projection projection;
-    tr_archive_writer merge;
-} importer;
+    tr_archive_writer writer;
+} import_job;
 
-static bool take_bars(void *context, const tr_batch *rows, tr_error *err)
+/* Earlier versions kept no hash, so their histories go on with the splits as they are now. */
+static bool check_splits(tr_job *job, tr_error *err)
 {
-    importer *job = context;
-    rows = tr_project(&job->projection, &job->layout, rows, tr_bars_layout(job->bars), err);
-    return rows && tr_archive_put(&job->merge, rows, err);
+    if (!job->settings.reading.splits) return true;
+    tr_bytes blob = {0};
+    bool ok = tr_run_load_blob(job->run, "splits", &blob, err);
+    uint64_t stored = tr_cursor_u64(&(tr_cursor){blob.data, blob.length, false});
+    ok = ok && tr_job_check_splits(job, blob.length ? &stored : NULL, err) &&
+         tr_run_save_blob(job->run, "splits", &job->splits_hash, sizeof job->splits_hash, err);
+    tr_bytes_free(&blob);
+    return ok;
 }
 
-static bool count_read(importer *job, size_t rows, tr_error *err)
+static bool save_layout(import_job *self, tr_error *err)
 {
-    job->summary->rows_read += rows;
-    return tr_job_tell_progress(job->hooks, job->summary->rows_read, tr_input_progress(job->input),
-                                err);
-}
-
-static bool take_rows(void *context, const tr_batch *rows, tr_error *err)
-{
-    importer *job = context;
-    return tr_bars_push(job->bars, rows, err) && count_read(job, rows->count, err);
-}
-
-static bool take_partial_bars(void *context, const tr_partial_bars *partial, tr_error *err)
-{
-    importer *job = context;
-    return tr_bars_merge(job->bars, partial, err) && count_read(job, partial->tick_count, err);
-}
-
-static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)
-{
-    const importer *job = context;
-    return tr_run_add_bad_row(job->run, row, err);
-}
-
-static bool join_stored_layout(importer *job, tr_error *err)
-{
-    const tr_layout *offered = tr_bars_layout(job->bars);
+    tr_bytes state = {0};
+    tr_layout_save(&self->layout, &state);
     bool ok =
-        tr_archive_layout(tr_run_db(job->run), tr_run_published(job->run)->id, &job->layout, err);
-    if (ok &&
-        (offered->ticks != job->layout.ticks || offered->dates_only != job->layout.dates_only))
-        return tr_fail(err, "the history holds %s, and this input %s; %s",
-                       tr_layout_kind(&job->layout), tr_layout_kind(offered), advice);
-    for (size_t i = 0; ok && i < offered->field_count; i++)
-        ok = tr_layout_add(&job->layout, offered->names[i], err);
+        tr_bytes_ok(&state, err) && tr_run_save_state(self->job.run, state.data, state.length, err);
+    tr_bytes_free(&state);
     return ok;
 }
 
-static bool make_bars(importer *job, tr_error *err)
+static bool join_layouts(import_job *self, tr_error *err)
 {
-    if (job->bars) tr_bars_free(job->bars);
-    job->bars = tr_bars_new(&job->settings.bars, true, tr_input_layout(job->input), job->symbols,
-                            job->settings.calendar, take_bars, job, err);
-    return job->bars != NULL;
-}
-
-static bool start(void *context, tr_error *err)
-{
-    importer *job = context;
-    job->summary->rows_read = 0;
-    tr_run_forget_bad_rows(job->run);
-    tr_archive_writer_free(&job->merge);
-    job->merge =
-        (tr_archive_writer){.run = job->run, .layout = &job->layout, .symbols = job->symbols};
-    if (!make_bars(job, err) || !tr_run_start(job->run, job->mode, false, &job->settings, err) ||
-        !tr_sql_begin(tr_run_db(job->run), err))
+    const tr_layout *offered = &self->offered;
+    const tr_run *run = self->job.run;
+    if (!tr_archive_layout(tr_run_db(run), tr_run_published(run)->id, &self->layout, err))
         return false;
-    if (job->mode == TR_RUN_CONTINUE) return join_stored_layout(job, err);
-    job->layout = *tr_bars_layout(job->bars);
-    return tr_run_create_from_schema(job->run, "blocks", "", NULL, err);
+    if (tr_input_is_blank(self->job.input)) return true;
+    if (offered->ticks != self->layout.ticks || offered->dates_only != self->layout.dates_only)
+        return tr_fail(err, "the history holds %s, and this input %s; %s",
+                       tr_layout_kind(&self->layout), tr_layout_kind(offered), advice);
+    for (size_t i = 0; i < offered->field_count; i++)
+        if (!tr_layout_add(&self->layout, offered->names[i], err)) return false;
+    return true;
 }
 
-static bool open_run(importer *job, const tr_settings *given, tr_error *err)
+static bool prepare(import_job *self, tr_error *err)
 {
-    job->run = tr_run_open(given->output.db, given->output.name, "import", err);
-    if (!job->run) return false;
-    const tr_run_record *stored = tr_run_published(job->run);
-    job->mode = given->output.replace ? TR_RUN_REPLACE : TR_RUN_NEW;
-    if (job->mode == TR_RUN_REPLACE || !stored || strcmp(stored->kind, "import") != 0)
-        return tr_settings_parse(&job->settings, given->command, &given->given, err);
-    job->mode = TR_RUN_CONTINUE;
-    return tr_settings_resume(&job->settings, given, &stored->settings, TR_INHERITED, advice, err);
+    tr_job *job = &self->job;
+    if (!tr_job_open_input(job, NULL, err) ||
+        !tr_job_bars_layout(job, tr_input_layout(job->input), &self->offered, err))
+        return false;
+    if (job->mode == TR_RUN_CONTINUE) return join_layouts(self, err);
+    self->layout = self->offered;
+    return tr_job_open_run(job, err);
 }
 
-static bool open_input(importer *job, tr_error *err)
+/* The whole import is one transaction. */
+static bool start_archive(void *context, const tr_writer_options *columns, tr_error *err)
 {
-    const tr_settings *settings = &job->settings;
-    job->symbols = tr_symbols_new(err);
-    if (!job->symbols) return false;
-
-    job->device = tr_device_open("scalar", err);
-    if (!job->device) return false;
-    job->input = tr_input_open(settings, job->symbols, err);
-    return job->input != NULL;
+    (void)columns;
+    import_job *self = context;
+    tr_job *job = &self->job;
+    tr_archive_writer_free(&self->writer);
+    self->writer =
+        (tr_archive_writer){.run = job->run, .layout = &self->layout, .symbols = job->symbols};
+    return tr_run_start(job->run, job->mode, false, &job->settings, err) &&
+           tr_sql_begin(tr_run_db(job->run), err) && check_splits(job, err) &&
+           (job->mode == TR_RUN_CONTINUE ||
+            tr_run_create_from_schema(job->run, "blocks", "", NULL, err));
 }
 
-static bool publish(importer *job, tr_error *err)
+static bool store_bars(void *context, const tr_batch *bars, tr_error *err)
 {
-    tr_import_summary *summary = job->summary;
-    summary->rows_stored = job->merge.rows_given;
-    summary->rows_replaced = job->merge.rows_replaced;
-    tr_bytes layout = {0};
-    tr_layout_save(&job->layout, &layout);
-    tr_run_report report = {.settings = &job->settings.given,
-                            .rows_read = summary->rows_read,
-                            .rows_stored = summary->rows_stored,
-                            .notes = &summary->notes};
-    bool ok = tr_bytes_ok(&layout, err) && tr_input_report(job->input, &summary->notes, err) &&
-              tr_input_describe(job->input, &job->settings, err) &&
-              tr_bars_report(job->bars, &summary->notes, err) &&
-              tr_run_save_state(job->run, layout.data, layout.length, err) &&
-              tr_job_tell_progress(job->hooks, job->summary->rows_read, 1, err) &&
-              tr_run_publish(job->run, &report, err);
-    tr_bytes_free(&layout);
-    return tr_sql_end(tr_run_db(job->run), ok, err);
-}
-
-bool tr_import(const tr_settings *settings, const tr_job_hooks *hooks, tr_import_summary *summary,
-               tr_error *err)
-{
-    *summary = (tr_import_summary){0};
-    importer job = {.hooks = hooks, .summary = summary};
-    bool ok = open_run(&job, settings, err) && open_input(&job, err) && start(&job, err) &&
-              tr_input_read(job.input,
-                            &(tr_input_reader){.layout = tr_input_layout(job.input),
-                                               .device = job.device,
-                                               .on_rows = take_rows,
-                                               .on_restart = start,
-                                               .on_bad_row = take_bad_row,
-                                               .context = &job,
-                                               .on_partial_bars = take_partial_bars,
-                                               .bar_rule = tr_bars_rule(job.bars)},
-                            err) &&
-              tr_bars_close(job.bars, INT64_MAX, err) && tr_archive_finish(&job.merge, err) &&
-              publish(&job, err);
-    tr_archive_writer_free(&job.merge);
-    tr_projection_free(&job.projection);
-    if (job.bars) tr_bars_free(job.bars);
-    if (job.input) tr_input_close(job.input);
-    tr_run_close(job.run);
-    tr_device_close(job.device);
-
-    tr_symbols_free(job.symbols);
-    tr_settings_free(&job.settings);
+    import_job *self = context;
+    tr_job_stage stage = tr_job_enter(&self->job, TR_STAGE_OUTPUT);
+    bars = tr_project(&self->projection, &self->layout, bars, &self->offered, err);
+    bool ok = bars && tr_archive_put(&self->writer, bars, err);
+    tr_job_enter(&self->job, stage);
     return ok;
+}
+
+static bool publish(void *context, tr_error *err)
+{
+    import_job *self = context;
+    tr_job *job = &self->job;
+    job->summary->rows_out = self->writer.rows_given;
+    job->summary->rows_replaced = self->writer.rows_replaced;
+    return tr_archive_finish(&self->writer, err) && save_layout(self, err) &&
+           tr_job_publish(job, err);
+}
+
+static bool archive(import_job *self, tr_error *err)
+{
+    tr_job *job = &self->job;
+    tr_sink sink = {
+        .start = start_archive, .take_rows = store_bars, .finish = publish, .context = self};
+    return tr_job_read(job,
+                       (tr_runner){.fields = tr_input_layout(job->input),
+                                   .bars = &job->settings.bars,
+                                   .sinks = {sink, tr_job_bad_rows(job)}},
+                       err);
+}
+
+bool tr_job_import(const tr_settings *settings, const tr_job_hooks *hooks, tr_job_summary *summary,
+                   tr_error *err)
+{
+    import_job self = {.job = {"import", hooks, summary}};
+    bool ok = tr_job_begin(&self.job, settings, settings->output.replace ? NULL : advice, err) &&
+              prepare(&self, err) && archive(&self, err);
+    tr_archive_writer_free(&self.writer);
+    tr_projection_free(&self.projection);
+    return tr_job_end(&self.job, ok, err);
 }

@@ -1,7 +1,6 @@
 /* run, backtest, factor and merge. */
+#include "tools/jobs/jobs.h"
 #include "engine/portfolio/strategy.h"
-#include "tools/jobs/research/research.h"
-#include "tools/jobs/run/job.h"
 #include "tools/python/glue/call.h"
 #include "tools/report/report.h"
 
@@ -9,7 +8,6 @@ typedef struct {
     py_call *call;
     const tr_writer_options *columns;
     const char *const *suffixes;
-    const char *title;
 } job;
 
 static tr_input *open_input(void *context, const tr_settings *settings, tr_symbols *symbols,
@@ -39,31 +37,9 @@ static bool take_results(void *context, const tr_results *results, tr_error *err
            tr_arrow_output_add(*self->call->outputs, results, self->columns->symbols, err);
 }
 
-static bool watch_run(void *context, const tr_job_progress *progress, tr_error *err)
+static bool watch(void *context, uint64_t rows, double done, tr_error *err)
 {
-    (void)progress;
-    return py_go_on(((job *)context)->call, err);
-}
-
-bool py_run(py_call *call)
-{
-    if (!py_parse(call, TR_FOR_RUN)) return false;
-    tr_job_hooks hooks = {
-        .open_input = open_input, .on_progress = watch_run, .context = &(job){.call = call}};
-    if (!call->settings.output.db) {
-        hooks.on_start = start_results;
-        hooks.on_results = take_results;
-    }
-    tr_job_summary summary;
-    bool ok = tr_job_run(&call->settings, &hooks, &summary, &call->err);
-    memcpy(call->device, summary.device, sizeof call->device);
-    return py_keep_notes(call, &summary.notes, ok);
-}
-
-static bool watch_study(void *context, uint64_t rows, double done, tr_error *err)
-{
-    (void)rows;
-    (void)done;
+    (void)rows, (void)done;
     return py_go_on(((job *)context)->call, err);
 }
 
@@ -71,8 +47,6 @@ static bool read_views(void *context, sqlite3 *db, const char *name, tr_error *e
 {
     const job *self = context;
     py_call *call = self->call;
-    const char *report = call->settings.output.report;
-    if (report && !tr_report_write(db, name, self->title, report, err)) return false;
     for (size_t i = 0; i < PY_MAX_OUTPUTS && self->suffixes[i]; i++) {
         sqlite3_stmt *select =
             tr_sql_prepare(db, err, "SELECT * FROM \"%w%w\"", name, self->suffixes[i]);
@@ -83,39 +57,42 @@ static bool read_views(void *context, sqlite3 *db, const char *name, tr_error *e
     return true;
 }
 
-static bool check_report(py_call *call)
+static bool run_job(job self, tr_command command, tr_job_fn *run, const char *title)
 {
-    const char *report = call->settings.output.report;
-    return !report || tr_report_check(report, &call->err);
-}
-
-bool py_study(py_call *call, const char *command, const char *const *suffixes, const char *title)
-{
-    bool is_backtest = !strcmp(command, "backtest"), is_factor = !strcmp(command, "factor");
-    if (!py_parse(call, is_backtest ? TR_FOR_BACKTEST
-                        : is_factor ? TR_FOR_FACTOR
-                                    : TR_FOR_MERGE) ||
-        !check_report(call))
-        return false;
-    tr_research_fn *study = is_backtest ? tr_research_backtest
-                            : is_factor ? tr_research_factor
-                                        : tr_research_merge;
-    tr_research_hooks hooks = {open_input, watch_study, read_views,
-                               &(job){.call = call, .suffixes = suffixes, .title = title}};
-    tr_research_summary summary;
-    bool ok = study(&call->settings, &hooks, &summary, &call->err);
+    py_call *call = self.call;
+    if (!py_parse(call, command)) return false;
+    tr_job_hooks hooks = {
+        .open_input = open_input,
+        .on_progress = watch,
+        .on_stored = self.suffixes ? read_views : NULL,
+        .context = &self,
+        .title = title,
+        .results = {.start = start_results, .take_results = take_results, .context = &self}};
+    tr_job_summary summary;
+    bool ok = run(&call->settings, &hooks, &summary, &call->err);
     memcpy(call->device, summary.device, sizeof call->device);
     return py_keep_notes(call, &summary.notes, ok);
 }
 
-static bool check_name_is_free(py_call *call)
+bool py_run(py_call *call)
 {
-    const tr_settings *settings = &call->settings;
-    const char *db = settings->output.db;
-    if (!db) return true;
-    tr_run *run = tr_run_open(db, settings->output.name, "backtest", &call->err);
-    bool ok = run && (!tr_run_published(run) || settings->output.replace ||
-                      tr_run_start(run, TR_RUN_NEW, false, settings, &call->err));
+    return run_job((job){.call = call}, TR_FOR_RUN, tr_job_run, NULL);
+}
+
+bool py_study(py_call *call, const char *command, const char *const *suffixes, const char *title)
+{
+    job self = {.call = call, .suffixes = suffixes};
+    if (!strcmp(command, "backtest")) return run_job(self, TR_FOR_BACKTEST, tr_job_backtest, title);
+    if (!strcmp(command, "factor")) return run_job(self, TR_FOR_FACTOR, tr_job_factor, title);
+    return run_job(self, TR_FOR_MERGE, tr_job_merge, title);
+}
+
+static bool check_output(const tr_output_settings *output, tr_error *err)
+{
+    if (output->report && !tr_report_check(output->report, err)) return false;
+    if (!output->db) return true;
+    tr_run *run = tr_run_open(output->db, output->name, "backtest", err);
+    bool ok = run && (output->replace || tr_run_check_mode(run, TR_RUN_NEW, err));
     tr_run_close(run);
     return ok;
 }
@@ -124,8 +101,8 @@ bool py_check_sweep(py_call *call, size_t *set_count)
 {
     tr_strategy strategy = {0};
     bool ok = py_parse(call, TR_FOR_BACKTEST) &&
-              tr_strategy_open(&strategy, &call->settings, &call->err) && check_report(call) &&
-              check_name_is_free(call);
+              tr_strategy_open(&strategy, &call->settings, &call->err) &&
+              check_output(&call->settings.output, &call->err);
     *set_count = strategy.grid.set_count;
     tr_strategy_free(&strategy);
     return ok;

@@ -1,4 +1,4 @@
-#include "tools/jobs/run/distribution.h"
+#include "tools/jobs/distribution.h"
 
 #include "engine/base/memory.h"
 #include "engine/histogram/histograms.h"

@@ -1,0 +1,217 @@
+#include "tools/jobs/job.h"
+
+#include "tools/jobs/resume.h"
+#include "tools/report/report.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+enum { MAX_SPLITS_BYTES = 1 << 28 };
+
+bool tr_job_begin(tr_job *job, const tr_settings *given, const char *advice, tr_error *err)
+{
+    const tr_output_settings *output = &given->output;
+    *job->summary = (tr_job_summary){.timings.since_ns = tr_steady_ns()};
+    job->advice = advice;
+    job->mode = output->replace ? TR_RUN_REPLACE : TR_RUN_NEW;
+    if (output->report && !tr_report_check(output->report, err)) return false;
+    if (advice && access(output->db, F_OK) == 0 &&
+        !(job->run = tr_run_open(output->db, output->name, job->kind, err)))
+        return false;
+    const tr_run_record *stored = job->run ? tr_run_published(job->run) : NULL;
+    bool continues = stored && !strcmp(stored->kind, job->kind);
+    if (stored && !continues && output->append)
+        return tr_fail(err, "cannot append to a run that '%s' made; use another --name",
+                       tr_show(stored->kind, strlen(stored->kind)).text);
+    if (!continues) return tr_settings_parse(&job->settings, given->command, &given->given, err);
+    job->mode = TR_RUN_CONTINUE;
+    job->summary->continued = true;
+    return tr_settings_resume(&job->settings, given, &stored->settings, TR_INHERITED, advice,
+                              err) &&
+           tr_notes_add(&job->summary->notes, "adjusted_append", job->settings.reading.adjusted,
+                        err,
+                        "stored rows keep their adjustment: after a new split or dividend, "
+                        "--adjusted needs --replace");
+}
+
+bool tr_job_open_input(tr_job *job, tr_symbols *symbols, tr_error *err)
+{
+    const tr_job_hooks *hooks = job->hooks;
+    if (!symbols && !(symbols = job->own_symbols = tr_symbols_new(err))) return false;
+    job->symbols = symbols;
+    job->input = hooks->open_input ? hooks->open_input(hooks->context, &job->settings, symbols, err)
+                                   : tr_input_open(&job->settings, symbols, err);
+    return job->input;
+}
+
+bool tr_job_bars_layout(const tr_job *job, const tr_layout *fields, tr_layout *out, tr_error *err)
+{
+    tr_bars *bars = tr_bars_new(&job->settings.bars, true, fields, job->symbols,
+                                job->settings.calendar, NULL, NULL, err);
+    if (!bars) return false;
+    *out = *tr_bars_layout(bars);
+    tr_bars_free(bars);
+    return true;
+}
+
+bool tr_job_check_splits(tr_job *job, const uint64_t *stored, tr_error *err)
+{
+    const char *path = job->settings.reading.splits;
+    tr_bytes text = {0};
+    bool ok = !path || tr_bytes_add_file(&text, path, MAX_SPLITS_BYTES, err);
+    job->splits_hash = text.length ? XXH3_64bits(text.data, text.length) : 0;
+    tr_bytes_free(&text);
+    return ok && (!stored || *stored == job->splits_hash ||
+                  tr_fail(err, "the file of --splits has changed; %s", job->advice));
+}
+
+bool tr_job_use_device(tr_job *job, tr_device *device)
+{
+    job->device = device;
+    if (device)
+        snprintf(job->summary->device, sizeof job->summary->device, "%s", tr_device_name(device));
+    return device;
+}
+
+static bool make_temporary(tr_bytes *path, tr_error *err)
+{
+    const char *folder = getenv("TMPDIR");
+    if (!folder || !*folder) folder = "/tmp";
+    tr_bytes_printf(path, "%s/tickrank-XXXXXX", folder);
+    bool ok = tr_bytes_ok(path, err);
+    int file = ok ? mkstemp(path->data) : -1;
+    if (file >= 0) return close(file) == 0 || tr_fail(err, "%s", strerror(errno));
+    if (ok)
+        tr_fail(err, "%s: cannot make a temporary file: %s; give --db",
+                tr_show(folder, strlen(folder)).text, strerror(errno));
+    tr_bytes_free(path);
+    return false;
+}
+
+bool tr_job_open_run(tr_job *job, tr_error *err)
+{
+    const tr_output_settings *output = &job->settings.output;
+    tr_job_enter(job, TR_STAGE_OPEN);
+    if (!output->db && !make_temporary(&job->temporary, err)) return false;
+    const char *path = output->db ? output->db : job->temporary.data;
+    if (!job->run) job->run = tr_run_open(path, output->name, job->kind, err);
+    return job->run && tr_run_check_mode(job->run, job->mode, err);
+}
+
+static bool start_csv(void *context, const tr_writer_options *columns, tr_error *err)
+{
+    tr_job *job = context;
+    job->csv = tr_csv_output_new(job->hooks->csv, columns, err);
+    return job->csv;
+}
+
+static bool print_results(void *context, const tr_results *results, tr_error *err)
+{
+    return tr_csv_output_add(((tr_job *)context)->csv, results, err);
+}
+
+static bool finish_csv(void *context, tr_error *err)
+{
+    tr_job *job = context;
+    if (!tr_csv_output_wait(job->csv, err)) return false;
+    job->summary->timings.output_thread_ns = tr_csv_output_get_status(job->csv).busy_ns;
+    return true;
+}
+
+static void close_csv(void *context)
+{
+    tr_csv_output_free(((tr_job *)context)->csv);
+}
+
+tr_sink tr_job_output(tr_job *job)
+{
+    if (!job->hooks->csv) return job->hooks->results;
+    return (tr_sink){.start = start_csv,
+                     .take_results = print_results,
+                     .finish = finish_csv,
+                     .close = close_csv,
+                     .context = job,
+                     .starts_once = true};
+}
+
+static bool forget_bad_rows(void *run, const tr_writer_options *columns, tr_error *err)
+{
+    (void)columns, (void)err;
+    tr_run_forget_bad_rows(run);
+    return true;
+}
+
+static bool keep_bad_row(void *run, const tr_bad_row *row, tr_error *err)
+{
+    return tr_run_add_bad_row(run, row, err);
+}
+
+tr_sink tr_job_bad_rows(tr_job *job)
+{
+    if (!job->run) return (tr_sink){0};
+    return (tr_sink){.start = forget_bad_rows, .take_bad_row = keep_bad_row, .context = job->run};
+}
+
+bool tr_job_read(tr_job *job, tr_runner runner, tr_error *err)
+{
+    runner.input = job->input;
+    runner.symbols = job->symbols;
+    runner.calendar = job->settings.calendar;
+    runner.device = job->device;
+    runner.progress = tr_job_progress(job);
+    runner.summary = job->summary;
+    runner.inferred = &job->settings;
+    tr_job_enter(job, job->device ? TR_STAGE_DEVICE : TR_STAGE_OPEN); /* the start builds kernels */
+    bool ok = tr_runner_run(&runner, err);
+    tr_input_close(job->input);
+    job->input = NULL;
+    return ok;
+}
+
+bool tr_job_report(tr_job *job, tr_run_report *report, tr_error *err)
+{
+    const tr_job_summary *summary = job->summary;
+    tr_job_enter(job, TR_STAGE_OUTPUT);
+    *report = (tr_run_report){.device = *summary->device ? summary->device : NULL,
+                              .rows_read = summary->rows_read,
+                              .rows_stored = summary->rows_out,
+                              .notes = &summary->notes};
+    /* With what the input showed. A merge has none, and keeps the settings of its start. */
+    if (job->symbols) report->settings = &job->settings.given;
+    return tr_progress_report(tr_job_progress(job), summary->rows_read, 1, err);
+}
+
+bool tr_job_publish(tr_job *job, tr_error *err)
+{
+    tr_run_report report;
+    bool ok = tr_job_report(job, &report, err) && tr_run_publish(job->run, &report, err);
+    return tr_sql_end(tr_run_db(job->run), ok, err);
+}
+
+static bool show_stored(const tr_job *job, tr_error *err)
+{
+    const tr_job_hooks *hooks = job->hooks;
+    const tr_output_settings *output = &job->settings.output;
+    const char *title = hooks->title ? hooks->title : job->kind;
+    sqlite3 *db = tr_run_db(job->run);
+    tr_job_enter(job, TR_STAGE_OUTPUT);
+    return (!output->report || tr_report_write(db, output->name, title, output->report, err)) &&
+           (!hooks->on_stored || hooks->on_stored(hooks->context, db, output->name, err));
+}
+
+bool tr_job_end(tr_job *job, bool ok, tr_error *err)
+{
+    ok = ok && (!job->run || show_stored(job, err));
+    tr_job_enter(job, TR_STAGE_CLOSE);
+    tr_input_close(job->input);
+    tr_run_close(job->run);
+    if (job->temporary.data) unlink(job->temporary.data);
+    tr_bytes_free(&job->temporary);
+    tr_device_close(job->device);
+    tr_symbols_free(job->own_symbols);
+    tr_settings_free(&job->settings);
+    tr_job_enter(job, TR_STAGE_CLOSE);
+    return ok;
+}

@@ -1,0 +1,79 @@
+/* What every job does around its runner: it settles the settings, opens the input, the device and
+ * the stored run in an order that leaves no file behind a mistaken request, and closes them. */
+#ifndef TR_JOB_H
+#define TR_JOB_H
+
+#include "feeds/file/csv_output.h"
+#include "tools/jobs/runner.h"
+
+/* Set the first three and zero the rest. Call the functions in their order here. */
+typedef struct {
+    const char *kind; /* of the run that it stores */
+    const tr_job_hooks *hooks;
+    tr_job_summary *summary;
+
+    tr_settings settings; /* as given, with those that a continued run keeps */
+    tr_symbols *symbols;
+    tr_input *input; /* until it is read */
+    tr_device *device;
+    tr_run *run; /* or NULL */
+    tr_run_mode mode;
+    uint64_t splits_hash; /* of the file of --splits, for a run that may go on; 0 for none */
+
+    const char *advice;
+    tr_symbols *own_symbols;
+    tr_csv_output *csv;
+    tr_bytes temporary; /* the database's path, if no setting names one */
+} tr_job;
+
+/* With `advice` on how to start anew, a stored run of its kind and name is continued. */
+bool tr_job_begin(tr_job *job, const tr_settings *given, const char *advice, tr_error *err);
+
+/* Borrows `symbols`, or with NULL makes its own. */
+bool tr_job_open_input(tr_job *job, tr_symbols *symbols, tr_error *err);
+
+/* The bars that the settings make of these fields. */
+bool tr_job_bars_layout(const tr_job *job, const tr_layout *fields, tr_layout *out, tr_error *err);
+
+/* For a run that may go on. A split changes every earlier price of its symbol, so such a run is
+ * tied to the contents of that file. Sets splits_hash, and refuses one that differs from `stored`.
+ */
+bool tr_job_check_splits(tr_job *job, const uint64_t *stored, tr_error *err);
+
+/* Takes over what a function of engine/pipeline/choice.h gave, and fails if that is NULL. Enter
+ * TR_STAGE_DEVICE first. */
+bool tr_job_use_device(tr_job *job, tr_device *device);
+
+/* Opens the run in the settings' database, or else in a temporary one, and refuses a name that is
+ * taken. It does not start the run. */
+bool tr_job_open_run(tr_job *job, tr_error *err);
+
+/* The sink for results that are not stored. */
+tr_sink tr_job_output(tr_job *job);
+
+/* The sink that keeps bad rows in the run, if there is one. */
+tr_sink tr_job_bad_rows(tr_job *job);
+
+/* Runs the runner with what the job has opened, and closes the input. */
+bool tr_job_read(tr_job *job, tr_runner runner, tr_error *err);
+
+/* What to publish the run with. This is the last chance to interrupt the job. */
+bool tr_job_report(tr_job *job, tr_run_report *report, tr_error *err);
+
+/* Publishes the run with that report, and ends its open transaction. */
+bool tr_job_publish(tr_job *job, tr_error *err);
+
+/* If `ok`, draws any --report and calls on_stored. Frees the job in any case. */
+bool tr_job_end(tr_job *job, bool ok, tr_error *err);
+
+static inline tr_job_stage tr_job_enter(const tr_job *job, tr_job_stage stage)
+{
+    return tr_timings_enter(&job->summary->timings, stage);
+}
+
+static inline tr_progress tr_job_progress(const tr_job *job)
+{
+    return (tr_progress){job->hooks->on_progress, job->hooks->context};
+}
+
+#endif

@@ -1,0 +1,138 @@
+/* `profile`: ticks and volume at each price, into a stored run or to a sink. */
+#include "engine/base/memory.h"
+#include "engine/pipeline/choice.h"
+#include "engine/store/profiles.h"
+#include "tools/jobs/job.h"
+
+enum { ROWS_AT_ONCE = 256 };
+
+static const char *const bin_names[TR_BIN_COLUMNS] = {"price", "ticks", "volume"};
+static const char *const summary_names[TR_SUMMARY_COLUMNS] = {
+    "ticks",          "volume",          "low", "high", "point_of_control",
+    "value_area_low", "value_area_high", "step"};
+
+typedef struct {
+    tr_job job;
+    tr_profiler *profiler;
+    tr_profile_tables tables; /* if there is a run */
+    tr_sink output;           /* if not */
+} profile_job;
+
+static bool give_results(const profile_job *self, const tr_price_profile *profile, tr_error *err)
+{
+    bool is_summary = self->job.settings.profile.summary;
+    size_t rows = is_summary ? 1 : profile->bin_count;
+    size_t width = is_summary ? TR_SUMMARY_COLUMNS : TR_BIN_COLUMNS;
+    int64_t times[ROWS_AT_ONCE];
+    uint32_t symbols[ROWS_AT_ONCE];
+    for (size_t row = 0; row < rows && row < ROWS_AT_ONCE; row++) {
+        times[row] = profile->time_ns;
+        symbols[row] = profile->symbol;
+    }
+    for (size_t first = 0; self->output.take_results && first < rows; first += ROWS_AT_ONCE) {
+        const double *columns[TR_SUMMARY_COLUMNS];
+        for (size_t i = 0; i < width; i++)
+            columns[i] = is_summary ? &profile->summary[i] : profile->bins[i] + first;
+        tr_results part = {tr_min_size(rows - first, ROWS_AT_ONCE), width, times, symbols, columns};
+        if (!self->output.take_results(self->output.context, &part, err)) return false;
+    }
+    return true;
+}
+
+static bool take_profile(void *context, const tr_price_profile *profile, tr_error *err)
+{
+    profile_job *self = context;
+    tr_job *job = &self->job;
+    job->summary->profile_count++;
+    job->summary->rows_out += profile->bin_count;
+    /* Reading the clock for each profile would show in the time of a summary. */
+    if (!job->run) return give_results(self, profile, err);
+    tr_job_stage stage = tr_job_enter(job, TR_STAGE_OUTPUT);
+    bool ok = tr_profile_tables_add(&self->tables, profile, err);
+    tr_job_enter(job, stage);
+    return ok;
+}
+
+static bool start(void *context, const tr_writer_options *columns, tr_error *err)
+{
+    profile_job *self = context;
+    tr_job *job = &self->job;
+    job->summary->profile_count = 0;
+    if (!tr_profiler_start(self->profiler, job->device, err)) return false;
+    if (!job->run) return true;
+    tr_profile_tables_close(&self->tables);
+    self->tables = (tr_profile_tables){.run = job->run,
+                                       .symbols = columns->symbols,
+                                       .calendar = columns->calendar,
+                                       .dates_only = columns->layout->dates_only};
+    return tr_run_start(job->run, job->mode, false, &job->settings, err) &&
+           tr_profile_tables_open(&self->tables, err);
+}
+
+/* No transaction stays open while it reads, so that other writers of the file get their turn. */
+static bool take_rows(void *context, const tr_batch *rows, tr_error *err)
+{
+    profile_job *self = context;
+    return tr_profiler_push(self->profiler, rows, err) &&
+           (!self->job.run || tr_profile_tables_commit(&self->tables, err));
+}
+
+static bool finish(void *context, tr_error *err)
+{
+    profile_job *self = context;
+    tr_job *job = &self->job;
+    tr_run_report report;
+    tr_job_enter(job, TR_STAGE_COMPUTE);
+    return tr_profiler_finish(self->profiler, &job->summary->notes, err) &&
+           tr_job_report(job, &report, err) &&
+           (!job->run || tr_profile_tables_publish(&self->tables, &report, err));
+}
+
+static bool prepare(profile_job *self, tr_error *err)
+{
+    tr_job *job = &self->job;
+    const tr_settings *settings = &job->settings;
+    if (!tr_job_open_input(job, NULL, err)) return false;
+    tr_profiler_options options = {settings,     tr_input_layout(job->input),
+                                   job->symbols, settings->calendar,
+                                   take_profile, self};
+    self->profiler = tr_profiler_new(&options, err);
+    if (!self->profiler) return false;
+    uint64_t rows = tr_input_estimated_rows(job->input);
+    tr_job_enter(job, TR_STAGE_DEVICE);
+    if (!tr_job_use_device(job, tr_choose_profile_device(settings->device.name, rows, err)))
+        return false;
+    if (settings->output.db || settings->output.report) return tr_job_open_run(job, err);
+    self->output = tr_job_output(job);
+    return true;
+}
+
+static bool count(profile_job *self, tr_error *err)
+{
+    tr_job *job = &self->job;
+    bool is_summary = job->settings.profile.summary;
+    tr_writer_options columns = {
+        .column_count = is_summary ? TR_SUMMARY_COLUMNS : TR_BIN_COLUMNS,
+        .names = is_summary ? summary_names : bin_names,
+        .keep = -1,
+        .layout = &(tr_layout){.dates_only = tr_profiler_has_dates(self->profiler)},
+        .symbols = job->symbols,
+        .calendar = job->settings.calendar};
+    tr_sink sink = {.start = start, .take_rows = take_rows, .finish = finish, .context = self};
+    return tr_job_read(job,
+                       (tr_runner){.fields = tr_profiler_input(self->profiler),
+                                   .sinks = {sink, self->output, tr_job_bad_rows(job)},
+                                   .columns = &columns},
+                       err);
+}
+
+bool tr_job_profile(const tr_settings *settings, const tr_job_hooks *hooks, tr_job_summary *summary,
+                    tr_error *err)
+{
+    profile_job self = {.job = {"profile", hooks, summary}};
+    bool ok =
+        tr_job_begin(&self.job, settings, NULL, err) && prepare(&self, err) && count(&self, err);
+    tr_profile_tables_close(&self.tables);
+    tr_profiler_free(self.profiler);
+    return tr_job_end(&self.job, ok, err);
+}

@@ -1,0 +1,225 @@
+/* `run`: formulas over the input, into a stored run that a later job can append to, or to a sink.
+ */
+#include "feeds/input/side_tables.h"
+#include "tools/jobs/distribution.h"
+#include "tools/jobs/job.h"
+
+enum { STATE_VERSION = 1 };
+
+static const char advice[] = "use --replace to compute the run anew";
+
+typedef struct {
+    tr_job job;
+    tr_layout layout; /* all that the run's first input offered */
+    tr_groups *groups;
+    tr_pipeline *pipeline;
+    tr_bytes saved;           /* when appending */
+    tr_cursor saved_pipeline; /* its part of that */
+    tr_writer *writer;
+    tr_distributions *distributions; /* or NULL */
+} run_job;
+
+/* The state is a version, the hash of the splits, the layout and the pipeline's state. */
+static bool save_state(run_job *self, tr_bytes *out, tr_error *err)
+{
+    tr_bytes_add_u64(out, STATE_VERSION);
+    tr_bytes_add_u64(out, self->job.splits_hash);
+    tr_layout_save(&self->layout, out);
+    size_t length_at = out->length;
+    tr_bytes_add_u64(out, 0);
+    if (!tr_pipeline_save(self->pipeline, out, err) || !tr_bytes_ok(out, err)) return false;
+    uint64_t length = out->length - length_at - sizeof length;
+    memcpy(out->data + length_at, &length, sizeof length);
+    return true;
+}
+
+static bool load_state(run_job *self, tr_error *err)
+{
+    const tr_run *run = self->job.run;
+    if (!tr_store_load_state(tr_run_db(run), tr_run_published(run)->id, &self->saved, err))
+        return tr_wrap(err, "cannot append");
+    tr_cursor in = {self->saved.data, self->saved.length, false};
+    if (tr_cursor_u64(&in) != STATE_VERSION)
+        return tr_fail(err, "another version of tickrank saved this run's state; %s", advice);
+    uint64_t splits_hash = tr_cursor_u64(&in);
+    if (!tr_job_check_splits(&self->job, &splits_hash, err) ||
+        !tr_layout_restore(&self->layout, &in, err))
+        return false;
+    self->saved_pipeline.at = tr_cursor_sized(&in, &self->saved_pipeline.left);
+    return tr_cursor_ok(&in, err);
+}
+
+static bool start_store(void *context, const tr_writer_options *columns, tr_error *err)
+{
+    run_job *self = context;
+    tr_job *job = &self->job;
+    tr_writer_free(self->writer);
+    self->writer = NULL;
+    if (tr_run_start(job->run, job->mode, false, &job->settings, err))
+        self->writer = tr_writer_new(job->run, columns, err);
+    return self->writer &&
+           (!self->distributions ||
+            tr_distributions_start(self->distributions, job->device, self->writer, err));
+}
+
+static bool store_results(void *context, const tr_results *results, tr_error *err)
+{
+    run_job *self = context;
+    return tr_writer_add(self->writer, results, err) &&
+           (!self->distributions || tr_distributions_add(self->distributions, results, err));
+}
+
+static bool store_bad_row(void *context, const tr_bad_row *row, tr_error *err)
+{
+    return tr_writer_add_bad_row(((run_job *)context)->writer, row->file, row->line, row->cause,
+                                 row->text, row->text_length, err);
+}
+
+static bool store_state(void *context, tr_error *err)
+{
+    run_job *self = context;
+    tr_bytes state = {0};
+    bool ok = save_state(self, &state, err);
+    if (ok) tr_writer_checkpoint(self->writer, &state);
+    tr_bytes_free(&state);
+    return ok;
+}
+
+static bool publish(void *context, tr_error *err)
+{
+    run_job *self = context;
+    tr_job *job = &self->job;
+    tr_run_report report;
+    if ((self->distributions &&
+         !tr_distributions_report(self->distributions, &job->summary->notes, err)) ||
+        !tr_job_report(job, &report, err) || !tr_writer_commit(self->writer, &report, err))
+        return false;
+    /* A GPU takes as long to close as the store to finish, so they do it together. */
+    if (!self->distributions) {
+        tr_job_enter(job, TR_STAGE_CLOSE);
+        tr_pipeline_stop(self->pipeline);
+        tr_device_close(job->device);
+        job->device = NULL;
+        tr_job_enter(job, TR_STAGE_OUTPUT);
+    }
+    if (!tr_writer_wait(self->writer, err)) return false;
+    job->summary->timings.output_thread_ns = tr_writer_get_status(self->writer).busy_ns;
+    return true;
+}
+
+static void close_store(void *context)
+{
+    tr_writer_free(((run_job *)context)->writer);
+}
+
+/* An append then keeps them, whatever a later version's defaults are. */
+static bool record_default_formulas(tr_settings *settings, const tr_graph *graph, tr_error *err)
+{
+    tr_bytes text = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < graph->formula_count; i++) {
+        tr_bytes_clear(&text);
+        tr_bytes_printf(&text, "%s=%s", graph->formulas[i].name, graph->formulas[i].text);
+        ok = tr_bytes_ok(&text, err) &&
+             tr_properties_add(&settings->given, "indicator", text.data, err);
+    }
+    tr_bytes_free(&text);
+    return ok;
+}
+
+static bool compile(run_job *self, tr_error *err)
+{
+    tr_job *job = &self->job;
+    tr_settings *settings = &job->settings;
+    bool has_histograms = settings->output.histograms.count;
+    self->groups = tr_groups_read(settings, job->symbols, err);
+    if (!self->groups) return false;
+    self->pipeline =
+        tr_pipeline_new(&(tr_pipeline_options){.settings = settings,
+                                               .layout = &self->layout,
+                                               .symbols = job->symbols,
+                                               .groups = self->groups,
+                                               .keep_as_column = has_histograms,
+                                               .where_as_column = has_histograms,
+                                               .threads = tr_input_threads(job->input)},
+                        err);
+    if (!self->pipeline) return false;
+    if (has_histograms &&
+        !(self->distributions = tr_distributions_new(settings, self->pipeline, err)))
+        return false;
+    return settings->formulas.sources.count ||
+           record_default_formulas(settings, tr_pipeline_graph(self->pipeline), err);
+}
+
+static bool check_same_kind(const run_job *self, tr_error *err)
+{
+    const tr_layout *offered = tr_input_layout(self->job.input);
+    const tr_layout *used = tr_pipeline_input(self->pipeline);
+    if (tr_input_is_blank(self->job.input)) return true;
+    /* Bars that all fall at midnight may be written as dates. */
+    if (offered->ticks != used->ticks || (used->dates_only && !offered->dates_only))
+        return tr_fail(err, "the stored run was made from %s, and this input holds %s; %s",
+                       tr_layout_kind(used), tr_layout_kind(offered), advice);
+    for (size_t i = 0; i < used->field_count; i++)
+        if (tr_layout_find(offered, used->names[i]) < 0)
+            return tr_fail(err, "the stored run uses the field '%s', which this input lacks; %s",
+                           tr_show(used->names[i], strlen(used->names[i])).text, advice);
+    return true;
+}
+
+static bool prepare(run_job *self, tr_error *err)
+{
+    tr_job *job = &self->job;
+    if (job->mode == TR_RUN_CONTINUE)
+        return load_state(self, err) && tr_job_open_input(job, NULL, err) && compile(self, err) &&
+               check_same_kind(self, err);
+    if (!tr_job_open_input(job, NULL, err)) return false;
+    self->layout = *tr_input_layout(job->input);
+    return compile(self, err) &&
+           (!job->settings.output.db ||
+            (tr_job_check_splits(job, NULL, err) && tr_job_open_run(job, err)));
+}
+
+static bool compute(run_job *self, tr_error *err)
+{
+    tr_job *job = &self->job;
+    tr_pipeline *pipeline = self->pipeline;
+    tr_job_enter(job, TR_STAGE_DEVICE);
+    if (!tr_job_use_device(job, tr_pipeline_open_device(pipeline, job->settings.device.name,
+                                                        tr_input_estimated_rows(job->input), err)))
+        return false;
+    /* A copy, since a restart frees the pipeline's. */
+    tr_layout bars = *tr_bars_layout(tr_pipeline_bars(pipeline));
+    const tr_columns *columns = tr_pipeline_columns(pipeline);
+    tr_sink store = {.start = start_store,
+                     .take_results = store_results,
+                     .take_bad_row = store_bad_row,
+                     .checkpoint = store_state,
+                     .finish = publish,
+                     .close = close_store,
+                     .context = self};
+    tr_runner runner = {.fields = tr_pipeline_input(pipeline),
+                        .pipeline = pipeline,
+                        .saved = self->saved_pipeline,
+                        .sinks = {job->run ? store : tr_job_output(job)},
+                        .columns = &(tr_writer_options){.column_count = columns->stored_count,
+                                                        .names = columns->names,
+                                                        .keep = columns->keep,
+                                                        .layout = &bars,
+                                                        .symbols = job->symbols,
+                                                        .calendar = job->settings.calendar}};
+    return tr_job_read(job, runner, err);
+}
+
+bool tr_job_run(const tr_settings *settings, const tr_job_hooks *hooks, tr_job_summary *summary,
+                tr_error *err)
+{
+    run_job self = {.job = {"run", hooks, summary}};
+    bool ok = tr_job_begin(&self.job, settings, settings->output.append ? advice : NULL, err) &&
+              prepare(&self, err) && compute(&self, err);
+    tr_distributions_free(self.distributions);
+    tr_pipeline_free(self.pipeline);
+    tr_groups_free(self.groups);
+    tr_bytes_free(&self.saved);
+    return tr_job_end(&self.job, ok, err);
+}

@@ -1,0 +1,200 @@
+#include "tools/jobs/runner.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    const tr_runner *runner;
+    tr_job_summary *summary;
+    const tr_sink *sinks, *sinks_end;
+    tr_bars *bars;
+    int64_t saved_until_ns;
+    uint64_t rows_not_later;
+} pass;
+
+static tr_job_stage enter(const pass *self, tr_job_stage stage)
+{
+    return tr_timings_enter(&self->summary->timings, stage);
+}
+
+/* How many of these times the saved state already covers. */
+static size_t count_saved(const pass *self, const int64_t *time_ns, size_t count)
+{
+    size_t saved = 0;
+    while (self->runner->saved.at && saved < count && time_ns[saved] <= self->saved_until_ns)
+        saved++;
+    return saved;
+}
+
+static size_t count_kept(const tr_results *results, size_t first, int keep)
+{
+    if (keep < 0) return results->count - first;
+    size_t kept = 0;
+    for (size_t row = first; row < results->count; row++)
+        kept += fabs(results->columns[keep][row]) > 0;
+    return kept;
+}
+
+static bool give_results(void *context, const tr_results *results, tr_error *err)
+{
+    const pass *self = context;
+    tr_job_stage stage = enter(self, TR_STAGE_OUTPUT);
+    size_t first_new = count_saved(self, results->time_ns, results->count);
+    self->summary->rows_out += count_kept(results, first_new, self->runner->columns->keep);
+    for (const tr_sink *sink = self->sinks; sink < self->sinks_end; sink++)
+        if (sink->take_results && !sink->take_results(sink->context, results, err)) return false;
+    enter(self, stage);
+    return true;
+}
+
+static bool give_rows(void *context, const tr_batch *rows, tr_error *err)
+{
+    const pass *self = context;
+    for (const tr_sink *sink = self->sinks; sink < self->sinks_end; sink++)
+        if (sink->take_rows && !sink->take_rows(sink->context, rows, err)) return false;
+    return true;
+}
+
+static bool give_bad_row(void *context, const tr_bad_row *row, tr_error *err)
+{
+    const pass *self = context;
+    for (const tr_sink *sink = self->sinks; sink < self->sinks_end; sink++)
+        if (sink->take_bad_row && !sink->take_bad_row(sink->context, row, err)) return false;
+    return true;
+}
+
+static bool read_on(const pass *self, uint64_t rows_taken, tr_error *err)
+{
+    self->summary->rows_read += rows_taken;
+    enter(self, TR_STAGE_READ);
+    return tr_progress_report(self->runner->progress, self->summary->rows_read,
+                              tr_input_progress(self->runner->input), err);
+}
+
+static bool push(pass *self, const tr_batch *rows, tr_error *err)
+{
+    if (self->runner->pipeline) return tr_pipeline_push(self->runner->pipeline, rows, err);
+    return self->bars ? tr_bars_push(self->bars, rows, err) : give_rows(self, rows, err);
+}
+
+static bool take_rows(void *context, const tr_batch *rows, tr_error *err)
+{
+    pass *self = context;
+    size_t first = count_saved(self, rows->time_ns, rows->count);
+    self->rows_not_later += first;
+    tr_batch later = tr_batch_slice(rows, first, rows->count);
+    enter(self, TR_STAGE_COMPUTE);
+    return (!later.count || push(self, &later, err)) && read_on(self, rows->count, err);
+}
+
+static bool take_partial_bars(void *context, const tr_partial_bars *partial, tr_error *err)
+{
+    const pass *self = context;
+    enter(self, TR_STAGE_COMPUTE);
+    return (self->bars ? tr_bars_merge(self->bars, partial, err)
+                       : tr_pipeline_merge(self->runner->pipeline, partial, err)) &&
+           read_on(self, partial->tick_count, err);
+}
+
+static bool start_pipeline(pass *self, tr_error *err)
+{
+    const tr_runner *runner = self->runner;
+    tr_pipeline_deliver_to(runner->pipeline, give_results, self);
+    if (!tr_pipeline_start(runner->pipeline, runner->device, err)) return false;
+    if (!runner->saved.at) return true;
+    if (!tr_pipeline_restore(runner->pipeline, runner->saved.at, runner->saved.left, err))
+        return tr_wrap(err, "cannot append");
+    self->saved_until_ns = tr_pipeline_last_time(runner->pipeline);
+    return true;
+}
+
+static bool start_bars(pass *self, tr_error *err)
+{
+    const tr_runner *runner = self->runner;
+    tr_bars_free(self->bars);
+    self->bars = tr_bars_new(runner->bars, true, runner->fields, runner->symbols, runner->calendar,
+                             give_rows, self, err);
+    return self->bars;
+}
+
+static bool start(void *context, tr_error *err)
+{
+    pass *self = context;
+    const tr_runner *runner = self->runner;
+    self->summary->rows_read = self->summary->rows_out = self->rows_not_later = 0;
+    if ((runner->pipeline && !start_pipeline(self, err)) ||
+        (runner->bars && !start_bars(self, err)))
+        return false;
+    for (const tr_sink *sink = self->sinks; sink < self->sinks_end; sink++)
+        if (sink->start && !sink->start(sink->context, runner->columns, err)) return false;
+    return true;
+}
+
+static bool read_input(pass *self, tr_error *err)
+{
+    const tr_runner *runner = self->runner;
+    tr_input_reader reader = {.layout = runner->fields,
+                              .device = runner->device,
+                              .on_rows = take_rows,
+                              .on_restart = start,
+                              .on_bad_row = give_bad_row,
+                              .context = self};
+    for (const tr_sink *sink = self->sinks; sink < self->sinks_end; sink++)
+        if (sink->starts_once) reader.on_restart = NULL;
+    const tr_bars *bars = runner->pipeline ? tr_pipeline_bars(runner->pipeline) : self->bars;
+    /* An append must see each row, to skip those that it has. */
+    if (bars && !runner->saved.at) {
+        reader.on_partial_bars = take_partial_bars;
+        reader.bar_rule = tr_bars_rule(bars);
+    }
+    enter(self, TR_STAGE_READ);
+    return tr_input_read(runner->input, &reader, err);
+}
+
+static bool close_last_bar(const pass *self, tr_error *err)
+{
+    enter(self, TR_STAGE_COMPUTE);
+    for (const tr_sink *sink = self->sinks; sink < self->sinks_end; sink++)
+        if (sink->checkpoint && !sink->checkpoint(sink->context, err)) return false;
+    if (self->runner->pipeline) return tr_pipeline_close(self->runner->pipeline, INT64_MAX, err);
+    return !self->bars || tr_bars_close(self->bars, INT64_MAX, err);
+}
+
+static bool report(const pass *self, tr_error *err)
+{
+    const tr_runner *runner = self->runner;
+    tr_notes *notes = &self->summary->notes;
+    char until[TR_TIME_TEXT_BYTES];
+    tr_time_text(runner->calendar, runner->fields->dates_only, self->saved_until_ns, until);
+    self->summary->symbol_count = tr_symbols_count(runner->symbols);
+    return tr_input_report(runner->input, notes, err) &&
+           tr_notes_add(notes, "not_later", self->rows_not_later, err,
+                        "skipped %" PRIu64 " row%s not later than %s, the last time already stored;"
+                        " corrections need --replace",
+                        self->rows_not_later, self->rows_not_later == 1 ? "" : "s", until) &&
+           (!self->bars || tr_bars_report(self->bars, notes, err)) &&
+           (!runner->pipeline || tr_pipeline_report(runner->pipeline, notes, err)) &&
+           (!runner->inferred || tr_input_describe(runner->input, runner->inferred, err));
+}
+
+static bool finish(const pass *self, tr_error *err)
+{
+    enter(self, TR_STAGE_OUTPUT);
+    for (const tr_sink *sink = self->sinks; sink < self->sinks_end; sink++)
+        if (sink->finish && !sink->finish(sink->context, err)) return false;
+    return true;
+}
+
+bool tr_runner_run(const tr_runner *runner, tr_error *err)
+{
+    pass self = {.runner = runner,
+                 .summary = runner->summary,
+                 .sinks = runner->sinks,
+                 .sinks_end = runner->sinks + TR_MAX_SINKS};
+    bool ok = start(&self, err) && read_input(&self, err) && close_last_bar(&self, err) &&
+              report(&self, err) && finish(&self, err);
+    enter(&self, TR_STAGE_CLOSE);
+    for (const tr_sink *sink = self.sinks; sink < self.sinks_end; sink++)
+        if (sink->close) sink->close(sink->context);
+    tr_bars_free(self.bars);
+    return ok;
+}

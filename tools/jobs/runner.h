@@ -1,0 +1,37 @@
+/* The one loop from an input to sinks. It reads, starts again if the input proves to be out of
+ * order, makes bars, computes formulas, and reports progress, times and what was left out. */
+#ifndef TR_RUNNER_H
+#define TR_RUNNER_H
+
+#include "engine/base/progress.h"
+#include "engine/pipeline/pipeline.h"
+#include "tools/jobs/jobs.h"
+
+#define TR_MAX_SINKS 4
+
+/* What to do. All is borrowed. */
+typedef struct {
+    tr_input *input;
+    const tr_symbols *symbols;
+    const tr_calendar *calendar;
+    tr_device *device;       /* NULL is plain C, unless there is a pipeline */
+    const tr_layout *fields; /* those wanted of the input */
+
+    /* At most one of these two. With neither, the sinks get the rows as they were read. */
+    const tr_bars_settings *bars;
+    tr_pipeline *pipeline;
+    tr_cursor
+        saved; /* if set, the pipeline goes on from this state, and earlier rows are skipped */
+
+    tr_sink sinks[TR_MAX_SINKS];      /* each call goes to them in this order */
+    const tr_writer_options *columns; /* for their start */
+
+    tr_progress progress;
+    tr_job_summary *summary; /* gets the counts, notes and timings */
+    tr_settings *inferred;   /* gets the options that the input showed; may be NULL */
+} tr_runner;
+
+/* Takes the whole input through, and closes the sinks. */
+bool tr_runner_run(const tr_runner *runner, tr_error *err);
+
+#endif
