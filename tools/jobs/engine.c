@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { CONVERTED_ROWS = 4096 };
+enum { ROWS_AT_ONCE = 4096 };
 
 /* What a next row must respect. */
 typedef struct {
@@ -57,8 +57,7 @@ static bool read_fields(tr_layout *layout, tr_row_kind kind, const char *const *
             return tr_fail_usage(err, "the field '%s' is given twice", show(name).text);
         if (!tr_layout_add(layout, name, err)) return false;
     }
-    return tr_layout_find(layout, "close") >= 0 ||
-           tr_fail_usage(err, "one field must be 'price' or 'close'");
+    return true;
 }
 
 static bool deliver(void *context, const tr_results *results, tr_error *err)
@@ -70,9 +69,11 @@ static bool deliver(void *context, const tr_results *results, tr_error *err)
            tr_fail(err, "the receiver stopped the engine");
 }
 
-static bool start(tr_engine *engine, tr_error *err)
+static bool start(tr_engine *engine, tr_results_fn *on_results, void *context, tr_error *err)
 {
     uint64_t row_count = engine->settings.device.expected_rows;
+    if (tr_layout_find(&engine->offered, "close") < 0)
+        return tr_fail_usage(err, "one field must be 'price' or 'close'");
     engine->symbols = tr_symbols_new(err);
     if (!engine->symbols) return false;
     engine->groups = tr_groups_read(&engine->settings, engine->symbols, err);
@@ -81,15 +82,15 @@ static bool start(tr_engine *engine, tr_error *err)
                                                               .layout = &engine->offered,
                                                               .symbols = engine->symbols,
                                                               .groups = engine->groups,
-                                                              .on_results = deliver,
-                                                              .context = engine},
+                                                              .on_results = on_results,
+                                                              .context = context},
                                        err);
     if (!engine->pipeline) return false;
     engine->rows.field_count = tr_pipeline_input(engine->pipeline)->field_count;
     engine->frontier = (frontier){INT64_MIN, INT64_MIN};
     engine->device =
         tr_pipeline_open_device(engine->pipeline, engine->settings.device.name, row_count, err);
-    return engine->device && tr_batch_reserve(&engine->rows, CONVERTED_ROWS, err) &&
+    return engine->device && tr_batch_reserve(&engine->rows, ROWS_AT_ONCE, err) &&
            tr_pipeline_start(engine->pipeline, engine->device, err) &&
            (row_count || tr_pipeline_prepare(engine->pipeline, err));
 }
@@ -105,7 +106,23 @@ tr_engine *tr_engine_new(const char *const *settings, tr_row_kind kind, const ch
     engine->receive = receive;
     engine->context = context;
     if (tr_settings_of(&engine->settings, TR_FOR_ENGINE, settings, err) &&
-        read_fields(&engine->offered, kind, fields, err) && start(engine, err))
+        read_fields(&engine->offered, kind, fields, err) && start(engine, deliver, engine, err))
+        return engine;
+    tr_engine_free(engine);
+    return NULL;
+}
+
+tr_engine *tr_engine_open(const tr_properties *settings, const tr_layout *offered,
+                          tr_results_fn *on_results, void *context, tr_error *err)
+{
+    tr_engine *engine = calloc(1, sizeof *engine);
+    if (!engine) {
+        tr_fail_memory(err);
+        return NULL;
+    }
+    engine->offered = *offered;
+    if (tr_settings_parse(&engine->settings, TR_FOR_ENGINE, settings, err) &&
+        start(engine, on_results, context, err))
         return engine;
     tr_engine_free(engine);
     return NULL;
@@ -189,14 +206,14 @@ static bool refuse_late(const tr_engine *engine, size_t row, int64_t time_ns, in
                    row, time, earliest);
 }
 
-/* Moves the frontier past the rows, if all of them can be taken. */
+/* Moves the frontier past the rows, if all of them can be taken. `prices` may be NULL. */
 static bool admit(tr_engine *engine, size_t count, const int64_t *time_ns, const uint32_t *symbols,
                   const double *prices, tr_error *err)
 {
     frontier edge = engine->frontier;
     size_t symbol_count = tr_symbols_count(engine->symbols);
     for (size_t i = 0; i < count; i++) {
-        if (!isfinite(prices[i])) continue;
+        if (prices && !isfinite(prices[i])) continue;
         if (symbols[i] >= symbol_count)
             return tr_fail_usage(err, "row %zu has the unknown symbol %" PRIu32, i, symbols[i]);
         if (time_ns[i] == INT64_MIN || time_ns[i] == INT64_MAX)
@@ -226,8 +243,8 @@ bool tr_engine_push(tr_engine *engine, size_t count, const int64_t *time_ns,
         sources[field] = columns[tr_layout_find(&engine->offered, used->names[field])];
 
     tr_batch *rows = &engine->rows;
-    for (size_t next = 0; next < count; next += CONVERTED_ROWS) {
-        size_t taken = rows->count = tr_min_size(count - next, CONVERTED_ROWS);
+    for (size_t next = 0; next < count; next += ROWS_AT_ONCE) {
+        size_t taken = rows->count = tr_min_size(count - next, ROWS_AT_ONCE);
         memcpy(rows->time_ns, time_ns + next, taken * sizeof *time_ns);
         memcpy(rows->symbol, symbols + next, taken * sizeof *symbols);
         for (size_t field = 0; field < field_count; field++) {
@@ -240,6 +257,17 @@ bool tr_engine_push(tr_engine *engine, size_t count, const int64_t *time_ns,
         if (rows->count && !tr_pipeline_push(engine->pipeline, rows, err)) return false;
     }
     return end(engine, true);
+}
+
+bool tr_engine_push_batch(tr_engine *engine, const tr_batch *rows, tr_error *err)
+{
+    if (!begin(engine, err)) return false;
+    bool is_admitted = admit(engine, rows->count, rows->time_ns, rows->symbol, NULL, err);
+    for (size_t next = 0; is_admitted && next < rows->count; next += ROWS_AT_ONCE) {
+        tr_batch part = tr_batch_slice(rows, next, tr_min_size(next + ROWS_AT_ONCE, rows->count));
+        if (!tr_pipeline_push(engine->pipeline, &part, err)) return false;
+    }
+    return end(engine, true) && is_admitted;
 }
 
 bool tr_engine_flush(tr_engine *engine, int64_t now_ns, tr_error *err)

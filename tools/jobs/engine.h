@@ -4,6 +4,13 @@
 
 #include "engine/pipeline/pipeline.h"
 
+/* As tr_engine_new, but the results come whole, and a receiver that fails says why. */
+tr_engine *tr_engine_open(const tr_properties *settings, const tr_layout *offered,
+                          tr_results_fn *on_results, void *context, tr_error *err);
+
+/* As tr_engine_push, for rows in the fields of tr_pipeline_input. */
+bool tr_engine_push_batch(tr_engine *engine, const tr_batch *rows, tr_error *err);
+
 /* Borrowed. */
 const tr_pipeline *tr_engine_pipeline(const tr_engine *engine);
 const tr_symbols *tr_engine_symbols(const tr_engine *engine);

@@ -78,6 +78,12 @@ bool py_go_on(const py_call *call, tr_error *err)
     return !call->is_cancelled || tr_fail(err, "interrupted");
 }
 
+bool py_watch(void *call, uint64_t rows, double done, tr_error *err)
+{
+    (void)rows, (void)done;
+    return py_go_on(call, err);
+}
+
 bool py_keep_notes(py_call *call, tr_notes *notes, bool ok)
 {
     for (size_t i = 0; i < notes->count; i++)

@@ -12,8 +12,10 @@
 /* One request: its settings, and then its outputs or its error. */
 typedef struct {
     tr_properties given;
-    tr_settings settings;   /* parsed for the function that is called */
-    tr_arrow_stream *table; /* borrowed; NULL where the inputs are paths */
+    tr_settings settings;        /* parsed for the function that is called */
+    tr_arrow_stream *table;      /* borrowed; NULL where the inputs are paths */
+    const char *const *suffixes; /* of the views that a study gives back */
+    const tr_symbols *symbols;   /* of a run under way */
     atomic_bool is_cancelled;
     tr_error err;
     tr_bytes notes; /* lines of a cause, a tab and a message */
@@ -26,6 +28,9 @@ bool py_parse(py_call *call, tr_command command);
 
 /* Fails once the call is cancelled. */
 bool py_go_on(const py_call *call, tr_error *err);
+
+/* The same, as a report of progress. */
+bool py_watch(void *call, uint64_t rows, double done, tr_error *err);
 
 /* Keeps the notes' text, and frees them. Gives `ok` unless memory is short. */
 bool py_keep_notes(py_call *call, tr_notes *notes, bool ok);

@@ -2,6 +2,7 @@
 #include "tools/jobs/engine.h"
 #include "engine/pipeline/pipeline.h"
 #include "feeds/tick/times.h"
+#include "tools/jobs/runner.h"
 #include "tools/python/glue/call.h"
 
 #include <stdlib.h>
@@ -12,20 +13,11 @@ enum { STATE_VERSION = 1 };
 struct py_engine {
     tr_settings settings;
     int kind;
-
-    tr_device *sorting; /* the scalar device, for tables that are out of order */
     tr_layout layout;
     tr_engine *engine; /* NULL until it starts */
     py_call *call;     /* the one under way */
     tr_bytes saved;
 };
-
-/* A table's rows, as the engine takes them. */
-typedef struct {
-    py_engine *owner;
-    const tr_symbols *names;
-    tr_bytes times, symbols, fields[TR_MAX_FIELDS];
-} pushed;
 
 py_engine *py_engine_new(py_call *call, int kind)
 {
@@ -36,9 +28,7 @@ py_engine *py_engine_new(py_call *call, int kind)
         return NULL;
     }
     self->kind = kind;
-    if (tr_settings_parse(&self->settings, TR_FOR_ENGINE, &call->given, err) &&
-        (self->sorting = tr_device_open("scalar", err)))
-        return self;
+    if (tr_settings_parse(&self->settings, TR_FOR_ENGINE, &call->given, err)) return self;
     py_engine_free(self);
     return NULL;
 }
@@ -46,98 +36,75 @@ py_engine *py_engine_new(py_call *call, int kind)
 void py_engine_free(py_engine *self)
 {
     tr_engine_free(self->engine);
-    tr_device_close(self->sorting);
-
     tr_settings_free(&self->settings);
     tr_bytes_free(&self->saved);
     free(self);
 }
 
-static bool receive(void *context, size_t count, const int64_t *time_ns, const uint32_t *symbols,
-                    const double *const *columns)
+static bool take_results(void *context, const tr_results *results, tr_error *err)
 {
-    py_engine *self = context;
-    tr_results results = {count, tr_engine_column_count(self->engine), time_ns, symbols, columns};
-    tr_error why;
-    return self->call->output_count && py_go_on(self->call, &why) &&
-           tr_arrow_output_add(*self->call->outputs, &results, tr_engine_symbols(self->engine),
-                               &why);
+    const py_engine *self = context;
+    if (!self->call->output_count) return tr_fail(err, "results came with no table to take them");
+    return py_go_on(self->call, err) &&
+           tr_arrow_output_add(*self->call->outputs, results, tr_engine_symbols(self->engine), err);
 }
 
-static bool start(py_engine *self, const tr_layout *layout, tr_error *err)
+static tr_engine *open_engine(py_engine *self, const tr_layout *layout, tr_error *err)
 {
-    const char *fields[TR_MAX_FIELDS + 1] = {0};
-    for (size_t i = 0; i < layout->field_count; i++)
-        fields[i] = layout->names[i];
-    const char **pairs = calloc(2 * self->settings.given.count + 1, sizeof *pairs);
-    if (!pairs) return tr_fail_memory(err);
-    for (size_t i = 0; i < self->settings.given.count; i++) {
-        pairs[2 * i] = self->settings.given.items[i].name;
-        pairs[2 * i + 1] = self->settings.given.items[i].value;
-    }
-    tr_row_kind kind = layout->ticks ? TR_TICKS : layout->dates_only ? TR_DAILY_BARS : TR_BARS;
-    tr_engine *engine = tr_engine_new(pairs, kind, fields, receive, self, err);
-    free(pairs);
-    if (!engine) return false;
-    tr_engine_free(self->engine);
-    self->engine = engine;
-    self->layout = *layout;
-    return true;
+    return tr_engine_open(&self->settings.given, layout, take_results, self, err);
 }
 
 static bool start_output(py_engine *self, py_call *call)
 {
-    size_t count = tr_engine_column_count(self->engine);
-    const char **names = calloc(count, sizeof *names);
-    if (!names) return tr_fail_memory(&call->err);
-    for (size_t i = 0; i < count; i++)
-        names[i] = tr_engine_column_name(self->engine, i);
-    const tr_layout *bars = tr_bars_layout(tr_pipeline_bars(tr_engine_pipeline(self->engine)));
-    *call->outputs = tr_arrow_output_new(
-        names, count, bars->dates_only ? self->settings.calendar : NULL, &call->err);
-    free(names);
+    const tr_pipeline *pipeline = tr_engine_pipeline(self->engine);
+    const tr_columns *columns = tr_pipeline_columns(pipeline);
+    bool has_dates = tr_bars_layout(tr_pipeline_bars(pipeline))->dates_only;
+    *call->outputs = tr_arrow_output_new(columns->names, columns->stored_count,
+                                         has_dates ? self->settings.calendar : NULL, &call->err);
     call->output_count = 1;
     self->call = call;
     return *call->outputs != NULL;
 }
 
-static bool take_rows(void *context, const tr_batch *rows, tr_error *err)
+static bool gather_rows(void *all, const tr_batch *rows, tr_error *err)
 {
-    pushed *all = context;
-    tr_bytes_add(&all->times, rows->time_ns, rows->count * sizeof *rows->time_ns);
-    uint32_t *symbols = tr_bytes_extend(&all->symbols, rows->count * sizeof *symbols);
-    if (!symbols) return tr_fail_memory(err);
-    for (size_t row = 0; row < rows->count; row++)
-        if (!tr_engine_symbol(all->owner->engine, tr_symbols_name(all->names, rows->symbol[row]),
-                              &symbols[row], err))
-            return false;
-    for (size_t field = 0; field < rows->field_count; field++) {
-        double *values = tr_bytes_extend(&all->fields[field], rows->count * sizeof *values);
-        if (!values) return tr_fail_memory(err);
-        for (size_t row = 0; row < rows->count; row++)
-            values[row] = tr_value_double(tr_batch_field(rows, field)[row]);
+    return tr_batch_append(all, rows, err);
+}
+
+/* From the table's numbers for its symbols to the engine's. */
+static bool renumber(tr_batch *rows, const tr_symbols *names, tr_engine *engine, tr_error *err)
+{
+    uint32_t *known = calloc(tr_symbols_count(names) + 1, sizeof *known); /* the engine's, plus 1 */
+    bool ok = known || tr_fail_memory(err);
+    for (size_t row = 0; ok && row < rows->count; row++) {
+        uint32_t *symbol = &rows->symbol[row], *own = &known[*symbol];
+        if (*own)
+            *symbol = *own - 1;
+        else if ((ok = tr_engine_symbol(engine, tr_symbols_name(names, *symbol), symbol, err)))
+            *own = *symbol + 1;
     }
-    return tr_bytes_ok(&all->times, err) && py_go_on(all->owner->call, err);
+    free(known);
+    return ok;
 }
 
 /* In one push, so that a table with a late row is refused whole. */
-static bool push_input(py_engine *self, tr_input *input, const tr_symbols *names, tr_error *err)
+static bool push_input(py_engine *self, tr_input *input, const tr_symbols *names,
+                       tr_job_summary *summary, tr_error *err)
 {
-    pushed all = {.owner = self, .names = names};
-    tr_input_reader reader = {&self->layout, self->sorting, take_rows, .context = &all};
-    bool ok = tr_input_read(input, &reader, err);
-    const double *columns[TR_MAX_FIELDS];
-    for (size_t i = 0; i < TR_MAX_FIELDS; i++)
-        columns[i] = (const void *)all.fields[i].data;
-    ok = ok &&
-         tr_engine_push(self->engine, all.times.length / sizeof(int64_t),
-                        (const void *)all.times.data, (const void *)all.symbols.data, columns,
-                        err) &&
-         tr_engine_flush(self->engine, INT64_MIN, err);
-    tr_bytes_free(&all.times);
-    tr_bytes_free(&all.symbols);
-    for (size_t i = 0; i < TR_MAX_FIELDS; i++)
-        tr_bytes_free(&all.fields[i]);
+    const tr_layout *fields = tr_pipeline_input(tr_engine_pipeline(self->engine));
+    tr_batch rows = {.field_count = fields->field_count};
+    tr_runner runner = {
+        .input = input,
+        .symbols = names,
+        .calendar = self->settings.calendar,
+        .fields = fields,
+        .sinks = {{.take_rows = gather_rows, .context = &rows, .starts_once = true}},
+        .progress = {py_watch, self->call},
+        .summary = summary};
+    bool ok = tr_runner_run(&runner, err) && renumber(&rows, names, self->engine, err) &&
+              tr_engine_push_batch(self->engine, &rows, err) &&
+              tr_engine_flush(self->engine, INT64_MIN, err);
+    tr_batch_free(&rows);
     return ok;
 }
 
@@ -148,7 +115,8 @@ static bool admit(py_engine *self, const tr_layout *offered, tr_error *err)
         tr_layout layout = *offered;
         if (self->kind >= 0) layout.ticks = self->kind == TR_TICKS;
         if (self->kind >= 0) layout.dates_only = self->kind == TR_DAILY_BARS;
-        if (!start(self, &layout, err)) return false;
+        self->layout = layout;
+        if (!(self->engine = open_engine(self, &layout, err))) return false;
     }
     if ((self->layout.dates_only && !offered->dates_only) ||
         (self->kind < 0 && self->layout.ticks != offered->ticks))
@@ -165,7 +133,7 @@ static bool admit(py_engine *self, const tr_layout *offered, tr_error *err)
 bool py_engine_push(py_call *call, py_engine *self)
 {
     tr_error *err = &call->err;
-    tr_notes notes = {0};
+    tr_job_summary summary = {0};
     bool has_clock =
         self->engine ? !self->layout.dates_only : self->kind == TR_TICKS || self->kind == TR_BARS;
     tr_symbols *names = py_parse(call, TR_FOR_INSPECT) ? tr_symbols_new(err) : NULL;
@@ -174,10 +142,10 @@ bool py_engine_push(py_call *call, py_engine *self)
                           ? tr_arrow_input(call->table, has_clock, &call->settings, names, err)
                           : tr_input_open(&call->settings, names, err);
     bool ok = input && admit(self, tr_input_layout(input), err) && start_output(self, call) &&
-              push_input(self, input, names, err) && tr_input_report(input, &notes, err);
+              push_input(self, input, names, &summary, err);
     tr_input_close(input);
     tr_symbols_free(names);
-    return py_keep_notes(call, &notes, ok);
+    return py_keep_notes(call, &summary.notes, ok);
 }
 
 /* `now` is a time as a file may have it, or NULL for the end of the input. */
@@ -222,18 +190,17 @@ bool py_engine_restore(py_call *call, py_engine *self, const void *state, size_t
 {
     tr_error *err = &call->err;
     tr_cursor in = {state, bytes, false};
-    tr_layout layout = {0}, earlier_layout = self->layout;
+    tr_layout layout = {0};
     bool is_known = tr_cursor_u64(&in) == STATE_VERSION && tr_layout_restore(&layout, &in, err);
     uint64_t checksum = XXH3_64bits(state, bytes - in.left);
     if (!is_known || tr_cursor_u64(&in) != checksum)
         return tr_fail(err, "the state is damaged, or no Engine of this version saved it");
-    tr_engine *earlier = self->engine;
-    self->engine = NULL;
     self->call = call;
-    bool ok = start(self, &layout, err) && tr_engine_restore(self->engine, in.at, in.left, err);
-    tr_engine_free(ok ? earlier : self->engine);
-    if (ok) return true;
-    self->engine = earlier;
-    self->layout = earlier_layout;
-    return false;
+    tr_engine *restored = open_engine(self, &layout, err);
+    bool ok = restored && tr_engine_restore(restored, in.at, in.left, err);
+    tr_engine_free(ok ? self->engine : restored);
+    if (!ok) return false;
+    self->engine = restored;
+    self->layout = layout;
+    return true;
 }

@@ -4,26 +4,20 @@
 #include "tools/python/glue/call.h"
 #include "tools/report/report.h"
 
-typedef struct {
-    py_call *call;
-    const tr_writer_options *columns;
-    const char *const *suffixes;
-} job;
-
 static tr_input *open_input(void *context, const tr_settings *settings, tr_symbols *symbols,
                             tr_error *err)
 {
-    tr_arrow_stream *table = ((job *)context)->call->table;
+    tr_arrow_stream *table = ((py_call *)context)->table;
     return table ? tr_arrow_input(table, false, settings, symbols, err)
                  : tr_input_open(settings, symbols, err);
 }
 
 static bool start_results(void *context, const tr_writer_options *columns, tr_error *err)
 {
-    job *self = context;
-    tr_arrow_output **output = self->call->outputs;
-    self->columns = columns;
-    self->call->output_count = 1;
+    py_call *call = context;
+    tr_arrow_output **output = call->outputs;
+    call->symbols = columns->symbols;
+    call->output_count = 1;
     tr_arrow_output_free(*output);
     *output = tr_arrow_output_new(columns->names, columns->column_count,
                                   columns->layout->dates_only ? columns->calendar : NULL, err);
@@ -32,24 +26,16 @@ static bool start_results(void *context, const tr_writer_options *columns, tr_er
 
 static bool take_results(void *context, const tr_results *results, tr_error *err)
 {
-    job *self = context;
-    return py_go_on(self->call, err) &&
-           tr_arrow_output_add(*self->call->outputs, results, self->columns->symbols, err);
-}
-
-static bool watch(void *context, uint64_t rows, double done, tr_error *err)
-{
-    (void)rows, (void)done;
-    return py_go_on(((job *)context)->call, err);
+    py_call *call = context;
+    return py_go_on(call, err) && tr_arrow_output_add(*call->outputs, results, call->symbols, err);
 }
 
 static bool read_views(void *context, sqlite3 *db, const char *name, tr_error *err)
 {
-    const job *self = context;
-    py_call *call = self->call;
-    for (size_t i = 0; i < PY_MAX_OUTPUTS && self->suffixes[i]; i++) {
+    py_call *call = context;
+    for (size_t i = 0; i < PY_MAX_OUTPUTS && call->suffixes[i]; i++) {
         sqlite3_stmt *select =
-            tr_sql_prepare(db, err, "SELECT * FROM \"%w%w\"", name, self->suffixes[i]);
+            tr_sql_prepare(db, err, "SELECT * FROM \"%w%w\"", name, call->suffixes[i]);
         call->outputs[call->output_count++] = select ? tr_arrow_output_of_query(select, err) : NULL;
         sqlite3_finalize(select);
         if (!call->outputs[i] || !py_go_on(call, err)) return false;
@@ -57,17 +43,16 @@ static bool read_views(void *context, sqlite3 *db, const char *name, tr_error *e
     return true;
 }
 
-static bool run_job(job self, tr_command command, tr_job_fn *run, const char *title)
+static bool run_job(py_call *call, tr_command command, tr_job_fn *run, const char *title)
 {
-    py_call *call = self.call;
     if (!py_parse(call, command)) return false;
     tr_job_hooks hooks = {
         .open_input = open_input,
-        .on_progress = watch,
-        .on_stored = self.suffixes ? read_views : NULL,
-        .context = &self,
+        .on_progress = py_watch,
+        .on_stored = call->suffixes ? read_views : NULL,
+        .context = call,
         .title = title,
-        .results = {.start = start_results, .take_results = take_results, .context = &self}};
+        .results = {.start = start_results, .take_results = take_results, .context = call}};
     tr_job_summary summary;
     bool ok = run(&call->settings, &hooks, &summary, &call->err);
     memcpy(call->device, summary.device, sizeof call->device);
@@ -76,15 +61,15 @@ static bool run_job(job self, tr_command command, tr_job_fn *run, const char *ti
 
 bool py_run(py_call *call)
 {
-    return run_job((job){.call = call}, TR_FOR_RUN, tr_job_run, NULL);
+    return run_job(call, TR_FOR_RUN, tr_job_run, NULL);
 }
 
 bool py_study(py_call *call, const char *command, const char *const *suffixes, const char *title)
 {
-    job self = {.call = call, .suffixes = suffixes};
-    if (!strcmp(command, "backtest")) return run_job(self, TR_FOR_BACKTEST, tr_job_backtest, title);
-    if (!strcmp(command, "factor")) return run_job(self, TR_FOR_FACTOR, tr_job_factor, title);
-    return run_job(self, TR_FOR_MERGE, tr_job_merge, title);
+    call->suffixes = suffixes;
+    if (!strcmp(command, "backtest")) return run_job(call, TR_FOR_BACKTEST, tr_job_backtest, title);
+    if (!strcmp(command, "factor")) return run_job(call, TR_FOR_FACTOR, tr_job_factor, title);
+    return run_job(call, TR_FOR_MERGE, tr_job_merge, title);
 }
 
 static bool check_output(const tr_output_settings *output, tr_error *err)
