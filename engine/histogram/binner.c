@@ -7,7 +7,7 @@
 enum { BLOCK_VALUES = 1 << 21 };
 
 struct tr_binner {
-    tr_stream stream;
+
     tr_step step;
     tr_histograms *histograms[2]; /* without and with weights */
 };
@@ -19,7 +19,9 @@ tr_binner *tr_binner_new(tr_device *device, double step, tr_error *err)
         tr_fail_memory(err);
         return NULL;
     }
-    if (tr_step_of(step, &binner->step, err) && tr_stream_open(&binner->stream, device, err))
+    if (tr_step_of(step, &binner->step, err) &&
+        (binner->histograms[0] = tr_histograms_new(device, false, err)) &&
+        (binner->histograms[1] = tr_histograms_new(device, true, err)))
         return binner;
     tr_binner_free(binner);
     return NULL;
@@ -30,7 +32,7 @@ void tr_binner_free(tr_binner *binner)
     if (!binner) return;
     tr_histograms_free(binner->histograms[0]);
     tr_histograms_free(binner->histograms[1]);
-    tr_stream_close(&binner->stream);
+
     free(binner);
 }
 
@@ -53,37 +55,33 @@ static bool add_segment(const tr_binner *binner, tr_histograms *histograms, requ
             return tr_fail(err, "value %zu is too large for the step: its bin needs over 15 digits",
                            at);
         tr_value weight = given.weights ? tr_value_from_double(given.weights[at]) : TR_UNDEFINED;
-        const tr_filled_bin *cells;
-        size_t count;
+
         if (!tr_histograms_add(histograms, segment, value, weight, err) ||
             (tr_histograms_are_due(histograms, BLOCK_VALUES) &&
-             !tr_histograms_count(histograms, &cells, &count, err)))
+             !tr_histograms_count(histograms, err)))
             return false;
     }
     return true;
 }
 
-static bool count_cells(tr_binner *binner, request given, const tr_filled_bin **cells,
-                        size_t *count, tr_error *err)
+static bool count_bins(const tr_binner *binner, tr_histograms *histograms, request given,
+                       tr_error *err)
 {
     if (!tr_check_offsets(given.offsets, given.segment_count, err)) return false;
     if (given.offsets[given.segment_count] && !given.values)
         return tr_fail_usage(err, "the values are NULL");
-    tr_histograms **histograms = &binner->histograms[given.weights != NULL];
-    if (!*histograms) *histograms = tr_histograms_new(&binner->stream, given.weights, err);
-    if (!*histograms) return false;
-    tr_histograms_clear(*histograms);
+    tr_histograms_clear(histograms);
     for (size_t segment = 0; segment < given.segment_count; segment++)
-        if (!tr_histograms_add_segment(*histograms, binner->step, err) ||
-            !add_segment(binner, *histograms, given, segment, err))
+        if (!tr_histograms_add_segment(histograms, binner->step, err) ||
+            !add_segment(binner, histograms, given, segment, err))
             return false;
-    return tr_histograms_count(*histograms, cells, count, err);
+    return tr_histograms_count(histograms, err);
 }
 
-static void write_cell(const tr_filled_bin *cell, size_t at, uint32_t *counts, double *sums)
+static void write_bin(const tr_filled_bin *bin, size_t at, uint32_t *counts, double *sums)
 {
-    if (counts) counts[at] = (uint32_t)cell->count;
-    if (sums) sums[at] = cell->weight.used ? tr_value_double(tr_total_value(&cell->weight)) : 0;
+    if (counts) counts[at] = (uint32_t)bin->count;
+    if (sums) sums[at] = tr_bin_weight(bin);
 }
 
 bool tr_sparse_histograms(tr_binner *binner, const double *values, const double *weights,
@@ -91,16 +89,18 @@ bool tr_sparse_histograms(tr_binner *binner, const double *values, const double 
                           double *edges, uint32_t *counts, double *sums, tr_error *err)
 {
     if (!bin_offsets || !edges) return tr_fail_usage(err, "the bins' offsets or edges are NULL");
-    const tr_filled_bin *cells;
-    size_t count;
+
     request given = {values, weights, offsets, segment_count, -INFINITY, INFINITY};
-    if (!count_cells(binner, given, &cells, &count, err)) return false;
+    tr_histograms *histograms = binner->histograms[weights != NULL];
+    if (!count_bins(binner, histograms, given, err)) return false;
     bin_offsets[0] = 0;
-    for (size_t segment = 0, at = 0; segment < segment_count; bin_offsets[++segment] = at)
-        for (; at < count && cells[at].segment == segment; at++) {
-            edges[at] = tr_bin_edge(binner->step, cells[at].bin);
-            write_cell(&cells[at], at, counts, sums);
+    for (size_t segment = 0, at = 0; segment < segment_count; bin_offsets[++segment] = at) {
+        tr_histogram filled = tr_histograms_get(histograms, segment);
+        for (size_t i = 0; i < filled.count; i++, at++) {
+            edges[at] = tr_bin_edge(binner->step, filled.bins[i].index);
+            write_bin(&filled.bins[i], at, counts, sums);
         }
+    }
     return true;
 }
 
@@ -111,14 +111,18 @@ bool tr_dense_histograms(tr_binner *binner, const double *values, const double *
     if (!tr_step_has_edge(binner->step, low))
         return tr_fail_usage(err, "the range must begin at a multiple of the step");
     int64_t first = tr_bin_of(binner->step, low);
-    const tr_filled_bin *cells;
-    size_t count;
+
     request given = {values,        weights, offsets,
                      segment_count, low,     tr_bin_edge(binner->step, first + bin_count)};
-    if (!count_cells(binner, given, &cells, &count, err)) return false;
+    tr_histograms *histograms = binner->histograms[weights != NULL];
+    if (!count_bins(binner, histograms, given, err)) return false;
     if (counts) memset(counts, 0, segment_count * bin_count * sizeof *counts);
     if (sums) memset(sums, 0, segment_count * bin_count * sizeof *sums);
-    for (const tr_filled_bin *cell = cells; count--; cell++)
-        write_cell(cell, (size_t)cell->segment * bin_count + (cell->bin - first), counts, sums);
+    for (size_t segment = 0; segment < segment_count; segment++) {
+        tr_histogram filled = tr_histograms_get(histograms, segment);
+        for (size_t i = 0; i < filled.count; i++)
+            write_bin(&filled.bins[i], segment * bin_count + (filled.bins[i].index - first), counts,
+                      sums);
+    }
     return true;
 }

@@ -3,58 +3,22 @@
 #include "engine/base/memory.h"
 #include "engine/device/kernel.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-
-struct tr_bin_counter {
-    tr_stream *stream;
-    tr_segments segments;
-    tr_run_list runs;
-    tr_pairs pairs; /* keys and weights */
-    tr_binned_values input;
-    unsigned key_bits;
-
-    uint32_t *offsets;
-    size_t offset_capacity;
-    uint32_t *places; /* of the values, once gathered */
-    size_t place_capacity;
-    tr_segment_bins *bins;
-    size_t bin_capacity;
-
-    struct {
-        tr_buffer values, weights, segment_of, places, bins;
-    } device;
-    cl_kernel gather[2][2]; /* by wide keys, then weights */
-};
-
-tr_bin_counter *tr_counter_new(tr_stream *stream, tr_error *err)
-{
-    tr_bin_counter *counter = calloc(1, sizeof *counter);
-    if (!counter) {
-        tr_fail_memory(err);
-        return NULL;
-    }
-    counter->stream = stream;
-    return counter;
-}
 
 void tr_counter_free(tr_bin_counter *counter)
 {
-    if (!counter) return;
+
     tr_segments_free(counter->stream, &counter->segments); /* waits for the stream */
     tr_run_list_free(&counter->runs);
     tr_pairs_free(&counter->pairs);
     free(counter->offsets);
-    free(counter->places);
+    free(counter->targets);
     free(counter->bins);
     tr_buffer_free(&counter->device.values);
     tr_buffer_free(&counter->device.weights);
     tr_buffer_free(&counter->device.segment_of);
-    tr_buffer_free(&counter->device.places);
+    tr_buffer_free(&counter->device.targets);
     tr_buffer_free(&counter->device.bins);
-    for (size_t form = 0; form < 4; form++)
-        tr_kernel_close(counter->gather[form / 2][form % 2]);
-    free(counter);
 }
 
 static bool has_wide_keys(const tr_bin_counter *counter)
@@ -76,7 +40,7 @@ static unsigned bits_in_use(const tr_binned_values *input)
     return spans ? 64 - __builtin_clzll(spans) : 0;
 }
 
-static void plan_places(tr_bin_counter *counter)
+static void assign_targets(tr_bin_counter *counter)
 {
     const tr_binned_values *input = &counter->input;
     /* Each segment's end moves up from its start as its values are placed. */
@@ -89,7 +53,7 @@ static void plan_places(tr_bin_counter *counter)
         ends[i] = start;
     }
     for (size_t at = 0; at < input->count; at++)
-        counter->places[at] = ends[input->segment_of[at]]++;
+        counter->targets[at] = ends[input->segment_of[at]]++;
 }
 
 static bool upload(tr_bin_counter *counter, tr_error *err)
@@ -103,7 +67,7 @@ static bool upload(tr_bin_counter *counter, tr_error *err)
             tr_buffer_upload(stream, &counter->device.weights, input->weights, word_bytes, err)) &&
            tr_buffer_upload(stream, &counter->device.segment_of, input->segment_of, word_bytes,
                             err) &&
-           tr_buffer_upload(stream, &counter->device.places, counter->places, word_bytes, err) &&
+           tr_buffer_upload(stream, &counter->device.targets, counter->targets, word_bytes, err) &&
            tr_buffer_upload(stream, &counter->device.bins, counter->bins,
                             input->segment_count * sizeof *counter->bins, err);
 }
@@ -117,9 +81,9 @@ bool tr_counter_load(tr_bin_counter *counter, const tr_binned_values *input, tr_
                           input->count, err) ||
         !TR_GROW(counter->offsets, counter->offset_capacity, input->segment_count + 1, err) ||
         !TR_GROW(counter->bins, counter->bin_capacity, input->segment_count, err) ||
-        !TR_GROW(counter->places, counter->place_capacity, input->count, err))
+        !TR_GROW(counter->targets, counter->target_capacity, input->count, err))
         return false;
-    plan_places(counter);
+    assign_targets(counter);
     return tr_segments_set(counter->stream, &counter->segments, counter->offsets,
                            input->segment_count, err) &&
            (!counter->stream->queue || upload(counter, err));
@@ -137,27 +101,23 @@ static void gather_on_host(tr_bin_counter *counter)
     int form = key_form(counter);
     tr_arrays pairs = {counter->pairs.keys.host, counter->pairs.values.host};
     for (size_t at = 0; at < input->count; at++) {
-        uint32_t place = counter->places[at];
+        uint32_t target = counter->targets[at];
         tr_segment_bins bins = counter->bins[input->segment_of[at]];
-        tr_set_key(pairs, place, tr_bin_key(bins, input->values[at]), form);
-        if (input->weights) pairs.values[place] = (uint32_t)input->weights[at];
+        tr_set_key(pairs, target, tr_bin_key(bins, input->values[at]), form);
+        if (input->weights) pairs.values[target] = (uint32_t)input->weights[at];
     }
 }
 
 static bool gather_on_device(tr_bin_counter *counter, tr_error *err)
 {
     tr_pairs *pairs = &counter->pairs;
-    cl_kernel *kernel = &counter->gather[has_wide_keys(counter)][pairs->has_values];
-    char source[128];
-    snprintf(source, sizeof source,
-             "#define TR_FORM %d\n#include \"kernels/histogram/gather.cl\"\n", key_form(counter));
+    tr_kernel kernel = {"histogram/gather.cl", "gather_keys", .form = key_form(counter)};
     tr_grid grid = {.items = pairs->count, .group = 256};
-    return tr_kernel_open(counter->stream->device, source, "gather_keys", kernel, err) &&
-           TR_LAUNCH(counter->stream, *kernel, grid, err, TR_BUFFER(&counter->device.values),
-                     TR_BUFFER(&counter->device.weights), TR_BUFFER(&counter->device.segment_of),
-                     TR_BUFFER(&counter->device.places), TR_U32(pairs->count),
-                     TR_BUFFER(&counter->device.bins), TR_BUFFER(&pairs->keys),
-                     TR_BUFFER(&pairs->values));
+    return TR_ENQUEUE(counter->stream, kernel, grid, err, TR_BUFFER(&counter->device.values),
+                      TR_BUFFER(&counter->device.weights), TR_BUFFER(&counter->device.segment_of),
+                      TR_BUFFER(&counter->device.targets), TR_U32(pairs->count),
+                      TR_BUFFER(&counter->device.bins), TR_BUFFER(&pairs->keys),
+                      TR_BUFFER(&pairs->values));
 }
 
 bool tr_counter_count(tr_bin_counter *counter, tr_error *err)

@@ -24,10 +24,27 @@ typedef struct {
     size_t segment_count;
 } tr_binned_values;
 
-/* Holds kernels and memory. Its work goes on the borrowed stream. */
-typedef struct tr_bin_counter tr_bin_counter;
+/* Start with only the borrowed stream set. */
+typedef struct {
+    tr_stream *stream;
+    tr_segments segments;
+    tr_run_list runs;
+    tr_pairs pairs; /* keys and weights */
+    tr_binned_values input;
+    unsigned key_bits;
 
-tr_bin_counter *tr_counter_new(tr_stream *stream, tr_error *err);
+    uint32_t *offsets;
+    size_t offset_capacity;
+    uint32_t *targets; /* where each value is gathered to */
+    size_t target_capacity;
+    tr_segment_bins *bins;
+    size_t bin_capacity;
+
+    struct {
+        tr_buffer values, weights, segment_of, targets, bins;
+    } device;
+} tr_bin_counter;
+
 void tr_counter_free(tr_bin_counter *counter);
 
 /* The three steps. The input stays borrowed until the fetch; counting only queues the work. */

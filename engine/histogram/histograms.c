@@ -1,5 +1,5 @@
 /* The device sums weights as 32-bit multiples of their segment's finest decimal place. The few that
- * are no such thing, and the cells of earlier blocks, are added to its runs afterwards. */
+ * are no such thing, and the bins of earlier blocks, are added to its runs afterwards. */
 #include "engine/histogram/histograms.h"
 
 #include "engine/base/memory.h"
@@ -11,18 +11,19 @@ typedef struct {
     double least; /* of the values that wait */
     double most;
     int scale;        /* the finest among their weights */
-    size_t first_run; /* once they are counted */
+    size_t first_run; /* these two once they are counted */
+    size_t first_bin;
 } segment_state;
 
 typedef struct {
     tr_filled_bin *items;
     size_t count;
     size_t capacity;
-} cell_list;
+} bin_list;
 
 struct tr_histograms {
-    tr_stream *stream;
-    tr_bin_counter *counter;
+    tr_stream stream;
+    tr_bin_counter counter;
     bool has_weights;
 
     size_t segment_count;
@@ -44,45 +45,46 @@ struct tr_histograms {
     uint32_t *odd_in_run;
     size_t odd_run_capacity;
 
-    cell_list held;
-    cell_list merged;
-    size_t *cell_of_run;
-    size_t cell_of_capacity;
+    bin_list filled;
+    bin_list merged;
+    size_t *bin_of_run;
+    size_t bin_of_capacity;
 };
 
-tr_histograms *tr_histograms_new(tr_stream *stream, bool has_weights, tr_error *err)
+tr_histograms *tr_histograms_new(tr_device *device, bool has_weights, tr_error *err)
 {
     tr_histograms *histograms = calloc(1, sizeof *histograms);
     if (!histograms) {
         tr_fail_memory(err);
         return NULL;
     }
-    histograms->stream = stream;
+    histograms->counter.stream = &histograms->stream;
     histograms->has_weights = has_weights;
-    histograms->counter = tr_counter_new(stream, err);
-    if (histograms->counter) return histograms;
+    if (tr_stream_open(&histograms->stream, device, err)) return histograms;
     free(histograms);
     return NULL;
 }
 
 void tr_histograms_clear(tr_histograms *histograms)
 {
+    /* After a failure the device may still be reading the values. */
     tr_error ignored;
-    tr_stream_wait(histograms->stream, &ignored); /* after a failure it may be reading the values */
-    for (size_t i = 0; i < histograms->held.count; i++)
-        tr_total_free(&histograms->held.items[i].weight);
-    histograms->held.count = histograms->segment_count = histograms->waiting = 0;
+    tr_stream_wait(&histograms->stream, &ignored);
+    for (size_t i = 0; i < histograms->filled.count; i++)
+        tr_total_free(&histograms->filled.items[i].weight);
+    histograms->filled.count = histograms->segment_count = histograms->waiting = 0;
 }
 
 void tr_histograms_free(tr_histograms *histograms)
 {
     if (!histograms) return;
     tr_histograms_clear(histograms);
-    tr_counter_free(histograms->counter);
-    void *arrays[] = {histograms->segments,   histograms->states,      histograms->values,
-                      histograms->segment_of, histograms->weights,     histograms->units,
-                      histograms->odd,        histograms->odd_in_run,  histograms->cell_of_run,
-                      histograms->held.items, histograms->merged.items};
+    tr_counter_free(&histograms->counter);
+    tr_stream_close(&histograms->stream);
+    void *arrays[] = {histograms->segments,     histograms->states,      histograms->values,
+                      histograms->segment_of,   histograms->weights,     histograms->units,
+                      histograms->odd,          histograms->odd_in_run,  histograms->bin_of_run,
+                      histograms->filled.items, histograms->merged.items};
     for (size_t i = 0; i < TR_COUNT(arrays); i++)
         free(arrays[i]);
     free(histograms);
@@ -140,7 +142,7 @@ bool tr_histograms_add(tr_histograms *histograms, uint32_t segment, double value
 
 bool tr_histograms_are_due(const tr_histograms *histograms, size_t block)
 {
-    return histograms->waiting >= tr_max_size(block, histograms->held.count);
+    return histograms->waiting >= tr_max_size(block, histograms->filled.count);
 }
 
 static bool convert_weights(tr_histograms *histograms, tr_error *err)
@@ -176,9 +178,9 @@ static bool find_runs(tr_histograms *histograms, const tr_key_run **runs, size_t
     tr_binned_values input = {histograms->waiting,  histograms->values,
                               histograms->units,    histograms->segment_of,
                               histograms->segments, histograms->segment_count};
-    if (!tr_counter_load(histograms->counter, &input, err) ||
-        !tr_counter_count(histograms->counter, err) ||
-        !tr_counter_fetch(histograms->counter, runs, count, err))
+    if (!tr_counter_load(&histograms->counter, &input, err) ||
+        !tr_counter_count(&histograms->counter, err) ||
+        !tr_counter_fetch(&histograms->counter, runs, count, err))
         return false;
     for (size_t i = 0, run = 0, begin = 0; i <= histograms->segment_count; i++) {
         while ((*runs)[run].begin < begin)
@@ -191,36 +193,38 @@ static bool find_runs(tr_histograms *histograms, const tr_key_run **runs, size_t
 
 static bool comes_before(const tr_filled_bin *a, const tr_filled_bin *b)
 {
-    return a->segment != b->segment ? a->segment < b->segment : a->bin < b->bin;
+    return a->segment != b->segment ? a->segment < b->segment : a->index < b->index;
 }
 
-/* Gives each run a cell among the held ones, and counts it there. */
-static bool merge_cells(tr_histograms *histograms, const tr_key_run *runs, size_t run_count,
-                        tr_error *err)
+/* Gives each run a bin among the filled ones, and counts it there. */
+static bool merge_bins(tr_histograms *histograms, const tr_key_run *runs, size_t run_count,
+                       tr_error *err)
 {
-    cell_list held = histograms->held;
-    cell_list *merged = &histograms->merged;
-    if (!TR_GROW(merged->items, merged->capacity, held.count + run_count, err) ||
-        !TR_GROW(histograms->cell_of_run, histograms->cell_of_capacity, run_count, err))
+    bin_list filled = histograms->filled;
+    bin_list *merged = &histograms->merged;
+    if (!TR_GROW(merged->items, merged->capacity, filled.count + run_count, err) ||
+        !TR_GROW(histograms->bin_of_run, histograms->bin_of_capacity, run_count, err))
         return false;
     size_t next = 0;
     merged->count = 0;
     for (size_t run = 0, segment = 0; run < run_count; run++) {
         while (histograms->states[segment + 1].first_run <= run)
             segment++;
-        tr_filled_bin cell = {.segment = segment,
-                              .bin = histograms->segments[segment].lowest + (int64_t)runs[run].key};
-        while (next < held.count && comes_before(&held.items[next], &cell))
-            merged->items[merged->count++] = held.items[next++];
-        if (next < held.count && !comes_before(&cell, &held.items[next])) cell = held.items[next++];
-        cell.count += runs[run + 1].begin - runs[run].begin;
-        histograms->cell_of_run[run] = merged->count;
-        merged->items[merged->count++] = cell;
+        tr_filled_bin bin = {.segment = segment,
+                             .index =
+                                 histograms->segments[segment].lowest + (int64_t)runs[run].key};
+        while (next < filled.count && comes_before(&filled.items[next], &bin))
+            merged->items[merged->count++] = filled.items[next++];
+        if (next < filled.count && !comes_before(&bin, &filled.items[next]))
+            bin = filled.items[next++];
+        bin.count += runs[run + 1].begin - runs[run].begin;
+        histograms->bin_of_run[run] = merged->count;
+        merged->items[merged->count++] = bin;
     }
-    while (next < held.count)
-        merged->items[merged->count++] = held.items[next++];
-    histograms->held = *merged;
-    *merged = held;
+    while (next < filled.count)
+        merged->items[merged->count++] = filled.items[next++];
+    histograms->filled = *merged;
+    *merged = filled;
     return true;
 }
 
@@ -252,56 +256,66 @@ static bool add_weights(tr_histograms *histograms, const tr_key_run *runs, size_
     if (!TR_GROW(histograms->odd_in_run, histograms->odd_run_capacity, run_count, err))
         return false;
     memset(histograms->odd_in_run, 0, run_count * sizeof *histograms->odd_in_run);
-    tr_filled_bin *cells = histograms->held.items;
+    tr_filled_bin *bins = histograms->filled.items;
     for (size_t i = 0; i < histograms->odd_count; i++) {
         size_t run = run_of_value(histograms, runs, histograms->odd[i]);
         tr_value weight = histograms->weights[histograms->odd[i]];
         histograms->odd_in_run[run]++;
         if (weight != TR_UNDEFINED &&
-            !tr_total_add(&cells[histograms->cell_of_run[run]].weight, TR_VALUE_ONE, weight, err))
+            !tr_total_add(&bins[histograms->bin_of_run[run]].weight, TR_VALUE_ONE, weight, err))
             return false;
     }
     for (size_t run = 0; run < run_count; run++) {
-        tr_filled_bin *cell = &cells[histograms->cell_of_run[run]];
+        tr_filled_bin *bin = &bins[histograms->bin_of_run[run]];
         if (runs[run + 1].begin - runs[run].begin > histograms->odd_in_run[run] &&
-            !add_units(&cell->weight, runs[run + 1].weight_before - runs[run].weight_before,
-                       histograms->states[cell->segment].scale, err))
+            !add_units(&bin->weight, runs[run + 1].weight_before - runs[run].weight_before,
+                       histograms->states[bin->segment].scale, err))
             return false;
     }
     return true;
 }
 
-bool tr_histograms_count(tr_histograms *histograms, const tr_filled_bin **cells, size_t *count,
-                         tr_error *err)
+bool tr_histograms_count(tr_histograms *histograms, tr_error *err)
 {
     const tr_key_run *runs;
     size_t run_count;
     if (histograms->waiting &&
         (!find_runs(histograms, &runs, &run_count, err) ||
-         !merge_cells(histograms, runs, run_count, err) ||
+         !merge_bins(histograms, runs, run_count, err) ||
          (histograms->has_weights && !add_weights(histograms, runs, run_count, err))))
         return false;
     histograms->waiting = 0;
-    for (size_t segment = 0; segment < histograms->segment_count; segment++)
+    const bin_list *filled = &histograms->filled;
+    for (size_t segment = 0, bin = 0; segment < histograms->segment_count; segment++) {
         empty_segment(histograms, segment);
-    *cells = histograms->held.items;
-    *count = histograms->held.count;
+        histograms->states[segment].first_bin = bin;
+        while (bin < filled->count && filled->items[bin].segment == segment)
+            bin++;
+        histograms->states[segment + 1].first_bin = bin;
+    }
     return true;
+}
+
+tr_histogram tr_histograms_get(const tr_histograms *histograms, size_t segment)
+{
+    size_t first = histograms->states[segment].first_bin;
+    size_t count = histograms->states[segment + 1].first_bin - first;
+    return (tr_histogram){count ? histograms->filled.items + first : NULL, count};
 }
 
 void tr_histograms_drop(tr_histograms *histograms, size_t segment_count)
 {
-    cell_list *held = &histograms->held;
+    bin_list *filled = &histograms->filled;
     size_t kept = 0;
-    for (size_t i = 0; i < held->count; i++) {
-        if (held->items[i].segment < segment_count) {
-            tr_total_free(&held->items[i].weight);
+    for (size_t i = 0; i < filled->count; i++) {
+        if (filled->items[i].segment < segment_count) {
+            tr_total_free(&filled->items[i].weight);
         } else {
-            held->items[kept] = held->items[i];
-            held->items[kept++].segment -= segment_count;
+            filled->items[kept] = filled->items[i];
+            filled->items[kept++].segment -= segment_count;
         }
     }
-    held->count = kept;
+    filled->count = kept;
     histograms->segment_count -= segment_count;
     for (size_t i = 0; i < histograms->segment_count; i++)
         histograms->segments[i] = histograms->segments[i + segment_count];

@@ -1,227 +1,103 @@
-/* Each symbol of each period is a segment of the histograms. A period is delivered by the first
- * count after its end. */
 #include "engine/histogram/profile.h"
 
-#include "engine/bars/bars.h"
-#include "engine/bars/schedule.h"
 #include "engine/base/memory.h"
-#include "engine/histogram/drawing.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
-typedef struct {
-    int64_t time_ns;
-    const char *name;
-    uint32_t symbol;
-    size_t first_cell;
-    size_t cell_count;
-} segment;
+enum { MAX_DENSE_BINS = 1000000 };
 
-struct tr_profiler {
-    tr_profiler_options options;
-    tr_profile_style style;
-    tr_schedule schedule;
-    tr_layout input;
-
-    size_t block_rows;
-
-    tr_stream stream;
-    tr_histograms *histograms;
-    tr_bars *rows; /* drops the rows outside the hours, and bars that a later one replaces */
-    tr_period period;
-    segment *segments;
-    size_t segment_count;
-    size_t segment_capacity;
-    size_t first_open; /* the first segment of the period */
-    /* By symbol, its latest segment from 1, counting those that were delivered. */
-    uint64_t *latest;
-    size_t latest_capacity;
-    uint64_t delivered;
-    uint64_t outside;
-    tr_drawing drawing;
-};
-
-static bool read_schedule(tr_profiler *profiler, tr_error *err)
+static bool set_range(tr_profile_maker *maker, tr_number_range range, tr_error *err)
 {
-    const tr_profiler_options *options = &profiler->options;
-    const tr_bars_settings *bars = &options->settings->bars;
-    bool hours = bars->hours.count;
-    profiler->schedule = tr_schedule_of(bars->length, bars->hours, options->calendar);
-    return !options->layout->dates_only || (tr_profiler_has_dates(profiler) && !hours) ||
-           tr_fail_usage(err, "%s needs times of day, and the input has only dates",
-                         hours ? "--hours" : "a --bar under 1d");
+    maker->low = range.low;
+    maker->high = range.high;
+    if (!tr_step_has_edge(maker->step, maker->low) || !tr_step_has_edge(maker->step, maker->high))
+        return tr_fail_usage(err, "both ends of --range must be multiples of --step");
+    maker->dense_count = tr_bin_of(maker->step, maker->high) - tr_bin_of(maker->step, maker->low);
+    return maker->dense_count <= MAX_DENSE_BINS ||
+           tr_fail_usage(err, "--range holds %zu bins, and the limit is %d", maker->dense_count,
+                         MAX_DENSE_BINS);
 }
 
-static bool configure(tr_profiler *profiler, tr_error *err)
+bool tr_profile_maker_open(tr_profile_maker *maker, const tr_profile_settings *settings,
+                           bool has_volume, tr_error *err)
 {
-    const tr_profiler_options *options = &profiler->options;
-    profiler->block_rows = options->settings->device.block_rows;
-    profiler->style.has_volume = tr_layout_find(options->layout, "volume") >= 0;
-    profiler->input.ticks = options->layout->ticks;
-    profiler->input.dates_only = options->layout->dates_only;
-    return tr_profile_style_read(&profiler->style, &options->settings->profile, err) &&
-           read_schedule(profiler, err) && tr_layout_add(&profiler->input, "close", err) &&
-           (!profiler->style.has_volume || tr_layout_add(&profiler->input, "volume", err));
+    if (!tr_step_of(settings->step, &maker->step, err)) return tr_wrap(err, "--step");
+    maker->has_volume = has_volume;
+    maker->value_share = settings->value_area / 100;
+    maker->low = nextafter(-maker->step.limit, 0);
+    maker->high = maker->step.limit;
+    return settings->range.low == settings->range.high || set_range(maker, settings->range, err);
 }
 
-tr_profiler *tr_profiler_new(const tr_profiler_options *options, tr_error *err)
+void tr_profile_maker_free(tr_profile_maker *maker)
 {
-    tr_profiler *profiler = calloc(1, sizeof *profiler);
-    if (!profiler) {
-        tr_fail_memory(err);
-        return NULL;
+    free(maker->numbers);
+}
+
+static bool sum_volumes(tr_histogram filled, double *sum, tr_error *err)
+{
+    tr_total total = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < filled.count; i++) {
+        tr_value volume = tr_total_value(&filled.bins[i].weight);
+        ok = volume == TR_UNDEFINED || tr_total_add(&total, TR_VALUE_ONE, volume, err);
     }
-    profiler->options = *options;
-    if (configure(profiler, err)) return profiler;
-    tr_profiler_free(profiler);
-    return NULL;
+    if (ok) *sum = tr_value_double(tr_total_value(&total));
+    tr_total_free(&total);
+    return ok;
 }
 
-void tr_profiler_free(tr_profiler *profiler)
+/* Weighs the bins by volume, unless there is none or some is negative. */
+static void summarise(const tr_profile_maker *maker, tr_histogram filled, double *weights,
+                      double *summary)
 {
-    if (!profiler) return;
-    tr_bars_free(profiler->rows);
-    tr_histograms_free(profiler->histograms);
-    tr_stream_close(&profiler->stream);
-
-    free(profiler->segments);
-    free(profiler->latest);
-    free(profiler->drawing.numbers);
-    free(profiler);
-}
-
-const tr_layout *tr_profiler_input(const tr_profiler *profiler)
-{
-    return &profiler->input;
-}
-
-bool tr_profiler_has_dates(const tr_profiler *profiler)
-{
-    return profiler->schedule.unit != TR_BAR_NS;
-}
-
-static int compare_segments(const void *left, const void *right)
-{
-    const segment *a = left;
-    const segment *b = right;
-    if (a->time_ns != b->time_ns) return a->time_ns < b->time_ns ? -1 : 1;
-    return strcmp(a->name, b->name);
-}
-
-/* Counts what waits, and delivers the segments before the open period. */
-static bool deliver(tr_profiler *profiler, tr_error *err)
-{
-    const tr_filled_bin *cells;
-    size_t count;
-    if (!tr_histograms_count(profiler->histograms, &cells, &count, err)) return false;
-    size_t done = profiler->first_open;
-    if (done == 0) return true;
-    segment *segments = profiler->segments;
-    for (size_t i = 0; i < count && cells[i].segment < done; i++)
-        if (segments[cells[i].segment].cell_count++ == 0) segments[cells[i].segment].first_cell = i;
-    qsort(segments, done, sizeof *segments, compare_segments);
-    for (const segment *one = segments; one < segments + done; one++) {
-        tr_price_profile profile = {.time_ns = one->time_ns, .symbol = one->symbol};
-        if (!tr_draw_profile(&profiler->drawing, &profiler->style,
-                             count ? cells + one->first_cell : NULL, one->cell_count, &profile,
-                             err) ||
-            !profiler->options.on_profile(profiler->options.context, &profile, err))
-            return false;
+    bool by_volume = summary[TR_SUMMARY_VOLUME] > 0;
+    for (size_t i = 0; i < filled.count; i++) {
+        summary[TR_SUMMARY_TICKS] += (double)filled.bins[i].count;
+        weights[i] = tr_bin_weight(&filled.bins[i]);
+        by_volume &= weights[i] >= 0;
     }
-    tr_histograms_drop(profiler->histograms, done);
-    profiler->segment_count -= done;
-    memmove(segments, segments + done, profiler->segment_count * sizeof *segments);
-    profiler->delivered += done;
-    profiler->first_open = 0;
-    return true;
+    for (size_t i = 0; !by_volume && i < filled.count; i++)
+        weights[i] = (double)filled.bins[i].count;
+    /* In the order of the summary's columns. */
+    size_t marks[] = {0, filled.count - 1, 0, 0, 0};
+    bool found =
+        tr_value_area(weights, filled.count, maker->value_share, &marks[2], &marks[3], &marks[4]);
+    for (size_t i = 0; i < TR_COUNT(marks); i++)
+        summary[TR_SUMMARY_LOW + i] =
+            found ? tr_bin_edge(maker->step, filled.bins[marks[i]].index) : NAN;
 }
 
-static bool add_segment(tr_profiler *profiler, uint32_t symbol, tr_error *err)
+bool tr_profile_make(tr_profile_maker *maker, tr_histogram filled, tr_price_profile *profile,
+                     tr_error *err)
 {
-    if (!TR_GROW(profiler->segments, profiler->segment_capacity, profiler->segment_count + 1,
-                 err) ||
-        !tr_histograms_add_segment(profiler->histograms, profiler->style.step, err))
+    size_t bins = maker->dense_count ? maker->dense_count : filled.count;
+    double *summary = profile->summary;
+    if (!TR_GROW(maker->numbers, maker->capacity, TR_BIN_COLUMNS * bins, err) ||
+        !sum_volumes(filled, &summary[TR_SUMMARY_VOLUME], err))
         return false;
-    profiler->segments[profiler->segment_count++] =
-        (segment){.time_ns = profiler->period.start_ns,
-                  .name = tr_symbols_name(profiler->options.symbols, symbol),
-                  .symbol = symbol};
-    profiler->latest[symbol] = profiler->delivered + profiler->segment_count;
-    return true;
-}
+    summary[TR_SUMMARY_TICKS] = 0;
+    summary[TR_SUMMARY_STEP] = tr_bin_edge(maker->step, 1);
+    summarise(maker, filled, maker->numbers, summary);
+    if (filled.count == 0 && maker->has_volume) summary[TR_SUMMARY_VOLUME] = 0;
 
-static bool add_row(tr_profiler *profiler, const tr_batch *rows, size_t row, tr_error *err)
-{
-    const tr_profile_style *style = &profiler->style;
-    uint32_t symbol = rows->symbol[row];
-    double price = tr_value_double(tr_batch_field(rows, 0)[row]);
-    bool is_inside = price >= style->low && price < style->high;
-    profiler->outside += !is_inside;
-    if (!is_inside && !style->dense_count) return true;
-    if (profiler->latest[symbol] <= profiler->delivered + profiler->first_open &&
-        !add_segment(profiler, symbol, err))
-        return false;
-    return !is_inside ||
-           tr_histograms_add(profiler->histograms,
-                             profiler->latest[symbol] - profiler->delivered - 1, price,
-                             style->has_volume ? tr_batch_field(rows, 1)[row] : TR_UNDEFINED, err);
-}
-
-static bool take_rows(void *context, const tr_batch *rows, tr_error *err)
-{
-    tr_profiler *profiler = context;
-    if (!TR_GROW(profiler->latest, profiler->latest_capacity,
-                 tr_symbols_count(profiler->options.symbols), err))
-        return false;
-    for (size_t row = 0; row < rows->count; row++) {
-        if (!tr_period_holds(profiler->period, rows->time_ns[row])) {
-            profiler->period = tr_schedule_bar(&profiler->schedule, rows->time_ns[row]);
-            profiler->first_open = profiler->segment_count;
-        }
-        if (!add_row(profiler, rows, row, err)) return false;
-        bool is_due = profiler->first_open >= profiler->block_rows ||
-                      tr_histograms_are_due(profiler->histograms, profiler->block_rows);
-        if (is_due && !deliver(profiler, err)) return false;
+    double *prices = maker->numbers;
+    double *ticks = prices + bins;
+    double *volumes = ticks + bins;
+    int64_t first = maker->dense_count ? tr_bin_of(maker->step, maker->low) : 0;
+    for (size_t i = 0; i < maker->dense_count; i++) {
+        prices[i] = tr_bin_edge(maker->step, first + (int64_t)i);
+        ticks[i] = 0;
+        volumes[i] = maker->has_volume ? 0 : NAN;
     }
+    for (size_t i = 0; i < filled.count; i++) {
+        size_t at = maker->dense_count ? (size_t)(filled.bins[i].index - first) : i;
+        prices[at] = tr_bin_edge(maker->step, filled.bins[i].index);
+        ticks[at] = (double)filled.bins[i].count;
+        volumes[at] = tr_value_double(tr_total_value(&filled.bins[i].weight));
+    }
+    profile->bin_count = bins;
+    for (size_t column = 0; column < TR_BIN_COLUMNS; column++)
+        profile->bins[column] = maker->numbers + column * bins;
     return true;
-}
-
-bool tr_profiler_start(tr_profiler *profiler, tr_device *device, tr_error *err)
-{
-    if (!profiler->block_rows)
-        profiler->block_rows = device->info.kind == TR_DEVICE_GPU ? 1 << 21 : 1 << 19;
-    if (!profiler->stream.device && !tr_stream_open(&profiler->stream, device, err)) return false;
-    if (!profiler->histograms)
-        profiler->histograms =
-            tr_histograms_new(&profiler->stream, profiler->style.has_volume, err);
-    if (!profiler->histograms) return false;
-    tr_histograms_clear(profiler->histograms);
-    profiler->delivered += profiler->segment_count;
-    profiler->segment_count = profiler->first_open = profiler->outside = 0;
-    profiler->period = (tr_period){0};
-    tr_bars_free(profiler->rows);
-    tr_bar_rule rule = {
-        .schedule = {.calendar = profiler->options.calendar, .hours = profiler->schedule.hours},
-        .symbols = profiler->options.symbols};
-    profiler->rows = tr_bars_by_rule(&rule, &profiler->input, take_rows, profiler, err);
-    return profiler->rows != NULL;
-}
-
-bool tr_profiler_push(tr_profiler *profiler, const tr_batch *rows, tr_error *err)
-{
-    return tr_bars_push(profiler->rows, rows, err);
-}
-
-bool tr_profiler_finish(tr_profiler *profiler, tr_notes *notes, tr_error *err)
-{
-    if (!tr_bars_close(profiler->rows, INT64_MAX, err)) return false;
-    profiler->first_open = profiler->segment_count;
-    return deliver(profiler, err) && tr_bars_report(profiler->rows, notes, err) &&
-           tr_notes_add(notes, "outside_range", profiler->outside, err,
-                        "left out %" PRIu64 " row%s with a price %s", profiler->outside,
-                        profiler->outside == 1 ? "" : "s",
-                        profiler->style.dense_count
-                            ? "outside --range"
-                            : "too large for the --step: its bin would need over 15 digits");
 }

@@ -1,14 +1,9 @@
-/* Ticks and volume at each price, for each symbol and period. */
+/* A price profile, and how it is made from a histogram of prices. */
 #ifndef TR_PROFILE_H
 #define TR_PROFILE_H
 
-#include "engine/base/batch.h"
-#include "engine/base/calendar.h"
-#include "engine/base/notes.h"
-#include "engine/base/symbols.h"
+#include "engine/histogram/histograms.h"
 #include "engine/options/settings.h"
-
-#define TR_MAX_DENSE_BINS 1000000
 
 enum { TR_BIN_PRICE, TR_BIN_TICKS, TR_BIN_VOLUME, TR_BIN_COLUMNS };
 
@@ -33,37 +28,24 @@ typedef struct {
     const double *bins[TR_BIN_COLUMNS];
 } tr_price_profile;
 
-/* Use from one thread at a time. After a failure, only start it again or free it. */
-typedef struct tr_profiler tr_profiler;
-
-/* All is borrowed for the profiler's life. */
+/* Start zeroed. */
 typedef struct {
-    const tr_settings *settings; /* step, bar, hours, range, value-area, block-rows */
-    const tr_layout *layout;     /* all that the input offers */
-    const tr_symbols *symbols;
-    const tr_calendar *calendar;
-    /* Gets the profiles by time and then by their symbols' bytes, valid during the call. */
-    bool (*on_profile)(void *context, const tr_price_profile *profile, tr_error *err);
-    void *context;
-} tr_profiler_options;
+    tr_step step;
+    double low; /* prices in [low, high) count */
+    double high;
+    size_t dense_count; /* the bins from `low` to `high`; 0 for only those that hold ticks */
+    double value_share;
+    bool has_volume;
+    double *numbers; /* the last profile's bins */
+    size_t capacity;
+} tr_profile_maker;
 
-/* Checks the settings. It needs no device yet. */
-tr_profiler *tr_profiler_new(const tr_profiler_options *options, tr_error *err);
-void tr_profiler_free(tr_profiler *profiler);
+bool tr_profile_maker_open(tr_profile_maker *maker, const tr_profile_settings *settings,
+                           bool has_volume, tr_error *err);
+void tr_profile_maker_free(tr_profile_maker *maker);
 
-/* The fields that pushed rows must have. */
-const tr_layout *tr_profiler_input(const tr_profiler *profiler);
-
-/* Whether the periods are whole days. */
-bool tr_profiler_has_dates(const tr_profiler *profiler);
-
-/* Borrows the device, which must stay the same. Starting again forgets all that was pushed. */
-bool tr_profiler_start(tr_profiler *profiler, tr_device *device, tr_error *err);
-
-/* Rows must be in time order. */
-bool tr_profiler_push(tr_profiler *profiler, const tr_batch *rows, tr_error *err);
-
-/* Delivers the remaining profiles, and adds a note for each cause of leaving rows out. */
-bool tr_profiler_finish(tr_profiler *profiler, tr_notes *notes, tr_error *err);
+/* Fills in the summary and the bins, which are borrowed until the next call. */
+bool tr_profile_make(tr_profile_maker *maker, tr_histogram prices, tr_price_profile *profile,
+                     tr_error *err);
 
 #endif

@@ -3,8 +3,6 @@
 #include "engine/base/value.h"
 #include "engine/options/values.h"
 
-#include <stdlib.h>
-
 enum { LEAST_EXPONENT = -300 };
 
 static double power_of_ten(int exponent)

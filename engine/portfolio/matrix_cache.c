@@ -51,10 +51,7 @@ bool tr_matrix_cache_open(tr_matrix_cache *cache, tr_stream *stream, const tr_ti
                              err) &&
            tr_buffer_upload(stream, &cache->rows, timetable->rows,
                             timetable->cells * sizeof *timetable->rows, err) &&
-           tr_stream_wait(stream, err) &&
-           (!stream->queue ||
-            tr_kernel_open(stream->device, "#include \"kernels/portfolio/sweep.cl\"", "fill_matrix",
-                           &cache->fill, err));
+           tr_stream_wait(stream, err);
 }
 
 void tr_matrix_cache_free(tr_matrix_cache *cache)
@@ -62,7 +59,7 @@ void tr_matrix_cache_free(tr_matrix_cache *cache)
 
     for (size_t i = 0; i < TR_MAX_MATRIX_SPECS; i++)
         tr_compute_free(cache->engines[i]);
-    tr_kernel_close(cache->fill);
+
     tr_buffer_free(&cache->rows);
     tr_buffer_free(&cache->buffer);
 }
@@ -91,7 +88,8 @@ static bool fill(tr_matrix_cache *cache, size_t index, uint64_t start, tr_error 
     for (size_t i = 0; i < TR_COUNT(at); i++)
         columns = tr_compute_column(cache->engines[index], i < spec->node_count ? i : 0, &at[i]);
 
-    if (!cache->fill) {
+    tr_stream *stream = tr_compute_stream(cache->engines[index]);
+    if (!stream->queue) {
         const double *x = columns->host;
         double *matrix = (double *)cache->buffer.host + start;
         for (size_t cell = 0; cell < timetable->cells; cell++)
@@ -102,11 +100,11 @@ static bool fill(tr_matrix_cache *cache, size_t index, uint64_t start, tr_error 
     }
     tr_grid grid = {timetable->stride, FILL_GROUP,
                     tr_divide_up(timetable->market->lane_count, TR_FILL_SYMBOLS)};
-    return TR_LAUNCH(tr_compute_stream(cache->engines[index]), cache->fill, grid, err,
-                     TR_BUFFER(columns), TR_U64(at[0]), TR_U64(at[1]), TR_U64(at[2]),
-                     TR_BUFFER(&cache->rows), TR_U64(timetable->stride), TR_U64(timetable->cells),
-                     TR_U32(spec->kind), TR_F64(sides.top), TR_F64(sides.bottom),
-                     TR_BUFFER(&cache->buffer), TR_U64(start));
+    return TR_ENQUEUE(stream, TR_SWEEP_KERNEL("fill_matrix"), grid, err, TR_BUFFER(columns),
+                      TR_U64(at[0]), TR_U64(at[1]), TR_U64(at[2]), TR_BUFFER(&cache->rows),
+                      TR_U64(timetable->stride), TR_U64(timetable->cells), TR_U32(spec->kind),
+                      TR_F64(sides.top), TR_F64(sides.bottom), TR_BUFFER(&cache->buffer),
+                      TR_U64(start));
 }
 
 /* The slot with this hash, or else the one that has waited longest. */

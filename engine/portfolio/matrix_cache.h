@@ -7,13 +7,15 @@
 
 #define TR_MAX_CACHED_MATRICES 1024
 
+#define TR_SWEEP_KERNEL(called) ((tr_kernel){"portfolio/sweep.cl", .name = (called)})
+
 /* Start zeroed. */
 typedef struct {
     tr_buffer buffer; /* holds all the matrices */
     const tr_timetable *timetable;
     const tr_fusion *fusion;
     tr_compute *engines[TR_MAX_MATRIX_SPECS];
-    cl_kernel fill;
+
     tr_buffer rows;
     size_t slot_count;
     size_t spare_needed; /* slots that one more bundle may need */

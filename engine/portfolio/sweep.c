@@ -6,9 +6,8 @@
 
 #include <stdlib.h>
 
-/* Those before SETTLE are in kernels/portfolio/bundle.cl, and the others in
- * kernels/portfolio/sweep.cl. */
-enum { TRADE, FIND_GAPS, WRITE_WEIGHTS, SETTLE, MEASURE_FOLDS, KERNEL_COUNT };
+/* The kernels of kernels/portfolio/bundle.cl, which are compiled with the fused formula. */
+enum { TRADE, FIND_GAPS, WRITE_WEIGHTS, KERNEL_COUNT };
 
 enum { GAPS_GROUP = 32, WEIGHTS_GROUP = 128 };
 
@@ -91,26 +90,20 @@ static bool on_host(const tr_sweep *sweep)
     return !sweep->batch.stream.queue;
 }
 
-static bool launch(tr_sweep *sweep, int kernel, tr_grid grid, const tr_arg *args, size_t count,
-                   tr_error *err)
+static cl_kernel fused_kernel(tr_sweep *sweep, int kernel, tr_error *err)
 {
-    static const char *const names[KERNEL_COUNT] = {"trade", "find_gaps", "write_weights", "settle",
-                                                    "measure_folds"};
-    const char *source =
-        kernel < SETTLE ? sweep->source.data : "#include \"kernels/portfolio/sweep.cl\"";
-    tr_stream *stream = &sweep->batch.stream;
-    return tr_kernel_open(stream->device, source, names[kernel], &sweep->kernels[kernel], err) &&
-           tr_launch(stream, sweep->kernels[kernel], grid, args, count, err);
+    static const char *const names[KERNEL_COUNT] = {"trade", "find_gaps", "write_weights"};
+    cl_kernel *opened = &sweep->kernels[kernel];
+    tr_device *device = sweep->batch.stream.device;
+    return tr_kernel_open(device, sweep->source.data, names[kernel], opened, err) ? *opened : NULL;
 }
 
-#define LAUNCH(sweep, kernel, grid, err, ...)                  \
-    launch(sweep, kernel, grid, (const tr_arg[]){__VA_ARGS__}, \
-           sizeof((const tr_arg[]){__VA_ARGS__}) / sizeof(tr_arg), err)
-
-#define BUNDLES(sweep)                                                                   \
-    TR_BUFFER(&(sweep)->batch.cache.buffer), TR_BUFFER(&(sweep)->batch.device_starts),   \
-        TR_BUFFER(&(sweep)->batch.device_constants), TR_U64((sweep)->timetable->stride), \
-        TR_U64((sweep)->timetable->cells)
+/* Starts the arguments with BUNDLE_PARAMETERS. */
+#define LAUNCH_FUSED(sweep, kernel, grid, err, ...)                                              \
+    TR_LAUNCH(&(sweep)->batch.stream, fused_kernel(sweep, kernel, err), grid, err,               \
+              TR_BUFFER(&(sweep)->batch.cache.buffer), TR_BUFFER(&(sweep)->batch.device_starts), \
+              TR_BUFFER(&(sweep)->batch.device_constants), TR_U64((sweep)->timetable->stride),   \
+              TR_U64((sweep)->timetable->cells), __VA_ARGS__)
 
 /* Waits after a failure too, so that no transfer outlives the caller's memory. */
 static bool fetch(tr_sweep *sweep, const tr_buffer *from, size_t offset, void *to, size_t bytes,
@@ -155,9 +148,9 @@ static bool trade(tr_sweep *sweep, tr_error *err)
         grid.items = tr_divide_up(bundles, TR_GROUP_BUNDLES) *
                      tr_divide_up(timetable->bar_count, TR_WARP_ITEMS - 1) * grid.group;
     }
-    return LAUNCH(sweep, TRADE, grid, err, BUNDLES(sweep), TR_U32(bundles),
-                  TR_U32(timetable->bar_count), TR_BUFFER(&sweep->change),
-                  TR_BUFFER(&sweep->levels), TR_BUFFER(&sweep->traded));
+    return LAUNCH_FUSED(sweep, TRADE, grid, err, TR_U32(bundles), TR_U32(timetable->bar_count),
+                        TR_BUFFER(&sweep->change), TR_BUFFER(&sweep->levels),
+                        TR_BUFFER(&sweep->traded));
 }
 
 static tr_grid line_grid(const tr_sweep *sweep, size_t layers)
@@ -172,10 +165,11 @@ static bool settle(tr_sweep *sweep, tr_error *err)
     size_t lines = sweep->batch.line_count;
     double cost_rate = sweep->batch.strategy->cost_rate;
     if (!on_host(sweep))
-        return LAUNCH(sweep, SETTLE, line_grid(sweep, 1), err, TR_BUFFER(&sweep->levels),
-                      TR_BUFFER(&sweep->traded), TR_BUFFER(&sweep->rebalances),
-                      TR_U64(timetable->stride), TR_U32(timetable->bar_count), TR_F64(cost_rate),
-                      TR_U32(lines), TR_BUFFER(&sweep->outcomes));
+        return TR_ENQUEUE(&sweep->batch.stream, TR_SWEEP_KERNEL("settle"), line_grid(sweep, 1), err,
+                          TR_BUFFER(&sweep->levels), TR_BUFFER(&sweep->traded),
+                          TR_BUFFER(&sweep->rebalances), TR_U64(timetable->stride),
+                          TR_U32(timetable->bar_count), TR_F64(cost_rate), TR_U32(lines),
+                          TR_BUFFER(&sweep->outcomes));
     for (size_t line = 0; line < lines; line++)
         ((tr_outcome *)sweep->outcomes.host)[line] = tr_settle(
             host_line(sweep, &sweep->levels, line), host_line(sweep, &sweep->traded, line),
@@ -194,9 +188,10 @@ static bool measure_folds(tr_sweep *sweep, tr_error *err)
     if (!on_host(sweep))
         return tr_buffer_reserve(&sweep->batch.stream, &sweep->scratch, count * sizeof(double),
                                  err) &&
-               LAUNCH(sweep, MEASURE_FOLDS, line_grid(sweep, folds), err, TR_BUFFER(&sweep->levels),
-                      TR_U64(sweep->timetable->stride), TR_U32(walk.train_bars),
-                      TR_U32(walk.test_bars), TR_U32(lines), TR_BUFFER(&sweep->scratch)) &&
+               TR_ENQUEUE(&sweep->batch.stream, TR_SWEEP_KERNEL("measure_folds"),
+                          line_grid(sweep, folds), err, TR_BUFFER(&sweep->levels),
+                          TR_U64(sweep->timetable->stride), TR_U32(walk.train_bars),
+                          TR_U32(walk.test_bars), TR_U32(lines), TR_BUFFER(&sweep->scratch)) &&
                fetch(sweep, &sweep->scratch, 0, sweep->host_ratios, count * sizeof(double), err);
     for (size_t i = 0; i < count; i++)
         sweep->host_ratios[i] =
@@ -237,8 +232,8 @@ static bool find_gaps(tr_sweep *sweep, unsigned char *gaps, tr_error *err)
     }
     tr_grid grid = {timetable->bar_count - first, GAPS_GROUP, bundles};
     bool ok = tr_buffer_upload(stream, &sweep->scratch, gaps, timetable->bar_count, err) &&
-              LAUNCH(sweep, FIND_GAPS, grid, err, BUNDLES(sweep), TR_U32(first),
-                     TR_U32(timetable->bar_count), TR_BUFFER(&sweep->scratch));
+              LAUNCH_FUSED(sweep, FIND_GAPS, grid, err, TR_U32(first), TR_U32(timetable->bar_count),
+                           TR_BUFFER(&sweep->scratch));
     return ok && fetch(sweep, &sweep->scratch, 0, gaps, timetable->bar_count, err);
 }
 
@@ -264,8 +259,8 @@ static bool read_weights(tr_sweep *sweep, double *weights, tr_error *err)
         return true;
     }
     return tr_buffer_reserve(&sweep->batch.stream, &sweep->scratch, cells * sizeof *weights, err) &&
-           LAUNCH(sweep, WRITE_WEIGHTS, ((tr_grid){cells, WEIGHTS_GROUP, 1}), err, BUNDLES(sweep),
-                  TR_BUFFER(&sweep->scratch)) &&
+           LAUNCH_FUSED(sweep, WRITE_WEIGHTS, ((tr_grid){cells, WEIGHTS_GROUP, 1}), err,
+                        TR_BUFFER(&sweep->scratch)) &&
            fetch(sweep, &sweep->scratch, 0, weights, cells * sizeof *weights, err);
 }
 

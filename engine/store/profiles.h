@@ -1,10 +1,9 @@
-/* Stores profiles as the views NAME and NAME_summary, which schema/results/profile.sql describes.
- */
+/* Stores profiles as the views NAME and NAME_summary, which schema/profile.sql describes. */
 #ifndef TR_PROFILE_TABLES_H
 #define TR_PROFILE_TABLES_H
 
-#include "engine/histogram/profile.h"
-#include "engine/store/store.h"
+#include "engine/histogram/profiler.h"
+#include "engine/store/tables.h"
 
 /* Start with the first four members set and the others zeroed. */
 typedef struct {
@@ -13,8 +12,7 @@ typedef struct {
     const tr_calendar *calendar;
     bool dates_only;
 
-    sqlite3_stmt *insert_profile;
-    sqlite3_stmt *insert_bin;
+    tr_tables rows;
     int64_t bin_count;
     int64_t committed_count;
 } tr_profile_tables;

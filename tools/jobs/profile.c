@@ -93,8 +93,7 @@ static bool prepare(profile_job *self, tr_error *err)
     tr_job *job = &self->job;
     const tr_settings *settings = &job->settings;
     if (!tr_job_open_input(job, NULL, err)) return false;
-    tr_profiler_options options = {settings,     tr_input_layout(job->input),
-                                   job->symbols, settings->calendar,
+    tr_profiler_options options = {settings, tr_input_layout(job->input), job->symbols,
                                    take_profile, self};
     self->profiler = tr_profiler_new(&options, err);
     if (!self->profiler) return false;

@@ -1,7 +1,7 @@
 /* `run`: formulas over the input, into a stored run that a later job can append to, or to a sink.
  */
+#include "engine/store/distribution.h"
 #include "feeds/input/side_tables.h"
-#include "tools/jobs/distribution.h"
 #include "tools/jobs/job.h"
 
 enum { STATE_VERSION = 1 };
@@ -16,7 +16,8 @@ typedef struct {
     tr_bytes saved;           /* when appending */
     tr_cursor saved_pipeline; /* its part of that */
     tr_writer *writer;
-    tr_distributions *distributions; /* or NULL */
+    const tr_writer_options *columns;
+    tr_distributions distributions;
 } run_job;
 
 /* The state is a version, the hash of the splits, the layout and the pipeline's state. */
@@ -55,18 +56,23 @@ static bool start_store(void *context, const tr_writer_options *columns, tr_erro
     tr_job *job = &self->job;
     tr_writer_free(self->writer);
     self->writer = NULL;
+    self->columns = columns;
     if (tr_run_start(job->run, job->mode, false, &job->settings, err))
         self->writer = tr_writer_new(job->run, columns, err);
-    return self->writer &&
-           (!self->distributions ||
-            tr_distributions_start(self->distributions, job->device, self->writer, err));
+    return self->writer && (!self->distributions.request_count ||
+                            (tr_distributions_start(&self->distributions, job->device, err) &&
+                             tr_writer_expect_bins(self->writer, err)));
 }
 
 static bool store_results(void *context, const tr_results *results, tr_error *err)
 {
     run_job *self = context;
+    tr_distributions *all = &self->distributions;
     return tr_writer_add(self->writer, results, err) &&
-           (!self->distributions || tr_distributions_add(self->distributions, results, err));
+           (!all->request_count ||
+            (tr_distributions_count(all, results, err) &&
+             tr_writer_add_bins(self->writer, self->columns, results->time_ns[0], all->bins,
+                                all->bin_count, err)));
 }
 
 static bool store_bad_row(void *context, const tr_bad_row *row, tr_error *err)
@@ -90,12 +96,11 @@ static bool publish(void *context, tr_error *err)
     run_job *self = context;
     tr_job *job = &self->job;
     tr_run_report report;
-    if ((self->distributions &&
-         !tr_distributions_report(self->distributions, &job->summary->notes, err)) ||
+    if (!tr_distributions_report(&self->distributions, &job->summary->notes, err) ||
         !tr_job_report(job, &report, err) || !tr_writer_commit(self->writer, &report, err))
         return false;
     /* A GPU takes as long to close as the store to finish, so they do it together. */
-    if (!self->distributions) {
+    if (!self->distributions.request_count) {
         tr_job_enter(job, TR_STAGE_CLOSE);
         tr_pipeline_stop(self->pipeline);
         tr_device_close(job->device);
@@ -144,8 +149,12 @@ static bool compile(run_job *self, tr_error *err)
                                                .threads = tr_input_threads(job->input)},
                         err);
     if (!self->pipeline) return false;
+    const tr_columns *columns = tr_pipeline_columns(self->pipeline);
+    self->distributions =
+        (tr_distributions){columns->names, columns->stored_count, .where = columns->where};
     if (has_histograms &&
-        !(self->distributions = tr_distributions_new(settings, self->pipeline, err)))
+        !tr_distributions_open(&self->distributions, &settings->output.histograms,
+                               tr_bars_layout(tr_pipeline_bars(self->pipeline)), err))
         return false;
     return settings->formulas.sources.count ||
            record_default_formulas(settings, tr_pipeline_graph(self->pipeline), err);
@@ -217,7 +226,7 @@ bool tr_job_run(const tr_settings *settings, const tr_job_hooks *hooks, tr_job_s
     run_job self = {.job = {"run", hooks, summary}};
     bool ok = tr_job_begin(&self.job, settings, settings->output.append ? advice : NULL, err) &&
               prepare(&self, err) && compute(&self, err);
-    tr_distributions_free(self.distributions);
+    tr_distributions_free(&self.distributions);
     tr_pipeline_free(self.pipeline);
     tr_groups_free(self.groups);
     tr_bytes_free(&self.saved);

@@ -2,6 +2,7 @@
 #include "tools/report/report.h"
 
 #include "engine/base/embedded.h"
+#include "engine/store/report.h"
 #include "engine/store/store.h"
 #include "feeds/json/text.h"
 
@@ -13,7 +14,9 @@
 typedef struct {
     sqlite3 *db;
     const char *name;
-    tr_bytes axes[2]; /* SQL for the two parameters that vary most, or for none */
+    tr_run_record run;
+    const char *command;
+    tr_properties queries;
     tr_bytes page;
 } report;
 
@@ -34,68 +37,6 @@ bool tr_report_check(const char *path, tr_error *err)
     fclose(file);
     if (!existed) unlink(path);
     return true;
-}
-
-/* For inside double quotes. */
-static void add_identifier(tr_bytes *sql, const char *name)
-{
-    for (; *name; name++)
-        tr_bytes_add(sql, *name == '"' ? "\"\"" : name, 1 + (*name == '"'));
-}
-
-typedef struct {
-    report *report;
-    int64_t counts[2];
-} axis_choice;
-
-static bool consider_axis(void *context, sqlite3_stmt *row, tr_error *err)
-{
-    axis_choice *choice = context;
-    report *r = choice->report;
-    const char *parameter = tr_sql_text(row, 0, err);
-    int64_t count = 0;
-    if (!parameter ||
-        !tr_sql_integer(r->db, &count, err, "SELECT count(DISTINCT \"%w\") FROM \"%w\"", parameter,
-                        r->name))
-        return false;
-    size_t place = count > choice->counts[0] ? 0 : 1;
-    if (count <= choice->counts[place]) return true;
-    if (place == 0) {
-        tr_bytes second = r->axes[1];
-        r->axes[1] = r->axes[0];
-        r->axes[0] = second;
-        choice->counts[1] = choice->counts[0];
-    }
-    choice->counts[place] = count;
-    tr_bytes_clear(&r->axes[place]);
-    add_identifier(&r->axes[place], parameter);
-    return tr_bytes_ok(&r->axes[place], err);
-}
-
-static bool choose_axes(report *r, tr_error *err)
-{
-    axis_choice choice = {r, {1, 1}};
-    return tr_sql_each(r->db, consider_axis, &choice, err,
-                       "SELECT name FROM pragma_table_info(%Q) WHERE cid > 0 AND cid <"
-                       " (SELECT cid FROM pragma_table_info(%Q) WHERE name = 'final_equity')",
-                       r->name, r->name);
-}
-
-/* $name is the run's name, for inside double quotes. $x and $y are columns, or else NULL. */
-static void expand(const report *r, const char *text, tr_bytes *sql)
-{
-    for (const char *mark; (mark = strchr(text, '$'));) {
-        tr_bytes_add(sql, text, (size_t)(mark - text));
-        const tr_bytes *axis = &r->axes[mark[1] == 'y'];
-        if (mark[1] == 'n')
-            add_identifier(sql, r->name);
-        else if (axis->length)
-            tr_bytes_printf(sql, "\"%s\"", axis->data);
-        else
-            tr_bytes_printf(sql, "NULL");
-        text = mark + (mark[1] == 'n' ? strlen("$name") : strlen("$x"));
-    }
-    tr_bytes_add(sql, text, strlen(text));
 }
 
 static bool add_value(tr_bytes *json, sqlite3_stmt *row, int column, tr_error *err)
@@ -134,24 +75,15 @@ static bool add_table(report *r, sqlite3_stmt *query, tr_error *err)
     return status == SQLITE_DONE || tr_sql_fail(r->db, err);
 }
 
-/* Each query follows a line "-- KEY: ..." that names its table. */
-static bool add_tables(report *r, const char *queries, tr_error *err)
+static bool add_tables(report *r, tr_error *err)
 {
-    tr_bytes sql = {0};
-    expand(r, queries, &sql);
-    bool ok = tr_bytes_ok(&sql, err);
-    const char *comma = "";
-    for (const char *at = sql.data; ok && (at = strstr(at, "\n\n-- ")); comma = ",\n") {
-        at += strlen("\n\n");
-        const char *key = at + strlen("-- ");
-        tr_bytes_printf(&r->page, "%s\"%.*s\":", comma, (int)strcspn(key, ":"), key);
-        sqlite3_stmt *query = NULL;
-        ok = (sqlite3_prepare_v2(r->db, at, -1, &query, &at) == SQLITE_OK ||
-              tr_sql_fail(r->db, err)) &&
-             add_table(r, query, err);
+    bool ok = true;
+    for (size_t i = 0; ok && i < r->queries.count; i++) {
+        tr_bytes_printf(&r->page, "%s\"%s\":", i ? ",\n" : "", r->queries.items[i].name);
+        sqlite3_stmt *query = tr_sql_prepare(r->db, err, "%s", r->queries.items[i].value);
+        ok = query && add_table(r, query, err);
         sqlite3_finalize(query);
     }
-    tr_bytes_free(&sql);
     return ok;
 }
 
@@ -169,14 +101,14 @@ static void add_member(tr_bytes *json, const char *key, const char *text)
     tr_json_raw(json, ",\n");
 }
 
-static bool add_data(report *r, const tr_run_record *run, const char *queries, const char *command,
-                     tr_error *err)
+static bool add_data(report *r, tr_error *err)
 {
+    const tr_run_record *run = &r->run;
     tr_bytes *json = &r->page;
     tr_json_raw(json, "{");
     add_member(json, "kind", run->kind);
     add_member(json, "name", r->name);
-    add_member(json, "command", command);
+    add_member(json, "command", r->command);
     add_member(json, "version", TR_VERSION);
     tr_json_raw(json, "\"settings\":[");
     for (size_t i = 0; i < run->settings.count; i++) {
@@ -187,41 +119,33 @@ static bool add_data(report *r, const tr_run_record *run, const char *queries, c
         tr_json_raw(json, "]");
     }
     tr_json_raw(json, "],\n\"notes\":[");
-    if (!tr_sql_each(r->db, add_text_item, json, err,
-                     "SELECT message FROM tickrank_notes WHERE run = %lld GROUP BY message"
-                     " ORDER BY min(position)",
-                     (long long)run->id))
-        return false;
+    if (!tr_report_each_note(r->db, run->id, add_text_item, json, err)) return false;
     tr_json_raw(json, "],\n\"tables\":{");
-    if (!add_tables(r, queries, err)) return false;
+    if (!add_tables(r, err)) return false;
     tr_json_raw(json, "}}");
     return true;
 }
 
-static const char *part(const char *folder, const char *name, size_t length, const char *extension)
+static const char *part(const char *name, size_t length, const char *extension)
 {
     char path[128];
-    snprintf(path, sizeof path, "%s/%.*s%s", folder, (int)length, name, extension);
+    snprintf(path, sizeof path, "tools/report/page/%.*s%s", (int)length, name, extension);
     return tr_embedded(path);
 }
 
 /* In page.html, {{data}} is the data, {{kind}} is KIND.js, and {{FILE}} is that file. */
-static bool fill_page(report *r, const tr_run_record *run, const char *command, tr_error *err)
+static bool fill_page(report *r, tr_error *err)
 {
-    const char *queries = part("schema/report", run->kind, strlen(run->kind), ".sql");
-    if (!queries)
-        return tr_fail(err, "there is no report for a run of '%s'",
-                       tr_show(run->kind, strlen(run->kind)).text);
     const char *text = tr_embedded("tools/report/page/page.html");
     for (const char *mark; (mark = strstr(text, "{{")); text = strstr(mark, "}}") + 2) {
         tr_bytes_add(&r->page, text, (size_t)(mark - text));
         const char *name = mark + 2;
         if (strncmp(name, "data}", 5) == 0) {
-            if (!add_data(r, run, queries, command, err)) return false;
+            if (!add_data(r, err)) return false;
         } else if (strncmp(name, "kind}", 5) == 0) {
-            tr_json_raw(&r->page, part("tools/report/page", run->kind, strlen(run->kind), ".js"));
+            tr_json_raw(&r->page, part(r->run.kind, strlen(r->run.kind), ".js"));
         } else {
-            tr_json_raw(&r->page, part("tools/report/page", name, strcspn(name, "}"), ""));
+            tr_json_raw(&r->page, part(name, strcspn(name, "}"), ""));
         }
     }
     tr_json_raw(&r->page, text);
@@ -239,14 +163,14 @@ static bool save(const tr_bytes *page, const char *path, tr_error *err)
 bool tr_report_write(sqlite3 *db, const char *name, const char *command, const char *path,
                      tr_error *err)
 {
-    report r = {.db = db, .name = name};
-    tr_run_record run = {0};
-    bool ok = tr_store_find(db, name, false, &run, err) &&
-              (run.id || tr_fail(err, "no run is named '%s'", tr_show(name, strlen(name)).text)) &&
-              choose_axes(&r, err) && fill_page(&r, &run, command, err) && save(&r.page, path, err);
-    tr_properties_free(&run.settings);
-    tr_bytes_free(&r.axes[0]);
-    tr_bytes_free(&r.axes[1]);
+    report r = {.db = db, .name = name, .command = command};
+    bool ok =
+        tr_store_find(db, name, false, &r.run, err) &&
+        (r.run.id || tr_fail(err, "no run is named '%s'", tr_show(name, strlen(name)).text)) &&
+        tr_report_queries(db, name, r.run.kind, &r.queries, err) && fill_page(&r, err) &&
+        save(&r.page, path, err);
+    tr_properties_free(&r.run.settings);
+    tr_properties_free(&r.queries);
     tr_bytes_free(&r.page);
     return ok;
 }

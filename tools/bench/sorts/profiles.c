@@ -105,8 +105,7 @@ static double time_counter(tr_stream *stream, tr_bin_counter *counter, const mar
 static void compare(tr_stream *stream, const char *work, market ticks)
 {
     tr_error err;
-    tr_bin_counter *counter = tr_counter_new(stream, &err);
-    require(counter, err.message);
+    tr_bin_counter *counter = &(tr_bin_counter){.stream = stream};
     double ours = time_counter(stream, counter, &ticks);
     const tr_key_run *runs;
     size_t run_count;

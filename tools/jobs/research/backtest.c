@@ -2,18 +2,16 @@
 #include "engine/store/research/backtest.h"
 #include "engine/portfolio/fingerprint.h"
 #include "engine/portfolio/start.h"
-#include "tools/jobs/research/studies.h"
+#include "tools/jobs/research/research.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 typedef struct {
-    tr_settings *settings;
+    tr_job *job;
     const tr_market *market;
     tr_strategy *strategy;
-    tr_progress progress;
     tr_tables tables;
-    tr_run_mode mode;
     tr_timetable timetable;
     tr_sweep *sweep;
     tr_trace trace;
@@ -32,21 +30,21 @@ static bool same_setting(const tr_properties *a, const tr_properties *b, const c
 
 static bool choose_mode(backtest *b, tr_error *err)
 {
-    tr_settings *settings = b->settings;
+    tr_settings *settings = &b->job->settings;
     tr_excerpt fingerprint;
     if (!tr_fingerprint(b->market, settings, &fingerprint, err) ||
         !tr_settings_infer(settings, "fingerprint", fingerprint.text, err))
         return false;
-    b->mode = tr_study_mode(settings);
+
     const tr_run_record *draft = tr_run_draft(b->tables.run);
     if (!draft) return true;
     if (!same_setting(&draft->settings, &settings->given, "fingerprint") ||
         !same_setting(&draft->settings, &settings->given, "shard"))
-        return b->mode == TR_RUN_REPLACE ||
+        return b->job->mode == TR_RUN_REPLACE ||
                tr_fail(err,
                        "an interrupted sweep of other data or options has this name; repeat its"
                        " command to finish it, or use --replace or another --name");
-    b->mode = TR_RUN_RESUME_DRAFT;
+    b->job->mode = TR_RUN_RESUME_DRAFT;
     const char *start = tr_properties_get(&draft->settings, "start");
     return !start || tr_settings_infer(settings, "start", start, err);
 }
@@ -55,27 +53,27 @@ static bool choose_mode(backtest *b, tr_error *err)
 static bool find_first_signal(const backtest *b, size_t *time, tr_error *err)
 {
     const tr_market *market = b->market;
-    if (b->settings->study.start_ns != INT64_MIN) {
-        *time = tr_market_find(market, b->settings->study.start_ns);
+    if (b->job->settings.study.start_ns != INT64_MIN) {
+        *time = tr_market_find(market, b->job->settings.study.start_ns);
         return *time < market->time_count ||
                tr_fail(err, "--start is after the last bar, %s",
                        tr_market_time_text(market, market->time_count - 1).text);
     }
-    if (!tr_start_find(market, b->strategy, b->progress, time, err)) return false;
+    if (!tr_start_find(market, b->strategy, tr_job_progress(b->job), time, err)) return false;
     char text[sizeof(tr_excerpt) + 1];
     snprintf(text, sizeof text, "%s%s", tr_market_time_text(market, *time).text,
              market->layout.dates_only ? "" : "Z");
-    return tr_settings_infer(b->settings, "start", text, err);
+    return tr_settings_infer(&b->job->settings, "start", text, err);
 }
 
 static bool prepare(backtest *b, tr_error *err)
 {
     size_t first_signal;
     if (!choose_mode(b, err) || !find_first_signal(b, &first_signal, err) ||
-        !tr_timetable_make(&b->timetable, b->market, &b->settings->study, first_signal, err) ||
+        !tr_timetable_make(&b->timetable, b->market, &b->job->settings.study, first_signal, err) ||
         !tr_trace_open(&b->trace, &b->timetable, err))
         return false;
-    tr_set_range shard = tr_grid_shard(&b->strategy->grid, b->settings->study.shard);
+    tr_set_range shard = tr_grid_shard(&b->strategy->grid, b->job->settings.study.shard);
     b->set_count = shard.end - shard.begin;
     b->wanted = calloc(b->strategy->grid.set_count, 1);
     if (!b->wanted) return tr_fail_memory(err);
@@ -87,7 +85,7 @@ static bool prepare(backtest *b, tr_error *err)
 static bool start_run(backtest *b, tr_error *err)
 {
     tr_tables *tables = &b->tables;
-    return tr_run_start(tables->run, b->mode, b->set_count > 1, b->settings, err) &&
+    return tr_run_start(tables->run, b->job->mode, b->set_count > 1, &b->job->settings, err) &&
            tr_tables_begin(tables, err) && tr_backtest_create(tables, b->strategy, err) &&
            tr_backtest_add_folds(tables, &b->timetable, err) &&
            tr_backtest_skip_stored(tables, b->wanted, b->strategy->grid.set_count, &b->done, err) &&
@@ -96,7 +94,7 @@ static bool start_run(backtest *b, tr_error *err)
 
 static bool report_progress(const backtest *b, tr_error *err)
 {
-    return tr_progress_report(b->progress, (uint64_t)b->done * b->market->rows.count,
+    return tr_progress_report(tr_job_progress(b->job), (uint64_t)b->done * b->market->rows.count,
                               b->set_count ? (double)b->done / (double)b->set_count : 1, err);
 }
 
@@ -104,9 +102,11 @@ static bool run_sets(backtest *b, tr_error *err)
 {
     for (;;) {
         tr_sweep_results results;
+        tr_job_enter(b->job, TR_STAGE_COMPUTE);
         if (!report_progress(b, err) || !tr_sweep_next(b->sweep, b->wanted, &results, err))
             return false;
         if (results.line_count == 0) return true;
+        tr_job_enter(b->job, TR_STAGE_OUTPUT);
         if (!tr_tables_begin(&b->tables, err) ||
             !tr_backtest_add_sets(&b->tables, &b->strategy->grid, &b->timetable, &results, err) ||
             !tr_tables_commit(&b->tables, err))
@@ -120,12 +120,14 @@ static bool run_sets(backtest *b, tr_error *err)
 static bool write_detail(void *context, tr_detail detail, tr_error *err)
 {
     backtest *b = context;
+    tr_job_enter(b->job, TR_STAGE_COMPUTE);
     if (detail.set != b->traced_set &&
         !(report_progress(b, err) &&
           tr_trace_set(&b->trace, b->sweep, detail.set, detail.kind != TR_DETAIL_EQUITY,
                        b->strategy->cost_rate, err)))
         return false;
     b->traced_set = detail.set;
+    tr_job_enter(b->job, TR_STAGE_OUTPUT);
     return tr_backtest_add_detail(&b->tables, detail, &b->trace, err);
 }
 
@@ -139,8 +141,9 @@ bool tr_backtest_conclude(tr_tables *tables, double cost_rate, tr_notes *notes, 
     return ok && tr_backtest_report_exits(tables, notes, err);
 }
 
-static bool finish(backtest *b, tr_notes *notes, tr_error *err)
+static bool finish(backtest *b, tr_error *err)
 {
+    tr_notes *notes = &b->job->summary->notes;
     tr_tables *tables = &b->tables;
     return tr_trace_benchmark(&b->trace, b->sweep, err) && tr_tables_begin(tables, err) &&
            tr_backtest_add_benchmark(tables, &b->trace, err) &&
@@ -151,14 +154,14 @@ static bool finish(backtest *b, tr_notes *notes, tr_error *err)
            report_progress(b, err);
 }
 
-bool tr_backtest_write(tr_run *run, tr_settings *settings, const tr_market *market,
-                       tr_strategy *strategy, tr_progress progress, tr_notes *notes,
-                       tr_study_counts *counts, tr_error *err)
+bool tr_backtest_write(tr_job *job, const tr_market *market, tr_strategy *strategy, tr_error *err)
 {
-    backtest b = {settings, market, strategy, progress, .tables.run = run, .traced_set = TR_NO_SET};
+    backtest b = {job, market, strategy, .tables.run = job->run, .traced_set = TR_NO_SET};
+    tr_job_enter(job, TR_STAGE_COMPUTE);
     bool ok = prepare(&b, err) && start_run(&b, err);
-    *counts = (tr_study_counts){b.set_count, b.done};
-    ok = ok && run_sets(&b, err) && finish(&b, notes, err);
+    job->summary->rows_out = b.set_count;
+    job->summary->sets_resumed = b.done;
+    ok = ok && run_sets(&b, err) && finish(&b, err);
     tr_tables_close(&b.tables);
     tr_sweep_free(b.sweep);
     tr_trace_free(&b.trace);

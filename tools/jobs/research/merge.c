@@ -1,13 +1,12 @@
 /* Joins the shards of a sweep. The best sets of the whole are among the best of their shards, so
  * the shards hold every row that one run would have stored. */
 #include "engine/store/research/shard.h"
-#include "tools/jobs/research/studies.h"
+#include "tools/jobs/research/research.h"
 
 #include <stdlib.h>
 
 typedef struct {
-    const tr_settings *settings; /* of the command */
-    tr_progress progress;
+    tr_job *job;
     tr_tables tables;
     tr_settings first; /* of the first input */
     tr_strategy strategy;
@@ -26,7 +25,7 @@ static bool open_file(merger *m, const char *path, tr_settings *own, tr_error *e
 {
     const char *wanted = m->first.study.fingerprint;
     const tr_properties *given = &m->file.record.settings;
-    if (!tr_shard_open(&m->file, path, m->settings->output.name, err)) return false;
+    if (!tr_shard_open(&m->file, path, m->job->settings.output.name, err)) return false;
     if (wanted && strcmp(wanted, tr_properties_get(given, "fingerprint")) != 0)
         return tr_fail(err,
                        "%s: its data, options or version of tickrank differ from the first shard's",
@@ -55,7 +54,7 @@ static bool list_input(merger *m, const char *path, tr_error *err)
 
 static bool list_inputs(merger *m, tr_error *err)
 {
-    const tr_texts *inputs = &m->settings->reading.inputs;
+    const tr_texts *inputs = &m->job->settings.reading.inputs;
     if (inputs->count == 0) return tr_fail_usage(err, "there are no shards to merge");
     if (!open_file(m, inputs->items[0].text, &m->first, err)) return false;
     if (!tr_strategy_open(&m->strategy, &m->first, err))
@@ -86,8 +85,8 @@ static bool start_run(merger *m, tr_error *err)
     tr_settings merged = m->first;
     merged.given = (tr_properties){0};
     bool ok = copy_options(&merged.given, &m->first.given, false, err) &&
-              copy_options(&merged.given, &m->settings->given, true, err) &&
-              tr_run_start(m->tables.run, tr_study_mode(m->settings), false, &merged, err);
+              copy_options(&merged.given, &m->job->settings.given, true, err) &&
+              tr_run_start(m->tables.run, m->job->mode, false, &merged, err);
     tr_properties_free(&merged.given);
     return ok && tr_tables_begin(&m->tables, err) &&
            tr_backtest_create(&m->tables, &m->strategy, err);
@@ -96,18 +95,20 @@ static bool start_run(merger *m, tr_error *err)
 static bool open_shard(merger *m, size_t number, tr_error *err)
 {
     m->shard.number = number;
-    return tr_progress_report(m->progress, 0, -1, err) &&
+    return tr_progress_report(tr_job_progress(m->job), 0, -1, err) &&
            open_file(m, m->paths[number - 1], NULL, err);
 }
 
-static bool copy_sets(merger *m, size_t *count, tr_error *err)
+static bool copy_sets(merger *m, tr_error *err)
 {
+    size_t count = 0;
     bool ok = open_shard(m, 1, err) &&
               tr_shard_copy_common(&m->file, &m->tables, m->first.reading.skip_bad, err);
     for (size_t number = 1; ok && number <= m->shard.count; number++)
-        ok = open_shard(m, number, err) && tr_shard_copy_sets(&m->file, &m->tables, count, err);
-    return ok && (*count == m->strategy.grid.set_count ||
-                  tr_fail(err, "the shards hold %zu of the grid's %zu sets", *count,
+        ok = open_shard(m, number, err) && tr_shard_copy_sets(&m->file, &m->tables, &count, err);
+    m->job->summary->rows_out = count;
+    return ok && (count == m->strategy.grid.set_count ||
+                  tr_fail(err, "the shards hold %zu of the grid's %zu sets", count,
                           m->strategy.grid.set_count));
 }
 
@@ -122,15 +123,13 @@ static bool copy_detail(void *context, tr_detail detail, tr_error *err)
            tr_shard_copy_detail(&m->file, &m->tables, detail, err);
 }
 
-bool tr_merge_write(tr_run *run, const tr_settings *settings, tr_progress progress, tr_notes *notes,
-                    tr_study_counts *counts, tr_error *err)
+bool tr_merge_write(tr_job *job, tr_error *err)
 {
-    *counts = (tr_study_counts){0};
-    merger m = {settings, progress, .tables.run = run};
-    bool ok = list_inputs(&m, err) && start_run(&m, err) && copy_sets(&m, &counts->rows, err) &&
+    merger m = {job, .tables.run = job->run};
+    bool ok = list_inputs(&m, err) && start_run(&m, err) && copy_sets(&m, err) &&
               open_shard(&m, 1, err) &&
               tr_backtest_each_detail(&m.tables, &m.strategy, copy_detail, &m, err) &&
-              tr_backtest_conclude(&m.tables, m.strategy.cost_rate, notes, err);
+              tr_backtest_conclude(&m.tables, m.strategy.cost_rate, &job->summary->notes, err);
     tr_tables_close(&m.tables);
     tr_shard_close(&m.file);
     tr_strategy_free(&m.strategy);

@@ -1,74 +1,55 @@
 /* `backtest`, `factor` and `merge`. */
+#include "tools/jobs/research/research.h"
 #include "engine/pipeline/choice.h"
 #include "engine/store/research/backtest.h"
 #include "tools/jobs/research/loader.h"
-#include "tools/jobs/research/studies.h"
 
-typedef struct {
-    tr_job job;
-    tr_market market;
-    tr_strategy strategy;
-    tr_study_counts counts;
-} study_job;
-
-static bool load(study_job *self, tr_error *err)
+static bool load(tr_job *job, tr_market *market, tr_strategy *strategy, tr_error *err)
 {
-    tr_job *job = &self->job;
-    tr_strategy *strategy = &self->strategy;
     tr_layout offered;
     if (!tr_strategy_open(strategy, &job->settings, err) ||
         !tr_backtest_check_names(&strategy->grid, err) ||
-        !tr_loader_open(job, &self->market, &offered, err) ||
+        !tr_loader_open(job, market, &offered, err) ||
         !tr_strategy_compile(strategy, &offered, err))
         return false;
     tr_set_range sets = tr_grid_shard(&strategy->grid, job->settings.study.shard);
     uint64_t rows = tr_input_estimated_rows(job->input) * (sets.end - sets.begin);
     tr_job_enter(job, TR_STAGE_DEVICE);
-    self->market.device = tr_choose_device(job->settings.device.name, &strategy->graph, rows, err);
-    return tr_job_use_device(job, self->market.device) && tr_job_open_run(job, err) &&
-           tr_loader_read(job, &self->market, &strategy->graph, err);
+    market->device = tr_choose_device(job->settings.device.name, &strategy->graph, rows, err);
+    return tr_job_use_device(job, market->device) && tr_job_open_run(job, err) &&
+           tr_loader_read(job, market, &strategy->graph, err);
 }
 
-static bool end_study(study_job *self, bool ok, tr_error *err)
+static bool study(tr_job *job, const tr_settings *settings, tr_study_fn *write, tr_error *err)
 {
-    tr_job *job = &self->job;
-    job->summary->rows_out = self->counts.rows;
-    job->summary->sets_resumed = self->counts.resumed;
-    ok = tr_job_end(job, ok && tr_job_publish(job, err), err);
-    tr_strategy_free(&self->strategy);
-    tr_market_free(&self->market);
+    tr_market market = {0};
+    tr_strategy strategy = {0};
+    bool ok = tr_job_begin(job, settings, NULL, err) && load(job, &market, &strategy, err) &&
+              write(job, &market, &strategy, err) && tr_job_publish(job, err);
+    ok = tr_job_end(job, ok, err);
+    tr_strategy_free(&strategy);
+    tr_market_free(&market);
     return ok;
 }
 
 bool tr_job_backtest(const tr_settings *settings, const tr_job_hooks *hooks,
                      tr_job_summary *summary, tr_error *err)
 {
-    study_job self = {.job = {"backtest", hooks, summary}};
-    tr_job *job = &self.job;
-    bool ok = tr_job_begin(job, settings, NULL, err) && load(&self, err) &&
-              tr_backtest_write(job->run, &job->settings, &self.market, &self.strategy,
-                                tr_job_progress(job), &summary->notes, &self.counts, err);
-    return end_study(&self, ok, err);
+    return study(&(tr_job){"backtest", hooks, .summary = summary}, settings, tr_backtest_write,
+                 err);
 }
 
 bool tr_job_factor(const tr_settings *settings, const tr_job_hooks *hooks, tr_job_summary *summary,
                    tr_error *err)
 {
-    study_job self = {.job = {"factor", hooks, summary}};
-    tr_job *job = &self.job;
-    bool ok = tr_job_begin(job, settings, NULL, err) && load(&self, err) &&
-              tr_factor_write(job->run, &job->settings, &self.market, &self.strategy,
-                              tr_job_progress(job), &summary->notes, &self.counts, err);
-    return end_study(&self, ok, err);
+    return study(&(tr_job){"factor", hooks, .summary = summary}, settings, tr_factor_write, err);
 }
 
 bool tr_job_merge(const tr_settings *settings, const tr_job_hooks *hooks, tr_job_summary *summary,
                   tr_error *err)
 {
-    study_job self = {.job = {"backtest", hooks, summary}};
-    tr_job *job = &self.job;
-    bool ok = tr_job_begin(job, settings, NULL, err) && tr_job_open_run(job, err) &&
-              tr_merge_write(job->run, &job->settings, tr_job_progress(job), &summary->notes,
-                             &self.counts, err);
-    return end_study(&self, ok, err);
+    tr_job job = {"backtest", hooks, .summary = summary};
+    bool ok = tr_job_begin(&job, settings, NULL, err) && tr_job_open_run(&job, err) &&
+              tr_merge_write(&job, err) && tr_job_publish(&job, err);
+    return tr_job_end(&job, ok, err);
 }

@@ -9,3 +9,6 @@ CREATE TABLE IF NOT EXISTS $run_histogram (
     PRIMARY KEY (time_ns, formula, low)
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS $run_histogram_by_text ON $run_histogram (time);
+
+CREATE VIEW $name_histogram AS
+SELECT formula, time, time_ns, low, high, symbols FROM $run_histogram;

@@ -1,1 +1,0 @@
-SELECT formula, time, time_ns, low, high, symbols FROM $run_histogram
