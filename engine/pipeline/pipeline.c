@@ -1,5 +1,6 @@
 #include "engine/pipeline/pipeline.h"
 
+#include "engine/base/memory.h"
 #include "engine/pipeline/blocks.h"
 #include "engine/pipeline/choice.h"
 #include "engine/pipeline/columns.h"
@@ -61,11 +62,8 @@ static bool compile(tr_pipeline *pipeline, tr_error *err)
 
 tr_pipeline *tr_pipeline_new(const tr_pipeline_options *options, tr_error *err)
 {
-    tr_pipeline *pipeline = calloc(1, sizeof *pipeline);
-    if (!pipeline) {
-        (void)tr_fail_memory(err);
-        return NULL;
-    }
+    tr_pipeline *pipeline = tr_allocate(sizeof *pipeline, err);
+    if (!pipeline) return NULL;
     pipeline->options = *options;
     pipeline->last_time_ns = INT64_MIN;
     if (compile(pipeline, err)) return pipeline;

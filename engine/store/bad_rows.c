@@ -1,6 +1,6 @@
 #include "engine/store/bad_rows.h"
 
-#include "engine/store/result_tables.h"
+#include "engine/store/tables.h"
 
 #include <string.h>
 
@@ -38,7 +38,7 @@ bool tr_bad_rows_add(tr_bad_rows *rows, sqlite3 *db, const tr_bad_row *row, tr_e
 bool tr_bad_rows_store(tr_bad_rows *rows, tr_run *run, int64_t pass, tr_error *err)
 {
     bool ok =
-        tr_run_create_from_schema(run, "bad_rows", "_bad_rows", NULL, err) &&
+        tr_tables_create(run, "schema/bad_rows.sql", NULL, err) &&
         (!rows->insert || tr_sql_run(tr_run_db(run), err,
                                      "INSERT INTO %sbad_rows SELECT %lld, * FROM _tickrank_skipped",
                                      tr_run_prefix(run), (long long)pass));

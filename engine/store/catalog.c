@@ -1,6 +1,7 @@
 #include "engine/store/catalog.h"
 
 #include "engine/base/memory.h"
+#include "engine/store/tables.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -83,12 +84,9 @@ static bool record_settings(sqlite3 *db, tr_pass pass, const tr_properties *sett
     sqlite3_stmt *insert = tr_sql_prepare(
         db, err, "INSERT INTO tickrank_settings VALUES (%lld,%lld,?,?,?)", pass.run, pass.number);
     bool ok = insert && clear_pass(db, pass, "tickrank_settings", err);
-    for (size_t i = 0; ok && i < settings->count; i++) {
-        sqlite3_bind_int64(insert, 1, (int64_t)i + 1);
-        sqlite3_bind_text(insert, 2, settings->items[i].name, -1, SQLITE_STATIC);
-        sqlite3_bind_text(insert, 3, settings->items[i].value, -1, SQLITE_STATIC);
-        ok = tr_sql_step(insert, err);
-    }
+    for (size_t i = 0; ok && i < settings->count; i++)
+        ok = TR_PUT(insert, err, TR_INTEGER(i + 1), TR_TEXT(settings->items[i].name),
+                    TR_TEXT(settings->items[i].value));
     sqlite3_finalize(insert);
     return ok;
 }

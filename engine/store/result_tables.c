@@ -2,6 +2,7 @@
 
 #include "engine/base/memory.h"
 #include "engine/store/row_source.h"
+#include "engine/store/tables.h"
 
 #include <stdlib.h>
 
@@ -11,8 +12,7 @@ _Static_assert(TR_MAX_SYMBOLS <= IDS_PER_TIME, "a symbol's id must fit in a row'
 struct tr_result_tables {
     tr_run *run;
     const tr_writer_options *options;
-    sqlite3_stmt *insert_symbol;
-    sqlite3_stmt *insert_time;
+    tr_tables keys; /* symbols and times */
     tr_row_source source;
 
     tr_symbols *stored_symbols; /* numbered as in the file */
@@ -28,18 +28,6 @@ struct tr_result_tables {
     uint32_t *by_symbol; /* by id: while a time is being sorted, its row + 1; otherwise 0 */
     size_t by_symbol_capacity;
 };
-
-static bool prepare_inserts(tr_result_tables *tables, tr_error *err)
-{
-    sqlite3 *db = tr_run_db(tables->run);
-    const char *prefix = tr_run_prefix(tables->run);
-    if (!tr_row_source_open(&tables->source, tables->run, tables->options, err)) return false;
-    tables->insert_symbol = tr_sql_prepare(db, err, "INSERT INTO %ssymbols VALUES (?,?)", prefix);
-    if (!tables->insert_symbol) return false;
-    if (tables->options->layout->ticks) return true;
-    tables->insert_time = tr_sql_prepare(db, err, "INSERT INTO %stimes VALUES (?,?,?)", prefix);
-    return tables->insert_time != NULL;
-}
 
 static bool take_symbol(void *context, sqlite3_stmt *row, tr_error *err)
 {
@@ -83,11 +71,30 @@ static bool reopen(tr_result_tables *tables, tr_error *err)
                        "SELECT id, symbol FROM %ssymbols ORDER BY id", tr_run_prefix(run));
 }
 
+bool tr_result_tables_create(tr_run *run, const tr_writer_options *options, tr_error *err)
+{
+    tr_bytes columns = {0}, values = {0};
+    for (size_t i = 0; i < options->column_count; i++) {
+        tr_bytes_printf(&columns, ", v%zu REAL", i + 1);
+        tr_bytes_printf(&values, ", r.v%zu AS \"", i + 1);
+        for (const char *at = options->names[i]; *at; at++)
+            tr_bytes_printf(&values, *at == '"' ? "\"%c" : "%c", *at);
+        tr_bytes_printf(&values, "\"");
+    }
+    tr_properties variables = {0};
+    const char *rows = options->layout->ticks ? "schema/ticks.sql" : "schema/bars.sql";
+    bool ok = tr_sql_define(&variables, "columns", &columns, err) &&
+              tr_sql_define(&variables, "values", &values, err) &&
+              tr_tables_create(run, "schema/symbols.sql", NULL, err) &&
+              tr_tables_create(run, rows, &variables, err);
+    tr_bytes_free(&values);
+    tr_properties_free(&variables);
+    return ok;
+}
+
 static bool create(tr_result_tables *tables, tr_error *err)
 {
-    const char *kind = tables->options->layout->ticks ? "ticks" : "bars";
-    return tr_run_create_from_schema(tables->run, "symbols", NULL, tables->options, err) &&
-           tr_run_create_from_schema(tables->run, kind, "", tables->options, err) &&
+    return tr_result_tables_create(tables->run, tables->options, err) &&
            tr_result_tables_save_position(tables, 0, err);
 }
 
@@ -99,18 +106,16 @@ static bool set_up(tr_result_tables *tables, tr_error *err)
            tr_sql_integer(tr_run_db(tables->run), &exists, err,
                           "SELECT 1 FROM _tickrank_views WHERE run = %lld AND suffix = ''",
                           (long long)tr_run_current(tables->run)->id) &&
-           (exists ? reopen(tables, err) : create(tables, err)) && prepare_inserts(tables, err);
+           (exists ? reopen(tables, err) : create(tables, err)) &&
+           tr_row_source_open(&tables->source, tables->run, tables->options, err);
 }
 
 tr_result_tables *tr_result_tables_open(tr_run *run, const tr_writer_options *options,
                                         tr_error *err)
 {
-    tr_result_tables *tables = calloc(1, sizeof *tables);
-    if (!tables) {
-        tr_error_set_memory(err);
-        return NULL;
-    }
-    tables->run = run;
+    tr_result_tables *tables = tr_allocate(sizeof *tables, err);
+    if (!tables) return NULL;
+    tables->run = tables->keys.run = run;
     tables->options = options;
     if (set_up(tables, err)) return tables;
     tr_result_tables_free(tables);
@@ -120,8 +125,7 @@ tr_result_tables *tr_result_tables_open(tr_run *run, const tr_writer_options *op
 void tr_result_tables_free(tr_result_tables *tables)
 {
     if (!tables) return;
-    sqlite3_finalize(tables->insert_symbol);
-    sqlite3_finalize(tables->insert_time);
+    tr_tables_close(&tables->keys);
     tr_row_source_close(&tables->source);
     tr_symbols_free(tables->stored_symbols);
     free(tables->symbol_ids);
@@ -140,10 +144,7 @@ static bool meet_symbol(tr_result_tables *tables, uint32_t symbol, tr_error *err
         !TR_GROW(tables->by_symbol, tables->by_symbol_capacity, (size_t)id + 1, err))
         return false;
     tables->symbol_ids[symbol] = id + 1;
-    if (id < known) return true;
-    sqlite3_bind_int64(tables->insert_symbol, 1, id);
-    sqlite3_bind_text(tables->insert_symbol, 2, name, -1, SQLITE_STATIC);
-    return tr_sql_step(tables->insert_symbol, err);
+    return id < known || TR_INSERT(&tables->keys, "symbols", err, TR_INTEGER(id), TR_TEXT(name));
 }
 
 static bool begin_time(tr_result_tables *tables, int64_t time_ns, tr_error *err)
@@ -154,11 +155,9 @@ static bool begin_time(tr_result_tables *tables, int64_t time_ns, tr_error *err)
     tables->has_time = true;
     char text[TR_TIME_TEXT_BYTES];
     tr_time_text(tables->options->calendar, tables->options->layout->dates_only, time_ns, text);
-    sqlite3_bind_int64(tables->insert_time, 1, time_ns);
-    sqlite3_bind_text(tables->insert_time, 2, text, -1, SQLITE_STATIC);
-    sqlite3_bind_int64(tables->insert_time, 3, tables->next_id);
     tables->next_id += IDS_PER_TIME;
-    return tr_sql_step(tables->insert_time, err);
+    return TR_INSERT(&tables->keys, "times", err, TR_INTEGER(time_ns), TR_TEXT(text),
+                     TR_INTEGER(tables->next_id - IDS_PER_TIME));
 }
 
 static bool key_row(tr_result_tables *tables, const tr_results *results, uint32_t row,

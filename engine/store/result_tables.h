@@ -1,4 +1,4 @@
-/* The tables behind a run's main view, as schema/results describes them. */
+/* The tables behind a run's main view, as schema/bars.sql and schema/ticks.sql describe them. */
 #ifndef TR_RESULT_TABLES_H
 #define TR_RESULT_TABLES_H
 
@@ -7,7 +7,10 @@
 /* All calls but the last are made inside a transaction. */
 typedef struct tr_result_tables tr_result_tables;
 
-/* Creates the tables and the view, or else deletes the rows after the saved position. */
+/* Creates the tables and the view. */
+bool tr_result_tables_create(tr_run *run, const tr_writer_options *options, tr_error *err);
+
+/* Does so for a new run, or else deletes the rows after the saved position. */
 tr_result_tables *tr_result_tables_open(tr_run *run, const tr_writer_options *options,
                                         tr_error *err);
 
@@ -21,9 +24,5 @@ bool tr_result_tables_drop_before(tr_result_tables *tables, int64_t time_ns, tr_
 
 /* Accepts NULL. */
 void tr_result_tables_free(tr_result_tables *tables);
-
-/* Runs schema/results/NAME.sql and, with a suffix, gives the run the view in NAME_view.sql. */
-bool tr_run_create_from_schema(tr_run *run, const char *name, const char *suffix,
-                               const tr_writer_options *options, tr_error *err);
 
 #endif

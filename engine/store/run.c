@@ -1,4 +1,5 @@
 /* The life of a run: claimed, drafted, published, continued. */
+#include "engine/base/memory.h"
 #include "engine/store/bad_rows.h"
 #include "engine/store/catalog.h"
 #include "engine/store/claim.h"
@@ -44,11 +45,8 @@ static bool check_name(const char *name, tr_error *err)
 tr_run *tr_run_open(const char *path, const char *name, const char *kind, tr_error *err)
 {
     if (!check_name(name, err)) return NULL;
-    tr_run *run = calloc(1, sizeof *run);
-    if (!run) {
-        tr_error_set_memory(err);
-        return NULL;
-    }
+    tr_run *run = tr_allocate(sizeof *run, err);
+    if (!run) return NULL;
     snprintf(run->name, sizeof run->name, "%s", name);
     snprintf(run->current.kind, sizeof run->current.kind, "%s", kind);
     run->started_ns = tr_wall_ns();

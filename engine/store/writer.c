@@ -3,6 +3,7 @@
 #include "engine/base/memory.h"
 #include "engine/base/queue.h"
 #include "engine/store/result_tables.h"
+#include "engine/store/tables.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -55,7 +56,7 @@ static int after_commit(void *context, sqlite3 *db, const char *name, int pages)
 
 static bool open_late(tr_writer *writer, tr_error *err)
 {
-    if (!writer->insert_late && tr_run_create_from_schema(writer->run, "late", "_late", NULL, err))
+    if (!writer->insert_late && tr_tables_create(writer->run, "schema/late.sql", NULL, err))
         writer->insert_late =
             tr_sql_prepare(tr_run_db(writer->run), err, "INSERT INTO %slate VALUES (?,?,?,?,?,?)",
                            tr_run_prefix(writer->run));

@@ -100,9 +100,7 @@ static bool insert_range(tr_run *run, size_t begin, size_t end, size_t at_once, 
 static bool use_loop(tr_run *run, const tr_writer_options *options, size_t at_once, tr_error *err)
 {
     size_t whole = row_count / at_once * at_once;
-    bool ok = tr_sql_begin(tr_run_db(run), err) &&
-              tr_run_create_from_schema(run, "symbols", NULL, options, err) &&
-              tr_run_create_from_schema(run, "bars", "", options, err) &&
+    bool ok = tr_sql_begin(tr_run_db(run), err) && tr_result_tables_create(run, options, err) &&
               insert_keys(run, options, err) && insert_range(run, 0, whole, at_once, err) &&
               insert_range(run, whole, row_count, 1, err) &&
               tr_run_publish(run, &(tr_run_report){0}, err);

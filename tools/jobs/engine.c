@@ -98,11 +98,8 @@ static bool start(tr_engine *engine, tr_results_fn *on_results, void *context, t
 tr_engine *tr_engine_new(const char *const *settings, tr_row_kind kind, const char *const *fields,
                          tr_receive_fn *receive, void *context, tr_error *err)
 {
-    tr_engine *engine = calloc(1, sizeof *engine);
-    if (!engine) {
-        tr_fail_memory(err);
-        return NULL;
-    }
+    tr_engine *engine = tr_allocate(sizeof *engine, err);
+    if (!engine) return NULL;
     engine->receive = receive;
     engine->context = context;
     if (tr_settings_of(&engine->settings, TR_FOR_ENGINE, settings, err) &&
@@ -115,11 +112,8 @@ tr_engine *tr_engine_new(const char *const *settings, tr_row_kind kind, const ch
 tr_engine *tr_engine_open(const tr_properties *settings, const tr_layout *offered,
                           tr_results_fn *on_results, void *context, tr_error *err)
 {
-    tr_engine *engine = calloc(1, sizeof *engine);
-    if (!engine) {
-        tr_fail_memory(err);
-        return NULL;
-    }
+    tr_engine *engine = tr_allocate(sizeof *engine, err);
+    if (!engine) return NULL;
     engine->offered = *offered;
     if (tr_settings_parse(&engine->settings, TR_FOR_ENGINE, settings, err) &&
         start(engine, on_results, context, err))

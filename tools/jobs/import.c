@@ -1,6 +1,6 @@
 /* `import`: the input's bars into an archive, which is itself an input. */
 #include "engine/store/archive/writer.h"
-#include "engine/store/result_tables.h"
+#include "engine/store/tables.h"
 #include "tools/jobs/job.h"
 
 static const char advice[] = "use --replace to start the history anew";
@@ -74,7 +74,7 @@ static bool start_archive(void *context, const tr_writer_options *columns, tr_er
     return tr_run_start(job->run, job->mode, false, &job->settings, err) &&
            tr_sql_begin(tr_run_db(job->run), err) && check_splits(job, err) &&
            (job->mode == TR_RUN_CONTINUE ||
-            tr_run_create_from_schema(job->run, "blocks", "", NULL, err));
+            tr_tables_create(job->run, "schema/archive.sql", NULL, err));
 }
 
 static bool store_bars(void *context, const tr_batch *bars, tr_error *err)

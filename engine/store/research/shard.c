@@ -1,7 +1,5 @@
 #include "engine/store/research/shard.h"
 
-#include "engine/store/result_tables.h"
-
 bool tr_shard_open(tr_shard_file *shard, const char *path, const char *name, tr_error *err)
 {
     tr_shard_close(shard);
@@ -55,9 +53,8 @@ bool tr_shard_copy_common(const tr_shard_file *shard, tr_tables *to, bool has_ba
 {
     return copy(shard, to, "bars", "TRUE", err) && copy(shard, to, "folds", "TRUE", err) &&
            copy(shard, to, "summary", "portfolio = 'benchmark'", err) &&
-           (!has_bad_rows ||
-            (tr_run_create_from_schema(to->run, "bad_rows", "_bad_rows", NULL, err) &&
-             copy(shard, to, "bad_rows", "TRUE", err)));
+           (!has_bad_rows || (tr_tables_create(to->run, "schema/bad_rows.sql", NULL, err) &&
+                              copy(shard, to, "bad_rows", "TRUE", err)));
 }
 
 bool tr_shard_copy_sets(const tr_shard_file *shard, tr_tables *to, size_t *count, tr_error *err)

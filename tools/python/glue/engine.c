@@ -1,5 +1,6 @@
 /* The public engine, with Arrow tables going in and coming out. */
 #include "tools/jobs/engine.h"
+#include "engine/base/memory.h"
 #include "engine/pipeline/pipeline.h"
 #include "feeds/tick/times.h"
 #include "tools/jobs/runner.h"
@@ -22,11 +23,8 @@ struct py_engine {
 py_engine *py_engine_new(py_call *call, int kind)
 {
     tr_error *err = &call->err;
-    py_engine *self = calloc(1, sizeof *self);
-    if (!self) {
-        tr_fail_memory(err);
-        return NULL;
-    }
+    py_engine *self = tr_allocate(sizeof *self, err);
+    if (!self) return NULL;
     self->kind = kind;
     if (tr_settings_parse(&self->settings, TR_FOR_ENGINE, &call->given, err)) return self;
     py_engine_free(self);

@@ -8,3 +8,6 @@ CREATE TABLE IF NOT EXISTS $run_late (
     cause TEXT NOT NULL
 );
 CREATE INDEX IF NOT EXISTS $run_late_by_time ON $run_late (time_ns);
+
+CREATE VIEW $name_late AS
+SELECT time, time_ns, symbol, price, size, cause FROM $run_late;

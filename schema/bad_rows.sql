@@ -6,3 +6,6 @@ CREATE TABLE IF NOT EXISTS $run_bad_rows (
     cause TEXT NOT NULL,
     text TEXT NOT NULL
 );
+
+CREATE VIEW $name_bad_rows AS
+SELECT pass, source, line, cause, text FROM $run_bad_rows;

@@ -1,4 +1,5 @@
--- In this folder, $run stands for a run's prefix and $values for a list of its columns.
+-- The symbols of bars.sql or ticks.sql. In those, $columns declares the results' columns and
+-- $values selects them.
 CREATE TABLE $run_symbols (
     id INTEGER PRIMARY KEY, -- from 0, in the order in which they first had a row
     symbol TEXT NOT NULL

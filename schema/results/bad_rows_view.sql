@@ -1,1 +1,0 @@
-SELECT pass, source, line, cause, text FROM $run_bad_rows

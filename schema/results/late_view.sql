@@ -1,1 +1,0 @@
-SELECT time, time_ns, symbol, price, size, cause FROM $run_late
