@@ -1,26 +1,30 @@
-/* The groupings that the setting `groups` names, each as NAME=FILE:COLUMN. */
+/* Groupings, such as sectors: which group each symbol is in, as of a time. */
 #ifndef TR_GROUPS_H
 #define TR_GROUPS_H
 
 #include "engine/base/batch.h"
-#include "engine/base/calendar.h"
 #include "engine/base/notes.h"
 #include "engine/base/symbols.h"
-#include "engine/options/settings.h"
 
 typedef struct tr_groups tr_groups;
 
-/* Reads the files. Borrows `symbols`. */
-tr_groups *tr_groups_load(const tr_settings *settings, const tr_symbols *symbols,
-                          const tr_calendar *calendar, tr_error *err);
+/* Borrows the input's symbols. */
+tr_groups *tr_groups_new(const tr_symbols *symbols, tr_error *err);
 void tr_groups_free(tr_groups *groups);
 
-/* Writes each row's group under the `index`-th setting: a whole number below 2^24, or NaN for a
+/* Adds a grouping: begin it, add its rows in any order, and end it. A row puts a symbol in a group
+ * from a time on, or in none if the label is NULL. Groups are numbered as they first come. */
+bool tr_groups_begin(tr_groups *groups, const char *name, tr_error *err);
+bool tr_groups_add(tr_groups *groups, const char *symbol, int64_t from_ns, const char *label,
+                   tr_error *err);
+bool tr_groups_end(tr_groups *groups, tr_error *err);
+
+/* Writes each row's group in the `index`-th grouping: a whole number below 2^24, or NaN for a
  * symbol that has none at that time. */
 bool tr_groups_fill(tr_groups *groups, size_t index, const tr_batch *rows, double *out,
                     tr_error *err);
 
-/* Adds the symbols that were seen with no group. */
+/* Adds the symbols that were seen with no group. Accepts NULL. */
 bool tr_groups_report(const tr_groups *groups, tr_notes *notes, tr_error *err);
 
 #endif

@@ -1,15 +1,65 @@
-/* One cell as a number, a time or text, and a table as CSV. */
-#include "engine/base/bytes.h"
+/* The cells of an Arrow table as numbers, times and text. */
 #include "engine/base/calendar.h"
+#include "engine/base/memory.h"
 #include "engine/base/number_text.h"
 #include "feeds/arrow/table.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { INLINE_VIEW_BYTES = 12, WRITE_BYTES = 1 << 20 };
+enum { INLINE_VIEW_BYTES = 12 };
 
-static const char *place_of(const tr_arrow_column *column, tr_arrow_cell cell)
+/* Where a value lies. `array` is NULL for a null. */
+typedef struct {
+    const tr_arrow_array *array;
+    int64_t at;
+} arrow_cell;
+
+/* The low 64 bits, of a cell that is not null. */
+static inline int64_t integer_of(tr_arrow_type type, arrow_cell cell)
+{
+    const char *at = (const char *)cell.array->buffers[1] + cell.at * type.bytes;
+    uint64_t bits = 0;
+    if (type.bytes >= 8) {
+        memcpy(&bits, at, 8);
+        return (int64_t)bits;
+    }
+    if (type.bytes == 4) {
+        int32_t half;
+        memcpy(&half, at, 4);
+        return type.kind == TR_ARROW_UNSIGNED ? (int64_t)(uint32_t)half : half;
+    }
+    for (int i = 0; i < type.bytes; i++)
+        bits |= (uint64_t)(unsigned char)at[i] << 8 * i;
+    int spare = type.kind == TR_ARROW_UNSIGNED || !type.bytes ? 0 : 64 - 8 * type.bytes;
+    return (int64_t)(bits << spare) >> spare;
+}
+
+static inline bool bit_of(const void *bits, int64_t at)
+{
+    return ((const unsigned char *)bits)[at >> 3] >> (at & 7) & 1;
+}
+
+static inline arrow_cell cell_of(const tr_arrow_array *array, int64_t row)
+{
+    int64_t at = array->offset + row;
+    bool is_null = array->null_count && array->buffers[0] && !bit_of(array->buffers[0], at);
+    return (arrow_cell){is_null ? NULL : array, at};
+}
+
+static inline arrow_cell find_cell(const tr_arrow_table *table, const tr_arrow_array *batch,
+                                   size_t column, int64_t row)
+{
+    const tr_arrow_column *about = &table->columns[column];
+    const tr_arrow_array *array = batch->children[column];
+    if (about->type.kind == TR_ARROW_NULL) return (arrow_cell){0};
+    if (about->type.kind == TR_ARROW_OTHER) return (arrow_cell){array, 0};
+    arrow_cell cell = cell_of(array, batch->offset + row);
+    if (!cell.array || about->index.kind == TR_ARROW_NULL) return cell;
+    return cell_of(array->dictionary, integer_of(about->index, cell));
+}
+
+static const char *place_of(const tr_arrow_column *column, arrow_cell cell)
 {
     return (const char *)cell.array->buffers[1] + cell.at * column->type.bytes;
 }
@@ -39,9 +89,9 @@ static tr_value from_float(float number)
     return tr_value_from_double(number);
 }
 
-static tr_value from_decimal(const tr_arrow_column *column, tr_arrow_cell cell)
+static tr_value from_decimal(const tr_arrow_column *column, arrow_cell cell)
 {
-    __int128 digits = tr_arrow_integer(column->type, cell);
+    __int128 digits = integer_of(column->type, cell);
     if (column->type.bytes == sizeof digits) memcpy(&digits, place_of(column, cell), sizeof digits);
     if (digits == (int64_t)digits) return tr_value_from_scientific((int64_t)digits, -column->scale);
     /* strtod rounds correctly, and reads this form in every locale. */
@@ -54,7 +104,8 @@ static tr_value from_decimal(const tr_arrow_column *column, tr_arrow_cell cell)
     return tr_value_from_double(strtod(text, NULL));
 }
 
-tr_value tr_arrow_number(tr_arrow_column *column, tr_arrow_cell cell)
+/* Of a kind of number. A float counts as the shortest decimal that gives it. */
+static inline tr_value number_of(tr_arrow_column *column, arrow_cell cell)
 {
     if (!cell.array) return TR_UNDEFINED;
     tr_arrow_kind kind = column->type.kind;
@@ -69,28 +120,28 @@ tr_value tr_arrow_number(tr_arrow_column *column, tr_arrow_cell cell)
         return from_float(number);
     }
     if (kind == TR_ARROW_DECIMAL) return from_decimal(column, cell);
-    int64_t whole = kind == TR_ARROW_BOOL ? tr_arrow_bit(cell.array->buffers[1], cell.at)
-                                          : tr_arrow_integer(column->type, cell);
+    int64_t whole = kind == TR_ARROW_BOOL ? bit_of(cell.array->buffers[1], cell.at)
+                                          : integer_of(column->type, cell);
     return kind == TR_ARROW_UNSIGNED && whole < 0 ? tr_value_from_double((double)(uint64_t)whole)
                                                   : tr_value_from_decimal(whole, 0);
 }
 
-bool tr_arrow_time(const tr_arrow_column *column, tr_arrow_cell cell, int64_t *time_ns)
+/* Nanoseconds of a time or a clock. False for a null, and beyond the years that int64 holds. */
+static inline bool time_of(const tr_arrow_column *column, arrow_cell cell, int64_t *time_ns)
 {
     /* Two days are left for any zone's offset. */
     const int64_t limit_ns = INT64_MAX - 2 * TR_DAY_NS;
     return cell.array &&
-           !__builtin_mul_overflow(tr_arrow_integer(column->type, cell), column->type.unit_ns,
-                                   time_ns) &&
+           !__builtin_mul_overflow(integer_of(column->type, cell), column->type.unit_ns, time_ns) &&
            *time_ns > -limit_ns && *time_ns < limit_ns;
 }
 
-static tr_cell stored_text(const tr_arrow_column *column, tr_arrow_cell cell)
+static tr_cell stored_text(const tr_arrow_column *column, arrow_cell cell)
 {
     const void **buffers = cell.array->buffers;
     if (column->type.kind == TR_ARROW_TEXT) {
-        int64_t begin = tr_arrow_integer(column->type, cell);
-        int64_t end = tr_arrow_integer(column->type, (tr_arrow_cell){cell.array, cell.at + 1});
+        int64_t begin = integer_of(column->type, cell);
+        int64_t end = integer_of(column->type, (arrow_cell){cell.array, cell.at + 1});
         return (tr_cell){end > begin ? (const char *)buffers[2] + begin : "",
                          (size_t)(end - begin)};
     }
@@ -104,49 +155,37 @@ static tr_cell stored_text(const tr_arrow_column *column, tr_arrow_cell cell)
                      (size_t)view.length};
 }
 
-static tr_cell integer_text(const tr_arrow_column *column, tr_arrow_cell cell, char *room)
-{
-    int64_t whole = tr_arrow_integer(column->type, cell);
-    bool is_negative = whole < 0 && column->type.kind == TR_ARROW_SIGNED;
-    uint64_t rest = is_negative ? -(uint64_t)whole : (uint64_t)whole;
-    char *end = room + TR_ARROW_TEXT_BYTES, *at = end;
-    do {
-        *--at = (char)('0' + rest % 10);
-    } while (rest /= 10);
-    if (is_negative) *--at = '-';
-    return (tr_cell){at, (size_t)(end - at)};
-}
-
 /* A whole double keeps its point: some vendors' prices are scaled when they have none. */
-static tr_cell number_text(tr_arrow_column *column, tr_arrow_cell cell, char *room)
+static tr_cell number_text(tr_arrow_column *column, arrow_cell cell, char *room)
 {
-    tr_value value = tr_arrow_number(column, cell);
+    tr_value value = number_of(column, cell);
     size_t length = value == TR_UNDEFINED ? 0 : tr_number_text(tr_value_double(value), room);
     room[length] = '\0';
     if (length && !strpbrk(room, ".eE")) length = (size_t)(stpcpy(room + length, ".0") - room);
     return (tr_cell){room, length};
 }
 
-static tr_cell time_text(const tr_arrow_column *column, tr_arrow_cell cell, char *room)
+static tr_cell time_text(const tr_arrow_column *column, arrow_cell cell, char *room)
 {
     static const char beyond[] = "a time outside the years 1678 to 2261";
     int64_t time_ns;
-    if (!tr_arrow_time(column, cell, &time_ns)) return (tr_cell){beyond, sizeof beyond - 1};
+    if (!time_of(column, cell, &time_ns)) return (tr_cell){beyond, sizeof beyond - 1};
     int64_t days = tr_floor_divide(time_ns, TR_DAY_NS);
     int64_t clock_ns = time_ns - days * TR_DAY_NS;
     int year, month, day, length = 0, second = (int)(clock_ns / TR_SECOND_NS);
     tr_date_from_days(days, &year, &month, &day);
     if (column->type.kind == TR_ARROW_TIME)
-        length = snprintf(room, TR_ARROW_TEXT_BYTES, "%04d-%02d-%02d%s", year, month, day,
+        length = snprintf(room, TR_TYPED_TEXT_BYTES, "%04d-%02d-%02d%s", year, month, day,
                           column->dates_only ? "" : " ");
     if (!column->dates_only)
-        length += snprintf(room + length, TR_ARROW_TEXT_BYTES - (size_t)length,
+        length += snprintf(room + length, TR_TYPED_TEXT_BYTES - (size_t)length,
                            "%02d:%02d:%02d.%09d%s", second / 3600, second / 60 % 60, second % 60,
                            (int)(clock_ns % TR_SECOND_NS), column->has_zone ? "Z" : "");
     return (tr_cell){room, (size_t)length};
 }
 
-tr_cell tr_arrow_text(tr_arrow_column *column, tr_arrow_cell cell, char room[TR_ARROW_TEXT_BYTES])
+/* As a CSV file would have it. */
+static tr_cell text_of(tr_arrow_column *column, arrow_cell cell, char room[TR_TYPED_TEXT_BYTES])
 {
     static const char other[] = "(a value of an unsupported type)";
     if (!cell.array) return (tr_cell){"", 0};
@@ -156,7 +195,8 @@ tr_cell tr_arrow_text(tr_arrow_column *column, tr_arrow_cell cell, char room[TR_
         return stored_text(column, cell);
     case TR_ARROW_SIGNED:
     case TR_ARROW_UNSIGNED:
-        return integer_text(column, cell, room);
+        return tr_whole_text((uint64_t)integer_of(column->type, cell),
+                             column->type.kind == TR_ARROW_SIGNED, room);
     case TR_ARROW_TIME:
     case TR_ARROW_CLOCK:
         return time_text(column, cell, room);
@@ -167,54 +207,105 @@ tr_cell tr_arrow_text(tr_arrow_column *column, tr_arrow_cell cell, char room[TR_
     }
 }
 
-static void add_cell(tr_bytes *out, tr_cell cell, bool is_quoted, bool is_last)
+bool tr_arrow_is_all_midnight(const tr_arrow_table *table, size_t column)
 {
-    if (is_quoted) tr_bytes_add(out, "\"", 1);
-    for (size_t begin = 0, i = 0; i < cell.length; i++) {
-        if (cell.text[i] != '"' && i + 1 < cell.length) continue;
-        tr_bytes_add(out, cell.text + begin, i + 1 - begin);
-        if (cell.text[i] == '"') tr_bytes_add(out, "\"", 1);
-        begin = i + 1;
-    }
-    if (is_quoted) tr_bytes_add(out, "\"", 1);
-    tr_bytes_add(out, is_last ? "\n" : ",", 1);
-}
-
-static void add_row(tr_bytes *out, tr_arrow_table *table, const tr_arrow_array *batch, int64_t row)
-{
-    for (size_t i = 0; i < table->column_count; i++) {
-        char room[TR_ARROW_TEXT_BYTES];
-        tr_arrow_column *column = &table->columns[i];
-        add_cell(out, tr_arrow_text(column, tr_arrow_find(table, batch, i, row), room),
-                 column->type.kind >= TR_ARROW_TEXT, i + 1 == table->column_count);
-    }
-}
-
-static bool spill(tr_bytes *text, tr_scratch *out, tr_error *err)
-{
-    bool ok = tr_bytes_ok(text, err) && tr_scratch_add(out, text->data, text->length, err);
-    tr_bytes_clear(text);
-    return ok;
-}
-
-bool tr_arrow_write_csv(tr_arrow_table *table, uint64_t most_rows, tr_scratch *out,
-                        size_t *header_bytes, tr_error *err)
-{
-    tr_bytes text = {0};
-    for (size_t i = 0; i < table->column_count; i++) {
-        const char *name = table->columns[i].name;
-        add_cell(&text, (tr_cell){name, strlen(name)}, true, i + 1 == table->column_count);
-    }
-    *header_bytes = text.length;
-    bool ok = true;
     for (size_t i = 0; i < table->batch_count; i++) {
-        for (int64_t row = 0; ok && most_rows && row < table->batches[i].length; row++) {
-            add_row(&text, table, &table->batches[i], row);
-            ok = text.length < WRITE_BYTES || spill(&text, out, err);
-            most_rows--;
+        for (int64_t row = 0, time_ns; row < table->batches[i].length; row++) {
+            arrow_cell cell = find_cell(table, &table->batches[i], column, row);
+            if (time_of(&table->columns[column], cell, &time_ns) && time_ns % TR_DAY_NS)
+                return false;
         }
     }
-    ok = ok && spill(&text, out, err);
-    tr_bytes_free(&text);
-    return ok;
+    return true;
 }
+
+static bool seek(tr_typed_table *table, uint64_t row, size_t *count, tr_error *err)
+{
+    (void)err;
+    tr_arrow_table *self = (tr_arrow_table *)table;
+    if (row < self->batch_row) self->batch = self->batch_row = 0;
+    while (row - self->batch_row >= (uint64_t)self->batches[self->batch].length)
+        self->batch_row += (uint64_t)self->batches[self->batch++].length;
+    self->row = (int64_t)(row - self->batch_row);
+    *count = tr_min_size(*count, (size_t)(self->batches[self->batch].length - self->row));
+    return true;
+}
+
+static inline arrow_cell current_cell(const tr_arrow_table *self, size_t column, size_t row)
+{
+    return find_cell(self, &self->batches[self->batch], column, self->row + (int64_t)row);
+}
+
+static bool text(tr_typed_table *table, size_t column, size_t row, char room[TR_TYPED_TEXT_BYTES],
+                 tr_cell *out)
+{
+    tr_arrow_table *self = (tr_arrow_table *)table;
+    *out = text_of(&self->columns[column], current_cell(self, column, row), room);
+    return self->columns[column].type.kind <= TR_ARROW_DECIMAL;
+}
+
+static uint64_t numbers(tr_typed_table *table, size_t column, size_t count, tr_value *out)
+{
+    tr_arrow_table *self = (tr_arrow_table *)table;
+    if (self->columns[column].type.kind > TR_ARROW_DECIMAL) return tr_first_bits(count);
+    for (size_t row = 0; row < count; row++)
+        out[row] = number_of(&self->columns[column], current_cell(self, column, row));
+    return 0;
+}
+
+static bool timestamps(tr_typed_table *table, size_t column, size_t count, int64_t *out,
+                       bool *has_zone)
+{
+    const tr_arrow_table *self = (tr_arrow_table *)table;
+    const tr_arrow_column *about = &self->columns[column];
+    if (about->type.kind != TR_ARROW_TIME) return false;
+    *has_zone = about->has_zone;
+    for (size_t row = 0; row < count; row++)
+        if (!time_of(about, current_cell(self, column, row), &out[row])) return false;
+    return true;
+}
+
+/* The slices of one table each have their own view of its dictionary. */
+static bool is_same_array(const tr_arrow_array *a, const tr_arrow_array *b)
+{
+    return a->offset == b->offset && a->length == b->length && a->n_buffers == b->n_buffers &&
+           !memcmp((const void *)a->buffers, (const void *)b->buffers,
+                   (size_t)a->n_buffers * sizeof *a->buffers);
+}
+
+static bool entries(tr_typed_table *table, size_t column, size_t count, uint32_t **out)
+{
+    tr_arrow_table *self = (tr_arrow_table *)table;
+    const tr_arrow_column *about = &self->columns[column];
+    const tr_arrow_array *dictionary = self->batches[self->batch].children[column]->dictionary;
+    if (about->index.kind == TR_ARROW_NULL || about->type.kind == TR_ARROW_NULL ||
+        about->type.kind == TR_ARROW_OTHER)
+        return false;
+    if (!self->entries || !is_same_array(self->dictionary, dictionary)) {
+        free(self->entries);
+        self->dictionary = dictionary;
+        if (!(self->entries = calloc((size_t)dictionary->length + 1, sizeof *self->entries)))
+            return false;
+    }
+    for (size_t row = 0; row < count; row++) {
+        arrow_cell cell = current_cell(self, column, row);
+        out[row] = &self->entries[cell.array ? cell.at - dictionary->offset : dictionary->length];
+    }
+    return true;
+}
+
+static void free_table(tr_typed_table *table)
+{
+    tr_arrow_table *self = (tr_arrow_table *)table;
+    for (size_t i = 0; i < self->batch_count; i++)
+        self->batches[i].release(&self->batches[i]);
+    if (self->schema.release) self->schema.release(&self->schema);
+    free((void *)table->names);
+    free(self->batches);
+    free(self->columns);
+    free(self->entries);
+    free(self);
+}
+
+const tr_typed_kind tr_arrow_table_kind = {"Arrow table", seek,    text,      numbers,
+                                           timestamps,    entries, free_table};

@@ -1,7 +1,9 @@
 /* Opening an input, and giving its rows in time order: hopefully at first, sorted if need be. */
 #include "engine/base/memory.h"
+#include "feeds/file/parse/text_reader.h"
 #include "feeds/input/parts.h"
 #include "feeds/input/time_sort.h"
+#include "feeds/input/typed_reader.h"
 
 #include <stdlib.h>
 
@@ -31,8 +33,7 @@ static tr_input *new_input(const tr_settings *settings, tr_symbols *symbols, tr_
         tr_fail_memory(err);
         return NULL;
     }
-    input->calendar = settings->calendar;
-    input->reading = (tr_reading){.symbols = symbols, .calendar = input->calendar};
+    input->reading.ticks.symbols = symbols;
     if (tr_reading_parse(&input->reading, settings, err)) return input;
     tr_input_close(input);
     return NULL;
@@ -43,7 +44,7 @@ static tr_input *finish_opening(tr_input *input, const tr_settings *settings, bo
 {
     const char *splits = settings->reading.splits;
     if (ok && splits) ok = (input->splits = tr_splits_load(splits, &input->reading, err));
-    if (ok && (splits || input->reading.adjusted))
+    if (ok && (splits || input->reading.ticks.adjusted))
         ok = tr_layout_add(&input->layout, "raw_close", err);
     if (ok) return input;
     tr_input_close(input);
@@ -61,17 +62,21 @@ tr_input *tr_input_open(const tr_settings *settings, tr_symbols *symbols, tr_err
     return finish_opening(input, settings, ok && tr_parts_open(input, settings, err), err);
 }
 
-tr_input *tr_input_from_text(const char *name, tr_scratch *text, const tr_settings *settings,
-                             tr_symbols *symbols, tr_error *err)
+tr_input *tr_input_of_table(tr_typed_table *table, const tr_settings *settings, tr_symbols *symbols,
+                            tr_error *err)
 {
     tr_input *input = new_input(settings, symbols, err);
-    if (!input || !TR_GROW(input->files.items, input->files.capacity, 1, err)) {
-        tr_scratch_close(text);
-        return finish_opening(input, settings, false, err);
+    if (!input) {
+        table->kind->free(table);
+        return NULL;
     }
-    tr_file *file = &input->files.items[input->files.count++];
-    *file = (tr_file){.name = strdup(name), .table = *text, .bytes = text->length};
-    bool ok = (file->name || tr_fail_memory(err)) && tr_parts_open(input, settings, err);
+    input->frame = table;
+    tr_files *files = &input->files;
+    bool ok = TR_GROW(files->items, files->capacity, 1, err);
+    if (ok)
+        files->items[files->count++] =
+            (tr_file){.name = strdup(settings->reading.inputs.items[0].text)};
+    ok = ok && (files->items->name || tr_fail_memory(err)) && tr_parts_open(input, settings, err);
     return finish_opening(input, settings, ok, err);
 }
 
@@ -80,12 +85,12 @@ void tr_input_close(tr_input *input)
     if (!input) return;
     for (size_t i = 0; input->parts && i < input->part_count; i++) {
         if (input->parts[i].kind) input->parts[i].kind->close(input->parts[i].source);
-        tr_format_free(&input->parts[i].format);
+        tr_detected_free(&input->parts[i].detected);
     }
+    if (input->frame) input->frame->kind->free(input->frame);
     tr_splits_free(input->splits);
     tr_notes_free(&input->skipped);
     tr_files_free(&input->files);
-
     free(input->jumps.last);
     free(input->parts);
     free(input);
@@ -189,8 +194,13 @@ static bool read_parts(pass *self, tr_table *tables, tr_error *err)
             if (!part->kind->read(part->source, &inner, err)) return false;
             continue;
         }
-        tables[count++] = (tr_table){part->file, &part->format};
-        if (i + 1 < input->part_count && !part[1].kind) continue;
+        tables[count] = (tr_table){part->file, &part->detected};
+        if (part->detected.typed) {
+            if (!tr_typed_read(tables, &input->reading, &inner, &input->counts, err)) return false;
+            continue;
+        }
+        count++;
+        if (i + 1 < input->part_count && !part[1].kind && !part[1].detected.typed) continue;
         /* Adjusting and sorting need every row. */
         self->makes_bars = self->reader->on_partial_bars && !input->splits &&
                            self->stage != SORTING &&

@@ -10,9 +10,15 @@
 #include "engine/options/settings.h"
 
 typedef struct tr_input tr_input;
+typedef struct tr_typed_table tr_typed_table;
 
 /* Looks at the inputs and decides how to read them. Borrows both arguments. */
 tr_input *tr_input_open(const tr_settings *settings, tr_symbols *symbols, tr_error *err);
+
+/* The same for a table in memory, which it owns, also after a failure. The setting `input` stands
+ * for the file's name. */
+tr_input *tr_input_of_table(tr_typed_table *table, const tr_settings *settings, tr_symbols *symbols,
+                            tr_error *err);
 void tr_input_close(tr_input *input);
 
 /* All the fields on offer. */

@@ -6,7 +6,6 @@
 #include <sched.h>
 #include <stdlib.h>
 
-const char *const tr_order_names[TR_ORDER_COUNT] = {NULL, "dmy", "mdy", "ymd"};
 const char *const tr_mark_names[3] = {NULL, "point", "comma"};
 static const char *const unit_names[] = {NULL, "s", "ms", "us", "ns", "excel"};
 static const int units[] = {TR_UNIT_BY_SIZE, 9, 6, 3, 0, TR_UNIT_SERIAL};
@@ -28,14 +27,15 @@ static size_t usable_cores(void)
 bool tr_reading_parse(tr_reading *reading, const tr_settings *settings, tr_error *err)
 {
     const tr_reading_settings *asked = &settings->reading;
+    reading->ticks.calendar = settings->calendar;
     reading->columns = asked->columns;
     reading->format = asked->format;
     reading->encoding = asked->encoding;
     reading->symbol = asked->symbol;
     reading->symbol_pattern = asked->symbol_pattern;
-    reading->is_utc = strcmp(settings->bars.zone, "UTC") == 0;
+    reading->ticks.is_utc = strcmp(settings->bars.zone, "UTC") == 0;
     reading->skip_bad = asked->skip_bad;
-    reading->adjusted = asked->adjusted;
+    reading->ticks.adjusted = asked->adjusted;
     reading->threads = asked->threads ? asked->threads : usable_cores();
     reading->chunk_bytes = asked->chunk_bytes;
     reading->sort_bytes = asked->sort_bytes;

@@ -2,8 +2,7 @@
 
 #include "engine/base/memory.h"
 #include "engine/store/store.h"
-#include "feeds/file/detect/guess.h"
-#include "feeds/input/table_text.h"
+#include "feeds/input/sqlite_table.h"
 
 #include <stdlib.h>
 
@@ -20,13 +19,13 @@ enum { MAGIC_BYTES = 64, MOST_FILES_NAMED = 20 };
 
 static tr_excerpt name_of(const tr_part *part)
 {
-    return tr_show_cell(tr_cell_of(part->file->name));
+    return tr_show_text(part->file->name);
 }
 
 /* A header with no rows under it cannot show its kind, so it yields to any other part. */
 static bool join_kind(tr_input *input, tr_part *part, bool ticks, bool dates_only, tr_error *err)
 {
-    bool has_rows = part->kind || part->format.estimated_rows;
+    bool has_rows = part->kind || part->detected.estimated_rows;
     const tr_part *model = input->model;
     part->ticks = ticks;
     if (!model) {
@@ -36,13 +35,13 @@ static bool join_kind(tr_input *input, tr_part *part, bool ticks, bool dates_onl
     }
     if (!model || !has_rows) return true;
     input->layout.dates_only &= dates_only;
-    if ((part->format.shape == TR_GRID) != (model->format.shape == TR_GRID))
+    if ((part->detected.format.shape == TR_GRID) != (model->detected.format.shape == TR_GRID))
         return tr_fail(err, "of %s and %s only one has times: read them in separate runs",
                        name_of(model).text, name_of(part).text);
-    const char *ours = tr_format_guessed_ticks(&part->format);
-    const char *theirs = tr_format_guessed_ticks(&model->format);
+    const char *ours = tr_guessed_ticks(&part->detected);
+    const char *theirs = tr_guessed_ticks(&model->detected);
     if (ours && theirs && strcmp(ours, theirs) != 0 &&
-        part->format.column_count == model->format.column_count)
+        part->detected.format.column_count == model->detected.format.column_count)
         return tr_fail(err,
                        "with no header, %s looks like %s and %s like %s: give --format trades or "
                        "--format quotes",
@@ -55,9 +54,7 @@ static bool join_kind(tr_input *input, tr_part *part, bool ticks, bool dates_onl
 /* Columns past the limit on fields are not offered; the known fields always fit. */
 static bool offer(tr_layout *layout, const char *name, tr_error *err)
 {
-    bool is_known = false;
-    for (size_t role = 0; role < TR_FIELD_ROLES; role++)
-        is_known |= strcmp(name, tr_role_names[role]) == 0;
+    bool is_known = tr_role_of_field(name) < TR_FIELD_ROLES;
     return (!is_known && layout->field_count + TR_FIELD_ROLES + 1 >= TR_MAX_FIELDS) ||
            tr_layout_add(layout, name, err);
 }
@@ -69,17 +66,18 @@ static bool add_source(tr_input *input, const tr_source_facts *facts, tr_error *
     input->surely_in_order = facts->in_order && input->part_count == 1;
     for (size_t field = 0; field < facts->layout.field_count; field++)
         if (!offer(&input->layout, facts->layout.names[field], err)) return false;
-    if (input->reading.adjusted) return tr_fail_usage(err, "--adjusted reads text files only");
+    if (input->reading.ticks.adjusted)
+        return tr_fail_usage(err, "--adjusted reads text files only");
     return join_kind(input, &input->parts[input->part_count - 1], facts->layout.ticks,
                      facts->layout.dates_only, err);
 }
 
-static bool add_text(tr_input *input, tr_part *part, tr_error *err)
+static bool add_table(tr_input *input, tr_part *part, tr_error *err)
 {
-    const tr_format *format = &part->format;
+    const tr_format *format = &part->detected.format;
     input->part_count++;
-    input->estimated_rows += format->estimated_rows;
-    input->bytes += part->file->bytes;
+    input->estimated_rows += part->detected.estimated_rows;
+    if (!part->detected.typed) input->bytes += part->file->bytes;
     input->size_unknown |= part->file->spool != NULL;
     input->surely_in_order = false;
     for (size_t role = 0; role < TR_FIELD_ROLES; role++)
@@ -114,25 +112,26 @@ static bool skip_file(tr_input *input, const tr_part *part, const char *why, tr_
                         name_of(part).text, why);
 }
 
-static bool open_part(tr_input *input, tr_part *part, tr_file *file, tr_error *err)
+static bool open_part(tr_input *input, tr_part *part, tr_error *err)
 {
     if (part->file->unrelated) return skip_file(input, part, part->file->unrelated, err);
-    if (!find_kind(part, err)) return false;
+    if (!input->frame && !find_kind(part, err)) return false;
     if (part->kind) {
         tr_source_facts facts = {0};
         if (!(part->source = part->kind->open(&part->options, &facts, err))) return false;
         input->part_count++;
         return add_source(input, &facts, err);
     }
-    if (file->is_sqlite) {
-        if (!tr_table_text(file->name, part->options.settings, &file->table, err)) return false;
-        file->bytes = file->table.length;
-    }
+    part->detected.typed = input->frame;
+    input->frame = NULL;
+    if (part->file->is_sqlite && !(part->detected.typed = tr_sqlite_table_open(
+                                       part->file->name, part->options.settings, err)))
+        return false;
     tr_error why;
-    if (tr_format_detect(&part->format, part->file, &input->reading, &why))
-        return add_text(input, part, err);
-    bool is_skipped = part->format.unrelated && part->file->in_folder;
-    tr_format_free(&part->format);
+    if (tr_detect(&part->detected, part->file, &input->reading, &why))
+        return add_table(input, part, err);
+    bool is_skipped = part->detected.unrelated && part->file->in_folder;
+    tr_detected_free(&part->detected);
     if (is_skipped) return skip_file(input, part, why.message, err);
     *err = why;
     return tr_wrap(err, "%s", name_of(part).text);
@@ -142,19 +141,19 @@ static bool open_part(tr_input *input, tr_part *part, tr_file *file, tr_error *e
 static bool settle_alike(tr_input *input, size_t first, bool *settled, tr_error *err)
 {
     unsigned orders = 0, marks = 0;
-    const tr_format *model = &input->parts[first].format;
+    const tr_detected *model = &input->parts[first].detected;
     for (size_t i = first; i < input->part_count; i++) {
-        if (settled[i] || !tr_formats_alike(model, &input->parts[i].format)) continue;
-        orders |= 1U << tr_proven_order(&input->parts[i].format) & ~1U;
-        marks |= 1U << tr_proven_mark(&input->parts[i].format) & ~1U;
+        if (settled[i] || !tr_detected_alike(model, &input->parts[i].detected)) continue;
+        orders |= 1U << tr_proven_order(&input->parts[i].detected) & ~1U;
+        marks |= 1U << tr_proven_mark(&input->parts[i].detected) & ~1U;
     }
     tr_date_order order =
         __builtin_popcount(orders) == 1 ? __builtin_ctz(orders) : TR_ORDER_UNKNOWN;
     tr_mark mark = __builtin_popcount(marks) == 1 ? __builtin_ctz(marks) : TR_MARK_UNKNOWN;
     for (size_t i = first; i < input->part_count; i++) {
         tr_part *part = &input->parts[i];
-        if (settled[i] || !tr_formats_alike(model, &part->format)) continue;
-        if (!tr_format_settle(&part->format, part->file, order, mark, err)) return false;
+        if (settled[i] || !tr_detected_alike(model, &part->detected)) continue;
+        if (!tr_detected_settle(&part->detected, part->file, order, mark, err)) return false;
         settled[i] = true;
     }
     return true;
@@ -176,15 +175,15 @@ bool tr_parts_open(tr_input *input, const tr_settings *settings, tr_error *err)
     if (!input->parts) return tr_fail_memory(err);
     for (size_t i = 0; i < input->files.count; i++) {
         tr_part *part = &input->parts[input->part_count];
-        tr_file *file = &input->files.items[i];
-        *part = (tr_part){
-            file, .options = {file->name, settings, input->reading.symbols, input->calendar}};
-        if (!open_part(input, part, file, err)) return false;
+        const tr_file *file = &input->files.items[i];
+        *part = (tr_part){file, .options = {file->name, settings, input->reading.ticks.symbols,
+                                            settings->calendar}};
+        if (!open_part(input, part, err)) return false;
     }
     if (input->part_count) return settle(input, err);
     const tr_notes *skipped = &input->skipped;
     const char *path = settings->reading.inputs.items[0].text;
-    return tr_fail(err, "%s: found no market data%s%s", tr_show_cell(tr_cell_of(path)).text,
+    return tr_fail(err, "%s: found no market data%s%s", tr_show_text(path).text,
                    skipped->count ? "; " : "",
                    skipped->count ? skipped->items[skipped->count - 1].message : "");
 }

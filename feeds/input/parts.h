@@ -2,13 +2,14 @@
 #ifndef TR_PARTS_H
 #define TR_PARTS_H
 
+#include "feeds/input/account.h"
 #include "feeds/input/source.h"
 #include "feeds/input/splits.h"
 
-/* A text file, or else a source. */
+/* A table, of text or typed, or else a source. */
 typedef struct {
-    const tr_file *file; /* NULL for a source with no path */
-    tr_format format;
+    const tr_file *file;
+    tr_detected detected;
     const tr_source_kind *kind;
     void *source;
     tr_source_options options;
@@ -17,7 +18,7 @@ typedef struct {
 
 struct tr_input {
     tr_reading reading;
-    const tr_calendar *calendar;
+    tr_typed_table *frame; /* until its part owns it */
     tr_files files;
     tr_part *parts;
     size_t part_count;
@@ -40,10 +41,6 @@ struct tr_input {
     uint64_t rows_given;
     bool is_draining;
 };
-
-/* An input made of one text that no path names. It owns the text, also after a failure. */
-tr_input *tr_input_from_text(const char *name, tr_scratch *text, const tr_settings *settings,
-                             tr_symbols *symbols, tr_error *err);
 
 /* Opens every file of input->files, and joins their layouts. */
 bool tr_parts_open(tr_input *input, const tr_settings *settings, tr_error *err);

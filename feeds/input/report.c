@@ -1,6 +1,5 @@
 /* What an input has to say: how it is read, what it left out, and what it inferred. */
 #include "engine/base/memory.h"
-#include "feeds/file/detect/guess.h"
 #include "feeds/input/parts.h"
 
 enum { MOST_PARTS_EXPLAINED = 3 };
@@ -33,17 +32,18 @@ static bool report_formats(const tr_input *input, tr_notes *notes, tr_error *err
     tr_counted guesses = {0}, titles = {0}, dated = {0};
     for (size_t i = 0; i < input->part_count; i++) {
         const tr_part *part = &input->parts[i];
-        const tr_format *format = &part->format;
+        const tr_format *format = &part->detected.format;
         if (part->kind) {
             if (part->kind->report && !part->kind->report(part->source, notes, err)) return false;
             continue;
         }
-        tr_excerpt name = tr_show_cell(tr_cell_of(part->file->name));
-        if (format->guess) tr_count(&guesses, 1, "%s: %s", name.text, format->guess);
-        tr_count(&titles, format->title_lines, "%s", name.text);
-        if (i && format->series_count == 1 && part[-1].format.series_count == 1 &&
+        tr_excerpt name = tr_show_text(part->file->name);
+        if (part->detected.warning)
+            tr_count(&guesses, 1, "%s: %s", name.text, part->detected.warning);
+        tr_count(&titles, part->detected.title_lines, "%s", name.text);
+        if (i && format->series_count == 1 && part[-1].detected.format.series_count == 1 &&
             !input->reading.symbol_pattern &&
-            differ_by_date(*format->series, *part[-1].format.series))
+            differ_by_date(*format->series, *part[-1].detected.format.series))
             tr_count(&dated, 1, "%s", name.text);
     }
     return tr_notes_add(notes, "assumed", guesses.count, err, "%s%s", guesses.first,
@@ -83,31 +83,31 @@ bool tr_input_report(const tr_input *input, tr_notes *notes, tr_error *err)
 }
 
 /* Adds what every text file agrees on, unless the user chose it. */
-static bool describe(const tr_input *input, const char *name, const char *(*of)(const tr_format *),
-                     tr_settings *out, tr_error *err)
+static bool describe(const tr_input *input, const char *name,
+                     const char *(*of)(const tr_detected *), tr_settings *out, tr_error *err)
 {
     const char *agreed = NULL;
     for (size_t i = 0; i < input->part_count; i++) {
-        const char *own = input->parts[i].kind ? NULL : of(&input->parts[i].format);
+        const char *own = input->parts[i].kind ? NULL : of(&input->parts[i].detected);
         if (own && agreed && strcmp(own, agreed) != 0) return true;
         if (own) agreed = own;
     }
     return !agreed || tr_settings_infer(out, name, agreed, err);
 }
 
-static const char *order_of(const tr_format *format)
+static const char *order_of(const tr_detected *detected)
 {
-    return tr_order_names[tr_proven_order(format)];
+    return tr_order_names[tr_proven_order(detected)];
 }
 
-static const char *mark_of(const tr_format *format)
+static const char *mark_of(const tr_detected *detected)
 {
-    return tr_mark_names[tr_proven_mark(format)];
+    return detected->typed ? NULL : tr_mark_names[tr_proven_mark(detected)];
 }
 
 bool tr_input_describe(const tr_input *input, tr_settings *out, tr_error *err)
 {
-    return describe(input, "format", tr_format_guessed_ticks, out, err) &&
+    return describe(input, "format", tr_guessed_ticks, out, err) &&
            describe(input, "date-order", order_of, out, err) &&
            describe(input, "decimal", mark_of, out, err);
 }
@@ -120,17 +120,16 @@ bool tr_input_was_sorted(const tr_input *input)
 void tr_input_explain(const tr_input *input, tr_bytes *out)
 {
     size_t shown = 0;
-    const tr_format *last = NULL;
+    const tr_detected *last = NULL;
     for (size_t i = 0; i < input->part_count && shown < MOST_PARTS_EXPLAINED; i++) {
         const tr_part *part = &input->parts[i];
-        if (last && !part->kind && tr_formats_alike(last, &part->format)) continue;
-        tr_bytes_printf(out, "%s\n",
-                        tr_show_cell(tr_cell_of(part->file ? part->file->name : "")).text);
+        if (last && !part->kind && tr_detected_alike(last, &part->detected)) continue;
+        tr_bytes_printf(out, "%s\n", tr_show_text(part->file->name).text);
         if (part->kind)
             tr_bytes_printf(out, "  source   %s, of %s\n", part->kind->name,
                             part->ticks ? "ticks" : "bars");
         else
-            tr_format_explain(last = &part->format, out);
+            tr_detected_explain(last = &part->detected, out);
         shown++;
     }
     if (shown < input->part_count)

@@ -1,6 +1,106 @@
 #include "feeds/input/side_tables.h"
 
+#include "feeds/file/parse/text_reader.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    tr_batch_fn *on_rows;
+    void *context;
+    tr_detected detected;
+} side_file;
+
+static bool pass_on(void *context, const tr_batch *rows, tr_error *err)
+{
+    const side_file *self = context;
+    for (size_t i = 0; self->detected.format.time.form == TR_TIME_ROW && i < rows->count; i++)
+        rows->time_ns[i] = INT64_MIN;
+    return self->on_rows(self->context, rows, err);
+}
+
+static bool read_file(side_file *self, const tr_file *file, const tr_reading *reading,
+                      tr_error *err)
+{
+    static const tr_layout layout = {.field_count = 1, .names = {"close"}};
+    tr_input_reader reader = {.layout = &layout, .on_rows = pass_on, .context = self};
+    tr_detected *detected = &self->detected;
+    bool ok = (tr_detect(detected, file, reading, err) ||
+               tr_wrap(err, "%s", tr_show_text(file->name).text)) &&
+              (detected->format.shape == TR_LONG ||
+               tr_fail(err, "it needs the columns date, symbol and ratio")) &&
+              tr_detected_settle(detected, file, TR_ORDER_UNKNOWN, TR_MARK_UNKNOWN, err) &&
+              tr_tables_read(&(tr_table){file, detected}, 1, reading, &reader,
+                             &(tr_table_counts){0}, err);
+    tr_detected_free(detected);
+    return ok;
+}
+
+bool tr_side_table_read(const char *path, const tr_reading *reading, tr_batch_fn *on_rows,
+                        void *context, tr_error *err)
+{
+    side_file self = {on_rows, .context = context};
+    tr_files files = {0};
+    bool ok = tr_files_add(&files, path, err);
+    for (size_t i = 0; ok && i < files.count; i++)
+        ok = files.items[i].unrelated || read_file(&self, &files.items[i], reading, err);
+    tr_files_free(&files);
+    return ok;
+}
+
+typedef struct {
+    tr_groups *groups;
+    tr_reading reading;
+} grouping;
+
+static bool add_members(void *context, const tr_batch *rows, tr_error *err)
+{
+    const grouping *self = context;
+    const tr_tick_options *names = &self->reading.ticks;
+    for (size_t i = 0; i < rows->count; i++) {
+        int64_t label = tr_value_digits(tr_batch_field(rows, 0)[i]);
+        if (!tr_groups_add(self->groups, tr_symbols_name(names->symbols, rows->symbol[i]),
+                           rows->time_ns[i],
+                           label < 0 ? NULL : tr_symbols_name(names->labels, (uint32_t)label), err))
+            return false;
+    }
+    return true;
+}
+
+/* Cuts `setting`, which is NAME=FILE:COLUMN, in three. */
+static bool read_grouping(grouping *self, char *setting, tr_error *err)
+{
+    char *equals = strchr(setting, '='), *colon = strrchr(setting, ':');
+    if (!equals || !colon || equals == setting || colon <= equals + 1 || !colon[1])
+        return tr_fail_usage(err, "--groups needs NAME=FILE:COLUMN, not '%s'",
+                             tr_show_text(setting).text);
+    *equals = *colon = '\0';
+    const char *path = equals + 1;
+    self->reading.label = colon + 1;
+    return tr_groups_begin(self->groups, setting, err) &&
+           tr_side_table_read(path, &self->reading, add_members, self, err) &&
+           (tr_groups_end(self->groups, err) || tr_wrap(err, "%s", tr_show_text(path).text));
+}
+
 tr_groups *tr_groups_read(const tr_settings *settings, const tr_symbols *symbols, tr_error *err)
 {
-    return tr_groups_load(settings, symbols, settings->calendar, err);
+    const tr_texts *asked = &settings->formulas.groups;
+    grouping self = {tr_groups_new(symbols, err),
+                     {.ticks.calendar = settings->calendar,
+                      .date_order = (tr_date_order)settings->reading.date_order,
+                      .decimal = TR_MARK_POINT,
+                      .time_unit = TR_UNIT_BY_SIZE,
+                      .threads = 1}};
+    tr_tick_options *names = &self.reading.ticks;
+    bool ok = self.groups && (!asked->count || ((names->symbols = tr_symbols_new(err)) &&
+                                                (names->labels = tr_symbols_new(err))));
+    for (size_t i = 0; ok && i < asked->count; i++) {
+        char *setting = strdup(asked->items[i].text);
+        ok = (setting || tr_fail_memory(err)) && read_grouping(&self, setting, err);
+        free(setting);
+    }
+    tr_symbols_free(names->symbols);
+    tr_symbols_free(names->labels);
+    if (ok) return self.groups;
+    tr_groups_free(self.groups);
+    return NULL;
 }

@@ -1,7 +1,7 @@
 #include "feeds/input/splits.h"
 
 #include "engine/base/memory.h"
-#include "feeds/file/detect/guess.h"
+#include "feeds/input/side_tables.h"
 
 #include <stdlib.h>
 
@@ -64,29 +64,6 @@ static bool add_splits(void *context, const tr_batch *rows, tr_error *err)
     return true;
 }
 
-static bool read_file(tr_splits *splits, const tr_file *file, tr_error *err)
-{
-    tr_reading reading = {.symbols = splits->listed,
-                          .calendar = splits->reading->calendar,
-                          .date_order = splits->reading->date_order,
-                          .time_unit = TR_UNIT_BY_SIZE,
-                          .of_splits = true,
-                          .threads = 1,
-                          .chunk_bytes = splits->reading->chunk_bytes};
-    tr_layout layout = {.field_count = 1, .names = {"close"}};
-    tr_input_reader reader = {.layout = &layout, .on_rows = add_splits, .context = splits};
-    tr_format format = {0};
-    tr_table_counts counts = {0};
-    bool ok =
-        (tr_format_detect(&format, file, &reading, err) ||
-         tr_wrap(err, "%s", tr_show_cell(tr_cell_of(file->name)).text)) &&
-        (format.shape == TR_LONG || tr_fail(err, "it needs the columns date, symbol and ratio")) &&
-        tr_format_settle(&format, file, TR_ORDER_UNKNOWN, TR_MARK_UNKNOWN, err) &&
-        tr_tables_read(&(tr_table){file, &format}, 1, &reading, &reader, &counts, err);
-    tr_format_free(&format);
-    return ok;
-}
-
 static int by_symbol_and_time(const void *left, const void *right)
 {
     const split *a = left, *b = right;
@@ -124,13 +101,15 @@ tr_splits *tr_splits_load(const char *path, const tr_reading *reading, tr_error 
         tr_fail_memory(err);
         return NULL;
     }
-    tr_files files = {0};
     splits->reading = reading;
-    bool ok = (splits->listed = tr_symbols_new(err)) && tr_files_add(&files, path, err);
-    for (size_t i = 0; ok && i < files.count; i++)
-        ok = files.items[i].unrelated || read_file(splits, &files.items[i], err);
-    tr_files_free(&files);
-    if (ok && index_splits(splits, err)) return splits;
+    splits->listed = tr_symbols_new(err);
+    tr_reading own = {.ticks = {splits->listed, reading->ticks.calendar, .of_splits = true},
+                      .date_order = reading->date_order,
+                      .time_unit = TR_UNIT_BY_SIZE,
+                      .threads = 1};
+    if (splits->listed && tr_side_table_read(path, &own, add_splits, splits, err) &&
+        index_splits(splits, err))
+        return splits;
     tr_wrap(err, "--splits");
     tr_splits_free(splits);
     return NULL;
@@ -149,7 +128,7 @@ void tr_splits_free(tr_splits *splits)
 
 static bool learn_symbols(tr_splits *splits, tr_error *err)
 {
-    const tr_symbols *symbols = splits->reading->symbols;
+    const tr_symbols *symbols = splits->reading->ticks.symbols;
     size_t count = tr_symbols_count(symbols);
     if (!TR_GROW(splits->span_of, splits->known_capacity, count, err)) return false;
     for (; splits->known < count; splits->known++) {
@@ -205,7 +184,7 @@ bool tr_splits_report(const tr_splits *splits, tr_notes *notes, tr_error *err)
     tr_counted unused = {0};
     for (uint32_t i = 0; i < tr_symbols_count(splits->listed); i++)
         tr_count(&unused, !splits->spans[i].is_used, "%s",
-                 tr_show_cell(tr_cell_of(tr_symbols_name(splits->listed, i))).text);
+                 tr_show_text(tr_symbols_name(splits->listed, i)).text);
     return tr_notes_add(notes, "unused_splits", unused.count, err,
                         "symbols in --splits that the input lacks: %llu, such as %s",
                         (unsigned long long)unused.count, unused.first);
@@ -227,10 +206,10 @@ static void check_jump(tr_jumps *jumps, const tr_reading *reading, tr_resumption
     int ratio = split_ratio(before, after);
     if (!ratio) return;
     char date[TR_TIME_TEXT_BYTES];
-    tr_time_text(reading->calendar, true, gap.after.time_ns, date);
+    tr_time_text(reading->ticks.calendar, true, gap.after.time_ns, date);
     tr_count(&jumps->found, 1, "%s on %s, from %.8g to %.8g, as if %d for %d",
-             tr_show_cell(tr_cell_of(tr_symbols_name(reading->symbols, gap.symbol))).text, date,
-             before, after, before > after ? ratio : 1, before > after ? 1 : ratio);
+             tr_show_text(tr_symbols_name(reading->ticks.symbols, gap.symbol)).text, date, before,
+             after, before > after ? ratio : 1, before > after ? 1 : ratio);
 }
 
 /* Without dividing, since every daily bar comes this way. */
@@ -254,7 +233,7 @@ bool tr_jumps_watch(tr_jumps *jumps, const tr_reading *reading, const tr_layout 
 {
     int close = tr_layout_find(layout, "close");
     if (close < 0) return true;
-    if (!TR_GROW(jumps->last, jumps->capacity, tr_symbols_count(reading->symbols), err))
+    if (!TR_GROW(jumps->last, jumps->capacity, tr_symbols_count(reading->ticks.symbols), err))
         return false;
     const tr_batch view = *rows;
     const tr_value *closes = tr_batch_field(rows, (size_t)close);

@@ -2,8 +2,9 @@
 #ifndef TR_SPLITS_H
 #define TR_SPLITS_H
 
-#include "engine/base/notes.h"
-#include "feeds/file/parse/text_reader.h"
+#include "engine/bars/partial_bars.h"
+#include "feeds/input/counted.h"
+#include "feeds/input/options.h"
 
 typedef struct tr_splits tr_splits;
 

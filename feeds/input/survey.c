@@ -1,7 +1,7 @@
 #include "feeds/input/survey.h"
 
 #include "engine/base/memory.h"
-#include "feeds/file/detect/guess.h"
+#include "feeds/tick/names.h"
 
 #include <stdlib.h>
 

@@ -61,18 +61,18 @@ AVX2 uint64_t read_fours(const tr_cell *cells, size_t stride, size_t count, tr_v
 }
 #endif
 
-uint64_t tr_fast_numbers(const tr_cell *cells, size_t stride, size_t count, tr_value *out)
+uint64_t tr_fast_numbers(tr_cell_column cells, size_t count, tr_value *out)
 {
     uint64_t declined = 0;
     size_t row = 0;
 #ifdef TR_AVX2
     if (tr_has_avx2()) {
         row = count / 4 * 4;
-        declined = read_fours(cells, stride, row, out);
+        declined = read_fours(cells.first, cells.stride, row, out);
     }
 #endif
     for (; row < count; row++)
-        declined |= (uint64_t)!tr_fast_number(cells[row * stride], &out[row]) << row;
+        declined |= (uint64_t)!tr_fast_number(tr_cell_at(cells, row), &out[row]) << row;
     return declined;
 }
 
@@ -140,15 +140,15 @@ AVX2 uint64_t read_near_times(const tr_cell *cells, size_t stride, size_t count,
 }
 #endif
 
-uint64_t tr_fast_near_times(const tr_cell *cells, size_t stride, size_t count,
-                            const tr_time_digits *digits, int64_t *out)
+uint64_t tr_fast_near_times(tr_cell_column cells, size_t count, const tr_time_digits *digits,
+                            int64_t *out)
 {
 #ifdef TR_AVX2
-    if (tr_has_avx2() && cells->length <= TIME_BYTES &&
+    if (tr_has_avx2() && cells.first->length <= TIME_BYTES &&
         digits->at + digits->fraction_at + digits->fraction_digits <= sizeof(__m256i))
-        return read_near_times(cells, stride, count, digits, out);
+        return read_near_times(cells.first, cells.stride, count, digits, out);
 #else
-    (void)cells, (void)stride, (void)digits, (void)out;
+    (void)cells, (void)digits, (void)out;
 #endif
     return tr_first_bits(count) & ~1ULL;
 }

@@ -1,14 +1,13 @@
-/* Fast paths for a column of cells, with AVX2 where the processor has it. Each reads every
- * `stride`-th cell, for at most TR_BATCH_ROWS rows, and returns a bit for each that it declined. */
+/* Fast paths for a column of cells, with AVX2 where the processor has it. Each returns a bit for
+ * each row that it declined. */
 #ifndef TR_FAST_COLUMNS_H
 #define TR_FAST_COLUMNS_H
 
-#include "engine/base/value.h"
-#include "feeds/tick/words.h"
-
-#define TR_BATCH_ROWS 64
+#include "feeds/tick/cells.h"
 
 #if defined(__x86_64__) && defined(__SSE2__)
+#include <immintrin.h>
+
 #define TR_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 
 static inline bool tr_has_avx2(void)
@@ -17,13 +16,8 @@ static inline bool tr_has_avx2(void)
 }
 #endif
 
-static inline uint64_t tr_first_bits(size_t count)
-{
-    return count < 64 ? (1ULL << count) - 1 : ~0ULL;
-}
-
 /* As tr_fast_number. */
-uint64_t tr_fast_numbers(const tr_cell *cells, size_t stride, size_t count, tr_value *out);
+uint64_t tr_fast_numbers(tr_cell_column cells, size_t count, tr_value *out);
 
 /* Where the digits are that change from one time to the next: MM:SS, or an epoch time's last four
  * digits of seconds, and then any fraction. */
@@ -35,7 +29,7 @@ typedef struct {
 } tr_time_digits;
 
 /* Reads the times that differ from the first, which is out[0], only in those digits. */
-uint64_t tr_fast_near_times(const tr_cell *cells, size_t stride, size_t count,
-                            const tr_time_digits *digits, int64_t *out);
+uint64_t tr_fast_near_times(tr_cell_column cells, size_t count, const tr_time_digits *digits,
+                            int64_t *out);
 
 #endif

@@ -1,14 +1,10 @@
 /* Fast paths for the commonest cells, several bytes at a time. Each gives what the general parser
- * would or declines, and may read TR_PADDING bytes past its cell. */
+ * would or declines, and may read TR_CELL_PADDING bytes past its cell. */
 #ifndef TR_FAST_PATH_H
 #define TR_FAST_PATH_H
 
 #include "feeds/tick/times.h"
 #include "feeds/tick/words.h"
-
-#ifdef __SSE2__
-#include <immintrin.h>
-#endif
 
 #define TR_FAST static inline __attribute__((always_inline))
 #define TR_EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
@@ -24,28 +20,6 @@ TR_FAST uint64_t tr_load(const char *text)
 TR_FAST uint64_t tr_zero_bytes(uint64_t word)
 {
     return ~(((word & TR_EACH_BYTE(0x7f)) + TR_EACH_BYTE(0x7f)) | word | TR_EACH_BYTE(0x7f));
-}
-
-/* A bit for each of 64 bytes that equals `wanted`. */
-typedef uint64_t tr_find_fn(const char *text, char wanted);
-
-static inline uint64_t tr_find_bytes(const char *text, char wanted)
-{
-    uint64_t found = 0;
-#ifdef __SSE2__
-#pragma GCC unroll 4
-    for (int at = 0; at < 64; at += 16) {
-        __m128i equal =
-            _mm_cmpeq_epi8(_mm_loadu_si128((const void *)(text + at)), _mm_set1_epi8(wanted));
-        found |= (uint64_t)(unsigned)_mm_movemask_epi8(equal) << at;
-    }
-#else
-    for (int at = 0; at < 64; at += 8) {
-        uint64_t tops = tr_zero_bytes(tr_load(text + at) ^ TR_EACH_BYTE((unsigned char)wanted));
-        found |= (tops * 0x0002040810204081 >> 56) << at;
-    }
-#endif
-    return found;
 }
 
 /* Text of up to 16 bytes, with zeros after it. */
@@ -169,43 +143,6 @@ TR_FAST bool tr_fast_clock(const char *text, size_t length, int64_t *clock_ns)
     unsigned ninth = count == 9 ? (unsigned)(text[17] - '0') : 0;
     *clock_ns += (int64_t)tr_join_digits(fraction) * 10 + ninth;
     return tr_are_digits(fraction) && ninth < 10;
-}
-
-/* Cuts a line at its delimiters into at most `room` cells, which it may overrun by 64. Returns the
- * line feed, or NULL for a line with too many cells. Counts the line's quotes. */
-TR_FAST const char *tr_fast_split(const char *line, char delimiter, bool has_quotes,
-                                  tr_find_fn *find, tr_cell *cells, size_t room, size_t *count,
-                                  size_t *quotes)
-{
-    tr_cell *cell = cells;
-    const char *start = line;
-    for (const char *window = line; cell < cells + room; window += 64) {
-        uint64_t feeds = find(window, '\n');
-        uint64_t within = (feeds & -feeds) - 1;
-        if (has_quotes) *quotes += (size_t)__builtin_popcountll(find(window, '"') & within);
-        for (uint64_t cuts = find(window, delimiter) & within; cuts; cuts &= cuts - 1) {
-            const char *cut = window + __builtin_ctzll(cuts);
-            *cell++ = (tr_cell){start, (size_t)(cut - start)};
-            start = cut + 1;
-        }
-        if (!feeds) continue;
-        const char *feed = window + __builtin_ctzll(feeds);
-        *cell++ = (tr_cell){start, (size_t)(feed - start) - (feed > start && feed[-1] == '\r')};
-        *count = (size_t)(cell - cells);
-        return feed;
-    }
-    return NULL;
-}
-
-/* Strips the quotes of each cell, if the line has none but those pairs. */
-TR_FAST bool tr_fast_unquote(tr_cell *cells, size_t count, size_t quotes)
-{
-    for (tr_cell *cell = cells; cell < cells + count; cell++) {
-        if (cell->length < 2 || *cell->text != '"' || cell->text[cell->length - 1] != '"') continue;
-        *cell = (tr_cell){cell->text + 1, cell->length - 2};
-        quotes -= 2;
-    }
-    return quotes == 0;
 }
 
 #endif

@@ -146,6 +146,19 @@ tr_role tr_role_of(tr_cell name)
     return TR_NO_ROLE;
 }
 
+tr_role tr_role_of_field(const char *field)
+{
+    for (tr_role role = 0; role <= TR_ADJUSTED; role++)
+        if (strcmp(field, role == TR_PRICE ? "raw_close" : tr_role_names[role]) == 0) return role;
+    return TR_NO_ROLE;
+}
+
+int tr_rank_as_size(tr_cell name, int volume_rank)
+{
+    bool is_size = tr_is_listed("size qty quantity tradesize lastsize lastqty sz ", name);
+    return is_size ? volume_rank : volume_rank + TR_LOOSE_RANK / 2;
+}
+
 bool tr_name_implies_comma(tr_cell name)
 {
     name = without_remarks(name);
@@ -166,7 +179,7 @@ bool tr_could_be_ticker(tr_cell name)
 
 bool tr_names_total(tr_cell cell)
 {
-    return tr_word_place("total totals grandtotal sum average mean summe gesamt totale totaal "
-                         "somme suma soma итого 合计 总计 合計 합계 ",
-                         tr_fold(cell.text, cell.length).text) >= 0;
+    return tr_is_listed("total totals grandtotal sum average mean summe gesamt totale totaal "
+                        "somme suma soma итого 合计 总计 合計 합계 ",
+                        cell);
 }

@@ -5,6 +5,8 @@
 #include "engine/base/value.h"
 #include "feeds/tick/words.h"
 
+typedef enum { TR_MARK_UNKNOWN, TR_MARK_POINT, TR_MARK_COMMA } tr_mark;
+
 /* Words for "no value", such as an empty cell, null, NaN and inf, are undefined. */
 bool tr_parse_number(tr_cell cell, bool decimal_comma, tr_value *out);
 

@@ -1,7 +1,7 @@
-/* Reading a row's time by the rule that was chosen for its file. */
-#include "feeds/file/detect/guess.h"
+/* Reading one row's time, however it is written, by the rule that was chosen for its table. */
+#include "feeds/tick/time_reader.h"
 
-enum { SERIAL_1970 = 25569, LAST_SERIAL = 132000, DAY_MS = 86400000 };
+enum { LAST_SERIAL = 132000, DAY_MS = 86400000 };
 
 /* A spreadsheet keeps six digits when it writes an exponent. */
 #define FEWEST_TRUSTED_DIGITS 1000000
@@ -26,7 +26,7 @@ static bool read_serial(tr_cell cell, bool decimal_comma, tr_date_time *when, in
     if (!(days > 60 && days < LAST_SERIAL)) return false;
     /* Spreadsheets hold these as doubles, good to the millisecond. */
     int64_t ms = llround(days * DAY_MS);
-    *day = ms / DAY_MS - SERIAL_1970;
+    *day = ms / DAY_MS - TR_SERIAL_1970;
     when->clock_ns = ms % DAY_MS * (TR_SECOND_NS / 1000);
     when->has_clock = when->clock_ns != 0;
     return true;
@@ -64,29 +64,26 @@ static bool read_date(const tr_format *format, tr_cell cell, tr_date_time *when,
                    tr_show_cell(cell).text, tr_order_names[order]);
 }
 
-bool tr_format_time(const tr_format *format, const tr_calendar *calendar, const tr_cell *cells,
-                    int64_t *time_ns, tr_date_time *when, tr_error *err)
+bool tr_read_time(const tr_format *format, const tr_calendar *calendar, tr_cell date, tr_cell clock,
+                  int64_t *time_ns, tr_date_time *when, tr_error *err)
 {
     const tr_time_rule *rule = &format->time;
     int64_t day = rule->name_day;
-    tr_cell cell =
-        rule->column == TR_ABSENT_COLUMN ? (tr_cell){"", 0} : tr_trim(cells[rule->column]);
+    tr_cell cell = tr_trim(date);
     tr_decimal number;
     *when = (tr_date_time){0};
-    if ((rule->form == TR_TIME_EPOCH || rule->form == TR_TIME_TEXT) && !format->dates_only &&
-        tr_scan_decimal(cell.text, cell.length, &number))
+    bool may_be_epoch =
+        rule->form == TR_TIME_EPOCH || rule->form == TR_TIME_TEXT || rule->form == TR_TIME_ANY;
+    if (may_be_epoch && !format->dates_only && tr_scan_decimal(cell.text, cell.length, &number))
         return read_epoch(rule, cell, &number, time_ns, err);
     if (rule->form != TR_TIME_NAME && !read_date(format, cell, when, &day, err)) return false;
-    if (rule->clock_column != TR_ABSENT_COLUMN) {
-        tr_cell clock = tr_trim(cells[rule->clock_column]);
-        if (!read_clock(rule, clock, when))
-            return tr_fail(err, "'%s' is not a time of day", tr_show_cell(clock).text);
-    }
+    if (rule->clock_column != TR_ABSENT_COLUMN && !read_clock(rule, tr_trim(clock), when))
+        return tr_fail(err, "'%s' is not a time of day", tr_show_cell(tr_trim(clock)).text);
     if (format->dates_only && when->clock_ns)
         return tr_fail(err, "'%s' has a time of day, but the file starts with dates alone",
                        tr_show_cell(cell).text);
     /* Programs leave out a clock of midnight, or add one. */
-    when->has_clock = !format->dates_only;
+    if (rule->form != TR_TIME_ANY) when->has_clock = !format->dates_only;
     if (!when->has_offset) when->offset_ns = rule->offset_ns;
     when->has_offset |= rule->has_offset;
     when->day = day;

@@ -1,6 +1,8 @@
 /* Turns scanned dates and epoch numbers into nanoseconds. */
 #include "feeds/tick/times.h"
 
+const char *const tr_order_names[TR_ORDER_COUNT] = {NULL, "dmy", "mdy", "ymd"};
+
 bool tr_date_time_day(const tr_date_time *when, tr_date_order order, int64_t *day)
 {
     static const int places[TR_ORDER_COUNT][3] = {

@@ -11,6 +11,9 @@ bool tr_parse_time(const char *text, size_t length, const tr_calendar *calendar,
 
 typedef enum { TR_ORDER_UNKNOWN, TR_DMY, TR_MDY, TR_YMD, TR_ORDER_COUNT } tr_date_order;
 
+/* As --date-order spells them. The first is NULL. */
+extern const char *const tr_order_names[TR_ORDER_COUNT];
+
 /* A date, a clock or both, as written. */
 typedef struct {
     int parts[3];        /* of the date */

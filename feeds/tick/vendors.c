@@ -90,11 +90,38 @@ bool tr_vendor_check(const char *format, tr_error *err)
             first++;
         if (first == vendor) end = stpcpy(stpcpy(end, " "), vendor->name);
     }
-    return tr_fail_usage(err, "unknown --format '%s'; the formats are%s",
-                         tr_show(format, strlen(format)).text, names);
+    return tr_fail_usage(err, "unknown --format '%s'; the formats are%s", tr_show_text(format).text,
+                         names);
 }
 
 bool tr_names_plain_ticks(const char *format)
 {
     return strcasecmp(format, "trades") == 0 || strcasecmp(format, "quotes") == 0;
+}
+
+const tr_feed_vendor tr_feed_vendors[] = {
+    {"auto", .syntax = TR_ANY_SYNTAX},
+    {"csv", .syntax = TR_CSV_LINES},
+    {"json", .syntax = TR_JSON},
+    {"cryptofeed", .syntax = TR_JSON},
+    {"dwx", .syntax = TR_DWX_LINES},
+    {"mql5",
+     TR_JSON,
+     {[TR_CELL_TIME] = "data.0", [TR_CELL_BID] = "data.1", [TR_CELL_ASK] = "data.2"},
+     .type_key = "timeframe",
+     .tick_type = "TICK"},
+    {"openalgo", TR_JSON, .price_key = "ltp", .day_volume_key = "volume"},
+};
+
+const tr_feed_vendor *tr_feed_vendor_named(const char *format, tr_error *err)
+{
+    char names[256];
+    char *end = names;
+    for (size_t i = 0; i < TR_FEED_VENDORS; i++) {
+        if (!format || strcmp(format, tr_feed_vendors[i].name) == 0) return &tr_feed_vendors[i];
+        end = stpcpy(end, i == 0 ? "" : i + 1 < TR_FEED_VENDORS ? ", " : " or ");
+        end = stpcpy(end, tr_feed_vendors[i].name);
+    }
+    tr_fail_usage(err, "a feed's --format is %s, not '%s'", names, tr_show_text(format).text);
+    return NULL;
 }

@@ -1,10 +1,5 @@
 #include "feeds/tick/words.h"
 
-#include "engine/base/error.h"
-#include "feeds/tick/decimal.h"
-
-#include <string.h>
-
 /* The plain letters of U+00C0 to U+017F. */
 static const char latin_letters[] =
     "aaaaaaaceeeeiiiidnooooo ouuuuytsaaaaaaaceeeeiiiidnooooo ouuuuyty"
@@ -55,6 +50,27 @@ int tr_word_place(const char *list, const char *word)
     return -1;
 }
 
+bool tr_is_listed(const char *list, tr_cell cell)
+{
+    return tr_word_place(list, tr_fold(cell.text, cell.length).text) >= 0;
+}
+
+tr_cell tr_next_item(const char **list)
+{
+    tr_cell item = {*list, strcspn(*list, ",")};
+    *list = item.text[item.length] ? item.text + item.length + 1 : NULL;
+    return tr_trim(item);
+}
+
+bool tr_cut_at(tr_cell cell, char mark, tr_cell *before, tr_cell *after)
+{
+    const char *at = memchr(cell.text, mark, cell.length);
+    if (!at) return false;
+    *before = tr_trim((tr_cell){cell.text, (size_t)(at - cell.text)});
+    *after = tr_trim((tr_cell){at + 1, (size_t)(cell.text + cell.length - at - 1)});
+    return true;
+}
+
 static size_t wide_space_length(const char *text, size_t length)
 {
     if (length == 2) return memcmp(text, "\xc2\xa0", 2) == 0 ? 2 : 0;
@@ -91,6 +107,14 @@ bool tr_has_digit(tr_cell cell)
     for (size_t i = 0; i < cell.length; i++)
         if (tr_is_digit(cell.text[i])) return true;
     return false;
+}
+
+size_t tr_leading_digits(tr_cell cell)
+{
+    size_t count = 0;
+    while (count < cell.length && tr_is_digit(cell.text[count]))
+        count++;
+    return count;
 }
 
 bool tr_is_utf8(const char *text, size_t length)

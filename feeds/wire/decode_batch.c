@@ -113,6 +113,7 @@ static void copy_ticks(tr_decoder *decoder, const batch_parts *parts, const tr_l
 typedef struct {
     const char *name; /* after its length */
     uint32_t symbol;
+    tr_fault_kind fault; /* why a tick of it would give no row */
 } listed_symbol;
 
 static void reject_tick(tr_decoder *decoder, const listed_symbol *listed, tr_cell body)
@@ -120,10 +121,8 @@ static void reject_tick(tr_decoder *decoder, const listed_symbol *listed, tr_cel
     tr_cell name = listed ? (tr_cell){listed->name, (uint8_t)listed->name[-1]} : body;
     if (!listed)
         tr_decoder_reject(decoder, 1, "a symbol's index is beyond the batch's names", name);
-    else if (listed->symbol >= TR_SYMBOL_OVER_LIMIT)
-        tr_decoder_reject_symbol(decoder, listed->symbol, name);
     else
-        tr_decoder_reject(decoder, 1, "there is no price", name);
+        tr_decoder_reject_fault(decoder, listed->fault, name);
 }
 
 /* Makes rows of the copied ticks that have a symbol and a price. */
@@ -131,12 +130,12 @@ static void keep_ticks(tr_decoder *decoder, const listed_symbol *list, size_t li
                        size_t count, tr_cell body)
 {
     tr_batch *rows = &decoder->rows;
-    const tr_value *close = tr_batch_field(rows, (size_t)decoder->fields[TR_ROLE_PRICE]);
+    const tr_value *close = tr_batch_field(rows, (size_t)tr_layout_find(&decoder->layout, "close"));
     size_t kept = rows->count;
     for (size_t row = kept, end = kept + count; row < end; row++) {
         const listed_symbol *listed =
             rows->symbol[row] < list_length ? &list[rows->symbol[row]] : NULL;
-        if (!listed || listed->symbol >= TR_SYMBOL_OVER_LIMIT || close[row] == TR_UNDEFINED) {
+        if (!listed || listed->fault != TR_NO_PRICE || close[row] == TR_UNDEFINED) {
             reject_tick(decoder, listed, body);
             continue;
         }
@@ -149,9 +148,10 @@ static void keep_ticks(tr_decoder *decoder, const listed_symbol *list, size_t li
 /* A name's slot is fetched from memory some names before it is needed. The cache reads a whole
  * key's bytes, which the last names are not followed by. */
 static bool find_symbols(tr_decoder *decoder, tr_cursor names, listed_symbol *list, size_t count,
-                         tr_cell body, tr_error *err)
+                         tr_error *err)
 {
-    const tr_symbol_cache *cache = &decoder->known;
+    tr_symbol_reader *symbols = tr_tick_reader_symbols(decoder->reader);
+    const tr_symbol_cache *cache = &symbols->cache;
     for (size_t i = 0; i < count + NAMES_AHEAD; i++) {
         if (i < count) {
             tr_cell name = take_name(&names);
@@ -164,9 +164,15 @@ static bool find_symbols(tr_decoder *decoder, tr_cursor names, listed_symbol *li
         listed_symbol *listed = &list[i - NAMES_AHEAD];
         tr_cell name = {listed->name, (uint8_t)listed->name[-1]};
         bool whole_key = name.length && names.at - name.text >= TR_KEY_BYTES;
-        if (!(whole_key && tr_symbol_cache_find(cache, name, &listed->symbol)) &&
-            !tr_decoder_symbol(decoder, name, body, &listed->symbol, err))
-            return false;
+        tr_fault fault;
+        listed->fault = TR_NO_PRICE;
+        if ((whole_key && tr_symbol_cache_find(cache, name, &listed->symbol)) ||
+            tr_read_symbol(symbols, name, tr_empty_cell(), &listed->symbol, &fault))
+            continue;
+        listed->fault = fault.kind;
+        if (fault.kind != TR_FATAL) continue;
+        *err = fault.why;
+        return false;
     }
     return true;
 }
@@ -189,7 +195,7 @@ bool tr_decode_batch(tr_decoder *decoder, const tr_binary_header *header, tr_cel
     tr_bytes_clear(&decoder->scratch);
     listed_symbol *list = tr_bytes_extend(&decoder->scratch, header->symbol_count * sizeof *list);
     if (!list) return tr_fail_memory(err);
-    if (!find_symbols(decoder, parts.names, list, header->symbol_count, body, err)) return false;
+    if (!find_symbols(decoder, parts.names, list, header->symbol_count, err)) return false;
     if (!tr_batch_reserve(&decoder->rows, decoder->rows.count + fresh, err)) return false;
     copy_ticks(decoder, &parts, &layout, header->tick_count, header->tick_count - fresh);
     keep_ticks(decoder, list, header->symbol_count, fresh, body);

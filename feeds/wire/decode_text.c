@@ -11,11 +11,10 @@ static tr_cell between(const char *start, const char *end)
     return (tr_cell){start, (size_t)(end - start)};
 }
 
-static void begin_tick(const tr_decoder *decoder, tr_cell source, tr_text_tick *tick)
+static void begin_message(const tr_decoder *decoder, tr_message *message)
 {
-    tick->source = source;
-    tick->time_is_ns = false;
-    memset(tick->cells, 0, decoder->role_count * sizeof *tick->cells);
+    message->time_is_ns = false;
+    memset(message->cells, 0, decoder->format.column_count * sizeof *message->cells);
 }
 
 /* Reads "a ""quoted"" cell" into *spare, and gives what follows it, or NULL if it is not closed. */
@@ -32,9 +31,9 @@ static const char *unquote(const char *at, const char *end, char **spare, tr_cel
 
 static bool decode_csv_line(tr_decoder *decoder, tr_cell topic, tr_cell line, tr_error *err)
 {
-    tr_text_tick tick;
-    begin_tick(decoder, line, &tick);
-    if (!decoder->positions[TR_ROLE_SYMBOL]) tick.cells[TR_ROLE_SYMBOL] = topic;
+    tr_message tick;
+    begin_message(decoder, &tick);
+    if (!decoder->positions[TR_CELL_SYMBOL]) tick.cells[TR_CELL_SYMBOL] = topic;
     const char *end = end_of(line);
     char *spare = NULL;
     size_t position = 0;
@@ -42,7 +41,8 @@ static bool decode_csv_line(tr_decoder *decoder, tr_cell topic, tr_cell line, tr
         tr_cell cell = {at, 0};
         if (at < end && *at == '"') {
             if (!spare) tr_bytes_clear(&decoder->cells);
-            if (!spare && !(spare = tr_bytes_extend(&decoder->cells, line.length)))
+            if (!spare &&
+                !(spare = tr_bytes_extend(&decoder->cells, line.length + TR_CELL_PADDING)))
                 return tr_fail_memory(err);
             at = unquote(at, end, &spare, &cell);
             if (!at) return tr_decoder_reject(decoder, 1, "a quote is not closed", line);
@@ -52,15 +52,15 @@ static bool decode_csv_line(tr_decoder *decoder, tr_cell topic, tr_cell line, tr
             cell = between(cell.text, at);
         }
         if (++position > decoder->last_position) break;
-        for (size_t role = 0; role < decoder->role_count; role++)
-            if (decoder->positions[role] == position) tick.cells[role] = cell;
+        for (size_t column = 0; column < decoder->format.column_count; column++)
+            if (decoder->positions[column] == position) tick.cells[column] = cell;
         if (at == end) break;
     }
     if (!decoder->has_positions && (position < 3 || position > 4))
         return tr_decoder_reject(decoder, 1, "not time,symbol,price[,size]; see --columns", line);
-    if (decoder->positions[TR_ROLE_TIME] > position)
+    if (decoder->positions[TR_CELL_TIME] > position)
         return tr_decoder_reject(decoder, 1, "too few cells", line);
-    return tr_decoder_add(decoder, &tick, err);
+    return tr_decoder_add(decoder, &tick, line, err);
 }
 
 /* SYMBOL:|:BID;ASK, or with a space after the symbol. */
@@ -73,12 +73,12 @@ static bool decode_dwx_line(tr_decoder *decoder, tr_cell line, tr_error *err)
     const char *semicolon = memchr(bid, ';', (size_t)(end - bid));
     if (!semicolon || memchr(semicolon + 1, ';', (size_t)(end - semicolon - 1)))
         return tr_decoder_reject(decoder, 1, "not SYMBOL:|:BID;ASK", line);
-    tr_text_tick tick;
-    begin_tick(decoder, line, &tick);
-    tick.cells[TR_ROLE_SYMBOL] = between(line.text, cut);
-    tick.cells[TR_ROLE_BID] = between(bid, semicolon);
-    tick.cells[TR_ROLE_ASK] = between(semicolon + 1, end);
-    return tr_decoder_add(decoder, &tick, err);
+    tr_message tick;
+    begin_message(decoder, &tick);
+    tick.cells[TR_CELL_SYMBOL] = between(line.text, cut);
+    tick.cells[TR_CELL_BID] = between(bid, semicolon);
+    tick.cells[TR_CELL_ASK] = between(semicolon + 1, end);
+    return tr_decoder_add(decoder, &tick, line, err);
 }
 
 static bool decode_lines(tr_decoder *decoder, tr_cell topic, tr_cell body, bool dwx, tr_error *err)
@@ -113,6 +113,19 @@ static const char *find_json(tr_cell body, bool *has_comma)
     return NULL;
 }
 
+/* Moves both to the decoder's own memory, since the tick reader looks past the end of a cell. */
+static bool pad(tr_decoder *decoder, tr_cell *topic, tr_cell *body, tr_error *err)
+{
+    tr_bytes_clear(&decoder->scratch);
+    char *copy = tr_bytes_extend(&decoder->scratch, topic->length + body->length + TR_CELL_PADDING);
+    if (!copy) return tr_fail_memory(err);
+    if (topic->length) memcpy(copy, topic->text, topic->length);
+    topic->text = copy;
+    body->text = memcpy(copy + topic->length, body->text, body->length);
+    memset(copy + topic->length + body->length, 0, TR_CELL_PADDING);
+    return true;
+}
+
 bool tr_decode_text(tr_decoder *decoder, tr_cell topic, tr_cell body, tr_error *err)
 {
     while (body.length && is_padding(body.text[body.length - 1]))
@@ -122,15 +135,16 @@ bool tr_decode_text(tr_decoder *decoder, tr_cell topic, tr_cell body, tr_error *
     while (body.length && is_padding(*body.text))
         body = between(body.text + 1, end_of(body));
     if (!body.length) return tr_decoder_reject(decoder, 1, "the message is empty", body);
-    if (decoder->format == TR_FEED_CSV || decoder->format == TR_FEED_DWX)
-        return decode_lines(decoder, topic, body, decoder->format == TR_FEED_DWX, err);
+    if (!pad(decoder, &topic, &body, err)) return false;
+    if (decoder->syntax == TR_CSV_LINES || decoder->syntax == TR_DWX_LINES)
+        return decode_lines(decoder, topic, body, decoder->syntax == TR_DWX_LINES, err);
 
     bool has_comma = false;
     const char *json = find_json(body, &has_comma);
     if (json)
         return tr_decode_json(decoder, json > body.text ? between(body.text, json - 1) : topic,
                               between(json, end_of(body)), err);
-    if (decoder->format != TR_FEED_AUTO) return tr_decoder_reject(decoder, 1, "not JSON", body);
+    if (decoder->syntax == TR_JSON) return tr_decoder_reject(decoder, 1, "not JSON", body);
     return decode_lines(decoder, topic, body, !has_comma && memchr(body.text, ';', body.length),
                         err);
 }

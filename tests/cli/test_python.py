@@ -209,7 +209,7 @@ def test_errors_are_the_engines(daily, daily_csv, tmp_path):
         tr.run(tmp_path / "missing.csv")
     with pytest.raises(tr.Error, match="no column is known as the time"):
         tr.run(daily.drop(columns="date"))
-    with pytest.raises(tr.Error, match="needs a column of times"):
+    with pytest.raises(tr.Error, match="no column is known as the close"):
         tr.run(pd.DataFrame([[1.5, 2.5], [3.5, 4.5]]))
     with pytest.raises(tr.UsageError, match="NUL"):
         tr.run(daily, {"a": "close\0+1"})

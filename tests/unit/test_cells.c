@@ -72,7 +72,7 @@ static void fast_numbers_agree_or_decline(void **state)
             text[i] = alphabet[tr_random_below(&random, trial % 2 ? 15 : sizeof alphabet - 1)];
         for (size_t i = 0; i < COUNT; i++)
             cells[i] = (tr_cell){text + i, tr_random_below(&random, i % 2 ? 12 : 22)};
-        uint64_t declined = tr_fast_numbers(cells, 1, COUNT, fast);
+        uint64_t declined = tr_fast_numbers((tr_cell_column){cells, 1}, COUNT, fast);
         for (size_t i = 0; i < COUNT; i++) {
             assert_int_equal(declined >> i & 1, !tr_fast_number(cells[i], &general));
             if (declined >> i & 1 && !tr_fast_long_number(cells[i], &fast[i])) continue;

@@ -133,7 +133,7 @@ static void damaged_messages_give_sound_rows_or_are_counted(void **state)
                          ((tr_binary_header *)batch.data)->tick_count == 0;
         assert_true(decoder.rows.count || decoder.counts.malformed > malformed || heartbeat);
         for (size_t row = 0; row < decoder.rows.count; row++) {
-            size_t close = (size_t)decoder.fields[TR_ROLE_PRICE];
+            size_t close = (size_t)tr_layout_find(&decoder.layout, "close");
             assert_true(decoder.rows.symbol[row] < tr_symbols_count(symbols));
             assert_true(isfinite(tr_value_double(tr_batch_field(&decoder.rows, close)[row])));
         }

@@ -36,7 +36,7 @@ static bool make_columns(tr_guess *guess, size_t count, tr_error *err)
 
 static bool name_by_keys(tr_guess *guess, tr_error *err)
 {
-    const char *key = guess->format->dialect.keys.data;
+    const char *key = guess->detected->dialect.keys.data;
     for (size_t column = 0; column < guess->header_count; column++, key += strlen(key) + 1)
         if (!tr_guess_name(guess, column, tr_trim(tr_cell_of(key)), err)) return false;
     return true;
@@ -124,22 +124,15 @@ static bool has_unquoted_commas(const tr_sample *sample, size_t named)
 
 static void set_cell_counts(tr_guess *guess)
 {
-    tr_format *format = guess->format;
+    const tr_format *format = guess->format;
     const tr_sample *sample = &guess->sample;
     size_t named = guess->header_count;
-    format->fewest_cells = format->has_header ? named : sample->filled;
-    format->most_cells = format->has_header ? tr_max_size(named, sample->filled) : sample->width;
-    if (format->has_header && format->dialect.delimiter == ',' && sample->filled > named &&
+    guess->detected->fewest_cells = format->has_header ? named : sample->filled;
+    guess->detected->most_cells =
+        format->has_header ? tr_max_size(named, sample->filled) : sample->width;
+    if (format->has_header && guess->detected->dialect.delimiter == ',' && sample->filled > named &&
         has_unquoted_commas(sample, named))
-        format->most_cells = named;
-}
-
-/* The next item of a list with commas. */
-static tr_cell next_item(const char **list)
-{
-    tr_cell item = {*list, strcspn(*list, ",")};
-    *list = item.text[item.length] ? item.text + item.length + 1 : NULL;
-    return tr_trim(item);
+        guess->detected->most_cells = named;
 }
 
 static bool name_by_list(tr_guess *guess, const char *list, tr_error *err)
@@ -147,7 +140,7 @@ static bool name_by_list(tr_guess *guess, const char *list, tr_error *err)
     size_t count = guess->format->column_count;
     size_t column = 0;
     for (; list; column++) {
-        tr_cell name = next_item(&list);
+        tr_cell name = tr_next_item(&list);
         if (column == count)
             return tr_fail(err, "--columns lists more than the file's %zu columns", count);
         if (name.length == 1 && *name.text == '-') name.length = 0;
@@ -165,10 +158,10 @@ bool tr_guess_headers(tr_guess *guess, tr_error *err)
     const char *columns = guess->reading->columns;
     size_t shift = sample->header && lacks_first_name(sample);
     guess->header_count =
-        sample->header ? sample->header->filled + shift : format->dialect.key_count;
+        sample->header ? sample->header->filled + shift : guess->detected->dialect.key_count;
     format->has_header = guess->header_count > 0;
     set_cell_counts(guess);
-    if (!make_columns(guess, format->most_cells, err)) return false;
+    if (!make_columns(guess, guess->detected->most_cells, err)) return false;
     if (!format->has_header && !columns) return tr_guess_vendor_columns(guess, err);
     if (sample->header ? !name_by_header(guess, shift, err) : !name_by_keys(guess, err))
         return false;
@@ -182,7 +175,7 @@ static bool find_column(const tr_format *format, tr_cell name, int *found, tr_er
     for (int exact = 1; exact >= 0; exact--) {
         for (*found = 0; *found < (int)format->column_count; ++*found) {
             tr_cell header = tr_cell_of(format->columns[*found].header);
-            if (exact ? header.length == name.length && !memcmp(header.text, name.text, name.length)
+            if (exact ? tr_cells_equal(header, name)
                       : *folded.text &&
                             !strcmp(tr_fold(header.text, header.length).text, folded.text))
                 return true;
@@ -212,25 +205,20 @@ static bool choose_one(tr_guess *guess, tr_role role, tr_cell name, tr_error *er
 /* ROLE=COLUMN, or time=DATE+CLOCK, or symbol=COLUMN+COLUMN. */
 static bool choose_column(tr_guess *guess, tr_cell item, tr_error *err)
 {
-    const char *equals = memchr(item.text, '=', item.length);
-    tr_role role =
-        equals ? tr_role_of((tr_cell){item.text, (size_t)(equals - item.text)}) : TR_NO_ROLE;
+    tr_cell role_name, name, first, second;
+    tr_role role = tr_cut_at(item, '=', &role_name, &name) ? tr_role_of(role_name) : TR_NO_ROLE;
     if (role == TR_NO_ROLE)
         return tr_fail_usage(err,
                              "--columns needs ROLE=COLUMN, not '%s'; the roles are time, date, "
                              "symbol, price, open, high, low, close, volume, vwap, bid, ask and "
                              "adj_close",
                              tr_show_cell(item).text);
-    tr_cell name = tr_trim((tr_cell){equals + 1, item.length - (size_t)(equals + 1 - item.text)});
-    const char *plus = memchr(name.text, '+', name.length);
     int whole;
-    if (!plus || (role != TR_TIME && role != TR_SYMBOL) ||
+    if (!tr_cut_at(name, '+', &first, &second) || (role != TR_TIME && role != TR_SYMBOL) ||
         find_column(guess->format, name, &whole, err))
         return choose_one(guess, role, name, err);
-    tr_cell first = {name.text, (size_t)(plus - name.text)};
-    tr_cell second = {plus + 1, name.length - first.length - 1};
-    return choose_one(guess, role == TR_TIME ? TR_DATE : TR_SYMBOL, tr_trim(first), err) &&
-           choose_one(guess, role == TR_TIME ? TR_TIME : TR_SYMBOL_SUFFIX, tr_trim(second), err);
+    return choose_one(guess, role == TR_TIME ? TR_DATE : TR_SYMBOL, first, err) &&
+           choose_one(guess, role == TR_TIME ? TR_TIME : TR_SYMBOL_SUFFIX, second, err);
 }
 
 bool tr_guess_chosen_columns(tr_guess *guess, tr_error *err)
@@ -238,7 +226,7 @@ bool tr_guess_chosen_columns(tr_guess *guess, tr_error *err)
     const char *list = guess->reading->columns;
     if (!list || !strchr(list, '=')) return true;
     while (list)
-        if (!choose_column(guess, next_item(&list), err)) return false;
+        if (!choose_column(guess, tr_next_item(&list), err)) return false;
     return true;
 }
 

@@ -5,32 +5,33 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-bool tr_guess_warn(tr_format *format, tr_error *err, const char *message, ...)
+bool tr_guess_warn(tr_detected *detected, tr_error *err, const char *message, ...)
 {
     char text[512];
     va_list arguments;
     va_start(arguments, message);
     vsnprintf(text, sizeof text, message, arguments);
     va_end(arguments);
-    size_t used = format->guess ? strlen(format->guess) : 0;
-    char *joined = realloc(format->guess, used + strlen(text) + sizeof "; ");
+    size_t used = detected->warning ? strlen(detected->warning) : 0;
+    char *joined = realloc(detected->warning, used + strlen(text) + sizeof "; ");
     if (!joined) return tr_fail_memory(err);
     stpcpy(stpcpy(joined + used, used ? "; " : ""), text);
-    format->guess = joined;
+    detected->warning = joined;
     return true;
 }
 
-static void place_data(tr_format *format, const tr_sample *sample, const tr_head *head)
+static void place_data(tr_detected *detected, const tr_sample *sample)
 {
     const tr_sample_row *first = sample->data;
     size_t before = (size_t)(first - sample->rows);
-    format->data_offset = sample->data_count ? first->offset : first[-1].end;
-    format->data_line = sample->data_count ? first->line : first[-1].next_line;
-    format->title_lines = sample->tickers ? 0 : before - (sample->header != NULL);
-    format->estimated_bytes = head->estimated_bytes;
+    detected->data_offset = sample->data_count ? first->offset : first[-1].end;
+    detected->data_line = sample->data_count ? first->line : first[-1].next_line;
+    detected->title_lines = sample->tickers ? 0 : before - (sample->header != NULL);
     if (sample->data_count == 0) return;
-    size_t bytes = first[sample->data_count - 1].end - first->offset;
-    format->estimated_rows = head->estimated_bytes / tr_divide_up(bytes, sample->data_count) + 1;
+    size_t row_bytes =
+        tr_divide_up(first[sample->data_count - 1].end - first->offset, sample->data_count);
+    detected->estimated_rows =
+        detected->typed ? detected->typed->row_count : detected->estimated_bytes / row_bytes + 1;
 }
 
 static bool check_time(const tr_guess *guess, tr_error *err)
@@ -50,97 +51,109 @@ static bool check_time(const tr_guess *guess, tr_error *err)
 }
 
 /* A row must reach its time, symbol and prices; it may stop short of the rest if most rows do. */
-static void allow_short_rows(tr_format *format, const tr_sample *sample)
+static void allow_short_rows(tr_detected *detected, const tr_sample *sample)
 {
+    const tr_format *format = &detected->format;
     size_t needed = 0;
     for (size_t column = 0; column < format->column_count; column++)
         if (format->columns[column].role != TR_NO_ROLE && format->columns[column].role != TR_VOLUME)
             needed = column + 1;
-    format->fewest_cells = tr_max_size(needed, tr_min_size(format->fewest_cells, sample->width));
+    detected->fewest_cells =
+        tr_max_size(needed, tr_min_size(detected->fewest_cells, sample->width));
 }
 
-static void choose_scale(tr_format *format)
+static bool sample_text(tr_guess *guess, tr_head *head, tr_error *err)
 {
-    const size_t *prices = format->evidence.kinds[0];
-    if (format->vendor && !prices[TR_POINT] && !prices[TR_POINT_UNSURE])
-        format->scale = format->vendor->scale;
-}
-
-static bool detect_in_head(tr_guess *guess, const tr_head *head, tr_error *err)
-{
-    tr_format *format = guess->format;
+    tr_detected *detected = guess->detected;
     tr_sample *sample = &guess->sample;
-    format->coding = head->coding;
-    format->unrelated = true;
+    const char *label = guess->reading->label;
+    if (!tr_head_read(head, guess->file, guess->reading->encoding, err)) return false;
+    detected->coding = head->coding;
+    detected->estimated_bytes = head->estimated_bytes;
+    detected->unrelated = true;
     if (head->foreign) return tr_fail(err, "%s", head->foreign);
-    if (!tr_sample_take(sample, head, &format->dialect, err)) return false;
+    if (!tr_sample_take(sample, head, &detected->dialect, err)) return false;
     if (sample->row_count == 0 && head->whole) return tr_fail(err, "it is empty");
     if (sample->row_count == 0)
         return tr_fail(err, "its first lines are blank, or longer than the limit of 4 MiB");
-    if (!tr_sample_locate(sample, head, &format->dialect, err)) return false;
-    if (!sample->header && !sample->width)
-        return tr_fail(err, "%s",
-                       sample->rows->fault ? sample->rows->fault : "it has no rows of numbers");
-    place_data(format, sample, head);
-    tr_guess_name_day(guess);
-    if (!tr_guess_headers(guess, err) || !tr_guess_chosen_columns(guess, err) ||
-        !tr_guess_time(guess, err) || !tr_guess_roles(guess, err) || !check_time(guess, err))
+    if (!(label ? tr_sample_labels(sample, head, &detected->dialect, label, err)
+                : tr_sample_locate(sample, head, &detected->dialect, err)))
         return false;
-    format->unrelated = false;
-    if (guess->reading->adjusted && format->role[TR_ADJUSTED] == TR_ABSENT_COLUMN)
+    return sample->width || (sample->header && sample->header->filled) ||
+           tr_fail(err, "%s",
+                   sample->rows->fault ? sample->rows->fault : "it has no rows of numbers");
+}
+
+static bool guess_prices(tr_guess *guess, tr_error *err)
+{
+    tr_detected *detected = guess->detected;
+    tr_format *format = guess->format;
+    if (!tr_guess_chosen_columns(guess, err) || !tr_guess_time(guess, err) ||
+        !tr_guess_roles(guess, err) || !check_time(guess, err))
+        return false;
+    detected->unrelated = false;
+    if (guess->reading->ticks.adjusted && format->role[TR_ADJUSTED] == TR_ABSENT_COLUMN)
         return tr_fail(err,
                        "--adjusted needs an adjusted close among (%s): name it with --columns "
                        "adj_close=NAME",
                        tr_list_columns(format).text);
-    allow_short_rows(format, sample);
+    allow_short_rows(detected, &guess->sample);
     if (!tr_guess_file_symbol(guess, err) || !tr_guess_evidence(guess, err)) return false;
-    format->estimated_rows *= tr_max_size(format->series_count, 1);
-    choose_scale(format);
+    detected->estimated_rows *= tr_series_count(format);
+    const size_t *prices = detected->evidence.kinds[0];
+    if (format->vendor && !prices[TR_POINT] && !prices[TR_POINT_UNSURE])
+        format->scale = format->vendor->scale;
     return true;
 }
 
-bool tr_format_detect(tr_format *format, const tr_file *file, const tr_reading *reading,
-                      tr_error *err)
+bool tr_detect(tr_detected *detected, const tr_file *file, const tr_reading *reading, tr_error *err)
 {
     tr_head head = {0};
-    tr_guess guess = {.reading = reading, .file = file, .format = format};
-    for (size_t role = 0; role < TR_ROLE_COUNT; role++)
-        format->role[role] = TR_ABSENT_COLUMN;
-    bool ok =
-        tr_head_read(&head, file, reading->encoding, err) && detect_in_head(&guess, &head, err);
+    tr_guess guess = {reading, file, detected, .format = &detected->format};
+    memset(detected->format.role, TR_ABSENT_COLUMN, sizeof detected->format.role);
+    bool ok = detected->typed ? tr_sample_typed(&guess.sample, detected->typed, err)
+                              : sample_text(&guess, &head, err);
+    if (ok) {
+        place_data(detected, &guess.sample);
+        tr_guess_name_day(&guess);
+        ok = tr_guess_headers(&guess, err) &&
+             (reading->label ? tr_guess_labels : guess_prices)(&guess, err);
+    }
     /* Our own failures must never pass for a file that can be skipped. */
-    if (!ok && (err->usage || strcmp(err->message, "out of memory") == 0))
-        format->unrelated = false;
+    if (!ok && (err->usage || err->memory)) detected->unrelated = false;
     free(guess.ranks);
     tr_sample_free(&guess.sample);
     tr_bytes_free(&head.text);
     return ok;
 }
 
-void tr_format_free(tr_format *format)
+void tr_detected_free(tr_detected *detected)
 {
+    tr_format *format = &detected->format;
+    if (detected->typed) detected->typed->kind->free(detected->typed);
     for (size_t i = 0; i < format->column_count; i++)
         free(format->columns[i].header);
     for (size_t i = 0; i < format->series_count; i++)
         free(format->series[i]);
     free(format->columns);
     free(format->series);
-    free(format->guess);
-    tr_bytes_free(&format->dialect.keys);
-    *format = (tr_format){0};
+    free(detected->warning);
+    tr_bytes_free(&detected->dialect.keys);
+    *detected = (tr_detected){0};
 }
 
-bool tr_formats_alike(const tr_format *a, const tr_format *b)
+bool tr_detected_alike(const tr_detected *a, const tr_detected *b)
 {
-    if (a->column_count != b->column_count || a->dialect.delimiter != b->dialect.delimiter)
+    if (a->format.column_count != b->format.column_count ||
+        a->dialect.delimiter != b->dialect.delimiter)
         return false;
-    for (size_t i = 0; i < a->column_count; i++)
-        if (strcmp(a->columns[i].header, b->columns[i].header) != 0) return false;
+    for (size_t i = 0; i < a->format.column_count; i++)
+        if (strcmp(a->format.columns[i].header, b->format.columns[i].header) != 0) return false;
     return true;
 }
 
-const char *tr_format_guessed_ticks(const tr_format *format)
+const char *tr_guessed_ticks(const tr_detected *detected)
 {
-    const tr_vendor *vendor = format->vendor;
+    const tr_vendor *vendor = detected->format.vendor;
     return vendor && tr_names_plain_ticks(vendor->name) ? vendor->name : NULL;
 }

@@ -22,15 +22,16 @@ static const char *dialect_name(const tr_dialect *dialect)
     }
 }
 
-static void explain_text(const tr_format *format, tr_bytes *out)
+static void explain_text(const tr_detected *detected, tr_bytes *out)
 {
-    const tr_coding *coding = &format->coding;
+    const tr_format *format = &detected->format;
+    const tr_coding *coding = &detected->coding;
     tr_bytes_printf(out, "  text     %s%s%s, %s, %s, data from line %llu\n",
                     coding->packing ? coding->packing : "", coding->packing ? ", " : "",
-                    coding->encoding ? tr_show_cell(tr_cell_of(coding->encoding)).text : "UTF-8",
-                    dialect_name(&format->dialect),
+                    coding->encoding ? tr_show_text(coding->encoding).text : "UTF-8",
+                    dialect_name(&detected->dialect),
                     format->has_header ? "named columns" : "no header",
-                    (unsigned long long)format->data_line);
+                    (unsigned long long)detected->data_line);
 }
 
 static void explain_layout(const tr_format *format, tr_bytes *out)
@@ -40,16 +41,16 @@ static void explain_layout(const tr_format *format, tr_bytes *out)
                     shapes[format->shape]);
     if (format->vendor) tr_bytes_printf(out, ", like --format %s", format->vendor->name);
     if (format->series_count == 1)
-        tr_bytes_printf(out, ", of the symbol %s",
-                        tr_show_cell(tr_cell_of(format->series[0])).text);
+        tr_bytes_printf(out, ", of the symbol %s", tr_show_text(format->series[0]).text);
     if (format->series_count > 1) tr_bytes_printf(out, ", of %zu symbols", format->series_count);
     tr_bytes_printf(out, "\n  numbers  with a decimal %s", tr_mark_names[format->decimal]);
     if (format->scale) tr_bytes_printf(out, "; prices are divided by 10^%d", format->scale);
     tr_bytes_printf(out, "\n");
 }
 
-static void explain_time(const tr_format *format, tr_bytes *out)
+static void explain_time(const tr_detected *detected, tr_bytes *out)
 {
+    const tr_format *format = &detected->format;
     static const char *const forms[] = {[TR_TIME_TEXT] = "dates",
                                         [TR_TIME_COMPACT] = "dates in digits",
                                         [TR_TIME_EPOCH] = "epoch times",
@@ -58,7 +59,7 @@ static void explain_time(const tr_format *format, tr_bytes *out)
                                         [TR_TIME_ROW] = "the rows' numbers"};
     const tr_time_rule *time = &format->time;
     tr_bytes_printf(out, "  time     %s", forms[time->form]);
-    if (format->evidence.dates)
+    if (detected->evidence.dates)
         tr_bytes_printf(out, " in the order %s", tr_order_names[time->order]);
     if (time->form == TR_TIME_EPOCH)
         tr_bytes_printf(out, " in %s",
@@ -70,21 +71,24 @@ static void explain_time(const tr_format *format, tr_bytes *out)
     tr_bytes_printf(out, "\n");
 }
 
-void tr_format_explain(const tr_format *format, tr_bytes *out)
+void tr_detected_explain(const tr_detected *detected, tr_bytes *out)
 {
-    explain_text(format, out);
+    const tr_format *format = &detected->format;
+    if (detected->typed)
+        tr_bytes_printf(out, "  source   %s\n", detected->typed->kind->name);
+    else
+        explain_text(detected, out);
     explain_layout(format, out);
-    explain_time(format, out);
+    explain_time(detected, out);
     for (size_t i = 0; i < tr_min_size(format->column_count, MOST_COLUMNS_SHOWN); i++) {
         const tr_column *column = &format->columns[i];
         const char *use = *column->field               ? column->field
                           : column->role == TR_NO_ROLE ? "(not used)"
                                                        : tr_role_names[column->role];
         tr_bytes_printf(out, "  %-8s %-3zu %-20s -> %s", i ? "" : "columns", i + 1,
-                        tr_show_cell(tr_cell_of(column->header)).text, use);
+                        tr_show_text(column->header).text, use);
         if (*column->field && format->series_count > 1)
-            tr_bytes_printf(out, " of %s",
-                            tr_show_cell(tr_cell_of(format->series[column->series])).text);
+            tr_bytes_printf(out, " of %s", tr_show_text(format->series[column->series]).text);
         tr_bytes_printf(out, "\n");
     }
     if (format->column_count > MOST_COLUMNS_SHOWN)

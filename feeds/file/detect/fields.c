@@ -51,8 +51,7 @@ void tr_guess_fields(tr_guess *guess)
         bool lists_codes =
             !strcmp(column->header, "conditions") || !strcmp(column->header, "indicators");
         if (column->role == TR_NO_ROLE && *column->header && !lists_codes &&
-            tr_guess_is_numeric(guess, i) &&
-            extras++ < TR_MAX_FIELDS * tr_max_size(format->series_count, 1))
+            tr_guess_is_numeric(guess, i) && extras++ < TR_MAX_FIELDS * tr_series_count(format))
             name_field(format, i);
     }
 }

@@ -84,7 +84,7 @@ static bool match(const char *pattern, tr_cell *text, bool *matched, tr_error *e
     if (status == REG_ESPACE) return tr_fail_memory(err);
     if (status && status != REG_NOMATCH)
         return tr_fail_usage(err, "--symbol-pattern '%s' is not a regular expression",
-                             tr_show_cell(tr_cell_of(pattern)).text);
+                             tr_show_text(pattern).text);
     *matched = status == 0;
     if (!*matched) return true;
     const regmatch_t *group = &groups[groups[1].rm_so >= 0];
@@ -144,7 +144,7 @@ bool tr_guess_file_symbol(tr_guess *guess, tr_error *err)
     if (!is_cut || !reading->is_one_file || is_asked)
         return tr_guess_add_series(guess, symbol, &series, err);
     return tr_guess_add_series(guess, tr_cell_of(stem), &series, err) &&
-           tr_guess_warn(guess->format, err,
+           tr_guess_warn(guess->detected, err,
                          "its whole name is its symbol; to append other periods to it, give "
                          "--symbol %s",
                          tr_show_cell(symbol).text);

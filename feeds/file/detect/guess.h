@@ -2,13 +2,14 @@
 #ifndef TR_GUESS_H
 #define TR_GUESS_H
 
-#include "feeds/file/detect/format.h"
+#include "feeds/file/detect/detect.h"
 #include "feeds/file/detect/sample.h"
 
 typedef struct {
     const tr_reading *reading;
     const tr_file *file;
-    tr_format *format;
+    tr_detected *detected;
+    tr_format *format; /* is part of that */
     tr_sample sample;
     size_t header_count;        /* columns that the header names */
     tr_ranks *ranks;            /* of each column's name */
@@ -27,6 +28,9 @@ bool tr_guess_roles(tr_guess *guess, tr_error *err);
 bool tr_guess_file_symbol(tr_guess *guess, tr_error *err);
 bool tr_guess_evidence(tr_guess *guess, tr_error *err);
 
+/* For a file of groups, this is all that follows tr_guess_headers. */
+bool tr_guess_labels(tr_guess *guess, tr_error *err);
+
 /* Names the columns of a file with no header after the first layout that they fit. */
 bool tr_guess_vendor_columns(tr_guess *guess, tr_error *err);
 
@@ -44,19 +48,9 @@ bool tr_guess_add_series(tr_guess *guess, tr_cell symbol, size_t *series, tr_err
 void tr_guess_assign(tr_guess *guess, int column, tr_role role);
 
 /* Records an assumption that the user should check. */
-bool tr_guess_warn(tr_format *format, tr_error *err, const char *message, ...) TR_PRINTF(3);
+bool tr_guess_warn(tr_detected *detected, tr_error *err, const char *message, ...) TR_PRINTF(3);
 
 /* The columns' names, for a message. */
 tr_excerpt tr_list_columns(const tr_format *format);
-
-static inline tr_cell tr_cell_of(const char *text)
-{
-    return (tr_cell){text, strlen(text)};
-}
-
-static inline tr_excerpt tr_show_cell(tr_cell cell)
-{
-    return tr_show(cell.text, cell.length);
-}
 
 #endif

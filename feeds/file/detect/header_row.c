@@ -147,17 +147,14 @@ static bool repeats_a_name(const tr_sample *sample, const tr_sample_row *row)
 {
     tr_cell first = tr_sample_at(sample, row, 1).text;
     for (size_t column = 2; column < row->filled; column++) {
-        tr_cell other = tr_sample_at(sample, row, column).text;
-        if (other.length == first.length && memcmp(other.text, first.text, first.length) == 0)
-            return true;
+        if (tr_cells_equal(tr_sample_at(sample, row, column).text, first)) return true;
     }
     return false;
 }
 
 static bool names_level(tr_cell label)
 {
-    return tr_word_place("ticker tickers symbol symbols ",
-                         tr_fold(label.text, label.length).text) >= 0;
+    return tr_is_listed("ticker tickers symbol symbols ", label);
 }
 
 /* Where a row of tickers names itself: in its first cell, unless the columns were reversed. */
@@ -176,8 +173,7 @@ static bool has_one_ticker(const tr_sample *sample, const tr_sample_row *header,
     for (size_t column = 0; column < row->filled; column++) {
         tr_cell cell = tr_sample_at(sample, row, column).text;
         if (!cell.length) continue;
-        if (cell.length != last.length || memcmp(cell.text, last.text, last.length) != 0)
-            return false;
+        if (!tr_cells_equal(cell, last)) return false;
         has_volume |= tr_role_of(tr_sample_at(sample, header, column).text) == TR_VOLUME;
     }
     return has_volume && !row->values && row->filled > 2;
@@ -241,6 +237,12 @@ static void set_data(tr_sample *sample, size_t first)
     sample->filled = by_filled == NO_ROW ? 0 : sample->rows[by_filled].filled;
 }
 
+void tr_sample_set_header(tr_sample *sample, size_t header)
+{
+    set_data(sample, first_under(sample, header));
+    if (sample->tickers) sample->index_column = level_column(sample, sample->tickers);
+}
+
 static bool locate_table(tr_sample *sample, const tr_head *head, tr_error *err)
 {
     sample->header = sample->tickers = NULL;
@@ -255,8 +257,10 @@ static bool locate_table(tr_sample *sample, const tr_head *head, tr_error *err)
     if (header == NO_ROW && first && usual.exists &&
         !recut_header(sample, head, first - 1, &header, err))
         return false;
-    set_data(sample, header == NO_ROW ? first : first_under(sample, header));
-    if (sample->tickers) sample->index_column = level_column(sample, sample->tickers);
+    if (header == NO_ROW)
+        set_data(sample, first);
+    else
+        tr_sample_set_header(sample, header);
     return true;
 }
 

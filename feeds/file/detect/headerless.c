@@ -176,7 +176,7 @@ bool tr_guess_vendor_columns(tr_guess *guess, tr_error *err)
     bool wants_grid = asked && strcasecmp(asked, "grid") == 0;
     layout found = {0};
     if (!asked && guess->has_name_day && has_lean_name(guess)) {
-        format->unrelated = false;
+        guess->detected->unrelated = false;
         return tr_fail(err, "it has no header, and its name is like Lean's: if so, give --format "
                             "lean and the exchange's --tz; if not, name its --columns");
     }
@@ -200,5 +200,6 @@ bool tr_guess_vendor_columns(tr_guess *guess, tr_error *err)
     }
     bool is_plain = !strchr(format->vendor->name, '-');
     return asked || !is_plain ||
-           tr_guess_warn(format, err, "it has no header, and is read as --columns %s", list);
+           tr_guess_warn(guess->detected, err, "it has no header, and is read as --columns %s",
+                         list);
 }

@@ -95,13 +95,13 @@ static int rank_for(const tr_guess *guess, size_t column, tr_role role)
     if (rank < 0 || guess->format->columns[column].role != TR_NO_ROLE) return -1;
     if (rank >= TR_LETTER_RANK && !trusts_letters(guess)) return -1;
     if (role == TR_SYMBOL) {
-        bool is_vague =
-            rank >= TR_LOOSE_RANK || !strcmp(tr_fold(header, strlen(header)).text, "id");
+        bool is_vague = rank >= TR_LOOSE_RANK || tr_is_listed("id ", tr_cell_of(header));
         return !is_vague || holds_tickers(guess, column) ? rank : -1;
     }
     if (role == TR_ACTION) return rank;
     if (rank >= TR_LOOSE_RANK && !tr_guess_is_numeric(guess, column)) return -1;
     if (role != TR_VOLUME) return rank;
+    if (guess->format->ticks) rank = tr_rank_as_size(tr_cell_of(header), rank);
     /* MetaTrader has two volumes, and fills only one of them. */
     if (is_all_zero(guess, column)) return rank + 2 * TR_LETTER_RANK;
     return rank + is_in_quote_currency(guess, header);
@@ -138,7 +138,7 @@ static bool choose_close(tr_guess *guess, int *close, tr_error *err)
     int rival = TR_ABSENT_COLUMN, rival_open;
     *close = format->role[TR_CLOSE] >= 0 ? format->role[TR_CLOSE] : format->role[TR_PRICE];
     format->ticks = format->role[TR_CLOSE] < 0;
-    if (guess->reading->of_splits && best_of(guess, TR_RATIO) != TR_ABSENT_COLUMN)
+    if (guess->reading->ticks.of_splits && best_of(guess, TR_RATIO) != TR_ABSENT_COLUMN)
         *close = best_of(guess, TR_RATIO);
     bool is_chosen = guess->chosen[TR_CLOSE] || guess->chosen[TR_PRICE];
     for (size_t i = 0; i < TR_COUNT(sources) && *close == TR_ABSENT_COLUMN && !is_chosen; i++) {
@@ -147,13 +147,12 @@ static bool choose_close(tr_guess *guess, int *close, tr_error *err)
     }
     if (rival == TR_ABSENT_COLUMN || (best_for(guess, TR_OPEN, &rival_open) >= 0 && rival_open < 0))
         return true;
-    format->unrelated = false;
+    guess->detected->unrelated = false;
     return tr_fail(err,
                    "columns %d ('%s') and %d ('%s') could both be the close: choose with "
                    "--columns close=%d",
-                   *close + 1, tr_show_cell(tr_cell_of(format->columns[*close].header)).text,
-                   rival + 1, tr_show_cell(tr_cell_of(format->columns[rival].header)).text,
-                   *close + 1);
+                   *close + 1, tr_show_text(format->columns[*close].header).text, rival + 1,
+                   tr_show_text(format->columns[rival].header).text, *close + 1);
 }
 
 /* Under a row of tickers, or with names such as AAPL.Close, each column has its own symbol. */
@@ -194,8 +193,7 @@ static tr_cell ticker_in(tr_cell *name)
     *name = parts[!role_first];
     for (size_t i = 0; i < symbol.length; i++)
         if (symbol.text[i] >= 'a' && symbol.text[i] <= 'z') symbol.length = 0;
-    bool is_qualifier =
-        tr_word_place("prev adj bid ask ", tr_fold(symbol.text, symbol.length).text) >= 0;
+    bool is_qualifier = tr_is_listed("prev adj bid ask ", symbol);
     if (is_qualifier || tr_role_of(*name) > TR_ADJUSTED) symbol.length = 0;
     return symbol;
 }
@@ -227,7 +225,7 @@ static bool fail_for_price(const tr_guess *guess, tr_error *err)
     return tr_fail(err,
                    "no column is known as the %s among (%s): name it, as in --columns "
                    "close=NAME, or give --format wide if each column is a symbol",
-                   guess->reading->of_splits ? "ratio" : "close or price",
+                   guess->reading->ticks.of_splits ? "ratio" : "close or price",
                    tr_list_columns(guess->format).text);
 }
 
@@ -246,15 +244,14 @@ static bool has_mostly_tickers(const tr_guess *guess)
             continue;
         }
         bool is_no_ticker =
-            !tr_could_be_ticker(header) ||
-            tr_word_place("last high ask vwap ", tr_fold(header.text, header.length).text) >= 0;
+            !tr_could_be_ticker(header) || tr_is_listed("last high ask vwap ", header);
         if (role <= TR_ADJUSTED && is_no_ticker) return false;
         named += role <= TR_ADJUSTED;
         tickers += role > TR_ADJUSTED && tr_could_be_ticker(header);
         others += !tr_could_be_ticker(header);
     }
     return tickers >= 2 * named + others && tickers && !guess->reading->columns &&
-           !guess->reading->of_splits;
+           !guess->reading->ticks.of_splits;
 }
 
 /* A long file whose names are unknown must not pass for a wide one. */
@@ -272,7 +269,8 @@ static bool seems_wide(const tr_guess *guess)
         if (count < 4) numeric[count] = column;
         count++;
     }
-    if (count == 0 || (named >= 2 && 4 * named >= count) || guess->reading->of_splits) return false;
+    if (count == 0 || (named >= 2 && 4 * named >= count) || guess->reading->ticks.of_splits)
+        return false;
     if (count < 4 || count > 12 || guess->sample.data_count < 3) return true;
     size_t close_first[4] = {numeric[0], numeric[2], numeric[3], numeric[1]};
     double low = tr_sample_number(&guess->sample, 0, numeric[2]);
@@ -307,7 +305,7 @@ static bool assign_wide(tr_guess *guess, tr_error *err)
     }
     if (format->series_count == 0) return fail_for_price(guess, err);
     return !is_doubtful || guess->reading->format ||
-           tr_guess_warn(format, err,
+           tr_guess_warn(guess->detected, err,
                          "it is read as a wide file, with the closes of one symbol in each column "
                          "(see --columns)");
 }
@@ -321,17 +319,16 @@ static bool check_unused_text(tr_guess *guess, tr_error *err)
         tr_cell header = tr_cell_of(format->columns[column].header);
         if (format->columns[column].role != TR_NO_ROLE || !format->has_header ||
             !holds_tickers(guess, column) ||
-            tr_word_place(
+            tr_is_listed(
                 "side type direction oper action exchange venue conditions condition flags "
                 "maker isbuyermaker isbestmatch tradeid note notes comment series ",
-                tr_fold(header.text, header.length).text) >= 0)
+                header))
             continue;
         tr_cell first = tr_sample_at(sample, sample->data, column).text;
         for (size_t i = 1; i < sample->data_count; i++) {
             tr_cell other = tr_sample_at(sample, &sample->data[i], column).text;
-            if (sample->data[i].values > 1 &&
-                (other.length != first.length || memcmp(other.text, first.text, first.length) != 0))
-                return tr_guess_warn(format, err,
+            if (sample->data[i].values > 1 && !tr_cells_equal(other, first))
+                return tr_guess_warn(guess->detected, err,
                                      "all its rows are read as one symbol; if '%s' "
                                      "names symbols, give --columns symbol=%zu",
                                      tr_show_cell(header).text, column + 1);
@@ -342,7 +339,7 @@ static bool check_unused_text(tr_guess *guess, tr_error *err)
 
 static bool assign_long(tr_guess *guess, int close, tr_error *err)
 {
-    static const tr_role others[] = {TR_SYMBOL, TR_OPEN, TR_HIGH, TR_LOW,     TR_VOLUME,
+    static const tr_role others[] = {TR_SYMBOL, TR_OPEN, TR_HIGH, TR_LOW,
                                      TR_VWAP,   TR_BID,  TR_ASK,  TR_ADJUSTED};
     tr_format *format = guess->format;
     bool close_is_adjusted = close >= 0 && close == best_of(guess, TR_ADJUSTED);
@@ -353,11 +350,12 @@ static bool assign_long(tr_guess *guess, int close, tr_error *err)
     if (format->role[TR_SYMBOL] >= 0 && !guess->chosen[TR_SYMBOL])
         tr_guess_assign(guess, best_of(guess, TR_SYMBOL_SUFFIX), TR_SYMBOL_SUFFIX);
     if (close_is_adjusted) format->role[TR_ADJUSTED] = close;
-    if (format->vendor && format->vendor->traits & TR_TRADES_BY_ACTION)
+    if (tr_has_trait(format, TR_TRADES_BY_ACTION))
         tr_guess_assign(guess, best_of(guess, TR_ACTION), TR_ACTION);
     int bid = format->role[TR_BID];
     bool has_closing_quotes = bid >= 0 && strcasestr(format->columns[bid].header, "close");
     format->ticks &= format->role[TR_OPEN] < 0 && !format->dates_only && !has_closing_quotes;
+    tr_guess_assign(guess, best_of(guess, TR_VOLUME), TR_VOLUME);
     return format->role[TR_SYMBOL] >= 0 || guess->chosen[TR_SYMBOL] || guess->reading->symbol ||
            check_unused_text(guess, err);
 }

@@ -4,6 +4,7 @@
 #include "feeds/tick/times.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 enum { SAMPLE_ROWS = 100, SAMPLE_CELLS = 1 << 19, FEWEST_ROWS = 8, TRIAL_LINES = 12 };
 
@@ -88,22 +89,50 @@ static bool detect_json(const tr_bytes *text, tr_dialect *dialect, size_t *start
     return false;
 }
 
+tr_sample_cell tr_sample_cell_of(tr_cell text, bool is_number)
+{
+    text = tr_trim(text);
+    tr_cell_kind kind = tr_kind_of(text);
+    return (tr_sample_cell){text, is_number && kind > TR_WHOLE ? TR_POINT : kind, is_number};
+}
+
+static bool begin_row(tr_sample *sample, tr_sample_row *row, size_t width, tr_error *err)
+{
+    row->first = sample->cell_count;
+    row->count = row->filled = row->values = 0;
+    return TR_GROW(sample->cells, sample->cell_capacity, sample->cell_count + width, err);
+}
+
+static void add_cell(tr_sample *sample, tr_sample_row *row, tr_sample_cell cell)
+{
+    sample->cells[sample->cell_count++] = cell;
+    row->count++;
+    if (cell.text.length) row->filled = row->count;
+    row->values += tr_is_value(cell.kind);
+}
+
+static bool add_row(tr_sample *sample, const tr_sample_row *row, tr_error *err)
+{
+    if (!TR_GROW(sample->rows, sample->row_capacity, sample->row_count + 1, err)) return false;
+    sample->rows[sample->row_count++] = *row;
+    return true;
+}
+
+static bool wants_rows(const tr_sample *sample, size_t taken)
+{
+    return taken < SAMPLE_ROWS && (sample->cell_count < SAMPLE_CELLS || taken < FEWEST_ROWS);
+}
+
 static bool keep_cells(tr_sample *sample, tr_sample_row *row, tr_error *err)
 {
     const tr_splitter *splitter = &sample->splitter;
-    if (!TR_GROW(sample->cells, sample->cell_capacity, sample->cell_count + splitter->count, err))
-        return false;
-    row->first = sample->cell_count;
-    row->count = row->filled = row->values = 0;
+    if (!begin_row(sample, row, splitter->count, err)) return false;
     for (size_t i = 0; i < splitter->count; i++) {
         tr_cell text = tr_trim(splitter->cells[i]);
         if (i == 0 && row->is_comment && text.length == 1) continue;
-        tr_cell_kind kind = tr_kind_of(text);
-        sample->cells[row->first + row->count++] = (tr_sample_cell){text, kind};
-        if (text.length) row->filled = row->count;
-        row->values += tr_is_value(kind);
+        add_cell(sample, row,
+                 (tr_sample_cell){text, tr_kind_of(text), text.text[text.length] != '"'});
     }
-    sample->cell_count += row->count;
     return true;
 }
 
@@ -117,8 +146,7 @@ static bool cut_rows(tr_sample *sample, const tr_head *head, tr_dialect *dialect
     sample->row_count = sample->cell_count = 0;
     /* Room to cut the header again with each delimiter. */
     if (!tr_splitter_start(&sample->splitter, sizeof delimiters * text->length, err)) return false;
-    for (size_t taken = 0; offset < text->length && taken < SAMPLE_ROWS &&
-                           (sample->cell_count < SAMPLE_CELLS || taken < FEWEST_ROWS);) {
+    for (size_t taken = 0; offset < text->length && wants_rows(sample, taken);) {
         tr_cell rest = {text->data + offset, text->length - offset};
         tr_record record;
         if (!tr_split(&sample->splitter, dialect, rest, head->whole, &record, err)) return false;
@@ -133,10 +161,7 @@ static bool cut_rows(tr_sample *sample, const tr_head *head, tr_dialect *dialect
         offset = row.end;
         line = row.next_line;
         if (tr_is_blank(rest) || (row.is_comment && sample->cell_count >= SAMPLE_CELLS)) continue;
-        if (!keep_cells(sample, &row, err) ||
-            !TR_GROW(sample->rows, sample->row_capacity, sample->row_count + 1, err))
-            return false;
-        sample->rows[sample->row_count++] = row;
+        if (!keep_cells(sample, &row, err) || !add_row(sample, &row, err)) return false;
         taken += !row.is_comment || row.values > 1;
     }
     sample->whole = head->whole && offset == text->length;
@@ -151,6 +176,85 @@ bool tr_sample_take(tr_sample *sample, const tr_head *head, tr_dialect *dialect,
               cut_rows(sample, head, dialect, start, err);
     dialect->learns_keys = false;
     return ok;
+}
+
+/* The first row that has the label and another cell, or else row_count. */
+static size_t row_with_label(const tr_sample *sample, const char *label)
+{
+    for (size_t i = 0; i < sample->row_count; i++) {
+        const tr_sample_row *row = &sample->rows[i];
+        for (size_t column = 0; row->filled > 1 && column < row->filled; column++) {
+            tr_cell name = tr_sample_at(sample, row, column).text;
+            if (name.length == strlen(label) && !strncasecmp(name.text, label, name.length))
+                return i;
+        }
+    }
+    return sample->row_count;
+}
+
+bool tr_sample_labels(tr_sample *sample, const tr_head *head, tr_dialect *dialect,
+                      const char *label, tr_error *err)
+{
+    size_t header = 0;
+    /* The last try is for the message, which lists the columns that there are. */
+    for (const char *delimiter = ",;\t| ,"; dialect->delimiter && *delimiter; delimiter++) {
+        dialect->delimiter = *delimiter;
+        if (!tr_sample_recut(sample, head, dialect, SIZE_MAX, err)) return false;
+        if ((header = row_with_label(sample, label)) < sample->row_count) break;
+        header = 0;
+    }
+    sample->header = dialect->delimiter ? sample->rows + header : NULL;
+    sample->data = sample->header ? sample->header + 1 : sample->rows;
+    sample->data_count = sample->row_count - (size_t)(sample->data - sample->rows);
+    sample->width = sample->filled = sample->header ? sample->header->filled : dialect->key_count;
+    return true;
+}
+
+/* Copies the text, with a NUL after it. The copies move as they grow, so cells are pointed at them
+ * last. */
+static void add_typed_cell(tr_sample *sample, tr_sample_row *row, tr_cell text, bool is_number)
+{
+    tr_sample_cell cell = tr_sample_cell_of(text, is_number);
+    tr_bytes_add(&sample->splitter.copies, cell.text.text, cell.text.length);
+    tr_bytes_add(&sample->splitter.copies, "", 1);
+    add_cell(sample, row, cell);
+}
+
+bool tr_sample_typed(tr_sample *sample, tr_typed_table *table, tr_error *err)
+{
+    tr_sample_row row = {.next_line = table->first_line};
+    if (!begin_row(sample, &row, table->width, err)) return false;
+    for (size_t column = 0; column < table->width; column++)
+        add_typed_cell(sample, &row, tr_cell_of(table->names[column]), false);
+    if (!row.filled) return tr_fail(err, "its columns have no names");
+    if (!add_row(sample, &row, err)) return false;
+    while (row.end < table->row_count && wants_rows(sample, sample->row_count)) {
+        row = (tr_sample_row){.offset = row.end,
+                              .end = row.end + 1,
+                              .line = row.next_line,
+                              .next_line = row.next_line + 1};
+        if (!table->kind->seek(table, row.offset, &(size_t){1}, err) ||
+            !begin_row(sample, &row, table->width, err))
+            return false;
+        size_t copied = sample->splitter.copies.length;
+        for (size_t column = 0; column < table->width; column++) {
+            char room[TR_TYPED_TEXT_BYTES];
+            tr_cell text;
+            bool is_number = table->kind->text(table, column, 0, room, &text);
+            add_typed_cell(sample, &row, text, is_number);
+        }
+        if (row.filled && !add_row(sample, &row, err)) return false;
+        if (row.filled) continue;
+        sample->cell_count = row.first;
+        sample->splitter.copies.length = copied;
+    }
+    if (!tr_bytes_ok(&sample->splitter.copies, err)) return false;
+    const char *copy = sample->splitter.copies.data;
+    for (size_t i = 0; i < sample->cell_count; copy += sample->cells[i++].text.length + 1)
+        sample->cells[i].text.text = copy;
+    sample->whole = row.end == table->row_count;
+    tr_sample_set_header(sample, 0);
+    return true;
 }
 
 bool tr_sample_recut(tr_sample *sample, const tr_head *head, tr_dialect *dialect, size_t row,

@@ -4,19 +4,23 @@
 
 #include "feeds/file/io/head.h"
 #include "feeds/file/parse/splitter.h"
-#include "feeds/tick/numbers.h"
+#include "feeds/tick/cells.h"
 
 typedef struct {
     tr_cell text; /* trimmed */
     tr_cell_kind kind;
+    bool is_bare; /* it had no quotes, or its type is a number */
 } tr_sample_cell;
+
+/* A cell whose type is a number has a decimal point for sure. */
+tr_sample_cell tr_sample_cell_of(tr_cell text, bool is_number);
 
 typedef struct {
     size_t first; /* of its cells */
     size_t count;
     size_t filled; /* its cells, less those at its end with no text */
     size_t values; /* cells that are numbers or times */
-    size_t offset;
+    size_t offset; /* in the text, or in rows of a typed table */
     size_t end;
     uint64_t line;
     uint64_t next_line;
@@ -49,6 +53,12 @@ typedef struct {
 bool tr_sample_take(tr_sample *sample, const tr_head *head, tr_dialect *dialect, tr_error *err);
 void tr_sample_free(tr_sample *sample);
 
+/* These two take a sample whose header is certain, so it needs no locating. A typed table's is the
+ * names of its columns. A file of groups has it in the first row that names the column `label`. */
+bool tr_sample_typed(tr_sample *sample, tr_typed_table *table, tr_error *err);
+bool tr_sample_labels(tr_sample *sample, const tr_head *head, tr_dialect *dialect,
+                      const char *label, tr_error *err);
+
 /* Cuts a row of the head, or all of them, again in another dialect. */
 bool tr_sample_recut(tr_sample *sample, const tr_head *head, tr_dialect *dialect, size_t row,
                      tr_error *err);
@@ -56,12 +66,15 @@ bool tr_sample_recut(tr_sample *sample, const tr_head *head, tr_dialect *dialect
 /* Finds the header, if any, and where the data starts. */
 bool tr_sample_locate(tr_sample *sample, const tr_head *head, tr_dialect *dialect, tr_error *err);
 
+/* Finds where the data starts under a known header. */
+void tr_sample_set_header(tr_sample *sample, size_t header);
+
 /* A cell beyond the row's end is empty. */
 static inline tr_sample_cell tr_sample_at(const tr_sample *sample, const tr_sample_row *row,
                                           size_t column)
 {
     return column < row->count ? sample->cells[row->first + column]
-                               : (tr_sample_cell){{"", 0}, TR_EMPTY};
+                               : (tr_sample_cell){{"", 0}, .kind = TR_EMPTY};
 }
 
 /* Whether it is a date, or a number that is likely to be one: 20240307, or an epoch time. */

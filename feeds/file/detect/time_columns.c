@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-enum { SERIAL_1970 = 25569, SERIAL_2100 = 73051, SPREADSHEET_DIGITS = 6, SECONDS_DIGITS = 10 };
+enum { SERIAL_2100 = 73051, SPREADSHEET_DIGITS = 6, SECONDS_DIGITS = 10 };
 
 #define LAST_CLOCK 240000000 /* as HHMMSSmmm */
 
@@ -180,12 +180,12 @@ static bool read_as_epoch(tr_guess *guess, const survey *seen, tr_error *err)
     /* Times around 1970 have no telling size, so the largest one speaks for all. */
     time->unit = seen->largest < 1e10 ? 9 : seen->largest < 1e13 ? 6 : seen->largest < 1e16 ? 3 : 0;
     if (seen->largest >= 1e8) return true;
-    if (seen->smallest >= SERIAL_1970 && seen->largest < SERIAL_2100)
+    if (seen->smallest >= TR_SERIAL_1970 && seen->largest < SERIAL_2100)
         return tr_fail(err,
                        "the time '%s' may count seconds or a spreadsheet's days: give "
                        "--time-unit s or --time-unit excel",
                        tr_show_cell(seen->example).text);
-    return tr_guess_warn(guess->format, err,
+    return tr_guess_warn(guess->detected, err,
                          "times such as '%s' are read as seconds since 1970 (see --time-unit)",
                          tr_show_cell(seen->example).text);
 }
@@ -195,7 +195,7 @@ static bool choose_form(tr_guess *guess, const survey *seen, tr_error *err)
     tr_time_rule *time = &guess->format->time;
     bool date_named = is_date_named(guess, time->column);
     bool unit_given = time->unit != TR_UNIT_BY_SIZE && time->clock_column == TR_ABSENT_COLUMN;
-    bool is_serial = date_named && seen->smallest >= SERIAL_1970 && seen->largest < SERIAL_2100;
+    bool is_serial = date_named && seen->smallest >= TR_SERIAL_1970 && seen->largest < SERIAL_2100;
     if (date_named && seen->months && seen->months == seen->six_digit_dates &&
         !guess->reading->date_order)
         return tr_fail(err,
@@ -218,9 +218,8 @@ static bool choose_form(tr_guess *guess, const survey *seen, tr_error *err)
 static bool choose_clock(tr_guess *guess, const survey *seen, tr_error *err)
 {
     tr_time_rule *time = &guess->format->time;
-    const tr_vendor *vendor = guess->format->vendor;
     if (!most(seen->numbers, seen)) return true;
-    if (vendor && vendor->traits & TR_MS_OF_DAY) time->unit = 6;
+    if (tr_has_trait(guess->format, TR_MS_OF_DAY)) time->unit = 6;
     if (time->unit >= 0) return true;
     time->clock_width = seen->widest <= 4 ? 4 : seen->widest <= 6 ? 6 : 9;
     size_t valid = 0;
@@ -244,9 +243,8 @@ static bool has_daily_period(const tr_guess *guess)
 {
     const tr_sample *sample = &guess->sample;
     for (size_t column = 0; sample->data_count && column < guess->format->column_count; column++) {
-        tr_cell header = tr_cell_of(guess->format->columns[column].header);
         tr_cell period = tr_sample_at(sample, sample->data, column).text;
-        if (strcmp(tr_fold(header.text, header.length).text, "per") == 0)
+        if (tr_is_listed("per ", tr_cell_of(guess->format->columns[column].header)))
             return period.length == 1 && strchr("DWM", *period.text);
     }
     return false;
@@ -272,8 +270,8 @@ static bool choose_zone(tr_guess *guess, bool has_offsets, tr_error *err)
         take_header_zone(format, time->column) || take_header_zone(format, time->clock_column);
     if (has_offsets || format->dates_only || time->form == TR_TIME_EPOCH) return true;
     time->is_local = !time->has_offset;
-    return time->is_local || guess->reading->is_utc ||
-           tr_guess_warn(format, err,
+    return time->is_local || guess->reading->ticks.is_utc ||
+           tr_guess_warn(guess->detected, err,
                          "its times are read in the zone that their header names; --tz sets only "
                          "the trading days and hours");
 }
@@ -286,7 +284,7 @@ static bool check_unused_clock(tr_guess *guess, tr_error *err)
     if (column == TR_ABSENT_COLUMN || !seen.filled || seen.dates ||
         !memchr(seen.example.text, ':', seen.example.length))
         return true;
-    guess->format->unrelated = false;
+    guess->detected->unrelated = false;
     return tr_fail(err, "'%s' on line %llu is not a time of day: --columns time=- leaves them out",
                    tr_show_cell(seen.example).text, (unsigned long long)seen.line);
 }
@@ -362,15 +360,17 @@ bool tr_guess_time(tr_guess *guess, tr_error *err)
     if (has_daily_period(guess)) time->clock_column = TR_ABSENT_COLUMN;
     if ((time->column != TR_ABSENT_COLUMN && !choose_form(guess, &seen, err)) ||
         (time->clock_column != TR_ABSENT_COLUMN && !choose_clock(guess, &clock, err))) {
-        format->unrelated = false;
+        guess->detected->unrelated = false;
         return false;
     }
     bool whole_days = guess->sample.data_count || time->column == TR_ABSENT_COLUMN ||
                       is_date_named(guess, time->column);
     for (size_t i = 0; time->form == TR_TIME_SERIAL && i < guess->sample.data_count; i++)
         whole_days &= !(fmod(tr_sample_number(&guess->sample, i, (size_t)time->column), 1) > 0);
+    /* pandas and SQL add a midnight to the dates in a file of groups. */
+    bool has_clocks = guess->reading->label ? seen.past_midnight : seen.timed;
     format->dates_only = time->clock_column == TR_ABSENT_COLUMN && time->form != TR_TIME_EPOCH &&
-                         !seen.timed && whole_days;
+                         !has_clocks && whole_days;
     return choose_zone(guess, seen.zoned || clock.zoned, err) &&
            (!format->dates_only || format->role[TR_DATE] >= 0 || check_unused_clock(guess, err));
 }

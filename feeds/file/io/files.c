@@ -79,7 +79,6 @@ static void drop_from(tr_files *files, size_t kept)
         free(file->name);
         free(file->archive);
         tr_spool_free(file->spool);
-        tr_scratch_close(&file->table);
     }
 }
 
@@ -191,8 +190,6 @@ bool tr_file_read(const tr_file *file, uint64_t offset, char *out, size_t length
                   tr_error *err)
 {
     if (file->spool) return tr_spool_read(file->spool, offset, out, length, got, err);
-    if (file->table.is_open)
-        return tr_read_at(file->table.descriptor, offset, out, length, got, err);
     /* Opening it for each read keeps thousands of files within the limit on open ones. */
     const char *path = file->archive ? file->archive : file->name;
     int descriptor = file->is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);

@@ -12,7 +12,6 @@ typedef struct {
     tr_spool *spool; /* set for a pipe */
     bool is_stdin;
     bool is_sqlite;
-    tr_scratch table;       /* the text that stands for a SQLite file */
     bool in_folder;         /* or archive: it may be unrelated to markets */
     const char *unrelated;  /* why its name or type rules it out, or NULL */
     uint64_t bytes;         /* unknown for a pipe */

@@ -60,10 +60,10 @@ struct tr_chunks {
 static bool cut_stream(tr_chunks *chunks, slot *into)
 {
     tr_chunk *chunk = &into->chunk;
-    const tr_format *format = chunk->table->format;
+    const tr_detected *detected = chunk->table->detected;
     if (into->chunk.is_first &&
-        (!(chunks->text = tr_text_open(chunk->table->file, &format->coding, &into->err)) ||
-         !tr_text_skip(chunks->text, format->data_offset, &into->err)))
+        (!(chunks->text = tr_text_open(chunk->table->file, &detected->coding, &into->err)) ||
+         !tr_text_skip(chunks->text, detected->data_offset, &into->err)))
         return false;
     if (!tr_text_add(chunks->text, &chunk->text, chunks->chunk_bytes, &chunk->is_last, &into->err))
         return false;
@@ -78,7 +78,7 @@ static void cut_plain(const tr_chunks *chunks, slot *into)
 {
     uint64_t bytes = into->chunk.table->file->bytes;
     into->chunk.offset =
-        tr_min_size(into->chunk.table->format->data_offset + chunks->offset, bytes);
+        tr_min_size(into->chunk.table->detected->data_offset + chunks->offset, bytes);
     into->chunk.length = tr_min_size(chunks->chunk_bytes, bytes - into->chunk.offset);
     into->chunk.file_position = into->chunk.offset + into->chunk.length;
     into->chunk.is_last = into->chunk.file_position == bytes;
@@ -86,7 +86,7 @@ static void cut_plain(const tr_chunks *chunks, slot *into)
 
 static bool is_plain(const tr_table *table)
 {
-    return tr_is_plain(table->file, &table->format->coding);
+    return tr_is_plain(table->file, &table->detected->coding);
 }
 
 static bool may_cut(const tr_chunks *chunks)
@@ -145,8 +145,8 @@ static void parse(tr_chunk *chunk, tr_parser *parser)
     bool can_start = tr_chunk_find_begin(chunk, &chunk->text);
     tr_cell text = {chunk->text.data + chunk->begin, chunk->text.length - chunk->begin};
     chunk->is_parsed =
-        can_start && !tr_needs_one_parser(chunk->table->format) &&
-        tr_parse(parser, chunk->table->format, text, chunk->is_last, &chunk->parsed, &ignored);
+        can_start && !tr_needs_one_parser(chunk->table->detected) &&
+        tr_parse(parser, chunk->table->detected, text, chunk->is_last, &chunk->parsed, &ignored);
 }
 
 static void work_on(worker *self, slot *into)
@@ -208,7 +208,7 @@ bool tr_chunks_next(tr_chunks *chunks, tr_chunk **chunk, tr_error *err)
     if (!*chunk || !next->failed) return true;
     const char *name = next->chunk.table->file->name;
     *err = next->err;
-    return tr_wrap(err, "%s", tr_show(name, strlen(name)).text);
+    return tr_wrap(err, "%s", tr_show_text(name).text);
 }
 
 static bool start_workers(tr_chunks *chunks, size_t count, const tr_reading *reading,
@@ -230,7 +230,7 @@ static uint64_t bytes_of(const tr_table *tables, size_t table_count)
 {
     uint64_t bytes = 0;
     for (size_t i = 0; i < table_count; i++)
-        bytes += tables[i].format->estimated_bytes;
+        bytes += tables[i].detected->estimated_bytes;
     return bytes;
 }
 

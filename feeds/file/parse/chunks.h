@@ -6,12 +6,6 @@
 #include "feeds/file/parse/parser.h"
 #include "feeds/input/input.h"
 
-/* A file and how to read it. */
-typedef struct {
-    const tr_file *file;
-    const tr_format *format;
-} tr_table;
-
 typedef struct {
     const tr_table *table;
     uint64_t offset; /* and length, in a plain file */

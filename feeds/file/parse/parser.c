@@ -1,105 +1,178 @@
-/* The loop over records: batches of ordinary lines, and between them any other record. */
+/* The loop over records: many ordinary lines at once, and between them any other record. */
+#include "feeds/file/parse/parser.h"
+
 #include "engine/base/memory.h"
-#include "feeds/file/parse/row.h"
+#include "feeds/file/parse/fast_lines.h"
+#include "feeds/input/account.h"
 
 #include <stdlib.h>
+
+/* About as many cells as are cut at once; they stay in the nearest cache. */
+enum { CELLS_AT_ONCE = 768 };
+
+_Static_assert(TR_PADDING >= TR_CELL_PADDING, "the cells of padded text are padded");
+
+struct tr_parser {
+    const tr_layout *wanted;
+    tr_tick_reader *ticks;
+    tr_splitter splitter;
+    const tr_detected *detected; /* of the file in hand */
+    tr_dialect dialect;          /* borrows its keys */
+};
 
 tr_parser *tr_parser_new(const tr_reading *reading, const tr_layout *wanted, tr_error *err)
 {
     tr_parser *parser = calloc(1, sizeof *parser);
-    if (!parser || !tr_symbol_cache_start(&parser->symbols, err)) {
-        tr_parser_free(parser);
-        tr_fail_memory(err);
-        return NULL;
+    if ((parser || tr_fail_memory(err)) &&
+        (parser->ticks = tr_tick_reader_new(&reading->ticks, wanted, err))) {
+        parser->wanted = wanted;
+        return parser;
     }
-    parser->reading = reading;
-    parser->wanted = wanted;
-    parser->close_field = tr_layout_find(wanted, "close");
-    for (size_t field = 0; field < wanted->field_count; field++) {
-        parser->roles[field] = strcmp(wanted->names[field], "raw_close") ? TR_NO_ROLE : TR_PRICE;
-        for (int role = 0; role < TR_FIELD_ROLES; role++)
-            if (strcmp(wanted->names[field], tr_role_names[role]) == 0)
-                parser->roles[field] = (tr_role)role;
-    }
-    return parser;
+    free(parser);
+    return NULL;
 }
 
 void tr_parser_free(tr_parser *parser)
 {
     if (!parser) return;
     tr_splitter_free(&parser->splitter);
-    tr_symbol_cache_free(&parser->symbols);
-    free(parser->columns);
-    free(parser->series_symbols);
+    tr_tick_reader_free(parser->ticks);
     free(parser);
 }
 
 void tr_parsed_clear(tr_parsed *parsed)
 {
-    *parsed = (tr_parsed){parsed->rows, .odd = parsed->odd, .odd_capacity = parsed->odd_capacity};
+    *parsed = (tr_parsed){parsed->rows, .odd = parsed->odd, .odd_capacity = parsed->odd_capacity,
+                          .causes = parsed->causes};
     parsed->rows.count = 0;
+    tr_bytes_clear(&parsed->causes);
 }
 
 void tr_parsed_free(tr_parsed *parsed)
 {
     tr_batch_free(&parsed->rows);
+    tr_bytes_free(&parsed->causes);
     free(parsed->odd);
 }
 
-bool tr_needs_one_parser(const tr_format *format)
+bool tr_needs_one_parser(const tr_detected *detected)
 {
-    return format->dialect.json_array ||
-           (format->vendor && format->vendor->traits & TR_CARRIES_QUOTES);
+    return detected->dialect.json_array || tr_has_trait(&detected->format, TR_CARRIES_QUOTES);
 }
 
-static bool add_cut_record(tr_parser *parser, const tr_record *record, tr_parsed *out,
-                           tr_fault *fault)
+static bool start_file(tr_parser *parser, const tr_detected *detected, tr_error *err)
 {
+    if (parser->detected == detected) return true;
+    parser->detected = NULL;
+    if (!tr_tick_reader_start(parser->ticks, &detected->format, err) ||
+        !TR_GROW(parser->splitter.cells, parser->splitter.capacity,
+                 CELLS_AT_ONCE + detected->format.column_count + TR_SPARE_CELLS, err))
+        return false;
+    parser->detected = detected;
+    parser->dialect = detected->dialect;
+    return true;
+}
+
+/* Reads *count records from the splitter's cells, or lowers that to those before a faulty one. */
+static bool read_cells(tr_parser *parser, size_t *count, tr_parsed *out, tr_fault *fault)
+{
+    tr_cells cells = {*count, parser->detected->format.column_count, parser->splitter.cells,
+                      .first_time_ns = (int64_t)out->records};
+    bool ok = tr_read_ticks(parser->ticks, &cells, &out->rows, &out->counts, fault);
+    out->records += *count = cells.count;
+    return ok;
+}
+
+/* With no time to lack, a blank line would pass for a row. */
+static void stop_at_blank(tr_lines *lines)
+{
+    for (size_t row = 0; row < lines->count; row++)
+        if (tr_is_blank((tr_cell){lines->starts[row],
+                                  (size_t)(lines->starts[row + 1] - lines->starts[row])}))
+            lines->count = row;
+}
+
+/* Takes lines from out->length on, and stops before any that is not ordinary. Fails only fatally.
+ */
+static bool take_lines(tr_parser *parser, tr_cell text, bool has_quotes, tr_parsed *out,
+                       tr_fault *fault)
+{
+    const tr_format *format = &parser->detected->format;
+    size_t most = tr_min_size(tr_divide_up(CELLS_AT_ONCE, format->column_count), TR_CELL_ROWS);
+    tr_lines lines = {.cells = parser->splitter.cells};
+    /* Few are cut at first, so that little is cut in vain where many lines fail. */
+    for (size_t size = 1;; size = tr_min_size(4 * size, most)) {
+        lines.count = size;
+        lines.starts[0] = text.text + out->length;
+        tr_cut_lines(parser->detected, text.text + text.length, has_quotes, &lines);
+        if (format->time.form == TR_TIME_ROW) stop_at_blank(&lines);
+        if (!read_cells(parser, &lines.count, out, fault) && fault->kind == TR_FATAL) return false;
+        out->length = (size_t)(lines.starts[lines.count] - text.text);
+        out->lines += lines.count;
+        if (lines.count < size) return true;
+    }
+}
+
+static bool read_record(tr_parser *parser, const tr_record *record, tr_parsed *out, tr_fault *fault)
+{
+    const tr_detected *detected = parser->detected;
     tr_splitter *splitter = &parser->splitter;
-    const tr_format *format = parser->format;
-    if (record->fault) return tr_fail(&fault->why, "%s", record->fault);
-    if (!tr_row_check_cells(format, splitter->cells, splitter->count, fault)) return false;
-    for (size_t i = splitter->count; i < format->column_count; i++)
-        splitter->cells[i] = (tr_cell){splitter->copies.data, 0};
-    int64_t time_ns = (int64_t)out->records;
-    return (format->shape == TR_GRID || tr_row_time(parser, splitter->cells, &time_ns, fault)) &&
-           tr_row_add(parser, splitter->cells, time_ns, out, fault);
+    if (record->fault) return tr_refuse(fault, TR_BAD_ROW, "%s", record->fault);
+    size_t count = tr_cells_in_use(detected, splitter->cells, splitter->count);
+    bool is_short = splitter->count < detected->fewest_cells;
+    if (is_short || count > detected->most_cells)
+        return tr_refuse(fault, TR_BAD_ROW, "the row has %zu field%s, not %zu%s", count,
+                         count == 1 ? "" : "s",
+                         is_short ? detected->fewest_cells : detected->most_cells,
+                         !is_short && detected->dialect.delimiter == ','
+                             ? " (a comma inside a field needs quotes)"
+                             : "");
+    for (size_t i = splitter->count; i < detected->format.column_count; i++)
+        splitter->cells[i] = tr_empty_cell();
+    return read_cells(parser, &(size_t){1}, out, fault);
+}
+
+static bool add_odd_line(tr_parsed *out, tr_cell line, bool is_prose, tr_error *why)
+{
+    /* Lines in a row mostly fail alike, and then share their cause. */
+    size_t cause = out->odd_count ? out->odd[out->odd_count - 1].cause : 0;
+    if (!out->odd_count || strcmp(out->causes.data + cause, why->message) != 0) {
+        cause = out->causes.length;
+        tr_bytes_add(&out->causes, why->message, strlen(why->message) + 1);
+    }
+    if (!tr_bytes_ok(&out->causes, why) ||
+        !TR_GROW(out->odd, out->odd_capacity, out->odd_count + 1, why))
+        return false;
+    out->odd[out->odd_count++] =
+        (tr_odd_line){(uint32_t)out->length,  (uint32_t)line.length, (uint32_t)out->lines,
+                      (uint32_t)out->records, (uint32_t)cause,       is_prose};
+    out->records += !is_prose;
+    return true;
 }
 
 static bool take_record(tr_parser *parser, tr_cell line, const tr_record *record, tr_parsed *out,
                         tr_fault *fault)
 {
     const tr_splitter *splitter = &parser->splitter;
-    if (tr_is_blank(line)) return true;
-    if (add_cut_record(parser, record, out, fault)) {
-        out->records++;
-        return true;
-    }
-    if (fault->is_fatal) return false;
-    if (tr_is_comment(line) || tr_row_is_header(parser->format, splitter->cells, splitter->count)) {
+    if (tr_is_blank(line) || read_record(parser, record, out, fault)) return true;
+    if (fault->kind == TR_FATAL) return false;
+    if (tr_is_comment(line) ||
+        tr_row_is_header(parser->detected, splitter->cells, splitter->count)) {
         out->comments++;
         return true;
     }
-    if (!TR_GROW(out->odd, out->odd_capacity, out->odd_count + 1, &fault->why)) return false;
-    bool is_prose = parser->format->dialect.delimiter &&
-                    tr_row_is_prose(parser->format, splitter->cells, splitter->count);
-    out->odd[out->odd_count++] =
-        (tr_odd_line){(uint32_t)out->length, (uint32_t)line.length, (uint32_t)out->lines,
-                      (uint32_t)out->records, is_prose};
-    out->records += !is_prose;
-    return true;
+    bool is_prose = parser->dialect.delimiter &&
+                    tr_row_is_prose(parser->detected, splitter->cells, splitter->count);
+    return add_odd_line(out, line, is_prose, &fault->why);
 }
 
 static bool parse_records(tr_parser *parser, tr_cell text, bool final, tr_parsed *out,
                           tr_fault *fault)
 {
-    size_t series_count = tr_max_size(parser->format->series_count, 1);
-    bool has_batches = parser->dialect.delimiter && parser->dialect.delimiter != ' ';
+    bool has_fast_path = parser->dialect.delimiter && parser->dialect.delimiter != ' ';
     bool has_quotes = memchr(text.text, '"', text.length);
     for (;;) {
-        if ((has_batches && !tr_take_batches(parser, text, has_quotes, out, fault)) ||
-            !tr_batch_reserve(&out->rows, out->rows.count + series_count, &fault->why))
-            return false;
+        if (has_fast_path && !take_lines(parser, text, has_quotes, out, fault)) return false;
         tr_record record;
         tr_cell rest = {text.text + out->length, text.length - out->length};
         if (rest.length == 0) break;
@@ -116,46 +189,16 @@ static bool parse_records(tr_parser *parser, tr_cell text, bool final, tr_parsed
     return true;
 }
 
-static void count_repeated_hour(const tr_calendar *calendar, tr_parsed *out)
-{
-    for (size_t row = 0; row < out->rows.count; row++)
-        if (tr_calendar_recurs(calendar, out->rows.time_ns[row]) && out->repeated_hour++ == 0)
-            out->first_repeated_ns = out->rows.time_ns[row];
-}
-
-bool tr_parse(tr_parser *parser, const tr_format *format, tr_cell text, bool final, tr_parsed *out,
-              tr_error *err)
+bool tr_parse(tr_parser *parser, const tr_detected *detected, tr_cell text, bool final,
+              tr_parsed *out, tr_error *err)
 {
     tr_fault fault;
-    fault.is_fatal = false;
     tr_parsed_clear(out);
     out->rows.field_count = parser->wanted->field_count;
-    if (!tr_parser_bind(parser, format, err) ||
+    if (!start_file(parser, detected, err) ||
         !tr_splitter_start(&parser->splitter, text.length, err))
         return false;
-    if (!parse_records(parser, text, final, out, &fault)) {
-        *err = fault.why;
-        return false;
-    }
-    if (format->time.is_local && !parser->reading->is_utc)
-        count_repeated_hour(parser->reading->calendar, out);
-    return true;
-}
-
-void tr_parser_explain(tr_parser *parser, const tr_format *format, const char *text,
-                       const tr_odd_line *odd, tr_error *why)
-{
-    tr_fault fault = {.why.message = "the row is malformed"};
-    tr_parsed scratch = {.rows.field_count = parser->wanted->field_count};
-    tr_cell line = {text + odd->offset, odd->length};
-    tr_record record;
-    tr_value last_quote[2] = {parser->last_quote[0], parser->last_quote[1]};
-    if (tr_parser_bind(parser, format, &fault.why) &&
-        tr_batch_reserve(&scratch.rows, format->series_count + 1, &fault.why) &&
-        tr_splitter_start(&parser->splitter, line.length, &fault.why) &&
-        tr_split(&parser->splitter, &parser->dialect, line, true, &record, &fault.why))
-        add_cut_record(parser, &record, &scratch, &fault);
-    memcpy(parser->last_quote, last_quote, sizeof last_quote);
-    tr_parsed_free(&scratch);
-    *why = fault.why;
+    if (parse_records(parser, text, final, out, &fault)) return true;
+    *err = fault.why;
+    return false;
 }

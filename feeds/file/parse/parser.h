@@ -1,8 +1,8 @@
-/* Text to rows, by a format. Use a parser from one thread at a time. */
+/* Text to a batch of ticks. Use a parser from one thread at a time. */
 #ifndef TR_PARSER_H
 #define TR_PARSER_H
 
-#include "feeds/file/detect/format.h"
+#include "feeds/file/detect/detect.h"
 
 /* A line that is neither data nor blank nor a comment. */
 typedef struct {
@@ -10,22 +10,22 @@ typedef struct {
     uint32_t length;
     uint32_t line;           /* from 0 */
     uint32_t records_before; /* in the same text */
+    uint32_t cause;          /* where its text starts in `causes` */
     bool is_prose;           /* it is a footer if no data follows */
 } tr_odd_line;
 
 /* Start zeroed. */
 typedef struct {
     tr_batch rows;
-    size_t length;        /* of the whole records at the start of the text */
-    size_t lines;         /* that they cover */
-    size_t records;       /* of data, the malformed included; a grid's times count these from 0 */
-    size_t no_price;      /* rows left out for having none */
-    size_t comments;      /* and repeats of the header */
-    size_t repeated_hour; /* rows at a local time that occurs twice */
-    int64_t first_repeated_ns;
+    size_t length;   /* of the whole records at the start of the text */
+    size_t lines;    /* that they cover */
+    size_t records;  /* of data, the malformed included; a grid's times count these from 0 */
+    size_t comments; /* and repeats of the header */
+    tr_tick_counts counts;
     tr_odd_line *odd;
     size_t odd_count;
     size_t odd_capacity;
+    tr_bytes causes; /* each ends with a NUL */
 } tr_parsed;
 
 /* Keeps its memory. */
@@ -39,15 +39,11 @@ tr_parser *tr_parser_new(const tr_reading *reading, const tr_layout *wanted, tr_
 void tr_parser_free(tr_parser *parser);
 
 /* Whether one parser must see all of a file's text, in order. */
-bool tr_needs_one_parser(const tr_format *format);
+bool tr_needs_one_parser(const tr_detected *detected);
 
 /* Replaces `out` with what padded text holds; `final` says that no text follows. It fails at a line
  * beyond the limit, which is then line out->lines, and for want of memory. */
-bool tr_parse(tr_parser *parser, const tr_format *format, tr_cell text, bool final, tr_parsed *out,
-              tr_error *err);
-
-/* Says what is wrong with an odd line of `text`. */
-void tr_parser_explain(tr_parser *parser, const tr_format *format, const char *text,
-                       const tr_odd_line *odd, tr_error *why);
+bool tr_parse(tr_parser *parser, const tr_detected *detected, tr_cell text, bool final,
+              tr_parsed *out, tr_error *err);
 
 #endif

@@ -13,14 +13,12 @@ static bool load_piece(tr_bar_worker *self, const tr_chunk *chunk, size_t from, 
 static bool add_piece(tr_bar_worker *self, tr_chunk *chunk, tr_cell text, bool final, tr_error *err)
 {
     const tr_parsed *piece = &self->parsed;
-    if (!tr_parse(self->parser, chunk->table->format, text, final, &self->parsed, err) ||
+    if (!tr_parse(self->parser, chunk->table->detected, text, final, &self->parsed, err) ||
         piece->odd_count)
         return false;
-    if (!chunk->parsed.repeated_hour) chunk->parsed.first_repeated_ns = piece->first_repeated_ns;
-    chunk->parsed.repeated_hour += piece->repeated_hour;
+    tr_tick_counts_add(&chunk->parsed.counts, &piece->counts);
     chunk->parsed.lines += piece->lines;
     chunk->parsed.records += piece->records;
-    chunk->parsed.no_price += piece->no_price;
     chunk->parsed.comments += piece->comments;
     return tr_partial_bars_add(&chunk->partial, &piece->rows, err);
 }
@@ -48,7 +46,7 @@ bool tr_bar_worker_take(tr_bar_worker *self, tr_chunk *chunk)
     tr_error ignored;
     const tr_input_reader *reader = self->reader;
     tr_parsed_clear(&chunk->parsed);
-    return !tr_needs_one_parser(chunk->table->format) &&
+    return !tr_needs_one_parser(chunk->table->detected) &&
            tr_partial_bars_start(&chunk->partial, &reader->bar_rule, reader->layout, &ignored) &&
            add_pieces(self, chunk, &ignored);
 }

@@ -1,0 +1,190 @@
+/* The rows are copied to a scratch file, a page at a time. They are read several times, and a query
+ * may be slow, give other rows each time, or read the very file that the results go to. */
+#include "feeds/input/sqlite_table.h"
+
+#include "engine/base/memory.h"
+#include "engine/base/number_text.h"
+#include "engine/store/input_table.h"
+#include "engine/store/store.h"
+#include "feeds/file/io/spool.h"
+
+#include <stdlib.h>
+
+enum { PAGE_ROWS = 4 * TR_CELL_ROWS, DATE_BYTES = sizeof "YYYY-MM-DD" - 1 };
+
+/* A page is a header, these row after row, and then their text. */
+typedef struct {
+    union {
+        int64_t whole;
+        double real;
+        size_t text_at;
+    };
+    uint32_t length;
+    int type; /* as SQLite names it */
+} stored_cell;
+
+typedef struct {
+    tr_typed_table table;
+    tr_scratch pages;
+    tr_bytes cells, text; /* of the page in hand */
+    uint64_t page_row, next_page_row, next_page_at;
+    const stored_cell *current;
+} copied_table;
+
+typedef struct {
+    size_t cell_bytes, text_bytes;
+} page_header;
+
+static bool load_part(copied_table *self, tr_bytes *part, size_t length, tr_error *err)
+{
+    tr_bytes_clear(part);
+    char *room = tr_bytes_extend(part, length);
+    self->next_page_at += length;
+    return (room || tr_fail_memory(err)) &&
+           tr_scratch_read(&self->pages, self->next_page_at - length, room, length, err);
+}
+
+static bool seek(tr_typed_table *table, uint64_t row, size_t *count, tr_error *err)
+{
+    copied_table *self = (copied_table *)table;
+    if (row < self->page_row) self->next_page_row = self->next_page_at = 0;
+    while (row >= self->next_page_row) {
+        page_header header;
+        if (!tr_scratch_read(&self->pages, self->next_page_at, &header, sizeof header, err))
+            return false;
+        self->next_page_at += sizeof header;
+        if (!load_part(self, &self->cells, header.cell_bytes, err) ||
+            !load_part(self, &self->text, header.text_bytes, err))
+            return false;
+        self->page_row = self->next_page_row;
+        self->next_page_row += header.cell_bytes / sizeof(stored_cell) / table->width;
+    }
+    self->current =
+        (const stored_cell *)(const void *)self->cells.data + (row - self->page_row) * table->width;
+    *count = tr_min_size(*count, self->next_page_row - row);
+    return true;
+}
+
+static bool cell_text(tr_typed_table *table, size_t column, size_t row,
+                      char room[TR_TYPED_TEXT_BYTES], tr_cell *text)
+{
+    const copied_table *self = (copied_table *)table;
+    const stored_cell *cell = &self->current[row * table->width + column];
+    *text = (tr_cell){room, 0};
+    if (cell->type == SQLITE_INTEGER) *text = tr_whole_text((uint64_t)cell->whole, true, room);
+    if (cell->type == SQLITE_FLOAT && isfinite(cell->real))
+        text->length = tr_number_text(cell->real, room);
+    if (cell->type == SQLITE_TEXT) *text = (tr_cell){self->text.data + cell->text_at, cell->length};
+    return cell->type != SQLITE_TEXT;
+}
+
+static uint64_t numbers(tr_typed_table *table, size_t column, size_t count, tr_value *out)
+{
+    const stored_cell *cell = ((copied_table *)table)->current + column;
+    uint64_t texts = 0;
+    for (size_t row = 0; row < count; row++) {
+        const stored_cell *own = &cell[row * table->width];
+        texts |= (uint64_t)(own->type == SQLITE_TEXT) << row;
+        out[row] = own->type == SQLITE_INTEGER ? tr_value_from_decimal(own->whole, 0)
+                   : own->type == SQLITE_FLOAT ? tr_value_from_double(own->real)
+                                               : TR_UNDEFINED;
+    }
+    return texts;
+}
+
+static void free_table(tr_typed_table *table)
+{
+    copied_table *self = (copied_table *)table;
+    for (size_t i = 0; i < table->width; i++)
+        free((void *)table->names[i]);
+    free((void *)table->names);
+    tr_scratch_close(&self->pages);
+    tr_bytes_free(&self->cells);
+    tr_bytes_free(&self->text);
+    free(self);
+}
+
+static const tr_typed_kind kind = {"SQLite table", seek, cell_text, numbers, .free = free_table};
+
+static bool copy_cell(copied_table *self, sqlite3_stmt *row, int column, bool is_utc,
+                      stored_cell *cell, tr_error *err)
+{
+    *cell = (stored_cell){.type = sqlite3_column_type(row, column)};
+    if (cell->type == SQLITE_INTEGER) cell->whole = sqlite3_column_int64(row, column);
+    if (cell->type == SQLITE_FLOAT) cell->real = sqlite3_column_double(row, column);
+    if (cell->type != SQLITE_TEXT && cell->type != SQLITE_BLOB) return true;
+    const char *text = tr_sql_text(row, column, err);
+    if (!text) return false;
+    size_t length = (size_t)sqlite3_column_bytes(row, column);
+    bool gets_zone = is_utc && length > DATE_BYTES;
+    *cell = (stored_cell){.text_at = self->text.length, (uint32_t)length + gets_zone, SQLITE_TEXT};
+    tr_bytes_add(&self->text, text, length);
+    if (gets_zone) tr_bytes_add(&self->text, "Z", 1);
+    return true;
+}
+
+static bool write_page(copied_table *self, tr_error *err)
+{
+    page_header header = {self->cells.length, self->text.length};
+    bool ok = !header.cell_bytes ||
+              (tr_bytes_ok(&self->text, err) &&
+               tr_scratch_add(&self->pages, &header, sizeof header, err) &&
+               tr_scratch_add(&self->pages, self->cells.data, header.cell_bytes, err) &&
+               tr_scratch_add(&self->pages, self->text.data, header.text_bytes, err));
+    tr_bytes_clear(&self->cells);
+    tr_bytes_clear(&self->text);
+    return ok;
+}
+
+static int find_column(sqlite3_stmt *select, const char *name)
+{
+    for (int i = 0; i < sqlite3_column_count(select); i++)
+        if (sqlite3_column_name(select, i) && !strcmp(sqlite3_column_name(select, i), name))
+            return i;
+    return -1;
+}
+
+static bool copy_rows(copied_table *self, sqlite3_stmt *select, tr_error *err)
+{
+    tr_typed_table *table = &self->table;
+    /* Stored results have both `time` and `time_ns`. The text is enough, once it says that it is
+     * UTC. */
+    int time = find_column(select, "time"), time_ns = find_column(select, "time_ns");
+    if (time < 0 || time_ns < 0) time = time_ns = -1;
+    int count = sqlite3_column_count(select), status;
+    if (!(table->names = (const char **)calloc((size_t)count, sizeof *table->names)))
+        return tr_fail_memory(err);
+    for (int i = 0; i < count; i++) {
+        const char *name = sqlite3_column_name(select, i);
+        if (i != time_ns && (!name || !(table->names[table->width++] = strdup(name))))
+            return tr_fail_memory(err);
+    }
+    while ((status = sqlite3_step(select)) == SQLITE_ROW) {
+        stored_cell *cell = tr_bytes_extend(&self->cells, table->width * sizeof *cell);
+        if (!cell) return tr_fail_memory(err);
+        for (int i = 0; i < count; i++)
+            if (i != time_ns && !copy_cell(self, select, i, i == time, cell++, err)) return false;
+        if (++table->row_count % PAGE_ROWS == 0 && !write_page(self, err)) return false;
+    }
+    return (status == SQLITE_DONE || tr_sql_fail(sqlite3_db_handle(select), err)) &&
+           write_page(self, err);
+}
+
+tr_typed_table *tr_sqlite_table_open(const char *path, const tr_settings *settings, tr_error *err)
+{
+    copied_table *self = calloc(1, sizeof *self);
+    if (!self) {
+        tr_fail_memory(err);
+        return NULL;
+    }
+    self->table = (tr_typed_table){&kind, .first_line = 2};
+    sqlite3 *db = tr_sqlite_open_to_read(path, err);
+    sqlite3_stmt *select =
+        db ? tr_select_input(db, settings->reading.table, settings->reading.query, err) : NULL;
+    bool ok = select && copy_rows(self, select, err);
+    sqlite3_finalize(select);
+    tr_store_close(db);
+    if (ok) return &self->table;
+    free_table(&self->table);
+    return NULL;
+}

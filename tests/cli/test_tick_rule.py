@@ -1,0 +1,196 @@
+"""One rule makes ticks of named cells, whatever brings them, and reads the files of groups."""
+
+import csv
+import gzip
+import json
+import random
+import sqlite3
+from contextlib import closing
+from datetime import datetime, timezone
+from decimal import Decimal
+
+import pyarrow as pa
+import pytest
+import tickrank as tr
+from harness import run_csv, tickrank
+from python_rows import flags
+
+pytestmark = pytest.mark.filterwarnings("ignore::tickrank.InputWarning")
+
+T0 = 1767225600 * 10**9
+QUOTES = {"b": "bid", "a": "ask"}
+RESULTS = ["time_ns", "symbol", "close", "volume", "b", "a"]
+SYMBOLS = ["A", " B ", "NA", "000001", "Dé", 'C,"x"', "BRK.B", "longer than a key of the cache"]
+NAMES = {
+    "time": ["time", "Timestamp", "ts", "trade_time"],
+    "symbol": ["symbol", "Ticker", "product_id"],
+    "price": ["price", "LAST", "last_price"],
+    "size": ["size", "qty", "last_size"],
+    "volume": ["volume", "Vol"],
+    "bid": ["bid", "best_bid", "BidPrice"],
+    "ask": ["ask", "best_ask", "offer"],
+}
+
+
+def awkward_number(rng):
+    digits = rng.choice([2, 4, 8, 11])
+    decimal = Decimal(rng.randrange(1, 10**digits)).scaleb(-rng.randrange(digits))
+    return rng.choice([None, "0", "0.0", f"{decimal:f}", f"{decimal:f}", f"{-decimal:f}", "4e-7"])
+
+
+def awkward_ticks(rng):
+    """Times in nanoseconds, and the other cells as text or None."""
+    time_ns = T0
+    for _ in range(300):
+        time_ns += rng.choice([1, 1000, 250 * 10**6, 61 * 10**9])
+        tick = {role: awkward_number(rng) for role in ("price", "size", "volume", "bid", "ask")}
+        if rng.random() < 0.1:
+            tick["price"] = repr(rng.uniform(0, 1000))
+        yield {"time": time_ns, "symbol": rng.choice(SYMBOLS), **tick}
+    last = {"price": "0", "size": "3", "volume": "900", "bid": "10.9", "ask": "11.1"}
+    yield {"time": time_ns + 1, "symbol": "A", **last}
+
+
+def by_the_rule(ticks):
+    for tick in ticks:
+        price, size, bid, ask = (
+            None if tick[role] is None else Decimal(tick[role])
+            for role in ("price", "size", "bid", "ask")
+        )
+        if price is None or (price == 0 and (bid or 0) > 0):
+            is_quote = bid is not None and ask is not None and not (bid > 0 and ask == 0)
+            price = (bid + ask) / 2 if is_quote else None
+        if price is not None:
+            numbers = [None if each is None else float(each) for each in (price, size, bid, ask)]
+            yield (tick["time"], tick["symbol"].strip(), *numbers)
+
+
+def time_text(time_ns, as_epoch):
+    seconds, fraction = divmod(time_ns, 10**9)
+    if as_epoch:
+        return str(time_ns)
+    return f"{datetime.fromtimestamp(seconds, timezone.utc):%FT%T}.{fraction:09}Z"
+
+
+def stored_rows(db):
+    with closing(sqlite3.connect(db)) as connection:
+        return connection.execute(f"select {', '.join(RESULTS)} from results order by 1").fetchall()
+
+
+def write_csv(path, header, rows):
+    with path.open("w", newline="") as out:
+        csv.writer(out).writerows([header, *rows])
+    return path
+
+
+def write_table(path, header, rows):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute(f"create table ticks ({', '.join(header)})")
+        connection.executemany(f"insert into ticks values ({','.join('?' * len(header))})", rows)
+    return path
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_source_gives_the_same_ticks(seed, market, tmp_path):
+    rng = random.Random(seed)
+    ticks = list(awkward_ticks(rng))
+    expected = list(by_the_rule(ticks))
+    assert expected[-1][2:4] == (11, 3)
+    roles = rng.sample(list(NAMES), len(NAMES))
+    header = [rng.choice(NAMES[role]) for role in roles]
+    cells = [{**tick, "time": time_text(tick["time"], as_epoch=seed % 2)} for tick in ticks]
+    texts = [[tick[role] for role in roles] for tick in cells]
+
+    def typed(role, cell):
+        return cell if role in ("time", "symbol") or cell is None else float(cell)
+
+    def sometimes_typed(row):
+        pairs = zip(roles, row, strict=True)
+        return [rng.choice([cell, typed(role, cell)]) for role, cell in pairs]
+
+    objects = [json.dumps(dict(zip(header, sometimes_typed(row), strict=True))) for row in texts]
+    (tmp_path / "ticks.jsonl").write_text("\n".join(objects))
+    columns = {role: pa.array([typed(role, tick[role]) for tick in ticks]) for role in roles}
+    columns["time"] = columns["time"].cast(pa.timestamp("ns", "UTC"))
+    columns["symbol"] = columns["symbol"].dictionary_encode()
+    frame = pa.table(list(columns.values()), header)
+    sources = {
+        "CSV": write_csv(tmp_path / "ticks.csv", header, texts),
+        "JSON": tmp_path / "ticks.jsonl",
+        "SQLite": write_table(tmp_path / "ticks.db", header, map(sometimes_typed, texts)),
+        "a frame": pa.concat_tables([frame[:70], frame[70:]]),
+        "a frame of text": pa.table(list(map(list, zip(*texts, strict=True))), header),
+    }
+    for name, source in sources.items():
+        tr.run(source, QUOTES, db=tmp_path / "out.db", replace=True, device="scalar")
+        assert stored_rows(tmp_path / "out.db") == expected, name
+
+    positions = [f"{role}={at + 1}" for at, role in enumerate(roles) if role != "volume"]
+    lines = sources["CSV"].read_text().splitlines()[1:]
+    for messages, options in [(objects, []), (lines, ["--columns", ",".join(positions)])]:
+        market.start("--replace", "--late", "0ms", "--max-jump", "5000d", *flags(QUOTES), *options)
+        for message in messages:
+            market.feed.send_string(message)
+        market.wait_for_rows(len(expected))
+        market.stop()
+        assert stored_rows(market.db) == expected, options
+
+
+def test_a_table_passes_over_what_a_file_does(tmp_path):
+    header = ["date", "symbol", "close"]
+    days = [(f"{day:02}/01/2024", f"S{i}", "1,5") for day in range(1, 14) for i in range(30)]
+    rows = [*days[:9], header, [None] * 3, *days[9:], ["Total", None, 585]]
+    done = tickrank("run", write_table(tmp_path / "in.db", header, rows), "-ix=close")
+    assert done.stdout.count(",1.5\n") == len(days)
+    assert done.stdout.count("2024-01-02") == 30
+    assert "repeated headers passed over: 1" in done.stderr
+    assert "passed over after the data: 1" in done.stderr
+
+
+def ranks_in_groups(tmp_path, listing, *options, status=0):
+    """The rank of B, which is 1 alone and 2 in a group with A, on two days."""
+    bars = [[f"2024-03-{day}", *pair] for day in (13, 14) for pair in [("A", 1), ("B", 2)]]
+    source = write_csv(tmp_path / "bars.csv", ["date", "symbol", "close"], bars)
+    (tmp_path / "groups").write_bytes(listing)
+    options = [source, "--groups", f"g={tmp_path}/groups:Sector", "-ir=rank(close,by=g)", *options]
+    if status:
+        return tickrank("run", *options, status=status).stderr
+    return [row["r"] for row in run_csv(*options) if row["symbol"] == "B"]
+
+
+def dated(first, second):
+    return f"date,symbol,sector\n{first},A,x\n{first},B,y\n{second},B,x\n".encode()
+
+
+@pytest.mark.parametrize(
+    ("listing", "ranks"),
+    [
+        (b"symbol,sector\nA,Group 1\nB,Group 2\n", ["1", "1"]),
+        (b"symbol,sector\nA,10\nB,\n", ["", ""]),
+        (gzip.compress(b"symbol,sector\nA,x\nB,x"), ["2", "2"]),
+        ("Name\tTicker\tSECTOR\nA, Inc.\tA\tÉ\nB\tB\tÉ\n".encode("utf-16"), ["2", "2"]),
+        (b"Members, by sector\n\nsymbol;sector;Date added\nA;x;2030-01-01\nB;x;\n", ["2", "2"]),
+        (b'{"symbol":"A","sector":"x"}\n{"symbol":"B","sector":"x"}\n', ["2", "2"]),
+        (dated("20240101", "20240314"), ["1", "2"]),
+        (dated("01.01.2024", "14.03.2024"), ["1", "2"]),
+        (dated("1/1/2024", "3/14/2024"), ["1", "2"]),
+        (dated("2024-01-01 00:00:00Z", "2024-03-14 00:00:00Z"), ["1", "2"]),
+    ],
+)
+def test_groups_are_read_as_any_file_is(tmp_path, listing, ranks):
+    assert ranks_in_groups(tmp_path, listing, "--tz", "Asia/Tokyo") == ranks
+
+
+@pytest.mark.parametrize(
+    ("listing", "cause"),
+    [
+        (b"symbol,kind\nA,x\n", "no column is named 'Sector' among (symbol, kind)"),
+        (b"who,sector\nA,x\n", "no column is named 'symbol'"),
+        (b"symbol,sector\n", "no rows"),
+        (b"symbol,sector\nA,x\nB\n", "groups:3: the row has 1 field, not 2"),
+        (b"symbol,sector\nA,x\nA,y\n", "A is in two groups at once"),
+        (dated("2024-01-01", "2024-02-30"), "groups:4: the date '2024-02-30' does not exist"),
+    ],
+)
+def test_a_wrong_file_of_groups_is_refused(tmp_path, listing, cause):
+    assert cause in ranks_in_groups(tmp_path, listing, status=1)
