@@ -1,4 +1,5 @@
 /* The public histograms, over the caller's arrays. */
+#include "engine/base/memory.h"
 #include "engine/histogram/histograms.h"
 #include "engine/sort/sorter.h"
 
@@ -7,18 +8,14 @@
 enum { BLOCK_VALUES = 1 << 21 };
 
 struct tr_binner {
-
     tr_step step;
     tr_histograms *histograms[2]; /* without and with weights */
 };
 
 tr_binner *tr_binner_new(tr_device *device, double step, tr_error *err)
 {
-    tr_binner *binner = calloc(1, sizeof *binner);
-    if (!binner) {
-        tr_fail_memory(err);
-        return NULL;
-    }
+    tr_binner *binner = tr_allocate(sizeof *binner, err);
+    if (!binner) return NULL;
     if (tr_step_of(step, &binner->step, err) &&
         (binner->histograms[0] = tr_histograms_new(device, false, err)) &&
         (binner->histograms[1] = tr_histograms_new(device, true, err)))
@@ -32,7 +29,6 @@ void tr_binner_free(tr_binner *binner)
     if (!binner) return;
     tr_histograms_free(binner->histograms[0]);
     tr_histograms_free(binner->histograms[1]);
-
     free(binner);
 }
 
@@ -55,7 +51,6 @@ static bool add_segment(const tr_binner *binner, tr_histograms *histograms, requ
             return tr_fail(err, "value %zu is too large for the step: its bin needs over 15 digits",
                            at);
         tr_value weight = given.weights ? tr_value_from_double(given.weights[at]) : TR_UNDEFINED;
-
         if (!tr_histograms_add(histograms, segment, value, weight, err) ||
             (tr_histograms_are_due(histograms, BLOCK_VALUES) &&
              !tr_histograms_count(histograms, err)))
@@ -89,7 +84,6 @@ bool tr_sparse_histograms(tr_binner *binner, const double *values, const double 
                           double *edges, uint32_t *counts, double *sums, tr_error *err)
 {
     if (!bin_offsets || !edges) return tr_fail_usage(err, "the bins' offsets or edges are NULL");
-
     request given = {values, weights, offsets, segment_count, -INFINITY, INFINITY};
     tr_histograms *histograms = binner->histograms[weights != NULL];
     if (!count_bins(binner, histograms, given, err)) return false;
@@ -111,7 +105,6 @@ bool tr_dense_histograms(tr_binner *binner, const double *values, const double *
     if (!tr_step_has_edge(binner->step, low))
         return tr_fail_usage(err, "the range must begin at a multiple of the step");
     int64_t first = tr_bin_of(binner->step, low);
-
     request given = {values,        weights, offsets,
                      segment_count, low,     tr_bin_edge(binner->step, first + bin_count)};
     tr_histograms *histograms = binner->histograms[weights != NULL];

@@ -7,7 +7,6 @@
 
 void tr_counter_free(tr_bin_counter *counter)
 {
-
     tr_segments_free(counter->stream, &counter->segments); /* waits for the stream */
     tr_run_list_free(&counter->runs);
     tr_pairs_free(&counter->pairs);

@@ -53,11 +53,8 @@ struct tr_histograms {
 
 tr_histograms *tr_histograms_new(tr_device *device, bool has_weights, tr_error *err)
 {
-    tr_histograms *histograms = calloc(1, sizeof *histograms);
-    if (!histograms) {
-        tr_fail_memory(err);
-        return NULL;
-    }
+    tr_histograms *histograms = tr_allocate(sizeof *histograms, err);
+    if (!histograms) return NULL;
     histograms->counter.stream = &histograms->stream;
     histograms->has_weights = has_weights;
     if (tr_stream_open(&histograms->stream, device, err)) return histograms;

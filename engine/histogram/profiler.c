@@ -62,11 +62,8 @@ static bool configure(tr_profiler *profiler, tr_error *err)
 
 tr_profiler *tr_profiler_new(const tr_profiler_options *options, tr_error *err)
 {
-    tr_profiler *profiler = calloc(1, sizeof *profiler);
-    if (!profiler) {
-        tr_fail_memory(err);
-        return NULL;
-    }
+    tr_profiler *profiler = tr_allocate(sizeof *profiler, err);
+    if (!profiler) return NULL;
     profiler->options = *options;
     if (configure(profiler, err)) return profiler;
     tr_profiler_free(profiler);
@@ -105,7 +102,6 @@ static int compare_segments(const void *left, const void *right)
 /* Counts what waits, and delivers the segments before the open period. */
 static bool deliver(tr_profiler *profiler, tr_error *err)
 {
-
     if (!tr_histograms_count(profiler->histograms, err)) return false;
     size_t done = profiler->first_open;
     if (done == 0) return true;

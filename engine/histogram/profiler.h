@@ -16,7 +16,6 @@ typedef struct {
     const tr_settings *settings; /* step, bar, hours, range, value-area, block-rows */
     const tr_layout *layout;     /* all that the input offers */
     const tr_symbols *symbols;
-
     /* Gets the profiles by time and then by their symbols' bytes, valid during the call. */
     bool (*on_profile)(void *context, const tr_price_profile *profile, tr_error *err);
     void *context;

@@ -18,11 +18,11 @@ static size_t span(const tr_fusion *fusion, size_t parameter)
 
 static size_t count_matrices(const tr_fusion *fusion, const tr_matrix_spec *spec, bool whole_grid)
 {
-    const tr_parameter_grid *grid = &fusion->strategy->grid;
+    const tr_parameters *grid = &fusion->strategy->grid;
     uint32_t parameters = tr_matrix_spec_parameters(fusion->strategy, spec);
     size_t count = 1;
-    for (size_t p = 0; p < grid->parameter_count; p++)
-        if (parameters >> p & 1) count *= whole_grid ? grid->parameters[p].count : span(fusion, p);
+    for (size_t p = 0; p < grid->count; p++)
+        if (parameters >> p & 1) count *= whole_grid ? grid->items[p].count : span(fusion, p);
     return count;
 }
 
@@ -63,8 +63,7 @@ static bool is_taken(const tr_fusion *fusion, uint32_t node)
     return false;
 }
 
-/* Takes a node into the kernel, as an operator, a constant or a matrix. False if it is too large.
- */
+/* Adds a node to the kernel as an operator, a constant or a matrix. False if it does not fit. */
 static bool fuse(tr_fusion *fusion, uint32_t index, size_t depth)
 {
     if (is_taken(fusion, index)) return true;
@@ -88,10 +87,10 @@ static bool fuse(tr_fusion *fusion, uint32_t index, size_t depth)
 /* Doubles the bundle along the parameter that adds the fewest matrices. */
 static bool widen(tr_fusion *fusion, size_t matrix_limit)
 {
-    const tr_parameter_grid *grid = &fusion->strategy->grid;
+    const tr_parameters *grid = &fusion->strategy->grid;
     tr_fusion best = *fusion;
-    for (size_t p = 0; p < grid->parameter_count; p++) {
-        if (span(fusion, p) >= grid->parameters[p].count) continue;
+    for (size_t p = 0; p < grid->count; p++) {
+        if (span(fusion, p) >= grid->items[p].count) continue;
         tr_fusion wider = *fusion;
         wider.bit_parameters[wider.bit_count++] = p;
         if (tr_fusion_bundle_matrices(&wider) > matrix_limit) continue;
@@ -125,46 +124,46 @@ tr_fusion tr_fusion_choose(const tr_strategy *strategy, const tr_device *device,
 /* Bundles go along the last parameter in two rows at once, which lets neighbours share more. */
 static bool is_paired(const tr_fusion *fusion, size_t parameter)
 {
-    return fusion->fused_count && parameter + 2 == fusion->strategy->grid.parameter_count;
+    return fusion->fused_count && parameter + 2 == fusion->strategy->grid.count;
 }
 
 static size_t count_along(const tr_fusion *fusion, size_t parameter)
 {
-    return tr_divide_up(fusion->strategy->grid.parameters[parameter].count,
+    return tr_divide_up(fusion->strategy->grid.items[parameter].count,
                         span(fusion, parameter) << is_paired(fusion, parameter));
 }
 
 size_t tr_fusion_bundle_count(const tr_fusion *fusion)
 {
     size_t count = 1;
-    for (size_t p = 0; p < fusion->strategy->grid.parameter_count; p++)
+    for (size_t p = 0; p < fusion->strategy->grid.count; p++)
         count *= count_along(fusion, p) << is_paired(fusion, p);
     return count;
 }
 
 bool tr_fusion_sets(const tr_fusion *fusion, size_t bundle, size_t *sets)
 {
-    const tr_parameter_grid *grid = &fusion->strategy->grid;
-    size_t corner[TR_GRID_MAX_PARAMETERS] = {0};
-    for (size_t p = 0; p < grid->parameter_count; p++) {
+    const tr_parameters *grid = &fusion->strategy->grid;
+    size_t corner[TR_MAX_SWEEP_PARAMETERS] = {0};
+    for (size_t p = 0; p < grid->count; p++) {
         corner[p] = is_paired(fusion, p) ? bundle % 2 : 0;
         bundle >>= is_paired(fusion, p);
     }
-    for (size_t p = grid->parameter_count; p-- > 0;) {
+    for (size_t p = grid->count; p-- > 0;) {
         corner[p] += bundle % count_along(fusion, p) << is_paired(fusion, p);
         corner[p] *= span(fusion, p);
-        if (corner[p] >= grid->parameters[p].count) return false;
+        if (corner[p] >= grid->items[p].count) return false;
         bundle /= count_along(fusion, p);
     }
     for (size_t member = 0; member < tr_fusion_members(fusion); member++) {
-        size_t steps[TR_GRID_MAX_PARAMETERS] = {0};
+        size_t steps[TR_MAX_SWEEP_PARAMETERS] = {0};
         for (size_t bit = 0; bit < fusion->bit_count; bit++) {
             size_t p = fusion->bit_parameters[bit];
             steps[p] = 2 * steps[p] + (member >> bit & 1);
         }
-        for (size_t p = 0; p < grid->parameter_count; p++)
-            steps[p] = tr_min_size(corner[p] + steps[p], grid->parameters[p].count - 1);
-        sets[member] = tr_grid_set(grid, steps);
+        for (size_t p = 0; p < grid->count; p++)
+            steps[p] = tr_min_size(corner[p] + steps[p], grid->items[p].count - 1);
+        sets[member] = tr_parameters_set(grid, steps);
     }
     return true;
 }

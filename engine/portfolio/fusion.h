@@ -1,9 +1,12 @@
-/* How a sweep cuts its formula and its grid.
+/* How a sweep splits its formula between matrices and a kernel, and its grid into bundles.
  *
- * The plain way computes each set's positions as a matrix. Where sets have parts in common, such as
- * their averages, those parts are the matrices instead, and the operators above them are fused into
- * the portfolio's kernel. That kernel takes a bundle of neighbouring sets, so that a value which it
- * loads serves several of them. Each bit of a member's number is a step along one parameter. */
+ * Without fusion, each set's positions are computed as a matrix. But sets often have parts in
+ * common: sma(close, fast) is the same for every `slow`. Then those parts are the matrices, and the
+ * operators above them are fused into the portfolio's kernel.
+ *
+ * That kernel runs a bundle of up to 16 neighbouring sets, so a value that it loads serves several
+ * of them. They are the bundle's members. Each bit of a member's number is a step along one
+ * parameter. */
 #ifndef TR_FUSION_H
 #define TR_FUSION_H
 

@@ -56,10 +56,8 @@ bool tr_matrix_cache_open(tr_matrix_cache *cache, tr_stream *stream, const tr_ti
 
 void tr_matrix_cache_free(tr_matrix_cache *cache)
 {
-
     for (size_t i = 0; i < TR_MAX_MATRIX_SPECS; i++)
         tr_compute_free(cache->engines[i]);
-
     tr_buffer_free(&cache->rows);
     tr_buffer_free(&cache->buffer);
 }

@@ -15,7 +15,6 @@ typedef struct {
     const tr_timetable *timetable;
     const tr_fusion *fusion;
     tr_compute *engines[TR_MAX_MATRIX_SPECS];
-
     tr_buffer rows;
     size_t slot_count;
     size_t spare_needed; /* slots that one more bundle may need */
@@ -46,7 +45,7 @@ bool tr_matrix_cache_has_room(const tr_matrix_cache *cache);
 /* Returns when all that were taken are computed. */
 bool tr_matrix_cache_wait(tr_matrix_cache *cache, tr_error *err);
 
-/* Lets those that were taken make way for others. No work that reads them may be under way. */
+/* Unpins them, so that others may replace them. No work that reads them may be under way. */
 void tr_matrix_cache_release(tr_matrix_cache *cache);
 
 /* Empties the cache of the matrices that depend on a parameter, but keeps the loaded bars. */

@@ -11,39 +11,39 @@ typedef struct {
     tr_strategy *strategy;
     tr_progress progress;
     size_t time_count;
-    unsigned char *gaps;
-    size_t undefined_set; /* one that alone has no position at all, or TR_NO_SET */
+    unsigned char *blanks; /* of each time: whether some set has no defined position */
+    size_t undefined_set;  /* one that alone has no position at all, or TR_NO_SET */
 } search;
 
 static bool any_left(const search *s)
 {
-    return memchr(s->gaps, 0, s->time_count) != NULL;
+    return memchr(s->blanks, 0, s->time_count) != NULL;
 }
 
 /* The last set usually has the longest windows, and leaves the others few times to look at. */
-static bool mark_gaps(search *s, tr_sweep *sweep, tr_error *err)
+static bool mark_blanks(search *s, tr_sweep *sweep, tr_error *err)
 {
     size_t last = s->strategy->grid.set_count - 1;
-    if (!tr_sweep_gaps(sweep, last, s->gaps, err)) return false;
+    if (!tr_parameter_batch_single(&sweep->batch, last, err) ||
+        !tr_sweep_mark_blanks(sweep, s->blanks, err))
+        return false;
     s->undefined_set = any_left(s) ? TR_NO_SET : last;
-
-    for (bool more = last > 0; more && any_left(s);)
+    while (last > 0 && sweep->batch.line_count > 0 && any_left(s))
         if (!tr_progress_report(s->progress, s->market->rows.count, -1, err) ||
-            !tr_sweep_next_gaps(sweep, s->gaps, &more, err))
+            !tr_parameter_batch_next(&sweep->batch, NULL, err) ||
+            !tr_sweep_mark_blanks(sweep, s->blanks, err))
             return false;
     return true;
 }
 
 static bool search_beginning(search *s, tr_error *err)
 {
-
     tr_timetable timetable = {0};
-    tr_sweep *sweep = NULL;
-    memset(s->gaps, 0, s->time_count);
-    if (tr_timetable_make_plain(&timetable, s->market, s->time_count, err))
-        sweep = tr_sweep_new(s->strategy, &timetable, err);
-    bool ok = sweep && mark_gaps(s, sweep, err);
-    tr_sweep_free(sweep);
+    tr_sweep sweep = {0};
+    memset(s->blanks, 0, s->time_count);
+    bool ok = tr_timetable_make_plain(&timetable, s->market, s->time_count, err) &&
+              tr_sweep_open(&sweep, s->strategy, &timetable, err) && mark_blanks(s, &sweep, err);
+    tr_sweep_free(&sweep);
     tr_timetable_free(&timetable);
     return ok;
 }
@@ -58,8 +58,8 @@ static bool fail_undefined(const search *s, tr_error *err)
                        strategy->option);
     return tr_fail(err, "--%s is never defined%s%s%s; the input has %zu time%s", strategy->option,
                    strategy->graph.where == TR_NO_NODE ? "" : " where --where holds",
-                   strategy->grid.parameter_count ? " with " : "",
-                   tr_grid_describe(&strategy->grid, s->undefined_set).text, s->time_count,
+                   strategy->grid.count ? " with " : "",
+                   tr_parameters_describe(&strategy->grid, s->undefined_set).text, s->time_count,
                    s->time_count == 1 ? "" : "s");
 }
 
@@ -67,15 +67,16 @@ bool tr_start_find(const tr_market *market, tr_strategy *strategy, tr_progress p
                    size_t *time, tr_error *err)
 {
     size_t all = market->time_count;
-    search s = {.market = market, .strategy = strategy, .progress = progress, .gaps = malloc(all)};
-    if (!s.gaps) return tr_fail_memory(err);
+    search s = {
+        .market = market, .strategy = strategy, .progress = progress, .blanks = malloc(all)};
+    if (!s.blanks) return tr_fail_memory(err);
     bool ok = true;
     for (size_t cells = TR_STRIP; ok && !any_left(&s); cells *= 2) {
         bool saw_all = s.time_count == all;
         s.time_count = tr_min_size(cells - 1, all);
         ok = saw_all ? fail_undefined(&s, err) : search_beginning(&s, err);
     }
-    if (ok) *time = (size_t)((unsigned char *)memchr(s.gaps, 0, s.time_count) - s.gaps);
-    free(s.gaps);
+    if (ok) *time = (size_t)((unsigned char *)memchr(s.blanks, 0, s.time_count) - s.blanks);
+    free(s.blanks);
     return ok;
 }

@@ -22,7 +22,7 @@ bool tr_strategy_open(tr_strategy *strategy, const tr_settings *settings, tr_err
         return tr_fail_usage(err, "--score needs --top N or --bottom N, with N above 0");
     if (!study->score && has_sides)
         return tr_fail_usage(err, "--top and --bottom go with --score, not --%s", strategy->option);
-    return tr_grid_parse(&strategy->grid, &study->parameters, err);
+    return tr_parameters_parse(&strategy->grid, &study->parameters, err);
 }
 
 static uint32_t add_node(tr_strategy *strategy, tr_node node)
@@ -59,13 +59,13 @@ static uint32_t add_universe(tr_strategy *strategy, uint32_t x)
 
 static void add_specs(tr_strategy *strategy)
 {
-    uint32_t member = add_universe(strategy, add_constant(strategy, 1));
-    strategy->share = (tr_matrix_spec){TR_MATRIX_SHARE, 1, {member}};
+    uint32_t inside = add_universe(strategy, add_constant(strategy, 1));
+    strategy->share = (tr_matrix_spec){TR_MATRIX_SHARE, 1, {inside}};
     if (strategy->kind == TR_BY_WEIGHT) {
         strategy->position = (tr_matrix_spec){TR_MATRIX_COPY, 1, {strategy->root}};
     } else if (strategy->kind == TR_BY_SIGNAL) {
-        uint32_t count = add_cross_section(strategy, TR_CROSS_COUNT, member);
-        strategy->share = (tr_matrix_spec){TR_MATRIX_SHARE, 2, {member, count}};
+        uint32_t count = add_cross_section(strategy, TR_CROSS_COUNT, inside);
+        strategy->share = (tr_matrix_spec){TR_MATRIX_SHARE, 2, {inside, count}};
         strategy->position = (tr_matrix_spec){TR_MATRIX_SIGNAL, 1, {strategy->root}};
     } else {
         static const tr_cross_section_kind kinds[] = {TR_CROSS_RANK_MIN, TR_CROSS_RANK_MAX,
@@ -102,11 +102,11 @@ static tr_node_hash hash_node(const tr_strategy *strategy, const tr_node *node)
 
 static bool bind_compiled(tr_strategy *strategy, size_t set, tr_error *err)
 {
-    const tr_parameter_grid *grid = &strategy->grid;
-    double values[TR_GRID_MAX_PARAMETERS] = {0};
-    tr_grid_values(grid, set, values);
-    return grid->parameter_count == 0 || tr_graph_bind(strategy->compiled, values, err) ||
-           tr_wrap(err, "with %s", tr_grid_describe(grid, set).text);
+    const tr_parameters *grid = &strategy->grid;
+    double values[TR_MAX_SWEEP_PARAMETERS] = {0};
+    tr_parameters_values(grid, set, values);
+    return grid->count == 0 || tr_graph_bind(strategy->compiled, values, err) ||
+           tr_wrap(err, "with %s", tr_parameters_describe(grid, set).text);
 }
 
 static void take_constants(tr_strategy *strategy)
@@ -127,12 +127,12 @@ bool tr_strategy_bind(tr_strategy *strategy, size_t set, tr_error *err)
 /* Marks the constants that differ between this set and its neighbour along each parameter. */
 static bool compare_neighbours(tr_strategy *strategy, size_t set, tr_error *err)
 {
-    const tr_parameter_grid *grid = &strategy->grid;
+    const tr_parameters *grid = &strategy->grid;
     if (!bind_compiled(strategy, set, err)) return false;
     take_constants(strategy);
     size_t distance = 1;
-    for (size_t p = grid->parameter_count; p-- > 0; distance *= grid->parameters[p].count) {
-        if (set / distance % grid->parameters[p].count == 0) continue;
+    for (size_t p = grid->count; p-- > 0; distance *= grid->items[p].count) {
+        if (set / distance % grid->items[p].count == 0) continue;
         if (!bind_compiled(strategy, set - distance, err)) return false;
         for (size_t i = 0; i < strategy->compiled->node_count; i++)
             if (tr_bits_of(strategy->graph.nodes[i].value) !=
@@ -180,15 +180,15 @@ void tr_strategy_free(tr_strategy *strategy)
     free(strategy->parameters);
     free(strategy->hashes);
     tr_graph_free(strategy->compiled);
-    tr_grid_free(&strategy->grid);
+    tr_parameters_free(&strategy->grid);
 }
 
 bool tr_strategy_report(const tr_strategy *strategy, tr_notes *notes, tr_error *err)
 {
     uint32_t used = tr_matrix_spec_parameters(strategy, &strategy->position) |
                     tr_matrix_spec_parameters(strategy, &strategy->share);
-    for (size_t i = 0; i < strategy->grid.parameter_count; i++) {
-        const tr_parameter *parameter = &strategy->grid.parameters[i];
+    for (size_t i = 0; i < strategy->grid.count; i++) {
+        const tr_parameter *parameter = &strategy->grid.items[i];
         if (!tr_notes_add(notes, "idle_parameter", parameter->count > 1 && !(used >> i & 1), err,
                           "--param %s changes nothing in --%s or --where", parameter->name,
                           strategy->option))

@@ -5,7 +5,7 @@
 
 #include "engine/base/notes.h"
 #include "engine/formula/graph.h"
-#include "engine/portfolio/grid.h"
+#include "engine/portfolio/parameters.h"
 #include "kernels/portfolio/portfolio.h"
 
 typedef enum { TR_BY_SCORE, TR_BY_SIGNAL, TR_BY_WEIGHT } tr_strategy_kind;
@@ -29,7 +29,7 @@ typedef struct {
     tr_strategy_kind kind;
     const char *option; /* "score", "signal" or "weight" */
     double cost_rate;
-    tr_parameter_grid grid;
+    tr_parameters grid;
 
     /* Set by tr_strategy_compile. */
     tr_graph *compiled;

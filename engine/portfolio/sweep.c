@@ -7,29 +7,15 @@
 #include <stdlib.h>
 
 /* The kernels of kernels/portfolio/bundle.cl, which are compiled with the fused formula. */
-enum { TRADE, FIND_GAPS, WRITE_WEIGHTS, KERNEL_COUNT };
+enum { TRADE, FIND_BLANKS, WRITE_WEIGHTS };
 
-enum { GAPS_GROUP = 32, WEIGHTS_GROUP = 128 };
+enum { BLANKS_GROUP = 32, WEIGHTS_GROUP = 128 };
 
-struct tr_sweep {
-    const tr_timetable *timetable;
-    tr_parameter_batch batch;
-    tr_bytes source;
-    cl_kernel kernels[KERNEL_COUNT];
-    tr_buffer change;
-    tr_buffer rebalances;
-    tr_buffer levels;
-    tr_buffer traded;
-    tr_buffer outcomes;
-    tr_buffer scratch;
-    tr_outcome *host_outcomes;
-    double *host_ratios;
-    size_t ratio_capacity;
-};
-
-static bool open_sweep(tr_sweep *sweep, tr_error *err)
+bool tr_sweep_open(tr_sweep *sweep, tr_strategy *strategy, const tr_timetable *timetable,
+                   tr_error *err)
 {
-    const tr_timetable *timetable = sweep->timetable;
+    sweep->timetable = timetable;
+    if (!tr_parameter_batch_open(&sweep->batch, strategy, timetable, err)) return false;
     tr_stream *stream = &sweep->batch.stream;
     size_t lines = sweep->batch.line_capacity;
     sweep->host_outcomes = calloc(lines, sizeof *sweep->host_outcomes);
@@ -48,25 +34,10 @@ static bool open_sweep(tr_sweep *sweep, tr_error *err)
              tr_stream_wait(stream, err)));
 }
 
-tr_sweep *tr_sweep_new(tr_strategy *strategy, const tr_timetable *timetable, tr_error *err)
-{
-    tr_sweep *sweep = calloc(1, sizeof *sweep);
-    if (!sweep) {
-        tr_fail_memory(err);
-        return NULL;
-    }
-    sweep->timetable = timetable;
-    if (tr_parameter_batch_open(&sweep->batch, strategy, timetable, err) && open_sweep(sweep, err))
-        return sweep;
-    tr_sweep_free(sweep);
-    return NULL;
-}
-
 void tr_sweep_free(tr_sweep *sweep)
 {
-    if (!sweep) return;
     tr_parameter_batch_free(&sweep->batch);
-    for (size_t i = 0; i < KERNEL_COUNT; i++)
+    for (size_t i = 0; i < TR_COUNT(sweep->kernels); i++)
         tr_kernel_close(sweep->kernels[i]);
     tr_buffer_free(&sweep->change);
     tr_buffer_free(&sweep->rebalances);
@@ -77,12 +48,7 @@ void tr_sweep_free(tr_sweep *sweep)
     tr_bytes_free(&sweep->source);
     free(sweep->host_outcomes);
     free(sweep->host_ratios);
-    free(sweep);
-}
-
-tr_matrix_cache *tr_sweep_cache(tr_sweep *sweep)
-{
-    return &sweep->batch.cache;
+    *sweep = (tr_sweep){0};
 }
 
 static bool on_host(const tr_sweep *sweep)
@@ -92,7 +58,7 @@ static bool on_host(const tr_sweep *sweep)
 
 static cl_kernel fused_kernel(tr_sweep *sweep, int kernel, tr_error *err)
 {
-    static const char *const names[KERNEL_COUNT] = {"trade", "find_gaps", "write_weights"};
+    static const char *const names[] = {"trade", "find_blanks", "write_weights"};
     cl_kernel *opened = &sweep->kernels[kernel];
     tr_device *device = sweep->batch.stream.device;
     return tr_kernel_open(device, sweep->source.data, names[kernel], opened, err) ? *opened : NULL;
@@ -213,40 +179,28 @@ bool tr_sweep_next(tr_sweep *sweep, const unsigned char *wanted, tr_sweep_result
     return ok;
 }
 
-static bool find_gaps(tr_sweep *sweep, unsigned char *gaps, tr_error *err)
+bool tr_sweep_mark_blanks(tr_sweep *sweep, unsigned char *blanks, tr_error *err)
 {
     const tr_timetable *timetable = sweep->timetable;
     tr_stream *stream = &sweep->batch.stream;
     size_t bundles = tr_parameter_batch_bundles(&sweep->batch);
-    const unsigned char *open = memchr(gaps, 0, timetable->bar_count);
+    const unsigned char *open = memchr(blanks, 0, timetable->bar_count);
     if (!open || bundles == 0) return tr_stream_wait(stream, err);
-    size_t first = (size_t)(open - gaps);
+    size_t first = (size_t)(open - blanks);
     if (on_host(sweep)) {
         for (size_t line = 0; line < bundles; line++) {
             tr_bundle bundle = host_bundle(sweep, line);
             for (size_t bar = first; bar < timetable->bar_count; bar++)
-                gaps[bar] = gaps[bar] ||
-                            tr_bundle_has_gap(&bundle, timetable->stride, timetable->cells, bar);
+                blanks[bar] = blanks[bar] ||
+                              tr_bundle_is_blank(&bundle, timetable->stride, timetable->cells, bar);
         }
         return true;
     }
-    tr_grid grid = {timetable->bar_count - first, GAPS_GROUP, bundles};
-    bool ok = tr_buffer_upload(stream, &sweep->scratch, gaps, timetable->bar_count, err) &&
-              LAUNCH_FUSED(sweep, FIND_GAPS, grid, err, TR_U32(first), TR_U32(timetable->bar_count),
-                           TR_BUFFER(&sweep->scratch));
-    return ok && fetch(sweep, &sweep->scratch, 0, gaps, timetable->bar_count, err);
-}
-
-bool tr_sweep_next_gaps(tr_sweep *sweep, unsigned char *gaps, bool *any, tr_error *err)
-{
-    if (!tr_parameter_batch_next(&sweep->batch, NULL, err)) return false;
-    *any = sweep->batch.line_count > 0;
-    return find_gaps(sweep, gaps, err);
-}
-
-bool tr_sweep_gaps(tr_sweep *sweep, size_t set, unsigned char *gaps, tr_error *err)
-{
-    return tr_parameter_batch_single(&sweep->batch, set, err) && find_gaps(sweep, gaps, err);
+    tr_grid grid = {timetable->bar_count - first, BLANKS_GROUP, bundles};
+    return tr_buffer_upload(stream, &sweep->scratch, blanks, timetable->bar_count, err) &&
+           LAUNCH_FUSED(sweep, FIND_BLANKS, grid, err, TR_U32(first), TR_U32(timetable->bar_count),
+                        TR_BUFFER(&sweep->scratch)) &&
+           fetch(sweep, &sweep->scratch, 0, blanks, timetable->bar_count, err);
 }
 
 static bool read_weights(tr_sweep *sweep, double *weights, tr_error *err)

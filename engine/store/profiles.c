@@ -4,10 +4,9 @@ enum { BINS_IN_A_COMMIT = 1 << 19 };
 
 bool tr_profile_tables_open(tr_profile_tables *tables, tr_error *err)
 {
-    tables->rows.run = tables->run;
     tables->bin_count = tables->committed_count = 0;
     return tr_tables_begin(&tables->rows, err) &&
-           tr_tables_create(tables->run, "schema/profile.sql", NULL, err) &&
+           tr_tables_create(tables->rows.run, "schema/profile.sql", NULL, err) &&
            tr_tables_commit(&tables->rows, err);
 }
 
@@ -49,12 +48,12 @@ bool tr_profile_tables_publish(tr_profile_tables *tables, const tr_run_report *r
                                tr_error *err)
 {
     return tr_tables_begin(&tables->rows, err) &&
-           tr_tables_create(tables->run, "schema/profile_indexes.sql", NULL, err) &&
-           tr_run_publish(tables->run, report, err) && tr_tables_commit(&tables->rows, err);
+           tr_tables_create(tables->rows.run, "schema/profile_indexes.sql", NULL, err) &&
+           tr_run_publish(tables->rows.run, report, err) && tr_tables_commit(&tables->rows, err);
 }
 
 void tr_profile_tables_close(tr_profile_tables *tables)
 {
     tr_tables_close(&tables->rows);
-    if (tables->run) tr_sql_roll_back(tr_run_db(tables->run));
+    if (tables->rows.run) tr_sql_roll_back(tr_run_db(tables->rows.run));
 }

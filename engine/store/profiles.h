@@ -5,14 +5,13 @@
 #include "engine/histogram/profiler.h"
 #include "engine/store/tables.h"
 
-/* Start with the first four members set and the others zeroed. */
+/* Start with the run and the next three members set and the others zeroed. */
 typedef struct {
-    tr_run *run;
+    tr_tables rows;
     const tr_symbols *symbols;
     const tr_calendar *calendar;
     bool dates_only;
 
-    tr_tables rows;
     int64_t bin_count;
     int64_t committed_count;
 } tr_profile_tables;

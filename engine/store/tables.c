@@ -119,12 +119,27 @@ sqlite3_stmt *tr_tables_inserter(tr_tables *tables, const char *table, size_t co
     return keep(tables, table, statement, err);
 }
 
-sqlite3_stmt *tr_tables_statement(tr_tables *tables, const char *format, tr_error *err)
+sqlite3_stmt *tr_tables_statement(tr_tables *tables, const char *sql, tr_error *err)
 {
-    sqlite3_stmt *statement = find(tables, format);
+    sqlite3_stmt *statement = find(tables, sql);
     if (statement) return statement;
-    statement = tr_sql_prepare(tr_run_db(tables->run), err, format, tr_run_prefix(tables->run));
-    return keep(tables, format, statement, err);
+    tr_property prefix = {"run_", (char *)tr_run_prefix(tables->run)};
+    tr_bytes text = {0};
+    tr_sql_expand(sql, &(tr_properties){&prefix, .count = 1}, &text);
+    if (tr_bytes_ok(&text, err))
+        statement = tr_sql_prepare(tr_run_db(tables->run), err, "%s", text.data);
+    tr_bytes_free(&text);
+    return keep(tables, sql, statement, err);
+}
+
+bool tr_sql_next(sqlite3_stmt *query, bool *ok, tr_error *err)
+{
+    *ok = *ok && query;
+    int status = *ok ? sqlite3_step(query) : SQLITE_DONE;
+    if (status == SQLITE_ROW) return true;
+    if (status != SQLITE_DONE) *ok = tr_sql_fail(sqlite3_db_handle(query), err);
+    sqlite3_reset(query);
+    return false;
 }
 
 /* SQLite binds a NaN as NULL. */

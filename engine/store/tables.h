@@ -33,11 +33,15 @@ void tr_tables_close(tr_tables *tables);
 bool tr_tables_begin(tr_tables *tables, tr_error *err);
 bool tr_tables_commit(tr_tables *tables, tr_error *err);
 
-/* Borrowed statements: one that inserts a whole row, and one in whose text %s is the run's prefix.
- * Both texts must be static. */
+/* Borrowed statements: one that inserts a whole row, and one in whose text $run_ is the run's
+ * prefix. Both texts must be static. */
 sqlite3_stmt *tr_tables_inserter(tr_tables *tables, const char *table, size_t column_count,
                                  tr_error *err);
-sqlite3_stmt *tr_tables_statement(tr_tables *tables, const char *format, tr_error *err);
+sqlite3_stmt *tr_tables_statement(tr_tables *tables, const char *sql, tr_error *err);
+
+/* Steps a query, as the condition of a loop. It is false at the end, and once *ok is false. A NULL
+ * query passes on its earlier failure. */
+bool tr_sql_next(sqlite3_stmt *query, bool *ok, tr_error *err);
 
 typedef struct {
     int type; /* such as SQLITE_INTEGER */

@@ -25,13 +25,13 @@ __kernel void trade(BUNDLE_PARAMETERS, uint bundle_count, uint bar_count,
 #endif
 
 /* A layer for each bundle. */
-__kernel void find_gaps(BUNDLE_PARAMETERS, uint first_bar, uint bar_count, __global uchar *gaps)
+__kernel void find_blanks(BUNDLE_PARAMETERS, uint first_bar, uint bar_count, __global uchar *blanks)
 {
     ulong bar = first_bar + get_global_id(0);
     if (bar >= bar_count) return;
     tr_bundle bundle;
     tr_bundle_open(&bundle, matrices, starts, constants, get_global_id(1));
-    if (tr_bundle_has_gap(&bundle, stride, cells, bar)) gaps[bar] = 1;
+    if (tr_bundle_is_blank(&bundle, stride, cells, bar)) blanks[bar] = 1;
 }
 
 __kernel void write_weights(BUNDLE_PARAMETERS, __global double *restrict weights)

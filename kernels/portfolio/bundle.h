@@ -115,8 +115,8 @@ static inline void tr_trade_strip(const tr_bundle *bundle, TR_GLOBAL const doubl
 }
 
 /* Whether some member has no defined position at all out of this bar. */
-static inline bool tr_bundle_has_gap(const tr_bundle *bundle, uint64_t stride, uint64_t cells,
-                                     uint64_t bar)
+static inline bool tr_bundle_is_blank(const tr_bundle *bundle, uint64_t stride, uint64_t cells,
+                                      uint64_t bar)
 {
     uint64_t lacking = ((uint64_t)1 << TR_BUNDLE_SETS) - 1;
     for (uint64_t cell = bar + 1; lacking && cell < cells; cell += stride) {

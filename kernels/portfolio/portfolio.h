@@ -5,7 +5,8 @@
  *
  * Everything is a share of the equity at the last rebalance, so no bar depends on another's result
  * and bars run side by side. Each adds up its symbols one after another: the bits then depend on no
- * device, and a symbol that lists later only adds zeros. */
+ * device, and a symbol that lists later only adds zeros. A bar's `level` is its equity before any
+ * trade, in that unit. */
 #ifndef TR_PORTFOLIO_H
 #define TR_PORTFOLIO_H
 

@@ -1,12 +1,11 @@
 /* What tr_trade_strip computes, in a GPU's shape. A work-group takes the same few bars of several
- * bundles, with a warp for each bundle and an item for each bar. It brings the matrices of a few
- * symbols into local memory at a time, each once however many bundles share it, and asks for the
- * next symbols before it works on these. */
+ * bundles, with a warp for each bundle and a work-item for each bar. It stages the matrices of a
+ * few symbols at a time in local memory, each once however many bundles share it, and prefetches
+ * the next symbols while it works on these. */
 
 #define ROWS_PER_WARP (TR_STAGING_ROWS / TR_GROUP_BUNDLES)
 
-/* A row of the staging is a warp's cells of one matrix and symbol. A symbol's first is the change.
- */
+/* A row is a warp's cells of one matrix and symbol. A symbol's first row is its price change. */
 typedef struct {
     double cells[TR_STAGING_ROWS * TR_WARP_ITEMS + 1];
     __global const double *sources[TR_STAGING_ROWS];
@@ -17,7 +16,7 @@ typedef struct {
     uint warp;
     uint item;
     uint width; /* rows for a symbol */
-    uint depth; /* symbols in the staging */
+    uint depth; /* symbols that are staged at once */
     uint offsets[TR_BUNDLE_MATRICES];
     double coming[ROWS_PER_WARP];
 } tr_staging_view;

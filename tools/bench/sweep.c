@@ -14,12 +14,10 @@ enum { REPEATS = 5 };
 
 typedef struct {
     tr_settings settings;
-
     tr_market market;
     tr_strategy strategy;
     tr_timetable timetable;
-
-    tr_sweep *sweep;
+    tr_sweep sweep;
     tr_outcome *outcomes;
 } bench;
 
@@ -70,7 +68,7 @@ static bool run_sets(bench *b, tr_error *err)
 {
     tr_sweep_results results = {.line_count = 1};
     while (results.line_count > 0) {
-        if (!tr_sweep_next(b->sweep, NULL, &results, err)) return false;
+        if (!tr_sweep_next(&b->sweep, NULL, &results, err)) return false;
         for (size_t line = 0; line < results.line_count; line++)
             if (results.sets[line] != TR_NO_SET)
                 b->outcomes[results.sets[line]] = results.outcomes[line];
@@ -80,13 +78,10 @@ static bool run_sets(bench *b, tr_error *err)
 
 static bool start_afresh(bench *b, size_t first_signal, tr_error *err)
 {
-    tr_sweep_free(b->sweep);
-    b->sweep = NULL;
+    tr_sweep_free(&b->sweep);
     tr_timetable_free(&b->timetable);
-    if (!tr_timetable_make(&b->timetable, &b->market, &b->settings.study, first_signal, err))
-        return false;
-    b->sweep = tr_sweep_new(&b->strategy, &b->timetable, err);
-    return b->sweep && run_sets(b, err);
+    return tr_timetable_make(&b->timetable, &b->market, &b->settings.study, first_signal, err) &&
+           tr_sweep_open(&b->sweep, &b->strategy, &b->timetable, err) && run_sets(b, err);
 }
 
 static double seconds_since(int64_t start_ns)
@@ -98,7 +93,7 @@ static bool time_sets(bench *b, bool with_matrices, double *best, tr_error *err)
 {
     *best = INFINITY;
     for (int i = 0; i < REPEATS; i++) {
-        if (with_matrices) tr_matrix_cache_forget(tr_sweep_cache(b->sweep));
+        if (with_matrices) tr_matrix_cache_forget(&b->sweep.batch.cache);
         int64_t start_ns = tr_steady_ns();
         if (!run_sets(b, err)) return false;
         *best = fmin(*best, seconds_since(start_ns));
@@ -130,11 +125,10 @@ int main(int argc, char **argv)
     bool ok = (argc >= 5 || tr_fail(&err, "usage: sweep DEVICE FILE SYMBOLS FIRST_SIGNAL ...")) &&
               read_arguments(&b, argv + 1, &err) && measure(&b, strtoul(argv[4], NULL, 10), &err);
     if (!ok) fprintf(stderr, "sweep: %s\n", err.message);
-    tr_sweep_free(b.sweep);
+    tr_sweep_free(&b.sweep);
     tr_timetable_free(&b.timetable);
     tr_strategy_free(&b.strategy);
     tr_market_free(&b.market);
-
     tr_device_close(b.market.device);
     tr_settings_free(&b.settings);
     free(b.outcomes);

@@ -61,7 +61,7 @@ static bool start(void *context, const tr_writer_options *columns, tr_error *err
     if (!tr_profiler_start(self->profiler, job->device, err)) return false;
     if (!job->run) return true;
     tr_profile_tables_close(&self->tables);
-    self->tables = (tr_profile_tables){.run = job->run,
+    self->tables = (tr_profile_tables){.rows.run = job->run,
                                        .symbols = columns->symbols,
                                        .calendar = columns->calendar,
                                        .dates_only = columns->layout->dates_only};

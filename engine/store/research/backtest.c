@@ -13,13 +13,13 @@ static bool is_among(const char *name, const char *const *names, size_t count)
     return false;
 }
 
-bool tr_backtest_check_names(const tr_parameter_grid *grid, tr_error *err)
+bool tr_backtest_check_names(const tr_parameters *grid, tr_error *err)
 {
     static const char *const others[] = {"set_id",       "fold",        "train_start",
                                          "train_end",    "test_start",  "test_end",
                                          "train_sharpe", "test_sharpe", "test_return"};
-    for (size_t i = 0; i < grid->parameter_count; i++) {
-        const char *name = grid->parameters[i].name;
+    for (size_t i = 0; i < grid->count; i++) {
+        const char *name = grid->items[i].name;
         if (is_among(name, tr_statistic_names, TR_STATISTIC_COUNT) ||
             is_among(name, others, TR_COUNT(others)))
             return tr_fail_usage(err, "--param %s: the results have a column of that name", name);
@@ -38,17 +38,17 @@ static bool is_whole(const tr_parameter *parameter)
 
 bool tr_backtest_create(tr_tables *tables, const tr_strategy *strategy, tr_error *err)
 {
-    const tr_parameter *parameters = strategy->grid.parameters;
+    const tr_parameter *parameters = strategy->grid.items;
     tr_properties variables = {0};
     tr_bytes text = {0};
     for (size_t i = 0; i < TR_STATISTIC_COUNT; i++)
         tr_bytes_printf(&text, "%s%s REAL", i ? ", " : "", tr_statistic_names[i]);
     bool ok = tr_sql_define(&variables, "statistics", &text, err);
-    for (size_t i = 0; ok && i < strategy->grid.parameter_count; i++)
+    for (size_t i = 0; ok && i < strategy->grid.count; i++)
         tr_bytes_printf(&text, ", \"%s\" %s", parameters[i].name,
                         is_whole(&parameters[i]) ? "INTEGER" : "REAL");
     ok = ok && tr_sql_define(&variables, "parameter_columns", &text, err);
-    for (size_t i = 0; ok && i < strategy->grid.parameter_count; i++)
+    for (size_t i = 0; ok && i < strategy->grid.count; i++)
         tr_bytes_printf(&text, ", s.\"%s\"", parameters[i].name);
     char rate[TR_NUMBER_TEXT_BYTES + 1] = "";
     rate[tr_number_text(strategy->cost_rate, rate)] = '\0';
@@ -62,7 +62,7 @@ bool tr_backtest_create(tr_tables *tables, const tr_strategy *strategy, tr_error
 bool tr_backtest_add_folds(tr_tables *tables, const tr_timetable *timetable, tr_error *err)
 {
     sqlite3_stmt *insert = tr_tables_statement(
-        tables, "INSERT OR IGNORE INTO %sfolds VALUES (?,?,?,?,?,NULL,NULL,NULL,NULL)", err);
+        tables, "INSERT OR IGNORE INTO $run_folds VALUES (?,?,?,?,?,NULL,NULL,NULL,NULL)", err);
     bool ok = insert != NULL;
     for (size_t fold = 0; ok && fold < timetable->fold_count; fold++) {
         tr_fold bars = tr_timetable_fold(timetable, fold);
@@ -75,29 +75,24 @@ bool tr_backtest_add_folds(tr_tables *tables, const tr_timetable *timetable, tr_
     return ok;
 }
 
-typedef struct {
-    unsigned char *wanted;
-    size_t set_count;
-    size_t *stored;
-} skipping;
-
-static bool skip_set(void *context, sqlite3_stmt *row, tr_error *err)
+/* Of a column that counts from 1. */
+static size_t index_at(sqlite3_stmt *row, int column)
 {
-    const skipping *s = context;
-    size_t set = (size_t)sqlite3_column_int64(row, 0) - 1;
-    if (set >= s->set_count || !s->wanted[set])
-        return tr_fail(err, "the interrupted sweep is damaged; use another --name or --db");
-    s->wanted[set] = 0;
-    ++*s->stored;
-    return true;
+    return (size_t)sqlite3_column_int64(row, column) - 1;
 }
 
 bool tr_backtest_skip_stored(tr_tables *tables, unsigned char *wanted, size_t set_count,
                              size_t *stored, tr_error *err)
 {
-    *stored = 0;
-    return tr_sql_each(tr_run_db(tables->run), skip_set, &(skipping){wanted, set_count, stored},
-                       err, "SELECT set_id FROM %ssets", tr_run_prefix(tables->run));
+    sqlite3_stmt *row = tr_tables_statement(tables, "SELECT set_id FROM $run_sets", err);
+    bool ok = true;
+    for (*stored = 0; tr_sql_next(row, &ok, err); ++*stored) {
+        size_t set = index_at(row, 0);
+        if (set >= set_count || !wanted[set])
+            return tr_fail(err, "the interrupted sweep is damaged; use another --name or --db");
+        wanted[set] = 0;
+    }
+    return ok;
 }
 
 /* Inserts the first `count` of `row`, and then the statistics, for which it must have room. */
@@ -113,14 +108,15 @@ static bool add_statistics(tr_tables *tables, const char *table, tr_sql_value *r
 
 sqlite3_stmt *tr_backtest_offer(tr_tables *tables, tr_error *err)
 {
-    return tr_tables_statement(tables,
-                               "UPDATE %sfolds SET set_id = ?2, train_sharpe = ?3 WHERE fold = ?1"
-                               " AND (set_id IS NULL OR (ifnull(?3, -9e999), -?2) >"
-                               " (ifnull(train_sharpe, -9e999), -set_id))",
-                               err);
+    return tr_tables_statement(
+        tables,
+        "UPDATE $run_folds SET set_id = ?2, train_sharpe = ?3 WHERE fold = ?1"
+        " AND (set_id IS NULL OR (ifnull(?3, -9e999), -?2) >"
+        " (ifnull(train_sharpe, -9e999), -set_id))",
+        err);
 }
 
-bool tr_backtest_add_sets(tr_tables *tables, const tr_parameter_grid *grid,
+bool tr_backtest_add_sets(tr_tables *tables, const tr_parameters *grid,
                           const tr_timetable *timetable, const tr_sweep_results *results,
                           tr_error *err)
 {
@@ -128,12 +124,12 @@ bool tr_backtest_add_sets(tr_tables *tables, const tr_parameter_grid *grid,
     for (size_t line = 0; ok && line < results->line_count; line++) {
         size_t set = results->sets[line];
         if (set == TR_NO_SET) continue;
-        double values[TR_GRID_MAX_PARAMETERS];
-        tr_grid_values(grid, set, values);
-        tr_sql_value row[1 + TR_GRID_MAX_PARAMETERS + TR_STATISTIC_COUNT] = {TR_INTEGER(set + 1)};
-        for (size_t i = 0; i < grid->parameter_count; i++)
+        double values[TR_MAX_SWEEP_PARAMETERS];
+        tr_parameters_values(grid, set, values);
+        tr_sql_value row[1 + TR_MAX_SWEEP_PARAMETERS + TR_STATISTIC_COUNT] = {TR_INTEGER(set + 1)};
+        for (size_t i = 0; i < grid->count; i++)
             row[1 + i] = TR_REAL(values[i]);
-        ok = add_statistics(tables, "sets", row, 1 + grid->parameter_count, &timetable->range,
+        ok = add_statistics(tables, "sets", row, 1 + grid->count, &timetable->range,
                             &results->outcomes[line], err);
     }
     for (size_t fold = 0; ok && fold < timetable->fold_count; fold++) {
@@ -177,38 +173,28 @@ static bool fail_damaged(tr_error *err)
     return tr_fail(err, "the stored folds are damaged; use --replace");
 }
 
-typedef struct {
-    size_t set_count;
-    tr_detail_fn *take;
-    void *context;
-} listing;
-
-static bool list_detail(void *context, sqlite3_stmt *row, tr_error *err)
-{
-    const listing *list = context;
-    tr_detail detail = {(size_t)sqlite3_column_int64(row, 0) - 1, sqlite3_column_int(row, 1),
-                        (size_t)sqlite3_column_int64(row, 2) - 1};
-    return detail.set < list->set_count ? list->take(list->context, detail, err)
-                                        : fail_damaged(err);
-}
-
 bool tr_backtest_each_detail(tr_tables *tables, const tr_strategy *strategy, tr_detail_fn *take,
                              void *context, tr_error *err)
 {
     const char *prefix = tr_run_prefix(tables->run);
-    int holdings = (int)strategy->settings->study.holdings;
-    int best = (int)strategy->settings->study.best;
-    return tr_sql_each(
-        tr_run_db(tables->run), list_detail, &(listing){strategy->grid.set_count, take, context},
-        err,
+    const tr_study_settings *study = &strategy->settings->study;
+    sqlite3_stmt *row = tr_sql_prepare(
+        tr_run_db(tables->run), err,
         "WITH due (kind, sets) AS (VALUES (%d, 1), (%d, %d), (%d, %d)),"
         " best AS (SELECT set_id, sharpe FROM %ssets ORDER BY sharpe DESC, set_id"
         " LIMIT (SELECT max(sets) FROM due))"
         " SELECT set_id, kind, 1 FROM due JOIN (SELECT set_id,"
         " row_number() OVER (ORDER BY sharpe DESC, set_id) AS rank FROM best) ON rank <= sets"
         " UNION ALL SELECT set_id, %d, fold FROM %sfolds WHERE set_id NOT NULL ORDER BY 1, 2, 3",
-        TR_DETAIL_SUMMARY, TR_DETAIL_POSITIONS, holdings, TR_DETAIL_EQUITY, best, prefix,
-        TR_DETAIL_FOLD_PATH, prefix);
+        TR_DETAIL_SUMMARY, TR_DETAIL_POSITIONS, (int)study->holdings, TR_DETAIL_EQUITY,
+        (int)study->best, prefix, TR_DETAIL_FOLD_PATH, prefix);
+    bool ok = true;
+    while (tr_sql_next(row, &ok, err)) {
+        tr_detail detail = {index_at(row, 0), sqlite3_column_int(row, 1), index_at(row, 2)};
+        ok = detail.set < strategy->grid.set_count ? take(context, detail, err) : fail_damaged(err);
+    }
+    sqlite3_finalize(row);
+    return ok;
 }
 
 typedef struct {
@@ -258,55 +244,45 @@ bool tr_backtest_add_detail(tr_tables *tables, tr_detail detail, const tr_trace 
     return true;
 }
 
-static bool take_path(void *context, sqlite3_stmt *row, tr_error *err)
-{
-    tr_walk *walk = context;
-    if (walk->test_count == 0) walk->range.start_ns = sqlite3_column_int64(row, 3);
-    walk->range.end_ns = sqlite3_column_int64(row, 4);
-    walk->range.periods_per_year = sqlite3_column_double(row, 5);
-    tr_cursor path = {.at = sqlite3_column_blob(row, 2)};
-    if (path.at) path.left = (size_t)sqlite3_column_bytes(row, 2);
-    return tr_walk_add(walk, (size_t)sqlite3_column_int64(row, 0) - 1,
-                       (size_t)sqlite3_column_int64(row, 1), path, err);
-}
-
 bool tr_backtest_load_walk(tr_tables *tables, tr_walk *walk, tr_error *err)
 {
-    const char *prefix = tr_run_prefix(tables->run);
-    return tr_sql_each(tr_run_db(tables->run), take_path, walk, err,
-                       "SELECT set_id, symbols, path, test_start_ns, test_end_ns,"
-                       " (SELECT periods_per_year FROM %ssummary WHERE portfolio = 'benchmark')"
-                       " FROM %sfolds JOIN %sfold_paths USING (fold, set_id) ORDER BY fold",
-                       prefix, prefix, prefix);
-}
-
-typedef struct {
-    tr_tables *tables;
-    const tr_walk *walk;
-    size_t bar, test;
-} walker;
-
-static bool add_walk_bar(void *context, sqlite3_stmt *row, tr_error *err)
-{
-    walker *w = context;
-    if (w->bar == w->walk->bar_count) return fail_damaged(err);
-    if (w->bar == w->walk->tests[w->test].end) w->test++;
-    double equity = w->walk->equity[w->bar++];
-    return TR_INSERT(w->tables, "forward", err, TR_INTEGER(sqlite3_column_int64(row, 0)),
-                     TR_INTEGER(w->walk->tests[w->test].set + 1), TR_REAL(equity));
+    sqlite3_stmt *row = tr_tables_statement(
+        tables,
+        "SELECT set_id, symbols, path, test_start_ns, test_end_ns,"
+        " (SELECT periods_per_year FROM $run_summary WHERE portfolio = 'benchmark')"
+        " FROM $run_folds JOIN $run_fold_paths USING (fold, set_id) ORDER BY fold",
+        err);
+    bool ok = true;
+    while (tr_sql_next(row, &ok, err)) {
+        if (walk->test_count == 0) walk->range.start_ns = sqlite3_column_int64(row, 3);
+        walk->range.end_ns = sqlite3_column_int64(row, 4);
+        walk->range.periods_per_year = sqlite3_column_double(row, 5);
+        tr_cursor path = {.at = sqlite3_column_blob(row, 2)};
+        if (path.at) path.left = (size_t)sqlite3_column_bytes(row, 2);
+        ok = tr_walk_add(walk, index_at(row, 0), (size_t)sqlite3_column_int64(row, 1), path, err);
+    }
+    return ok;
 }
 
 bool tr_backtest_add_walk(tr_tables *tables, const tr_walk *walk, tr_error *err)
 {
     sqlite3_stmt *update = tr_tables_statement(
-        tables, "UPDATE %sfolds SET test_sharpe = ?, test_return = ? WHERE fold = ?", err);
+        tables, "UPDATE $run_folds SET test_sharpe = ?, test_return = ? WHERE fold = ?", err);
     for (size_t i = 0; i < walk->test_count; i++)
         if (!TR_PUT(update, err, TR_REAL(walk->tests[i].sharpe),
                     TR_REAL(walk->tests[i].total_return), TR_INTEGER(i + 1)))
             return false;
-    return tr_sql_each(tr_run_db(tables->run), add_walk_bar, &(walker){tables, walk, 0, 0}, err,
-                       "SELECT time_ns FROM %sbars WHERE time_ns >= %lld ORDER BY time_ns",
-                       tr_run_prefix(tables->run), (long long)walk->range.start_ns) &&
+    sqlite3_stmt *row = tr_tables_statement(
+        tables, "SELECT time_ns FROM $run_bars WHERE time_ns >= ? ORDER BY time_ns", err);
+    if (row) sqlite3_bind_int64(row, 1, walk->range.start_ns);
+    bool ok = true;
+    for (size_t bar = 0, test = 0; tr_sql_next(row, &ok, err); bar++) {
+        if (bar == walk->bar_count) return fail_damaged(err);
+        test += bar == walk->tests[test].end;
+        ok = TR_INSERT(tables, "forward", err, TR_INTEGER(sqlite3_column_int64(row, 0)),
+                       TR_INTEGER(walk->tests[test].set + 1), TR_REAL(walk->equity[bar]));
+    }
+    return ok &&
            add_summary(tables, "walk_forward", TR_NULL, TR_NULL, &walk->range, &walk->outcome, err);
 }
 

@@ -7,7 +7,7 @@
 #include "engine/store/tables.h"
 
 /* Refuses a parameter that has the name of another column. */
-bool tr_backtest_check_names(const tr_parameter_grid *grid, tr_error *err);
+bool tr_backtest_check_names(const tr_parameters *grid, tr_error *err);
 
 /* Both keep what an interrupted sweep has stored. */
 bool tr_backtest_create(tr_tables *tables, const tr_strategy *strategy, tr_error *err);
@@ -18,7 +18,7 @@ bool tr_backtest_skip_stored(tr_tables *tables, unsigned char *wanted, size_t se
                              size_t *stored, tr_error *err);
 
 /* Adds the statistics of a batch, and makes its sets the picks of the folds where they are best. */
-bool tr_backtest_add_sets(tr_tables *tables, const tr_parameter_grid *grid,
+bool tr_backtest_add_sets(tr_tables *tables, const tr_parameters *grid,
                           const tr_timetable *timetable, const tr_sweep_results *results,
                           tr_error *err);
 

@@ -13,7 +13,7 @@ typedef struct {
     tr_strategy *strategy;
     tr_tables tables;
     tr_timetable timetable;
-    tr_sweep *sweep;
+    tr_sweep sweep;
     tr_trace trace;
     size_t traced_set;
     unsigned char *wanted; /* of each set */
@@ -35,7 +35,6 @@ static bool choose_mode(backtest *b, tr_error *err)
     if (!tr_fingerprint(b->market, settings, &fingerprint, err) ||
         !tr_settings_infer(settings, "fingerprint", fingerprint.text, err))
         return false;
-
     const tr_run_record *draft = tr_run_draft(b->tables.run);
     if (!draft) return true;
     if (!same_setting(&draft->settings, &settings->given, "fingerprint") ||
@@ -73,13 +72,12 @@ static bool prepare(backtest *b, tr_error *err)
         !tr_timetable_make(&b->timetable, b->market, &b->job->settings.study, first_signal, err) ||
         !tr_trace_open(&b->trace, &b->timetable, err))
         return false;
-    tr_set_range shard = tr_grid_shard(&b->strategy->grid, b->job->settings.study.shard);
+    tr_set_range shard = tr_parameters_shard(&b->strategy->grid, b->job->settings.study.shard);
     b->set_count = shard.end - shard.begin;
     b->wanted = calloc(b->strategy->grid.set_count, 1);
     if (!b->wanted) return tr_fail_memory(err);
     memset(b->wanted + shard.begin, 1, b->set_count);
-    b->sweep = tr_sweep_new(b->strategy, &b->timetable, err);
-    return b->sweep != NULL;
+    return tr_sweep_open(&b->sweep, b->strategy, &b->timetable, err);
 }
 
 static bool start_run(backtest *b, tr_error *err)
@@ -103,7 +101,7 @@ static bool run_sets(backtest *b, tr_error *err)
     for (;;) {
         tr_sweep_results results;
         tr_job_enter(b->job, TR_STAGE_COMPUTE);
-        if (!report_progress(b, err) || !tr_sweep_next(b->sweep, b->wanted, &results, err))
+        if (!report_progress(b, err) || !tr_sweep_next(&b->sweep, b->wanted, &results, err))
             return false;
         if (results.line_count == 0) return true;
         tr_job_enter(b->job, TR_STAGE_OUTPUT);
@@ -123,7 +121,7 @@ static bool write_detail(void *context, tr_detail detail, tr_error *err)
     tr_job_enter(b->job, TR_STAGE_COMPUTE);
     if (detail.set != b->traced_set &&
         !(report_progress(b, err) &&
-          tr_trace_set(&b->trace, b->sweep, detail.set, detail.kind != TR_DETAIL_EQUITY,
+          tr_trace_set(&b->trace, &b->sweep, detail.set, detail.kind != TR_DETAIL_EQUITY,
                        b->strategy->cost_rate, err)))
         return false;
     b->traced_set = detail.set;
@@ -145,7 +143,7 @@ static bool finish(backtest *b, tr_error *err)
 {
     tr_notes *notes = &b->job->summary->notes;
     tr_tables *tables = &b->tables;
-    return tr_trace_benchmark(&b->trace, b->sweep, err) && tr_tables_begin(tables, err) &&
+    return tr_trace_benchmark(&b->trace, &b->sweep, err) && tr_tables_begin(tables, err) &&
            tr_backtest_add_benchmark(tables, &b->trace, err) &&
            tr_backtest_each_detail(tables, b->strategy, write_detail, b, err) &&
            tr_strategy_report(b->strategy, notes, err) &&
@@ -163,7 +161,7 @@ bool tr_backtest_write(tr_job *job, const tr_market *market, tr_strategy *strate
     job->summary->sets_resumed = b.done;
     ok = ok && run_sets(&b, err) && finish(&b, err);
     tr_tables_close(&b.tables);
-    tr_sweep_free(b.sweep);
+    tr_sweep_free(&b.sweep);
     tr_trace_free(&b.trace);
     tr_timetable_free(&b.timetable);
     free(b.wanted);

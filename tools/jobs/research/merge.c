@@ -117,7 +117,7 @@ static bool copy_detail(void *context, tr_detail detail, tr_error *err)
 {
     merger *m = context;
     tr_shard shard = m->shard;
-    while (detail.set >= tr_grid_shard(&m->strategy.grid, shard).end)
+    while (detail.set >= tr_parameters_shard(&m->strategy.grid, shard).end)
         shard.number++;
     return (shard.number == m->shard.number || open_shard(m, shard.number, err)) &&
            tr_shard_copy_detail(&m->file, &m->tables, detail, err);

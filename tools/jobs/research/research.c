@@ -12,7 +12,7 @@ static bool load(tr_job *job, tr_market *market, tr_strategy *strategy, tr_error
         !tr_loader_open(job, market, &offered, err) ||
         !tr_strategy_compile(strategy, &offered, err))
         return false;
-    tr_set_range sets = tr_grid_shard(&strategy->grid, job->settings.study.shard);
+    tr_set_range sets = tr_parameters_shard(&strategy->grid, job->settings.study.shard);
     uint64_t rows = tr_input_estimated_rows(job->input) * (sets.end - sets.begin);
     tr_job_enter(job, TR_STAGE_DEVICE);
     market->device = tr_choose_device(job->settings.device.name, &strategy->graph, rows, err);

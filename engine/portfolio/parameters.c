@@ -1,4 +1,4 @@
-#include "engine/portfolio/grid.h"
+#include "engine/portfolio/parameters.h"
 
 #include "engine/base/letters.h"
 #include "engine/base/memory.h"
@@ -129,21 +129,21 @@ static bool parse_parameter(tr_parameter *parameter, const char *text, tr_error 
     return !*text || fail_form(err);
 }
 
-static bool add_parameter(tr_parameter_grid *grid, const char *text, tr_error *err)
+static bool add_parameter(tr_parameters *grid, const char *text, tr_error *err)
 {
-    if (grid->parameter_count == TR_GRID_MAX_PARAMETERS)
-        return tr_fail_usage(err, "a grid has at most %d parameters", TR_GRID_MAX_PARAMETERS);
-    tr_parameter *parameter = &grid->parameters[grid->parameter_count++];
+    if (grid->count == TR_MAX_SWEEP_PARAMETERS)
+        return tr_fail_usage(err, "a grid has at most %d parameters", TR_MAX_SWEEP_PARAMETERS);
+    tr_parameter *parameter = &grid->items[grid->count++];
     if (!parse_parameter(parameter, text, err)) return false;
     /* Parameters become columns, whose names SQL compares without case. */
-    for (const tr_parameter *other = grid->parameters; other < parameter; other++)
+    for (const tr_parameter *other = grid->items; other < parameter; other++)
         if (strcasecmp(other->name, parameter->name) == 0)
             return tr_fail_usage(err, "there is a parameter named %s already", other->name);
     grid->set_count *= parameter->count;
     return grid->set_count <= TR_MAX_SETS || fail_size(err);
 }
 
-bool tr_grid_parse(tr_parameter_grid *grid, const tr_texts *parameters, tr_error *err)
+bool tr_parameters_parse(tr_parameters *grid, const tr_texts *parameters, tr_error *err)
 {
     grid->set_count = 1;
     for (size_t i = 0; i < parameters->count; i++) {
@@ -154,55 +154,55 @@ bool tr_grid_parse(tr_parameter_grid *grid, const tr_texts *parameters, tr_error
     return true;
 }
 
-void tr_grid_free(tr_parameter_grid *grid)
+void tr_parameters_free(tr_parameters *grid)
 {
-    for (size_t i = 0; i < grid->parameter_count; i++)
-        free(grid->parameters[i].values);
-    *grid = (tr_parameter_grid){0};
+    for (size_t i = 0; i < grid->count; i++)
+        free(grid->items[i].values);
+    *grid = (tr_parameters){0};
 }
 
-tr_set_range tr_grid_shard(const tr_parameter_grid *grid, tr_shard shard)
+tr_set_range tr_parameters_shard(const tr_parameters *grid, tr_shard shard)
 {
     if (shard.count == 0) return (tr_set_range){0, grid->set_count};
     return (tr_set_range){grid->set_count * (shard.number - 1) / shard.count,
                           grid->set_count * shard.number / shard.count};
 }
 
-void tr_grid_indices(const tr_parameter_grid *grid, size_t set, size_t *indices)
+void tr_parameters_indices(const tr_parameters *grid, size_t set, size_t *indices)
 {
-    for (size_t i = grid->parameter_count; i-- > 0;) {
-        indices[i] = set % grid->parameters[i].count;
-        set /= grid->parameters[i].count;
+    for (size_t i = grid->count; i-- > 0;) {
+        indices[i] = set % grid->items[i].count;
+        set /= grid->items[i].count;
     }
 }
 
-size_t tr_grid_set(const tr_parameter_grid *grid, const size_t *indices)
+size_t tr_parameters_set(const tr_parameters *grid, const size_t *indices)
 {
     size_t set = 0;
-    for (size_t i = 0; i < grid->parameter_count; i++)
-        set = set * grid->parameters[i].count + indices[i];
+    for (size_t i = 0; i < grid->count; i++)
+        set = set * grid->items[i].count + indices[i];
     return set;
 }
 
-void tr_grid_values(const tr_parameter_grid *grid, size_t set, double *values)
+void tr_parameters_values(const tr_parameters *grid, size_t set, double *values)
 {
-    size_t indices[TR_GRID_MAX_PARAMETERS] = {0};
-    tr_grid_indices(grid, set, indices);
-    for (size_t i = 0; i < grid->parameter_count; i++)
-        values[i] = grid->parameters[i].values[indices[i]];
+    size_t indices[TR_MAX_SWEEP_PARAMETERS] = {0};
+    tr_parameters_indices(grid, set, indices);
+    for (size_t i = 0; i < grid->count; i++)
+        values[i] = grid->items[i].values[indices[i]];
 }
 
-tr_excerpt tr_grid_describe(const tr_parameter_grid *grid, size_t set)
+tr_excerpt tr_parameters_describe(const tr_parameters *grid, size_t set)
 {
-    double values[TR_GRID_MAX_PARAMETERS] = {0};
-    tr_grid_values(grid, set, values);
+    double values[TR_MAX_SWEEP_PARAMETERS] = {0};
+    tr_parameters_values(grid, set, values);
     tr_excerpt out = {""};
-    for (size_t i = 0; i < grid->parameter_count; i++) {
+    for (size_t i = 0; i < grid->count; i++) {
         char number[TR_NUMBER_TEXT_BYTES];
         int length = (int)tr_number_text(values[i], number);
         size_t used = strlen(out.text);
         snprintf(out.text + used, sizeof out.text - used, "%s%s=%.*s", i ? ", " : "",
-                 grid->parameters[i].name, length, number);
+                 grid->items[i].name, length, number);
     }
     return out;
 }
