@@ -24,6 +24,14 @@ bool tr_layout_add(tr_layout *layout, const char *name, tr_error *err)
     return true;
 }
 
+bool tr_layout_has_same_fields(const tr_layout *a, const tr_layout *b)
+{
+    if (a->field_count != b->field_count) return false;
+    for (size_t field = 0; field < a->field_count; field++)
+        if (strcmp(a->names[field], b->names[field]) != 0) return false;
+    return true;
+}
+
 void tr_layout_save(const tr_layout *layout, tr_bytes *out)
 {
     tr_bytes_add_u64(out, layout->ticks);

@@ -28,6 +28,7 @@ static inline const char *tr_layout_kind(const tr_layout *layout)
 int tr_layout_find(const tr_layout *layout, const char *name);
 /* Adds the field unless it is there. */
 bool tr_layout_add(tr_layout *layout, const char *name, tr_error *err);
+bool tr_layout_has_same_fields(const tr_layout *a, const tr_layout *b);
 void tr_layout_save(const tr_layout *layout, tr_bytes *out);
 bool tr_layout_restore(tr_layout *layout, tr_cursor *in, tr_error *err);
 

@@ -58,6 +58,13 @@ void tr_bytes_add_sized(tr_bytes *bytes, const void *data, size_t length)
     tr_bytes_add(bytes, data, length);
 }
 
+void tr_bytes_add_name(tr_bytes *bytes, const char *name)
+{
+    uint8_t length = (uint8_t)strnlen(name, UINT8_MAX);
+    tr_bytes_add(bytes, &length, 1);
+    tr_bytes_add(bytes, name, length);
+}
+
 bool tr_bytes_ok(const tr_bytes *bytes, tr_error *err)
 {
     return !bytes->failed || tr_fail_memory(err);

@@ -21,6 +21,8 @@ void tr_bytes_printf(tr_bytes *bytes, const char *format, ...) TR_PRINTF(2);
 void tr_bytes_add_u64(tr_bytes *bytes, uint64_t number);
 /* A length, then the bytes. */
 void tr_bytes_add_sized(tr_bytes *bytes, const void *data, size_t length);
+/* The same for a name, whose length takes one byte. */
+void tr_bytes_add_name(tr_bytes *bytes, const char *name);
 bool tr_bytes_ok(const tr_bytes *bytes, tr_error *err);
 /* Empties it and keeps its memory. */
 void tr_bytes_clear(tr_bytes *bytes);

@@ -4,7 +4,9 @@
 #include <stdint.h>
 #include <time.h>
 
+#define TR_MILLISECOND_NS 1000000LL
 #define TR_SECOND_NS 1000000000LL
+#define TR_MINUTE_NS (60 * TR_SECOND_NS)
 #define TR_DAY_NS (86400 * TR_SECOND_NS)
 
 static inline int64_t tr_clock_ns(clockid_t clock)

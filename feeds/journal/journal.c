@@ -60,30 +60,26 @@ static bool name_file(const tr_journal *journal, const segment_file *file, tr_er
                    name_of(file).text);
 }
 
-static bool fail_file(const tr_journal *journal, const segment_file *file, tr_error *err)
-{
-    tr_error_set(err, false, "%s", strerror(errno));
-    return name_file(journal, file, err);
-}
+#define fail_file(journal, file, err, ...) \
+    (tr_error_set(err, false, __VA_ARGS__), name_file(journal, file, err))
+#define fail_errno(journal, file, err) fail_file(journal, file, err, "%s", strerror(errno))
 
-/* Reads at most `limit` bytes into `content` and opens them. Close the segment in any case. */
-static bool load(const tr_journal *journal, segment_file *file, size_t limit, tr_bytes *content,
-                 tr_segment *segment, tr_error *err)
+static bool load(const tr_journal *journal, segment_file *file, size_t limit, tr_segment *segment,
+                 tr_error *err)
 {
-    bool ok =
-        tr_segment_read_file(journal->folder, name_of(file).text, limit, content, &file->bytes,
-                             err) &&
-        tr_segment_open(segment, content->data, content->length, journal->options.symbols, err);
-    if (ok && segment->has_head && segment->head.first_step != file->first_step)
-        ok = tr_fail(err, "the file has been renamed");
-    return ok || name_file(journal, file, err);
+    if (!tr_segment_load(segment, journal->folder, name_of(file).text, limit,
+                         journal->options.symbols, err))
+        return name_file(journal, file, err);
+    file->bytes = segment->file_bytes;
+    return !segment->has_head || segment->head.first_step == file->first_step ||
+           fail_file(journal, file, err, "the file has been renamed");
 }
 
 static bool remove_file(tr_journal *journal, size_t index, tr_error *err)
 {
     segment_file *file = &journal->files[index];
     if (unlinkat(journal->folder, name_of(file).text, 0) != 0 && errno != ENOENT)
-        return fail_file(journal, file, err);
+        return fail_errno(journal, file, err);
     memmove(file, file + 1, (--journal->file_count - index) * sizeof *file);
     return true;
 }
@@ -125,7 +121,7 @@ static bool read_head(tr_journal *journal, size_t index, tr_error *err)
 {
     segment_file *file = &journal->files[index];
     tr_segment segment = {0};
-    bool ok = load(journal, file, TR_MAX_HEAD_BYTES, &journal->record, &segment, err);
+    bool ok = load(journal, file, TR_MAX_HEAD_BYTES, &segment, err);
     if (ok && segment.has_head) {
         file->latest_before_ns = segment.head.latest_ns;
         if (index == 0) journal->oldest = segment.head;
@@ -133,9 +129,8 @@ static bool read_head(tr_journal *journal, size_t index, tr_error *err)
     } else if (ok && index + 1 == journal->file_count) {
         ok = remove_file(journal, index, err);
     } else if (ok) {
-        tr_error_set(err, false,
-                     "the file is cut short; restore it, or delete it to give up its ticks");
-        ok = name_file(journal, file, err);
+        ok = fail_file(journal, file, err,
+                       "the file is cut short; restore it, or delete it to give up its ticks");
     }
     tr_segment_close(&segment);
     return ok;
@@ -154,11 +149,8 @@ static bool lock_folder(tr_journal *journal, tr_error *err)
 
 tr_journal *tr_journal_open(const tr_journal_options *options, tr_error *err)
 {
-    tr_journal *journal = malloc(sizeof *journal);
-    if (!journal) {
-        tr_fail_memory(err);
-        return NULL;
-    }
+    tr_journal *journal = tr_allocate(sizeof *journal, err);
+    if (!journal) return NULL;
     *journal = (tr_journal){.options = *options,
                             .path = strdup(options->folder),
                             .folder = -1,
@@ -218,30 +210,26 @@ typedef struct {
     tr_step_fn *on_step;
     void *context;
     uint64_t *missing;
-    tr_bytes content;
+    tr_segment segment;
 } replay;
 
-static bool replay_steps(tr_journal *journal, const segment_file *file, tr_segment *segment,
-                         replay *reading, tr_error *err)
+static bool replay_steps(tr_journal *journal, const segment_file *file, replay *reading,
+                         tr_error *err)
 {
-    const tr_layout *layout = &segment->head.layout;
-    if (layout->field_count != journal->oldest.layout.field_count ||
-        memcmp(layout->names, journal->oldest.layout.names, sizeof layout->names) != 0) {
-        tr_error_set(err, false, "this file belongs to another journal");
-        return name_file(journal, file, err);
-    }
+    tr_segment *segment = &reading->segment;
+    if (!tr_layout_has_same_fields(&segment->head.layout, &journal->oldest.layout))
+        return fail_file(journal, file, err, "this file belongs to another journal");
     journal->steps = file->first_step;
     journal->latest_ns = file->latest_before_ns;
     for (;;) {
         tr_live_step step;
         bool found;
         if (!tr_segment_next(segment, &step, &found, err)) return name_file(journal, file, err);
-        if (!found) break;
+        if (!found) return true;
         count_step(journal, &step);
         if (journal->steps > reading->first && !reading->on_step(reading->context, &step, err))
             return false;
     }
-    return true;
 }
 
 static bool trim(const tr_journal *journal, segment_file *file, size_t bytes, tr_error *err)
@@ -249,7 +237,7 @@ static bool trim(const tr_journal *journal, segment_file *file, size_t bytes, tr
     if (file->bytes == bytes) return true;
     int output = openat(journal->folder, name_of(file).text, O_WRONLY | O_CLOEXEC);
     bool ok =
-        (output >= 0 && ftruncate(output, (off_t)bytes) == 0) || fail_file(journal, file, err);
+        (output >= 0 && ftruncate(output, (off_t)bytes) == 0) || fail_errno(journal, file, err);
     if (output >= 0) close(output);
     file->bytes = bytes;
     return ok;
@@ -264,25 +252,20 @@ static bool check_start(const tr_journal *journal, const segment_file *file, uin
         *reading->missing += file->first_step - expected;
         return true;
     }
-    tr_error_set(err, false,
-                 "step %" PRIu64 " should come next; restore the file that has it, or use "
-                 "--rebuild to go on with the steps that are there",
-                 expected);
-    return name_file(journal, file, err);
+    return fail_file(journal, file, err,
+                     "step %" PRIu64 " should come next; restore the file that has it, or use "
+                     "--rebuild to go on with the steps that are there",
+                     expected);
 }
 
 static bool replay_file(tr_journal *journal, size_t index, replay *reading, tr_error *err)
 {
     segment_file *file = &journal->files[index];
-    tr_segment segment = {0};
-    bool ok = load(journal, file, TR_MAX_SEGMENT_BYTES, &reading->content, &segment, err) &&
-              replay_steps(journal, file, &segment, reading, err);
-    if (ok && index + 1 == journal->file_count)
-        ok = trim(journal, file, segment.whole_bytes, err);
-    else if (ok)
-        ok = check_start(journal, file + 1, journal->steps, reading, err);
-    tr_segment_close(&segment);
-    return ok;
+    return load(journal, file, TR_MAX_SEGMENT_BYTES, &reading->segment, err) &&
+           replay_steps(journal, file, reading, err) &&
+           (index + 1 == journal->file_count
+                ? trim(journal, file, reading->segment.whole_bytes, err)
+                : check_start(journal, file + 1, journal->steps, reading, err));
 }
 
 bool tr_journal_replay(tr_journal *journal, uint64_t first, uint64_t *missing, tr_step_fn *on_step,
@@ -297,7 +280,7 @@ bool tr_journal_replay(tr_journal *journal, uint64_t first, uint64_t *missing, t
         index++;
     for (; ok && index < journal->file_count; index++)
         ok = replay_file(journal, index, &reading, err);
-    tr_bytes_free(&reading.content);
+    tr_segment_close(&reading.segment);
     return ok;
 }
 
@@ -327,7 +310,7 @@ static bool start_segment(tr_journal *journal, const tr_layout *layout, tr_error
     if (journal->output >= 0) close(journal->output);
     journal->output =
         openat(journal->folder, name_of(file).text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    if (journal->output < 0) return fail_file(journal, file, err);
+    if (journal->output < 0) return fail_errno(journal, file, err);
     journal->output_start_ns = INT64_MIN;
     journal->named_symbols = 0;
     tr_segment_head head = {journal->steps, journal->latest_ns, *layout};
@@ -348,7 +331,7 @@ bool tr_journal_append(tr_journal *journal, const tr_layout *layout, const tr_li
     segment_file *file = &journal->files[journal->file_count - 1];
     for (size_t written = 0; written < record->length;) {
         ssize_t count = write(journal->output, record->data + written, record->length - written);
-        if (count < 0 && errno != EINTR) return fail_file(journal, file, err);
+        if (count < 0 && errno != EINTR) return fail_errno(journal, file, err);
         if (count > 0) written += (size_t)count;
     }
     file->bytes += record->length;

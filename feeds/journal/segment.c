@@ -68,12 +68,8 @@ static void add_ticks(tr_bytes *out, const tr_batch *ticks)
 
 static void add_names(tr_bytes *out, const tr_symbols *symbols, size_t begin, size_t end)
 {
-    for (size_t symbol = begin; symbol < end; symbol++) {
-        const char *name = tr_symbols_name(symbols, (uint32_t)symbol);
-        uint8_t length = (uint8_t)strlen(name);
-        tr_bytes_add(out, &length, 1);
-        tr_bytes_add(out, name, length);
-    }
+    for (size_t symbol = begin; symbol < end; symbol++)
+        tr_bytes_add_name(out, tr_symbols_name(symbols, (uint32_t)symbol));
 }
 
 void tr_segment_add_step(tr_bytes *out, const tr_live_step *step, const tr_symbols *symbols,
@@ -82,7 +78,6 @@ void tr_segment_add_step(tr_bytes *out, const tr_live_step *step, const tr_symbo
     size_t symbol_count = tr_symbols_count(symbols);
     step_summary summary = {.wall_ns = step->wall_ns,
                             .closed_ns = step->closed_ns,
-
                             .recorded = step->recorded,
                             .stream_bytes = (uint32_t)step->stream_bytes,
                             .name_count = (uint32_t)(symbol_count - *named)};
@@ -142,8 +137,8 @@ static bool finish_record(tr_segment *segment, const tr_cursor *record, tr_error
     return true;
 }
 
-bool tr_segment_read_file(int folder, const char *path, size_t limit, tr_bytes *content,
-                          uint64_t *file_bytes, tr_error *err)
+static bool read_file(int folder, const char *path, size_t limit, tr_bytes *content,
+                      uint64_t *file_bytes, tr_error *err)
 {
     struct stat status;
     int input = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -187,6 +182,20 @@ bool tr_segment_open(tr_segment *segment, const void *data, size_t bytes, tr_sym
     for (size_t verdict = 0; verdict < TR_VERDICTS; verdict++)
         segment->ticks[verdict].field_count = head->layout.field_count;
     return finish_record(segment, &record, err);
+}
+
+bool tr_segment_load(tr_segment *segment, int folder, const char *path, size_t limit,
+                     tr_symbols *symbols, tr_error *err)
+{
+    tr_bytes content = segment->content; /* its memory serves again */
+    segment->content = (tr_bytes){0};
+    tr_segment_close(segment);
+    uint64_t file_bytes;
+    bool ok = read_file(folder, path, limit, &content, &file_bytes, err) &&
+              tr_segment_open(segment, content.data, content.length, symbols, err);
+    segment->content = content;
+    segment->file_bytes = file_bytes;
+    return ok;
 }
 
 static bool read_names(tr_segment *segment, tr_cursor *record, size_t count, tr_error *err)
@@ -254,7 +263,6 @@ bool tr_segment_next(tr_segment *segment, tr_live_step *step, bool *found, tr_er
     *step = (tr_live_step){.wall_ns = summary.wall_ns,
                            .closed_ns = summary.closed_ns,
                            .recorded = summary.recorded,
-
                            .streams = tr_cursor_take(&record, summary.stream_bytes),
                            .stream_bytes = summary.stream_bytes};
     if (!read_names(segment, &record, summary.name_count, err)) return false;
@@ -268,6 +276,7 @@ bool tr_segment_next(tr_segment *segment, tr_live_step *step, bool *found, tr_er
 
 void tr_segment_close(tr_segment *segment)
 {
+    tr_bytes_free(&segment->content);
     free(segment->numbers);
     for (size_t verdict = 0; verdict < TR_VERDICTS; verdict++)
         tr_batch_free(&segment->ticks[verdict]);

@@ -28,8 +28,10 @@ void tr_segment_add_step(tr_bytes *out, const tr_live_step *step, const tr_symbo
 /* Start zeroed. */
 typedef struct {
     tr_segment_head head;
-    bool has_head;      /* false if the file ends before it */
-    size_t whole_bytes; /* where the last whole record read ends */
+    bool has_head;       /* false if the file ends before it */
+    size_t whole_bytes;  /* where the last whole record read ends */
+    uint64_t file_bytes; /* of a loaded one */
+    tr_bytes content;
     tr_cursor rest;
     tr_symbols *symbols;
     uint32_t *numbers; /* in `symbols`, by the segment's own numbers */
@@ -38,14 +40,14 @@ typedef struct {
     tr_batch ticks[TR_VERDICTS];
 } tr_segment;
 
-/* Replaces `content` with the first `limit` bytes of a file, which may be growing. `path` is as
- * openat takes it. The error does not name the file. */
-bool tr_segment_read_file(int folder, const char *path, size_t limit, tr_bytes *content,
-                          uint64_t *file_bytes, tr_error *err);
-
 /* Borrows the bytes, which may be anything, and `symbols`. Close it even after a failure. */
 bool tr_segment_open(tr_segment *segment, const void *data, size_t bytes, tr_symbols *symbols,
                      tr_error *err);
+
+/* The same for the first `limit` bytes of a file, which may be growing. `path` is as openat takes
+ * it, and the error does not name it. A segment may be loaded again without closing it. */
+bool tr_segment_load(tr_segment *segment, int folder, const char *path, size_t limit,
+                     tr_symbols *symbols, tr_error *err);
 
 /* The step is valid until the next call. *found is false at the end, also where the last record
  * is unfinished, as a kill or a power cut leaves it. Other damage is an error. */

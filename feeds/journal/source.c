@@ -1,5 +1,6 @@
 /* A segment of a journal as an input: the ticks that the live run accepted. */
 #include "feeds/input/source.h"
+#include "engine/base/memory.h"
 #include "feeds/journal/segment.h"
 
 #include <fcntl.h>
@@ -20,71 +21,50 @@ static bool claims(const tr_source_options *options, const char *head, size_t le
            memcmp(head, TR_SEGMENT_MAGIC, TR_SEGMENT_MAGIC_BYTES) == 0;
 }
 
-typedef struct {
-    tr_bytes content;
-    uint64_t bytes;
-    tr_segment segment;
-} loaded_file;
-
 static bool name_file(const tr_source_options *options, tr_error *err)
 {
     return tr_wrap(err, "%s", tr_show(options->path, strlen(options->path)).text);
 }
 
-static bool load(const tr_source_options *options, size_t limit, loaded_file *file, tr_error *err)
+static bool load(const tr_source_options *options, size_t limit, tr_segment *segment, tr_error *err)
 {
-    return (tr_segment_read_file(AT_FDCWD, options->path, limit, &file->content, &file->bytes,
-                                 err) &&
-            tr_segment_open(&file->segment, file->content.data, file->content.length,
-                            options->symbols, err)) ||
+    return tr_segment_load(segment, AT_FDCWD, options->path, limit, options->symbols, err) ||
            name_file(options, err);
-}
-
-static void unload(loaded_file *file)
-{
-    tr_segment_close(&file->segment);
-    tr_bytes_free(&file->content);
 }
 
 static void *open_source(const tr_source_options *options, tr_source_facts *facts, tr_error *err)
 {
     static const tr_layout least = {.field_count = 1, .names = {"close"}, .ticks = true};
-    loaded_file file = {0};
-    bool ok = load(options, TR_MAX_HEAD_BYTES, &file, err);
-    facts->layout = file.segment.has_head ? file.segment.head.layout : least;
-    facts->estimated_rows = file.bytes / (sizeof(int64_t) + sizeof(uint32_t) +
-                                          facts->layout.field_count * sizeof(tr_value));
-    unload(&file);
-    if (!ok) return NULL;
-    journal_source *source = calloc(1, sizeof *source);
-    if (source)
-        source->options = *options;
-    else
-        tr_fail_memory(err);
+    tr_segment segment = {0};
+    bool ok = load(options, TR_MAX_HEAD_BYTES, &segment, err);
+    facts->layout = segment.has_head ? segment.head.layout : least;
+    facts->estimated_rows = segment.file_bytes / tr_tick_bytes(facts->layout.field_count);
+    tr_segment_close(&segment);
+    journal_source *source = ok ? tr_allocate(sizeof *source, err) : NULL;
+    if (source) source->options = *options;
     return source;
 }
 
 static bool read_source(void *context, const tr_input_reader *reader, tr_error *err)
 {
     journal_source *source = context;
-    loaded_file file = {0};
+    tr_segment segment = {0};
     tr_projection projection = {0};
     source->rejected = 0;
-    bool ok = load(&source->options, TR_MAX_SEGMENT_BYTES, &file, err);
+    bool ok = load(&source->options, TR_MAX_SEGMENT_BYTES, &segment, err);
     while (ok) {
         tr_live_step step;
         bool found;
-        ok = tr_segment_next(&file.segment, &step, &found, err) || name_file(&source->options, err);
+        ok = tr_segment_next(&segment, &step, &found, err) || name_file(&source->options, err);
         if (!ok || !found) break;
         source->rejected += step.ticks[TR_TICK_LATE].count + step.ticks[TR_TICK_AHEAD].count +
                             step.ticks[TR_TICK_OVERLAP].count;
-        const tr_batch *rows =
-            tr_project(&projection, reader->layout, &step.ticks[TR_TICK_ACCEPTED],
-                       &file.segment.head.layout, err);
+        const tr_batch *rows = tr_project(&projection, reader->layout,
+                                          &step.ticks[TR_TICK_ACCEPTED], &segment.head.layout, err);
         ok = rows && (rows->count == 0 || reader->on_rows(reader->context, rows, err));
     }
     tr_projection_free(&projection);
-    unload(&file);
+    tr_segment_close(&segment);
     return ok;
 }
 

@@ -59,3 +59,28 @@ void tr_json_integer(tr_bytes *out, int64_t number)
     if (number < 0) text[--at] = '-';
     tr_bytes_add(out, text + at, sizeof text - at);
 }
+
+void tr_json_add_key(tr_bytes *out, const char *name)
+{
+    tr_json_raw(out, ",");
+    tr_json_string(out, name);
+    tr_json_raw(out, ":");
+}
+
+void tr_json_add_string(tr_bytes *out, const char *name, const char *text)
+{
+    tr_json_add_key(out, name);
+    tr_json_string(out, text);
+}
+
+void tr_json_add_number(tr_bytes *out, const char *name, double number)
+{
+    tr_json_add_key(out, name);
+    tr_json_number(out, number);
+}
+
+void tr_json_add_count(tr_bytes *out, const char *name, uint64_t count)
+{
+    tr_json_add_key(out, name);
+    tr_json_integer(out, (int64_t)count);
+}

@@ -21,4 +21,11 @@ void tr_json_number(tr_bytes *out, double number);
 
 void tr_json_integer(tr_bytes *out, int64_t number);
 
+/* Each adds a member to an object that has one already. */
+void tr_json_add_string(tr_bytes *out, const char *name, const char *text);
+void tr_json_add_number(tr_bytes *out, const char *name, double number);
+void tr_json_add_count(tr_bytes *out, const char *name, uint64_t count);
+/* The same up to the colon, for the caller to add the value. */
+void tr_json_add_key(tr_bytes *out, const char *name);
+
 #endif

@@ -4,13 +4,6 @@
 
 #include <stdlib.h>
 
-void tr_wire_add_name(tr_bytes *out, const char *name)
-{
-    uint8_t length = (uint8_t)strnlen(name, UINT8_MAX);
-    tr_bytes_add(out, &length, 1);
-    tr_bytes_add(out, name, length);
-}
-
 size_t tr_binary_max_rows(const tr_layout *layout)
 {
     size_t fixed = sizeof(tr_binary_header) + layout->field_count * (TR_MAX_NAME_BYTES + 2);
@@ -24,15 +17,15 @@ static uint32_t add_symbols(tr_binary_writer *writer, const tr_batch *rows,
 {
     uint32_t count = 0;
     for (size_t row = 0; row < rows->count; row++) {
-        uint32_t *place = &writer->places[rows->symbol[row]];
-        if (!*place) {
-            *place = ++count;
-            tr_wire_add_name(out, tr_symbols_name(symbols, rows->symbol[row]));
+        uint32_t *listed = &writer->listed[rows->symbol[row]];
+        if (!*listed) {
+            *listed = ++count;
+            tr_bytes_add_name(out, tr_symbols_name(symbols, rows->symbol[row]));
         }
-        indexes[row] = *place - 1;
+        indexes[row] = *listed - 1;
     }
     for (size_t row = 0; row < rows->count; row++)
-        writer->places[rows->symbol[row]] = 0;
+        writer->listed[rows->symbol[row]] = 0;
     return count;
 }
 
@@ -75,7 +68,7 @@ bool tr_binary_write(tr_binary_writer *writer, tr_binary_header header, const tr
                      const tr_layout *layout, const tr_symbols *symbols, tr_bytes *out,
                      tr_error *err)
 {
-    if (!TR_GROW(writer->places, writer->place_capacity, tr_symbols_count(symbols), err))
+    if (!TR_GROW(writer->listed, writer->listed_capacity, tr_symbols_count(symbols), err))
         return false;
     tr_bytes_clear(&writer->indexes);
     uint32_t *indexes = tr_bytes_extend(&writer->indexes, rows->count * sizeof *indexes);
@@ -84,7 +77,7 @@ bool tr_binary_write(tr_binary_writer *writer, tr_binary_header header, const tr
     tr_bytes_clear(out);
     tr_bytes_extend(out, sizeof header);
     for (size_t field = 0; field < layout->field_count; field++)
-        tr_wire_add_name(out, layout->names[field]);
+        tr_bytes_add_name(out, layout->names[field]);
     header.symbol_count = add_symbols(writer, rows, symbols, indexes, out);
     size_t scales_at = out->length;
     tr_bytes_extend(out, layout->field_count);
@@ -107,6 +100,6 @@ bool tr_binary_write(tr_binary_writer *writer, tr_binary_header header, const tr
 
 void tr_binary_writer_free(tr_binary_writer *writer)
 {
-    free(writer->places);
+    free(writer->listed);
     tr_bytes_free(&writer->indexes);
 }

@@ -9,7 +9,7 @@
 #define TR_MAGIC_BYTES 4
 #define TR_BINARY_MAGIC "\xffTRB"
 #define TR_ACK_MAGIC "\xffTRA"
-#define TR_BLOCK_MAGIC "\xffTRX"
+#define TR_BULK_MAGIC "\xffTRX"
 #define TR_MAX_MESSAGE_BYTES (4 << 20)
 
 /* A receiver that acknowledges subscribes to this and its id in hex, so that a sender learns from
@@ -55,21 +55,18 @@ _Static_assert(sizeof(tr_binary_header) == 48 && sizeof(tr_ack) == 32, "the wire
 
 /* Start zeroed. */
 typedef struct {
-    uint32_t *places; /* by symbol: 1 + its index in this batch's names, or 0 */
-    size_t place_capacity;
+    uint32_t *listed; /* by symbol: 1 + its index in this batch's names, or 0 */
+    size_t listed_capacity;
     tr_bytes indexes;
 } tr_binary_writer;
 
 /* The most rows of this layout that always fit one message. */
 size_t tr_binary_max_rows(const tr_layout *layout);
 
-/* Replaces `out` with a batch. Takes the flags, stream, first and oldest from `header`. */
+/* Relisted `out` with a batch. Takes the flags, stream, first and oldest from `header`. */
 bool tr_binary_write(tr_binary_writer *writer, tr_binary_header header, const tr_batch *rows,
                      const tr_layout *layout, const tr_symbols *symbols, tr_bytes *out,
                      tr_error *err);
 void tr_binary_writer_free(tr_binary_writer *writer);
-
-/* Adds a name after its length in one byte. */
-void tr_wire_add_name(tr_bytes *out, const char *name);
 
 #endif

@@ -12,12 +12,12 @@ bool tr_history_open(tr_history *history, const tr_columns *columns, size_t byte
     history->stored_count = columns->stored_count;
     history->alert_count = columns->alert_count;
     history->record_bytes =
-        sizeof(tr_held_row) + (columns->stored_count + columns->alert_count) * sizeof(double);
+        sizeof(tr_kept_row) + (columns->stored_count + columns->alert_count) * sizeof(double);
     history->ring_rows = bytes / (history->record_bytes + sizeof(tr_time_rows));
     history->alert_seqs = calloc(columns->alert_count + 1, sizeof *history->alert_seqs);
     history->ring = calloc(history->ring_rows + 1, history->record_bytes);
-    history->spans = calloc(history->ring_rows + 1, sizeof *history->spans);
-    return (history->alert_seqs && history->ring && history->spans) || tr_fail_memory(err);
+    history->times = calloc(history->ring_rows + 1, sizeof *history->times);
+    return (history->alert_seqs && history->ring && history->times) || tr_fail_memory(err);
 }
 
 void tr_history_close(tr_history *history)
@@ -25,7 +25,7 @@ void tr_history_close(tr_history *history)
     free(history->alert_seqs);
     free(history->latest);
     free(history->ring);
-    free(history->spans);
+    free(history->times);
     tr_bytes_free(&history->picked);
     tr_bytes_free(&history->gathered);
     *history = (tr_history){0};
@@ -37,23 +37,24 @@ bool tr_history_reserve(tr_history *history, size_t symbol_count, tr_error *err)
                    err);
 }
 
-static tr_held_row *record_at(const tr_history *history, char *records, size_t index)
+static tr_kept_row *record_at(const tr_history *history, char *records, size_t index)
 {
-    return (tr_held_row *)(records + index * history->record_bytes);
+    return (tr_kept_row *)(records + index * history->record_bytes);
 }
 
-void tr_history_begin_section(tr_history *history, int64_t time_ns, size_t row_count)
+uint64_t tr_history_begin_time(tr_history *history, int64_t time_ns, size_t row_count)
 {
-    history->section_seq++;
-    history->section_ns = time_ns;
+    history->time_seq++;
+    history->time_ns = time_ns;
     if (history->ring_rows)
-        history->spans[history->section_seq % history->ring_rows] =
+        history->times[history->time_seq % history->ring_rows] =
             (tr_time_rows){history->row_count + 1, row_count};
+    return history->time_seq;
 }
 
-const tr_held_row *tr_history_add(tr_history *history, const tr_results *results, size_t row)
+const tr_kept_row *tr_history_add(tr_history *history, const tr_results *results, size_t row)
 {
-    tr_held_row *record = record_at(history, history->latest, results->symbol[row]);
+    tr_kept_row *record = record_at(history, history->latest, results->symbol[row]);
     record->time_ns = results->time_ns[row];
     record->seq++;
     record->before = record->number;
@@ -75,14 +76,14 @@ const tr_held_row *tr_history_add(tr_history *history, const tr_results *results
     return record;
 }
 
-const tr_held_row *tr_history_latest(const tr_history *history, size_t symbol)
+const tr_kept_row *tr_history_latest(const tr_history *history, size_t symbol)
 {
     if (symbol >= history->symbol_capacity) return NULL;
-    const tr_held_row *record = record_at(history, history->latest, symbol);
+    const tr_kept_row *record = record_at(history, history->latest, symbol);
     return record->seq ? record : NULL;
 }
 
-const tr_held_row *tr_history_row(const tr_history *history, uint64_t number)
+const tr_kept_row *tr_history_row(const tr_history *history, uint64_t number)
 {
     if (!number || number > history->row_count || history->row_count - number >= history->ring_rows)
         return NULL;
@@ -91,29 +92,29 @@ const tr_held_row *tr_history_row(const tr_history *history, uint64_t number)
 
 static int compare_symbols(const void *left, const void *right, void *symbols)
 {
-    return strcmp(tr_symbols_name(symbols, (*(const tr_held_row *const *)left)->symbol),
-                  tr_symbols_name(symbols, (*(const tr_held_row *const *)right)->symbol));
+    return strcmp(tr_symbols_name(symbols, (*(const tr_kept_row *const *)left)->symbol),
+                  tr_symbols_name(symbols, (*(const tr_kept_row *const *)right)->symbol));
 }
 
-static void pick(tr_history *history, const tr_held_row *record)
+static void pick(tr_history *history, const tr_kept_row *record)
 {
     tr_bytes_add(&history->picked, &record, sizeof(void *));
 }
 
-static const tr_time_rows *held_span(const tr_history *history, uint64_t seq)
+static const tr_time_rows *kept_time(const tr_history *history, uint64_t seq)
 {
-    if (seq <= history->restored_section_seq || history->section_seq - seq >= history->ring_rows)
+    if (seq <= history->restored_time_seq || history->time_seq - seq >= history->ring_rows)
         return NULL;
-    const tr_time_rows *span = &history->spans[seq % history->ring_rows];
-    return tr_history_row(history, span->first) ? span : NULL;
+    const tr_time_rows *kept = &history->times[seq % history->ring_rows];
+    return tr_history_row(history, kept->first) ? kept : NULL;
 }
 
-uint64_t tr_history_oldest_section(const tr_history *history)
+uint64_t tr_history_oldest_time(const tr_history *history)
 {
     uint64_t low = 1;
-    for (uint64_t high = history->section_seq; low < high;) {
+    for (uint64_t high = history->time_seq; low < high;) {
         uint64_t middle = low + (high - low) / 2;
-        if (held_span(history, middle))
+        if (kept_time(history, middle))
             high = middle;
         else
             low = middle + 1;
@@ -121,29 +122,29 @@ uint64_t tr_history_oldest_section(const tr_history *history)
     return low;
 }
 
-static void pick_section(tr_history *history, uint64_t seq, const tr_symbols *symbols)
+static void pick_time(tr_history *history, uint64_t seq, const tr_symbols *symbols)
 {
     tr_bytes_clear(&history->picked);
-    if (seq == 0 || seq > history->section_seq) return;
-    const tr_time_rows *span = held_span(history, seq);
-    for (uint64_t i = 0; span && i < span->count; i++)
-        pick(history, tr_history_row(history, span->first + i));
-    if (span || seq != history->section_seq) return;
+    if (seq == 0 || seq > history->time_seq) return;
+    const tr_time_rows *kept = kept_time(history, seq);
+    for (uint64_t i = 0; kept && i < kept->count; i++)
+        pick(history, tr_history_row(history, kept->first + i));
+    if (kept || seq != history->time_seq) return;
     for (size_t symbol = 0; symbol < history->symbol_capacity; symbol++) {
-        const tr_held_row *record = tr_history_latest(history, symbol);
-        if (record && record->time_ns == history->section_ns) pick(history, record);
+        const tr_kept_row *record = tr_history_latest(history, symbol);
+        if (record && record->time_ns == history->time_ns) pick(history, record);
     }
     if (history->picked.length)
         qsort_r(history->picked.data, history->picked.length / sizeof(void *), sizeof(void *),
                 compare_symbols, (void *)symbols);
 }
 
-bool tr_history_section(tr_history *history, uint64_t seq, const tr_symbols *symbols,
-                        tr_results *section, tr_error *err)
+bool tr_history_cross_section(tr_history *history, uint64_t seq, const tr_symbols *symbols,
+                              tr_results *rows, tr_error *err)
 {
-    pick_section(history, seq, symbols);
+    pick_time(history, seq, symbols);
     if (!tr_bytes_ok(&history->picked, err)) return false;
-    const tr_held_row *const *records = (const tr_held_row *const *)history->picked.data;
+    const tr_kept_row *const *records = (const tr_kept_row *const *)history->picked.data;
     size_t count = history->picked.length / sizeof(void *);
     size_t width = history->stored_count;
 
@@ -163,7 +164,7 @@ bool tr_history_section(tr_history *history, uint64_t seq, const tr_symbols *sym
         for (size_t column = 0; column < width; column++)
             columns[column][row] = records[row]->values[column];
     }
-    *section = (tr_results){count, width, time_ns, symbol, (const double *const *)columns};
+    *rows = (tr_results){count, width, time_ns, symbol, (const double *const *)columns};
     return true;
 }
 
@@ -172,11 +173,11 @@ void tr_history_save(const tr_history *history, const tr_symbols *symbols, tr_by
     tr_bytes_add_u64(out, STATE_VERSION);
     tr_bytes_add_u64(out, history->stored_count);
     tr_bytes_add_u64(out, history->alert_count);
-    tr_bytes_add_u64(out, history->section_seq);
-    tr_bytes_add_u64(out, (uint64_t)history->section_ns);
+    tr_bytes_add_u64(out, history->time_seq);
+    tr_bytes_add_u64(out, (uint64_t)history->time_ns);
     tr_bytes_add(out, history->alert_seqs, history->alert_count * sizeof *history->alert_seqs);
     for (size_t symbol = 0; symbol < history->symbol_capacity; symbol++) {
-        const tr_held_row *record = tr_history_latest(history, symbol);
+        const tr_kept_row *record = tr_history_latest(history, symbol);
         if (!record) continue;
         const char *name = tr_symbols_name(symbols, record->symbol);
         tr_bytes_add_u64(out, record->seq);
@@ -192,8 +193,8 @@ bool tr_history_restore(tr_history *history, tr_symbols *symbols, tr_cursor *in,
     if (tr_cursor_u64(in) != STATE_VERSION || tr_cursor_u64(in) != history->stored_count ||
         tr_cursor_u64(in) != history->alert_count)
         return tr_fail(err, "the saved state is damaged, or is that of other formulas or alerts");
-    history->section_seq = history->restored_section_seq = tr_cursor_u64(in);
-    history->section_ns = (int64_t)tr_cursor_u64(in);
+    history->time_seq = history->restored_time_seq = tr_cursor_u64(in);
+    history->time_ns = (int64_t)tr_cursor_u64(in);
     tr_cursor_read(in, history->alert_seqs, history->alert_count * sizeof *history->alert_seqs);
     for (uint64_t seq; (seq = tr_cursor_u64(in));) {
         size_t length;
@@ -202,9 +203,9 @@ bool tr_history_restore(tr_history *history, tr_symbols *symbols, tr_cursor *in,
         if (!tr_cursor_ok(in, err) || !tr_symbols_intern(symbols, name, length, &symbol, err) ||
             !tr_history_reserve(history, symbol + 1, err))
             return false;
-        tr_held_row *record = record_at(history, history->latest, symbol);
+        tr_kept_row *record = record_at(history, history->latest, symbol);
         *record =
-            (tr_held_row){.time_ns = (int64_t)tr_cursor_u64(in), .seq = seq, .symbol = symbol};
+            (tr_kept_row){.time_ns = (int64_t)tr_cursor_u64(in), .seq = seq, .symbol = symbol};
         tr_cursor_read(in, record->values, history->record_bytes - sizeof *record);
     }
     return tr_cursor_ok(in, err);

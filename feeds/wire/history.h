@@ -7,13 +7,13 @@
 typedef struct {
     int64_t time_ns;
     uint64_t seq;    /* of its row| topic, from 1; 0 for a symbol with no row yet */
-    uint64_t number; /* among the rows held since the start, from 1; 0 for a restored row */
+    uint64_t number; /* among the rows kept since the start, from 1; 0 for a restored row */
     uint64_t before; /* the number of the symbol's previous row */
     uint32_t symbol;
     /* The stored columns, then for each alert: its seq if this row fired it, -1 if it was already
      * true, and 0 if it is not true. */
     double values[];
-} tr_held_row;
+} tr_kept_row;
 
 /* The rows of one time. */
 typedef struct {
@@ -27,19 +27,19 @@ typedef struct {
     size_t alert_count;
     size_t record_bytes;
     uint64_t *alert_seqs;
-    uint64_t section_seq; /* of top| and block| */
-    uint64_t restored_section_seq;
-    int64_t section_ns;
+    uint64_t time_seq; /* of top| and block| */
+    uint64_t restored_time_seq;
+    int64_t time_ns; /* the latest */
 
     char *latest;
     size_t symbol_capacity;
 
     char *ring;
-    tr_time_rows *spans;
+    tr_time_rows *times;
     size_t ring_rows;
     uint64_t row_count;
 
-    tr_bytes picked; /* pointers to the records of a section */
+    tr_bytes picked; /* pointers to the records of a cross-section */
     tr_bytes gathered;
 } tr_history;
 
@@ -50,23 +50,23 @@ void tr_history_close(tr_history *history);
 /* Makes room for the latest rows of this many symbols. */
 bool tr_history_reserve(tr_history *history, size_t symbol_count, tr_error *err);
 
-/* Numbers a time, whose rows are added next. */
-void tr_history_begin_section(tr_history *history, int64_t time_ns, size_t row_count);
+/* Gives the seq of a new time, whose rows are added next. */
+uint64_t tr_history_begin_time(tr_history *history, int64_t time_ns, size_t row_count);
 
 /* Numbers a row and the alerts that it fires. */
-const tr_held_row *tr_history_add(tr_history *history, const tr_results *results, size_t row);
+const tr_kept_row *tr_history_add(tr_history *history, const tr_results *results, size_t row);
 
-/* Records are borrowed until the next row is added, and NULL when they are not held. */
-const tr_held_row *tr_history_latest(const tr_history *history, size_t symbol);
-const tr_held_row *tr_history_row(const tr_history *history, uint64_t number);
+/* Records are borrowed until the next row is added, and NULL when they are not kept. */
+const tr_kept_row *tr_history_latest(const tr_history *history, size_t symbol);
+const tr_kept_row *tr_history_row(const tr_history *history, uint64_t number);
 
-/* The seq of the earliest time that is held. */
-uint64_t tr_history_oldest_section(const tr_history *history);
+/* The seq of the earliest time that is kept. */
+uint64_t tr_history_oldest_time(const tr_history *history);
 
-/* The stored columns of a time, borrowed until the next call; no rows if it is not held. The
- * latest one is always held. */
-bool tr_history_section(tr_history *history, uint64_t seq, const tr_symbols *symbols,
-                        tr_results *section, tr_error *err);
+/* The stored columns of a time, borrowed until the next call; no rows if it is not kept. The
+ * latest one is always kept. */
+bool tr_history_cross_section(tr_history *history, uint64_t seq, const tr_symbols *symbols,
+                              tr_results *rows, tr_error *err);
 
 void tr_history_save(const tr_history *history, const tr_symbols *symbols, tr_bytes *out);
 bool tr_history_restore(tr_history *history, tr_symbols *symbols, tr_cursor *in, tr_error *err);

@@ -4,8 +4,19 @@
 #include "feeds/json/text.h"
 #include "feeds/wire/binary.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
+
+struct tr_messages {
+    tr_publisher_schema schema;
+    int by; /* or -1, which lists symbols by name */
+    size_t top;
+    uint32_t *leaders;
+    tr_bytes keys;    /* ,"NAME": for each stored column */
+    size_t *key_ends; /* after a leading 0 */
+    int64_t time_ns;
+    tr_bytes time; /* the members for time_ns, kept since rows share times */
+    tr_bytes body;
+};
 
 static int find_column(const tr_columns *columns, const char *name)
 {
@@ -14,75 +25,50 @@ static int find_column(const tr_columns *columns, const char *name)
     return -1;
 }
 
-bool tr_messages_open(tr_messages *messages, const tr_publisher_schema *schema, const char *by,
-                      size_t top, tr_error *err)
+static bool prepare(tr_messages *messages, const char *by, tr_error *err)
 {
-    tr_messages_close(messages);
-    const tr_columns *columns = schema->columns;
-    messages->schema = *schema;
-    messages->top = top;
+    const tr_columns *columns = messages->schema.columns;
     messages->by = by ? find_column(columns, by) : columns->last_rank;
     if (by && messages->by < 0)
         return tr_fail_usage(err, "--by names '%s', which is not a stored column",
                              tr_show(by, strlen(by)).text);
-    if (by && schema->layout->ticks)
+    if (by && messages->schema.layout->ticks)
         return tr_fail_usage(err, "--by compares symbols at one time, so it needs --bar");
-    messages->leaders = calloc(top, sizeof *messages->leaders);
+    messages->leaders = calloc(messages->top, sizeof *messages->leaders);
     messages->key_ends = calloc(columns->stored_count + 1, sizeof *messages->key_ends);
     if (!messages->leaders || !messages->key_ends) return tr_fail_memory(err);
     for (size_t i = 0; i < columns->stored_count; i++) {
-        tr_json_raw(&messages->keys, ",");
-        tr_json_string(&messages->keys, columns->names[i]);
-        tr_json_raw(&messages->keys, ":");
+        tr_json_add_key(&messages->keys, columns->names[i]);
         messages->key_ends[i + 1] = messages->keys.length;
     }
     return tr_bytes_ok(&messages->keys, err);
 }
 
-void tr_messages_close(tr_messages *messages)
+tr_messages *tr_messages_new(const tr_publisher_schema *schema,
+                             const tr_publishing_settings *settings, tr_error *err)
 {
+    tr_messages *messages = tr_allocate(sizeof *messages, err);
+    if (!messages) return NULL;
+    *messages = (tr_messages){.schema = *schema, .top = settings->top};
+    if (prepare(messages, settings->by, err)) return messages;
+    tr_messages_free(messages);
+    return NULL;
+}
+
+void tr_messages_free(tr_messages *messages)
+{
+    if (!messages) return;
     free(messages->leaders);
     free(messages->key_ends);
     tr_bytes_free(&messages->keys);
     tr_bytes_free(&messages->time);
-    *messages = (tr_messages){0};
+    tr_bytes_free(&messages->body);
+    free(messages);
 }
 
-void tr_topic_write(tr_bytes *out, const char *kind, const char *name)
+const tr_publisher_schema *tr_messages_schema(const tr_messages *messages)
 {
-    tr_bytes_clear(out);
-    tr_bytes_add(out, kind, strlen(kind));
-    tr_bytes_add(out, "|", 1);
-    for (;; name++) {
-        size_t plain = strcspn(name, "%|");
-        tr_bytes_add(out, name, plain);
-        name += plain;
-        if (!*name) break;
-        tr_bytes_add(out, *name == '%' ? "%25" : "%7C", 3);
-    }
-    tr_bytes_add(out, "|", 1);
-}
-
-bool tr_topic_symbol(const char *topic, size_t length, const tr_symbols *symbols, uint32_t *symbol)
-{
-    char name[TR_MAX_SYMBOL_BYTES];
-    size_t name_length = 0;
-    if (length < sizeof "row||" || memcmp(topic, "row|", 4) != 0 || topic[length - 1] != '|')
-        return false;
-    for (size_t at = 4; at < length - 1; at++) {
-        char letter = topic[at];
-        if (letter == '|' || name_length == sizeof name) return false;
-        if (letter == '%') {
-            if (length - at < 4) return false;
-            if (memcmp(topic + at, "%7C", 3) == 0)
-                letter = '|';
-            else if (memcmp(topic + at, "%25", 3) != 0)
-                return false;
-            at += 2;
-        }
-        name[name_length++] = letter;
-    }
-    return tr_symbols_find(symbols, name, name_length, symbol);
+    return &messages->schema;
 }
 
 static void add_time(tr_bytes *out, const tr_calendar *calendar, bool dates_only, int64_t time_ns)
@@ -95,8 +81,24 @@ static void add_time(tr_bytes *out, const tr_calendar *calendar, bool dates_only
     tr_json_raw(out, "\"");
 }
 
-static void begin(tr_messages *messages, uint64_t seq, int64_t time_ns, bool snapshot,
-                  tr_bytes *out)
+static tr_bytes *begin(tr_messages *messages, uint64_t seq, bool snapshot)
+{
+    tr_bytes *out = &messages->body;
+    tr_bytes_clear(out);
+    tr_json_raw(out, "{\"seq\":");
+    tr_json_integer(out, (int64_t)seq);
+    if (snapshot) tr_json_raw(out, ",\"snapshot\":true");
+    return out;
+}
+
+tr_bytes *tr_message_begin_status(tr_messages *messages, uint64_t seq, int64_t wall_ns)
+{
+    tr_bytes *out = begin(messages, seq, false);
+    add_time(out, NULL, false, wall_ns - wall_ns % TR_MILLISECOND_NS);
+    return out;
+}
+
+static void add_rows_time(tr_messages *messages, int64_t time_ns, tr_bytes *out)
 {
     if (!messages->time.length || messages->time_ns != time_ns) {
         messages->time_ns = time_ns;
@@ -104,11 +106,7 @@ static void begin(tr_messages *messages, uint64_t seq, int64_t time_ns, bool sna
         add_time(&messages->time, messages->schema.calendar, messages->schema.layout->dates_only,
                  time_ns);
     }
-    tr_bytes_clear(out);
     out->failed |= messages->time.failed;
-    tr_json_raw(out, "{\"seq\":");
-    tr_json_integer(out, (int64_t)seq);
-    if (snapshot) tr_json_raw(out, ",\"snapshot\":true");
     tr_bytes_add(out, messages->time.data, messages->time.length);
 }
 
@@ -119,15 +117,17 @@ static void add_value(const tr_messages *messages, size_t column, double value, 
     tr_json_number(out, value);
 }
 
-void tr_message_row(tr_messages *messages, const tr_held_row *record, uint64_t seq, bool snapshot,
-                    tr_bytes *out)
+tr_bytes *tr_message_row(tr_messages *messages, const tr_kept_row *record, uint64_t seq,
+                         bool snapshot)
 {
-    begin(messages, seq, record->time_ns, snapshot, out);
+    tr_bytes *out = begin(messages, seq, snapshot);
+    add_rows_time(messages, record->time_ns, out);
     tr_json_raw(out, ",\"symbol\":");
     tr_json_string(out, tr_symbols_name(messages->schema.symbols, record->symbol));
     for (size_t column = 0; column < messages->schema.columns->stored_count; column++)
         add_value(messages, column, record->values[column], out);
     tr_json_raw(out, "}");
+    return out;
 }
 
 /* Rows are in the order of their symbols, which so breaks ties. */
@@ -136,30 +136,30 @@ static bool trails(const double *keys, uint32_t row, uint32_t other)
     return keys[row] > keys[other] || (keys[row] == keys[other] && row > other);
 }
 
-/* Puts `row` into a heap that has the worst row on top, at or below `place`. */
-static void sift(const double *keys, uint32_t *heap, size_t count, size_t place, uint32_t row)
+/* Puts `row` into a heap that has the worst row on top, at or below `node`. */
+static void sift(const double *keys, uint32_t *heap, size_t count, size_t node, uint32_t row)
 {
-    for (size_t child; (child = 2 * place + 1) < count; place = child) {
+    for (size_t child; (child = 2 * node + 1) < count; node = child) {
         if (child + 1 < count && trails(keys, heap[child + 1], heap[child])) child++;
         if (!trails(keys, heap[child], row)) break;
-        heap[place] = heap[child];
+        heap[node] = heap[child];
     }
-    heap[place] = row;
+    heap[node] = row;
 }
 
 /* Finds the leaders, best first. Most rows cost one comparison with the worst leader so far. */
-static size_t select_leaders(const tr_messages *messages, const tr_results *section)
+static size_t select_leaders(const tr_messages *messages, const tr_results *rows)
 {
     uint32_t *heap = messages->leaders;
-    const double *keys = messages->by < 0 ? NULL : section->columns[messages->by];
+    const double *keys = messages->by < 0 ? NULL : rows->columns[messages->by];
     size_t count = 0;
     uint32_t row = 0;
-    for (; row < section->count && count < messages->top; row++)
+    for (; row < rows->count && count < messages->top; row++)
         if (!keys || !isnan(keys[row])) heap[count++] = row;
     if (!keys || !count) return count;
-    for (size_t place = count / 2; place-- > 0;)
-        sift(keys, heap, count, place, heap[place]);
-    for (double worst = keys[heap[0]]; row < section->count; row++) {
+    for (size_t node = count / 2; node-- > 0;)
+        sift(keys, heap, count, node, heap[node]);
+    for (double worst = keys[heap[0]]; row < rows->count; row++) {
         if (!(keys[row] < worst)) continue;
         sift(keys, heap, count, 0, row);
         worst = keys[heap[0]];
@@ -172,26 +172,25 @@ static size_t select_leaders(const tr_messages *messages, const tr_results *sect
     return count;
 }
 
-void tr_message_top(tr_messages *messages, const tr_results *section, uint64_t seq, bool snapshot,
-                    tr_bytes *out)
+tr_bytes *tr_message_top(tr_messages *messages, const tr_results *rows, uint64_t seq, bool snapshot)
 {
     const tr_columns *columns = messages->schema.columns;
-    size_t count = select_leaders(messages, section);
-    begin(messages, seq, section->time_ns[0], snapshot, out);
-    tr_json_raw(out, ",\"by\":");
-    tr_json_string(out, messages->by < 0 ? NULL : columns->names[messages->by]);
-    tr_json_raw(out, ",\"symbols\":");
-    tr_json_integer(out, (int64_t)section->count);
+    size_t count = select_leaders(messages, rows);
+    tr_bytes *out = begin(messages, seq, snapshot);
+    add_rows_time(messages, rows->time_ns[0], out);
+    tr_json_add_string(out, "by", messages->by < 0 ? NULL : columns->names[messages->by]);
+    tr_json_add_count(out, "symbols", rows->count);
     tr_json_raw(out, ",\"rows\":[");
     for (size_t i = 0; i < count; i++) {
         uint32_t row = messages->leaders[i];
         tr_json_raw(out, i ? ",{\"symbol\":" : "{\"symbol\":");
-        tr_json_string(out, tr_symbols_name(messages->schema.symbols, section->symbol[row]));
+        tr_json_string(out, tr_symbols_name(messages->schema.symbols, rows->symbol[row]));
         for (size_t column = 0; column < columns->stored_count; column++)
-            add_value(messages, column, section->columns[column][row], out);
+            add_value(messages, column, rows->columns[column][row], out);
         tr_json_raw(out, "}");
     }
     tr_json_raw(out, "]}");
+    return out;
 }
 
 typedef struct {
@@ -202,94 +201,29 @@ typedef struct {
     int64_t time_ns;
     uint32_t row_count;
     uint32_t column_count;
-} block_header;
+} bulk_header;
 
-void tr_message_block(const tr_messages *messages, const tr_results *section, uint64_t seq,
-                      bool snapshot, tr_bytes *out)
+tr_bytes *tr_message_bulk(tr_messages *messages, const tr_results *rows, uint64_t seq,
+                          bool snapshot)
 {
     const tr_columns *columns = messages->schema.columns;
-    block_header header = {.version = TR_WIRE_VERSION,
-                           .flags = snapshot,
-                           .seq = seq,
-                           .time_ns = section->time_ns[0],
-                           .row_count = (uint32_t)section->count,
-                           .column_count = (uint32_t)columns->stored_count};
-    memcpy(header.magic, TR_BLOCK_MAGIC, TR_MAGIC_BYTES);
-    size_t column_bytes = section->count * sizeof(double);
+    bulk_header header = {.magic = TR_BULK_MAGIC,
+                          .version = TR_WIRE_VERSION,
+                          .flags = snapshot,
+                          .seq = seq,
+                          .time_ns = rows->time_ns[0],
+                          .row_count = (uint32_t)rows->count,
+                          .column_count = (uint32_t)columns->stored_count};
+    size_t column_bytes = rows->count * sizeof(double);
+    tr_bytes *out = &messages->body;
     tr_bytes_clear(out);
     tr_bytes_add(out, &header, sizeof header);
     char *values = tr_bytes_extend(out, columns->stored_count * column_bytes);
     for (size_t column = 0; values && column < columns->stored_count; column++)
-        memcpy(values + column * column_bytes, section->columns[column], column_bytes);
+        memcpy(values + column * column_bytes, rows->columns[column], column_bytes);
     for (size_t column = 0; column < columns->stored_count; column++)
-        tr_wire_add_name(out, columns->names[column]);
-    for (size_t row = 0; row < section->count; row++)
-        tr_wire_add_name(out, tr_symbols_name(messages->schema.symbols, section->symbol[row]));
-}
-
-static void add_count(tr_bytes *out, const char *name, uint64_t count)
-{
-    tr_bytes_printf(out, ",\"%s\":%" PRIu64, name, count);
-}
-
-static void add_feed(const tr_feed_status *feed, tr_bytes *out)
-{
-    tr_json_raw(out, ",\"silence\":");
-    tr_json_string(out, feed->silence);
-    add_count(out, "connections", feed->connections);
-    add_count(out, "refused", feed->refused);
-    add_count(out, "messages", feed->messages);
-    add_count(out, "ticks", feed->ticks);
-    add_count(out, "malformed", feed->malformed);
-    add_count(out, "over_limit", feed->over_limit);
-    add_count(out, "stamped", feed->stamped);
-    add_count(out, "duplicates", feed->duplicates);
-    add_count(out, "gaps", feed->gaps);
-    add_count(out, "lost", feed->lost);
-    tr_json_raw(out, ",\"last_malformed\":");
-    tr_json_string(out, feed->last_malformed[0] ? feed->last_malformed : NULL);
-}
-
-static void add_latest(const tr_publisher_counts *counts, tr_bytes *out)
-{
-    tr_bytes topic = {0};
-    tr_bytes_printf(out, ",\"latest\":{\"top|\":%" PRIu64, counts->history->section_seq);
-    add_count(out, "block|", counts->history->section_seq);
-    for (size_t alert = 0; counts->columns && alert < counts->columns->alert_count; alert++) {
-        tr_topic_write(&topic, "alert",
-                       counts->columns->names[counts->columns->stored_count + alert]);
-        tr_json_raw(out, ",");
-        tr_json_string(out, topic.data);
-        tr_bytes_printf(out, ":%" PRIu64, counts->history->alert_seqs[alert]);
-    }
-    tr_json_raw(out, "}");
-    out->failed |= topic.failed;
-    tr_bytes_free(&topic);
-}
-
-void tr_message_status(const tr_status *status, const tr_publisher_counts *counts, tr_bytes *out)
-{
-    tr_bytes_clear(out);
-    tr_bytes_printf(out, "{\"seq\":%" PRIu64, counts->seq);
-    add_time(out, NULL, false, tr_wall_ns() / 1000000 * 1000000);
-    add_feed(&status->feed, out);
-    for (const tr_status_item *item = status->items;
-         item && item < status->items + status->item_count; item++) {
-        tr_json_raw(out, ",");
-        tr_json_string(out, item->name);
-        tr_json_raw(out, ":");
-        if (item->text)
-            tr_json_string(out, item->text);
-        else
-            tr_json_number(out, item->number);
-    }
-    add_count(out, "refused_subscribers", counts->refused_subscribers);
-    add_count(out, "blocks_withheld", counts->blocks_withheld);
-    add_latest(counts, out);
-    tr_json_raw(out, ",\"warnings\":[");
-    for (size_t i = 0; i < status->warning_count; i++) {
-        if (i) tr_json_raw(out, ",");
-        tr_json_string(out, status->warnings[i]);
-    }
-    tr_json_raw(out, "]}");
+        tr_bytes_add_name(out, columns->names[column]);
+    for (size_t row = 0; row < rows->count; row++)
+        tr_bytes_add_name(out, tr_symbols_name(messages->schema.symbols, rows->symbol[row]));
+    return out;
 }

@@ -1,47 +1,29 @@
-/* The topics and bodies of published messages. Each function replaces what `out` holds. */
+/* The bodies of published messages. */
 #ifndef TR_MESSAGES_H
 #define TR_MESSAGES_H
 
 #include "feeds/wire/history.h"
 #include "feeds/wire/publisher.h"
 
-/* Start zeroed. */
-typedef struct {
-    tr_publisher_schema schema;
-    int by; /* or -1, which lists symbols by name */
-    size_t top;
-    uint32_t *leaders;
-    tr_bytes keys;    /* ,"NAME": for each stored column */
-    size_t *key_ends; /* after a leading 0 */
-    int64_t time_ns;
-    tr_bytes time; /* the members for time_ns, kept since rows share times */
-} tr_messages;
+typedef struct tr_messages tr_messages;
 
-bool tr_messages_open(tr_messages *messages, const tr_publisher_schema *schema, const char *by,
-                      size_t top, tr_error *err);
-void tr_messages_close(tr_messages *messages);
+/* Takes `top`, and checks `by`. The caller owns the result. */
+tr_messages *tr_messages_new(const tr_publisher_schema *schema,
+                             const tr_publishing_settings *settings, tr_error *err);
+void tr_messages_free(tr_messages *messages);
 
-/* KIND|NAME|, with % and | in the name as %25 and %7C. */
-void tr_topic_write(tr_bytes *out, const char *kind, const char *name);
-/* The symbol of a whole row| topic, if it is known. */
-bool tr_topic_symbol(const char *topic, size_t length, const tr_symbols *symbols, uint32_t *symbol);
+const tr_publisher_schema *tr_messages_schema(const tr_messages *messages);
 
-/* Serves row| and alert|. */
-void tr_message_row(tr_messages *messages, const tr_held_row *record, uint64_t seq, bool snapshot,
-                    tr_bytes *out);
-void tr_message_top(tr_messages *messages, const tr_results *section, uint64_t seq, bool snapshot,
-                    tr_bytes *out);
-void tr_message_block(const tr_messages *messages, const tr_results *section, uint64_t seq,
-                      bool snapshot, tr_bytes *out);
+/* Each gives a body that is borrowed until the next call, and which may have failed. That of a row
+ * serves row| and alert|; the other two take a cross-section. */
+tr_bytes *tr_message_row(tr_messages *messages, const tr_kept_row *record, uint64_t seq,
+                         bool snapshot);
+tr_bytes *tr_message_top(tr_messages *messages, const tr_results *rows, uint64_t seq,
+                         bool snapshot);
+tr_bytes *tr_message_bulk(tr_messages *messages, const tr_results *rows, uint64_t seq,
+                          bool snapshot);
 
-typedef struct {
-    uint64_t seq;
-    uint64_t refused_subscribers;
-    uint64_t blocks_withheld;
-    const tr_history *history;
-    const tr_columns *columns; /* NULL before the start */
-} tr_publisher_counts;
-
-void tr_message_status(const tr_status *status, const tr_publisher_counts *counts, tr_bytes *out);
+/* Only the start of status|, to which the caller adds members and the closing brace. */
+tr_bytes *tr_message_begin_status(tr_messages *messages, uint64_t seq, int64_t wall_ns);
 
 #endif

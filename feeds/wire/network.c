@@ -1,23 +1,18 @@
 #include "feeds/wire/network.h"
 
 #include "engine/base/clock.h"
+#include "engine/base/memory.h"
 #include "engine/base/random.h"
 #include "feeds/wire/keys.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
-#include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
-
-enum { MAX_ENDPOINT_BYTES = 400, BIND_RETRY_MS = 20 };
 
 struct tr_network {
     void *context;
@@ -30,7 +25,6 @@ struct tr_network {
     pthread_t doorman;
     void *door;
     atomic_uint_fast64_t refused;
-    unsigned monitor_count;
 };
 
 static bool read_keys(tr_network *network, const tr_access_settings *settings, tr_error *err)
@@ -51,11 +45,8 @@ static bool read_keys(tr_network *network, const tr_access_settings *settings, t
 
 tr_network *tr_network_new(const tr_access_settings *settings, tr_error *err)
 {
-    tr_network *network = calloc(1, sizeof *network);
-    if (!network) {
-        tr_fail_memory(err);
-        return NULL;
-    }
+    tr_network *network = tr_allocate(sizeof *network, err);
+    if (!network) return NULL;
     if (read_keys(network, settings, err)) {
         network->context = zmq_ctx_new();
         if (network->context) return network;
@@ -94,18 +85,37 @@ bool tr_socket_send(void *socket, const void *data, size_t length, bool more)
     return true;
 }
 
-void *tr_network_socket(tr_network *network, int type, int64_t max_frame_bytes, tr_error *err)
+int tr_socket_receive(void *socket, zmq_msg_t frames[2])
 {
+    for (int last = 0;; last = 1) {
+        while (zmq_msg_recv(&frames[last], socket, ZMQ_DONTWAIT) < 0)
+            if (errno != EINTR) return 0;
+        if (!zmq_msg_more(&frames[last])) return last + 1;
+    }
+}
+
+static bool set_all(void *socket, const tr_socket_option *options, tr_error *err)
+{
+    for (; options && options->name; options++)
+        if (!tr_socket_set(socket, options->name, options->value, err)) return false;
+    return true;
+}
+
+void *tr_network_socket(tr_network *network, int type, int64_t max_frame_bytes,
+                        const tr_socket_option *options, tr_error *err)
+{
+    /* Keep-alives find a peer that vanished. ZeroMQ's own heartbeats can abort the process. */
+    static const tr_socket_option usual[] = {{ZMQ_LINGER, 0},
+                                             {ZMQ_TCP_KEEPALIVE, 1},
+                                             {ZMQ_TCP_KEEPALIVE_IDLE, 30},
+                                             {ZMQ_TCP_KEEPALIVE_INTVL, 5},
+                                             {0}};
     void *socket = zmq_socket(network->context, type);
     if (!socket) {
         tr_fail_zmq(err, "make a socket");
         return NULL;
     }
-    /* Keep-alives find a peer that vanished. ZeroMQ's own heartbeats can abort the process. */
-    if (tr_socket_set(socket, ZMQ_LINGER, 0, err) &&
-        tr_socket_set(socket, ZMQ_TCP_KEEPALIVE, 1, err) &&
-        tr_socket_set(socket, ZMQ_TCP_KEEPALIVE_IDLE, 30, err) &&
-        tr_socket_set(socket, ZMQ_TCP_KEEPALIVE_INTVL, 5, err) &&
+    if (set_all(socket, usual, err) && set_all(socket, options, err) &&
         set_bytes(socket, ZMQ_MAXMSGSIZE, &max_frame_bytes, sizeof max_frame_bytes, err))
         return socket;
     zmq_close(socket);
@@ -159,7 +169,7 @@ static void *keep_door(void *context)
 
 static bool start_doorman(tr_network *network, tr_error *err)
 {
-    network->door = tr_network_socket(network, ZMQ_REP, -1, err);
+    network->door = tr_network_socket(network, ZMQ_REP, -1, NULL, err);
     if (!network->door) return false;
     if (zmq_bind(network->door, "inproc://zeromq.zap.01") == 0) {
         sigset_t all;
@@ -176,7 +186,7 @@ static bool start_doorman(tr_network *network, tr_error *err)
     return false;
 }
 
-bool tr_network_guard(tr_network *network, void *socket, tr_error *err)
+bool tr_network_make_server(tr_network *network, void *socket, tr_error *err)
 {
     if (!network->has_key) return true;
     if (!network->allowed.length)
@@ -188,150 +198,19 @@ bool tr_network_guard(tr_network *network, void *socket, tr_error *err)
            set_bytes(socket, ZMQ_ZAP_DOMAIN, "tickrank", strlen("tickrank"), err);
 }
 
+bool tr_network_make_client(const tr_network *network, void *socket, tr_error *err)
+{
+    return !network->has_server ||
+           (set_bytes(socket, ZMQ_CURVE_SERVERKEY, network->server_key, TR_CURVE_KEY_BYTES, err) &&
+            set_bytes(socket, ZMQ_CURVE_PUBLICKEY, network->key.public_key, TR_CURVE_KEY_BYTES,
+                      err) &&
+            set_bytes(socket, ZMQ_CURVE_SECRETKEY, network->key.secret_key, TR_CURVE_KEY_BYTES,
+                      err));
+}
+
 uint64_t tr_network_refused(const tr_network *network)
 {
     return network->refused;
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-/* Whether only this machine can reach a socket bound there. */
-static bool is_local(const char *endpoint)
-{
-    if (!starts_with(endpoint, "tcp://")) return starts_with(endpoint, "ipc://");
-    const char *start = endpoint + strlen("tcp://");
-    const char *port = strrchr(start, ':');
-    char host[64];
-    if (!port || port - start >= (long)sizeof host) return false;
-    snprintf(host, sizeof host, "%.*s", (int)(port - start), start);
-    struct in_addr address;
-    if (inet_pton(AF_INET, host, &address) == 1) return ntohl(address.s_addr) >> 24 == 127;
-    return !strcmp(host, "localhost") || !strcmp(host, "lo") || !strcmp(host, "[::1]");
-}
-
-/* ZeroMQ reads port 70000 as 4464, and 55x5 as 55. */
-static bool has_port(const char *endpoint)
-{
-    const char *port = strrchr(endpoint, ':') + 1;
-    size_t digits = strspn(port, "0123456789");
-    long number = strtol(port, NULL, 10);
-    return !port[digits] && number >= 1 && number <= 65535;
-}
-
-static bool prepare_endpoint(void *socket, const char *endpoint, tr_error *err)
-{
-    size_t length = strlen(endpoint);
-    bool tcp = starts_with(endpoint, "tcp://");
-    if (length > MAX_ENDPOINT_BYTES ||
-        !(tcp ? has_port(endpoint) : starts_with(endpoint, "ipc://")))
-        return tr_fail_usage(err, "'%s' is not an endpoint such as tcp://127.0.0.1:5555 or %s",
-                             tr_show(endpoint, length).text, "ipc://FILE");
-    return tr_socket_set(socket, ZMQ_IPV6, tcp && strchr(endpoint, '['), err);
-}
-
-/* ZeroMQ would delete whatever is at the path, be it another's socket or a user's file. */
-static bool ipc_path_is_free(const char *path)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    struct stat file;
-    if (strlen(path) >= sizeof address.sun_path) {
-        errno = ENAMETOOLONG;
-        return false;
-    }
-    if (lstat(path, &file) != 0) return true;
-    if (!S_ISSOCK(file.st_mode)) {
-        errno = EEXIST;
-        return false;
-    }
-    memcpy(address.sun_path, path, strlen(path) + 1);
-    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (probe < 0) return false;
-    bool stale =
-        connect(probe, (struct sockaddr *)&address, sizeof address) != 0 && errno != EAGAIN;
-    close(probe);
-    errno = EADDRINUSE;
-    return stale;
-}
-
-static bool bind_once(void *socket, const char *endpoint)
-{
-    char numeric[MAX_ENDPOINT_BYTES + 1];
-    if (starts_with(endpoint, "ipc://") && !ipc_path_is_free(endpoint + strlen("ipc://")))
-        return false;
-    if (starts_with(endpoint, "tcp://localhost:")) {
-        snprintf(numeric, sizeof numeric, "tcp://127.0.0.1%s", strrchr(endpoint, ':'));
-        endpoint = numeric;
-    }
-    return zmq_bind(socket, endpoint) == 0;
-}
-
-bool tr_network_bind(void *socket, const char *endpoint, int patience_ms, tr_notes *warnings,
-                     tr_error *err)
-{
-    if (!prepare_endpoint(socket, endpoint, err)) return false;
-    tr_excerpt shown = tr_show(endpoint, strlen(endpoint));
-    for (; !bind_once(socket, endpoint); patience_ms -= BIND_RETRY_MS) {
-        if (errno != EADDRINUSE || patience_ms <= 0)
-            return tr_fail(err, "cannot bind %s: %s", shown.text, zmq_strerror(errno));
-        usleep(BIND_RETRY_MS * 1000);
-    }
-    int guarded = 0;
-    zmq_getsockopt(socket, ZMQ_CURVE_SERVER, &guarded, &(size_t){sizeof guarded});
-    return tr_notes_add(warnings, "open_endpoint", !guarded && !is_local(endpoint), err,
-                        "%s is open to other machines, unencrypted and with no check of who "
-                        "connects; bind 127.0.0.1, or use --key and --allow",
-                        shown.text);
-}
-
-bool tr_network_connect(tr_network *network, void *socket, const char *endpoint, tr_error *err)
-{
-    if (!prepare_endpoint(socket, endpoint, err)) return false;
-    if (network->has_server &&
-        !(set_bytes(socket, ZMQ_CURVE_SERVERKEY, network->server_key, TR_CURVE_KEY_BYTES, err) &&
-          set_bytes(socket, ZMQ_CURVE_PUBLICKEY, network->key.public_key, TR_CURVE_KEY_BYTES,
-                    err) &&
-          set_bytes(socket, ZMQ_CURVE_SECRETKEY, network->key.secret_key, TR_CURVE_KEY_BYTES, err)))
-        return false;
-    return zmq_connect(socket, endpoint) == 0 ||
-           tr_fail(err, "cannot connect to %s: %s", tr_show(endpoint, strlen(endpoint)).text,
-                   zmq_strerror(errno));
-}
-
-void *tr_network_monitor(tr_network *network, void *socket, tr_error *err)
-{
-    char address[40];
-    snprintf(address, sizeof address, "inproc://monitor-%u", network->monitor_count++);
-    void *monitor = tr_network_socket(network, ZMQ_PAIR, -1, err);
-    if (!monitor) return NULL;
-    /* A full monitor would block ZeroMQ's own thread. */
-    if (zmq_setsockopt(monitor, ZMQ_RCVHWM, &(int){0}, sizeof(int)) == 0 &&
-        zmq_socket_monitor(socket, address, ZMQ_EVENT_ALL) == 0 &&
-        zmq_connect(monitor, address) == 0)
-        return monitor;
-    tr_fail_zmq(err, "monitor a socket");
-    tr_monitor_close(monitor, NULL);
-    return NULL;
-}
-
-int tr_monitor_next(void *monitor)
-{
-    uint16_t event;
-    if (zmq_recv(monitor, &event, sizeof event, ZMQ_DONTWAIT) < 0) return 0;
-    while (zmq_recv(monitor, NULL, 0, ZMQ_DONTWAIT) < 0 && errno == EINTR)
-        continue;
-    return event;
-}
-
-void tr_monitor_close(void *monitor, void *socket)
-{
-    if (socket) {
-        zmq_socket_monitor(socket, NULL, 0);
-        zmq_close(socket);
-    }
-    if (monitor) zmq_close(monitor);
 }
 
 uint64_t tr_wire_unique_id(void)

@@ -3,7 +3,6 @@
 #ifndef TR_NETWORK_H
 #define TR_NETWORK_H
 
-#include "engine/base/notes.h"
 #include "engine/options/settings.h"
 
 #include <zmq.h>
@@ -14,24 +13,20 @@ typedef struct tr_network tr_network;
 tr_network *tr_network_new(const tr_access_settings *settings, tr_error *err);
 void tr_network_free(tr_network *network);
 
-/* A socket that does not linger, and drops a peer that sends a frame over the limit. */
-void *tr_network_socket(tr_network *network, int type, int64_t max_frame_bytes, tr_error *err);
+/* A list of these ends with a name of 0. */
+typedef struct {
+    int name;
+    int value;
+} tr_socket_option;
 
-/* Makes it a CURVE server if there is a key. Call it before binding. */
-bool tr_network_guard(tr_network *network, void *socket, tr_error *err);
+/* A socket that drops a peer whose frame is over the limit. Unless the options say otherwise, it
+ * does not linger. */
+void *tr_network_socket(tr_network *network, int type, int64_t max_frame_bytes,
+                        const tr_socket_option *options, tr_error *err);
 
-/* Waits up to `patience_ms` for an address that is in use. Adds a warning if the socket is not
- * guarded and other machines can reach the endpoint. */
-bool tr_network_bind(void *socket, const char *endpoint, int patience_ms, tr_notes *warnings,
-                     tr_error *err);
-bool tr_network_connect(tr_network *network, void *socket, const char *endpoint, tr_error *err);
-
-/* A socket that reports the events of another, which must not be bound or connected yet. */
-void *tr_network_monitor(tr_network *network, void *socket, tr_error *err);
-/* The next ZMQ_EVENT_*, or 0. */
-int tr_monitor_next(void *monitor);
-/* Closes both. Either may be NULL. */
-void tr_monitor_close(void *monitor, void *socket);
+/* Give a socket the keys, if there are any: before it binds, and before it connects. */
+bool tr_network_make_server(tr_network *network, void *socket, tr_error *err);
+bool tr_network_make_client(const tr_network *network, void *socket, tr_error *err);
 
 /* Connections refused because their key is not allowed. */
 uint64_t tr_network_refused(const tr_network *network);
@@ -40,6 +35,10 @@ bool tr_socket_set(void *socket, int option, int value, tr_error *err);
 
 /* Sends one frame, never waiting. */
 bool tr_socket_send(void *socket, const void *data, size_t length, bool more);
+
+/* Takes a message without waiting, into its first frame and, if it has more, its last. Gives how
+ * many of those two it filled; with 0, errno says why. */
+int tr_socket_receive(void *socket, zmq_msg_t frames[2]);
 
 /* Records the cause in errno. */
 #define tr_fail_zmq(err, doing) tr_fail(err, "cannot %s: %s", doing, zmq_strerror(zmq_errno()))

@@ -11,30 +11,25 @@ enum { QUEUE = 256, MAX_UPSTREAM_FRAME_BYTES = 4096 };
 /* Longer than ZeroMQ waits to connect again, and shorter than a receiver waits to bind. */
 #define TURN_NS (TR_SECOND_NS / 2)
 
-static bool open_socket(tr_outlet *outlet, tr_error *err)
-{
-    tr_link *link = &outlet->link;
-    tr_link_close(link);
-    outlet->turn_ends_ns = tr_steady_ns() + TURN_NS;
-    return tr_link_open(link, outlet->network, outlet->pushes ? ZMQ_PUSH : ZMQ_XPUB,
-                        MAX_UPSTREAM_FRAME_BYTES, err) &&
-           tr_socket_set(link->socket, ZMQ_SNDHWM, QUEUE, err) &&
-           tr_socket_set(link->socket, ZMQ_IMMEDIATE, 1, err) &&
-           (outlet->pushes || (tr_socket_set(link->socket, ZMQ_XPUB_NODROP, 1, err) &&
-                               tr_socket_set(link->socket, ZMQ_XPUB_VERBOSER, 1, err)));
-}
-
 static bool take_turn(tr_outlet *outlet, bool binds, tr_notes *warnings, tr_error *err)
 {
-    if (!open_socket(outlet, err)) return false;
+    static const tr_link_kind push = {ZMQ_PUSH, MAX_UPSTREAM_FRAME_BYTES,
+                                      .options = {{ZMQ_SNDHWM, QUEUE}, {ZMQ_IMMEDIATE, 1}}};
+    static const tr_link_kind pub = {
+        ZMQ_XPUB, MAX_UPSTREAM_FRAME_BYTES,
+        .options = {
+            {ZMQ_SNDHWM, QUEUE}, {ZMQ_IMMEDIATE, 1}, {ZMQ_XPUB_NODROP, 1}, {ZMQ_XPUB_VERBOSER, 1}}};
+    tr_link_close(&outlet->link);
+    outlet->turn_ends_ns = tr_steady_ns() + TURN_NS;
+    if (!tr_link_open(&outlet->link, outlet->network, outlet->pushes ? &push : &pub, err))
+        return false;
     if (binds) {
-        if (!tr_network_guard(outlet->network, outlet->link.socket, err)) return false;
-        if (tr_network_bind(outlet->link.socket, outlet->endpoint, 0, warnings, err)) return true;
+        if (tr_link_bind(&outlet->link, outlet->endpoint, 0, warnings, err)) return true;
         bool is_anothers = errno == EADDRINUSE || errno == EADDRNOTAVAIL || errno == ENODEV;
         if (err->usage || !is_anothers || !outlet->may_connect) return false;
         outlet->may_bind = false;
     }
-    return tr_link_connect(&outlet->link, outlet->network, outlet->endpoint, err);
+    return tr_link_connect(&outlet->link, outlet->endpoint, err);
 }
 
 bool tr_outlet_open(tr_outlet *outlet, const tr_settings *settings, tr_notes *warnings,

@@ -5,7 +5,6 @@
 #define TR_PUBLISHER_H
 
 #include "engine/pipeline/pipeline.h"
-#include "feeds/wire/receiver.h"
 
 /* Use from one thread at a time. */
 typedef struct tr_publisher tr_publisher;
@@ -24,8 +23,8 @@ typedef struct {
     tr_symbols *symbols;
 } tr_publisher_schema;
 
-/* Says what the results will be, checks `by`, and forgets earlier results. Until then only
- * tr_publisher_status and tr_publisher_serve may be called. */
+/* Says what the results will be, checks `by`, and forgets earlier results. Call it before all
+ * that follows. */
 bool tr_publisher_start(tr_publisher *publisher, const tr_publisher_schema *schema, tr_error *err);
 
 /* For each time sends top|, then alert|NAME|, block| and row|SYMBOL|. `keep` is ignored. */
@@ -34,31 +33,19 @@ bool tr_publisher_publish(tr_publisher *publisher, const tr_results *results, tr
 /* The same with nothing sent, for warming and recovery. Subscribers can fetch these messages. */
 bool tr_publisher_advance(tr_publisher *publisher, const tr_results *results, tr_error *err);
 
-/* Answers new subscriptions and fetches. Call it when the descriptor is readable; publishing and
- * the status call it themselves. */
+/* Answers new subscriptions and fetches, for a short time. Call it when the descriptor, which is -1
+ * with no endpoint, turns readable, and while it is busy. Publishing and the status call it too. */
 bool tr_publisher_serve(tr_publisher *publisher, tr_error *err);
 int tr_publisher_descriptor(const tr_publisher *publisher);
+bool tr_publisher_is_busy(const tr_publisher *publisher);
 
 /* Sequence numbers, alert states and each symbol's latest row, by name. Restore after the start. */
 void tr_publisher_save(const tr_publisher *publisher, tr_bytes *out);
 bool tr_publisher_restore(tr_publisher *publisher, tr_cursor *in, tr_error *err);
 
-/* One member of status|: text if `text` is set, else the number, which is null if NaN. */
-typedef struct {
-    const char *name;
-    double number;
-    const char *text;
-} tr_status_item;
-
-typedef struct {
-    tr_feed_status feed;
-    const tr_status_item *items; /* the engine's own; `watch` shows ticks_per_second, late, */
-    size_t item_count;           /* latency_p99_us and device */
-    const char *const *warnings;
-    size_t warning_count;
-} tr_status;
-
-/* Sends status|, adding the time and the latest sequence numbers. Call it about once a second. */
-bool tr_publisher_status(tr_publisher *publisher, const tr_status *status, tr_error *err);
+/* Sends status|. `members` is JSON with a comma before each, and `warnings` the inside of an array.
+ * It adds its own counts and the latest sequence numbers. */
+bool tr_publisher_status(tr_publisher *publisher, int64_t wall_ns, const char *members,
+                         const char *warnings, tr_error *err);
 
 #endif

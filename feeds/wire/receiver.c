@@ -1,5 +1,9 @@
+#include "feeds/wire/receiver.h"
+
+#include "engine/base/memory.h"
 #include "feeds/wire/decoder.h"
 #include "feeds/wire/link.h"
+#include "feeds/wire/streams.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -7,6 +11,7 @@
 #include <stdlib.h>
 
 enum {
+    MAX_ENDPOINTS = 64,
     MAX_ROWS = 16384,
     MAX_FRAME_BYTES = 4 * TR_MAX_MESSAGE_BYTES, /* beyond this the peer is dropped */
     /* A PUB feed drops what does not fit, while a PUSH feed waits. */
@@ -17,14 +22,13 @@ enum {
     TEND_MS = 100,
 };
 
-#define MILLISECOND_NS (TR_SECOND_NS / 1000)
 #define SILENCE_NS (2 * TR_SECOND_NS)
 #define STREAM_GONE_NS (5 * TR_SECOND_NS)
 #define NEVER INT64_MIN
 
 struct tr_receiver {
     tr_network *network;
-    tr_link links[TR_MAX_ENDPOINTS];
+    tr_link links[MAX_ENDPOINTS];
     size_t link_count;
     size_t next_link;
     bool pulls;
@@ -54,10 +58,9 @@ static bool subscribe(void *socket, const char *prefix, tr_error *err)
 }
 
 /* The socket is an XSUB, which is a SUB that can also send acknowledgements. */
-static bool subscribe_all(const tr_receiver *receiver, void *socket, tr_error *err)
+static bool subscribe_all(const tr_receiver *receiver, const tr_texts *topics, void *socket,
+                          tr_error *err)
 {
-    const tr_texts *topics = &receiver->decoder.options.settings->feed.topics;
-    if (!tr_socket_set(socket, ZMQ_SNDHWM, (int)topics->count + 1000, err)) return false;
     for (size_t i = 0; i < topics->count; i++)
         if (!subscribe(socket, topics->items[i].text, err)) return false;
     if (topics->count) return true;
@@ -66,44 +69,37 @@ static bool subscribe_all(const tr_receiver *receiver, void *socket, tr_error *e
     return subscribe(socket, "", err) && subscribe(socket, presence, err);
 }
 
-static bool add_link(tr_receiver *receiver, struct tr_text endpoint, tr_notes *warnings,
-                     tr_error *err)
-{
-    if (receiver->link_count == TR_MAX_ENDPOINTS)
-        return tr_fail_usage(err, "more than %d endpoints", TR_MAX_ENDPOINTS);
-    tr_link *link = &receiver->links[receiver->link_count++];
-    bool pulls = receiver->pulls;
-    if (!tr_link_open(link, receiver->network, pulls ? ZMQ_PULL : ZMQ_XSUB, MAX_FRAME_BYTES, err) ||
-        !tr_socket_set(link->socket, ZMQ_RCVHWM, pulls ? PULL_QUEUE : SUB_QUEUE, err) ||
-        (!pulls && !subscribe_all(receiver, link->socket, err)))
-        return false;
-    if (endpoint.kind == TR_CONNECTS)
-        return tr_link_connect(link, receiver->network, endpoint.text, err);
-    return (receiver->decoder.options.settings->feed.is_plain ||
-            tr_network_guard(receiver->network, link->socket, err)) &&
-           tr_network_bind(link->socket, endpoint.text, BIND_PATIENCE_MS, warnings, err);
-}
-
 static bool open_links(tr_receiver *receiver, const tr_settings *settings, tr_notes *warnings,
                        tr_error *err)
 {
-    receiver->pulls = settings->feed.pulls;
-    if (receiver->pulls && settings->feed.topics.count)
-        return tr_fail_usage(err, "--topic needs --socket sub");
+    const tr_feed_settings *feed = &settings->feed;
+    receiver->pulls = feed->pulls;
+    if (feed->pulls && feed->topics.count) return tr_fail_usage(err, "--topic needs --socket sub");
+    if (feed->endpoints.count > MAX_ENDPOINTS)
+        return tr_fail_usage(err, "more than %d endpoints", MAX_ENDPOINTS);
+    const tr_link_kind kind = {.type = feed->pulls ? ZMQ_PULL : ZMQ_XSUB,
+                               .max_frame_bytes = MAX_FRAME_BYTES,
+                               .is_plain = feed->is_plain,
+                               .options = {{ZMQ_RCVHWM, feed->pulls ? PULL_QUEUE : SUB_QUEUE},
+                                           {ZMQ_SNDHWM, (int)feed->topics.count + 1000}}};
     receiver->network = tr_network_new(&settings->access, err);
-    if (!receiver->network) return false;
-    for (size_t i = 0; i < settings->feed.endpoints.count; i++)
-        if (!add_link(receiver, settings->feed.endpoints.items[i], warnings, err)) return false;
-    return receiver->link_count || tr_fail_usage(err, "name a feed with --from or --listen");
+    bool ok = receiver->network;
+    while (ok && receiver->link_count < feed->endpoints.count) {
+        struct tr_text endpoint = feed->endpoints.items[receiver->link_count];
+        tr_link *link = &receiver->links[receiver->link_count++];
+        ok = tr_link_open(link, receiver->network, &kind, err) &&
+             (feed->pulls || subscribe_all(receiver, &feed->topics, link->socket, err)) &&
+             (endpoint.kind == TR_CONNECTS
+                  ? tr_link_connect(link, endpoint.text, err)
+                  : tr_link_bind(link, endpoint.text, BIND_PATIENCE_MS, warnings, err));
+    }
+    return ok;
 }
 
 tr_receiver *tr_receiver_new(const tr_receiver_options *options, tr_notes *warnings, tr_error *err)
 {
-    tr_receiver *receiver = calloc(1, sizeof *receiver);
-    if (!receiver) {
-        tr_fail_memory(err);
-        return NULL;
-    }
+    tr_receiver *receiver = tr_allocate(sizeof *receiver, err);
+    if (!receiver) return NULL;
     receiver->id = tr_wire_unique_id();
     receiver->message_ns = receiver->text_ns = receiver->tick_ns = NEVER;
     if (tr_decoder_open(&receiver->decoder, options, err) &&
@@ -126,13 +122,6 @@ void tr_receiver_free(tr_receiver *receiver)
 const tr_layout *tr_receiver_layout(const tr_receiver *receiver)
 {
     return &receiver->decoder.layout;
-}
-
-bool tr_receiver_fix_layout(tr_receiver *receiver, const tr_layout *layout, tr_error *err)
-{
-    if (tr_layout_find(layout, "close") < 0) return tr_fail(err, "the feed's fields lack close");
-    tr_decoder_fix_layout(&receiver->decoder, layout);
-    return true;
 }
 
 static tr_cell contents(zmq_msg_t *frame)
@@ -168,41 +157,29 @@ static bool take_message(tr_receiver *receiver, const tr_link *link, tr_cell top
     return tr_decode_text(&receiver->decoder, topic, body, err);
 }
 
-static bool receive_frame(zmq_msg_t *frame, void *socket)
-{
-    while (zmq_msg_recv(frame, socket, ZMQ_DONTWAIT) < 0)
-        if (errno != EINTR) return false;
-    return true;
-}
-
 /* Takes a turn's messages from one socket, and sets *more unless that emptied it. */
 static bool read_link(tr_receiver *receiver, const tr_link *link, bool *more, tr_error *err)
 {
-    zmq_msg_t first;
-    zmq_msg_t last;
-    zmq_msg_init(&first);
-    zmq_msg_init(&last);
+    zmq_msg_t frames[2];
+    zmq_msg_init(&frames[0]);
+    zmq_msg_init(&frames[1]);
     bool ok = true;
     bool emptied = false;
     size_t bytes = 0;
     for (int turn = 0; ok && turn < MESSAGES_PER_TURN && bytes < TR_MAX_MESSAGE_BYTES &&
                        receiver->decoder.rows.count < MAX_ROWS;
          turn++) {
-        bool received = receive_frame(&first, link->socket);
-        zmq_msg_t *body = &first;
-        for (; received && zmq_msg_more(body); body = &last)
-            received = receive_frame(&last, link->socket);
-        if ((emptied = !received)) {
+        int count = tr_socket_receive(link->socket, frames);
+        if ((emptied = !count)) {
             ok = errno == EAGAIN || tr_fail_zmq(err, "receive");
             break;
         }
-        tr_cell text = contents(body);
+        tr_cell text = contents(&frames[count - 1]);
         bytes += text.length;
-        ok = take_message(receiver, link, body == &last ? contents(&first) : (tr_cell){0}, text,
-                          err);
+        ok = take_message(receiver, link, count == 2 ? contents(frames) : (tr_cell){0}, text, err);
     }
-    zmq_msg_close(&first);
-    zmq_msg_close(&last);
+    zmq_msg_close(&frames[0]);
+    zmq_msg_close(&frames[1]);
     *more |= !emptied;
     return ok;
 }
@@ -223,7 +200,7 @@ static bool read_links(tr_receiver *receiver, tr_received *received, bool *more,
                 return false;
         receiver->now_ns = tr_steady_ns();
     } while (*more && decoder->rows.count < MAX_ROWS &&
-             receiver->now_ns - received->arrival_ns < MILLISECOND_NS);
+             receiver->now_ns - received->arrival_ns < TR_MILLISECOND_NS);
     if (decoder->counts.messages != messages) receiver->message_ns = receiver->now_ns;
     if (decoder->rows.count) receiver->tick_ns = receiver->now_ns;
     return true;
@@ -234,10 +211,10 @@ static bool read_links(tr_receiver *receiver, tr_received *received, bool *more,
 static bool wait_for(tr_receiver *receiver, const int *wake, size_t wake_count, int timeout_ms,
                      bool *ready, bool *woken)
 {
-    zmq_pollitem_t items[TR_MAX_WAKE_DESCRIPTORS + TR_MAX_ENDPOINTS];
+    zmq_pollitem_t items[TR_MAX_WAKE_DESCRIPTORS + MAX_ENDPOINTS];
     size_t count = 0;
-    for (; count < wake_count && count < TR_MAX_WAKE_DESCRIPTORS; count++)
-        items[count] = (zmq_pollitem_t){.fd = wake[count], .events = ZMQ_POLLIN};
+    for (size_t i = 0; i < wake_count && i < TR_MAX_WAKE_DESCRIPTORS; i++)
+        if (wake[i] >= 0) items[count++] = (zmq_pollitem_t){.fd = wake[i], .events = ZMQ_POLLIN};
     for (size_t i = 0; timeout_ms && i < receiver->link_count; i++)
         items[count++] =
             (zmq_pollitem_t){.socket = receiver->links[i].socket, .events = ZMQ_POLLIN};
@@ -250,7 +227,7 @@ static bool wait_for(tr_receiver *receiver, const int *wake, size_t wake_count, 
 
 static bool tend_links(tr_receiver *receiver, tr_error *err)
 {
-    if (receiver->now_ns - receiver->tended_ns < TEND_MS * MILLISECOND_NS) return true;
+    if (receiver->now_ns - receiver->tended_ns < TEND_MS * TR_MILLISECOND_NS) return true;
     receiver->tended_ns = receiver->now_ns;
     for (size_t i = 0; i < receiver->link_count; i++)
         if (!tr_link_tend(&receiver->links[i], err)) return false;
@@ -273,14 +250,14 @@ bool tr_receiver_receive(tr_receiver *receiver, const int *wake, size_t wake_cou
     decoder->rows.count = 0;
     receiver->now_ns = tr_steady_ns();
     int64_t deadline_ns =
-        timeout_ms < 0 ? INT64_MAX : receiver->now_ns + timeout_ms * MILLISECOND_NS;
+        timeout_ms < 0 ? INT64_MAX : receiver->now_ns + timeout_ms * TR_MILLISECOND_NS;
     if (!tend_links(receiver, err)) return false;
 
     bool ready = receiver->backlog || timeout_ms == 0;
-    if (ready && receiver->now_ns - receiver->polled_ns >= MILLISECOND_NS)
+    if (ready && receiver->now_ns - receiver->polled_ns >= TR_MILLISECOND_NS)
         wait_for(receiver, wake, wake_count, 0, &ready, &received->woken);
     while (!ready && !received->woken && receiver->now_ns < deadline_ns) {
-        int64_t left_ms = (deadline_ns - receiver->now_ns - 1) / MILLISECOND_NS + 1;
+        int64_t left_ms = (deadline_ns - receiver->now_ns - 1) / TR_MILLISECOND_NS + 1;
         if (!wait_for(receiver, wake, wake_count, left_ms < TEND_MS ? (int)left_ms : TEND_MS,
                       &ready, &received->woken))
             break;
@@ -309,38 +286,40 @@ void tr_receiver_save(const tr_receiver *receiver, tr_bytes *out)
     tr_streams_save(&receiver->streams, out);
 }
 
-bool tr_receiver_restore(tr_receiver *receiver, tr_cursor *in, tr_error *err)
+bool tr_receiver_restore(tr_receiver *receiver, const tr_layout *layout, const tr_bytes *positions,
+                         tr_error *err)
 {
-    return tr_streams_restore(&receiver->streams, in, tr_steady_ns(), err);
+    if (tr_layout_find(layout, "close") < 0) return tr_fail(err, "the feed's fields lack close");
+    tr_decoder_fix_layout(&receiver->decoder, layout);
+    tr_cursor in = {.at = positions->data, .left = positions->length};
+    return !in.left || tr_streams_restore(&receiver->streams, &in, tr_steady_ns(), err);
 }
 
-static const char *silence(const tr_receiver *receiver, size_t connections)
+tr_feed_status tr_receiver_get_status(const tr_receiver *receiver)
 {
-    int64_t since_ns = tr_steady_ns() - SILENCE_NS;
-    if (receiver->tick_ns >= since_ns) return NULL;
-    if (tr_streams_last_ended(&receiver->streams, receiver->text_ns)) return "ended";
-    if (receiver->message_ns >= since_ns) return "nothing parsed";
-    if (!connections) return "not connected";
-    return receiver->message_ns > receiver->tick_ns ? "nothing parsed" : "nothing received";
-}
-
-void tr_receiver_status(const tr_receiver *receiver, tr_feed_status *status)
-{
-    *status = receiver->decoder.counts;
+    tr_feed_status status = receiver->decoder.counts;
     for (size_t i = 0; i < receiver->link_count; i++) {
-        status->connections += receiver->links[i].connections;
-        status->refused += receiver->links[i].refused;
+        status.connections += receiver->links[i].connections;
+        status.refused += receiver->links[i].refused;
     }
-    status->duplicates = receiver->streams.duplicates;
-    status->gaps = receiver->streams.gaps;
-    status->lost = receiver->streams.lost;
-    status->silence = silence(receiver, status->connections);
+    status.duplicates = receiver->streams.duplicates;
+    status.gaps = receiver->streams.gaps;
+    status.lost = receiver->streams.lost;
+
+    int64_t since_ns = tr_steady_ns() - SILENCE_NS;
+    if (receiver->tick_ns >= since_ns) return status;
+    status.ended = tr_streams_last_ended(&receiver->streams, receiver->text_ns);
+    status.silence = status.ended                               ? "ended"
+                     : receiver->message_ns >= since_ns         ? "nothing parsed"
+                     : !status.connections                      ? "not connected"
+                     : receiver->message_ns > receiver->tick_ns ? "nothing parsed"
+                                                                : "nothing received";
+    return status;
 }
 
 bool tr_receiver_report(const tr_receiver *receiver, tr_notes *notes, tr_error *err)
 {
-    tr_feed_status feed;
-    tr_receiver_status(receiver, &feed);
+    tr_feed_status feed = tr_receiver_get_status(receiver);
     return tr_notes_add(notes, "malformed", feed.malformed, err,
                         "%" PRIu64
                         " malformed ticks or messages were left out; the last was %.400s",

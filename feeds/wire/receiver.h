@@ -1,4 +1,4 @@
-/* Ticks from ZeroMQ endpoints, as rows. docs/wire.md describes the messages.
+/* Batches of ticks from ZeroMQ endpoints. docs/wire.md describes the messages.
  * The loop is: receive; journal the rows and the positions; acknowledge. */
 #ifndef TR_RECEIVER_H
 #define TR_RECEIVER_H
@@ -8,7 +8,6 @@
 #include "engine/base/symbols.h"
 #include "engine/options/settings.h"
 
-#define TR_MAX_ENDPOINTS 64
 #define TR_MAX_WAKE_DESCRIPTORS 4
 
 /* Use from one thread at a time. */
@@ -30,14 +29,10 @@ typedef struct {
 tr_receiver *tr_receiver_new(const tr_receiver_options *options, tr_notes *warnings, tr_error *err);
 void tr_receiver_free(tr_receiver *receiver);
 
-/* The fields of the rows. Until they are fixed this is the layout of text messages: ticks with
- * close, volume, bid, ask and whatever `columns` adds. */
+/* The fields of the rows. The first good message fixes them, and a binary batch brings its own,
+ * which is how replayed bars and extra columns arrive whole. Until then this is the layout of text
+ * messages: ticks with close, volume, bid, ask and whatever `columns` adds. */
 const tr_layout *tr_receiver_layout(const tr_receiver *receiver);
-
-/* Fixes the layout, as that of a resumed run: messages are matched to it by name, and a field that
- * they lack is undefined. Without this call the first good message fixes it, and a binary batch
- * brings its own, which is how replayed bars and extra columns arrive whole. */
-bool tr_receiver_fix_layout(tr_receiver *receiver, const tr_layout *layout, tr_error *err);
 
 typedef struct {
     tr_batch rows;      /* in order of arrival; borrowed until the next call, and may be changed */
@@ -51,7 +46,8 @@ typedef struct {
 
 /* Takes what has arrived, up to the message that passes 16,384 rows. With nothing there, waits for
  * a message, a readable descriptor, a signal or the timeout, so it may give no rows. A busy feed
- * hides a descriptor for at most a millisecond. Bad messages are never a failure. */
+ * hides a descriptor for at most a millisecond. One of -1 is ignored. Bad messages are never a
+ * failure. */
 bool tr_receiver_receive(tr_receiver *receiver, const int *wake, size_t wake_count, int timeout_ms,
                          tr_received *received, tr_error *err);
 
@@ -59,10 +55,14 @@ bool tr_receiver_receive(tr_receiver *receiver, const int *wake, size_t wake_cou
  * after every receive, with rows or not, once the journal is written. It is cheap. */
 void tr_receiver_acknowledge(tr_receiver *receiver);
 
-/* Each numbered stream's id and next sequence number: 8 bytes, and 24 a stream. After a restore,
- * which replaces them all, earlier ticks are dropped as duplicates and missing ones are fetched. */
+/* Each numbered stream's id and next sequence number: 8 bytes, and 24 a stream. */
 void tr_receiver_save(const tr_receiver *receiver, tr_bytes *out);
-bool tr_receiver_restore(tr_receiver *receiver, tr_cursor *in, tr_error *err);
+
+/* Goes on with an earlier run. Messages are matched to its layout by name, and a field that they
+ * lack is undefined. Ticks before its saved positions, if it has any, are dropped as duplicates,
+ * and missing ones are fetched. */
+bool tr_receiver_restore(tr_receiver *receiver, const tr_layout *layout, const tr_bytes *positions,
+                         tr_error *err);
 
 /* Counts since the receiver was made. */
 typedef struct {
@@ -76,13 +76,14 @@ typedef struct {
     uint64_t duplicates; /* numbered ticks that came again */
     uint64_t gaps;       /* times that numbered ticks were asked for again */
     uint64_t lost;       /* numbered ticks that their sender no longer had */
-    /* NULL while ticks flow. After two seconds with none, or before the first: "ended",
+    /* NULL while ticks come. After two seconds with none, or before the first: "ended",
      * "not connected", "nothing received" or "nothing parsed". Static text. */
     const char *silence;
+    bool ended;               /* the silence is that of a stream's end */
     char last_malformed[512]; /* cause and excerpt, fit for a terminal; or empty */
 } tr_feed_status;
 
-void tr_receiver_status(const tr_receiver *receiver, tr_feed_status *status);
+tr_feed_status tr_receiver_get_status(const tr_receiver *receiver);
 
 /* Adds the counts of what was left out, for a closing summary. */
 bool tr_receiver_report(const tr_receiver *receiver, tr_notes *notes, tr_error *err);

@@ -2,18 +2,17 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/memory.h"
-#include "feeds/tick/decimal.h"
 #include "feeds/wire/outlet.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
 enum { WINDOW_BATCHES = 4096, WINDOW_BYTES = 16 << 20 };
 
-#define MILLISECOND_NS (TR_SECOND_NS / 1000)
-#define HEARTBEAT_NS (100 * MILLISECOND_NS)
+#define HEARTBEAT_NS (100 * TR_MILLISECOND_NS)
 /* A receiver's two subscriptions may come apart, and only the second says that it acknowledges. */
-#define SETTLING_NS (30 * MILLISECOND_NS)
+#define SETTLING_NS (30 * TR_MILLISECOND_NS)
 
 typedef struct {
     tr_bytes message;
@@ -49,11 +48,8 @@ struct tr_sender {
 
 tr_sender *tr_sender_new(const tr_sender_options *options, tr_notes *warnings, tr_error *err)
 {
-    tr_sender *sender = calloc(1, sizeof *sender);
-    if (!sender) {
-        tr_fail_memory(err);
-        return NULL;
-    }
+    tr_sender *sender = tr_allocate(sizeof *sender, err);
+    if (!sender) return NULL;
     sender->options = *options;
     sender->header = (tr_binary_header){.magic = TR_BINARY_MAGIC, .version = TR_WIRE_VERSION};
     const tr_sending_settings *asked = &options->settings->sending;
@@ -166,9 +162,9 @@ static bool idle(tr_sender *sender, tr_error *err)
 static bool work_until(tr_sender *sender, int64_t due_ns, tr_error *err)
 {
     for (int64_t left_ns; (left_ns = due_ns - tr_steady_ns()) > 0;) {
-        if (left_ns < MILLISECOND_NS)
+        if (left_ns < TR_MILLISECOND_NS)
             nanosleep(&(struct timespec){.tv_nsec = left_ns}, NULL);
-        else if (left_ns > 20 * MILLISECOND_NS ? !idle(sender, err) : !work(sender, 1, err))
+        else if (left_ns > 20 * TR_MILLISECOND_NS ? !idle(sender, err) : !work(sender, 1, err))
             return false;
     }
     return true;

@@ -8,15 +8,15 @@ enum { LAST_ACK_LINGER_MS = 200 };
 
 static tr_stream_position *find_or_add(tr_streams *streams, uint64_t id)
 {
-    tr_stream_position *place = streams->items;
+    tr_stream_position *stalest = streams->items;
     for (tr_stream_position *stream = streams->items; stream < streams->items + streams->count;
          stream++) {
         if (stream->id == id) return stream;
-        if (stream->heard_ns < place->heard_ns) place = stream;
+        if (stream->heard_ns < stalest->heard_ns) stalest = stream;
     }
-    if (streams->count < TR_MAX_STREAMS) place = &streams->items[streams->count++];
-    *place = (tr_stream_position){.id = id};
-    return place;
+    if (streams->count < TR_MAX_STREAMS) stalest = &streams->items[streams->count++];
+    *stalest = (tr_stream_position){.id = id};
+    return stalest;
 }
 
 static void move_to(tr_streams *streams, tr_stream_position *stream, uint64_t next)
@@ -80,13 +80,13 @@ void tr_streams_acknowledge(tr_streams *streams, uint64_t receiver)
     for (tr_stream_position *stream = streams->items; stream < streams->items + streams->count;
          stream++) {
         if (!stream->ack_to) continue;
-        tr_ack ack = {.version = TR_WIRE_VERSION,
+        tr_ack ack = {.magic = TR_ACK_MAGIC,
+                      .version = TR_WIRE_VERSION,
                       .flags = (stream->must_ask ? TR_ACK_RESEND : 0) |
                                (stream->end_heard ? TR_ACK_ENDED : 0),
                       .stream = stream->id,
                       .next = stream->next,
                       .receiver = receiver};
-        memcpy(ack.magic, TR_ACK_MAGIC, TR_MAGIC_BYTES);
         /* One that is lost is made good after the sender's next heartbeat, except at the end. */
         if (stream->ended)
             zmq_setsockopt(stream->ack_to, ZMQ_LINGER, &(int){LAST_ACK_LINGER_MS}, sizeof(int));

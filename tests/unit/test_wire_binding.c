@@ -3,6 +3,7 @@
 #include "feeds/wire/keys.h"
 #include "feeds/wire/network.h"
 #include "feeds/wire/publisher.h"
+#include "feeds/wire/receiver.h"
 
 #include <dlfcn.h>
 #include <setjmp.h>

@@ -11,7 +11,7 @@
 
 #include <cmocka.h>
 
-/* Each block has 4 MB. */
+/* Each bulk message has 4 MB. */
 enum { SYMBOLS = 5000, COLUMNS = 100, BARS = 80 };
 
 static tr_error err;
@@ -44,7 +44,7 @@ static const char *next_body(void *socket, const char *topic)
 static void wait_until_heard(tr_publisher *publisher, void *socket)
 {
     do
-        assert_true(tr_publisher_status(publisher, &(tr_status){0}, &err));
+        assert_true(tr_publisher_status(publisher, 0, "", "", &err));
     while (zmq_poll(&(zmq_pollitem_t){.socket = socket, .events = ZMQ_POLLIN}, 1, 20) == 0);
 }
 
@@ -70,7 +70,7 @@ static void publish_bars(tr_publisher *publisher, tr_symbols *symbols, void *hea
     }
 }
 
-static void blocks_are_withheld_past_their_limit_and_the_rest_goes_on(void **state)
+static void bulk_messages_are_withheld_past_their_limit_and_the_rest_goes_on(void **state)
 {
     (void)state;
     char folder[] = "/tmp/tickrank-blocks-XXXXXX";
@@ -95,7 +95,7 @@ static void blocks_are_withheld_past_their_limit_and_the_rest_goes_on(void **sta
     wait_until_heard(publisher, stalled);
     wait_until_heard(publisher, healthy);
     publish_bars(publisher, schema.symbols, healthy);
-    assert_true(tr_publisher_status(publisher, &(tr_status){0}, &err));
+    assert_true(tr_publisher_status(publisher, 0, "", "", &err));
     const char *count = strstr(next_body(healthy, "status|"), "\"blocks_withheld\":");
     assert_non_null(count);
     assert_in_range(BARS - strtol(strchr(count, ':') + 1, NULL, 10), 60, 70);
@@ -113,7 +113,7 @@ static void blocks_are_withheld_past_their_limit_and_the_rest_goes_on(void **sta
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(blocks_are_withheld_past_their_limit_and_the_rest_goes_on),
+        cmocka_unit_test(bulk_messages_are_withheld_past_their_limit_and_the_rest_goes_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -106,7 +106,7 @@ static void lay_out(table *t, const char *by, int screen_columns)
 
 static void draw_trail(const cli_trail *trail, int room, cli_screen *screen)
 {
-    static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    static const char *const glyphs[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     static const char *const marks[] = {"_", ".", ".", "-", "-", "=", "*", "#"};
     if (!trail || !trail->count || room <= 0) return;
     size_t count = tr_min_size(trail->count, (size_t)room);
@@ -121,7 +121,7 @@ static void draw_trail(const cli_trail *trail, int room, cli_screen *screen)
     char *end = text;
     for (size_t i = 0; i < count; i++) {
         double share = (close[i] - low) / (high - low);
-        end = stpcpy(end, (screen->utf8 ? blocks : marks)[isnan(share) ? 3 : lround(share * 7)]);
+        end = stpcpy(end, (screen->utf8 ? glyphs : marks)[isnan(share) ? 3 : lround(share * 7)]);
     }
     cli_screen_put(screen, CLI_PLAIN, GAP, "");
     cli_screen_put(screen, close[count - 1] < close[0] ? CLI_RED : CLI_GREEN, 0, text);

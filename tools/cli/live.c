@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -44,9 +45,13 @@ static bool catch_signals(tr_error *err)
     return true;
 }
 
-static void print_message(void *context, bool warning, const char *text)
+TR_PRINTF(2) static void say(bool warning, const char *format, ...)
 {
-    (void)context;
+    char text[sizeof(tr_error) + 128];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
     fprintf(stderr, "%s%s\n", warning ? "warning: " : "", text);
 }
 
@@ -54,7 +59,7 @@ static bool run_live(tr_settings *settings, tr_error *err)
 {
     if (!catch_signals(err)) return false;
     tr_live_options options = {
-        .settings = settings, .stop = stop_descriptor, .csv = stdout, .on_message = print_message};
+        .settings = settings, .stop = stop_descriptor, .csv = stdout, .say = say};
     return tr_live_run(&options, err);
 }
 

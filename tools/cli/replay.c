@@ -53,7 +53,6 @@ static bool send_input(tr_settings *settings, tr_input *input, const tr_symbols 
 
 static bool replay(tr_settings *settings, tr_error *err)
 {
-
     tr_symbols *symbols = tr_symbols_new(err);
     tr_input *input = symbols ? tr_input_open(settings, symbols, err) : NULL;
     bool ok = input && send_input(settings, input, symbols, err);

@@ -2,7 +2,7 @@
 #include "engine/base/memory.h"
 #include "feeds/json/text.h"
 #include "feeds/wire/link.h"
-#include "feeds/wire/messages.h"
+#include "feeds/wire/topics.h"
 #include "tools/cli/board.h"
 #include "tools/cli/command.h"
 
@@ -56,39 +56,34 @@ static bool subscribe(watcher *w, int option, const char *topic, tr_error *err)
 
 static bool connect_to(watcher *w, const tr_settings *settings, tr_error *err)
 {
+    const tr_link_kind kind = {
+        ZMQ_SUB, MAX_FRAME_BYTES,
+        .options = {{ZMQ_SNDHWM, 0}, {ZMQ_RCVHWM, w->draws ? QUEUE / 100 : QUEUE}}};
     w->topics = tr_symbols_new(err);
     w->network = w->topics ? tr_network_new(&settings->access, err) : NULL;
-    if (!w->network || !tr_link_open(&w->link, w->network, ZMQ_SUB, MAX_FRAME_BYTES, err) ||
-        !tr_socket_set(w->link.socket, ZMQ_SNDHWM, 0, err) ||
-        !tr_socket_set(w->link.socket, ZMQ_RCVHWM, w->draws ? QUEUE / 100 : QUEUE, err))
-        return false;
+    if (!w->network || !tr_link_open(&w->link, w->network, &kind, err)) return false;
     const tr_texts *topics = &settings->watch.topics;
     for (size_t i = 0; i < topics->count; i++)
         if (!subscribe(w, ZMQ_SUBSCRIBE, topics->items[i].text, err)) return false;
     static const char *const usual[] = {"top|", "alert|", "status|"};
     for (size_t i = 0; !topics->count && i < TR_COUNT(usual); i++)
         if (!subscribe(w, ZMQ_SUBSCRIBE, usual[i], err)) return false;
-    return tr_link_connect(&w->link, w->network, w->board.endpoint, err);
+    return tr_link_connect(&w->link, w->board.endpoint, err);
 }
 
 /* Takes the first and the last frame of a message, if one is there. */
 static bool receive(watcher *w)
 {
-    zmq_msg_t frame;
-    zmq_msg_init(&frame);
-    tr_bytes_clear(&w->body);
-    size_t count = 0;
-    for (bool more = true; more;) {
-        if (zmq_msg_recv(&frame, w->link.socket, ZMQ_DONTWAIT) < 0) {
-            more = errno == EINTR;
-            continue;
-        }
-        tr_bytes *part = count++ ? &w->body : &w->topic;
-        tr_bytes_clear(part);
-        tr_bytes_add(part, zmq_msg_data(&frame), zmq_msg_size(&frame));
-        more = zmq_msg_more(&frame);
+    zmq_msg_t frames[2];
+    tr_bytes *parts[] = {&w->topic, &w->body};
+    zmq_msg_init(&frames[0]);
+    zmq_msg_init(&frames[1]);
+    int count = tr_socket_receive(w->link.socket, frames);
+    for (int i = 0; i < 2; i++) {
+        tr_bytes_clear(parts[i]);
+        tr_bytes_add(parts[i], zmq_msg_data(&frames[i]), zmq_msg_size(&frames[i]));
+        zmq_msg_close(&frames[i]);
     }
-    zmq_msg_close(&frame);
     return count;
 }
 
@@ -110,8 +105,7 @@ static yajl_val parse_body(const tr_bytes *body)
     return yajl_tree_parse(body->data, NULL, 0);
 }
 
-/* Sets *fresh unless this is a snapshot of what was seen, and tells of messages that were missed.
- */
+/* Sets *fresh unless this is a snapshot of what was seen, and tells of missed messages. */
 static bool follow_seq(watcher *w, yajl_val message, bool *fresh, tr_error *err)
 {
     const char *topic = w->topic.data;
@@ -153,7 +147,7 @@ static bool take_message(watcher *w, tr_error *err)
     bool fresh = false;
     bool ok =
         !YAJL_IS_OBJECT(message) || !message->u.object.len || follow_seq(w, message, &fresh, err);
-    if (!message && !w->draws && strstr(w->topic.data, "block|") == NULL)
+    if (!message && !w->draws && strstr(w->topic.data, TR_BULK_TOPIC) == NULL)
         fprintf(stderr, "warning: a message on '%s' is not a JSON object\n",
                 tr_show(w->topic.data, w->topic.length).text);
     if (ok && fresh && w->draws) return cli_board_take(&w->board, w->topic.data, message, err);

@@ -1,5 +1,10 @@
+#include "tools/jobs/live/live.h"
+
 #include "engine/base/memory.h"
-#include "tools/jobs/live/state.h"
+#include "tools/jobs/live/heartbeat.h"
+#include "tools/jobs/live/output.h"
+#include "tools/jobs/live/recovery.h"
+#include "tools/jobs/live/warm.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -9,185 +14,369 @@ enum { TURN_MS = 10 };
 
 /* A stop takes in what is on its way, until the feed pauses or for this long. */
 #define DRAIN_NS TR_SECOND_NS
-#define DRAIN_PAUSE_NS (TR_SECOND_NS / 50)
+#define DRAIN_PAUSE_NS (20 * TR_MILLISECOND_NS)
 /* Time for peers to connect and catch up, before the clock may close a bar. */
 #define RECONNECT_NS (2 * TR_SECOND_NS)
 
-bool tr_live_on_results(void *context, const tr_results *results, tr_error *err)
+typedef struct {
+    tr_live_options options;
+    tr_settings settings; /* those given, and those that the run had */
+    tr_symbols *symbols;
+    tr_receiver *receiver;
+    tr_publisher *publisher;
+    tr_intake *intake;
+    const tr_intake_view *view;
+    tr_output *output;
+    tr_heartbeat *heartbeat;
+    tr_run *run; /* NULL without a database, as is the next */
+    tr_recovery *recovery;
+
+    tr_live_phase phase;
+    tr_notes notes;     /* of the start, which the database records too */
+    bool interrupted;   /* the start failed because a stop was asked for */
+    bool recorded;      /* the latest ticks were replayed ones */
+    tr_bytes streams;   /* the receiver's positions, for the step in hand */
+    int64_t arrival_ns; /* of the ticks being applied, or 0 */
+    int64_t heard_ns;   /* of the latest ticks */
+    int64_t stop_ns;    /* when a stop was asked for, or 0 */
+    int64_t waited_ns;  /* for the output, in all */
+} live_run;
+
+/* Results, commits and the heartbeat */
+
+static bool on_results(void *context, const tr_results *results, tr_error *err)
 {
-    tr_live *live = context;
-    live->counts.rows += results->count;
-    if (live->phase != TR_LIVE_RUNNING) {
-        if (!tr_publisher_advance(live->publisher, results, err)) return false;
-    } else if (!tr_publisher_publish(live->publisher, results, err)) {
+    live_run *live = context;
+    if (!(live->phase == TR_LIVE_RUNNING ? tr_publisher_publish(live->publisher, results, err)
+                                         : tr_publisher_advance(live->publisher, results, err)))
         return false;
-    }
-    if (live->arrival_ns) {
-        tr_live_meter *meter = &live->meter;
-        meter->latencies_ns[meter->latency_count++ % TR_LATENCY_SAMPLES] =
-            tr_steady_ns() - live->arrival_ns;
-    }
-    return tr_output_add(live, results, err);
+    if (live->phase == TR_LIVE_WARMING && !live->run) return true;
+    int64_t published_ns = tr_steady_ns();
+    if (live->arrival_ns)
+        tr_heartbeat_add_latency(live->heartbeat, published_ns - live->arrival_ns);
+    bool ok = tr_output_add(live->output, results, err);
+    live->waited_ns += tr_steady_ns() - published_ns;
+    return ok;
 }
 
-bool tr_live_apply(tr_live *live, const tr_live_step *step, tr_error *err)
+static void on_malformed(void *context, const char *cause, const char *text, size_t length)
 {
-    for (size_t verdict = 0; verdict < TR_TICK_DOUBTED; verdict++) {
-        live->counts.ticks[verdict] += step->ticks[verdict].count;
-        live->output.ticks_since_checkpoint += step->ticks[verdict].count;
-    }
-    live->output.uncommitted = true;
-    const tr_batch *accepted = &step->ticks[TR_TICK_ACCEPTED];
-    bool ok = live->phase == TR_LIVE_RUNNING
-                  ? tr_flow_deliver(&live->flow, accepted, &live->feed_layout, step->closed_ns, err)
-                  : tr_flow_add(&live->flow, accepted, &live->feed_layout, step->closed_ns, err);
-    return ok && tr_output_add_rejected(live, step, err);
+    tr_output_add_malformed(((live_run *)context)->output, cause, text, length, tr_steady_ns());
 }
 
-static bool stop_is_asked(const tr_live *live)
+static bool store_step(live_run *live, const tr_live_step *step, tr_error *err)
 {
-    struct pollfd stop = {.fd = live->options.stop, .events = POLLIN};
-    return poll(&stop, 1, 0) > 0;
+    return !live->recovery || tr_recovery_step_is_stored(live->recovery) ||
+           tr_output_add_step(live->output, step, live->view->feed_layout, err);
 }
 
-bool tr_live_breathe(tr_live *live, tr_error *err)
+static bool commit(live_run *live, tr_error *err)
 {
-    int64_t before_ns = live->meter.status_ns;
-    if (!tr_live_beat(live, err)) return false;
-    live->interrupted = live->meter.status_ns != before_ns && stop_is_asked(live);
+    tr_notes notes = {0};
+    tr_run_report report = {.device = tr_device_name(live->view->device),
+                            .rows_read = tr_receiver_get_status(live->receiver).ticks,
+                            .notes = &notes};
+    bool ok = !live->run || tr_recovery_mark(live->recovery, tr_output_writer(live->output), err);
+    for (const tr_note *note = live->notes.items;
+         ok && note && note < live->notes.items + live->notes.count; note++)
+        ok = tr_notes_add(&notes, note->cause, note->count, err, "%s", note->message);
+    ok = ok && tr_heartbeat_report(live->heartbeat, &notes, err) &&
+         tr_output_commit(live->output, &report, tr_steady_ns(), err);
+    tr_notes_free(&notes);
+    return ok;
+}
+
+static bool commit_with_checkpoint(live_run *live, tr_error *err)
+{
+    int64_t start_ns = tr_steady_ns();
+    if (!tr_checkpoint_save(live->recovery, tr_output_writer(live->output), err)) return false;
+    tr_checkpoint_timed(live->recovery, start_ns, tr_steady_ns());
+    return commit(live, err);
+}
+
+/* Never waits for the database. */
+static bool commit_if_due(live_run *live, bool bar_closed, tr_error *err)
+{
+    int64_t now_ns = tr_steady_ns();
+    if (live->run && tr_checkpoint_is_due(live->recovery, bar_closed, now_ns))
+        return commit_with_checkpoint(live, err);
+    return (!live->run ||
+            tr_checkpoint_confirm(live->recovery, tr_output_writer(live->output), err)) &&
+           (!tr_output_is_due(live->output, now_ns) || commit(live, err));
+}
+
+/* Returns when all is in the database, with a checkpoint. */
+static bool store_all(live_run *live, tr_error *err)
+{
+    tr_writer *writer = tr_output_writer(live->output);
+    return !writer || (commit_with_checkpoint(live, err) && tr_writer_wait(writer, err) &&
+                       tr_checkpoint_confirm(live->recovery, writer, err));
+}
+
+static bool send_status(live_run *live, tr_error *err)
+{
+    tr_storage_status storage = {.is_database = live->run,
+                                 .writer = tr_output_get_status(live->output),
+                                 .waited_ns = live->waited_ns};
+    if (live->run) storage.wal_bytes = tr_run_wal_bytes(live->run);
+    if (live->recovery)
+        storage.journal_bytes = tr_journal_bytes(tr_recovery_journal(live->recovery));
+    return tr_heartbeat_send(live->heartbeat, live->phase, &storage, tr_steady_ns(), tr_wall_ns(),
+                             err);
+}
+
+static bool stop_is_asked(const live_run *live)
+{
+    return poll(&(struct pollfd){.fd = live->options.stop, .events = POLLIN}, 1, 0) > 0;
+}
+
+/* The start */
+
+/* For long work before the loop: keeps status| going, and fails if a stop was asked for. */
+static bool on_progress(void *context, tr_error *err)
+{
+    live_run *live = context;
+    if (!tr_heartbeat_is_due(live->heartbeat, tr_steady_ns())) return true;
+    if (!send_status(live, err)) return false;
+    live->interrupted = stop_is_asked(live);
     return !live->interrupted || tr_fail(err, "stopped");
 }
 
-typedef struct {
-    bool recorded;
-    bool ended;
-    int64_t heard_ns;
-    int64_t stop_ns; /* when a stop was asked for, or 0 */
-} loop;
-
-static bool changes_anything(const tr_live *live, const tr_live_step *step,
-                             const tr_received *received)
+static void say_notes(const live_run *live, size_t first)
 {
-    for (size_t verdict = 0; verdict < TR_TICK_DOUBTED; verdict++)
-        if (step->ticks[verdict].count) return true;
-    return received->rows.count || received->moved || step->closed_ns != live->flow.closed_ns;
+    for (size_t i = first; i < live->notes.count; i++)
+        live->options.say(true, "%s", live->notes.items[i].message);
+}
+
+static bool open_run(live_run *live, const tr_output_settings *output, tr_error *err)
+{
+    if (!output->db) return true;
+    tr_run_close(live->run);
+    live->run = tr_run_open(output->db, output->name, "live", err);
+    return live->run;
+}
+
+static bool open_parts(live_run *live, tr_error *err)
+{
+    tr_say_fn *say = live->options.say;
+    if (!(live->symbols = tr_symbols_new(err)) ||
+        !(live->output = tr_output_new(live->options.csv, live->symbols, err)))
+        return false;
+    tr_receiver_options receiver = {&live->settings, live->symbols, on_malformed, live};
+    if (!(live->receiver = tr_receiver_new(&receiver, &live->notes, err)) ||
+        !(live->publisher = tr_publisher_new(&live->settings, &live->notes, err)))
+        return false;
+    say_notes(live, 0);
+    tr_intake_options intake = {&live->settings, live->symbols, live->publisher, say,
+                                on_results,      live};
+    if (!(live->intake = tr_intake_new(&intake, err))) return false;
+    live->view = tr_intake_get_view(live->intake);
+    tr_heartbeat_options heartbeat = {live->receiver, live->view, live->symbols, live->publisher,
+                                      say};
+    live->heartbeat = tr_heartbeat_new(&heartbeat, err);
+    return live->heartbeat;
+}
+
+static bool open_recovery(live_run *live, tr_start_mode mode, tr_error *err)
+{
+    if (!live->run) return true;
+    tr_recovery_options options = {mode, &live->settings, live->symbols, live->intake,
+                                   live->options.say};
+    live->recovery = tr_recovery_open(&options, live->run, err);
+    return live->recovery;
+}
+
+static bool begin_output(live_run *live, tr_run_mode mode, tr_error *err)
+{
+    return (!live->run || tr_run_start(live->run, mode, false, &live->settings, err)) &&
+           (mode != TR_RUN_CONTINUE || tr_recovery_load(live->recovery, live->run, err)) &&
+           tr_output_begin(live->output, live->run, live->view->pipeline, err);
+}
+
+static bool start_warm(live_run *live, tr_run_mode mode, tr_error *err)
+{
+    tr_layout layout = *tr_receiver_layout(live->receiver);
+    tr_input *input = tr_input_open(&live->settings, live->symbols, err);
+    bool ok = input && tr_warm_up_layout(&live->settings, tr_input_layout(input), &layout, err) &&
+              tr_intake_start(live->intake, &layout, true, err) && begin_output(live, mode, err);
+    tr_warm_up_target target = {live->intake,      live->symbols, tr_output_writer(live->output),
+                                live->options.say, on_progress,   live};
+    live->phase = TR_LIVE_WARMING;
+    ok = ok && tr_warm_up_read(input, &target, &live->notes, err);
+    tr_input_close(input);
+    return ok;
+}
+
+static bool start_intake(live_run *live, tr_start_mode start_mode, tr_error *err)
+{
+    if (start_mode == TR_START_RESUME) return begin_output(live, TR_RUN_CONTINUE, err);
+    tr_run_mode mode = start_mode == TR_START_NEW ? TR_RUN_NEW : TR_RUN_REPLACE;
+    if (tr_warm_up_is_asked(&live->settings)) return start_warm(live, mode, err);
+    const tr_segment_head *oldest =
+        live->recovery ? tr_journal_oldest(tr_recovery_journal(live->recovery)) : NULL;
+    return tr_intake_start(live->intake,
+                           oldest ? &oldest->layout : tr_receiver_layout(live->receiver), oldest,
+                           err) &&
+           begin_output(live, mode, err);
+}
+
+static bool on_journal_step(void *context, tr_live_step *step, tr_error *err)
+{
+    live_run *live = context;
+    return tr_intake_follow(live->intake, step, err) && store_step(live, step, err) &&
+           on_progress(live, err);
+}
+
+/* Applies the journal, and has the receiver go on from its end. */
+static bool recover(live_run *live, tr_error *err)
+{
+    const tr_intake_view *view = live->view;
+    live->phase = TR_LIVE_RECOVERING;
+    return tr_recovery_replay(live->recovery, on_journal_step, live, &live->notes, err) &&
+           (!view->feed_layout ||
+            (tr_intake_deliver(live->intake, view->closed_ns, err) &&
+             tr_receiver_restore(live->receiver, view->feed_layout, &view->streams, err)));
+}
+
+static bool start(live_run *live, tr_error *err)
+{
+    const tr_settings *given = live->options.settings;
+    if (!given->feed.endpoints.count)
+        return tr_fail_usage(err, "name the feed with --from or --listen");
+    tr_start_mode mode;
+    if (!open_run(live, &given->output, err) ||
+        !tr_recovery_choose(live->run, given, &mode, &live->settings, err) ||
+        !open_parts(live, err))
+        return false;
+    size_t notes_said = live->notes.count;
+    /* A journal that is replaced goes last, when little can fail any more. */
+    bool opened = mode == TR_START_REPLACE
+                      ? start_intake(live, mode, err) && open_recovery(live, mode, err)
+                      : open_recovery(live, mode, err) && start_intake(live, mode, err);
+    if (!opened || (live->run && !recover(live, err))) return false;
+    say_notes(live, notes_said);
+    return store_all(live, err);
+}
+
+/* The loop */
+
+/* Takes the layout of the first good message. It is in a stored checkpoint before the journal has
+ * a step that needs it. */
+static bool meet_feed(live_run *live, tr_error *err)
+{
+    const tr_layout *layout = tr_receiver_layout(live->receiver);
+    if (!tr_intake_fits(live->intake, layout)) {
+        tr_output_end(live->output);
+        if (!tr_intake_start(live->intake, layout, true, err) ||
+            !open_run(live, &live->settings.output, err) ||
+            !begin_output(live, TR_RUN_REPLACE, err))
+            return false;
+    }
+    return tr_intake_meet_feed(live->intake, layout, err) && store_all(live, err);
 }
 
 /* The journal comes first: a value that has been published can always be computed again. */
-static bool take_step(tr_live *live, loop *state, const tr_received *received, bool hurried,
-                      tr_error *err)
+static bool take_step(live_run *live, const tr_received *received, bool hurried, tr_error *err)
 {
+    if (!live->view->feed_layout) return true;
     tr_arrival arrival = {.ticks = received->rows,
                           .wall_ns = tr_wall_ns(),
-                          .recorded = state->recorded,
+                          .recorded = live->recorded,
                           .ended = received->ended,
                           .hurried = hurried};
     tr_live_step step = {0};
-    if (!tr_gate_judge(&live->gate, &arrival, &step, err)) return false;
-    if (!changes_anything(live, &step, received)) return true;
+    bool eventful;
+    if (!tr_intake_judge(live->intake, arrival, &step, &eventful, err)) return false;
     if (received->moved) {
         tr_bytes_clear(&live->streams);
         tr_receiver_save(live->receiver, &live->streams);
         if (!tr_bytes_ok(&live->streams, err)) return false;
         step.streams = live->streams.data;
         step.stream_bytes = live->streams.length;
+    } else if (!eventful) {
+        return true;
     }
-    if (live->journal && !tr_journal_append(live->journal, &live->feed_layout, &step, err))
+    if (live->run && !tr_journal_append(tr_recovery_journal(live->recovery),
+                                        live->view->feed_layout, &step, err))
         return false;
     live->arrival_ns = received->rows.count ? received->arrival_ns : 0;
-    return tr_live_apply(live, &step, err);
+    return tr_intake_apply(live->intake, &step, err) && store_step(live, &step, err);
 }
 
-static bool turn(tr_live *live, loop *state, tr_error *err)
+static bool turn(live_run *live, tr_received *received, tr_error *err)
 {
-    int wake[] = {tr_publisher_descriptor(live->publisher), live->options.stop};
-    tr_received received;
-    if (!tr_receiver_receive(live->receiver, wake, state->stop_ns ? 1 : 2, TURN_MS, &received, err))
+    int wake[] = {tr_publisher_descriptor(live->publisher),
+                  live->stop_ns ? -1 : live->options.stop};
+    bool requests_wait = tr_publisher_is_busy(live->publisher);
+    if (!tr_receiver_receive(live->receiver, wake, TR_COUNT(wake), requests_wait ? 0 : TURN_MS,
+                             received, err))
         return false;
-    if (received.rows.count) {
-        state->heard_ns = received.arrival_ns;
-        state->recorded = received.recorded;
+    if (received->rows.count) {
+        live->heard_ns = received->arrival_ns;
+        live->recorded = received->recorded;
     }
-    state->ended = received.ended;
-
-    if (received.layout_fixed && live->feed_layout.field_count == 0 &&
-        !tr_live_meet_feed(live, err))
-        return false;
-    uint64_t rows_before = live->counts.rows;
-    bool crowded = tr_flow_is_crowded(&live->flow);
-    live->meter.crowded |= crowded;
-    if (live->feed_layout.field_count && !take_step(live, state, &received, crowded, err))
-        return false;
+    if (received->layout_fixed && !live->view->feed_layout && !meet_feed(live, err)) return false;
+    uint64_t rows_before = live->view->counts.rows;
+    if (!take_step(live, received, false, err)) return false;
     tr_receiver_acknowledge(live->receiver);
 
-    if (received.woken && !tr_publisher_serve(live->publisher, err)) return false;
-    if (received.woken && !state->stop_ns && stop_is_asked(live))
-        state->heard_ns = state->stop_ns = tr_steady_ns();
-    return tr_output_tend(live, live->counts.rows != rows_before, err) && tr_live_beat(live, err);
+    if ((received->woken || requests_wait) && !tr_publisher_serve(live->publisher, err))
+        return false;
+    if (received->woken && !live->stop_ns && stop_is_asked(live))
+        live->heard_ns = live->stop_ns = tr_steady_ns();
+    return commit_if_due(live, live->view->counts.rows != rows_before, err) &&
+           (!tr_heartbeat_is_due(live->heartbeat, tr_steady_ns()) || send_status(live, err));
 }
 
-static bool is_drained(const loop *state)
+static bool is_drained(const live_run *live)
 {
-    if (!state->stop_ns) return false;
+    if (!live->stop_ns) return false;
     int64_t now_ns = tr_steady_ns();
-    return now_ns - state->heard_ns > DRAIN_PAUSE_NS || now_ns - state->stop_ns > DRAIN_NS;
+    return now_ns - live->heard_ns > DRAIN_PAUSE_NS || now_ns - live->stop_ns > DRAIN_NS;
 }
 
 /* An open bar is kept for the restart. With no database there is none, so the bar is printed as
  * it stands, though not published. Raw ticks have only been waiting for late ones. */
-static bool finish(tr_live *live, loop *state, tr_error *err)
+static bool finish(live_run *live, tr_error *err)
 {
-    bool raw = tr_bars_layout(tr_pipeline_bars(live->pipeline))->ticks;
-    if (raw && live->feed_layout.field_count && live->settings.timing.clock != TR_CLOCK_OFF &&
-        !take_step(live, state, &(tr_received){0}, true, err))
+    bool raw = tr_bars_layout(tr_pipeline_bars(live->view->pipeline))->ticks;
+    if (raw && live->settings.timing.clock != TR_CLOCK_OFF &&
+        !take_step(live, &(tr_received){0}, true, err))
         return false;
     live->phase = TR_LIVE_STOPPING;
     live->arrival_ns = 0;
-    if (!live->journal &&
-        !tr_flow_deliver(&live->flow, &(tr_batch){0}, &live->feed_layout, INT64_MAX, err))
-        return false;
-    return tr_output_settle(live, err) && tr_live_beat(live, err) && tr_live_summarize(live, err);
+    return (live->run ? store_all(live, err)
+                      : tr_intake_deliver(live->intake, INT64_MAX, err) && commit(live, err)) &&
+           send_status(live, err) && tr_heartbeat_summarize(live->heartbeat, tr_steady_ns(), err);
 }
 
-static bool follow_feed(tr_live *live, tr_error *err)
+static bool follow_feed(live_run *live, tr_error *err)
 {
-    bool until_end = live->settings.timing.until_end;
-    loop state = {0};
     live->phase = TR_LIVE_RUNNING;
-    live->meter.started_ns = tr_steady_ns();
-    live->meter.at_start = live->meter.at_status = live->counts;
-    tr_gate_wait_until(&live->gate, tr_wall_ns() + RECONNECT_NS);
-    tr_live_say(live, false, "Waiting for ticks, on %s.", tr_device_name(live->device));
-    bool ok = true;
-    while (ok && !is_drained(&state) && !(until_end && state.ended))
-        ok = turn(live, &state, err);
-    return ok && finish(live, &state, err);
-}
-
-static void free_live(tr_live *live)
-{
-    tr_publisher_free(live->publisher);
-    tr_receiver_free(live->receiver);
-    tr_live_free_pipeline(live);
-    tr_run_close(live->output.run);
-    tr_journal_close(live->journal);
-    tr_device_close(live->device);
-    tr_groups_free(live->groups);
-    tr_symbols_free(live->symbols);
-    tr_bytes_free(&live->streams);
-    tr_notes_free(&live->notes);
-    tr_settings_free(&live->settings);
-    free(live);
+    tr_heartbeat_start(live->heartbeat, tr_steady_ns());
+    tr_watermark_wait_until(live->view->watermark, tr_wall_ns() + RECONNECT_NS);
+    live->options.say(false, "Waiting for ticks, on %s.", tr_device_name(live->view->device));
+    tr_received received = {0};
+    while (!is_drained(live) && !(live->settings.timing.until_end && received.ended))
+        if (!turn(live, &received, err)) return false;
+    return finish(live, err);
 }
 
 bool tr_live_run(const tr_live_options *options, tr_error *err)
 {
-    tr_live *live = calloc(1, sizeof *live);
-    if (!live) return tr_fail_memory(err);
-    live->options = *options;
-    bool ok = tr_live_start(live, err) && follow_feed(live, err);
-    if (live->interrupted) tr_live_say(live, false, "Stopped before the feed was read.");
-    ok = ok || live->interrupted;
-    free_live(live);
-    return ok;
+    live_run live = {.options = *options};
+    bool ok = start(&live, err) && follow_feed(&live, err);
+    if (live.interrupted) options->say(false, "Stopped before the feed was read.");
+    free(live.heartbeat);
+    tr_publisher_free(live.publisher);
+    tr_receiver_free(live.receiver);
+    tr_output_free(live.output);
+    tr_run_close(live.run);
+    tr_recovery_close(live.recovery);
+    tr_intake_free(live.intake);
+    tr_symbols_free(live.symbols);
+    tr_bytes_free(&live.streams);
+    tr_notes_free(&live.notes);
+    tr_settings_free(&live.settings);
+    return ok || live.interrupted;
 }

@@ -1,4 +1,12 @@
-/* Formulas on a ZeroMQ feed: journalled, published and stored. docs/live.md describes it. */
+/* Formulas on a ZeroMQ feed: journalled, published and stored. docs/live.md describes it.
+ *
+ * live.c has the loop. It alone reads the clocks, and it joins these parts:
+ *
+ *   warm.h       history that is read before the feed
+ *   intake.h     from ticks to results, by way of the watermark and the reorder buffer
+ *   recovery.h   the journal and the checkpoints, from which a run is resumed or rebuilt
+ *   output.h     results to the database or to CSV
+ *   heartbeat.h  status|, warnings and the summary */
 #ifndef TR_LIVE_H
 #define TR_LIVE_H
 
@@ -6,13 +14,14 @@
 
 #include <stdio.h>
 
+/* Takes one line of progress, a warning or the summary, fit for a terminal. */
+typedef void tr_say_fn(bool warning, const char *format, ...) TR_PRINTF(2);
+
 typedef struct {
     const tr_settings *settings; /* the options of `tickrank live` */
     int stop;                    /* a descriptor that turns readable to ask for a stop */
     FILE *csv;                   /* takes the results when there is no `db` */
-    /* Takes progress, warnings and the summary: whole lines, fit for a terminal. */
-    void (*on_message)(void *context, bool warning, const char *text);
-    void *context;
+    tr_say_fn *say;
 } tr_live_options;
 
 /* Returns true once it has been stopped, and all that it accepted is stored. After a failure, the

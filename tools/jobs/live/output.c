@@ -1,210 +1,152 @@
+#include "tools/jobs/live/output.h"
+
 #include "engine/base/memory.h"
-#include "tools/jobs/live/state.h"
+#include "feeds/file/csv_output.h"
 
-#define COMMIT_EVERY_NS (TR_SECOND_NS / 10)
-#define SAMPLE_EVERY_NS (60 * TR_SECOND_NS)
+#include <stdlib.h>
 
-enum {
-    /* Bounds the work of a recovery, and the journal that --retain has to leave. */
-    MAX_TICKS_PER_CHECKPOINT = 16000000,
-    /* Checkpoints take at most this part of the loop's time. */
-    CHECKPOINT_DUTY = 20,
-    /* A checkpoint waits for a bar to close, when it delays nothing, for so many intervals. */
-    CHECKPOINT_PATIENCE = 6
+#define COMMIT_EVERY_NS (100 * TR_MILLISECOND_NS)
+#define SAMPLE_EVERY_NS TR_MINUTE_NS
+
+enum { MAX_SAMPLES = 100 };
+
+typedef struct {
+    char cause[128];
+    char text[256];
+    size_t length;
+    uint64_t number;
+} malformed_sample;
+
+struct tr_output {
+    FILE *file;
+    const tr_symbols *symbols;
+    tr_writer *writer; /* or else there is `csv` */
+    tr_csv_output *csv;
+    bool uncommitted;
+    int64_t commit_ns;
+
+    uint64_t malformed;
+    malformed_sample samples[MAX_SAMPLES];
+    size_t sample_count;
+    size_t samples_stored;
+    int64_t sample_ns;
 };
 
-bool tr_output_begin(tr_live *live, tr_error *err)
+tr_output *tr_output_new(FILE *csv, const tr_symbols *symbols, tr_error *err)
 {
-    tr_live_output *output = &live->output;
-    const tr_columns *columns = tr_pipeline_columns(live->pipeline);
+    tr_output *output = tr_allocate(sizeof *output, err);
+    if (output) *output = (tr_output){.file = csv, .symbols = symbols};
+    return output;
+}
+
+void tr_output_free(tr_output *output)
+{
+    if (output) tr_output_end(output);
+    free(output);
+}
+
+bool tr_output_begin(tr_output *output, tr_run *run, const tr_pipeline *pipeline, tr_error *err)
+{
+    const tr_columns *columns = tr_pipeline_columns(pipeline);
     tr_writer_options options = {.column_count = columns->stored_count,
                                  .names = columns->names,
                                  .keep = columns->keep,
-                                 .layout = tr_bars_layout(tr_pipeline_bars(live->pipeline)),
-                                 .symbols = live->symbols,
-                                 .calendar = tr_pipeline_calendar(live->pipeline)};
-    output->samples_added = 0;
-    if (output->run)
-        output->writer = tr_writer_new(output->run, &options, err);
+                                 .layout = tr_bars_layout(tr_pipeline_bars(pipeline)),
+                                 .symbols = output->symbols,
+                                 .calendar = tr_pipeline_calendar(pipeline)};
+    if (run)
+        output->writer = tr_writer_new(run, &options, err);
     else
-        output->csv = tr_csv_output_new(live->options.csv, &options, err);
+        output->csv = tr_csv_output_new(output->file, &options, err);
     return output->writer || output->csv;
 }
 
-void tr_output_end(tr_live_output *output)
+void tr_output_end(tr_output *output)
 {
     tr_writer_free(output->writer);
     tr_csv_output_free(output->csv);
     output->writer = NULL;
     output->csv = NULL;
+    output->samples_stored = 0;
 }
 
-tr_writer_status tr_output_status(const tr_live_output *output)
+tr_writer *tr_output_writer(const tr_output *output)
 {
-    if (output->writer) return tr_writer_get_status(output->writer);
-    return output->csv ? tr_csv_output_get_status(output->csv) : (tr_writer_status){0};
+    return output->writer;
 }
 
-bool tr_output_add(tr_live *live, const tr_results *results, tr_error *err)
+tr_writer_status tr_output_get_status(const tr_output *output)
 {
-    tr_live_output *output = &live->output;
-    int64_t start_ns = tr_steady_ns();
-    bool ok = output->writer
-                  ? tr_writer_add(output->writer, results, err)
-                  : live->phase == TR_LIVE_WARMING || tr_csv_output_add(output->csv, results, err);
-    output->waited_ns += tr_steady_ns() - start_ns;
-    return ok;
+    return output->writer ? tr_writer_get_status(output->writer)
+                          : tr_csv_output_get_status(output->csv);
 }
 
-static bool add_late(tr_live *live, const tr_batch *ticks, const char *cause, tr_error *err)
+bool tr_output_add(tr_output *output, const tr_results *results, tr_error *err)
+{
+    output->uncommitted = true;
+    return output->writer ? tr_writer_add(output->writer, results, err)
+                          : tr_csv_output_add(output->csv, results, err);
+}
+
+static bool add_late(tr_output *output, const tr_batch *ticks, const tr_layout *layout,
+                     const char *cause, tr_error *err)
 {
     if (ticks->count == 0) return true;
-    int close = tr_layout_find(&live->feed_layout, "close");
-    int volume = tr_layout_find(&live->feed_layout, "volume");
-    for (size_t row = 0; row < ticks->count; row++) {
-        if (!tr_writer_add_late(
-                live->output.writer, ticks->time_ns[row],
-                tr_symbols_name(live->symbols, ticks->symbol[row]),
-                tr_value_double(tr_batch_field(ticks, (size_t)close)[row]),
-                volume < 0 ? NAN : tr_value_double(tr_batch_field(ticks, (size_t)volume)[row]),
-                cause, err))
+    int volume = tr_layout_find(layout, "volume");
+    const tr_value *price = tr_batch_field(ticks, (size_t)tr_layout_find(layout, "close"));
+    const tr_value *size = volume < 0 ? NULL : tr_batch_field(ticks, (size_t)volume);
+    for (size_t row = 0; row < ticks->count; row++)
+        if (!tr_writer_add_late(output->writer, ticks->time_ns[row],
+                                tr_symbols_name(output->symbols, ticks->symbol[row]),
+                                tr_value_double(price[row]),
+                                size ? tr_value_double(size[row]) : NAN, cause, err))
             return false;
-    }
     return true;
 }
 
-bool tr_output_add_rejected(tr_live *live, const tr_live_step *step, tr_error *err)
+bool tr_output_add_step(tr_output *output, const tr_live_step *step, const tr_layout *layout,
+                        tr_error *err)
 {
-    if (!live->journal || tr_journal_steps(live->journal) <= live->output.committed_steps)
-        return true;
-    return add_late(live, &step->ticks[TR_TICK_LATE], "late", err) &&
-           add_late(live, &step->ticks[TR_TICK_AHEAD], "ahead", err);
+    output->uncommitted = true;
+    return add_late(output, &step->ticks[TR_TICK_LATE], layout, "late", err) &&
+           add_late(output, &step->ticks[TR_TICK_AHEAD], layout, "ahead", err);
 }
 
-/* Keeps the first ones, and then one a minute. */
-void tr_output_on_malformed(void *context, const char *cause, const char *text, size_t length)
+void tr_output_add_malformed(tr_output *output, const char *cause, const char *text, size_t length,
+                             int64_t now_ns)
 {
-    tr_live *live = context;
-    tr_live_output *output = &live->output;
-    if (++live->malformed > TR_MAX_SAMPLES) {
-        if (tr_steady_ns() - output->sample_ns < SAMPLE_EVERY_NS) return;
-        output->sample_count = output->samples_added = 0;
+    if (!output->writer) return;
+    if (++output->malformed > MAX_SAMPLES) {
+        if (now_ns - output->sample_ns < SAMPLE_EVERY_NS) return;
+        output->sample_count = output->samples_stored = 0;
     }
-    tr_malformed_sample *sample = &output->samples[output->sample_count++];
+    malformed_sample *sample = &output->samples[output->sample_count++];
     snprintf(sample->cause, sizeof sample->cause, "%s", cause);
     sample->length = tr_min_size(length, sizeof sample->text);
     if (length) memcpy(sample->text, text, sample->length);
-    sample->number = live->malformed;
-    output->sample_ns = tr_steady_ns();
+    sample->number = output->malformed;
+    output->sample_ns = now_ns;
     output->uncommitted = true;
 }
 
-static bool add_samples(tr_live_output *output, tr_error *err)
+bool tr_output_is_due(const tr_output *output, int64_t now_ns)
 {
-    for (; output->samples_added < output->sample_count; output->samples_added++) {
-        const tr_malformed_sample *sample = &output->samples[output->samples_added];
+    if (now_ns - output->commit_ns < COMMIT_EVERY_NS) return false;
+    tr_writer_status status = tr_output_get_status(output);
+    /* A database that is behind gets fewer and larger transactions. */
+    return status.failed || (output->uncommitted && status.commits_done == status.commits_queued);
+}
+
+bool tr_output_commit(tr_output *output, const tr_run_report *report, int64_t now_ns, tr_error *err)
+{
+    output->commit_ns = now_ns;
+    output->uncommitted = false;
+    if (output->csv) return tr_csv_output_wait(output->csv, err);
+    for (; output->samples_stored < output->sample_count; output->samples_stored++) {
+        const malformed_sample *sample = &output->samples[output->samples_stored];
         if (!tr_writer_add_bad_row(output->writer, "feed", sample->number, sample->cause,
                                    sample->text, sample->length, err))
             return false;
     }
-    return true;
-}
-
-static bool commit(tr_live *live, tr_error *err)
-{
-    tr_live_output *output = &live->output;
-    tr_feed_status feed;
-    tr_receiver_status(live->receiver, &feed);
-    tr_notes notes = {0};
-    tr_run_report report = {
-        .device = tr_device_name(live->device), .rows_read = feed.ticks, .notes = &notes};
-    output->committed_steps = tr_journal_steps(live->journal);
-    output->commit_ns = tr_steady_ns();
-    output->uncommitted = false;
-    bool ok = add_samples(output, err) && tr_live_report(live, &notes, err) &&
-              tr_writer_mark(output->writer, &output->committed_steps,
-                             sizeof output->committed_steps, err) &&
-              tr_writer_commit(output->writer, &report, err);
-    tr_notes_free(&notes);
-    return ok;
-}
-
-static bool commit_with_checkpoint(tr_live *live, tr_error *err)
-{
-    tr_live_output *output = &live->output;
-    int64_t start_ns = tr_steady_ns();
-    tr_bytes state = {0};
-    /* One allocation of about the right size, not a copy each time that it grows. */
-    tr_bytes_extend(&state, output->checkpoint_bytes + output->checkpoint_bytes / 8);
-    tr_bytes_clear(&state);
-    if (!tr_checkpoint_save(live, &state, err)) {
-        tr_bytes_free(&state);
-        return false;
-    }
-    output->checkpoint_bytes = state.length;
-    tr_writer_checkpoint(output->writer, &state);
-    output->checkpoint_steps = tr_journal_steps(live->journal);
-    output->ticks_since_checkpoint = 0;
-    output->checkpoint_ns = tr_steady_ns();
-    output->checkpoint_cost_ns = output->checkpoint_ns - start_ns;
-
-    if (live->settings.output.retain_ns) {
-        output->retained_from_ns =
-            tr_time_add(live->gate.times.latest_ns, -live->settings.output.retain_ns);
-        tr_writer_drop_before(output->writer, output->retained_from_ns);
-    }
-    if (!commit(live, err)) return false;
-    output->checkpoint_commit = tr_writer_get_status(output->writer).commits_queued;
-    return true;
-}
-
-/* Only a checkpoint that is in the file makes the steps before it needless. */
-static bool prune(tr_live *live, const tr_writer_status *writer, tr_error *err)
-{
-    tr_live_output *output = &live->output;
-    if (!output->checkpoint_commit || writer->commits_done < output->checkpoint_commit) return true;
-    output->checkpoint_commit = 0;
-    return !live->settings.output.retain_ns ||
-           tr_journal_prune(live->journal, output->checkpoint_steps, output->retained_from_ns, err);
-}
-
-static bool checkpoint_is_due(const tr_live *live, bool bar_closed, int64_t now_ns)
-{
-    const tr_live_output *output = &live->output;
-    int64_t age_ns = now_ns - output->checkpoint_ns;
-    if (output->checkpoint_commit || output->checkpoint_steps == tr_journal_steps(live->journal) ||
-        age_ns < CHECKPOINT_DUTY * output->checkpoint_cost_ns)
-        return false;
-    return output->ticks_since_checkpoint > MAX_TICKS_PER_CHECKPOINT ||
-           age_ns / (bar_closed ? 1 : CHECKPOINT_PATIENCE) >= live->settings.output.checkpoint_ns;
-}
-
-bool tr_output_tend(tr_live *live, bool bar_closed, tr_error *err)
-{
-    tr_live_output *output = &live->output;
-    int64_t now_ns = tr_steady_ns();
-    bool checkpoint = output->writer && checkpoint_is_due(live, bar_closed, now_ns);
-    if (!checkpoint && now_ns - output->commit_ns < COMMIT_EVERY_NS) return true;
-
-    tr_writer_status writer = tr_output_status(output);
-    if (output->csv) {
-        if (!output->uncommitted || live->counts.rows == 0) return true;
-        output->commit_ns = now_ns;
-        output->uncommitted = false;
-        return tr_csv_output_wait(output->csv, err);
-    }
-    if (writer.failed) return tr_writer_wait(output->writer, err);
-    if (!prune(live, &writer, err)) return false;
-    if (checkpoint) return commit_with_checkpoint(live, err);
-    /* A database that is behind gets fewer and larger transactions. */
-    return !output->uncommitted || writer.commits_done < writer.commits_queued || commit(live, err);
-}
-
-bool tr_output_settle(tr_live *live, tr_error *err)
-{
-    tr_live_output *output = &live->output;
-    if (output->csv) return live->phase != TR_LIVE_STOPPING || tr_csv_output_wait(output->csv, err);
-    if (!commit_with_checkpoint(live, err) || !tr_writer_wait(output->writer, err)) return false;
-    tr_writer_status writer = tr_writer_get_status(output->writer);
-    return prune(live, &writer, err);
+    return tr_writer_commit(output->writer, report, err);
 }

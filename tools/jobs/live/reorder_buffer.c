@@ -4,17 +4,13 @@
 
 #include <stdlib.h>
 
-struct tr_held_key {
-    int64_t time_ns;
-    size_t row;
-};
-
-static int compare_keys(const void *a, const void *b)
+static int compare_rows(const void *a, const void *b, void *times)
 {
-    const struct tr_held_key *left = a;
-    const struct tr_held_key *right = b;
-    if (left->time_ns != right->time_ns) return left->time_ns < right->time_ns ? -1 : 1;
-    return (left->row > right->row) - (left->row < right->row);
+    const int64_t *time_ns = times;
+    uint32_t left = *(const uint32_t *)a;
+    uint32_t right = *(const uint32_t *)b;
+    if (time_ns[left] != time_ns[right]) return time_ns[left] < time_ns[right] ? -1 : 1;
+    return (left > right) - (left < right);
 }
 
 /* The first row from `begin` on whose time is at least `time_ns`. */
@@ -30,64 +26,82 @@ static size_t search(const tr_batch *rows, size_t begin, size_t end, int64_t tim
     return begin;
 }
 
-/* Sorts the newcomers and merges them in from the back, so that earlier rows stay put. */
-static bool merge_in(tr_held *held, const tr_batch *ticks, tr_error *err)
+/* Gathers the ticks before `time_ns` as they came, and then the others sorted. */
+static bool rearrange(tr_reorder_buffer *buffer, const tr_batch *ticks, int64_t time_ns,
+                      tr_error *err)
 {
-    tr_batch *rows = &held->rows;
-    if (!TR_GROW(held->keys, held->key_capacity, ticks->count, err) ||
-        !tr_batch_reserve(rows, rows->count + ticks->count, err))
-        return false;
-    for (size_t row = 0; row < ticks->count; row++)
-        held->keys[row] = (struct tr_held_key){ticks->time_ns[row], row};
-    qsort(held->keys, ticks->count, sizeof *held->keys, compare_keys);
+    if (!TR_GROW(buffer->order, buffer->order_capacity, ticks->count, err)) return false;
+    uint32_t *order = buffer->order;
+    size_t earlier = 0;
+    size_t later = ticks->count;
+    for (uint32_t row = 0; row < ticks->count; row++)
+        order[ticks->time_ns[row] < time_ns ? earlier++ : --later] = row;
+    qsort_r(order + later, ticks->count - later, sizeof *order, compare_rows, ticks->time_ns);
+    buffer->added.count = 0;
+    return tr_batch_gather(&buffer->added, ticks, order, ticks->count, err);
+}
 
-    size_t end = rows->count;
-    for (size_t left = ticks->count; left; left--) {
-        struct tr_held_key key = held->keys[left - 1];
-        size_t later =
-            key.time_ns == INT64_MAX ? end : search(rows, held->released, end, key.time_ns + 1);
-        tr_batch_move(rows, later + left, rows, later, end - later);
-        tr_batch_move(rows, later + left - 1, ticks, key.row, 1);
-        end = later;
+/* Merges sorted ticks in from the back, so that earlier rows stay put. */
+static bool merge(tr_reorder_buffer *buffer, const tr_batch *ticks, tr_error *err)
+{
+    tr_batch *rows = &buffer->rows;
+    rows->field_count = ticks->field_count;
+    if (buffer->released > rows->count / 2) {
+        rows->count -= buffer->released;
+        tr_batch_move(rows, 0, rows, buffer->released, rows->count);
+        buffer->released = 0;
+    }
+    if (!tr_batch_reserve(rows, rows->count + ticks->count, err)) return false;
+    for (size_t end = rows->count, left = ticks->count, begin; left; left = begin) {
+        /* The rows after the last tick move up, and the ticks after the other rows go between. */
+        int64_t last_ns = ticks->time_ns[left - 1];
+        size_t stay = last_ns == INT64_MAX ? end : search(rows, buffer->released, end, last_ns + 1);
+        begin = stay > buffer->released ? search(ticks, 0, left, rows->time_ns[stay - 1]) : 0;
+        tr_batch_move(rows, stay + left, rows, stay, end - stay);
+        tr_batch_move(rows, stay + begin, ticks, begin, left - begin);
+        end = stay;
     }
     rows->count += ticks->count;
     return true;
 }
 
-bool tr_held_add(tr_held *held, const tr_batch *ticks, tr_error *err)
+bool tr_reorder_add(tr_reorder_buffer *buffer, const tr_batch *ticks, int64_t time_ns,
+                    tr_batch *earlier, tr_error *err)
 {
-    tr_batch *rows = &held->rows;
-    rows->field_count = ticks->field_count;
-    if (held->released > rows->count / 2) {
-        rows->count -= held->released;
-        tr_batch_move(rows, 0, rows, held->released, rows->count);
-        held->released = 0;
+    size_t row = 0;
+    while (row < ticks->count && ticks->time_ns[row] < time_ns)
+        row++;
+    *earlier = *ticks;
+    if (row == ticks->count) return true;
+    while (row + 1 < ticks->count && ticks->time_ns[row] <= ticks->time_ns[row + 1])
+        row++;
+    if (row + 1 < ticks->count) {
+        if (!rearrange(buffer, ticks, time_ns, err)) return false;
+        ticks = &buffer->added;
     }
-    int64_t previous_ns = rows->count ? rows->time_ns[rows->count - 1] : INT64_MIN;
-    for (size_t row = 0; row < ticks->count; row++) {
-        if (ticks->time_ns[row] < previous_ns) return merge_in(held, ticks, err);
-        previous_ns = ticks->time_ns[row];
-    }
-    return tr_batch_append(rows, ticks, err);
+    *earlier = tr_batch_slice(ticks, 0, search(ticks, 0, ticks->count, time_ns));
+    tr_batch later = tr_batch_slice(ticks, earlier->count, ticks->count);
+    return merge(buffer, &later, err);
 }
 
-tr_batch tr_held_rows(const tr_held *held)
+tr_batch tr_reorder_waiting(const tr_reorder_buffer *buffer)
 {
-    if (held->rows.count == 0) return (tr_batch){.field_count = held->rows.field_count};
-    return tr_batch_slice(&held->rows, held->released, held->rows.count);
+    if (buffer->rows.count == 0) return (tr_batch){.field_count = buffer->rows.field_count};
+    return tr_batch_slice(&buffer->rows, buffer->released, buffer->rows.count);
 }
 
-tr_batch tr_held_release(tr_held *held, int64_t time_ns)
+tr_batch tr_reorder_release(tr_reorder_buffer *buffer, int64_t time_ns)
 {
-    tr_batch released = tr_held_rows(held);
+    tr_batch released = tr_reorder_waiting(buffer);
     released.count = search(&released, 0, released.count, time_ns);
-    held->released += released.count;
+    buffer->released += released.count;
     return released;
 }
 
-void tr_held_free(tr_held *held)
+void tr_reorder_free(tr_reorder_buffer *buffer)
 {
-    tr_batch_free(&held->rows);
-    free(held->keys);
-    *held = (tr_held){0};
+    tr_batch_free(&buffer->rows);
+    tr_batch_free(&buffer->added);
+    free(buffer->order);
+    *buffer = (tr_reorder_buffer){0};
 }

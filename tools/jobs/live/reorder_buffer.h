@@ -1,26 +1,28 @@
 /* Ticks that wait, stably sorted by time, until no earlier one can come. */
-#ifndef TR_HELD_H
-#define TR_HELD_H
+#ifndef TR_REORDER_BUFFER_H
+#define TR_REORDER_BUFFER_H
 
 #include "engine/base/batch.h"
 
-/* Start zeroed. */
+/* Start zeroed. The batches that it gives are views, valid until the next addition. */
 typedef struct {
     tr_batch rows;
     size_t released; /* rows before this have left */
-    struct tr_held_key *keys;
-    size_t key_capacity;
-} tr_held;
+    tr_batch added;  /* the latest addition, if it had to be rearranged */
+    uint32_t *order;
+    size_t order_capacity;
+} tr_reorder_buffer;
 
-/* Costs a copy when the ticks are in order, and else follows how far they are out of it. */
-bool tr_held_add(tr_held *held, const tr_batch *ticks, tr_error *err);
+/* Keeps the ticks from `time_ns` on, and gives the others in their order of arrival. Ticks that
+ * come in order cost one copy, and others more the further they are out of it. */
+bool tr_reorder_add(tr_reorder_buffer *buffer, const tr_batch *ticks, int64_t time_ns,
+                    tr_batch *earlier, tr_error *err);
 
-/* Removes the ticks before `time_ns`. The result is valid until the next addition. */
-tr_batch tr_held_release(tr_held *held, int64_t time_ns);
+/* Removes the ticks before `time_ns`, and gives them. */
+tr_batch tr_reorder_release(tr_reorder_buffer *buffer, int64_t time_ns);
 
-/* Valid until the next addition. */
-tr_batch tr_held_rows(const tr_held *held);
+tr_batch tr_reorder_waiting(const tr_reorder_buffer *buffer);
 
-void tr_held_free(tr_held *held);
+void tr_reorder_free(tr_reorder_buffer *buffer);
 
 #endif

@@ -1,18 +1,18 @@
-#include "tools/jobs/live/state.h"
+#include "tools/jobs/live/warm.h"
 
 /* The feed has not spoken yet, so the run takes the history's fields and those of text messages.
  * With --bar, bars of the history count as ticks that have an open, a high and a low. */
-static bool settle_layout(tr_live *live, const tr_layout *history, tr_error *err)
+bool tr_warm_up_layout(const tr_settings *settings, const tr_layout *history, tr_layout *layout,
+                       tr_error *err)
 {
-    live->settled = true;
-    if (!history->ticks && !live->settings.bars.length.unit) {
-        live->layout = *history;
+    if (!history->ticks && !settings->bars.length.unit) {
+        *layout = *history;
         return true;
     }
-    live->layout.ticks = true;
-    live->layout.dates_only = false;
+    layout->ticks = true;
+    layout->dates_only = false;
     for (size_t field = 0; field < history->field_count; field++)
-        if (!tr_layout_add(&live->layout, history->names[field], err)) return false;
+        if (!tr_layout_add(layout, history->names[field], err)) return false;
     return true;
 }
 
@@ -23,21 +23,9 @@ bool tr_warm_up_is_asked(const tr_settings *settings)
     return inputs->count && *inputs->items[inputs->count - 1].text;
 }
 
-bool tr_warm_up_open(tr_warm_up *warm_up, tr_live *live, tr_error *err)
-{
-    *warm_up = (tr_warm_up){0};
-    if (!tr_warm_up_is_asked(&live->settings)) return true;
-    warm_up->input = tr_input_open(&live->settings, live->symbols, err);
-    return warm_up->input && settle_layout(live, tr_input_layout(warm_up->input), err);
-}
-
-void tr_warm_up_close(tr_warm_up *warm_up)
-{
-    tr_input_close(warm_up->input);
-}
-
 typedef struct {
-    tr_live *live;
+    const tr_warm_up_target *target;
+    const tr_pipeline *pipeline;
     const tr_layout *layout;
     bool as_ticks;   /* bars that count as ticks */
     tr_bars *unique; /* for those: keeps the last of duplicates, which ticks would not */
@@ -70,7 +58,7 @@ static bool track_end(reading *history, const tr_batch *rows, tr_error *err)
 static bool prime(void *context, const tr_batch *rows, tr_error *err)
 {
     reading *history = context;
-    return tr_flow_prime(&history->live->flow, rows, history->layout, err);
+    return tr_intake_warm(history->target->intake, rows, history->layout, err);
 }
 
 static bool on_rows(void *context, const tr_batch *rows, tr_error *err)
@@ -79,12 +67,12 @@ static bool on_rows(void *context, const tr_batch *rows, tr_error *err)
     return track_end(history, rows, err) &&
            (history->as_ticks ? tr_bars_push(history->unique, rows, err)
                               : prime(history, rows, err)) &&
-           tr_live_breathe(history->live, err);
+           history->target->on_progress(history->target->context, err);
 }
 
 static bool on_bad_row(void *context, const tr_bad_row *row, tr_error *err)
 {
-    tr_writer *writer = ((reading *)context)->live->output.writer;
+    tr_writer *writer = ((reading *)context)->target->writer;
     return !writer || tr_writer_add_bad_row(writer, row->file, row->line, row->cause, row->text,
                                             row->text_length, err);
 }
@@ -95,59 +83,56 @@ static int64_t end_of_history(const reading *history)
     if (!history->as_ticks) return history->latest_ns;
     int64_t start_ns;
     int64_t end_ns;
-    tr_bars_bounds(tr_pipeline_bars(history->live->pipeline), history->latest_ns, &start_ns,
-                   &end_ns);
+    tr_bars_bounds(tr_pipeline_bars(history->pipeline), history->latest_ns, &start_ns, &end_ns);
     if (history->layout->dates_only ||
         history->least_gap_ns >= (uint64_t)end_ns - (uint64_t)history->latest_ns)
         return end_ns;
     return history->latest_ns + (int64_t)history->least_gap_ns;
 }
 
-static bool hand_over(reading *history, tr_error *err)
+static bool hand_over(reading *history, tr_notes *notes, tr_error *err)
 {
-    tr_live *live = history->live;
     if (history->as_ticks && !(tr_bars_close(history->unique, INT64_MAX, err) &&
-                               tr_bars_report(history->unique, &live->notes, err)))
+                               tr_bars_report(history->unique, notes, err)))
         return false;
     if (history->count == 0) return true;
     char time[TR_TIME_TEXT_BYTES];
-    tr_time_text(tr_pipeline_calendar(live->pipeline), history->layout->dates_only,
+    tr_time_text(tr_pipeline_calendar(history->pipeline), history->layout->dates_only,
                  history->latest_ns, time);
-    tr_live_say(live, false, "Warmed up on %llu rows, up to %s.",
-                (unsigned long long)history->count, time);
-    return tr_gate_warm(&live->gate, history->latest_ns, end_of_history(history), &history->edge,
-                        err) &&
-           tr_flow_deliver(&live->flow, &(tr_batch){0}, history->layout, live->gate.times.closed_ns,
-                           err);
+    history->target->say(false, "Warmed up on %llu rows, up to %s.",
+                         (unsigned long long)history->count, time);
+    tr_warm_end end = {history->latest_ns, end_of_history(history), history->edge};
+    return tr_intake_end_warm_up(history->target->intake, &end, err);
 }
 
-bool tr_warm_up_read(tr_warm_up *warm_up, tr_live *live, tr_error *err)
+bool tr_warm_up_read(tr_input *input, const tr_warm_up_target *target, tr_notes *notes,
+                     tr_error *err)
 {
-    if (!warm_up->input) return true;
-    live->phase = TR_LIVE_WARMING;
-    const tr_layout *layout = tr_input_layout(warm_up->input);
-    reading history = {.live = live,
+    const tr_intake_view *view = tr_intake_get_view(target->intake);
+    const tr_layout *layout = tr_input_layout(input);
+    reading history = {.target = target,
+                       .pipeline = view->pipeline,
                        .layout = layout,
-                       .as_ticks = !layout->ticks && live->layout.ticks,
+                       .as_ticks = !layout->ticks && tr_pipeline_input(view->pipeline)->ticks,
                        .latest_ns = INT64_MIN,
                        .least_gap_ns = UINT64_MAX,
                        .edge.field_count = tr_edge_layout.field_count};
     if (history.as_ticks) {
-        if (layout->dates_only && !tr_bars_layout(tr_pipeline_bars(live->pipeline))->dates_only)
+        if (layout->dates_only && !tr_bars_layout(tr_pipeline_bars(view->pipeline))->dates_only)
             return tr_fail_usage(
                 err, "a --bar under 1d needs times of day, and the warm-up input has only dates");
-        tr_bar_rule rule = {.schedule.calendar = tr_pipeline_calendar(live->pipeline),
-                            .symbols = live->symbols};
+        tr_bar_rule rule = {.schedule.calendar = tr_pipeline_calendar(view->pipeline),
+                            .symbols = target->symbols};
         history.unique = tr_bars_by_rule(&rule, layout, prime, &history, err);
         if (!history.unique) return false;
     }
     tr_input_reader reader = {.layout = layout,
-                              .device = live->device,
+                              .device = view->device,
                               .on_rows = on_rows,
                               .on_bad_row = on_bad_row,
                               .context = &history};
-    bool ok = tr_input_read(warm_up->input, &reader, err) &&
-              tr_input_report(warm_up->input, &live->notes, err) && hand_over(&history, err);
+    bool ok = tr_input_read(input, &reader, err) && tr_input_report(input, notes, err) &&
+              hand_over(&history, notes, err);
     tr_bars_free(history.unique);
     tr_batch_free(&history.edge);
     tr_projection_free(&history.projection);

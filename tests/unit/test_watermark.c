@@ -20,7 +20,7 @@ static tr_error err;
 static tr_symbols *symbols;
 static tr_calendar *calendar;
 static tr_bars *bars;
-static tr_gate gate;
+static tr_watermark *mark;
 static tr_arrival arrival;
 static tr_live_step step;
 
@@ -40,15 +40,17 @@ static void start(const char *bar, int clock)
     bars = tr_bars_new(&settings.bars, true, &layout, symbols, calendar, NULL, NULL, &err);
     assert_non_null(bars);
     tr_settings_free(&settings);
-    tr_gate_init(&gate, &(tr_timing_settings){.late_ns = TR_SECOND_NS, .clock = clock}, bars);
-    tr_gate_set_layout(&gate, &layout);
+    mark = tr_watermark_new(&(tr_timing_settings){.late_ns = TR_SECOND_NS, .clock = clock}, bars,
+                            &err);
+    assert_non_null(mark);
+    tr_watermark_set_layout(mark, &layout);
     arrival = (tr_arrival){0};
 }
 
 static int stop(void **state)
 {
     (void)state;
-    tr_gate_free(&gate);
+    tr_watermark_free(mark);
     tr_bars_free(bars);
     tr_calendar_free(calendar);
     tr_symbols_free(symbols);
@@ -66,7 +68,7 @@ static void judge(double wall, const double *times, size_t count)
     }
     arrival.ticks = (tr_batch){count, 0, 1, times_ns, numbers, arrays, 0};
     arrival.wall_ns = at(wall);
-    assert_true(tr_gate_judge(&gate, &arrival, &step, &err));
+    assert_true(tr_watermark_judge(mark, &arrival, &step, &err));
 }
 
 #define ARRIVE(wall, ...) judge(wall, (double[]){__VA_ARGS__}, TR_COUNT(((double[]){__VA_ARGS__})))
@@ -183,18 +185,18 @@ static void a_tick_of_the_warm_up_is_dropped_once(void **state)
     int64_t end_ns = at(10);
     tr_value values[] = {tr_value_from_decimal(1, 0), TR_UNDEFINED};
     tr_batch edge = {1, 0, 2, &end_ns, (uint32_t[]){0}, (tr_value *[]){values, values + 1}, 0};
-    assert_true(tr_gate_warm(&gate, end_ns, end_ns, &edge, &err));
+    assert_true(tr_watermark_warm(mark, &(tr_warm_end){end_ns, end_ns, edge}, &err));
     ARRIVE(YEAR, 9, 10, 10, 11);
     ASSERT_COUNT(TR_TICK_OVERLAP, 2);
     ASSERT_COUNT(TR_TICK_ACCEPTED, 2);
 }
 
 /* Each tick's symbol is its place in the order of arrival. */
-static void held_ticks_leave_stably_sorted(void **state)
+static void the_reorder_buffer_sorts_stably(void **state)
 {
     (void)state;
     uint64_t seed = 7;
-    tr_held held = {0};
+    tr_reorder_buffer buffer = {0};
     uint32_t added = 0;
     uint32_t released = 0;
     int64_t last_ns = -1;
@@ -208,9 +210,11 @@ static void held_ticks_leave_stably_sorted(void **state)
             times_ns[i] = now_ns + (int64_t)(tr_random(&seed) % 20);
             values[i] = numbers[i] = added++;
         }
-        assert_true(tr_held_add(
-            &held, &(tr_batch){count, 0, 1, times_ns, numbers, (tr_value *[]){values}, 0}, &err));
-        tr_batch rows = tr_held_release(&held, now_ns);
+        tr_batch ticks = {count, 0, 1, times_ns, numbers, (tr_value *[]){values}, 0};
+        tr_batch earlier;
+        assert_true(tr_reorder_add(&buffer, &ticks, now_ns, &earlier, &err));
+        assert_int_equal(earlier.count, 0);
+        tr_batch rows = tr_reorder_release(&buffer, now_ns);
         for (size_t i = 0; i < rows.count; i++, released++) {
             assert_int_equal(rows.time_ns[i], now_ns - 1);
             assert_true(rows.time_ns[i] > last_ns || rows.symbol[i] > last_symbol);
@@ -220,7 +224,27 @@ static void held_ticks_leave_stably_sorted(void **state)
         }
     }
     assert_int_equal(released, added);
-    tr_held_free(&held);
+    tr_reorder_free(&buffer);
+}
+
+static void ticks_of_the_open_bar_pass_the_reorder_buffer_as_they_came(void **state)
+{
+    (void)state;
+    tr_reorder_buffer buffer = {0};
+    tr_value values[] = {0, 1, 2, 3, 4, 5};
+    tr_batch ticks = {.count = 6,
+                      .field_count = 1,
+                      .time_ns = (int64_t[]){7, 12, 3, 10, 12, 9},
+                      .symbol = (uint32_t[6]){0},
+                      .arrays = (tr_value *[]){values}};
+    tr_batch earlier;
+    assert_true(tr_reorder_add(&buffer, &ticks, 10, &earlier, &err));
+    tr_batch waiting = tr_reorder_waiting(&buffer);
+    assert_int_equal(earlier.count, 3);
+    assert_int_equal(waiting.count, 3);
+    assert_memory_equal(tr_batch_field(&earlier, 0), ((tr_value[]){0, 2, 5}), sizeof(tr_value[3]));
+    assert_memory_equal(tr_batch_field(&waiting, 0), ((tr_value[]){3, 1, 4}), sizeof(tr_value[3]));
+    tr_reorder_free(&buffer);
 }
 
 #define TEST(name) cmocka_unit_test_teardown(name, stop)
@@ -238,7 +262,8 @@ int main(void)
         TEST(a_real_jump_loses_no_tick),
         TEST(a_weekend_is_no_jump_for_a_live_feed),
         TEST(a_tick_of_the_warm_up_is_dropped_once),
-        cmocka_unit_test(held_ticks_leave_stably_sorted),
+        cmocka_unit_test(the_reorder_buffer_sorts_stably),
+        cmocka_unit_test(ticks_of_the_open_bar_pass_the_reorder_buffer_as_they_came),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

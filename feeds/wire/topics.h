@@ -1,0 +1,45 @@
+/* The topics of published messages, and the prefixes of them that someone subscribes to. */
+#ifndef TR_TOPICS_H
+#define TR_TOPICS_H
+
+#include "engine/base/bytes.h"
+#include "engine/base/symbols.h"
+#include "feeds/tick/words.h"
+
+/* The bulk message has all rows of one time, as binary columns. */
+#define TR_BULK_TOPIC "block|"
+
+/* Longer prefixes match no topic. */
+#define TR_MAX_TOPIC_BYTES 1000
+
+/* Replaces `out` with KIND|NAME|, where % and | in the name are %25 and %7C. */
+void tr_topic_write(tr_bytes *out, const char *kind, const char *name);
+
+/* The symbol of a whole row| topic, if it is known. */
+bool tr_topic_symbol(tr_cell topic, const tr_symbols *symbols, uint32_t *symbol);
+
+bool tr_topic_begins(tr_cell topic, const char *start);
+bool tr_prefix_selects(tr_cell prefix, const char *topic);
+
+/* The symbols [begin, end) whose row| topics a prefix may select: none, one or all. */
+typedef struct {
+    size_t begin;
+    size_t end;
+} tr_symbol_range;
+
+tr_symbol_range tr_prefix_symbols(tr_cell prefix, const tr_symbols *symbols);
+
+/* Start zeroed. */
+typedef struct {
+    void *tree;
+    size_t count;
+    bool overflowed; /* they were too many, so every topic counts as wanted */
+    uint32_t of_length[TR_MAX_TOPIC_BYTES + 1];
+} tr_subscriptions;
+
+bool tr_subscriptions_add(tr_subscriptions *set, tr_cell prefix, tr_error *err);
+void tr_subscriptions_remove(tr_subscriptions *set, tr_cell prefix);
+bool tr_subscriptions_match(const tr_subscriptions *set, tr_cell topic);
+void tr_subscriptions_free(tr_subscriptions *set);
+
+#endif

@@ -1,0 +1,245 @@
+#include "tools/jobs/live/heartbeat.h"
+
+#include "engine/base/memory.h"
+#include "feeds/json/text.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#define WARN_EVERY_NS TR_MINUTE_NS
+/* Before this, a feed that is silent may only be connecting. */
+#define CONNECTING_NS (5 * TR_SECOND_NS)
+
+enum { LATENCY_SAMPLES = 1024 };
+
+typedef enum { WAL, BEHIND, CROWDED, LATE, AHEAD, MALFORMED, LOST, SILENT, KINDS } warning_kind;
+
+/* What is known at one heartbeat. Rates and warnings come from comparing two. */
+typedef struct {
+    int64_t time_ns;
+    tr_live_counts counts;
+    uint64_t crowded_steps;
+    tr_feed_status feed;
+    tr_storage_status storage;
+} reading;
+
+struct tr_heartbeat {
+    tr_heartbeat_options options;
+    int64_t started_ns; /* or 0 */
+    tr_live_counts at_start;
+    reading before;
+    reading now;
+    int64_t latencies_ns[LATENCY_SAMPLES];
+    uint64_t latency_count;
+    int64_t warned_ns[KINDS];
+};
+
+tr_heartbeat *tr_heartbeat_new(const tr_heartbeat_options *options, tr_error *err)
+{
+    tr_heartbeat *beat = tr_allocate(sizeof *beat, err);
+    if (beat) beat->options = *options;
+    return beat;
+}
+
+void tr_heartbeat_start(tr_heartbeat *beat, int64_t now_ns)
+{
+    beat->started_ns = now_ns;
+    beat->at_start = beat->now.counts = beat->options.intake->counts;
+}
+
+void tr_heartbeat_add_latency(tr_heartbeat *beat, int64_t latency_ns)
+{
+    beat->latencies_ns[beat->latency_count++ % LATENCY_SAMPLES] = latency_ns;
+}
+
+/* Goes in every status| while it holds, and to the terminal once a minute. */
+TR_PRINTF(4)
+static void warn(tr_heartbeat *beat, tr_bytes *list, warning_kind kind, const char *format, ...)
+{
+    char text[640];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    if (list->length) tr_json_raw(list, ",");
+    tr_json_string(list, text);
+    if (beat->warned_ns[kind] && beat->now.time_ns - beat->warned_ns[kind] < WARN_EVERY_NS) return;
+    beat->warned_ns[kind] = beat->now.time_ns;
+    beat->options.say(true, "%s", text);
+}
+
+static size_t count_doubted(const tr_heartbeat *beat)
+{
+    return tr_watermark_get_status(beat->options.intake->watermark).doubted;
+}
+
+/* How much a count has grown since the heartbeat before. */
+#define GROWTH(beat, count) ((beat)->now.count - (beat)->before.count)
+
+static void add_warnings(tr_heartbeat *beat, tr_bytes *list)
+{
+    const tr_storage_status *storage = &beat->now.storage;
+    const tr_feed_status *feed = &beat->now.feed;
+    uint64_t late = GROWTH(beat, counts.ticks[TR_TICK_LATE]);
+    uint64_t ahead = GROWTH(beat, counts.ticks[TR_TICK_AHEAD]) + count_doubted(beat);
+    if (storage->writer.wal_held)
+        warn(beat, list, WAL,
+             "a reader holds a transaction open, so the WAL has grown to %" PRIu64 " MiB",
+             storage->wal_bytes >> 20);
+    if (GROWTH(beat, storage.waited_ns) > GROWTH(beat, time_ns) / 2)
+        warn(beat, list, BEHIND, "%s is behind and holds back the feed; --keep stores fewer rows",
+             storage->is_database ? "the database" : "the output");
+    if (GROWTH(beat, crowded_steps))
+        warn(beat, list, CROWDED,
+             "too many ticks wait for late ones, so bars close early; shorten --late");
+    if (late)
+        warn(beat, list, LATE,
+             "ticks came after their bar had closed (%" PRIu64 " in a second); see --late", late);
+    if (ahead)
+        warn(beat, list, AHEAD, "ticks are dated far ahead (%" PRIu64 "); see --max-jump", ahead);
+    if (GROWTH(beat, feed.malformed))
+        warn(beat, list, MALFORMED,
+             "messages are malformed (%" PRIu64 " in a second); the last: %s",
+             GROWTH(beat, feed.malformed), feed->last_malformed);
+    if (GROWTH(beat, feed.lost))
+        warn(beat, list, LOST, "numbered ticks are lost for good (%" PRIu64 ")",
+             GROWTH(beat, feed.lost));
+    if (feed->silence && !feed->ended && beat->now.time_ns - beat->started_ns > CONNECTING_NS)
+        warn(beat, list, SILENT, "the feed is silent: %s", feed->silence);
+}
+
+static void add_feed(const tr_feed_status *feed, tr_bytes *out)
+{
+    tr_json_add_string(out, "silence", feed->silence);
+    tr_json_add_count(out, "connections", feed->connections);
+    tr_json_add_count(out, "refused", feed->refused);
+    tr_json_add_count(out, "messages", feed->messages);
+    tr_json_add_count(out, "ticks", feed->ticks);
+    tr_json_add_count(out, "malformed", feed->malformed);
+    tr_json_add_count(out, "over_limit", feed->over_limit);
+    tr_json_add_count(out, "stamped", feed->stamped);
+    tr_json_add_count(out, "duplicates", feed->duplicates);
+    tr_json_add_count(out, "gaps", feed->gaps);
+    tr_json_add_count(out, "lost", feed->lost);
+    tr_json_add_string(out, "last_malformed", *feed->last_malformed ? feed->last_malformed : NULL);
+}
+
+static int compare_durations(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static double percentile_us(const int64_t *sorted_ns, size_t count, size_t percent)
+{
+    return count ? round((double)sorted_ns[tr_divide_up(count * percent, 100) - 1] / 1e3) : NAN;
+}
+
+static void add_speeds(const tr_heartbeat *beat, tr_bytes *out)
+{
+    double seconds = (double)(GROWTH(beat, time_ns) + 1) / TR_SECOND_NS;
+    tr_json_add_number(out, "ticks_per_second", round((double)GROWTH(beat, feed.ticks) / seconds));
+    tr_json_add_number(out, "rows_per_second", round((double)GROWTH(beat, counts.rows) / seconds));
+    int64_t sorted_ns[LATENCY_SAMPLES];
+    size_t count = tr_min_size(beat->latency_count, LATENCY_SAMPLES);
+    memcpy(sorted_ns, beat->latencies_ns, count * sizeof *sorted_ns);
+    qsort(sorted_ns, count, sizeof *sorted_ns, compare_durations);
+    tr_json_add_number(out, "latency_p50_us", percentile_us(sorted_ns, count, 50));
+    tr_json_add_number(out, "latency_p99_us", percentile_us(sorted_ns, count, 99));
+    tr_json_add_number(out, "latency_max_us", percentile_us(sorted_ns, count, 100));
+}
+
+static void add_run(const tr_heartbeat *beat, tr_live_phase phase, tr_bytes *out)
+{
+    static const char *const phases[] = {"warming", "recovering", "running", "stopping"};
+    static const char *const verdicts[] = {"accepted", "late", "ahead", "overlap"};
+    const tr_intake_view *intake = beat->options.intake;
+    const tr_storage_status *storage = &beat->now.storage;
+    tr_watermark_status mark = tr_watermark_get_status(intake->watermark);
+    char closed[TR_TIME_TEXT_BYTES];
+    bool has_closed = intake->closed_ns != INT64_MIN && intake->closed_ns != INT64_MAX;
+    if (has_closed)
+        tr_time_text(tr_pipeline_calendar(intake->pipeline), false, intake->closed_ns, closed);
+
+    tr_json_add_string(out, "state", phases[phase]);
+    tr_json_add_string(out, "device", tr_device_name(intake->device));
+    tr_json_add_string(out, "closing", mark.is_live ? "clock" : "ticks");
+    tr_json_add_string(out, "closed", has_closed ? closed : NULL);
+    add_speeds(beat, out);
+    for (size_t verdict = 0; verdict < TR_COUNT(verdicts); verdict++)
+        tr_json_add_count(out, verdicts[verdict], intake->counts.ticks[verdict]);
+    tr_json_add_count(out, "doubted", mark.doubted);
+    tr_json_add_count(out, "waiting", intake->waiting);
+    tr_json_add_count(out, "symbols", tr_symbols_count(beat->options.symbols));
+    tr_json_add_count(out, "rows", intake->counts.rows);
+    tr_json_add_count(out, "store_backlog", storage->writer.backlog);
+    tr_json_add_count(out, "store_wait_ms", (uint64_t)(storage->waited_ns / TR_MILLISECOND_NS));
+    tr_json_add_count(out, "journal_bytes", storage->journal_bytes);
+    tr_json_add_count(out, "wal_bytes", storage->wal_bytes);
+}
+
+bool tr_heartbeat_is_due(const tr_heartbeat *beat, int64_t now_ns)
+{
+    return !beat->now.time_ns || now_ns - beat->now.time_ns >= TR_SECOND_NS;
+}
+
+bool tr_heartbeat_send(tr_heartbeat *beat, tr_live_phase phase, const tr_storage_status *storage,
+                       int64_t now_ns, int64_t wall_ns, tr_error *err)
+{
+    const tr_intake_view *intake = beat->options.intake;
+    beat->before = beat->now;
+    beat->now = (reading){now_ns, intake->counts, intake->crowded_steps,
+                          tr_receiver_get_status(beat->options.receiver), *storage};
+    tr_bytes members = {0};
+    tr_bytes warnings = {0};
+    add_feed(&beat->now.feed, &members);
+    add_run(beat, phase, &members);
+    if (phase == TR_LIVE_RUNNING) add_warnings(beat, &warnings);
+    bool ok = tr_bytes_ok(&members, err) && tr_bytes_ok(&warnings, err) &&
+              tr_publisher_status(beat->options.publisher, wall_ns, members.data,
+                                  warnings.length ? warnings.data : "", err);
+    tr_bytes_free(&members);
+    tr_bytes_free(&warnings);
+    return ok;
+}
+
+static uint64_t own_ticks(const tr_heartbeat *beat, tr_verdict verdict)
+{
+    if (!beat->started_ns) return 0;
+    return beat->options.intake->counts.ticks[verdict] - beat->at_start.ticks[verdict];
+}
+
+bool tr_heartbeat_report(const tr_heartbeat *beat, tr_notes *notes, tr_error *err)
+{
+    uint64_t late = own_ticks(beat, TR_TICK_LATE);
+    uint64_t ahead = own_ticks(beat, TR_TICK_AHEAD);
+    uint64_t overlap = own_ticks(beat, TR_TICK_OVERLAP);
+    uint64_t doubted = count_doubted(beat);
+    return tr_notes_add(notes, "late_ticks", late, err,
+                        "late ticks, whose bar had closed, left out: %" PRIu64, late) &&
+           tr_notes_add(notes, "ticks_ahead", ahead, err,
+                        "ticks dated far ahead, left out: %" PRIu64, ahead) &&
+           tr_notes_add(notes, "doubted_ticks", doubted, err,
+                        "ticks dated far ahead, and not yet borne out by others: %" PRIu64,
+                        doubted) &&
+           tr_notes_add(notes, "overlap", overlap, err,
+                        "ticks that the warm-up input covers, left out: %" PRIu64, overlap) &&
+           tr_receiver_report(beat->options.receiver, notes, err) &&
+           tr_pipeline_report(beat->options.intake->pipeline, notes, err);
+}
+
+bool tr_heartbeat_summarize(const tr_heartbeat *beat, int64_t now_ns, tr_error *err)
+{
+    const tr_intake_view *intake = beat->options.intake;
+    tr_notes notes = {0};
+    bool ok = tr_heartbeat_report(beat, &notes, err);
+    for (size_t i = 0; i < notes.count; i++)
+        beat->options.say(true, "%s", notes.items[i].message);
+    tr_notes_free(&notes);
+    beat->options.say(
+        false, "Accepted %" PRIu64 " ticks and computed %" PRIu64 " rows in %.1f s, on %s.",
+        own_ticks(beat, TR_TICK_ACCEPTED), intake->counts.rows - beat->at_start.rows,
+        (double)(now_ns - beat->started_ns) / TR_SECOND_NS, tr_device_name(intake->device));
+    return ok;
+}

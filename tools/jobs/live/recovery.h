@@ -1,0 +1,61 @@
+/* What lets a stored run go on: a journal of all its steps, and checkpoints of the intake's state
+ * in the database. A restart loads the last checkpoint and applies the steps after it. */
+#ifndef TR_RECOVERY_H
+#define TR_RECOVERY_H
+
+#include "engine/store/writer.h"
+#include "feeds/journal/journal.h"
+#include "tools/jobs/live/intake.h"
+
+typedef enum { TR_START_NEW, TR_START_REPLACE, TR_START_RESUME, TR_START_REBUILD } tr_start_mode;
+
+/* Chooses how to start, and fills `settings` with those given and those that the stored run keeps.
+ * `run` is NULL without a database. Free the settings after a failure too. */
+bool tr_recovery_choose(const tr_run *run, const tr_settings *given, tr_start_mode *mode,
+                        tr_settings *settings, tr_error *err);
+
+typedef struct tr_recovery tr_recovery;
+
+/* All is borrowed. */
+typedef struct {
+    tr_start_mode mode;
+    const tr_settings *settings;
+    tr_symbols *symbols;
+    tr_intake *intake;
+    tr_say_fn *say;
+} tr_recovery_options;
+
+/* Opens the journal and checks that it suits the mode; TR_START_REPLACE empties it. The caller owns
+ * the result. */
+tr_recovery *tr_recovery_open(const tr_recovery_options *options, const tr_run *run, tr_error *err);
+void tr_recovery_close(tr_recovery *recovery);
+
+/* Borrowed, to append to. */
+tr_journal *tr_recovery_journal(const tr_recovery *recovery);
+
+/* To resume: restores the intake from the checkpoint of a run that is started. */
+bool tr_recovery_load(tr_recovery *recovery, tr_run *run, tr_error *err);
+
+/* Gives `on_step` the steps after the checkpoint, or in a rebuild all of them. It must pass them to
+ * tr_intake_follow. Adds a note if the journal has lost steps. */
+bool tr_recovery_replay(tr_recovery *recovery, tr_step_fn *on_step, void *context, tr_notes *notes,
+                        tr_error *err);
+
+/* Whether a commit has already stored the late ticks of the latest step. */
+bool tr_recovery_step_is_stored(const tr_recovery *recovery);
+
+/* Has the next commit record how far the journal has come. */
+bool tr_recovery_mark(tr_recovery *recovery, tr_writer *writer, tr_error *err);
+
+bool tr_checkpoint_is_due(const tr_recovery *recovery, bool bar_closed, int64_t now_ns);
+
+/* Has the next commit store a checkpoint, and delete the rows that `retain` lets go. Then say when
+ * this began and ended, since slow checkpoints are made less often. */
+bool tr_checkpoint_save(tr_recovery *recovery, tr_writer *writer, tr_error *err);
+void tr_checkpoint_timed(tr_recovery *recovery, int64_t start_ns, int64_t end_ns);
+
+/* Once that commit is in the file, deletes the journal's files that `retain` lets go. No checkpoint
+ * is due until this has seen it there. */
+bool tr_checkpoint_confirm(tr_recovery *recovery, tr_writer *writer, tr_error *err);
+
+#endif
