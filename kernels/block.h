@@ -62,12 +62,6 @@ typedef struct {
 #define TR_BLOCK_PART(type, block, at) \
     ((__global const type *)((__global const char *)(block) + (at)))
 
-#define TR_STAGE_PARAMETERS                                                                  \
-    __global const tr_block_header *restrict block, __global const double *restrict numbers, \
-        __global double *restrict columns, __global double *restrict state,                  \
-        TR_GLOBAL double *restrict scratch, tr_share share
-#define TR_STAGE_ARGUMENTS block, numbers, columns, state, scratch, share
-
 static inline __global const tr_field_header *tr_field_of(__global const tr_block_header *block,
                                                           uint field)
 {

@@ -1,4 +1,4 @@
-/* Picks out the rows where a column is true, a chunk of rows at a time. */
+/* Picks out the rows where a column is true, with a chunk of rows for each work-item. */
 #ifndef TR_KERNELS_KEEP_H
 #define TR_KERNELS_KEEP_H
 
@@ -14,30 +14,34 @@ typedef struct {
     uint64_t kept;         /* in all */
 } tr_keeping;
 
-static inline uint32_t tr_count_kept(TR_GLOBAL const double *columns, tr_keeping keeping,
-                                     uint64_t chunk)
+#ifdef __OPENCL_VERSION__
+
+__kernel void count_kept(__global const double *columns, tr_keeping keeping, __global uint *counts)
 {
-    TR_GLOBAL const double *condition = columns + keeping.condition * keeping.column_stride;
-    uint64_t first = chunk * TR_KEEP_CHUNK;
-    uint32_t count = 0;
-    for (uint64_t row = first; row < first + TR_KEEP_CHUNK && row < keeping.rows; row++)
-        count += tr_true(condition[row]);
-    return count;
+    ulong first = get_global_id(0) * TR_KEEP_CHUNK;
+    if (first >= keeping.rows) return;
+    uint count = 0;
+    for (ulong row = first; row < first + TR_KEEP_CHUNK && row < keeping.rows; row++)
+        count += tr_true(columns[keeping.condition * keeping.column_stride + row]);
+    counts[get_global_id(0)] = count;
 }
 
-/* `out` has columns of `kept` values: the copied ones, then the rows' numbers. */
-static inline void tr_copy_kept(TR_GLOBAL const double *columns, tr_keeping keeping, uint64_t chunk,
-                                TR_GLOBAL double *out)
+/* `out` gets the copied columns, of `kept` values each, and then the rows' numbers as uints. */
+__kernel void copy_kept(__global const double *columns, tr_keeping keeping,
+                        __global const uint *kept_before, __global double *out)
 {
-    TR_GLOBAL const double *condition = columns + keeping.condition * keeping.column_stride;
-    uint64_t first = chunk * TR_KEEP_CHUNK;
-    for (uint64_t row = first; row < first + TR_KEEP_CHUNK && row < keeping.rows; row++) {
-        if (!tr_true(condition[row])) continue;
-        for (uint64_t column = 0; column < keeping.column_count; column++)
-            out[column * keeping.kept] = columns[column * keeping.column_stride + row];
-        out[keeping.column_count * keeping.kept] = (double)row;
-        out++;
+    ulong first = get_global_id(0) * TR_KEEP_CHUNK;
+    if (first >= keeping.rows) return;
+    __global uint *numbers = (__global uint *)(out + keeping.column_count * keeping.kept);
+    uint at = kept_before[get_global_id(0)];
+    for (ulong row = first; row < first + TR_KEEP_CHUNK && row < keeping.rows; row++) {
+        if (!tr_true(columns[keeping.condition * keeping.column_stride + row])) continue;
+        for (ulong column = 0; column < keeping.column_count; column++)
+            out[column * keeping.kept + at] = columns[column * keeping.column_stride + row];
+        numbers[at++] = row;
     }
 }
+
+#endif
 
 #endif

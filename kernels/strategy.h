@@ -20,7 +20,7 @@ typedef enum {
     TR_GPU_LOCAL_TILES = 1 << 10,
     TR_GPU_SUM_TILES = 1 << 11,
     TR_GPU_BYTECODE_TILES = 1 << 12,
-    TR_GPU_DENSE = 1 << 13,
+    TR_GPU_REGULAR = 1 << 13,
 
     TR_RANK_SERIALLY = 1 << 14,
     TR_RANK_IN_GROUP = 1 << 15,

@@ -20,8 +20,7 @@ static void describe_operator(const tr_plan *plan, const tr_chain *chain,
     code->opcode = tr_opcode_of(plan, term->op);
     code->state_at = term->state_at;
     memcpy(code->inputs, instruction->in, sizeof instruction->in);
-    for (size_t i = 0; i < term->op->constant_count; i++)
-        code->constants[i] = tr_term_constant(plan, term, i);
+    tr_term_constants(plan, term, code->constants);
     if (!tr_is_field_window(plan, chain, instruction)) return;
     code->operand = tr_field_under(plan, term);
     code->window = term->op->ring_words ? (uint32_t)code->constants[0] : 1;

@@ -5,21 +5,21 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* The numbers are each node's value, each term's place in the state, and each chain's window. */
-size_t tr_number_count(const tr_plan *plan)
+static void add(tr_bytes *out, double number)
 {
-    return plan->varies ? plan->graph->node_count + plan->term_count + plan->chain_count : 0;
+    tr_bytes_add(out, &number, sizeof number);
 }
 
-void tr_fill_numbers(const tr_plan *plan, double *numbers)
+/* Each node's value, then each term's place in the state, then each chain's window. */
+void tr_write_numbers(const tr_plan *plan, tr_bytes *out)
 {
     if (!plan->varies) return;
     for (size_t i = 0; i < plan->graph->node_count; i++)
-        *numbers++ = plan->graph->nodes[i].value;
+        add(out, plan->graph->nodes[i].value);
     for (size_t i = 0; i < plan->term_count; i++)
-        *numbers++ = (double)plan->terms[i].state_at;
+        add(out, (double)plan->terms[i].state_at);
     for (size_t i = 0; i < plan->chain_count; i++)
-        *numbers++ = (double)plan->chains[i].window;
+        add(out, (double)plan->chains[i].window);
 }
 
 tr_code tr_code_of_constant(const tr_plan *plan, const tr_node *node)

@@ -5,8 +5,7 @@
 
 #include "engine/plan/plan.h"
 
-size_t tr_number_count(const tr_plan *plan);
-void tr_fill_numbers(const tr_plan *plan, double *numbers);
+void tr_write_numbers(const tr_plan *plan, tr_bytes *out);
 
 /* An expression, valid to the end of the statement that makes it. */
 typedef struct {

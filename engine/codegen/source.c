@@ -159,9 +159,5 @@ void tr_write_program(const tr_plan *plan, tr_program_kind kind, bool regular, t
         write_interpreter(plan, out);
     else
         write_chains(plan, kind, out);
-    tr_bytes_printf(out, "__kernel void strips(TR_STAGE_PARAMETERS) {\n"
-                         "tr_strip strip;\n"
-                         "uint group = get_group_id(0), count = share.chain_count;\n"
-                         "if (tr_start_strip(&strip, TR_STAGE_ARGUMENTS, group / count))\n"
-                         "run_chain(&strip, numbers, share.first_chain + group %% count);\n}\n");
+    tr_bytes_printf(out, "#include \"kernels/stage.cl\"\n");
 }

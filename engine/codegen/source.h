@@ -19,18 +19,20 @@ typedef enum {
     TR_PROGRAM_KINDS
 } tr_program_kind;
 
-/* Its one kernel is `strips`. A program for regular blocks runs no others. */
+/* Its kernel is that of kernels/stage.cl. A `regular` program runs only on blocks that are dense
+ * and have 32-bit cells. */
 void tr_write_program(const tr_plan *plan, tr_program_kind kind, bool regular, tr_bytes *out);
 
 /* The part of that for a chain that is written out. */
 void tr_write_chain(const tr_plan *plan, tr_program_kind kind, const tr_chain *chain,
                     tr_bytes *out);
 
-/* The function steady_N of a chain that has one. It takes the steady steps from *next on. */
+/* The function steady_N of a chain that has one. It takes the steady steps that follow *last, and
+ * moves that on. */
 bool tr_has_steady_steps(const tr_plan *plan, const tr_chain *chain);
 void tr_write_steady_steps(const tr_plan *plan, const tr_chain *chain, tr_bytes *out);
 
-/* Whether the program's `numbers` are the table of kernels/bytecode.h. */
+/* Whether the program's `numbers` are the bytecode of kernels/bytecode.h. */
 bool tr_uses_bytecode(const tr_plan *plan, tr_program_kind kind);
 
 /* Whether its chains, written out, would compile too slowly. */

@@ -3,14 +3,13 @@
 #include "engine/codegen/numbers.h"
 #include "engine/codegen/source.h"
 
-#include <stdio.h>
-
 typedef struct {
     const tr_plan *plan;
     tr_program_kind kind;
     const tr_chain *chain;
     tr_bytes *out;
     bool slides; /* its exact sums use no ring */
+    bool has_steady_steps;
 } writer;
 
 static bool is_window(const writer *w, const tr_instruction *instruction)
@@ -78,15 +77,19 @@ static void write_loop(const writer *w, const char *range)
     for (size_t i = chain->constant_count; i < chain->count; i++)
         if (!w->slides || !serves_only_sums(w, &chain->instructions[i]))
             write_instruction(w, &chain->instructions[i]);
-    tr_bytes_printf(w->out, "tr_strip_store(strip, t%u, %u);\n}\n",
+    tr_bytes_printf(w->out, "tr_strip_store(strip, t%u, %u);\n",
                     chain->instructions[chain->count - 1].out, w->plan->terms[chain->root].column);
+    if (w->has_steady_steps)
+        tr_bytes_printf(w->out, "if (can_be_steady) steady_%td(strip, numbers, &step);\n",
+                        chain - w->plan->chains);
+    tr_bytes_printf(w->out, "}\n");
 }
 
 static void write_window_start(const writer *w, uint32_t index)
 {
     const tr_term *term = &w->plan->terms[index];
     if (w->slides)
-        tr_bytes_printf(w->out, "long sum%u = tr_start_sum(strip, %u, %s);\n", index,
+        tr_bytes_printf(w->out, "double sum%u = tr_start_sum(strip, %u, %s);\n", index,
                         tr_field_under(w->plan, term), length_of(w, term).text);
     else
         tr_bytes_printf(w->out, "uint from%u = tr_start_window(strip, %u, %s, %s, %zu);\n", index,
@@ -144,27 +147,20 @@ static void write_sliding(writer *w)
     }
 }
 
-static void write_with_steady(const writer *w)
+static void write_steady_check(const writer *w)
 {
-    char range[128];
-    tr_bytes_printf(w->out, "bool may_steady = strip->steps >= TR_LEAST_STEADY_STEPS;\n");
+    tr_bytes_printf(w->out, "bool can_be_steady = strip->steps >= TR_LEAST_STEADY_STEPS;\n");
     TR_EACH_INSTRUCTION (instruction, w->chain)
         if (w->plan->terms[instruction->term].kind == TR_TERM_FIELD)
-            tr_bytes_printf(w->out, "may_steady = may_steady && tr_is_complete(strip, %u);\n",
+            tr_bytes_printf(w->out, "can_be_steady = can_be_steady && tr_is_complete(strip, %u);\n",
                             w->plan->terms[instruction->term].field);
-    snprintf(
-        range, sizeof range,
-        "step = 0; step < strip->steps; step++, may_steady ? steady_%td(strip, numbers, &step) : "
-        "(void)0",
-        w->chain - w->plan->chains);
-    write_loop(w, range);
 }
 
 void tr_write_chain(const tr_plan *plan, tr_program_kind kind, const tr_chain *chain, tr_bytes *out)
 {
     writer w = {plan, kind, chain, out, .slides = kind == TR_PROGRAM_SUM_TILES};
-    bool has_steady = kind == TR_PROGRAM_CPU && tr_has_steady_steps(plan, chain);
-    if (has_steady) tr_write_steady_steps(plan, chain, out);
+    w.has_steady_steps = kind == TR_PROGRAM_CPU && tr_has_steady_steps(plan, chain);
+    if (w.has_steady_steps) tr_write_steady_steps(plan, chain, out);
     tr_bytes_printf(
         out, "TR_STRIP_FUNCTION chain_%td(tr_strip *strip, __global const double *numbers) {\n",
         chain - plan->chains);
@@ -172,12 +168,11 @@ void tr_write_chain(const tr_plan *plan, tr_program_kind kind, const tr_chain *c
         tr_bytes_printf(out, "tr_temporary t%zu TR_ALIGNED;\n", i);
     for (size_t i = 0; i < chain->constant_count; i++)
         write_instruction(&w, &chain->instructions[i]);
+    if (w.has_steady_steps) write_steady_check(&w);
     if (kind != TR_PROGRAM_CPU)
         write_passes(&w);
     else if (chain->kind == TR_CHAIN_SUMS)
         write_sliding(&w);
-    else if (has_steady)
-        write_with_steady(&w);
     else
         write_loop(&w, "step = 0; step < strip->steps; step++");
     tr_bytes_printf(out, "}\n");

@@ -113,8 +113,8 @@ void tr_write_steady_steps(const tr_plan *plan, const tr_chain *chain, tr_bytes 
 {
     tr_bytes_printf(out,
                     "TR_STRIP_FUNCTION steady_%td(const tr_strip *restrict strip, "
-                    "__global const double *numbers, uint *next) {\n"
-                    "uint step = *next, steady = strip->steps - step;\n",
+                    "__global const double *numbers, uint *last) {\n"
+                    "uint step = *last + 1, steady = strip->steps - step;\n",
                     chain - plan->chains);
     TR_EACH_INSTRUCTION (instruction, chain)
         if (stateful_term(plan, instruction))
@@ -122,7 +122,8 @@ void tr_write_steady_steps(const tr_plan *plan, const tr_chain *chain, tr_bytes 
     tr_bytes_printf(
         out,
         "if (!steady) return;\nsize_t width = strip->width;\nbool streams = tr_streams(strip);\n"
-        "for (uint end = *next += steady; step < end; step++) {\n");
+        "*strip->strategies |= TR_CPU_STEADY_STATE;\n*last += steady;\nfor (uint end = step + "
+        "steady; step < end; step++) {\n");
     write_step(plan, chain, out);
     TR_EACH_INSTRUCTION (instruction, chain)
         if (has_position(plan, instruction))

@@ -1,32 +1,66 @@
 /* Takes a block through the stages of a plan. */
 #include "engine/base/memory.h"
-#include "engine/exec/state.h"
+#include "engine/cross_section/cross_section.h"
+#include "engine/exec/backend.h"
+#include "engine/exec/host_terms.h"
 
 #include <stdlib.h>
+
+/* Keeps cells, of which a row may cost four, below 2^31. */
+#define MAX_BLOCK_ROWS ((size_t)1 << 29)
 
 /* Columns start on a GPU's memory transaction. */
 enum { COLUMN_ALIGNMENT = 16 };
 
-static bool is_scalar(const tr_compute *compute)
-{
-    return compute->options.device->info.kind == TR_DEVICE_SCALAR;
-}
+struct tr_compute {
+    tr_compute_options options;
+    tr_plan plan;
+    tr_stream stream;
+    tr_block block;
+    tr_symbol_state state;
+    tr_backend *backend;
+    tr_host_terms host;
+
+    tr_cross_sections *cross_sections; /* NULL if the plan has none */
+    tr_cross_section_job *jobs;
+    uint32_t *time_offsets;
+    size_t time_capacity;
+
+    bool bound;
+    bool restarted; /* the fits are still those of the block that was loaded before a rebind */
+    uint64_t blocks_loaded;
+
+    /* What the results borrow. */
+    tr_batch kept_rows;
+    const double **columns;
+    double *fields;
+    size_t field_capacity;
+};
 
 static bool open_parts(tr_compute *compute, tr_error *err)
 {
     const tr_plan *plan = &compute->plan;
-    compute->slots.field_count = plan->field_count;
-    compute->interleave =
-        compute->options.device->gpu_shapes ? TR_GPU_INTERLEAVE : TR_CPU_INTERLEAVE;
-    if (is_scalar(compute)) compute->interleave = 1;
+    tr_stream *stream = &compute->stream;
+    if (!tr_stream_open(stream, compute->options.device, err)) return false;
+    compute->host.options = &compute->options;
+    compute->block = (tr_block){.stream = stream, .plan = plan};
+    compute->state =
+        (tr_symbol_state){.stream = stream,
+                          .plan = plan,
+                          .slots.field_count = plan->field_count,
+                          .lookbacks = calloc(plan->term_count + 1, sizeof(tr_lookback))};
+    compute->backend =
+        (stream->queue ? tr_opencl_new : tr_plain_c_new)(&compute->block, &compute->state);
     compute->jobs = calloc(plan->term_count + 1, sizeof *compute->jobs);
-    compute->lookbacks = calloc(plan->term_count + 1, sizeof *compute->lookbacks);
-    if (!compute->jobs || !compute->lookbacks) return tr_fail_memory(err);
-    if (!tr_stream_open(&compute->stream, compute->options.device, err)) return false;
+    compute->columns =
+        calloc(compute->options.field_count + plan->output_count + 1, sizeof(double *));
+    if (!compute->state.lookbacks || !compute->backend || !compute->jobs || !compute->columns)
+        return tr_fail_memory(err);
+    compute->state.interleave = compute->backend->interleave;
     for (size_t t = 0; t < plan->term_count; t++) {
         if (plan->terms[t].kind != TR_TERM_CROSS_SECTION) continue;
-        compute->sections = tr_cross_sections_new(&compute->stream, err);
-        return compute->sections != NULL;
+        compute->cross_sections = tr_cross_sections_new(stream, err);
+        return compute->cross_sections != NULL;
     }
     return true;
 }
@@ -47,135 +81,95 @@ tr_compute *tr_compute_new(const tr_compute_options *options, tr_error *err)
     return NULL;
 }
 
-static void forget_lookbacks(tr_compute *compute)
-{
-    for (size_t t = 0; compute->lookbacks && t < compute->plan.term_count; t++)
-        tr_lookback_free(&compute->lookbacks[t]);
-}
-
 void tr_compute_free(tr_compute *compute)
 {
     if (!compute) return;
-    /* After a failure, queued writes may still be reading the kernels' tables. */
-    tr_error ignored;
-    tr_stream_wait(&compute->stream, &ignored);
-    tr_kernels_free(&compute->kernels);
-    tr_block_free(&compute->block, &compute->stream);
-    tr_fetcher_free(&compute->fetcher, &compute->stream);
-    tr_pinned_free(&compute->stream, &compute->facts);
-    tr_pinned_free(&compute->stream, &compute->lookback_values);
-    if (compute->sections) tr_cross_sections_free(compute->sections);
-    tr_buffer_free(&compute->state);
-    tr_buffer_free(&compute->columns);
+    tr_stream_drain(&compute->stream);
+    if (compute->backend) compute->backend->free(compute->backend);
+    tr_cross_sections_free(compute->cross_sections);
+    tr_pinned_free(&compute->stream, &compute->host.facts);
+    tr_pinned_free(&compute->stream, &compute->host.lookback_values);
+    tr_symbol_state_free(&compute->state);
+    tr_buffer_free(&compute->block.columns);
     tr_stream_close(&compute->stream);
-    forget_lookbacks(compute);
-    tr_slots_free(&compute->slots);
     tr_plan_free(&compute->plan);
-    free(compute->interpreter.fields);
-    free(compute->interpreter.temporaries);
-    free((void *)compute->interpreter.values);
+    tr_batch_free(&compute->kept_rows);
+    free((void *)compute->columns);
+    free(compute->fields);
     free(compute->time_offsets);
-    free(compute->lookbacks);
     free(compute->jobs);
     free(compute);
 }
 
-/* A GPU wants long blocks, a CPU ones that fit its cache, and all a bound on memory. */
 size_t tr_compute_block_rows(const tr_compute *compute)
 {
     const tr_plan *plan = &compute->plan;
     size_t words = plan->column_count + plan->output_columns + 4 * plan->field_count +
                    3 * compute->options.layout->field_count + 8;
-    size_t rows = ((size_t)192 << 20) / (words * sizeof(double));
-    switch (compute->options.device->info.kind) {
-    case TR_DEVICE_SCALAR:
-        return tr_min_size(rows, 1 << 15);
-    case TR_DEVICE_CPU:
-        return tr_min_size(rows, 1 << 17);
-    default:
-        return tr_min_size(rows, 1 << 20);
-    }
+    return tr_min_size(compute->backend->most_rows, ((size_t)192 << 20) / (words * sizeof(double)));
 }
 
-size_t tr_compute_state_bytes(const tr_compute *compute)
+static bool set_times(tr_compute *compute, const tr_batch *rows, tr_error *err)
 {
-    return tr_round_up(compute->slots.count, compute->interleave) * compute->plan.state_words *
-           sizeof(double);
-}
-
-bool tr_compute_reserve_state(tr_compute *compute, tr_error *err)
-{
-    if (!compute->bound) {
-        tr_plan_bind(&compute->plan);
-        if (!is_scalar(compute) && !tr_kernels_bind(compute, err)) return false;
-        compute->bound = true;
-    }
-    size_t symbol_bytes = compute->plan.state_words * sizeof(double);
-    if (tr_round_up(compute->slots.count, compute->interleave) >
-        TR_MAX_STATE_BYTES / (symbol_bytes + 1))
-        return tr_fail(
-            err,
-            "the windows need %zu KiB for each of %zu symbols, and all together may take "
-            "%zu GiB: shorten them",
-            symbol_bytes >> 10, compute->slots.count, TR_MAX_STATE_BYTES >> 30);
-    return tr_buffer_extend(&compute->stream, &compute->state, tr_compute_state_bytes(compute),
-                            err);
-}
-
-static bool set_times(tr_compute *compute, tr_error *err)
-{
-    const tr_batch *rows = &compute->rows;
     size_t count = 0;
     for (size_t row = 0; row <= rows->count; row++) {
         if (row > 0 && row < rows->count && rows->time_ns[row] == rows->time_ns[row - 1]) continue;
         if (!TR_GROW(compute->time_offsets, compute->time_capacity, count + 1, err)) return false;
         compute->time_offsets[count++] = (uint32_t)row;
     }
-    return tr_cross_sections_set_times(compute->sections, compute->time_offsets, count - 1, err);
+    return tr_cross_sections_set_times(compute->cross_sections, compute->time_offsets, count - 1,
+                                       err);
 }
 
 bool tr_compute_load(tr_compute *compute, const tr_batch *rows, tr_error *err)
 {
-    if (rows->count > TR_MAX_BLOCK_ROWS)
-        return tr_fail(err, "a block may have at most %zu rows", TR_MAX_BLOCK_ROWS);
+    if (rows->count > MAX_BLOCK_ROWS)
+        return tr_fail(err, "a block may have at most %zu rows", MAX_BLOCK_ROWS);
     if (compute->restarted) {
-        if (compute->slots.fits)
-            memset(compute->slots.fits, 0, compute->slots.fit_capacity * sizeof(tr_fit));
+        tr_slots_clear_fits(&compute->state.slots);
         compute->blocks_loaded = 0;
         compute->restarted = false;
     }
     compute->blocks_loaded++;
-    compute->rows = *rows;
-    compute->column_stride = tr_round_up(rows->count, COLUMN_ALIGNMENT);
-    tr_stream *stream = &compute->stream;
-    size_t bytes = compute->plan.column_count * compute->column_stride * sizeof(double);
-    return tr_stream_wait(stream, err) && tr_slots_find(&compute->slots, rows, err) &&
-           tr_buffer_reserve(stream, &compute->columns, bytes, err) &&
-           (is_scalar(compute)
-                ? tr_interpreter_load(compute, err)
-                : tr_block_load(&compute->block, stream, &compute->plan, &compute->slots, rows,
-                                compute->column_stride, err)) &&
-           tr_facts_load(compute, err) && (!compute->sections || set_times(compute, err));
+    tr_block *block = &compute->block;
+    block->rows = *rows;
+    block->column_stride = tr_round_up(rows->count, COLUMN_ALIGNMENT);
+    size_t bytes = compute->plan.column_count * block->column_stride * sizeof(double);
+    return tr_stream_wait(block->stream, err) && tr_slots_find(&compute->state.slots, rows, err) &&
+           tr_buffer_reserve(block->stream, &block->columns, bytes, err) &&
+           compute->backend->load(compute->backend, err) &&
+           tr_facts_load(&compute->host, block, err) &&
+           (!compute->cross_sections || set_times(compute, rows, err));
 }
 
-static bool run_crossings(tr_compute *compute, size_t stage, tr_error *err)
+/* Runs the lookbacks and cross-sections that end a stage. */
+static bool end_stage(tr_compute *compute, size_t stage, tr_error *err)
 {
     const tr_plan *plan = &compute->plan;
+    tr_block *block = &compute->block;
     size_t count = 0;
     for (uint32_t t = 0; t < plan->term_count; t++) {
         const tr_term *term = &plan->terms[t];
         if (term->stage != stage) continue;
-        if (term->kind == TR_TERM_LOOKBACK && !tr_lookback_run(compute, t, err)) return false;
+        if (term->kind == TR_TERM_LOOKBACK &&
+            !tr_lookback_run(&compute->host, block, &compute->state, t, err))
+            return false;
         if (term->kind != TR_TERM_CROSS_SECTION) continue;
         compute->jobs[count++] = (tr_cross_section_job){
             .kind = term->node->cross_section,
             .argument = term->node->constant_count ? tr_term_constant(plan, term, 0) : 0,
-            .input = tr_column_at(compute, term->inputs[0]),
-            .group = term->input_count > 1 ? tr_column_at(compute, term->inputs[1]) : TR_NO_COLUMN,
-            .output = tr_column_at(compute, t)};
+            .input = tr_column_at(block, term->inputs[0]),
+            .group = term->input_count > 1 ? tr_column_at(block, term->inputs[1]) : TR_NO_COLUMN,
+            .output = tr_column_at(block, t)};
     }
-    return count == 0 ||
-           tr_cross_sections_run(compute->sections, &compute->columns, compute->jobs, count, err);
+    return count == 0 || tr_cross_sections_run(compute->cross_sections, &block->columns,
+                                               compute->jobs, count, err);
+}
+
+static void bind_plan(tr_compute *compute)
+{
+    if (!compute->bound) tr_plan_bind(&compute->plan);
+    compute->bound = true;
 }
 
 bool tr_compute_run(tr_compute *compute, tr_error *err)
@@ -183,25 +177,122 @@ bool tr_compute_run(tr_compute *compute, tr_error *err)
     if (compute->restarted && compute->blocks_loaded > 1)
         return tr_fail(err, "only the first block can be run again");
     compute->restarted = false;
-    if (!tr_compute_reserve_state(compute, err)) return false;
+    bind_plan(compute);
+    if (!tr_symbol_state_reserve(&compute->state, err)) return false;
     for (size_t index = 0; index < compute->plan.stage_count; index++) {
         const tr_stage *stage = &compute->plan.stages[index];
-        if (is_scalar(compute))
-            tr_interpreter_run(compute, stage);
-        else if (!tr_kernels_run(compute, stage, err))
+        if (!compute->backend->run(compute->backend, stage, err) ||
+            (stage->crosses && !end_stage(compute, index, err)))
             return false;
-        if (stage->crosses && !run_crossings(compute, index, err)) return false;
     }
     cl_int status = compute->stream.queue ? clFlush(compute->stream.queue) : CL_SUCCESS;
     return TR_CL_OK(err, status, "start the device's work");
 }
 
+/* Fields are in the rows already, so they never visit the device. */
+static bool convert_fields(tr_compute *compute, const tr_batch *rows, tr_error *err)
+{
+    const tr_compute_options *options = &compute->options;
+    size_t count = rows->count;
+    if (!TR_GROW(compute->fields, compute->field_capacity, options->field_count * count + 1, err))
+        return false;
+    for (size_t i = 0; i < options->field_count; i++) {
+        double *column = compute->fields + i * count;
+        const tr_value *values = tr_batch_field(rows, options->fields[i]);
+        for (size_t row = 0; row < count; row++)
+            column[row] = tr_value_double(values[row]);
+        compute->columns[i] = column;
+    }
+    return true;
+}
+
+bool tr_compute_fetch(tr_compute *compute, tr_results *results, tr_error *err)
+{
+    const tr_plan *plan = &compute->plan;
+    tr_backend *backend = compute->backend;
+    const tr_batch *all = &compute->block.rows;
+    const tr_batch *rows = plan->keep == TR_NONE ? all : &compute->kept_rows;
+    tr_fetched fetched;
+    compute->kept_rows.count = 0;
+    /* With no `keep`, the host converts the fields while the device is still at work. */
+    bool ok = rows == all
+                  ? convert_fields(compute, rows, err) && backend->fetch(backend, &fetched, err)
+                  : backend->fetch(backend, &fetched, err) &&
+                        tr_batch_gather(&compute->kept_rows, all, fetched.kept, fetched.kept_count,
+                                        err) &&
+                        convert_fields(compute, rows, err);
+    if (!ok) return false;
+    size_t field_count = compute->options.field_count;
+    for (size_t i = 0; i < plan->output_count; i++)
+        compute->columns[field_count + i] =
+            fetched.values + plan->terms[plan->outputs[i]].column * fetched.stride;
+    *results = (tr_results){.count = rows->count,
+                            .column_count = field_count + plan->output_count,
+                            .time_ns = rows->time_ns,
+                            .symbol = rows->symbol,
+                            .columns = compute->columns};
+    return true;
+}
+
 bool tr_compute_rebind(tr_compute *compute, tr_error *err)
 {
-    forget_lookbacks(compute);
     compute->bound = false;
     compute->restarted = true;
-    return tr_buffer_zero(&compute->stream, &compute->state, 0, compute->state.bytes, err);
+    return tr_symbol_state_clear(&compute->state, err);
+}
+
+static bool rehearse(tr_compute *compute, tr_batch *rows, size_t symbols, tr_error *err)
+{
+    if (!tr_batch_reserve(rows, symbols, err)) return false;
+    rows->count = symbols;
+    for (size_t row = 0; row < symbols; row++) {
+        rows->time_ns[row] = 0;
+        rows->symbol[row] = (uint32_t)row;
+        for (size_t field = 0; field < rows->field_count; field++)
+            tr_batch_field(rows, field)[row] = tr_value_from_decimal((int64_t)row + 1, 0);
+    }
+    tr_results results;
+    return tr_compute_load(compute, rows, err) && tr_compute_run(compute, err) &&
+           tr_compute_fetch(compute, &results, err);
+}
+
+bool tr_compute_prepare(tr_compute *compute, tr_error *err)
+{
+    /* Cross-sections of these sizes take different kernels. */
+    static const size_t symbols[] = {8, 300, 3000, 12000};
+    if (!compute->stream.queue) return true;
+    tr_batch rows = {.field_count = compute->options.layout->field_count};
+    bool ok = true;
+    compute->host.made_up = true;
+    for (size_t i = 0; ok && i < TR_COUNT(symbols); i++)
+        if (i == 0 || symbols[i] * compute->plan.state_words <= (size_t)32 << 20)
+            ok = rehearse(compute, &rows, symbols[i], err);
+    compute->host.made_up = false;
+    compute->blocks_loaded = 0;
+    tr_batch_free(&rows);
+    tr_slots_free(&compute->state.slots);
+    return ok && tr_symbol_state_clear(&compute->state, err);
+}
+
+bool tr_compute_save(tr_compute *compute, tr_bytes *out, tr_error *err)
+{
+    bind_plan(compute);
+    return tr_symbol_state_save(&compute->state, compute->options.layout, compute->options.symbols,
+                                out, err);
+}
+
+bool tr_compute_restore(tr_compute *compute, tr_cursor *in, tr_error *err)
+{
+    bind_plan(compute);
+    return tr_symbol_state_restore(&compute->state, compute->options.layout,
+                                   compute->options.symbols, in, err);
+}
+
+bool tr_compute_strategies(tr_compute *compute, uint32_t *strategies, tr_error *err)
+{
+    if (!compute->backend->report(compute->backend, err)) return false;
+    *strategies = compute->stream.strategies;
+    return true;
 }
 
 tr_stream *tr_compute_stream(tr_compute *compute)
@@ -211,6 +302,6 @@ tr_stream *tr_compute_stream(tr_compute *compute)
 
 tr_buffer *tr_compute_column(tr_compute *compute, size_t output, size_t *offset)
 {
-    *offset = tr_column_at(compute, compute->plan.outputs[output]);
-    return &compute->columns;
+    *offset = tr_column_at(&compute->block, compute->plan.outputs[output]);
+    return &compute->block.columns;
 }

@@ -26,7 +26,7 @@ typedef struct {
 tr_compute *tr_compute_new(const tr_compute_options *options, tr_error *err);
 void tr_compute_free(tr_compute *compute);
 
-/* Runs a new engine on made-up rows, and leaves it as new with its kernels built. */
+/* Builds the kernels of a new engine by running made-up rows, so that real ones need not wait. */
 bool tr_compute_prepare(tr_compute *compute, tr_error *err);
 
 /* How many rows make a good block. Any number works, and gives the same bits. */
@@ -36,7 +36,7 @@ size_t tr_compute_block_rows(const tr_compute *compute);
  * and stay borrowed until the fetch or the next load. Running only queues the work. */
 bool tr_compute_load(tr_compute *compute, const tr_batch *rows, tr_error *err);
 bool tr_compute_run(tr_compute *compute, tr_error *err);
-/* The results are borrowed until the next load. */
+/* Fetch once. The results are borrowed until the next load. */
 bool tr_compute_fetch(tr_compute *compute, tr_results *results, tr_error *err);
 
 /* For work that goes on from a run without fetching: its stream, and where an output lies, in
@@ -47,6 +47,9 @@ tr_buffer *tr_compute_column(tr_compute *compute, size_t output, size_t *offset)
 /* After tr_graph_bind: takes up the new constants and forgets all state, but keeps the kernels. A
  * loaded block stays too, and may be run again if it was the first. */
 bool tr_compute_rebind(tr_compute *compute, tr_error *err);
+
+/* The set of tr_execution_strategy that has run so far. It waits for the device. */
+bool tr_compute_strategies(tr_compute *compute, uint32_t *strategies, tr_error *err);
 
 /* State is the same on every device. Restore into a new engine of the same formulas. */
 bool tr_compute_save(tr_compute *compute, tr_bytes *out, tr_error *err);

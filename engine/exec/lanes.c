@@ -1,6 +1,7 @@
-/* Gives each row of a block its lane and cell. */
+#include "engine/exec/lanes.h"
+
 #include "engine/base/memory.h"
-#include "engine/exec/block.h"
+#include "kernels/block.h"
 
 #include <stdlib.h>
 

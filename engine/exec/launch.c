@@ -1,12 +1,11 @@
-/* Launches a stage's generated kernels, in shapes that fit the device and the block. */
+#include "engine/exec/launch.h"
+
 #include "engine/base/memory.h"
 #include "engine/codegen/bytecode.h"
 #include "engine/codegen/numbers.h"
 #include "engine/device/kernel.h"
-#include "engine/exec/state.h"
+#include "kernels/block.h"
 #include "kernels/operators/field_sums.h"
-
-#include <stdlib.h>
 
 enum {
     GROUP_LANES = 64,
@@ -22,8 +21,7 @@ enum {
     BUSY_ITEMS = 1 << 18,
     /* More would leave too few work-groups on a compute unit. */
     MOST_LOCAL_WORDS = 96,
-    /* A large plan has chains enough to fill a GPU, so tiles repay their compiling only so late.
-     */
+    /* A large plan has chains enough to fill a GPU, so tiles repay compiling only so late. */
     LARGE_PLAN_TILED_STEPS = 8192,
     /* The same for a program of the serial chains. */
     WRITTEN_OUT_STEPS = 2048,
@@ -33,54 +31,71 @@ enum {
     STRIPS_PER_CORE = 2
 };
 
-bool tr_kernels_bind(tr_compute *compute, tr_error *err)
+static const tr_device_info *device_of(const tr_launcher *own)
 {
-    tr_kernels *own = &compute->kernels;
-    size_t count = tr_number_count(&compute->plan);
-    if (!own->setting_values) own->setting_values = calloc(count + 1, sizeof *own->setting_values);
-    if (!own->setting_values) return tr_fail_memory(err);
-    if (!tr_stream_wait(&compute->stream, err)) return false;
-    tr_fill_numbers(&compute->plan, own->setting_values);
-    tr_bytes_clear(&own->order_table);
-    tr_write_bytecode(&compute->plan, &own->order_table);
-    return tr_bytes_ok(&own->order_table, err) &&
-           tr_buffer_upload(&compute->stream, &own->orders, own->order_table.data,
-                            own->order_table.length, err) &&
-           tr_buffer_reserve(&compute->stream, &own->scratch, 0, err) &&
-           tr_buffer_upload(&compute->stream, &own->numbers, own->setting_values,
-                            count * sizeof(double), err);
+    return &own->block->stream->device->info;
 }
 
-static cl_kernel open_kernel(tr_compute *compute, tr_program_kind kind, tr_error *err)
+/* Sends the plan's constants again after it has been bound to others. */
+static bool send_plan(tr_launcher *own, tr_error *err)
 {
-    const tr_block *block = &compute->block;
-    bool plain = kind > TR_PROGRAM_FIRST_TILE && block->lanes.dense_width && !block->has_wide_cells;
-    cl_kernel *kernel = &compute->kernels.of_program[kind][plain];
+    const tr_plan *plan = own->block->plan;
+    tr_stream *stream = own->block->stream;
+    if (own->binding == plan->binding) return true;
+    if (!tr_stream_wait(stream, err)) return false;
+    tr_bytes *numbers = &own->host_numbers, *bytecode = &own->host_bytecode;
+    tr_bytes_clear(numbers);
+    tr_bytes_clear(bytecode);
+    tr_write_numbers(plan, numbers);
+    tr_write_bytecode(plan, bytecode);
+    own->binding = plan->binding;
+    return tr_bytes_ok(numbers, err) && tr_bytes_ok(bytecode, err) &&
+           tr_buffer_upload(stream, &own->numbers, numbers->data, numbers->length, err) &&
+           tr_buffer_upload(stream, &own->bytecode, bytecode->data, bytecode->length, err) &&
+           tr_buffer_extend(stream, &own->scratch, sizeof(uint32_t), err);
+}
+
+static cl_kernel open_kernel(tr_launcher *own, tr_program_kind kind, bool regular, tr_error *err)
+{
+    cl_kernel *kernel = &own->kernels[kind][regular];
     if (*kernel) return *kernel;
     tr_bytes source = {0};
-    tr_write_program(&compute->plan, kind, plain, &source);
+    tr_write_program(own->block->plan, kind, regular, &source);
     bool ok = tr_bytes_ok(&source, err) &&
-              tr_kernel_open(compute->options.device, source.data, "strips", kernel, err);
+              tr_kernel_open(own->block->stream->device, source.data, "run_stage", kernel, err);
     tr_bytes_free(&source);
     return ok ? *kernel : NULL;
 }
 
-static bool launch(tr_compute *compute, tr_stream *stream, tr_program_kind kind, tr_share share,
+/* By the kind of program, and by whether it interprets bytecode. */
+static const uint32_t strategies[TR_PROGRAM_KINDS][2] = {
+    [TR_PROGRAM_CPU] = {TR_CPU_GENERATED, TR_CPU_BYTECODE},
+    [TR_PROGRAM_FIRST_TILE] = {0, TR_GPU_BYTECODE},
+    [TR_PROGRAM_SERIAL] = {TR_GPU_RECURRENCES},
+    [TR_PROGRAM_LATER_TILES] = {TR_GPU_TILES, TR_GPU_BYTECODE_TILES},
+    [TR_PROGRAM_LOCAL_TILES] = {TR_GPU_LOCAL_TILES, TR_GPU_BYTECODE_TILES},
+    [TR_PROGRAM_SUM_TILES] = {TR_GPU_SUM_TILES}};
+
+static bool launch(tr_launcher *own, tr_stream *stream, tr_program_kind kind, tr_share share,
                    size_t tiles, tr_error *err)
 {
     if (share.chain_count == 0) return true;
+    const tr_packer *packer = own->packer;
+    bool regular =
+        kind > TR_PROGRAM_FIRST_TILE && packer->lanes.dense_width && !packer->has_wide_cells;
+    bool interprets = tr_uses_bytecode(own->block->plan, kind);
+    own->block->stream->strategies |= strategies[kind][interprets] | (regular ? TR_GPU_REGULAR : 0);
+
     size_t group = kind == TR_PROGRAM_CPU ? 1 : share.group_lanes;
     tr_grid grid = {tiles * share.lane_groups * share.chain_count * group, group, 0};
     size_t local_words =
         tr_round_up(group, TR_GPU_INTERLEAVE) * tr_max_size(share.scratch_words, 1);
     tr_arg scratch = kind == TR_PROGRAM_LOCAL_TILES ? (tr_arg){local_words * sizeof(double), NULL}
-                                                    : TR_BUFFER(&compute->kernels.scratch);
-    const tr_buffer *numbers = tr_uses_bytecode(&compute->plan, kind) ? &compute->kernels.orders
-                                                                      : &compute->kernels.numbers;
-    cl_kernel kernel = open_kernel(compute, kind, err);
-    return kernel && TR_LAUNCH(stream, kernel, grid, err, TR_BUFFER(&compute->block.buffer),
-                               TR_BUFFER(numbers), TR_BUFFER(&compute->columns),
-                               TR_BUFFER(&compute->state), scratch, (tr_arg){sizeof share, &share});
+                                                    : TR_BUFFER(&own->scratch);
+    return TR_LAUNCH(
+        stream, open_kernel(own, kind, regular, err), grid, err, TR_BUFFER(&packer->packed),
+        TR_BUFFER(interprets ? &own->bytecode : &own->numbers), TR_BUFFER(&own->block->columns),
+        TR_BUFFER(own->state), scratch, (tr_arg){sizeof share, &share});
 }
 
 static size_t state_before(const tr_plan *plan, size_t chain)
@@ -104,35 +119,33 @@ static size_t longest_window(const tr_plan *plan, size_t begin, size_t end)
     return window;
 }
 
-static tr_share share_of(const tr_compute *compute, const tr_stage *stage, size_t group_lanes)
+static tr_share share_of(const tr_launcher *own, const tr_stage *stage, size_t group_lanes)
 {
-    return (tr_share){.state_words = compute->plan.state_words,
+    return (tr_share){.state_words = own->block->plan->state_words,
                       .first_chain = (uint32_t)stage->first_chain,
                       .chain_count = (uint32_t)(stage->end_of[TR_CHAIN_SUMS] - stage->first_chain),
                       .group_lanes = (uint32_t)group_lanes,
-                      .lane_groups =
-                          (uint32_t)tr_divide_up(compute->block.lanes.count, group_lanes)};
+                      .lane_groups = (uint32_t)tr_divide_up(own->packer->lanes.count, group_lanes)};
 }
 
-static bool run_on_cpu(tr_compute *compute, const tr_stage *stage, tr_error *err)
+static bool run_on_cpu(tr_launcher *own, const tr_stage *stage, tr_error *err)
 {
     size_t end = stage->end_of[TR_CHAIN_SUMS];
     /* Of a long ring, a step touches only the ends. */
-    size_t words = tr_min_size(most_state(&compute->plan, stage->first_chain, end) + 1, 128);
-    size_t strips = tr_divide_up(STRIPS_PER_CORE * compute->options.device->info.compute_units,
-                                 end - stage->first_chain);
+    size_t words = tr_min_size(most_state(own->block->plan, stage->first_chain, end) + 1, 128);
+    size_t strips =
+        tr_divide_up(STRIPS_PER_CORE * device_of(own)->compute_units, end - stage->first_chain);
     size_t lanes = tr_min_size(STRIP_STATE_BYTES / (words * sizeof(double)),
-                               tr_divide_up(compute->block.lanes.count, strips));
-    lanes = tr_min_size(tr_round_up(lanes, LEAST_STRIP_LANES), tr_strip_capacity(&compute->plan));
-    return launch(compute, &compute->stream, TR_PROGRAM_CPU, share_of(compute, stage, lanes), 1,
-                  err);
+                               tr_divide_up(own->packer->lanes.count, strips));
+    lanes = tr_min_size(tr_round_up(lanes, LEAST_STRIP_LANES), tr_strip_capacity(own->block->plan));
+    return launch(own, own->block->stream, TR_PROGRAM_CPU, share_of(own, stage, lanes), 1, err);
 }
 
 /* Sets the lengths of tiles, where the block is long enough for any. */
-static void choose_tiles(const tr_compute *compute, const tr_stage *stage, tr_share *share)
+static void choose_tiles(const tr_launcher *own, const tr_stage *stage, tr_share *share)
 {
-    const tr_plan *plan = &compute->plan;
-    const tr_lanes *lanes = &compute->block.lanes;
+    const tr_plan *plan = own->block->plan;
+    const tr_lanes *lanes = &own->packer->lanes;
     const size_t *end_of = stage->end_of;
     if (lanes->steps < LEAST_TILE_STEPS ||
         (lanes->steps < LARGE_PLAN_TILED_STEPS && tr_is_large(plan, TR_PROGRAM_FIRST_TILE)))
@@ -151,10 +164,10 @@ static void choose_tiles(const tr_compute *compute, const tr_stage *stage, tr_sh
 }
 
 /* Launches each run of tiles over only the lanes that reach it, to within a factor of two. */
-static bool launch_tiles(tr_compute *compute, tr_program_kind kind, tr_share share, size_t steps,
+static bool launch_tiles(tr_launcher *own, tr_program_kind kind, tr_share share, size_t steps,
                          tr_error *err)
 {
-    const tr_lanes *lanes = &compute->block.lanes;
+    const tr_lanes *lanes = &own->packer->lanes;
     size_t tile_count = steps && share.chain_count ? tr_divide_up(lanes->steps, steps) : 0;
     while (share.first_tile < tile_count) {
         const uint32_t *start = lanes->starts + share.first_tile * steps;
@@ -164,8 +177,7 @@ static bool launch_tiles(tr_compute *compute, tr_program_kind kind, tr_share sha
                2 * (size_t)(start[tiles * steps + 1] - start[tiles * steps]) > width)
             tiles++;
         share.lane_groups = (uint32_t)tr_divide_up(width, share.group_lanes);
-        if (!launch(compute, tr_tasks_next(&compute->kernels.tasks), kind, share, tiles, err))
-            return false;
+        if (!launch(own, tr_tasks_next(&own->tasks), kind, share, tiles, err)) return false;
         share.first_tile += (uint32_t)tiles;
     }
     return true;
@@ -180,11 +192,11 @@ static tr_share narrow_share(tr_share share, size_t begin, size_t end, size_t fi
 }
 
 /* Finds room for the state of later tiles, in local memory if it fits there. */
-static bool place_state(tr_compute *compute, tr_share *tiles, tr_program_kind *kind, tr_error *err)
+static bool place_state(tr_launcher *own, tr_share *tiles, tr_program_kind *kind, tr_error *err)
 {
-    const tr_plan *plan = &compute->plan;
+    const tr_plan *plan = own->block->plan;
     size_t end = tiles->first_chain + tiles->chain_count;
-    size_t local_words = compute->options.device->info.local_bytes / sizeof(double) /
+    size_t local_words = device_of(own)->local_bytes / sizeof(double) /
                          tr_round_up(tiles->group_lanes, TR_GPU_INTERLEAVE);
     tiles->scratch_words = most_state(plan, tiles->first_chain, end);
     *kind = TR_PROGRAM_LOCAL_TILES;
@@ -194,68 +206,66 @@ static bool place_state(tr_compute *compute, tr_share *tiles, tr_program_kind *k
     *kind = TR_PROGRAM_LATER_TILES;
     tiles->scratch_from = state_before(plan, tiles->first_chain);
     tiles->scratch_words = state_before(plan, end) - tiles->scratch_from;
-    size_t slots = tr_round_up(compute->block.lanes.cells / tiles->tile_steps, TR_GPU_INTERLEAVE);
-    return tr_buffer_reserve(&compute->stream, &compute->kernels.scratch,
+    size_t slots = tr_round_up(own->packer->lanes.cells / tiles->tile_steps, TR_GPU_INTERLEAVE);
+    return tr_buffer_reserve(own->block->stream, &own->scratch,
                              slots * tiles->scratch_words * sizeof(double), err);
 }
 
-static bool writes_out_serial(const tr_compute *compute, const tr_stage *stage)
+static bool writes_out_serial(const tr_launcher *own, const tr_stage *stage)
 {
     return stage->first_chain < stage->end_of[TR_CHAIN_SERIAL] &&
-           compute->block.lanes.steps >= WRITTEN_OUT_STEPS &&
-           !tr_is_large(&compute->plan, TR_PROGRAM_SERIAL);
+           own->packer->lanes.steps >= WRITTEN_OUT_STEPS &&
+           !tr_is_large(own->block->plan, TR_PROGRAM_SERIAL);
 }
 
 /* Serial chains, first tiles, sums and later tiles are separate tasks. */
-static bool run_tasks(tr_compute *compute, const tr_stage *stage, tr_share share, tr_error *err)
+static bool run_tasks(tr_launcher *own, const tr_stage *stage, tr_share share, tr_error *err)
 {
     const size_t *end_of = stage->end_of;
-    tr_tasks *tasks = &compute->kernels.tasks;
-    bool all_summed = share.sum_tile_steps && !compute->block.has_doubles;
+    tr_tasks *tasks = &own->tasks;
+    bool all_summed = share.sum_tile_steps && !own->packer->has_doubles;
     tr_share tiles = narrow_share(share, end_of[TR_CHAIN_SERIAL],
                                   end_of[all_summed ? TR_CHAIN_WINDOWS : TR_CHAIN_SUMS], 1);
     tr_share wide =
-        share_of(compute, stage,
-                 tr_min_size(WIDE_GROUP_LANES, compute->options.device->info.max_group_size));
+        share_of(own, stage, tr_min_size(WIDE_GROUP_LANES, device_of(own)->max_group_size));
     wide.sum_tile_steps = share.sum_tile_steps;
     tr_share sums = narrow_share(wide, end_of[TR_CHAIN_WINDOWS], end_of[TR_CHAIN_SUMS], 0);
     size_t serial_end =
-        writes_out_serial(compute, stage) ? end_of[TR_CHAIN_SERIAL] : stage->first_chain;
+        writes_out_serial(own, stage) ? end_of[TR_CHAIN_SERIAL] : stage->first_chain;
     tr_share serial = narrow_share(wide, stage->first_chain, serial_end, 0);
     tr_share first = narrow_share(share, serial_end, end_of[TR_CHAIN_SUMS], 0);
     tr_program_kind kind;
-    return place_state(compute, &tiles, &kind, err) &&
-           tr_tasks_begin(tasks, &compute->stream, err) &&
-           launch(compute, tr_tasks_next(tasks), TR_PROGRAM_SERIAL, serial, 1, err) &&
-           launch(compute, tr_tasks_next(tasks), TR_PROGRAM_FIRST_TILE, first, 1, err) &&
-           launch_tiles(compute, TR_PROGRAM_SUM_TILES, sums, share.sum_tile_steps, err) &&
-           launch_tiles(compute, kind, tiles, share.tile_steps, err) &&
-           tr_tasks_end(tasks, &compute->stream, err);
+    return place_state(own, &tiles, &kind, err) && tr_tasks_begin(tasks, own->block->stream, err) &&
+           launch(own, tr_tasks_next(tasks), TR_PROGRAM_SERIAL, serial, 1, err) &&
+           launch(own, tr_tasks_next(tasks), TR_PROGRAM_FIRST_TILE, first, 1, err) &&
+           launch_tiles(own, TR_PROGRAM_SUM_TILES, sums, share.sum_tile_steps, err) &&
+           launch_tiles(own, kind, tiles, share.tile_steps, err) &&
+           tr_tasks_end(tasks, own->block->stream, err);
 }
 
-bool tr_kernels_run(tr_compute *compute, const tr_stage *stage, tr_error *err)
+bool tr_launcher_run(tr_launcher *own, const tr_stage *stage, tr_error *err)
 {
-    const tr_device *device = compute->options.device;
+    const tr_device *device = own->block->stream->device;
     if (stage->first_chain == stage->end_of[TR_CHAIN_SUMS]) return true;
-    if (!device->gpu_shapes) return run_on_cpu(compute, stage, err);
-    tr_share share =
-        share_of(compute, stage, tr_min_size(GROUP_LANES, device->info.max_group_size));
-    choose_tiles(compute, stage, &share);
-    if (share.tile_steps || share.sum_tile_steps || writes_out_serial(compute, stage))
-        return run_tasks(compute, stage, share, err);
-    return launch(compute, &compute->stream, TR_PROGRAM_FIRST_TILE, share, 1, err);
+    if (!send_plan(own, err)) return false;
+    if (!device->gpu_shapes) return run_on_cpu(own, stage, err);
+    tr_share share = share_of(own, stage, tr_min_size(GROUP_LANES, device->info.max_group_size));
+    choose_tiles(own, stage, &share);
+    if (share.tile_steps || share.sum_tile_steps || writes_out_serial(own, stage))
+        return run_tasks(own, stage, share, err);
+    return launch(own, own->block->stream, TR_PROGRAM_FIRST_TILE, share, 1, err);
 }
 
-void tr_kernels_free(tr_kernels *kernels)
+void tr_launcher_free(tr_launcher *own)
 {
-    tr_tasks_close(&kernels->tasks);
+    tr_tasks_close(&own->tasks);
     for (size_t kind = 0; kind < TR_PROGRAM_KINDS; kind++) {
-        tr_kernel_close(kernels->of_program[kind][false]);
-        tr_kernel_close(kernels->of_program[kind][true]);
+        tr_kernel_close(own->kernels[kind][false]);
+        tr_kernel_close(own->kernels[kind][true]);
     }
-    free(kernels->setting_values);
-    tr_bytes_free(&kernels->order_table);
-    tr_buffer_free(&kernels->orders);
-    tr_buffer_free(&kernels->scratch);
-    tr_buffer_free(&kernels->numbers);
+    tr_bytes_free(&own->host_numbers);
+    tr_bytes_free(&own->host_bytecode);
+    tr_buffer_free(&own->numbers);
+    tr_buffer_free(&own->bytecode);
+    tr_buffer_free(&own->scratch);
 }

@@ -3,7 +3,7 @@
  * A record is known by a hash of what its term means, and holds each symbol's words in turn. So it
  * depends on neither the device nor the order in which a release plans the terms. */
 #include "engine/base/memory.h"
-#include "engine/exec/state.h"
+#include "engine/exec/symbol_state.h"
 #include "kernels/operators/ring_position.h"
 
 #include <stdlib.h>
@@ -19,13 +19,12 @@ static uint64_t mix_text(uint64_t hash, const char *text)
     return XXH64(text, strlen(text), hash);
 }
 
-static uint64_t meaning_of(const tr_compute *compute, const tr_term *term, const uint64_t *earlier)
+static uint64_t meaning_of(const tr_plan *plan, const tr_layout *layout, const tr_term *term,
+                           const uint64_t *earlier)
 {
-    const tr_plan *plan = &compute->plan;
     const tr_node *node = term->node;
     if (!node)
-        return mix_text(term->kind == TR_TERM_UNIT,
-                        compute->options.layout->names[plan->fields[term->field]]);
+        return mix_text(term->kind == TR_TERM_UNIT, layout->names[plan->fields[term->field]]);
     if (term->kind == TR_TERM_CONSTANT) return mix(0, tr_bits_of(tr_finite(node->value)));
 
     uint64_t hash =
@@ -52,100 +51,94 @@ typedef struct {
     uint64_t *meanings;
 } copy;
 
-static bool make_copy(tr_compute *compute, copy *own, tr_error *err)
+static bool make_copy(tr_symbol_state *state, const tr_layout *layout, copy *own, tr_error *err)
 {
-    if (!tr_compute_reserve_state(compute, err)) return false;
-    own->words = calloc(tr_compute_state_bytes(compute) + 1, 1);
-    own->meanings = calloc(compute->plan.term_count + 1, sizeof *own->meanings);
+    if (!tr_symbol_state_reserve(state, err)) return false;
+    own->words = calloc(tr_symbol_state_bytes(state) + 1, 1);
+    own->meanings = calloc(state->plan->term_count + 1, sizeof *own->meanings);
     if (!own->words || !own->meanings) return tr_fail_memory(err);
-    for (size_t t = 0; t < compute->plan.term_count; t++)
-        own->meanings[t] = meaning_of(compute, &compute->plan.terms[t], own->meanings);
+    for (size_t t = 0; t < state->plan->term_count; t++)
+        own->meanings[t] = meaning_of(state->plan, layout, &state->plan->terms[t], own->meanings);
     return true;
 }
 
 /* Ends a transfer, whatever became of it, before its memory goes. */
-static bool free_copy(tr_compute *compute, copy *own, bool ok)
+static bool free_copy(tr_symbol_state *state, copy *own, bool ok)
 {
-    tr_error ignored;
-    if (!ok) tr_stream_wait(&compute->stream, &ignored);
+    if (!ok) tr_stream_drain(state->stream);
     free(own->words);
     free(own->meanings);
     return ok;
 }
 
-static double *words_of(const tr_compute *compute, const copy *own, const tr_term *term,
+static double *words_of(const tr_symbol_state *state, const copy *own, const tr_term *term,
                         size_t slot)
 {
-    size_t group = slot / compute->interleave;
-    return own->words + (group * compute->plan.state_words + term->state_at) * compute->interleave +
-           slot % compute->interleave;
+    size_t group = slot / state->interleave;
+    return own->words + (group * state->plan->state_words + term->state_at) * state->interleave +
+           slot % state->interleave;
 }
 
-static tr_fit *fit_of(const tr_compute *compute, const tr_term *term, size_t slot)
+static void save_record(const tr_symbol_state *state, const copy *own, size_t index, tr_bytes *out)
 {
-    return &compute->slots.fits[slot * compute->slots.field_count + term->field];
-}
-
-static void save_record(const tr_compute *compute, const copy *own, size_t index, tr_bytes *out)
-{
-    const tr_term *term = &compute->plan.terms[index];
+    const tr_term *term = &state->plan->terms[index];
     if (term->kind == TR_TERM_LOOKBACK) {
-        tr_lookback_save(&compute->lookbacks[index], compute->slots.count, out);
+        tr_lookback_save(&state->lookbacks[index], state->slots.count, out);
         return;
     }
-    for (size_t slot = 0; slot < compute->slots.count; slot++) {
+    for (size_t slot = 0; slot < state->slots.count; slot++) {
         if (term->kind == TR_TERM_FIELD) {
-            const tr_fit *fit = fit_of(compute, term, slot);
+            const tr_fit *fit = &state->slots.fields[term->field].fits[slot];
             uint64_t words[] = {(uint64_t)fit->largest, fit->history, (uint64_t)fit->scale,
                                 fit->outgrown};
             tr_bytes_add(out, words, sizeof words);
             continue;
         }
-        const double *words = words_of(compute, own, term, slot);
+        const double *words = words_of(state, own, term, slot);
         char *to = tr_bytes_extend(out, term->state_words * sizeof *words);
         for (size_t i = 0; to && i < term->state_words; i++)
-            memcpy(to + i * sizeof *words, &words[i * compute->interleave], sizeof *words);
+            memcpy(to + i * sizeof *words, &words[i * state->interleave], sizeof *words);
     }
 }
 
-bool tr_compute_save(tr_compute *compute, tr_bytes *out, tr_error *err)
+bool tr_symbol_state_save(tr_symbol_state *state, const tr_layout *layout,
+                          const tr_symbols *symbols, tr_bytes *out, tr_error *err)
 {
     copy own = {0};
-    if (!make_copy(compute, &own, err) ||
-        !tr_buffer_read(&compute->stream, &compute->state, 0, own.words,
-                        tr_compute_state_bytes(compute), err) ||
-        !tr_stream_wait(&compute->stream, err))
-        return free_copy(compute, &own, false);
+    if (!make_copy(state, layout, &own, err) ||
+        !tr_buffer_read(state->stream, &state->words, 0, own.words, tr_symbol_state_bytes(state),
+                        err) ||
+        !tr_stream_wait(state->stream, err))
+        return free_copy(state, &own, false);
 
-    tr_bytes_add_u64(out, compute->slots.count);
-    for (size_t slot = 0; slot < compute->slots.count; slot++) {
-        const char *name = tr_symbols_name(compute->options.symbols, compute->slots.symbols[slot]);
+    tr_bytes_add_u64(out, state->slots.count);
+    for (size_t slot = 0; slot < state->slots.count; slot++) {
+        const char *name = tr_symbols_name(symbols, state->slots.symbols[slot]);
         tr_bytes_add_sized(out, name, strlen(name));
     }
-    for (size_t t = 0; t < compute->plan.term_count; t++) {
-        if (!has_record(&compute->plan.terms[t])) continue;
+    for (size_t t = 0; t < state->plan->term_count; t++) {
+        if (!has_record(&state->plan->terms[t])) continue;
         uint64_t header[] = {own.meanings[t], 0};
         tr_bytes_add(out, header, sizeof header);
         size_t start = out->length;
-        save_record(compute, &own, t, out);
+        save_record(state, &own, t, out);
         uint64_t length = out->length - start;
         if (!out->failed) memcpy(out->data + start - sizeof length, &length, sizeof length);
     }
     tr_bytes_add_u64(out, 0);
-    return free_copy(compute, &own, tr_bytes_ok(out, err));
+    return free_copy(state, &own, tr_bytes_ok(out, err));
 }
 
-static bool restore_slots(tr_compute *compute, tr_cursor *in, tr_error *err)
+static bool restore_slots(tr_slots *slots, tr_symbols *symbols, tr_cursor *in, tr_error *err)
 {
     for (uint64_t left = tr_cursor_u64(in); left > 0; left--) {
         size_t length;
         const char *name = tr_cursor_sized(in, &length);
         uint32_t symbol;
-        if (!tr_cursor_ok(in, err) ||
-            !tr_symbols_intern(compute->options.symbols, name, length, &symbol, err))
+        if (!tr_cursor_ok(in, err) || !tr_symbols_intern(symbols, name, length, &symbol, err))
             return false;
-        in->failed |= tr_slots_has(&compute->slots, symbol);
-        if (!tr_cursor_ok(in, err) || !tr_slots_add(&compute->slots, symbol, err)) return false;
+        in->failed |= tr_slots_has(slots, symbol);
+        if (!tr_cursor_ok(in, err) || !tr_slots_add(slots, symbol, err)) return false;
     }
     return tr_cursor_ok(in, err);
 }
@@ -158,48 +151,48 @@ static void restore_fit(tr_fit *fit, tr_cursor *in)
     if (!in->failed) *fit = (tr_fit){(int64_t)words[0], words[1], (int)words[2], words[3] != 0};
 }
 
-static void restore_words(const tr_compute *compute, const tr_term *term, double *words,
+static void restore_words(const tr_symbol_state *state, const tr_term *term, double *words,
                           tr_cursor *in)
 {
     const char *from = tr_cursor_take(in, term->state_words * sizeof *words);
     if (!from) return;
     for (size_t i = 0; i < term->state_words; i++)
-        memcpy(&words[i * compute->interleave], from + i * sizeof *words, sizeof *words);
+        memcpy(&words[i * state->interleave], from + i * sizeof *words, sizeof *words);
     if (!term->op->ring_words) return;
     /* Operators index their rings with it. */
     double at = words[TR_RING_AT];
-    in->failed |= !(at == 0 || (at > 0 && at < tr_term_constant(&compute->plan, term, 0)));
+    in->failed |= !(at == 0 || (at > 0 && at < tr_term_constant(state->plan, term, 0)));
 }
 
-static bool restore_record(tr_compute *compute, const copy *own, size_t index, tr_cursor in,
+static bool restore_record(tr_symbol_state *state, const copy *own, size_t index, tr_cursor in,
                            tr_error *err)
 {
-    const tr_term *term = &compute->plan.terms[index];
+    const tr_term *term = &state->plan->terms[index];
     if (term->kind == TR_TERM_LOOKBACK) {
-        if (!tr_lookback_restore(&compute->lookbacks[index], compute->slots.count, &in, err))
+        if (!tr_lookback_restore(&state->lookbacks[index], state->slots.count, &in, err))
             return false;
     } else {
-        for (size_t slot = 0; slot < compute->slots.count; slot++) {
+        for (size_t slot = 0; slot < state->slots.count; slot++) {
             if (term->kind == TR_TERM_FIELD)
-                restore_fit(fit_of(compute, term, slot), &in);
+                restore_fit(&state->slots.fields[term->field].fits[slot], &in);
             else
-                restore_words(compute, term, words_of(compute, own, term, slot), &in);
+                restore_words(state, term, words_of(state, own, term, slot), &in);
         }
     }
     in.failed |= in.left != 0;
     return tr_cursor_ok(&in, err);
 }
 
-static bool restore_records(tr_compute *compute, copy *own, tr_cursor *in, tr_error *err)
+static bool restore_records(tr_symbol_state *state, copy *own, tr_cursor *in, tr_error *err)
 {
-    const tr_plan *plan = &compute->plan;
+    const tr_plan *plan = state->plan;
     for (uint64_t meaning; (meaning = tr_cursor_u64(in)) != 0;) {
         tr_cursor record = {0};
         record.at = tr_cursor_sized(in, &record.left);
         if (!tr_cursor_ok(in, err)) return false;
         for (size_t t = 0; t < plan->term_count; t++) {
             if (own->meanings[t] != meaning || !has_record(&plan->terms[t])) continue;
-            if (!restore_record(compute, own, t, record, err)) return false;
+            if (!restore_record(state, own, t, record, err)) return false;
             own->meanings[t] = 0;
         }
     }
@@ -210,19 +203,18 @@ static bool restore_records(tr_compute *compute, copy *own, tr_cursor *in, tr_er
     return true;
 }
 
-bool tr_compute_restore(tr_compute *compute, tr_cursor *in, tr_error *err)
+bool tr_symbol_state_restore(tr_symbol_state *state, const tr_layout *layout, tr_symbols *symbols,
+                             tr_cursor *in, tr_error *err)
 {
     copy own = {0};
-    if (!restore_slots(compute, in, err)) return false;
-    tr_plan_bind(&compute->plan);
+    if (!restore_slots(&state->slots, symbols, in, err)) return false;
+    size_t words = state->plan->state_words;
     /* Before allocating what a few damaged bytes may ask for. */
-    if (compute->slots.count >
-            in->left / sizeof(double) / tr_max_size(compute->plan.state_words, 1) &&
-        compute->plan.state_words)
+    if (words && state->slots.count > in->left / sizeof(double) / words)
         return tr_fail(err, "the saved state is damaged, or that of other formulas");
-    bool ok = make_copy(compute, &own, err) && restore_records(compute, &own, in, err) &&
-              tr_buffer_write(&compute->stream, &compute->state, 0, own.words,
-                              tr_compute_state_bytes(compute), err) &&
-              tr_stream_wait(&compute->stream, err);
-    return free_copy(compute, &own, ok);
+    bool ok = make_copy(state, layout, &own, err) && restore_records(state, &own, in, err) &&
+              tr_buffer_write(state->stream, &state->words, 0, own.words,
+                              tr_symbol_state_bytes(state), err) &&
+              tr_stream_wait(state->stream, err);
+    return free_copy(state, &own, ok);
 }

@@ -16,9 +16,10 @@ typedef struct {
     bool outgrown; /* a value did not fit 12 digits at a common scale */
 } tr_fit;
 
-/* Takes in a defined value. */
+/* Takes in a value. An undefined one changes nothing. */
 static inline void tr_fit_admit(tr_fit *fit, tr_value value)
 {
+    if (value == TR_UNDEFINED) return;
     fit->history++;
     if (fit->outgrown) return;
     int scale = tr_value_scale(value);
@@ -58,8 +59,10 @@ typedef struct {
     size_t count;
     uint32_t *symbols; /* by slot */
     size_t symbol_capacity;
-    tr_fit *fits; /* slot after slot, field_count each */
-    size_t fit_capacity;
+    struct {
+        tr_fit *fits; /* by slot, up to a whole quad */
+        size_t capacity;
+    } fields[TR_MAX_FIELDS];
     uint32_t *numbers; /* by symbol: its slot + 1, or 0 */
     size_t number_capacity;
     uint32_t *of_row; /* for the rows last given */
@@ -76,6 +79,8 @@ static inline bool tr_slots_has(const tr_slots *slots, uint32_t symbol)
 
 /* Fills of_row. */
 bool tr_slots_find(tr_slots *slots, const tr_batch *rows, tr_error *err);
+void tr_slots_clear_fits(tr_slots *slots);
+/* Leaves it as new. */
 void tr_slots_free(tr_slots *slots);
 
 #endif

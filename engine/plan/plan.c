@@ -151,6 +151,7 @@ void tr_plan_free(tr_plan *plan)
 
 void tr_plan_bind(tr_plan *plan)
 {
+    plan->binding++;
     plan->state_words = 0;
     for (size_t b = 0; b < plan->chain_count; b++) {
         tr_chain *chain = &plan->chains[b];
@@ -160,8 +161,7 @@ void tr_plan_bind(tr_plan *plan)
             tr_term *term = &plan->terms[chain->instructions[i].term];
             if (chain->instructions[i].reads_column || !tr_term_has_state(term)) continue;
             double constants[TR_MAX_ARGUMENTS] = {0};
-            for (size_t c = 0; c < term->op->constant_count; c++)
-                constants[c] = tr_term_constant(plan, term, c);
+            tr_term_constants(plan, term, constants);
             bool has_ring = term->op->ring_words != NULL;
             term->state_at = plan->state_words;
             term->state_words =

@@ -88,6 +88,7 @@ typedef struct {
     size_t column_count;
     size_t temporaries; /* the most of any chain */
     bool varies;
+    uint64_t binding;   /* how many times it has been bound */
     size_t state_words; /* of one symbol, once bound */
 } tr_plan;
 
@@ -108,6 +109,12 @@ void tr_plan_bind(tr_plan *plan);
 static inline double tr_term_constant(const tr_plan *plan, const tr_term *term, size_t index)
 {
     return plan->graph->nodes[term->node->constants[index]].value;
+}
+
+static inline void tr_term_constants(const tr_plan *plan, const tr_term *term, double *constants)
+{
+    for (size_t i = 0; i < term->op->constant_count; i++)
+        constants[i] = tr_term_constant(plan, term, i);
 }
 
 static inline bool tr_term_has_state(const tr_term *term)

@@ -22,6 +22,7 @@ static inline __global tr_word *tr_words_of_lane(const tr_strip *strip, ulong at
 
 TR_STRIP_FUNCTION tr_start_sums(const tr_strip *strip, double *totals, ulong at)
 {
+    *strip->strategies |= TR_CPU_SLIDING_SUMS;
     for (uint l = 0; l < strip->width; l++)
         totals[l] = tr_words_of_lane(strip, at, l)[TR_FOLD_PREFIX].value;
 }
@@ -29,10 +30,9 @@ TR_STRIP_FUNCTION tr_start_sums(const tr_strip *strip, double *totals, ulong at)
 #define TR_SLIDE(type)                                                                           \
     __global const type *coming = TR_OF_STRIP(type, field, cells_at) + starts[strip->step];      \
     __global const type *leaving = TR_OF_STRIP(type, field, cells_at) + starts[strip->step - n]; \
-    TR_EACH_LANE (l, 0, lanes) {                                                                 \
-        totals[l] += (double)coming[l] - (double)leaving[l];                                     \
-        out[l] = totals[l] / (units[l] * count);                                                 \
-    }
+    TR_EACH_LANE (l, 0, lanes)                                                                   \
+        out[l] = tr_slide_exact(totals + l, (double)coming[l] - (double)leaving[l], units[l], n, \
+                                averages);
 
 TR_STRIP_FUNCTION tr_strip_sum(const tr_strip *strip, double *out, tr_temporary *sums, uint field,
                                uint n, bool averages)
@@ -40,7 +40,6 @@ TR_STRIP_FUNCTION tr_strip_sum(const tr_strip *strip, double *out, tr_temporary 
     __global const uint *starts = TR_BLOCK_PART(uint, strip->block, strip->block->starts_at);
     __global const double *units = TR_OF_STRIP(double, field, units_at);
     double *totals = *sums;
-    double count = averages ? n : 1;
     size_t lanes = strip->lanes;
     tr_prefetch_cells(strip, field);
     if (tr_field_of(strip->block, field)->wide) {

@@ -3,6 +3,7 @@
  * the values between operators stay in the nearest cache. */
 #include "kernels/block.h"
 #include "kernels/operators.h"
+#include "kernels/strategy.h"
 
 #define TR_STRIP_FUNCTION static __attribute__((noinline, min_vector_width(512))) void
 
@@ -35,9 +36,10 @@ typedef double tr_temporary[TR_STRIP + 8];
 typedef struct {
     __global const tr_block_header *block;
     __global double *columns;
-    uint first; /* lane */
-    uint width; /* its lanes */
-    uint lanes; /* that have this step, in whole quads */
+    uint *strategies; /* that it has used */
+    uint first;       /* lane */
+    uint width;       /* its lanes */
+    uint lanes;       /* that have this step, in whole quads */
     uint steps;
     uint step;
     uint cell;      /* of the first lane */
@@ -46,7 +48,9 @@ typedef struct {
     tr_temporary present TR_ALIGNED; /* 1, or NaN where a lane has ended, which operators skip */
 } tr_strip;
 
-static inline bool tr_start_strip(tr_strip *strip, TR_STAGE_PARAMETERS, uint group)
+static inline void tr_start_strip(tr_strip *strip, __global const tr_block_header *block,
+                                  __global double *columns, __global double *state, tr_share share,
+                                  uint group)
 {
     strip->block = block;
     strip->columns = columns;
@@ -57,7 +61,6 @@ static inline bool tr_start_strip(tr_strip *strip, TR_STAGE_PARAMETERS, uint gro
     for (uint l = 0; l < strip->lanes; l += TR_QUAD)
         strip->states[l / TR_QUAD] =
             &tr_state_of(state, share.state_words, tr_slot_of(block, strip->first + l))->value;
-    return true;
 }
 
 TR_STRIP_FUNCTION tr_step_strip(tr_strip *strip, uint step)
@@ -305,6 +308,7 @@ static __attribute__((noinline)) size_t tr_advance_run(const tr_strip *strip, ul
         if (!position->wrapped)
             tr_heads_of(strip, at, first)[TR_RING_WRAPPED] = head[TR_RING_WRAPPED];
     }
+    *strip->strategies |= TR_CPU_LOCKSTEP;
     return end - begin;
 }
 

@@ -1,12 +1,11 @@
 /* What generated kernels need on a GPU, where a work-item takes one lane through one chain, a strip
  * of TR_STRIP steps at a time, so that a strip's loads are all in flight together.
  *
- * A chain of finite windows over fields is also cut into tiles of time. Tile 0 has the symbol's
- * real state. Any other starts from nothing, a window or two early, at the start of one of the
- * window's laps, and so gives the same bits. Tile 0 then does likewise at the end, to leave the
- * state. First tiles (TR_FIRST_TILE), tiles of sums (TR_SUM_TILES) and later tiles are separate
- * programs.
- */
+ * A chain of finite windows over fields is also cut into tiles of time, which run at once. Tile 0
+ * has the symbol's real state. Any other starts from nothing, a window or two early, where a lap of
+ * the window begins, and so gives the same bits. Tile 0 then does likewise at the block's end, to
+ * leave the state there. First tiles (TR_FIRST_TILE), tiles of sums (TR_SUM_TILES) and later tiles
+ * are separate programs. */
 #include "kernels/block.h"
 #include "kernels/operators.h"
 
@@ -99,8 +98,9 @@ static inline tr_view tr_load_view(const tr_strip *strip, uint field)
 #define tr_view_of tr_load_view
 #endif
 
-/* Chains are neighbours in the grid, so that they find each other's input in the cache. */
-static inline bool tr_start_strip(tr_strip *strip, TR_STAGE_PARAMETERS, uint group)
+static inline bool tr_start_strip(tr_strip *strip, __global const tr_block_header *block,
+                                  __global double *columns, __global double *state,
+                                  TR_GLOBAL double *scratch, tr_share share, uint group)
 {
     *strip = (tr_strip){.block = block,
                         .columns = columns,
@@ -224,14 +224,6 @@ static inline void tr_find_rows(const tr_strip *strip, bool all_safe, uint *rows
 }
 
 #define TR_CELLS(type, view) ((__global const type *)(view).cells)
-
-/* Rounds as whole / divisor does. The divisor's odd part is below 2^41, which keeps the quotient
- * 2^-43 ulp or more from a rounding boundary, and the corrected one is within 2^-51 ulp of it. */
-static inline double tr_divide_whole(double whole, double divisor, double inverse)
-{
-    double guess = whole * inverse;
-    return fma(fma(-guess, divisor, whole), inverse, guess);
-}
 
 /* Too few serial work-items run at once to hide the wait for main memory. Each asks for one step
  * of a later strip, and gets its neighbours' cells with it. */
@@ -391,15 +383,14 @@ static inline long tr_start_sum(const tr_strip *strip, uint field, uint n)
     return total;
 }
 
-TR_STRIP_FUNCTION tr_strip_sum(const tr_strip *strip, double *out, long *total, uint field, uint n,
-                               bool averages)
+TR_STRIP_FUNCTION tr_strip_sum(const tr_strip *strip, double *out, double *total, uint field,
+                               uint n, bool averages)
 {
     long coming[TR_STRIP];
     long leaving[TR_STRIP];
     tr_read_digits(strip, field, strip->step, strip->count, coming);
     tr_read_digits(strip, field, strip->step - n, strip->count, leaving);
-    double divisor = tr_view_of(strip, field).unit * (averages ? n : 1);
-    double inverse = 1 / divisor;
+    double unit = tr_view_of(strip, field).unit;
     TR_EACH_STEP (i)
-        out[i] = tr_divide_whole(*total += coming[i] - leaving[i], divisor, inverse);
+        out[i] = tr_slide_exact(total, coming[i] - leaving[i], unit, n, averages);
 }

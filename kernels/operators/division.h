@@ -18,6 +18,15 @@ static inline double tr_rough_inverse(double x)
 #endif
 }
 
+/* For a whole number below 2^53, and a divisor whose odd part is below 2^41. That keeps the
+ * quotient 2^-43 ulp or more from a rounding boundary, and the corrected one is within 2^-51 ulp of
+ * it. */
+static inline double tr_divide_whole(double whole, double divisor, double inverse)
+{
+    double guess = whole * inverse;
+    return fma(fma(-guess, divisor, whole), inverse, guess);
+}
+
 /* part / whole for 0 <= part <= whole, or else NaN. A quotient counts only if its remainder proves
  * it nearer than half the gap to the double below, so nothing rests on how rough the inverse is. */
 static inline double tr_fast_fraction(double part, double whole)
@@ -46,6 +55,12 @@ static inline double tr_inverse_of_count(int count, double n)
 }
 
 #else
+
+static inline double tr_divide_whole(double whole, double divisor, double inverse)
+{
+    (void)inverse;
+    return whole / divisor;
+}
 
 static inline double tr_fast_fraction(double part, double whole)
 {

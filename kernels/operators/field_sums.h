@@ -7,6 +7,7 @@
 #ifndef TR_OPERATORS_FIELD_SUMS_H
 #define TR_OPERATORS_FIELD_SUMS_H
 
+#include "kernels/operators/division.h"
 #include "kernels/operators/two_phase.h"
 
 #define TR_MAX_EXACT_WINDOW 8192
@@ -35,16 +36,26 @@ static inline void tr_change_unit(TR_HEAD double *head, TR_GLOBAL tr_word *ring,
     }
 }
 
+/* One step of an exact window, under every strategy. `change` is the digits that come less those
+ * that leave. */
+static inline double tr_slide_exact(TR_HEAD double *total, double change, double unit, double n,
+                                    bool averages)
+{
+    double divisor = averages ? n * unit : unit;
+    *total += change;
+    return tr_divide_whole(*total, divisor, 1 / divisor);
+}
+
 /* in.y is the unit, which must be the head's. */
 static inline double tr_at_exact(TR_HEAD double *head, TR_GLOBAL tr_word *ring,
                                  tr_position position, tr_given in, bool averages)
 {
     double digits = (in.x * in.y + 0x1.8p52) - 0x1.8p52; /* rounds to the nearest whole number */
     double oldest = ring[position.at].value;
-    double total = head[TR_FOLD_PREFIX] + (digits - (position.wrapped ? oldest : 0));
-    head[TR_FOLD_PREFIX] = total;
+    double change = digits - (position.wrapped ? oldest : 0);
+    double result = tr_slide_exact(&head[TR_FOLD_PREFIX], change, in.y, in.n, averages);
     ring[position.at].value = digits;
-    return position.full ? total / (averages ? in.n * in.y : in.y) : TR_NAN;
+    return position.full ? result : TR_NAN;
 }
 
 static inline double tr_field_window(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x,

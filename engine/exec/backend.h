@@ -1,0 +1,36 @@
+/* What runs a plan's fused chains: plain C, or OpenCL on any device. */
+#ifndef TR_BACKEND_H
+#define TR_BACKEND_H
+
+#include "engine/exec/block.h"
+#include "engine/exec/symbol_state.h"
+
+/* The plan's output columns on the host, for the rows that its `keep` lets through. */
+typedef struct {
+    const double *values;
+    size_t stride;
+    const uint32_t *kept; /* those rows' numbers, if the plan has a `keep` */
+    size_t kept_count;
+} tr_fetched;
+
+typedef struct tr_backend tr_backend;
+struct tr_backend {
+    size_t interleave; /* for tr_symbol_state */
+    size_t most_rows;  /* that a block should have */
+
+    /* Reads the fields of the block's rows, and takes their values into the symbols' fits. */
+    bool (*load)(tr_backend *backend, tr_error *err);
+    /* Starts a stage's chains. The plan is bound, and the state has room. */
+    bool (*run)(tr_backend *backend, const tr_stage *stage, tr_error *err);
+    /* Waits for the outputs, which are borrowed until the next load. */
+    bool (*fetch)(tr_backend *backend, tr_fetched *fetched, tr_error *err);
+    /* Adds to the stream's strategies any that only the running code knows of. */
+    bool (*report)(tr_backend *backend, tr_error *err);
+    void (*free)(tr_backend *backend);
+};
+
+/* These borrow their arguments for life. NULL when out of memory. */
+tr_backend *tr_plain_c_new(tr_block *block, tr_symbol_state *state);
+tr_backend *tr_opencl_new(tr_block *block, tr_symbol_state *state);
+
+#endif

@@ -1,0 +1,20 @@
+/* The terms that the host works out for a device: facts and lookbacks. */
+#ifndef TR_HOST_TERMS_H
+#define TR_HOST_TERMS_H
+
+#include "engine/exec/compute.h"
+#include "engine/exec/symbol_state.h"
+
+typedef struct {
+    const tr_compute_options *options;
+    bool made_up; /* the rows are a rehearsal's, and their symbols have no names */
+    tr_pinned facts;
+    tr_pinned lookback_values;
+} tr_host_terms;
+
+/* These fill the columns of all facts, and of one lookback. */
+bool tr_facts_load(tr_host_terms *host, tr_block *block, tr_error *err);
+bool tr_lookback_run(tr_host_terms *host, tr_block *block, tr_symbol_state *state, uint32_t term,
+                     tr_error *err);
+
+#endif

@@ -1,0 +1,214 @@
+#include "engine/exec/packer.h"
+
+#include "engine/base/memory.h"
+#include "kernels/block.h"
+
+enum { ALIGNMENT = 128 };
+
+static void *take(tr_packer *packer, size_t bytes, uint64_t *at)
+{
+    *at = tr_round_up(packer->used, ALIGNMENT);
+    packer->used = *at + bytes;
+    return (char *)packer->staged.host + *at;
+}
+
+static void add_table(tr_packer *packer, const uint32_t *table, size_t count, uint64_t *at)
+{
+    memcpy(take(packer, count * sizeof *table, at), table, count * sizeof *table);
+}
+
+/* One field of the rows, and its tables in the block. */
+typedef struct {
+    const tr_lanes *lanes;
+    size_t row_count;
+    const uint32_t *slot_of_row;
+    const tr_value *values;
+    tr_fit *fits; /* by slot */
+    double *units;
+    uint32_t *digits_end;
+    uint64_t *history;
+} column;
+
+static const tr_fit *fit_of_lane(const column *field, size_t lane)
+{
+    return &field->fits[field->lanes->quads[lane / TR_QUAD] + lane % TR_QUAD];
+}
+
+/* A value's digits at its symbol's scale, or else the bits of its double. */
+static int64_t wide_cell(tr_value value, const tr_fit *fit, bool has_digits)
+{
+    if (value == TR_UNDEFINED || !has_digits) return (int64_t)tr_bits_of(tr_value_double(value));
+    return tr_value_digits(value) * tr_integer_power_of_ten[fit->scale - tr_value_scale(value)];
+}
+
+static __attribute__((noinline)) void admit_unusual(const column *field, size_t row, tr_fit *fit)
+{
+    tr_value value = field->values[row];
+    bool had_outgrown = fit->outgrown;
+    tr_fit_admit(fit, value);
+    if (value != TR_UNDEFINED && fit->outgrown == had_outgrown) return;
+
+    uint32_t lane = field->lanes->lane_of_row[row];
+    uint32_t cell = field->lanes->cell_of_row[row];
+    if (value != TR_UNDEFINED) field->digits_end[lane] = cell;
+    if (value == TR_UNDEFINED || cell != lane) field->history[lane] = TR_BROKEN_HISTORY;
+}
+
+/* Takes the values into their fits, and writes narrow cells on the way. Those are good only if it
+ * gives true: every value was a decimal at the scale that its symbol had already. */
+static __attribute__((noinline)) bool admit_values(const column *given, int32_t *cells)
+{
+    const column field = *given;
+    const uint32_t *cell_of_row = field.lanes->cell_of_row;
+    bool all_usual = true;
+    for (size_t row = 0; row < field.row_count; row++) {
+        tr_fit *fit = &field.fits[field.slot_of_row[row]];
+        int64_t digits;
+        if (tr_fit_admit_as_is(fit, field.values[row], &digits)) {
+            cells[cell_of_row[row]] = (int32_t)digits;
+        } else {
+            admit_unusual(given, row, fit);
+            all_usual = false;
+        }
+    }
+    return all_usual;
+}
+
+static void write_cells(const column *field, bool wide, void *cells)
+{
+    const tr_lanes *lanes = field->lanes;
+    int64_t *wide_cells = cells;
+    int32_t *narrow_cells = cells;
+    for (size_t cell = 0; wide && lanes->cells > field->row_count && cell < lanes->cells; cell++)
+        wide_cells[cell] = TR_WIDE_UNDEFINED;
+    for (size_t row = 0; row < field->row_count; row++) {
+        tr_value value = field->values[row];
+        uint32_t cell = lanes->cell_of_row[row];
+        int64_t word = wide_cell(value, &field->fits[field->slot_of_row[row]],
+                                 cell < field->digits_end[lanes->lane_of_row[row]]);
+        if (wide)
+            wide_cells[cell] = word;
+        else
+            narrow_cells[cell] = value == TR_UNDEFINED ? TR_NARROW_UNDEFINED : (int32_t)word;
+    }
+}
+
+static void add_steps(tr_packer *packer, column *field, tr_field_header *header)
+{
+    const tr_lanes *lanes = field->lanes;
+    field->history = take(packer, lanes->count * sizeof *field->history, &header->history_at);
+    for (size_t lane = 0; lane < lanes->count; lane++) {
+        const tr_fit *fit = fit_of_lane(field, lane);
+        field->digits_end[lane] = fit->outgrown ? 0 : TR_ALL_DIGITS;
+        field->history[lane] = fit->history;
+    }
+    int32_t *cells = take(packer, lanes->cells * sizeof *cells, &header->cells_at);
+    for (size_t cell = 0; lanes->cells > field->row_count && cell < lanes->cells; cell++)
+        cells[cell] = TR_NARROW_UNDEFINED;
+    bool all_usual = admit_values(field, cells);
+
+    bool wide = false;
+    for (size_t lane = 0; lane < lanes->count; lane++) {
+        const tr_fit *fit = fit_of_lane(field, lane);
+        field->units[lane] = tr_power_of_ten[fit->scale];
+        packer->has_doubles |= fit->outgrown;
+        wide |= fit->outgrown || fit->largest > INT32_MAX;
+    }
+    if (wide) packer->used += lanes->cells * sizeof *cells;
+    if (wide || !all_usual) write_cells(field, wide, cells);
+    header->wide = wide;
+}
+
+/* With one step, a lane's scale is known as soon as its one value is, so one pass does it all.
+ * Cells are wide, whatever they hold, and no kernel will ask for a history. */
+static __attribute__((noinline)) void add_one_step(tr_packer *packer, column field,
+                                                   tr_field_header *header)
+{
+    const tr_lanes lanes = *field.lanes;
+    int64_t *cells = take(packer, lanes.count * sizeof *cells, &header->cells_at);
+    header->history_at = header->units_at;
+    header->wide = true;
+    memset(field.digits_end, 0xff, lanes.count * sizeof *field.digits_end);
+    for (size_t lane = lanes.dense_width; lane < lanes.count; lane++) {
+        field.units[lane] = 1;
+        cells[lane] = TR_WIDE_UNDEFINED;
+    }
+    for (size_t row = 0; row < field.row_count; row++) {
+        uint32_t lane = lanes.lane_of_row[row];
+        tr_fit *fit = &field.fits[field.slot_of_row[row]];
+        if (!tr_fit_admit_as_is(fit, field.values[row], &cells[lane])) {
+            tr_fit_admit(fit, field.values[row]);
+            if (fit->outgrown) field.digits_end[lane] = 0;
+            cells[lane] = wide_cell(field.values[row], fit, !fit->outgrown);
+        }
+        field.units[lane] = tr_power_of_ten[fit->scale];
+    }
+}
+
+static void add_field(tr_packer *packer, const tr_block *block, tr_slots *slots, size_t index,
+                      tr_field_header *header)
+{
+    const tr_lanes *lanes = &packer->lanes;
+    column field = {.lanes = lanes,
+                    .row_count = block->rows.count,
+                    .slot_of_row = slots->of_row,
+                    .values = tr_batch_field(&block->rows, block->plan->fields[index]),
+                    .fits = slots->fields[index].fits};
+    field.units = take(packer, lanes->count * sizeof *field.units, &header->units_at);
+    field.digits_end =
+        take(packer, lanes->count * sizeof *field.digits_end, &header->digits_end_at);
+    if (lanes->steps == 1) {
+        block->stream->strategies |= TR_ONE_STEP;
+        add_one_step(packer, field, header);
+    } else {
+        add_steps(packer, &field, header);
+    }
+    packer->has_wide_cells |= header->wide;
+}
+
+static void add_lanes(tr_packer *packer, size_t row_count, tr_block_header *header)
+{
+    const tr_lanes *lanes = &packer->lanes;
+    header->lanes = lanes->count;
+    header->dense_width = lanes->dense_width;
+    add_table(packer, lanes->quads, lanes->count / TR_QUAD, &header->quads_at);
+    add_table(packer, lanes->lengths, lanes->count, &header->lengths_at);
+    add_table(packer, lanes->starts, lanes->steps + 1, &header->starts_at);
+    if (lanes->dense_width) return;
+    uint32_t *rows = take(packer, lanes->cells * sizeof *rows, &header->rows_at);
+    memset(rows, 0xff, lanes->cells * sizeof *rows);
+    for (size_t row = 0; row < row_count; row++)
+        rows[lanes->cell_of_row[row]] = (uint32_t)row;
+}
+
+bool tr_packer_load(tr_packer *packer, const tr_block *block, tr_slots *slots, tr_error *err)
+{
+    const tr_lanes *lanes = &packer->lanes;
+    size_t field_count = block->plan->field_count;
+    if (!tr_lanes_arrange(&packer->lanes, slots, block->rows.count, err)) return false;
+    size_t header_bytes = sizeof(tr_block_header) + field_count * sizeof(tr_field_header);
+    size_t lane_bytes = 4 * (2 * lanes->count + lanes->steps + 1 + lanes->cells + ALIGNMENT);
+    size_t field_bytes = 20 * lanes->count + 8 * lanes->cells + 4 * ALIGNMENT;
+    if (!tr_pinned_reserve(block->stream, &packer->staged,
+                           header_bytes + lane_bytes + field_count * field_bytes, err))
+        return false;
+
+    tr_block_header *header = packer->staged.host;
+    *header = (tr_block_header){.column_stride = block->column_stride};
+    packer->used = header_bytes;
+    packer->has_wide_cells = packer->has_doubles = false;
+    add_lanes(packer, block->rows.count, header);
+    for (size_t i = 0; i < field_count; i++)
+        add_field(packer, block, slots, i, (tr_field_header *)(header + 1) + i);
+    bool has_spare = lanes->dense_width && lanes->steps > TR_SPARE_STEPS;
+    size_t spare_bytes = has_spare ? TR_SPARE_STEPS * lanes->count * sizeof(int32_t) : 0;
+    return tr_buffer_reserve(block->stream, &packer->packed, packer->used + spare_bytes, err) &&
+           tr_buffer_write(block->stream, &packer->packed, 0, header, packer->used, err);
+}
+
+void tr_packer_free(tr_packer *packer, tr_stream *stream)
+{
+    tr_pinned_free(stream, &packer->staged);
+    tr_buffer_free(&packer->packed);
+    tr_lanes_free(&packer->lanes);
+}

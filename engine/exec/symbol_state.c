@@ -1,0 +1,44 @@
+#include "engine/exec/symbol_state.h"
+
+#include "engine/base/memory.h"
+
+#include <stdlib.h>
+
+size_t tr_symbol_state_bytes(const tr_symbol_state *state)
+{
+    return tr_round_up(state->slots.count, state->interleave) * state->plan->state_words *
+           sizeof(double);
+}
+
+bool tr_symbol_state_reserve(tr_symbol_state *state, tr_error *err)
+{
+    size_t symbol_bytes = state->plan->state_words * sizeof(double);
+    if (tr_round_up(state->slots.count, state->interleave) >
+        TR_MAX_STATE_BYTES / (symbol_bytes + 1))
+        return tr_fail(
+            err,
+            "the windows need %zu KiB for each of %zu symbols, and all together may take "
+            "%zu GiB: shorten them",
+            symbol_bytes >> 10, state->slots.count, TR_MAX_STATE_BYTES >> 30);
+    return tr_buffer_extend(state->stream, &state->words, tr_symbol_state_bytes(state), err);
+}
+
+static void clear_lookbacks(tr_symbol_state *state)
+{
+    for (size_t t = 0; state->lookbacks && t < state->plan->term_count; t++)
+        tr_lookback_free(&state->lookbacks[t]);
+}
+
+bool tr_symbol_state_clear(tr_symbol_state *state, tr_error *err)
+{
+    clear_lookbacks(state);
+    return tr_buffer_zero(state->stream, &state->words, 0, state->words.bytes, err);
+}
+
+void tr_symbol_state_free(tr_symbol_state *state)
+{
+    clear_lookbacks(state);
+    free(state->lookbacks);
+    tr_buffer_free(&state->words);
+    tr_slots_free(&state->slots);
+}
