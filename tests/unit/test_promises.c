@@ -11,7 +11,7 @@ typedef long double quad;
 #endif
 
 /* The first five are checked against the oracle, and the last three cross symbols. Between them
- * they take every kind of branch. */
+ * they take every kind of chain. */
 enum { MEAN, SUM, VOLUME_MEAN, HIGHEST, AVERAGE, RANK = 11, FORMULAS = 14 };
 static const char *const formulas[] = {
     "mean=sma(close,13)",
@@ -31,7 +31,7 @@ static const char *const formulas[] = {
     NULL,
 };
 
-/* A simulator gets one formula for each kind of branch. */
+/* A simulator gets one formula for each kind of chain. */
 static const char *const few_formulas[] = {"a=sma(close,3)", "b=ts_max(close,4)", "c=ema(a,2)",
                                            NULL};
 
@@ -78,33 +78,6 @@ static void devices_blocks_and_resumes_give_the_same_bits(void **state)
         size_t count = test_is_small() ? 1 : TR_COUNT(runs) - (shape_at(i).times > 100);
         for (size_t run = 0; run < count; run++)
             assert_same_tables(&expected, test_compute(&market, runs[run]));
-        free(expected.cells);
-        tr_batch_free(&market);
-    }
-    tr_device_close(scalar);
-}
-
-/* A GPU cuts only small plans into tiles at this length, with their state in local memory if it
- * is small. */
-static void tiles_give_the_same_bits(void **state)
-{
-    if (test_is_small()) skip();
-    static const char *const plans[][5] = {
-        {"a=sma(close,13)", "b=sum(volume,4)/sma(close,21)", "c=stddev(close,20)+ret(close,1)",
-         "d=a+c"},
-        {"a=ts_max(close,120)-delay(volume,3)", "b=sum(close,70)", "c=ema(close,5)"},
-    };
-    tr_error err;
-    tr_device *scalar = tr_device_open("scalar", &err);
-    for (size_t i = 0; i < 4 * TR_COUNT(plans); i++) {
-        tr_batch market = test_market(shape_at(i % 4));
-        test_table expected = test_compute(&market, (test_run){plans[i / 4], .device = scalar});
-        for (size_t tenths = 3; tenths < 10; tenths += 2)
-            assert_same_tables(
-                &expected,
-                test_compute(&market,
-                             (test_run){plans[i / 4], .block_rows = market.count * tenths / 10,
-                                        .device = *state}));
         free(expected.cells);
         tr_batch_free(&market);
     }
@@ -332,7 +305,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(devices_blocks_and_resumes_give_the_same_bits),
-        cmocka_unit_test(tiles_give_the_same_bits),
         cmocka_unit_test(a_huge_block_gives_the_bits_of_small_ones),
         cmocka_unit_test(keep_gives_the_rows_where_it_holds),
         cmocka_unit_test(later_bars_and_other_symbols_change_nothing),

@@ -1,4 +1,4 @@
-OCLGRIND_TESTS += test_promises test_fast_paths
+OCLGRIND_TESTS += test_promises test_strategies
 
 # The scalar device's operators, ranks and aggregates are written for the vectoriser.
 ifneq ($(filter -O2,$(CFLAGS)),)

@@ -3,7 +3,7 @@
 # It cannot run what its compiler makes of `restrict` in an inlined function.
 OCLGRIND = oclgrind --data-races --check-api --build-options -Drestrict=
 # It fails on, or miscomputes, some of what its own optimiser makes of these tests' kernels.
-$(patsubst %,$(BUILD)/tests/test_%.oclgrind,promises cross_sections fast_paths): OCLGRIND += \
+$(patsubst %,$(BUILD)/tests/test_%.oclgrind,promises cross_sections strategies): OCLGRIND += \
     --build-options '-cl-opt-disable -Dalways_inline=unused -w'
 
 .PHONY: test-oclgrind
