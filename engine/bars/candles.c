@@ -5,7 +5,8 @@
 
 #include <stdlib.h>
 
-enum { PRICES = 4 };
+/* The first fields of every bar that it makes. */
+enum { OPEN, HIGH, LOW, CLOSE, PRICES };
 
 /* Thousands of symbols' bars outgrow the first cache, so each is fetched this early. */
 enum { TICKS_AHEAD = 8, PARTS_AHEAD = 16 };
@@ -170,6 +171,7 @@ static inline void add_other(tr_candles *candles, size_t symbol, size_t other, t
 
 bool tr_candles_add(tr_candles *candles, const tr_batch *rows, tr_error *err)
 {
+    if (!rows->arrays) return true;
     for (size_t other = 0; other < candles->other_count; other++) {
         const tr_value *values = tr_batch_field(rows, (size_t)candles->other_source[other]);
         for (size_t i = 0; i < rows->count; i++)
@@ -224,17 +226,20 @@ bool tr_candles_take(tr_candles *candles, const uint32_t *symbols, size_t count,
         for (size_t i = 0; i < count; i++)
             values[i] = candles->others[symbols[i] * candles->other_count + other].value;
     }
-    const tr_ohlcv_arrays to = tr_ohlcv_arrays_of(candles->out, &added);
+    tr_value *open = tr_batch_field(&added, OPEN), *high = tr_batch_field(&added, HIGH),
+             *low = tr_batch_field(&added, LOW), *close = tr_batch_field(&added, CLOSE),
+             *volume = tr_field_if(&added, candles->out.volume),
+             *vwap = tr_field_if(&added, candles->out.vwap);
     for (size_t i = 0; i < count; i++) {
         const candle *bar = &candles->items[symbols[i]];
         added.time_ns[i] = start_ns;
         added.symbol[i] = symbols[i];
-        to.open[i] = bar->open.value;
-        to.high[i] = bar->high;
-        to.low[i] = bar->low;
-        to.close[i] = bar->close.value;
-        if (to.volume) to.volume[i] = tr_total_value(&bar->volume);
-        if (to.volume && to.vwap) to.vwap[i] = vwap_of(candles, bar, to.volume[i]);
+        open[i] = bar->open.value;
+        high[i] = bar->high;
+        low[i] = bar->low;
+        close[i] = bar->close.value;
+        if (volume) volume[i] = tr_total_value(&bar->volume);
+        if (volume && vwap) vwap[i] = vwap_of(candles, bar, volume[i]);
         tr_candles_clear(candles, symbols[i]);
     }
     return true;

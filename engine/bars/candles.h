@@ -11,7 +11,7 @@ typedef struct {
 
 tr_ohlcv tr_ohlcv_of(const tr_layout *layout);
 
-/* Those fields of a batch, or NULL. */
+/* Those fields of a batch, or NULL. There is always a close. */
 typedef struct {
     tr_value *open, *high, *low, *close, *volume, *vwap;
 } tr_ohlcv_arrays;
@@ -19,7 +19,7 @@ typedef struct {
 static inline tr_ohlcv_arrays tr_ohlcv_arrays_of(tr_ohlcv at, const tr_batch *batch)
 {
     return (tr_ohlcv_arrays){tr_field_if(batch, at.open),   tr_field_if(batch, at.high),
-                             tr_field_if(batch, at.low),    tr_field_if(batch, at.close),
+                             tr_field_if(batch, at.low),    tr_batch_field(batch, (size_t)at.close),
                              tr_field_if(batch, at.volume), tr_field_if(batch, at.vwap)};
 }
 

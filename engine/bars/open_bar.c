@@ -10,7 +10,8 @@ bool tr_open_bar_init(tr_open_bar *bar, const tr_bar_rule *rule, const tr_layout
     *bar = (tr_open_bar){.of_ticks = input->ticks,
                          .merges = rule->schedule.unit != TR_BAR_NONE,
                          .close_field = tr_layout_find(input, "close"),
-                         .held.field_count = input->field_count};
+                         .held.field_count = input->field_count,
+                         .settled.field_count = input->field_count};
     if (bar->close_field < 0) return tr_fail(err, "the input has no price");
     *output = *input;
     return !bar->merges || tr_candles_init(&bar->candles, input, rule->with_vwap, output, err);
@@ -25,6 +26,7 @@ void tr_open_bar_free(tr_open_bar *bar)
 {
     tr_candles_free(&bar->candles);
     tr_batch_free(&bar->held);
+    tr_batch_free(&bar->settled);
     free(bar->members);
     free(bar->present);
 }
@@ -51,10 +53,11 @@ static inline void add_members(tr_open_bar *bar, const uint32_t *symbols, size_t
     bar->member_count = (size_t)(member - bar->members);
 }
 
-static bool fold_latest(tr_open_bar *bar, uint32_t symbol, tr_error *err)
+static bool add_settled(tr_open_bar *bar, tr_error *err)
 {
-    tr_batch row = tr_batch_slice(&bar->held, symbol, symbol + 1);
-    return tr_candles_add(&bar->candles, &row, err);
+    bool ok = !bar->settled.count || tr_candles_add(&bar->candles, &bar->settled, err);
+    bar->settled.count = 0;
+    return ok;
 }
 
 bool tr_open_bar_add(tr_open_bar *bar, const tr_batch *rows, size_t *taken, tr_error *err)
@@ -65,7 +68,8 @@ bool tr_open_bar_add(tr_open_bar *bar, const tr_batch *rows, size_t *taken, tr_e
         add_members(bar, rows->symbol, rows->count);
         return tr_candles_add(&bar->candles, rows, err);
     }
-    const tr_batch given = *rows, latest = bar->held;
+    if (bar->merges && !tr_batch_reserve(&bar->settled, rows->count, err)) return false;
+    const tr_batch given = *rows, latest = bar->held, settled = bar->settled;
     size_t row = 0;
     for (; row < given.count; row++) {
         uint32_t symbol = given.symbol[row];
@@ -75,7 +79,7 @@ bool tr_open_bar_add(tr_open_bar *bar, const tr_batch *rows, size_t *taken, tr_e
         } else if (time_ns < latest.time_ns[symbol]) {
             break;
         } else if (time_ns > latest.time_ns[symbol]) {
-            if (!fold_latest(bar, symbol, err)) return false;
+            tr_batch_copy_row(&settled, bar->settled.count++, &latest, symbol);
         } else if (bar->duplicates++ == 0) {
             bar->first_duplicate = symbol;
             bar->first_duplicate_ns = time_ns;
@@ -83,7 +87,7 @@ bool tr_open_bar_add(tr_open_bar *bar, const tr_batch *rows, size_t *taken, tr_e
         tr_batch_copy_row(&latest, symbol, &given, row);
     }
     *taken = row;
-    return true;
+    return add_settled(bar, err);
 }
 
 bool tr_open_bar_merge(tr_open_bar *bar, const tr_open_bar *other, tr_error *err)
@@ -121,8 +125,9 @@ bool tr_open_bar_finish(tr_open_bar *bar, tr_symbol_order *order, int64_t start_
     for (size_t i = 0; i < count; i++)
         bar->present[members[i]] = false;
     if (!bar->merges) return tr_batch_gather(out, &bar->held, members, count, err);
-    for (size_t i = 0; !bar->of_ticks && i < count; i++)
-        if (!fold_latest(bar, members[i], err)) return false;
+    if (!bar->of_ticks &&
+        !(tr_batch_gather(&bar->settled, &bar->held, members, count, err) && add_settled(bar, err)))
+        return false;
     return tr_candles_take(&bar->candles, members, count, start_ns, out, err);
 }
 

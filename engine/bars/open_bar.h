@@ -14,6 +14,7 @@ typedef struct {
     /* Row i is symbol i's latest input bar, which a duplicate may yet replace. Or else these are
      * raw ticks, as they came. */
     tr_batch held;
+    tr_batch settled; /* input bars that no duplicate can replace, on their way to the candles */
     uint32_t *members;
     bool *present; /* by symbol */
     size_t member_count, member_capacity, present_capacity;
