@@ -20,7 +20,7 @@ typedef enum {
 typedef struct {
     tr_input *input;
     const tr_input_reader *reader;
-    tr_row_sort *sort;
+    tr_time_sort *sort;
     stage stage;
     bool makes_bars;
     int64_t last_ns;
@@ -154,10 +154,10 @@ static bool take(void *context, const tr_batch *rows, tr_error *err)
         return false;
     self->last_ns = rows->time_ns[rows->count - 1];
     if (self->stage == STREAMING) return give(self, rows, err);
-    if (!tr_row_sort_add(self->sort, rows, err)) return false;
+    if (!tr_time_sort_add(self->sort, rows, err)) return false;
     if (self->stage == SORTING || input->rows_read < CAUTIOUS_ROWS) return true;
     self->stage = STREAMING;
-    return tr_row_sort_drain(self->sort, give, self, err);
+    return tr_time_sort_drain(self->sort, give, self, err);
 }
 
 static bool take_partial_bars(void *context, const tr_partial_bars *partial, tr_error *err)
@@ -165,7 +165,7 @@ static bool take_partial_bars(void *context, const tr_partial_bars *partial, tr_
     pass *self = context;
     tr_input *input = self->input;
     if (partial->first_ns < self->last_ns) return meet_disorder(self, err);
-    if (self->stage == CAUTIOUS && !tr_row_sort_drain(self->sort, give, self, err)) return false;
+    if (self->stage == CAUTIOUS && !tr_time_sort_drain(self->sort, give, self, err)) return false;
     self->stage = STREAMING;
     self->last_ns = partial->last_ns;
     input->rows_read += partial->tick_count;
@@ -223,24 +223,24 @@ static bool read_in_order(pass *self, tr_table *tables, tr_error *err)
     if (!read_parts(self, tables, err)) {
         if (self->stage != MISLED || !may_restart || !reader->on_restart(reader->context, err))
             return false;
-        tr_row_sort_clear(self->sort);
+        tr_time_sort_clear(self->sort);
         free(input->jumps.last);
         input->jumps = (tr_jumps){0};
         self->stage = SORTING;
         if (!read_parts(self, tables, err)) return false;
     }
     input->is_draining = true;
-    return tr_row_sort_drain(self->sort, give, self, err);
+    return tr_time_sort_drain(self->sort, give, self, err);
 }
 
 bool tr_input_read(tr_input *input, const tr_input_reader *reader, tr_error *err)
 {
     pass self = {input, reader, .last_ns = INT64_MIN};
-    self.sort = tr_row_sort_new(reader->device, reader->layout->field_count,
-                                input->reading.sort_bytes, err);
+    self.sort = tr_time_sort_new(reader->device, reader->layout->field_count,
+                                 input->reading.sort_bytes, err);
     tr_table *tables = calloc(input->part_count, sizeof *tables);
     bool ok = self.sort && (tables || tr_fail_memory(err)) && read_in_order(&self, tables, err);
-    tr_row_sort_free(self.sort);
+    tr_time_sort_free(self.sort);
     free(tables);
     return ok;
 }

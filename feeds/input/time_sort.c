@@ -15,7 +15,7 @@ typedef struct {
     size_t used;
 } run;
 
-struct tr_row_sort {
+struct tr_time_sort {
     tr_device *device;
     tr_device *own_device;
     tr_sorter *sorter;
@@ -58,11 +58,11 @@ static void *array_of(const tr_batch *rows, size_t array)
     return array == TIMES ? (void *)rows->time_ns : (void *)rows->symbol;
 }
 
-tr_row_sort *tr_row_sort_new(tr_device *device, size_t field_count, size_t bytes, tr_error *err)
+tr_time_sort *tr_time_sort_new(tr_device *device, size_t field_count, size_t bytes, tr_error *err)
 {
     /* A row's place, and the sort's two copies of its time and place. */
     const size_t sort_bytes = 4 + 2 * (8 + 4);
-    tr_row_sort *sort = tr_allocate(sizeof *sort, err);
+    tr_time_sort *sort = tr_allocate(sizeof *sort, err);
     if (!sort) return NULL;
     sort->device = device;
     sort->rows.field_count = sort->batch.field_count = field_count;
@@ -70,20 +70,20 @@ tr_row_sort *tr_row_sort_new(tr_device *device, size_t field_count, size_t bytes
     return sort;
 }
 
-static void forget_runs(tr_row_sort *sort)
+static void forget_runs(tr_time_sort *sort)
 {
     while (sort->run_count)
         tr_batch_free(&sort->runs[--sort->run_count].rows);
     tr_scratch_close(&sort->scratch);
 }
 
-void tr_row_sort_clear(tr_row_sort *sort)
+void tr_time_sort_clear(tr_time_sort *sort)
 {
     forget_runs(sort);
     sort->rows.count = 0;
 }
 
-void tr_row_sort_free(tr_row_sort *sort)
+void tr_time_sort_free(tr_time_sort *sort)
 {
     if (!sort) return;
     forget_runs(sort);
@@ -97,7 +97,7 @@ void tr_row_sort_free(tr_row_sort *sort)
 }
 
 /* Leaves in `places` the rows' numbers in order. The times themselves are sorted in place. */
-static bool sort_times(tr_row_sort *sort, tr_error *err)
+static bool sort_times(tr_time_sort *sort, tr_error *err)
 {
     tr_batch *rows = &sort->rows;
     if (!sort->device && !(sort->device = sort->own_device = tr_device_open("scalar", err)))
@@ -111,7 +111,7 @@ static bool sort_times(tr_row_sort *sort, tr_error *err)
 }
 
 /* The times are in order already. */
-static tr_batch gather(const tr_row_sort *sort, size_t begin, size_t count)
+static tr_batch gather(const tr_time_sort *sort, size_t begin, size_t count)
 {
     const uint32_t *places = sort->places + begin;
     tr_batch sorted = tr_batch_slice(&sort->batch, 0, count);
@@ -125,7 +125,7 @@ static tr_batch gather(const tr_row_sort *sort, size_t begin, size_t count)
 }
 
 /* Gives the rows in memory, sorted, and forgets them. */
-static bool give_sorted(tr_row_sort *sort, tr_batch_fn *on_rows, void *context, tr_error *err)
+static bool give_sorted(tr_time_sort *sort, tr_batch_fn *on_rows, void *context, tr_error *err)
 {
     tr_batch *rows = &sort->rows;
     bool in_order = tr_batch_in_order(rows, INT64_MIN);
@@ -144,7 +144,7 @@ static bool give_sorted(tr_row_sort *sort, tr_batch_fn *on_rows, void *context, 
 
 static bool write_rows(void *context, const tr_batch *rows, tr_error *err)
 {
-    tr_row_sort *sort = context;
+    tr_time_sort *sort = context;
     for (size_t array = 0; array < FIELDS + rows->field_count; array++)
         if (!tr_scratch_add(&sort->scratch, array_of(rows, array), rows->count * width_of(array),
                             err))
@@ -152,7 +152,7 @@ static bool write_rows(void *context, const tr_batch *rows, tr_error *err)
     return true;
 }
 
-static bool spill(tr_row_sort *sort, tr_error *err)
+static bool spill(tr_time_sort *sort, tr_error *err)
 {
     if (!TR_GROW(sort->runs, sort->run_capacity, sort->run_count + 1, err)) return false;
     sort->runs[sort->run_count++] =
@@ -160,7 +160,7 @@ static bool spill(tr_row_sort *sort, tr_error *err)
     return give_sorted(sort, write_rows, sort, err);
 }
 
-bool tr_row_sort_add(tr_row_sort *sort, const tr_batch *rows, tr_error *err)
+bool tr_time_sort_add(tr_time_sort *sort, const tr_batch *rows, tr_error *err)
 {
     for (size_t begin = 0, end; begin < rows->count; begin = end) {
         if (sort->rows.count == sort->most_rows && !spill(sort, err)) return false;
@@ -172,7 +172,7 @@ bool tr_row_sort_add(tr_row_sort *sort, const tr_batch *rows, tr_error *err)
 }
 
 /* Moves a run's unused rows to the front and reads more, once half of its `share` is used. */
-static bool top_up(tr_row_sort *sort, run *from, size_t share, tr_error *err)
+static bool top_up(tr_time_sort *sort, run *from, size_t share, tr_error *err)
 {
     tr_batch *rows = &from->rows;
     size_t kept = rows->count - from->used;
@@ -199,7 +199,7 @@ static bool top_up(tr_row_sort *sort, run *from, size_t share, tr_error *err)
 
 /* Takes from each run the rows that nothing still on disk can precede. The run whose rows in memory
  * end first sets the bound; rows at the bound in later runs must wait for the rest of its own. */
-static bool take_round(tr_row_sort *sort, tr_error *err)
+static bool take_round(tr_time_sort *sort, tr_error *err)
 {
     size_t bounding = sort->run_count;
     int64_t bound = INT64_MAX;
@@ -224,7 +224,7 @@ static bool take_round(tr_row_sort *sort, tr_error *err)
     return true;
 }
 
-bool tr_row_sort_drain(tr_row_sort *sort, tr_batch_fn *on_rows, void *context, tr_error *err)
+bool tr_time_sort_drain(tr_time_sort *sort, tr_batch_fn *on_rows, void *context, tr_error *err)
 {
     if (sort->run_count == 0) return give_sorted(sort, on_rows, context, err);
     if (sort->rows.count && !spill(sort, err)) return false;
