@@ -67,15 +67,6 @@ static inline tr_batch tr_batch_slice(const tr_batch *batch, size_t begin, size_
                       .first = batch->first + begin};
 }
 
-/* For a source that makes one row at a time. */
-static inline void tr_batch_set_row(const tr_batch *batch, size_t row, const tr_value *values)
-{
-    tr_value *const *arrays = batch->arrays;
-    for (size_t field = 0, count = batch->field_count, at = batch->first + row; field < count;
-         field++)
-        arrays[field][at] = values[field];
-}
-
 /* Makes room for `count` rows in all, keeping those it holds. */
 bool tr_batch_reserve(tr_batch *batch, size_t count, tr_error *err);
 void tr_batch_free(tr_batch *batch);

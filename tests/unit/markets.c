@@ -49,10 +49,9 @@ tr_batch test_market(test_shape shape)
             size_t turn = 2 * symbol < shape.symbols ? symbol : symbol / 4;
             int kind = (int)((turn + shape.seed) % (shape.tame ? LARGE : KINDS));
             bool has_volume = symbol % 6 != 2 || (tr_random(&random) % 10) != 0;
-            tr_value values[TEST_FIELDS];
-            values[TEST_CLOSE] = price_of(kind, progress, &random);
-            values[TEST_VOLUME] = has_volume ? price_of(CENTS, 0, &random) : TR_UNDEFINED;
-            tr_batch_set_row(&rows, rows.count, values);
+            tr_batch_field(&rows, TEST_CLOSE)[rows.count] = price_of(kind, progress, &random);
+            tr_batch_field(&rows, TEST_VOLUME)[rows.count] =
+                has_volume ? price_of(CENTS, 0, &random) : TR_UNDEFINED;
             rows.time_ns[rows.count] = (int64_t)time * 3600 * TR_SECOND_NS;
             rows.symbol[rows.count++] = (uint32_t)symbol;
         }

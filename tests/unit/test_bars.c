@@ -92,7 +92,9 @@ static void add_row(rig *r, tr_batch *rows, int64_t time_ns, const char *name,
     assert_true(
         tr_symbols_intern(r->symbols, name, strlen(name), rows->symbol + rows->count, &r->err));
     rows->time_ns[rows->count] = time_ns;
-    tr_batch_set_row(rows, rows->count++, values);
+    for (size_t field = 0; field < rows->field_count; field++)
+        tr_batch_field(rows, field)[rows->count] = values[field];
+    rows->count++;
 }
 
 /* Pushes "MINUTE SYMBOL VALUE...;" rows, with minutes counted from 1970. */
