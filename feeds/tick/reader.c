@@ -192,6 +192,9 @@ static bool read_any_number(const tr_tick_reader *reader, tr_cell cell, int colu
     const tr_column *about = &reader->format->columns[column];
     bool decimal_comma = reader->format->decimal == TR_MARK_COMMA;
     bool is_ratio = reader->options.of_splits;
+    if (reader->has_plain_numbers &&
+        (tr_fast_long_number(cell, out) || tr_parse_decimal(cell.text, cell.length, out)))
+        return true;
     if (reader->options.labels)
         return read_label(reader->options.labels, tr_trim(cell), out, fault);
     if ((is_ratio ? tr_parse_ratio : tr_parse_number)(cell, decimal_comma, out)) return true;
@@ -205,14 +208,12 @@ static bool read_any_number(const tr_tick_reader *reader, tr_cell cell, int colu
                                       : " with a decimal point, as the others are (see --decimal)");
 }
 
-static inline bool read_number(const tr_tick_reader *reader, tr_cell cell, int column,
-                               tr_value *out, tr_fault *fault)
+TR_FAST bool read_number(const tr_tick_reader *reader, tr_cell cell, int column, tr_value *out,
+                         tr_fault *fault)
 {
     if (reader->has_plain_numbers) {
         *out = TR_UNDEFINED;
-        if (!cell.length || tr_fast_number(cell, out) || tr_fast_long_number(cell, out) ||
-            tr_parse_decimal(cell.text, cell.length, out))
-            return true;
+        if (!cell.length || tr_fast_number(cell, out)) return true;
     }
     return read_any_number(reader, cell, column, out, fault);
 }
@@ -239,9 +240,9 @@ static void read_column(tr_tick_reader *reader, tr_cells *cells, int column, tr_
     }
 }
 
-/* For text whose columns are too short to gain by being read together. */
-static inline void read_across(const tr_tick_reader *reader, tr_cells *cells, const int *columns,
-                               tr_value *out, tr_fault *fault)
+/* Wide text comes a few rows at a time, so its columns are too short for their fast path. */
+static void read_across(const tr_tick_reader *reader, tr_cells *cells, const int *columns,
+                        tr_value *out, tr_fault *fault)
 {
     size_t series_count = tr_series_count(reader->format);
     for (size_t row = 0; row < cells->count; row++) {
@@ -260,7 +261,13 @@ static inline void read_slot(tr_tick_reader *reader, tr_cells *cells, const int 
                              tr_value *out, tr_fault *fault)
 {
     size_t series_count = tr_series_count(reader->format);
-    if (!cells->table && (series_count > 1 || cells->count == 1)) {
+    if (!cells->table && cells->count * series_count == 1) {
+        *out = TR_UNDEFINED;
+        cells->count =
+            *columns < 0 || read_number(reader, cells->text[*columns], *columns, out, fault);
+        return;
+    }
+    if (!cells->table && series_count > 1) {
         read_across(reader, cells, columns, out, fault);
         return;
     }
@@ -287,8 +294,9 @@ static void read_values(tr_tick_reader *reader, tr_cells *cells, const tr_batch 
     }
     values->count = cells->count * series_count;
     int action = reader->format->role[TR_ACTION];
+    if (action == TR_ABSENT_COLUMN) return;
     tr_cell_column actions = text_of(cells, action, reader->printed);
-    for (size_t row = 0; action != TR_ABSENT_COLUMN && row < cells->count; row++)
+    for (size_t row = 0; row < cells->count; row++)
         values->no_trade |= (uint64_t)!tr_marks_trade(tr_cell_at(actions, row)) << row;
 }
 
@@ -313,9 +321,11 @@ static bool read_dictionary(tr_tick_reader *reader, tr_cells *cells, size_t colu
     return true;
 }
 
-/* Gives the first row from `row` on that the cache does not know. */
-static size_t find_symbols(const tr_symbol_cache *shared, tr_cell_column names, size_t row,
-                           size_t count, uint32_t *out)
+/* Gives the first row from `row` on that the cache does not know. Apart, it keeps all in registers.
+ */
+static __attribute__((noinline)) size_t find_symbols(const tr_symbol_cache *shared,
+                                                     tr_cell_column names, size_t row, size_t count,
+                                                     uint32_t *out)
 {
     const tr_symbol_cache cache = *shared;
     while (row < count && tr_symbol_cache_find(&cache, tr_cell_at(names, row), &out[row]))
@@ -347,10 +357,10 @@ static void read_symbols(tr_tick_reader *reader, tr_cells *cells, uint32_t *out,
 
 static size_t first_without_price(const tr_value *close, size_t count)
 {
-    size_t row = 0;
-    while (row < count && close[row] != TR_UNDEFINED)
-        row++;
-    return row;
+#pragma GCC unroll 8
+    for (size_t row = 0; row < count; row++)
+        if (close[row] == TR_UNDEFINED) return row;
+    return count;
 }
 
 /* Takes the rows that have a price into the batch's count. */
@@ -359,7 +369,8 @@ static void keep_ticks(const tr_tick_reader *reader, const tr_tick_values *value
 {
     const tr_value *close = values->of[TR_CLOSE];
     size_t first = out->count;
-    out->count += first_without_price(close, values->count);
+    out->count += reader->options.max_feed_symbols ? values->count
+                                                   : first_without_price(close, values->count);
     for (size_t row = out->count - first; row < values->count; row++)
         if (close[row] != TR_UNDEFINED) tr_batch_move(out, out->count++, out, first + row, 1);
     counts->no_price += first + values->count - out->count;

@@ -114,6 +114,21 @@ static bool find_clock_digits(const tr_time_reader *reader, tr_cell cell, int64_
                 time_ns - local_ns);
 }
 
+/* Daily bars of many symbols repeat their date. Gives a bit for each later row. */
+static uint64_t read_repeats(tr_cell_column dates, size_t count, int64_t *out)
+{
+    tr_cell first = *dates.first;
+    size_t row = 1;
+    if (first.length > TR_KEY_BYTES) return tr_first_bits(count) & ~1ULL;
+    for (tr_key key = tr_key_of(first.text, first.length); row < count; row++) {
+        tr_cell date = tr_cell_at(dates, row);
+        if (date.length != first.length || !tr_keys_equal(tr_key_of(date.text, first.length), key))
+            break;
+        out[row] = *out;
+    }
+    return tr_first_bits(count) & ~tr_first_bits(row);
+}
+
 size_t tr_read_times(tr_time_reader *reader, tr_cell_column dates, tr_cell_column clocks,
                      size_t count, int64_t *out, tr_error *why)
 {
@@ -121,9 +136,11 @@ size_t tr_read_times(tr_time_reader *reader, tr_cell_column dates, tr_cell_colum
     if (!read_time(reader, *dates.first, *clocks.first, out, why)) return 0;
     uint64_t unread = tr_first_bits(count) & ~1ULL;
     tr_time_digits digits;
-    if (unread && rule->column >= 0 && rule->clock_column < 0 &&
-        (rule->form == TR_TIME_EPOCH ? find_epoch_digits(*dates.first, *out, &digits)
-                                     : find_clock_digits(reader, *dates.first, *out, &digits)))
+    if (reader->format->dates_only)
+        unread = read_repeats(dates, count, out);
+    else if (unread && rule->column >= 0 && rule->clock_column < 0 &&
+             (rule->form == TR_TIME_EPOCH ? find_epoch_digits(*dates.first, *out, &digits)
+                                          : find_clock_digits(reader, *dates.first, *out, &digits)))
         unread = tr_fast_near_times(dates, count, &digits, out);
     for (; unread; unread &= unread - 1) {
         size_t row = (size_t)__builtin_ctzll(unread);

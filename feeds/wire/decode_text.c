@@ -52,8 +52,8 @@ static bool decode_csv_line(tr_decoder *decoder, tr_cell topic, tr_cell line, tr
             cell = between(cell.text, at);
         }
         if (++position > decoder->last_position) break;
-        for (size_t column = 0; column < decoder->format.column_count; column++)
-            if (decoder->positions[column] == position) tick.cells[column] = cell;
+        for (uint64_t takers = decoder->cells_at[position]; takers; takers &= takers - 1)
+            tick.cells[__builtin_ctzll(takers)] = cell;
         if (at == end) break;
     }
     if (!decoder->has_positions && (position < 3 || position > 4))

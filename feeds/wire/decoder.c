@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_SAMPLE_BYTES = 1024, MAX_POSITION = 1000 };
+enum { MAX_SAMPLE_BYTES = 1024 };
 
 static bool find_cell(tr_decoder *decoder, tr_cell role, size_t *cell, tr_error *err)
 {
@@ -30,7 +30,7 @@ static bool choose_column(tr_decoder *decoder, tr_cell pair, tr_error *err)
                              tr_show_cell(pair).text);
     if (!find_cell(decoder, role, &cell, err)) return false;
     unsigned long position = tr_leading_digits(key) == key.length ? strtoul(key.text, NULL, 10) : 0;
-    if (position >= 1 && position <= MAX_POSITION) {
+    if (position >= 1 && position <= TR_MAX_POSITION) {
         decoder->positions[cell] = position;
         decoder->has_positions = true;
     }
@@ -49,6 +49,7 @@ static void describe_text(tr_decoder *decoder)
     format->role[TR_SYMBOL] = TR_CELL_SYMBOL;
     for (size_t cell = 0; cell < format->column_count; cell++) {
         if (!decoder->has_positions && cell <= TR_CELL_SIZE) decoder->positions[cell] = cell + 1;
+        decoder->cells_at[decoder->positions[cell]] |= 1ULL << cell;
         decoder->last_position = tr_max_size(decoder->last_position, decoder->positions[cell]);
         if (cell < TR_CELL_PRICE) continue;
         tr_column *column = &decoder->columns[cell];

@@ -8,6 +8,7 @@
 #include "feeds/wire/streams.h"
 
 #define TR_MAX_PATH_BYTES 127
+#define TR_MAX_POSITION 1000
 
 /* Start zeroed, and do not move it. */
 typedef struct {
@@ -18,8 +19,9 @@ typedef struct {
     tr_layout text_layout;
     tr_column columns[TR_MAX_CELLS];
     tr_format format;
-    tr_message_keys *keys;          /* find the cells in JSON */
-    size_t positions[TR_MAX_CELLS]; /* find them in a CSV line, from 1; or 0 */
+    tr_message_keys *keys;                  /* find the cells in JSON */
+    size_t positions[TR_MAX_CELLS];         /* find them in a CSV line, from 1; or 0 */
+    uint64_t cells_at[1 + TR_MAX_POSITION]; /* the same by position, as a bit for each cell */
     size_t last_position;
     bool has_positions;
 

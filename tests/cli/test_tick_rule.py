@@ -6,7 +6,7 @@ import json
 import random
 import sqlite3
 from contextlib import closing
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from decimal import Decimal
 
 import pyarrow as pa
@@ -69,7 +69,7 @@ def time_text(time_ns, as_epoch):
     seconds, fraction = divmod(time_ns, 10**9)
     if as_epoch:
         return str(time_ns)
-    return f"{datetime.fromtimestamp(seconds, timezone.utc):%FT%T}.{fraction:09}Z"
+    return f"{datetime.fromtimestamp(seconds, UTC):%FT%T}.{fraction:09}Z"
 
 
 def stored_rows(db):
