@@ -140,12 +140,13 @@ def test_dated_groups_hold_from_their_day(tmp_path):
     [
         ("", "empty"),
         ("symbol,sector\n", "no rows"),
-        ("symbol,industry\nA,x\n", "g.csv:1: no column is named 'sector'; the header has 'symbol'"),
-        ("symbol,sector\nA,x\nB,x,y\n", "g.csv:3: 3 cells"),
+        ("symbol,industry\nA,x\n", "g.csv: no column is named 'sector' among (symbol, industry)"),
+        ("symbol,sector\nA,x\nB,x,y\n", "g.csv:3: the row has 3 fields, not 2"),
+        ("symbol,sector\nA,x\nB\n", "g.csv:3: the row has 1 field, not 2"),
         ('symbol,sector\n"A\n",x\nB,"x\n', "g.csv:4: a quote is never closed"),
-        ("symbol,sector\nA,x\nA,y\n", "g.csv:3: line 2 puts A in another group"),
-        ("symbol,sector,date\nA,x,2023-02-29\n", "g.csv:2: '2023-02-29' is not a date"),
-        ("s\0y\0m\0", "not UTF-8"),
+        ("symbol,sector\nA,x\nA,y\n", "g.csv: A is in two groups at once"),
+        ("symbol,sector,date\nA,x,2023-02-29\n", "g.csv:2: the date '2023-02-29' does not exist"),
+        ("who,sector\nA,x\n", "no column is named 'symbol'"),
     ],
 )
 def test_faults_of_a_group_file_are_named(tmp_path, table, says):

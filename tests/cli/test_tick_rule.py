@@ -147,14 +147,12 @@ def test_a_table_passes_over_what_a_file_does(tmp_path):
     assert "passed over after the data: 1" in done.stderr
 
 
-def ranks_in_groups(tmp_path, listing, *options, status=0):
+def ranks_in_groups(tmp_path, listing, *options):
     """The rank of B, which is 1 alone and 2 in a group with A, on two days."""
     bars = [[f"2024-03-{day}", *pair] for day in (13, 14) for pair in [("A", 1), ("B", 2)]]
     source = write_csv(tmp_path / "bars.csv", ["date", "symbol", "close"], bars)
     (tmp_path / "groups").write_bytes(listing)
     options = [source, "--groups", f"g={tmp_path}/groups:Sector", "-ir=rank(close,by=g)", *options]
-    if status:
-        return tickrank("run", *options, status=status).stderr
     return [row["r"] for row in run_csv(*options) if row["symbol"] == "B"]
 
 
@@ -179,18 +177,3 @@ def dated(first, second):
 )
 def test_groups_are_read_as_any_file_is(tmp_path, listing, ranks):
     assert ranks_in_groups(tmp_path, listing, "--tz", "Asia/Tokyo") == ranks
-
-
-@pytest.mark.parametrize(
-    ("listing", "cause"),
-    [
-        (b"symbol,kind\nA,x\n", "no column is named 'Sector' among (symbol, kind)"),
-        (b"who,sector\nA,x\n", "no column is named 'symbol'"),
-        (b"symbol,sector\n", "no rows"),
-        (b"symbol,sector\nA,x\nB\n", "groups:3: the row has 1 field, not 2"),
-        (b"symbol,sector\nA,x\nA,y\n", "A is in two groups at once"),
-        (dated("2024-01-01", "2024-02-30"), "groups:4: the date '2024-02-30' does not exist"),
-    ],
-)
-def test_a_wrong_file_of_groups_is_refused(tmp_path, listing, cause):
-    assert cause in ranks_in_groups(tmp_path, listing, status=1)
