@@ -15,12 +15,12 @@ static bool add_request(tr_distributions *all, const char *text, tr_error *err)
     if (all->request_count == TR_MAX_DISTRIBUTIONS)
         return tr_fail_usage(err, "a run may have at most %d", TR_MAX_DISTRIBUTIONS);
     size_t length = strcspn(text, ":");
-    const char *const *names = all->names;
+    const char *const *names = all->columns->names;
     request wanted = {.has_step = text[length] == ':'};
-    while (wanted.column < all->name_count &&
+    while (wanted.column < all->columns->stored_count &&
            (strncmp(names[wanted.column], text, length) != 0 || names[wanted.column][length]))
         wanted.column++;
-    if (wanted.column == all->name_count)
+    if (wanted.column == all->columns->stored_count)
         return tr_fail_usage(err, "no stored column is named '%s'", tr_show(text, length).text);
     for (size_t i = 0; i < all->request_count; i++)
         if (all->requests[i].column == wanted.column)
@@ -30,10 +30,9 @@ static bool add_request(tr_distributions *all, const char *text, tr_error *err)
     return true;
 }
 
-bool tr_distributions_open(tr_distributions *all, const tr_texts *requests, const tr_layout *bars,
-                           tr_error *err)
+bool tr_distributions_open(tr_distributions *all, const tr_texts *requests, tr_error *err)
 {
-    bool ok = !bars->ticks ||
+    bool ok = !all->columns->ticks ||
               tr_fail_usage(err, "raw ticks have no cross-section; make bars, as with --bar 1m");
     for (size_t i = 0; ok && i < requests->count; i++)
         ok = add_request(all, requests->items[i].text, err);
@@ -58,7 +57,7 @@ bool tr_distributions_start(tr_distributions *all, tr_device *device, tr_error *
 static double value_at(const tr_distributions *all, const tr_results *results, size_t column,
                        size_t row)
 {
-    int where = all->where;
+    int where = all->columns->where;
     return where < 0 || fabs(results->columns[where][row]) > 0 ? results->columns[column][row]
                                                                : NAN;
 }
@@ -79,7 +78,8 @@ static bool add_segment(tr_distributions *all, request wanted, const tr_results 
     if (!TR_GROW(all->segments, all->segment_capacity, index + 1, err) ||
         !tr_histograms_add_segment(all->histograms, step, err))
         return false;
-    all->segments[index] = (segment){results->time_ns[begin], all->names[wanted.column], step};
+    all->segments[index] =
+        (segment){results->time_ns[begin], all->columns->names[wanted.column], step};
     for (size_t row = begin; row < end; row++) {
         double value = value_at(all, results, wanted.column, row);
         all->too_large += fabs(value) >= step.limit;

@@ -2,7 +2,7 @@
 #ifndef TR_DISTRIBUTION_H
 #define TR_DISTRIBUTION_H
 
-#include "engine/base/batch.h"
+#include "engine/base/columns.h"
 #include "engine/base/notes.h"
 #include "engine/histogram/histograms.h"
 #include "engine/options/values.h"
@@ -18,11 +18,9 @@ typedef struct {
     uint64_t symbols;
 } tr_distribution_bin;
 
-/* Start with the first three members set. Use from one thread at a time. */
+/* Start with the first member set. Use from one thread at a time. */
 typedef struct {
-    const char *const *names; /* of the columns that may be asked for; borrowed */
-    size_t name_count;
-    int where; /* the column that marks the universe, or -1 */
+    const tr_columns *columns; /* borrowed; a stored one may be asked for */
 
     tr_distribution_bin *bins; /* of the last results that were counted */
     size_t bin_count, bin_capacity;
@@ -45,8 +43,7 @@ typedef struct {
 } tr_distributions;
 
 /* Each request is NAME or NAME:STEP. */
-bool tr_distributions_open(tr_distributions *all, const tr_texts *requests, const tr_layout *bars,
-                           tr_error *err);
+bool tr_distributions_open(tr_distributions *all, const tr_texts *requests, tr_error *err);
 void tr_distributions_free(tr_distributions *all);
 
 /* Borrows the device, which must stay the same. Starting again forgets what was counted. */

@@ -3,7 +3,7 @@
 #include "engine/base/memory.h"
 #include "engine/pipeline/blocks.h"
 #include "engine/pipeline/choice.h"
-#include "engine/pipeline/columns.h"
+#include "engine/pipeline/outputs.h"
 
 #include <stdlib.h>
 #include <xxhash.h>
@@ -16,8 +16,6 @@ enum {
 
 struct tr_pipeline {
     tr_pipeline_options options;
-
-    const tr_calendar *calendar;
     tr_graph *graph;
     tr_layout input;
     tr_outputs outputs;
@@ -39,7 +37,7 @@ static bool open_bars(tr_pipeline *pipeline, const tr_layout *input, tr_error *e
     bool with_vwap = !pipeline->graph || tr_graph_reads(pipeline->graph, "vwap");
     tr_bars *bars =
         tr_bars_new(&pipeline->options.settings->bars, with_vwap, input, pipeline->options.symbols,
-                    pipeline->calendar, take_bars, pipeline, err);
+                    pipeline->options.settings->calendar, take_bars, pipeline, err);
     if (!bars) return false;
     tr_bars_free(pipeline->bars);
     pipeline->bars = bars;
@@ -50,7 +48,6 @@ static bool open_bars(tr_pipeline *pipeline, const tr_layout *input, tr_error *e
 static bool compile(tr_pipeline *pipeline, tr_error *err)
 {
     const tr_settings *settings = pipeline->options.settings;
-    pipeline->calendar = settings->calendar;
     if (!open_bars(pipeline, pipeline->options.layout, err)) return false;
     pipeline->graph = tr_graph_compile(settings, tr_bars_layout(pipeline->bars), err);
     return pipeline->graph &&
@@ -101,11 +98,6 @@ const tr_bars *tr_pipeline_bars(const tr_pipeline *pipeline)
     return pipeline->bars;
 }
 
-const tr_calendar *tr_pipeline_calendar(const tr_pipeline *pipeline)
-{
-    return pipeline->calendar;
-}
-
 tr_device *tr_pipeline_open_device(const tr_pipeline *pipeline, const char *name, uint64_t rows,
                                    tr_error *err)
 {
@@ -122,7 +114,7 @@ static tr_compute *open_compute(const tr_pipeline *pipeline, tr_device *device, 
                                   .graph = pipeline->graph,
                                   .layout = tr_bars_layout(pipeline->bars),
                                   .symbols = pipeline->options.symbols,
-                                  .calendar = pipeline->calendar,
+                                  .calendar = pipeline->options.settings->calendar,
                                   .groups = pipeline->options.groups,
                                   .fields = outputs->fields,
                                   .field_count = outputs->field_count,

@@ -3,23 +3,12 @@
 #define TR_PIPELINE_H
 
 #include "engine/bars/partial_bars.h"
+#include "engine/base/columns.h"
 #include "engine/formula/graph.h"
 #include "engine/join/groups.h"
 
 /* Use from one thread at a time. After a failure, only free it. */
 typedef struct tr_pipeline tr_pipeline;
-
-/* The columns of the results: the stored ones (the input's OHLCV, then the formulas), then one for
- * each alert, then `where` if it is asked for, then `keep` if it is not applied. */
-typedef struct {
-    size_t count;
-    size_t stored_count;
-    size_t alert_count;
-    const char *const *names;
-    int last_rank; /* the last stored rank formula, or -1 */
-    int keep;      /* or -1; a row is kept where this is defined and not 0 */
-    int where;     /* or -1; the same for being in the universe */
-} tr_columns;
 
 typedef struct {
     const tr_settings *settings; /* borrowed for the pipeline's life */
@@ -42,7 +31,6 @@ const tr_layout *tr_pipeline_input(const tr_pipeline *pipeline);
 const tr_columns *tr_pipeline_columns(const tr_pipeline *pipeline);
 const tr_graph *tr_pipeline_graph(const tr_pipeline *pipeline);
 const tr_bars *tr_pipeline_bars(const tr_pipeline *pipeline);
-const tr_calendar *tr_pipeline_calendar(const tr_pipeline *pipeline);
 
 /* Opens the named device. "auto" or NULL is the one that should finish this many input rows first;
  * 0 rows means a live feed. The caller owns the result. */

@@ -46,10 +46,10 @@ static bool store_bins(void *context, tr_run *run, tr_cursor *message, tr_error 
     return ok;
 }
 
-bool tr_writer_add_bins(tr_writer *writer, const tr_writer_options *columns, int64_t first_ns,
+bool tr_writer_add_bins(tr_writer *writer, const tr_columns *columns, int64_t first_ns,
                         const tr_distribution_bin *bins, size_t count, tr_error *err)
 {
-    heading head = {columns->calendar, columns->layout->dates_only, first_ns};
+    heading head = {columns->calendar, columns->dates_only, first_ns};
     tr_bytes message = {0};
     tr_bytes_add(&message, &head, sizeof head);
     tr_bytes_add(&message, bins, count * sizeof *bins);

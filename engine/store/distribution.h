@@ -10,7 +10,7 @@ bool tr_writer_expect_bins(tr_writer *writer, tr_error *err);
 
 /* The bins take the place of any from `first_ns` on, since an appended run gives its last time
  * again. `columns` are the writer's. */
-bool tr_writer_add_bins(tr_writer *writer, const tr_writer_options *columns, int64_t first_ns,
+bool tr_writer_add_bins(tr_writer *writer, const tr_columns *columns, int64_t first_ns,
                         const tr_distribution_bin *bins, size_t count, tr_error *err);
 
 #endif

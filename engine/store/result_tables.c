@@ -11,7 +11,7 @@ _Static_assert(TR_MAX_SYMBOLS <= IDS_PER_TIME, "a symbol's id must fit in a row'
 
 struct tr_result_tables {
     tr_run *run;
-    const tr_writer_options *options;
+    const tr_columns *columns;
     tr_tables keys; /* symbols and times */
     tr_row_source source;
 
@@ -47,7 +47,7 @@ static bool delete_from_position(tr_result_tables *tables, tr_error *err)
     const char *prefix = tr_run_prefix(tables->run);
     long long position = tables->next_id;
     return tr_sql_run(db, err, "DELETE FROM %srows WHERE id >= %lld", prefix, position) &&
-           (tables->options->layout->ticks ||
+           (tables->columns->ticks ||
             tr_sql_run(db, err,
                        "DELETE FROM %stimes WHERE time_ns >= coalesce((SELECT time_ns + 1"
                        " FROM %stimes WHERE first_row < %lld ORDER BY time_ns DESC LIMIT 1), %lld)",
@@ -71,19 +71,19 @@ static bool reopen(tr_result_tables *tables, tr_error *err)
                        "SELECT id, symbol FROM %ssymbols ORDER BY id", tr_run_prefix(run));
 }
 
-bool tr_result_tables_create(tr_run *run, const tr_writer_options *options, tr_error *err)
+bool tr_result_tables_create(tr_run *run, const tr_columns *columns, tr_error *err)
 {
-    tr_bytes columns = {0}, values = {0};
-    for (size_t i = 0; i < options->column_count; i++) {
-        tr_bytes_printf(&columns, ", v%zu REAL", i + 1);
+    tr_bytes declared = {0}, values = {0};
+    for (size_t i = 0; i < columns->stored_count; i++) {
+        tr_bytes_printf(&declared, ", v%zu REAL", i + 1);
         tr_bytes_printf(&values, ", r.v%zu AS \"", i + 1);
-        for (const char *at = options->names[i]; *at; at++)
+        for (const char *at = columns->names[i]; *at; at++)
             tr_bytes_printf(&values, *at == '"' ? "\"%c" : "%c", *at);
         tr_bytes_printf(&values, "\"");
     }
     tr_properties variables = {0};
-    const char *rows = options->layout->ticks ? "schema/ticks.sql" : "schema/bars.sql";
-    bool ok = tr_sql_define(&variables, "columns", &columns, err) &&
+    const char *rows = columns->ticks ? "schema/ticks.sql" : "schema/bars.sql";
+    bool ok = tr_sql_define(&variables, "columns", &declared, err) &&
               tr_sql_define(&variables, "values", &values, err) &&
               tr_tables_create(run, "schema/symbols.sql", NULL, err) &&
               tr_tables_create(run, rows, &variables, err);
@@ -94,7 +94,7 @@ bool tr_result_tables_create(tr_run *run, const tr_writer_options *options, tr_e
 
 static bool create(tr_result_tables *tables, tr_error *err)
 {
-    return tr_result_tables_create(tables->run, tables->options, err) &&
+    return tr_result_tables_create(tables->run, tables->columns, err) &&
            tr_result_tables_save_position(tables, 0, err);
 }
 
@@ -107,16 +107,15 @@ static bool set_up(tr_result_tables *tables, tr_error *err)
                           "SELECT 1 FROM _tickrank_views WHERE run = %lld AND suffix = ''",
                           (long long)tr_run_current(tables->run)->id) &&
            (exists ? reopen(tables, err) : create(tables, err)) &&
-           tr_row_source_open(&tables->source, tables->run, tables->options, err);
+           tr_row_source_open(&tables->source, tables->run, tables->columns, err);
 }
 
-tr_result_tables *tr_result_tables_open(tr_run *run, const tr_writer_options *options,
-                                        tr_error *err)
+tr_result_tables *tr_result_tables_open(tr_run *run, const tr_columns *columns, tr_error *err)
 {
     tr_result_tables *tables = tr_allocate(sizeof *tables, err);
     if (!tables) return NULL;
     tables->run = tables->keys.run = run;
-    tables->options = options;
+    tables->columns = columns;
     if (set_up(tables, err)) return tables;
     tr_result_tables_free(tables);
     return NULL;
@@ -136,7 +135,7 @@ void tr_result_tables_free(tr_result_tables *tables)
 
 static bool meet_symbol(tr_result_tables *tables, uint32_t symbol, tr_error *err)
 {
-    const char *name = tr_symbols_name(tables->options->symbols, symbol);
+    const char *name = tr_symbols_name(tables->columns->symbols, symbol);
     size_t known = tr_symbols_count(tables->stored_symbols);
     uint32_t id;
     if (!TR_GROW(tables->symbol_ids, tables->symbol_id_capacity, (size_t)symbol + 1, err) ||
@@ -154,7 +153,7 @@ static bool begin_time(tr_result_tables *tables, int64_t time_ns, tr_error *err)
     tables->last_time_ns = time_ns;
     tables->has_time = true;
     char text[TR_TIME_TEXT_BYTES];
-    tr_time_text(tables->options->calendar, tables->options->layout->dates_only, time_ns, text);
+    tr_time_text(tables->columns->calendar, tables->columns->dates_only, time_ns, text);
     tables->next_id += IDS_PER_TIME;
     return TR_INSERT(&tables->keys, "times", err, TR_INTEGER(time_ns), TR_TEXT(text),
                      TR_INTEGER(tables->next_id - IDS_PER_TIME));
@@ -169,7 +168,7 @@ static bool key_row(tr_result_tables *tables, const tr_results *results, uint32_
         !meet_symbol(tables, symbol, err))
         return false;
     uint32_t symbol_id = tables->symbol_ids[symbol] - 1;
-    if (tables->options->layout->ticks) {
+    if (tables->columns->ticks) {
         tables->keyed[row] = (tr_keyed_row){tables->next_id++, row, symbol_id};
         return true;
     }
@@ -238,7 +237,7 @@ bool tr_result_tables_drop_before(tr_result_tables *tables, int64_t time_ns, tr_
     sqlite3 *db = tr_run_db(tables->run);
     const char *prefix = tr_run_prefix(tables->run);
     long long limit = time_ns;
-    if (tables->options->layout->ticks)
+    if (tables->columns->ticks)
         return tr_sql_run(db, err, "DELETE FROM %srows WHERE time_ns < %lld", prefix, limit);
     return tr_sql_run(db, err,
                       "DELETE FROM %srows WHERE id < (SELECT first_row + %lld FROM %stimes"

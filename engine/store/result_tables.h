@@ -8,11 +8,10 @@
 typedef struct tr_result_tables tr_result_tables;
 
 /* Creates the tables and the view. */
-bool tr_result_tables_create(tr_run *run, const tr_writer_options *options, tr_error *err);
+bool tr_result_tables_create(tr_run *run, const tr_columns *columns, tr_error *err);
 
 /* Does so for a new run, or else deletes the rows after the saved position. */
-tr_result_tables *tr_result_tables_open(tr_run *run, const tr_writer_options *options,
-                                        tr_error *err);
+tr_result_tables *tr_result_tables_open(tr_run *run, const tr_columns *columns, tr_error *err);
 
 bool tr_result_tables_add(tr_result_tables *tables, const tr_results *results, tr_error *err);
 

@@ -18,7 +18,7 @@ typedef struct {
 
 static int key_count(const tr_row_source *source)
 {
-    return source->options->layout->ticks ? TICK_KEYS : BAR_KEYS;
+    return source->columns->ticks ? TICK_KEYS : BAR_KEYS;
 }
 
 static int connect_table(sqlite3 *db, void *context, int argc, const char *const *argv,
@@ -28,7 +28,7 @@ static int connect_table(sqlite3 *db, void *context, int argc, const char *const
     tr_row_source *source = context;
     sqlite3_str *text = sqlite3_str_new(NULL);
     sqlite3_str_appendall(text, "CREATE TABLE x(c0");
-    for (int i = 1; i < key_count(source) + (int)source->options->column_count; i++)
+    for (int i = 1; i < key_count(source) + (int)source->columns->stored_count; i++)
         sqlite3_str_appendf(text, ",c%d", i);
     sqlite3_str_appendall(text, ")");
     char *declaration = sqlite3_str_finish(text);
@@ -105,9 +105,9 @@ static void give_id(const cursor *c, sqlite3_context *result)
 
 static void give_time(const cursor *c, sqlite3_context *result)
 {
-    const tr_writer_options *options = c->source->options;
+    const tr_columns *columns = c->source->columns;
     char text[TR_TIME_TEXT_BYTES];
-    size_t length = tr_time_text(options->calendar, options->layout->dates_only,
+    size_t length = tr_time_text(columns->calendar, columns->dates_only,
                                  c->source->results.time_ns[c->at->row], text);
     sqlite3_result_text(result, text, (int)length, SQLITE_TRANSIENT);
 }
@@ -148,11 +148,11 @@ static const sqlite3_module module = {
     .xRowid = give_rowid,
 };
 
-bool tr_row_source_open(tr_row_source *source, tr_run *run, const tr_writer_options *options,
+bool tr_row_source_open(tr_row_source *source, tr_run *run, const tr_columns *columns,
                         tr_error *err)
 {
     sqlite3 *db = tr_run_db(run);
-    source->options = options;
+    source->columns = columns;
     if (sqlite3_create_module(db, MODULE, &module, source) != SQLITE_OK) return tr_fail_memory(err);
     /* OR FAIL spares SQLite a statement journal; a failure rolls the transaction back anyway. */
     source->insert = tr_sql_prepare(db, err, "INSERT OR FAIL INTO %srows SELECT * FROM " MODULE,

@@ -13,7 +13,7 @@ typedef struct {
 
 /* Start zeroed, and leave it in place once it is open. A connection has one at a time. */
 typedef struct {
-    const tr_writer_options *options;
+    const tr_columns *columns;
     sqlite3_stmt *insert;
     int64_t largest_id; /* that it has inserted */
     tr_results results;
@@ -22,7 +22,7 @@ typedef struct {
 } tr_row_source;
 
 /* The table PREFIXrows must hold no id above the first that will be inserted. */
-bool tr_row_source_open(tr_row_source *source, tr_run *run, const tr_writer_options *options,
+bool tr_row_source_open(tr_row_source *source, tr_run *run, const tr_columns *columns,
                         tr_error *err);
 
 /* `rows` has one for each of the results, in the order to insert them. Rising ids are quickest. */

@@ -19,7 +19,7 @@ enum { LATE, BAD_ROW, TASK, CHECKPOINT, MARK, DROP_BEFORE, COMMIT };
 
 struct tr_writer {
     tr_run *run;
-    tr_writer_options options;
+    tr_columns columns;
     tr_queue *queue;
     atomic_uint_least64_t commits_done;
     atomic_bool wal_held;
@@ -69,7 +69,7 @@ static bool begin(tr_writer *writer, tr_error *err)
     tr_run *run = writer->run;
     if (sqlite3_get_autocommit(tr_run_db(run)) && !tr_sql_begin(tr_run_db(run), err)) return false;
     if (writer->tables) return true;
-    writer->tables = tr_result_tables_open(run, &writer->options, err);
+    writer->tables = tr_result_tables_open(run, &writer->columns, err);
     bool is_live = strcmp(tr_run_current(run)->kind, "live") == 0;
     return writer->tables && (!is_live || open_late(writer, err));
 }
@@ -93,7 +93,7 @@ static bool store_late(tr_writer *writer, tr_cursor *message, tr_error *err)
     double numbers[2];
     tr_cursor_read(message, numbers, sizeof numbers);
     char time[TR_TIME_TEXT_BYTES];
-    tr_time_text(writer->options.calendar, false, time_ns, time);
+    tr_time_text(writer->columns.calendar, false, time_ns, time);
     sqlite3_bind_int64(insert, 1, time_ns);
     sqlite3_bind_text(insert, 2, time, -1, SQLITE_STATIC);
     sqlite3_bind_text(insert, 3, take_text(message), -1, SQLITE_STATIC);
@@ -228,16 +228,16 @@ static void discard(int kind, void *payload)
 }
 
 /* SQL ignores the case of a name. */
-static bool check_columns(const tr_writer_options *options, tr_error *err)
+static bool check_columns(const tr_columns *columns, tr_error *err)
 {
     static const char *const keys[] = {"time", "time_ns", "symbol"};
-    if (options->column_count > MAX_COLUMNS)
+    if (columns->stored_count > MAX_COLUMNS)
         return tr_fail(err, "%zu columns are too many: a run stores at most %d",
-                       options->column_count, MAX_COLUMNS);
-    for (size_t i = 0; i < options->column_count; i++)
+                       columns->stored_count, MAX_COLUMNS);
+    for (size_t i = 0; i < columns->stored_count; i++)
         for (size_t j = 0; j < TR_COUNT(keys) + i; j++) {
-            const char *name = options->names[i];
-            const char *other = j < TR_COUNT(keys) ? keys[j] : options->names[j - TR_COUNT(keys)];
+            const char *name = columns->names[i];
+            const char *other = j < TR_COUNT(keys) ? keys[j] : columns->names[j - TR_COUNT(keys)];
             if (sqlite3_stricmp(name, other) == 0)
                 return tr_fail_usage(err, "the name '%s' is taken in SQL by the column '%s'",
                                      tr_show(name, strlen(name)).text,
@@ -246,13 +246,13 @@ static bool check_columns(const tr_writer_options *options, tr_error *err)
     return true;
 }
 
-tr_writer *tr_writer_new(tr_run *run, const tr_writer_options *options, tr_error *err)
+tr_writer *tr_writer_new(tr_run *run, const tr_columns *columns, tr_error *err)
 {
-    if (!check_columns(options, err)) return NULL;
+    if (!check_columns(columns, err)) return NULL;
     tr_writer *writer = tr_allocate(sizeof *writer, err);
     if (!writer) return NULL;
     writer->run = run;
-    writer->options = *options;
+    writer->columns = *columns;
     writer->drop_before_ns = INT64_MIN;
     sqlite3_wal_hook(tr_run_db(run), after_commit, writer);
     writer->queue =
@@ -279,8 +279,8 @@ void tr_writer_free(tr_writer *writer)
 
 bool tr_writer_add(tr_writer *writer, const tr_results *results, tr_error *err)
 {
-    return tr_queue_send_results(writer->queue, results, writer->options.column_count,
-                                 writer->options.keep, err);
+    return tr_queue_send_results(writer->queue, results, writer->columns.stored_count,
+                                 writer->columns.keep, err);
 }
 
 static bool send_message(tr_writer *writer, int kind, tr_error *err)
@@ -302,14 +302,14 @@ bool tr_writer_add_late(tr_writer *writer, int64_t time_ns, const char *symbol, 
     return send_message(writer, LATE, err);
 }
 
-bool tr_writer_add_bad_row(tr_writer *writer, const char *source, uint64_t line, const char *cause,
-                           const char *text, size_t text_length, tr_error *err)
+bool tr_writer_add_bad_row(tr_writer *writer, const tr_bad_row *row, tr_error *err)
 {
-    tr_bytes_add_u64(&writer->message, line);
-    add_text(&writer->message, source);
-    add_text(&writer->message, cause);
+    tr_bytes_add_u64(&writer->message, row->line);
+    add_text(&writer->message, row->file);
+    add_text(&writer->message, row->cause);
     /* The cut comes later, where it splits no character. */
-    tr_bytes_add_sized(&writer->message, text, tr_min_size(text_length, TR_BAD_ROW_BYTES + 4));
+    tr_bytes_add_sized(&writer->message, row->text,
+                       tr_min_size(row->text_length, TR_BAD_ROW_BYTES + 4));
     return send_message(writer, BAD_ROW, err);
 }
 

@@ -6,27 +6,15 @@
 #ifndef TR_WRITER_H
 #define TR_WRITER_H
 
-#include "engine/base/batch.h"
-#include "engine/base/calendar.h"
-#include "engine/base/symbols.h"
+#include "engine/base/columns.h"
 #include "engine/store/store.h"
 
 typedef struct tr_writer tr_writer;
 
-/* All is borrowed for the writer's life. */
-typedef struct {
-    size_t column_count; /* the first so many columns of the results are stored */
-    const char *const *names;
-    int keep; /* a column: only rows where it is defined and not 0 are stored; or -1 */
-    const tr_layout *layout; /* of the bars, for `ticks` and `dates_only` */
-    const tr_symbols *symbols;
-    const tr_calendar *calendar;
-} tr_writer_options;
-
 /* The run must be started, and until the writer is freed may only be asked for its WAL's size: load
  * its state first. When it is continued, rows stored after its last checkpoint are expected to come
  * again: the first commit replaces them. */
-tr_writer *tr_writer_new(tr_run *run, const tr_writer_options *options, tr_error *err);
+tr_writer *tr_writer_new(tr_run *run, const tr_columns *columns, tr_error *err);
 
 /* Drops what is queued or not committed: wait first to keep it. Accepts NULL. */
 void tr_writer_free(tr_writer *writer);
@@ -38,9 +26,8 @@ bool tr_writer_add(tr_writer *writer, const tr_results *results, tr_error *err);
 bool tr_writer_add_late(tr_writer *writer, int64_t time_ns, const char *symbol, double price,
                         double size, const char *cause, tr_error *err);
 
-/* A row of the view NAME_bad_rows. `source` is a file or an endpoint. Long texts are cut. */
-bool tr_writer_add_bad_row(tr_writer *writer, const char *source, uint64_t line, const char *cause,
-                           const char *text, size_t text_length, tr_error *err);
+/* As tr_run_add_bad_row. */
+bool tr_writer_add_bad_row(tr_writer *writer, const tr_bad_row *row, tr_error *err);
 
 /* Has `task` called on the writer's thread with a copy of the bytes, inside the transaction that
  * holds the rows added before it. `context` must outlive the writer. */

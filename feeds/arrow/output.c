@@ -28,7 +28,8 @@ typedef struct {
 } column;
 
 struct tr_arrow_output {
-    const tr_calendar *days;
+    const tr_symbols *symbols;
+    const tr_calendar *days; /* NULL unless times are dates */
     size_t row_count;
     size_t column_count;
     bool is_given;
@@ -83,16 +84,16 @@ static bool add_column(tr_arrow_output *output, const char *name, const char *fo
     return (name && (added->name = strdup(name))) || tr_fail_memory(err);
 }
 
-tr_arrow_output *tr_arrow_output_new(const char *const *names, size_t count,
-                                     const tr_calendar *days, tr_error *err)
+tr_arrow_output *tr_arrow_output_new(const tr_columns *columns, tr_error *err)
 {
-    tr_arrow_output *output = new_output(FIRST_VALUE_COLUMN + count, err);
+    tr_arrow_output *output = new_output(FIRST_VALUE_COLUMN + columns->stored_count, err);
     if (!output) return NULL;
-    output->days = days;
-    bool ok = add_column(output, "time", days ? DATES : TIMES, err) &&
+    output->symbols = columns->symbols;
+    output->days = columns->dates_only ? columns->calendar : NULL;
+    bool ok = add_column(output, "time", output->days ? DATES : TIMES, err) &&
               add_column(output, "symbol", TEXTS, err);
-    for (size_t i = 0; ok && i < count; i++)
-        ok = add_column(output, names[i], DOUBLES, err);
+    for (size_t i = 0; ok && i < columns->stored_count; i++)
+        ok = add_column(output, columns->names[i], DOUBLES, err);
     return keep_if(ok, output, err);
 }
 
@@ -120,11 +121,10 @@ static void add_symbols(column *to, const tr_results *results, const tr_symbols 
     }
 }
 
-bool tr_arrow_output_add(tr_arrow_output *output, const tr_results *results,
-                         const tr_symbols *symbols, tr_error *err)
+bool tr_arrow_output_add(tr_arrow_output *output, const tr_results *results, tr_error *err)
 {
     add_times(output, results->time_ns, results->count);
-    add_symbols(output->columns[SYMBOL_COLUMN], results, symbols);
+    add_symbols(output->columns[SYMBOL_COLUMN], results, output->symbols);
     for (size_t i = FIRST_VALUE_COLUMN; i < output->column_count; i++)
         tr_bytes_add(&output->columns[i]->values, results->columns[i - FIRST_VALUE_COLUMN],
                      results->count * sizeof(double));

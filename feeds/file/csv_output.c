@@ -17,7 +17,7 @@ typedef struct {
 
 struct tr_csv_output {
     FILE *file;
-    tr_writer_options options;
+    tr_columns columns;
     bool is_terminal;
     tr_queue *queue;
 
@@ -52,9 +52,9 @@ static void add_cell(tr_bytes *out, const char *text, bool is_terminal)
 static void add_header(tr_csv_output *output)
 {
     tr_bytes_printf(&output->text, "time,time_ns,symbol");
-    for (size_t i = 0; i < output->options.column_count; i++) {
+    for (size_t i = 0; i < output->columns.stored_count; i++) {
         tr_bytes_add(&output->text, ",", 1);
-        add_cell(&output->text, output->options.names[i], output->is_terminal);
+        add_cell(&output->text, output->columns.names[i], output->is_terminal);
     }
     tr_bytes_add(&output->text, "\n", 1);
 }
@@ -67,7 +67,7 @@ static const cell *symbol_cell(tr_csv_output *output, uint32_t symbol, tr_error 
         return NULL;
     tr_bytes *text = &output->symbol_text;
     size_t start = text->length;
-    add_cell(text, tr_symbols_name(output->options.symbols, symbol), output->is_terminal);
+    add_cell(text, tr_symbols_name(output->columns.symbols, symbol), output->is_terminal);
     output->symbol_cells[symbol] = (cell){start, text->length - start};
     return tr_bytes_ok(text, err) ? &output->symbol_cells[symbol] : NULL;
 }
@@ -86,9 +86,9 @@ static char *put_integer(char *out, int64_t number)
 
 static void set_time(tr_csv_output *output, int64_t time_ns)
 {
-    const tr_writer_options *options = &output->options;
+    const tr_columns *columns = &output->columns;
     char *at = output->time_cells;
-    at += tr_time_text(options->calendar, options->layout->dates_only, time_ns, at);
+    at += tr_time_text(columns->calendar, columns->dates_only, time_ns, at);
     *at++ = ',';
     at = put_integer(at, time_ns);
     *at++ = ',';
@@ -139,12 +139,12 @@ static bool add_rows(void *context, const tr_results *results, tr_error *err)
     return true;
 }
 
-tr_csv_output *tr_csv_output_new(FILE *file, const tr_writer_options *options, tr_error *err)
+tr_csv_output *tr_csv_output_new(FILE *file, const tr_columns *columns, tr_error *err)
 {
     tr_csv_output *output = tr_allocate(sizeof *output, err);
     if (!output) return NULL;
     *output =
-        (tr_csv_output){.file = file, .options = *options, .is_terminal = isatty(fileno(file))};
+        (tr_csv_output){.file = file, .columns = *columns, .is_terminal = isatty(fileno(file))};
     add_header(output);
     output->queue = tr_queue_new(
         (tr_queue_handler){.on_results = add_rows, .on_idle = write_text, .context = output}, err);
@@ -165,8 +165,8 @@ void tr_csv_output_free(tr_csv_output *output)
 
 bool tr_csv_output_add(tr_csv_output *output, const tr_results *results, tr_error *err)
 {
-    return tr_queue_send_results(output->queue, results, output->options.column_count,
-                                 output->options.keep, err);
+    return tr_queue_send_results(output->queue, results, output->columns.stored_count,
+                                 output->columns.keep, err);
 }
 
 bool tr_csv_output_wait(tr_csv_output *output, tr_error *err)

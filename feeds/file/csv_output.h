@@ -10,7 +10,7 @@
 typedef struct tr_csv_output tr_csv_output;
 
 /* Borrows `file`. The header is written with the first rows, or by the first wait. */
-tr_csv_output *tr_csv_output_new(FILE *file, const tr_writer_options *options, tr_error *err);
+tr_csv_output *tr_csv_output_new(FILE *file, const tr_columns *columns, tr_error *err);
 
 /* Drops what is queued: wait first to keep it. Accepts NULL. */
 void tr_csv_output_free(tr_csv_output *output);

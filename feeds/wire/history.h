@@ -2,7 +2,7 @@
 #ifndef TR_WIRE_HISTORY_H
 #define TR_WIRE_HISTORY_H
 
-#include "engine/pipeline/pipeline.h"
+#include "engine/base/columns.h"
 
 typedef struct {
     int64_t time_ns;

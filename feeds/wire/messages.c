@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 struct tr_messages {
-    tr_publisher_schema schema;
+    const tr_columns *columns;
     int by; /* or -1, which lists symbols by name */
     size_t top;
     uint32_t *leaders;
@@ -27,12 +27,12 @@ static int find_column(const tr_columns *columns, const char *name)
 
 static bool prepare(tr_messages *messages, const char *by, tr_error *err)
 {
-    const tr_columns *columns = messages->schema.columns;
+    const tr_columns *columns = messages->columns;
     messages->by = by ? find_column(columns, by) : columns->last_rank;
     if (by && messages->by < 0)
         return tr_fail_usage(err, "--by names '%s', which is not a stored column",
                              tr_show(by, strlen(by)).text);
-    if (by && messages->schema.layout->ticks)
+    if (by && messages->columns->ticks)
         return tr_fail_usage(err, "--by compares symbols at one time, so it needs --bar");
     messages->leaders = calloc(messages->top, sizeof *messages->leaders);
     messages->key_ends = calloc(columns->stored_count + 1, sizeof *messages->key_ends);
@@ -44,12 +44,12 @@ static bool prepare(tr_messages *messages, const char *by, tr_error *err)
     return tr_bytes_ok(&messages->keys, err);
 }
 
-tr_messages *tr_messages_new(const tr_publisher_schema *schema,
-                             const tr_publishing_settings *settings, tr_error *err)
+tr_messages *tr_messages_new(const tr_columns *columns, const tr_publishing_settings *settings,
+                             tr_error *err)
 {
     tr_messages *messages = tr_allocate(sizeof *messages, err);
     if (!messages) return NULL;
-    *messages = (tr_messages){.schema = *schema, .top = settings->top};
+    *messages = (tr_messages){.columns = columns, .top = settings->top};
     if (prepare(messages, settings->by, err)) return messages;
     tr_messages_free(messages);
     return NULL;
@@ -66,9 +66,9 @@ void tr_messages_free(tr_messages *messages)
     free(messages);
 }
 
-const tr_publisher_schema *tr_messages_schema(const tr_messages *messages)
+const tr_columns *tr_messages_columns(const tr_messages *messages)
 {
-    return &messages->schema;
+    return messages->columns;
 }
 
 static void add_time(tr_bytes *out, const tr_calendar *calendar, bool dates_only, int64_t time_ns)
@@ -103,7 +103,7 @@ static void add_rows_time(tr_messages *messages, int64_t time_ns, tr_bytes *out)
     if (!messages->time.length || messages->time_ns != time_ns) {
         messages->time_ns = time_ns;
         tr_bytes_clear(&messages->time);
-        add_time(&messages->time, messages->schema.calendar, messages->schema.layout->dates_only,
+        add_time(&messages->time, messages->columns->calendar, messages->columns->dates_only,
                  time_ns);
     }
     out->failed |= messages->time.failed;
@@ -123,8 +123,8 @@ tr_bytes *tr_message_row(tr_messages *messages, const tr_kept_row *record, uint6
     tr_bytes *out = begin(messages, seq, snapshot);
     add_rows_time(messages, record->time_ns, out);
     tr_json_raw(out, ",\"symbol\":");
-    tr_json_string(out, tr_symbols_name(messages->schema.symbols, record->symbol));
-    for (size_t column = 0; column < messages->schema.columns->stored_count; column++)
+    tr_json_string(out, tr_symbols_name(messages->columns->symbols, record->symbol));
+    for (size_t column = 0; column < messages->columns->stored_count; column++)
         add_value(messages, column, record->values[column], out);
     tr_json_raw(out, "}");
     return out;
@@ -174,7 +174,7 @@ static size_t select_leaders(const tr_messages *messages, const tr_results *rows
 
 tr_bytes *tr_message_top(tr_messages *messages, const tr_results *rows, uint64_t seq, bool snapshot)
 {
-    const tr_columns *columns = messages->schema.columns;
+    const tr_columns *columns = messages->columns;
     size_t count = select_leaders(messages, rows);
     tr_bytes *out = begin(messages, seq, snapshot);
     add_rows_time(messages, rows->time_ns[0], out);
@@ -184,7 +184,7 @@ tr_bytes *tr_message_top(tr_messages *messages, const tr_results *rows, uint64_t
     for (size_t i = 0; i < count; i++) {
         uint32_t row = messages->leaders[i];
         tr_json_raw(out, i ? ",{\"symbol\":" : "{\"symbol\":");
-        tr_json_string(out, tr_symbols_name(messages->schema.symbols, rows->symbol[row]));
+        tr_json_string(out, tr_symbols_name(messages->columns->symbols, rows->symbol[row]));
         for (size_t column = 0; column < columns->stored_count; column++)
             add_value(messages, column, rows->columns[column][row], out);
         tr_json_raw(out, "}");
@@ -206,7 +206,7 @@ typedef struct {
 tr_bytes *tr_message_bulk(tr_messages *messages, const tr_results *rows, uint64_t seq,
                           bool snapshot)
 {
-    const tr_columns *columns = messages->schema.columns;
+    const tr_columns *columns = messages->columns;
     bulk_header header = {.magic = TR_BULK_MAGIC,
                           .version = TR_WIRE_VERSION,
                           .flags = snapshot,
@@ -224,6 +224,6 @@ tr_bytes *tr_message_bulk(tr_messages *messages, const tr_results *rows, uint64_
     for (size_t column = 0; column < columns->stored_count; column++)
         tr_bytes_add_name(out, columns->names[column]);
     for (size_t row = 0; row < rows->count; row++)
-        tr_bytes_add_name(out, tr_symbols_name(messages->schema.symbols, rows->symbol[row]));
+        tr_bytes_add_name(out, tr_symbols_name(messages->columns->symbols, rows->symbol[row]));
     return out;
 }

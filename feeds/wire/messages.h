@@ -8,11 +8,11 @@
 typedef struct tr_messages tr_messages;
 
 /* Takes `top`, and checks `by`. The caller owns the result. */
-tr_messages *tr_messages_new(const tr_publisher_schema *schema,
-                             const tr_publishing_settings *settings, tr_error *err);
+tr_messages *tr_messages_new(const tr_columns *columns, const tr_publishing_settings *settings,
+                             tr_error *err);
 void tr_messages_free(tr_messages *messages);
 
-const tr_publisher_schema *tr_messages_schema(const tr_messages *messages);
+const tr_columns *tr_messages_columns(const tr_messages *messages);
 
 /* Each gives a body that is borrowed until the next call, and which may have failed. That of a row
  * serves row| and alert|; the other two take a cross-section. */

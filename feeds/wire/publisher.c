@@ -11,11 +11,11 @@
 
 struct tr_publisher {
     const tr_publishing_settings *settings;
-    tr_publisher_schema schema;
+    tr_columns columns;
     tr_subscribers *subscribers; /* NULL with no endpoint */
     tr_history history;
     tr_messages *messages;
-    const double **columns; /* of the time being published */
+    const double **arrays; /* of the time being published */
     tr_bytes topic;
     uint64_t status_seq;
 };
@@ -39,23 +39,23 @@ void tr_publisher_free(tr_publisher *publisher)
     tr_history_close(&publisher->history);
     tr_messages_free(publisher->messages);
     tr_bytes_free(&publisher->topic);
-    free(publisher->columns);
+    free(publisher->arrays);
     free(publisher);
 }
 
-bool tr_publisher_start(tr_publisher *publisher, const tr_publisher_schema *schema, tr_error *err)
+bool tr_publisher_start(tr_publisher *publisher, const tr_columns *columns, tr_error *err)
 {
-    const tr_columns *columns = schema->columns;
     for (size_t i = 0; publisher->subscribers && i < columns->stored_count; i++)
         if (!strcmp(columns->names[i], "seq") || !strcmp(columns->names[i], "snapshot"))
             return tr_fail_usage(err, "published messages have their own '%s'; rename that column",
                                  columns->names[i]);
-    publisher->schema = *schema;
-    free(publisher->columns);
+    publisher->columns = *columns;
+    free(publisher->arrays);
     tr_messages_free(publisher->messages);
-    publisher->columns = tr_allocate((columns->count + 1) * sizeof *publisher->columns, err);
-    publisher->messages = tr_messages_new(schema, publisher->settings, err);
-    return publisher->columns && publisher->messages &&
+    size_t width = columns->stored_count + columns->alert_count;
+    publisher->arrays = tr_allocate((width + 1) * sizeof *publisher->arrays, err);
+    publisher->messages = tr_messages_new(&publisher->columns, publisher->settings, err);
+    return publisher->arrays && publisher->messages &&
            tr_history_open(&publisher->history, columns,
                            publisher->subscribers ? publisher->settings->history_mib << 20 : 0,
                            err);
@@ -85,7 +85,7 @@ bool tr_publisher_serve(tr_publisher *publisher, tr_error *err)
     /* Listening comes last: sending can use up the socket's signal that something has come. */
     for (bool in_time = true;; in_time = tr_steady_ns() < deadline_ns) {
         tr_cell request;
-        if (!tr_subscribers_listen(subscribers, publisher->schema.symbols, err)) return false;
+        if (!tr_subscribers_listen(subscribers, publisher->columns.symbols, err)) return false;
         if (!in_time || !tr_subscribers_next_request(subscribers, &request)) return true;
         if (!tr_request_answer(request, &publisher->history, publisher->messages, subscribers, err))
             return false;
@@ -107,7 +107,7 @@ static bool send_body(tr_publisher *publisher, const tr_bytes *body, tr_error *e
 
 static bool send_alerts(tr_publisher *publisher, const tr_kept_row *record, tr_error *err)
 {
-    const tr_columns *columns = publisher->schema.columns;
+    const tr_columns *columns = &publisher->columns;
     for (size_t i = columns->stored_count; i < columns->stored_count + columns->alert_count; i++) {
         if (record->values[i] <= 0) continue;
         tr_topic_write(&publisher->topic, "alert", columns->names[i]);
@@ -121,7 +121,7 @@ static bool send_alerts(tr_publisher *publisher, const tr_kept_row *record, tr_e
 
 static bool send_row(tr_publisher *publisher, uint32_t symbol, tr_error *err)
 {
-    if (!tr_subscribers_want_row(publisher->subscribers, publisher->schema.symbols, symbol,
+    if (!tr_subscribers_want_row(publisher->subscribers, publisher->columns.symbols, symbol,
                                  &publisher->topic))
         return true;
     const tr_kept_row *record = tr_history_latest(&publisher->history, symbol);
@@ -163,19 +163,19 @@ static bool take_cross_section(tr_publisher *publisher, const tr_results *rows, 
 static bool take_results(tr_publisher *publisher, const tr_results *results, bool send,
                          tr_error *err)
 {
-    const tr_publisher_schema *schema = &publisher->schema;
-    if (!tr_history_reserve(&publisher->history, tr_symbols_count(schema->symbols), err))
+    const tr_columns *columns = &publisher->columns;
+    if (!tr_history_reserve(&publisher->history, tr_symbols_count(columns->symbols), err))
         return false;
-    if (schema->layout->ticks) return take_ticks(publisher, results, send, err);
+    if (columns->ticks) return take_ticks(publisher, results, send, err);
 
-    size_t width = schema->columns->stored_count + schema->columns->alert_count;
+    size_t width = columns->stored_count + columns->alert_count;
     for (size_t begin = 0, end = 0; begin < results->count; begin = end) {
         while (end < results->count && results->time_ns[end] == results->time_ns[begin])
             end++;
         for (size_t column = 0; column < width; column++)
-            publisher->columns[column] = results->columns[column] + begin;
+            publisher->arrays[column] = results->columns[column] + begin;
         tr_results rows = {end - begin, width, results->time_ns + begin, results->symbol + begin,
-                           publisher->columns};
+                           publisher->arrays};
         if (!take_cross_section(publisher, &rows, send, err)) return false;
     }
     return true;
@@ -195,18 +195,18 @@ bool tr_publisher_advance(tr_publisher *publisher, const tr_results *results, tr
 
 void tr_publisher_save(const tr_publisher *publisher, tr_bytes *out)
 {
-    tr_history_save(&publisher->history, publisher->schema.symbols, out);
+    tr_history_save(&publisher->history, publisher->columns.symbols, out);
 }
 
 bool tr_publisher_restore(tr_publisher *publisher, tr_cursor *in, tr_error *err)
 {
-    return tr_history_restore(&publisher->history, publisher->schema.symbols, in, err);
+    return tr_history_restore(&publisher->history, publisher->columns.symbols, in, err);
 }
 
 /* The latest seq of each topic but the rows'. */
 static void add_latest(const tr_publisher *publisher, tr_bytes *out)
 {
-    const tr_columns *columns = publisher->schema.columns;
+    const tr_columns *columns = &publisher->columns;
     tr_bytes topic = {0};
     tr_json_raw(out, ",\"latest\":{\"top|\":");
     tr_json_integer(out, (int64_t)publisher->history.time_seq);

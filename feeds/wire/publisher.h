@@ -4,7 +4,9 @@
 #ifndef TR_PUBLISHER_H
 #define TR_PUBLISHER_H
 
-#include "engine/pipeline/pipeline.h"
+#include "engine/base/columns.h"
+#include "engine/base/notes.h"
+#include "engine/options/settings.h"
 
 /* Use from one thread at a time. */
 typedef struct tr_publisher tr_publisher;
@@ -15,17 +17,9 @@ tr_publisher *tr_publisher_new(const tr_settings *settings, tr_notes *warnings, 
 /* Gives queued messages up to a second to leave. */
 void tr_publisher_free(tr_publisher *publisher);
 
-/* All is borrowed until the publisher is freed or started again. */
-typedef struct {
-    const tr_columns *columns;
-    const tr_layout *layout; /* tr_bars_layout: raw ticks have no top| and no block| */
-    const tr_calendar *calendar;
-    tr_symbols *symbols;
-} tr_publisher_schema;
-
-/* Says what the results will be, checks `by`, and forgets earlier results. Call it before all
- * that follows. */
-bool tr_publisher_start(tr_publisher *publisher, const tr_publisher_schema *schema, tr_error *err);
+/* Says what the results will be, checks `by`, and forgets earlier results. Call it before all that
+ * follows. It borrows `columns` until it is started again. Raw ticks have no top| and no block|. */
+bool tr_publisher_start(tr_publisher *publisher, const tr_columns *columns, tr_error *err);
 
 /* For each time sends top|, then alert|NAME|, block| and row|SYMBOL|. `keep` is ignored. */
 bool tr_publisher_publish(tr_publisher *publisher, const tr_results *results, tr_error *err);

@@ -10,7 +10,7 @@ enum { MAX_FETCHED = 1000 };
 typedef struct {
     tr_history *history;
     tr_messages *messages;
-    const tr_publisher_schema *schema;
+    const tr_columns *columns;
     tr_subscribers *subscribers;
     tr_bytes topic; /* under which it is sent */
     tr_bytes scratch;
@@ -33,7 +33,7 @@ static bool send_cross_section(answer *reply, bool bulk, uint64_t seq, bool snap
                                uint64_t *lost, tr_error *err)
 {
     tr_results rows;
-    if (!tr_history_cross_section(reply->history, seq, reply->schema->symbols, &rows, err))
+    if (!tr_history_cross_section(reply->history, seq, reply->columns->symbols, &rows, err))
         return false;
     *lost += rows.count == 0;
     if (rows.count == 0) return true;
@@ -55,12 +55,12 @@ static bool send_snapshot(answer *reply, tr_cell prefix, tr_error *err)
         if (!send_cross_section(reply, bulk, reply->history->time_seq, true, &(uint64_t){0}, err))
             return false;
     }
-    tr_symbol_range range = tr_prefix_symbols(prefix, reply->schema->symbols);
+    tr_symbol_range range = tr_prefix_symbols(prefix, reply->columns->symbols);
     for (size_t symbol = range.begin; symbol < range.end; symbol++) {
         const tr_kept_row *record = tr_history_latest(reply->history, symbol);
         if (!record) continue;
         tr_topic_write(&reply->topic, "row",
-                       tr_symbols_name(reply->schema->symbols, record->symbol));
+                       tr_symbols_name(reply->columns->symbols, record->symbol));
         if (!tr_bytes_ok(&reply->topic, err) || (tr_prefix_selects(prefix, reply->topic.data) &&
                                                  !send_row(reply, record, record->seq, true, err)))
             return false;
@@ -159,10 +159,9 @@ static bool fetch_alerts(answer *reply, fetch *asked, size_t alert, tr_error *er
 /* A topic that has had no message has nothing to send. */
 static bool send_fetched(answer *reply, fetch *asked, tr_error *err)
 {
-    const tr_publisher_schema *schema = reply->schema;
-    for (size_t alert = 0; alert < schema->columns->alert_count; alert++) {
-        tr_topic_write(&reply->scratch, "alert",
-                       schema->columns->names[schema->columns->stored_count + alert]);
+    const tr_columns *columns = reply->columns;
+    for (size_t alert = 0; alert < columns->alert_count; alert++) {
+        tr_topic_write(&reply->scratch, "alert", columns->names[columns->stored_count + alert]);
         if (!tr_bytes_ok(&reply->scratch, err)) return false;
         if (equals(asked->topic, reply->scratch.data))
             return fetch_alerts(reply, asked, alert, err);
@@ -170,7 +169,7 @@ static bool send_fetched(answer *reply, fetch *asked, tr_error *err)
     if (equals(asked->topic, "top|") || equals(asked->topic, TR_BULK_TOPIC))
         return fetch_cross_sections(reply, asked, equals(asked->topic, TR_BULK_TOPIC), err);
     uint32_t symbol;
-    if (!tr_topic_symbol(asked->topic, schema->symbols, &symbol)) return true;
+    if (!tr_topic_symbol(asked->topic, columns->symbols, &symbol)) return true;
     const tr_kept_row *latest = tr_history_latest(reply->history, symbol);
     return !latest || fetch_rows(reply, asked, latest, err);
 }
@@ -196,7 +195,7 @@ static bool answer_fetch(answer *reply, tr_cell request, tr_error *err)
 bool tr_request_answer(tr_cell request, tr_history *history, tr_messages *messages,
                        tr_subscribers *subscribers, tr_error *err)
 {
-    answer reply = {history, messages, tr_messages_schema(messages), subscribers, {0}, {0}};
+    answer reply = {history, messages, tr_messages_columns(messages), subscribers, {0}, {0}};
     bool ok = tr_topic_begins(request, "fetch|") ? answer_fetch(&reply, request, err)
                                                  : send_snapshot(&reply, request, err);
     tr_bytes_free(&reply.topic);

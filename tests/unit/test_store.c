@@ -20,7 +20,7 @@ static char folder[64];
 static char path[96];
 static tr_symbols *symbols;
 static tr_calendar *calendar;
-static tr_layout layout;
+static bool has_ticks;
 static tr_run *run;
 static tr_writer *writer;
 
@@ -32,7 +32,7 @@ static int set_up(void **state)
     snprintf(path, sizeof path, "%s/a.db", folder);
     symbols = tr_symbols_new(&err);
     calendar = tr_calendar_new(NULL, NULL, &err);
-    layout.ticks = false;
+    has_ticks = false;
     return 0;
 }
 
@@ -65,8 +65,10 @@ static void start_run(tr_run_mode mode, bool resumable)
 static void start_writer(void)
 {
     static const char *const names[] = {"x"};
-    writer =
-        tr_writer_new(run, &(tr_writer_options){1, names, -1, &layout, symbols, calendar}, &err);
+    writer = tr_writer_new(run,
+                           &(tr_columns){1, .names = names, .keep = -1, .ticks = has_ticks,
+                                         .symbols = symbols, .calendar = calendar},
+                           &err);
     OK(writer);
 }
 
@@ -141,7 +143,7 @@ static void rows_after_the_checkpoint_are_replaced(void)
     start(TR_RUN_NEW);
     add(1, "A", 1);
     checkpoint("saved");
-    add(layout.ticks ? 1 : 2, "B", 2);
+    add(has_ticks ? 1 : 2, "B", 2);
     add(3, "A", 3);
     OK(tr_writer_add_late(writer, 0, "A", 5, NAN, "late", &err));
     OK(tr_writer_mark(writer, "mark", 4, &err));
@@ -155,7 +157,7 @@ static void rows_after_the_checkpoint_are_replaced(void)
     start_writer();
     add(2, "C", 4);
     OK(tr_writer_wait(writer, &err));
-    expect_rows(layout.ticks ? "1A1;1B2;3A3;" : "1A1;2B2;3A3;");
+    expect_rows(has_ticks ? "1A1;1B2;3A3;" : "1A1;2B2;3A3;");
     commit();
     expect_rows("1A1;2C4;");
     expect("SELECT time || symbol || price || typeof(size) FROM results_late",
@@ -172,7 +174,7 @@ static void bars_after_the_checkpoint_are_replaced(void **state)
 static void ticks_after_the_checkpoint_are_replaced(void **state)
 {
     (void)state;
-    layout.ticks = true;
+    has_ticks = true;
     rows_after_the_checkpoint_are_replaced();
 }
 
@@ -181,7 +183,7 @@ static void old_rows_are_dropped_even_all_of_them(void **state)
     (void)state;
     for (int ticks = 0; ticks < 2; ticks++) {
         stop();
-        layout.ticks = ticks;
+        has_ticks = ticks;
         start(TR_RUN_REPLACE);
         add(1, "A", 1);
         add(2, "A", 2);

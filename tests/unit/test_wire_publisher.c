@@ -83,18 +83,17 @@ static void bulk_messages_are_withheld_past_their_limit_and_the_rest_goes_on(voi
     const char *names[COLUMNS];
     for (size_t column = 0; column < COLUMNS; column++)
         names[column] = "x";
-    static const tr_layout bars;
-    tr_columns columns = {COLUMNS, COLUMNS, 0, names, .last_rank = 0, .keep = -1};
-    tr_publisher_schema schema = {&columns, &bars, NULL, tr_symbols_new(&err)};
+    tr_columns columns = tr_columns_of(names, COLUMNS, tr_symbols_new(&err), NULL);
+    columns.last_rank = 0;
     tr_publisher *publisher = tr_publisher_new(&settings, &(tr_notes){0}, &err);
-    assert_true(publisher && tr_publisher_start(publisher, &schema, &err));
+    assert_true(publisher && tr_publisher_start(publisher, &columns, &err));
 
     void *context = zmq_ctx_new();
     void *stalled = subscribe(context, endpoint, "block|");
     void *healthy = subscribe(context, endpoint, "top|");
     wait_until_heard(publisher, stalled);
     wait_until_heard(publisher, healthy);
-    publish_bars(publisher, schema.symbols, healthy);
+    publish_bars(publisher, columns.symbols, healthy);
     assert_true(tr_publisher_status(publisher, 0, "", "", &err));
     const char *count = strstr(next_body(healthy, "status|"), "\"blocks_withheld\":");
     assert_non_null(count);
@@ -105,7 +104,7 @@ static void bulk_messages_are_withheld_past_their_limit_and_the_rest_goes_on(voi
     zmq_ctx_term(context);
     tr_publisher_free(publisher);
     tr_settings_free(&settings);
-    tr_symbols_free(schema.symbols);
+    tr_symbols_free(columns.symbols);
     unlink(endpoint + strlen("ipc://"));
     rmdir(folder);
 }

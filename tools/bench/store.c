@@ -11,7 +11,6 @@ enum { SYMBOLS = 1000, TIMES = 1000, COLUMNS = 8, REPEATS = 5, COMMIT_ROWS = 200
 
 static const char *const names[COLUMNS] = {"open",   "high", "low",  "close",
                                            "volume", "fast", "slow", "r"};
-static const tr_layout layout = {.field_count = 1, .names = {"close"}};
 static int64_t times[SYMBOLS * TIMES];
 static uint32_t symbols[SYMBOLS * TIMES];
 static double values[COLUMNS][SYMBOLS * TIMES];
@@ -39,15 +38,15 @@ static bool make_rows(tr_symbols *table, tr_error *err)
     return true;
 }
 
-static bool use_writer(tr_run *run, const tr_writer_options *options, tr_error *err)
+static bool use_writer(tr_run *run, const tr_columns *columns, tr_error *err)
 {
-    const double *columns[COLUMNS];
+    const double *arrays[COLUMNS];
     for (size_t i = 0; i < COLUMNS; i++)
-        columns[i] = values[i];
-    tr_writer *writer = tr_writer_new(run, options, err);
+        arrays[i] = values[i];
+    tr_writer *writer = tr_writer_new(run, columns, err);
     bool ok =
         writer &&
-        tr_writer_add(writer, &(tr_results){row_count, COLUMNS, times, symbols, columns}, err) &&
+        tr_writer_add(writer, &(tr_results){row_count, COLUMNS, times, symbols, arrays}, err) &&
         tr_writer_commit(writer, &(tr_run_report){0}, err) && tr_writer_wait(writer, err);
     tr_writer_free(writer);
     return ok;
@@ -58,7 +57,7 @@ static int64_t id_of(size_t row)
     return (times[row] - times[0]) / (60 * TR_SECOND_NS) << 24 | symbols[row];
 }
 
-static bool insert_keys(tr_run *run, const tr_writer_options *options, tr_error *err)
+static bool insert_keys(tr_run *run, const tr_columns *columns, tr_error *err)
 {
     sqlite3 *db = tr_run_db(run);
     return tr_sql_run(db, err,
@@ -67,7 +66,7 @@ static bool insert_keys(tr_run *run, const tr_writer_options *options, tr_error 
                       "WITH n(i, t) AS (SELECT 0, %lld UNION ALL SELECT i + 1, t + 60 FROM n"
                       " LIMIT %d) INSERT INTO %stimes"
                       " SELECT t * 1000000000, datetime(t, 'unixepoch'), i << 24 FROM n",
-                      (int)tr_symbols_count(options->symbols), tr_run_prefix(run),
+                      (int)tr_symbols_count(columns->symbols), tr_run_prefix(run),
                       (long long)(times[0] / TR_SECOND_NS), TIMES, tr_run_prefix(run));
 }
 
@@ -97,11 +96,11 @@ static bool insert_range(tr_run *run, size_t begin, size_t end, size_t at_once, 
     return ok;
 }
 
-static bool use_loop(tr_run *run, const tr_writer_options *options, size_t at_once, tr_error *err)
+static bool use_loop(tr_run *run, const tr_columns *columns, size_t at_once, tr_error *err)
 {
     size_t whole = row_count / at_once * at_once;
-    bool ok = tr_sql_begin(tr_run_db(run), err) && tr_result_tables_create(run, options, err) &&
-              insert_keys(run, options, err) && insert_range(run, 0, whole, at_once, err) &&
+    bool ok = tr_sql_begin(tr_run_db(run), err) && tr_result_tables_create(run, columns, err) &&
+              insert_keys(run, columns, err) && insert_range(run, 0, whole, at_once, err) &&
               insert_range(run, whole, row_count, 1, err) &&
               tr_run_publish(run, &(tr_run_report){0}, err);
     return tr_sql_end(tr_run_db(run), ok, err);
@@ -126,7 +125,7 @@ static bool digest(const char *path, int64_t *out, tr_error *err)
     return ok;
 }
 
-static bool measure(method *m, const char *path, const tr_writer_options *options, tr_error *err)
+static bool measure(method *m, const char *path, const tr_columns *columns, tr_error *err)
 {
     unlink(path);
     int64_t wall_ns = -tr_steady_ns();
@@ -134,7 +133,7 @@ static bool measure(method *m, const char *path, const tr_writer_options *option
     tr_run *run = tr_run_open(path, "results", "run", err);
     bool ok =
         run && tr_run_start(run, TR_RUN_NEW, false, &(tr_settings){0}, err) &&
-        (m->at_once ? use_loop(run, options, m->at_once, err) : use_writer(run, options, err));
+        (m->at_once ? use_loop(run, columns, m->at_once, err) : use_writer(run, columns, err));
     tr_run_close(run);
     wall_ns += tr_steady_ns();
     cpu_ns += tr_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
@@ -143,7 +142,7 @@ static bool measure(method *m, const char *path, const tr_writer_options *option
     return ok && (m->digest || digest(path, &m->digest, err));
 }
 
-static bool compare(const char *path, const tr_writer_options *options, tr_error *err)
+static bool compare(const char *path, const tr_columns *columns, tr_error *err)
 {
     method methods[] = {{.name = "tickrank's writer"},
                         {.name = "loop, 1 row a statement", .at_once = 1},
@@ -151,7 +150,7 @@ static bool compare(const char *path, const tr_writer_options *options, tr_error
                         {.name = "loop, 200 rows a statement", .at_once = 200},
                         {.name = "loop, 1,000 rows a statement", .at_once = 1000}};
     for (size_t i = 0; i < REPEATS * TR_COUNT(methods); i++)
-        if (!measure(&methods[i % TR_COUNT(methods)], path, options, err)) return false;
+        if (!measure(&methods[i % TR_COUNT(methods)], path, columns, err)) return false;
     printf("\n%zu bars of %d values into a new file in WAL mode, SQLite %s, best of %d.\n\n"
            "| method | seconds | CPU seconds | M rows/s | ratio |\n"
            "|---|---|---|---|---|\n",
@@ -170,9 +169,11 @@ int main(int argc, char **argv)
     tr_error err = {.message = "usage: store SCRATCH.db"};
     tr_symbols *table = tr_symbols_new(&err);
     tr_calendar *calendar = tr_calendar_new(NULL, NULL, &err);
-    bool ok =
-        argc == 2 && table && calendar && make_rows(table, &err) &&
-        compare(argv[1], &(tr_writer_options){COLUMNS, names, -1, &layout, table, calendar}, &err);
+    bool ok = argc == 2 && table && calendar && make_rows(table, &err) &&
+              compare(argv[1],
+                      &(tr_columns){COLUMNS, .names = names, .keep = -1, .symbols = table,
+                                    .calendar = calendar},
+                      &err);
     if (ok) unlink(argv[1]);
     if (!ok) fprintf(stderr, "%s\n", err.message);
     tr_symbols_free(table);

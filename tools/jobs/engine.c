@@ -136,11 +136,6 @@ void tr_engine_free(tr_engine *engine)
     free(engine);
 }
 
-const tr_symbols *tr_engine_symbols(const tr_engine *engine)
-{
-    return engine->symbols;
-}
-
 const tr_pipeline *tr_engine_pipeline(const tr_engine *engine)
 {
     return engine->pipeline;
@@ -194,8 +189,8 @@ static bool refuse_late(const tr_engine *engine, size_t row, int64_t time_ns, in
                         tr_error *err)
 {
     char time[TR_TIME_TEXT_BYTES], earliest[TR_TIME_TEXT_BYTES];
-    tr_time_text(tr_pipeline_calendar(engine->pipeline), false, time_ns, time);
-    tr_time_text(tr_pipeline_calendar(engine->pipeline), false, earliest_ns, earliest);
+    tr_time_text(engine->settings.calendar, false, time_ns, time);
+    tr_time_text(engine->settings.calendar, false, earliest_ns, earliest);
     return tr_fail(err, "row %zu is out of order: its time is %s, and all before %s is finished",
                    row, time, earliest);
 }

@@ -13,6 +13,5 @@ bool tr_engine_push_batch(tr_engine *engine, const tr_batch *rows, tr_error *err
 
 /* Borrowed. */
 const tr_pipeline *tr_engine_pipeline(const tr_engine *engine);
-const tr_symbols *tr_engine_symbols(const tr_engine *engine);
 
 #endif

@@ -63,7 +63,7 @@ static bool prepare(import_job *self, tr_error *err)
 }
 
 /* The whole import is one transaction. */
-static bool start_archive(void *context, const tr_writer_options *columns, tr_error *err)
+static bool start_archive(void *context, const tr_columns *columns, tr_error *err)
 {
     (void)columns;
     import_job *self = context;

@@ -100,7 +100,7 @@ bool tr_job_open_run(tr_job *job, tr_error *err)
     return job->run && tr_run_check_mode(job->run, job->mode, err);
 }
 
-static bool start_csv(void *context, const tr_writer_options *columns, tr_error *err)
+static bool start_csv(void *context, const tr_columns *columns, tr_error *err)
 {
     tr_job *job = context;
     job->csv = tr_csv_output_new(job->hooks->csv, columns, err);
@@ -136,7 +136,7 @@ tr_sink tr_job_output(tr_job *job)
                      .starts_once = true};
 }
 
-static bool forget_bad_rows(void *run, const tr_writer_options *columns, tr_error *err)
+static bool forget_bad_rows(void *run, const tr_columns *columns, tr_error *err)
 {
     (void)columns, (void)err;
     tr_run_forget_bad_rows(run);

@@ -3,6 +3,7 @@
 #define TR_JOBS_H
 
 #include "engine/base/clock.h"
+#include "engine/store/store.h"
 #include "feeds/input/input.h"
 #include "tools/jobs/sink.h"
 

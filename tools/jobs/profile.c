@@ -53,7 +53,7 @@ static bool take_profile(void *context, const tr_price_profile *profile, tr_erro
     return ok;
 }
 
-static bool start(void *context, const tr_writer_options *columns, tr_error *err)
+static bool start(void *context, const tr_columns *columns, tr_error *err)
 {
     profile_job *self = context;
     tr_job *job = &self->job;
@@ -64,7 +64,7 @@ static bool start(void *context, const tr_writer_options *columns, tr_error *err
     self->tables = (tr_profile_tables){.rows.run = job->run,
                                        .symbols = columns->symbols,
                                        .calendar = columns->calendar,
-                                       .dates_only = columns->layout->dates_only};
+                                       .dates_only = columns->dates_only};
     return tr_run_start(job->run, job->mode, false, &job->settings, err) &&
            tr_profile_tables_open(&self->tables, err);
 }
@@ -110,13 +110,10 @@ static bool count(profile_job *self, tr_error *err)
 {
     tr_job *job = &self->job;
     bool is_summary = job->settings.profile.summary;
-    tr_writer_options columns = {
-        .column_count = is_summary ? TR_SUMMARY_COLUMNS : TR_BIN_COLUMNS,
-        .names = is_summary ? summary_names : bin_names,
-        .keep = -1,
-        .layout = &(tr_layout){.dates_only = tr_profiler_has_dates(self->profiler)},
-        .symbols = job->symbols,
-        .calendar = job->settings.calendar};
+    tr_columns columns = tr_columns_of(is_summary ? summary_names : bin_names,
+                                       is_summary ? TR_SUMMARY_COLUMNS : TR_BIN_COLUMNS,
+                                       job->symbols, job->settings.calendar);
+    columns.dates_only = tr_profiler_has_dates(self->profiler);
     tr_sink sink = {.start = start, .take_rows = take_rows, .finish = finish, .context = self};
     return tr_job_read(job,
                        (tr_runner){.fields = tr_profiler_input(self->profiler),

@@ -16,7 +16,6 @@ typedef struct {
     tr_bytes saved;           /* when appending */
     tr_cursor saved_pipeline; /* its part of that */
     tr_writer *writer;
-    const tr_writer_options *columns;
     tr_distributions distributions;
 } run_job;
 
@@ -50,13 +49,12 @@ static bool load_state(run_job *self, tr_error *err)
     return tr_cursor_ok(&in, err);
 }
 
-static bool start_store(void *context, const tr_writer_options *columns, tr_error *err)
+static bool start_store(void *context, const tr_columns *columns, tr_error *err)
 {
     run_job *self = context;
     tr_job *job = &self->job;
     tr_writer_free(self->writer);
     self->writer = NULL;
-    self->columns = columns;
     if (tr_run_start(job->run, job->mode, false, &job->settings, err))
         self->writer = tr_writer_new(job->run, columns, err);
     return self->writer && (!self->distributions.request_count ||
@@ -71,14 +69,13 @@ static bool store_results(void *context, const tr_results *results, tr_error *er
     return tr_writer_add(self->writer, results, err) &&
            (!all->request_count ||
             (tr_distributions_count(all, results, err) &&
-             tr_writer_add_bins(self->writer, self->columns, results->time_ns[0], all->bins,
+             tr_writer_add_bins(self->writer, all->columns, results->time_ns[0], all->bins,
                                 all->bin_count, err)));
 }
 
 static bool store_bad_row(void *context, const tr_bad_row *row, tr_error *err)
 {
-    return tr_writer_add_bad_row(((run_job *)context)->writer, row->file, row->line, row->cause,
-                                 row->text, row->text_length, err);
+    return tr_writer_add_bad_row(((run_job *)context)->writer, row, err);
 }
 
 static bool store_state(void *context, tr_error *err)
@@ -149,12 +146,9 @@ static bool compile(run_job *self, tr_error *err)
                                                .threads = tr_input_threads(job->input)},
                         err);
     if (!self->pipeline) return false;
-    const tr_columns *columns = tr_pipeline_columns(self->pipeline);
-    self->distributions =
-        (tr_distributions){columns->names, columns->stored_count, .where = columns->where};
+    self->distributions.columns = tr_pipeline_columns(self->pipeline);
     if (has_histograms &&
-        !tr_distributions_open(&self->distributions, &settings->output.histograms,
-                               tr_bars_layout(tr_pipeline_bars(self->pipeline)), err))
+        !tr_distributions_open(&self->distributions, &settings->output.histograms, err))
         return false;
     return settings->formulas.sources.count ||
            record_default_formulas(settings, tr_pipeline_graph(self->pipeline), err);
@@ -197,9 +191,6 @@ static bool compute(run_job *self, tr_error *err)
     if (!tr_job_use_device(job, tr_pipeline_open_device(pipeline, job->settings.device.name,
                                                         tr_input_estimated_rows(job->input), err)))
         return false;
-    /* A copy, since a restart frees the pipeline's. */
-    tr_layout bars = *tr_bars_layout(tr_pipeline_bars(pipeline));
-    const tr_columns *columns = tr_pipeline_columns(pipeline);
     tr_sink store = {.start = start_store,
                      .take_results = store_results,
                      .take_bad_row = store_bad_row,
@@ -211,12 +202,7 @@ static bool compute(run_job *self, tr_error *err)
                         .pipeline = pipeline,
                         .saved = self->saved_pipeline,
                         .sinks = {job->run ? store : tr_job_output(job)},
-                        .columns = &(tr_writer_options){.column_count = columns->stored_count,
-                                                        .names = columns->names,
-                                                        .keep = columns->keep,
-                                                        .layout = &bars,
-                                                        .symbols = job->symbols,
-                                                        .calendar = job->settings.calendar}};
+                        .columns = tr_pipeline_columns(pipeline)};
     return tr_job_read(job, runner, err);
 }
 

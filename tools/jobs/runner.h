@@ -23,8 +23,8 @@ typedef struct {
     tr_cursor
         saved; /* if set, the pipeline goes on from this state, and earlier rows are skipped */
 
-    tr_sink sinks[TR_MAX_SINKS];      /* each call goes to them in this order */
-    const tr_writer_options *columns; /* for their start */
+    tr_sink sinks[TR_MAX_SINKS]; /* each call goes to them in this order */
+    const tr_columns *columns;   /* for their start */
 
     tr_progress progress;
     tr_job_summary *summary; /* gets the counts, notes and timings */

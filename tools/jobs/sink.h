@@ -2,14 +2,15 @@
 #ifndef TR_SINK_H
 #define TR_SINK_H
 
-#include "engine/store/writer.h"
+#include "engine/base/columns.h"
+#include "engine/base/notes.h"
 
 /* Any member may be left out. The calls come in this order, on the runner's thread, and stop it by
  * failing. */
 typedef struct {
     /* Comes again if the input proves to be out of order: then forget all that was taken. `columns`
      * describes the results, if there are any, and is borrowed until the close. */
-    bool (*start)(void *context, const tr_writer_options *columns, tr_error *err);
+    bool (*start)(void *context, const tr_columns *columns, tr_error *err);
     tr_batch_fn *take_rows;      /* bars, unless the runner makes none */
     tr_results_fn *take_results; /* in place of those, if the runner has a pipeline */
     bool (*take_bad_row)(void *context, const tr_bad_row *row, tr_error *err);

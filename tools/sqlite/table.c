@@ -153,8 +153,8 @@ static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int c
     char time[TR_TIME_TEXT_BYTES];
     switch (column) {
     case TIME:
-        tr_time_text(tr_pipeline_calendar(evaluator->pipeline), evaluator->layout.dates_only,
-                     row->time_ns, time);
+        tr_time_text(evaluator->settings.calendar, evaluator->layout.dates_only, row->time_ns,
+                     time);
         sqlite3_result_text(result, time, -1, SQLITE_TRANSIENT);
         break;
     case TIME_NS:

@@ -107,11 +107,9 @@ bool tr_intake_start(tr_intake *intake, const tr_layout *layout, bool settled, t
     view->closed_ns = intake->open_end_ns = INT64_MIN;
     intake->buffer.rows.field_count = tr_pipeline_input(pipeline)->field_count;
     view->watermark = tr_watermark_new(&options->settings->timing, tr_pipeline_bars(pipeline), err);
-    tr_publisher_schema schema = {.columns = tr_pipeline_columns(pipeline),
-                                  .layout = tr_bars_layout(tr_pipeline_bars(pipeline)),
-                                  .calendar = tr_pipeline_calendar(pipeline),
-                                  .symbols = options->symbols};
-    if (!view->watermark || !tr_publisher_start(options->publisher, &schema, err)) return false;
+    if (!view->watermark ||
+        !tr_publisher_start(options->publisher, tr_pipeline_columns(pipeline), err))
+        return false;
     if (!view->device)
         view->device = tr_pipeline_open_device(pipeline, options->settings->device.name, 0, err);
     return view->device && tr_pipeline_start(pipeline, view->device, err) &&
@@ -172,7 +170,7 @@ bool tr_intake_deliver(tr_intake *intake, int64_t closed_ns, tr_error *err)
     tr_pipeline *pipeline = intake->view.pipeline;
     /* The next bar's ticks go in only after the results are out. Raw ticks have no bar to wait
      * for, and make one block. */
-    bool raw = tr_bars_layout(tr_pipeline_bars(pipeline))->ticks;
+    bool raw = tr_pipeline_columns(pipeline)->ticks;
     if (!raw && closed_ns > intake->view.closed_ns &&
         !(push(intake, tr_reorder_release(&intake->buffer, closed_ns), err) &&
           tr_pipeline_close(pipeline, closed_ns, err)))

@@ -4,6 +4,7 @@
 #ifndef TR_INTAKE_H
 #define TR_INTAKE_H
 
+#include "engine/pipeline/pipeline.h"
 #include "feeds/wire/publisher.h"
 #include "tools/jobs/live/live.h"
 #include "tools/jobs/live/watermark.h"

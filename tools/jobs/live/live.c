@@ -193,14 +193,20 @@ static bool begin_output(live_run *live, tr_run_mode mode, tr_error *err)
            tr_output_begin(live->output, live->run, live->view->pipeline, err);
 }
 
+static bool on_warm_progress(void *live, uint64_t rows, double done, tr_error *err)
+{
+    (void)rows, (void)done;
+    return on_progress(live, err);
+}
+
 static bool start_warm(live_run *live, tr_run_mode mode, tr_error *err)
 {
     tr_layout layout = *tr_receiver_layout(live->receiver);
     tr_input *input = tr_input_open(&live->settings, live->symbols, err);
     bool ok = input && tr_warm_up_layout(&live->settings, tr_input_layout(input), &layout, err) &&
               tr_intake_start(live->intake, &layout, true, err) && begin_output(live, mode, err);
-    tr_warm_up_target target = {live->intake,      live->symbols, tr_output_writer(live->output),
-                                live->options.say, on_progress,   live};
+    tr_warm_up_target target = {
+        live->intake, tr_output_writer(live->output), live->options.say, {on_warm_progress, live}};
     live->phase = TR_LIVE_WARMING;
     ok = ok && tr_warm_up_read(input, &target, &live->notes, err);
     tr_input_close(input);
@@ -339,7 +345,7 @@ static bool is_drained(const live_run *live)
  * it stands, though not published. Raw ticks have only been waiting for late ones. */
 static bool finish(live_run *live, tr_error *err)
 {
-    bool raw = tr_bars_layout(tr_pipeline_bars(live->view->pipeline))->ticks;
+    bool raw = tr_pipeline_columns(live->view->pipeline)->ticks;
     if (raw && live->settings.timing.clock != TR_CLOCK_OFF &&
         !take_step(live, &(tr_received){0}, true, err))
         return false;

@@ -48,16 +48,10 @@ void tr_output_free(tr_output *output)
 bool tr_output_begin(tr_output *output, tr_run *run, const tr_pipeline *pipeline, tr_error *err)
 {
     const tr_columns *columns = tr_pipeline_columns(pipeline);
-    tr_writer_options options = {.column_count = columns->stored_count,
-                                 .names = columns->names,
-                                 .keep = columns->keep,
-                                 .layout = tr_bars_layout(tr_pipeline_bars(pipeline)),
-                                 .symbols = output->symbols,
-                                 .calendar = tr_pipeline_calendar(pipeline)};
     if (run)
-        output->writer = tr_writer_new(run, &options, err);
+        output->writer = tr_writer_new(run, columns, err);
     else
-        output->csv = tr_csv_output_new(output->file, &options, err);
+        output->csv = tr_csv_output_new(output->file, columns, err);
     return output->writer || output->csv;
 }
 
@@ -144,9 +138,8 @@ bool tr_output_commit(tr_output *output, const tr_run_report *report, int64_t no
     if (output->csv) return tr_csv_output_wait(output->csv, err);
     for (; output->samples_stored < output->sample_count; output->samples_stored++) {
         const malformed_sample *sample = &output->samples[output->samples_stored];
-        if (!tr_writer_add_bad_row(output->writer, "feed", sample->number, sample->cause,
-                                   sample->text, sample->length, err))
-            return false;
+        tr_bad_row row = {"feed", sample->number, sample->cause, sample->text, sample->length};
+        if (!tr_writer_add_bad_row(output->writer, &row, err)) return false;
     }
     return tr_writer_commit(output->writer, report, err);
 }

@@ -1,5 +1,7 @@
 #include "tools/jobs/live/warm.h"
 
+#include "tools/jobs/runner.h"
+
 /* The feed has not spoken yet, so the run takes the history's fields and those of text messages.
  * With --bar, bars of the history count as ticks that have an open, a high and a low. */
 bool tr_warm_up_layout(const tr_settings *settings, const tr_layout *history, tr_layout *layout,
@@ -27,9 +29,7 @@ typedef struct {
     const tr_warm_up_target *target;
     const tr_pipeline *pipeline;
     const tr_layout *layout;
-    bool as_ticks;   /* bars that count as ticks */
-    tr_bars *unique; /* for those: keeps the last of duplicates, which ticks would not */
-    uint64_t count;
+    bool as_ticks; /* bars that count as ticks */
     int64_t latest_ns;
     uint64_t least_gap_ns; /* between two times */
     tr_batch edge;         /* the rows at latest_ns */
@@ -42,39 +42,29 @@ static bool track_end(reading *history, const tr_batch *rows, tr_error *err)
     for (size_t row = 0; row < rows->count; row++) {
         if (rows->time_ns[row] == history->latest_ns) continue;
         uint64_t gap_ns = (uint64_t)rows->time_ns[row] - (uint64_t)history->latest_ns;
-        if (history->count + row > 0 && gap_ns < history->least_gap_ns)
+        if (history->latest_ns != INT64_MIN && gap_ns < history->least_gap_ns)
             history->least_gap_ns = gap_ns;
         history->latest_ns = rows->time_ns[row];
         history->edge.count = 0;
         edge_start = row;
     }
-    history->count += rows->count;
     if (history->as_ticks) return true;
     tr_batch last = tr_batch_slice(rows, edge_start, rows->count);
     rows = tr_project(&history->projection, &tr_edge_layout, &last, history->layout, err);
     return rows && tr_batch_append(&history->edge, rows, err);
 }
 
-static bool prime(void *context, const tr_batch *rows, tr_error *err)
-{
-    reading *history = context;
-    return tr_intake_warm(history->target->intake, rows, history->layout, err);
-}
-
-static bool on_rows(void *context, const tr_batch *rows, tr_error *err)
+static bool take_rows(void *context, const tr_batch *rows, tr_error *err)
 {
     reading *history = context;
     return track_end(history, rows, err) &&
-           (history->as_ticks ? tr_bars_push(history->unique, rows, err)
-                              : prime(history, rows, err)) &&
-           history->target->on_progress(history->target->context, err);
+           tr_intake_warm(history->target->intake, rows, history->layout, err);
 }
 
-static bool on_bad_row(void *context, const tr_bad_row *row, tr_error *err)
+static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)
 {
     tr_writer *writer = ((reading *)context)->target->writer;
-    return !writer || tr_writer_add_bad_row(writer, row->file, row->line, row->cause, row->text,
-                                            row->text_length, err);
+    return !writer || tr_writer_add_bad_row(writer, row, err);
 }
 
 /* A bar of the history lasts as long as the shortest step between two, and ends with ours. */
@@ -90,17 +80,19 @@ static int64_t end_of_history(const reading *history)
     return history->latest_ns + (int64_t)history->least_gap_ns;
 }
 
-static bool hand_over(reading *history, tr_notes *notes, tr_error *err)
+static bool hand_over(const reading *history, const tr_job_summary *summary, tr_notes *notes,
+                      tr_error *err)
 {
-    if (history->as_ticks && !(tr_bars_close(history->unique, INT64_MAX, err) &&
-                               tr_bars_report(history->unique, notes, err)))
-        return false;
-    if (history->count == 0) return true;
+    const tr_note *found = summary->notes.items;
+    for (size_t i = 0; i < summary->notes.count; i++)
+        if (!tr_notes_add(notes, found[i].cause, found[i].count, err, "%s", found[i].message))
+            return false;
+    if (summary->rows_read == 0) return true;
     char time[TR_TIME_TEXT_BYTES];
-    tr_time_text(tr_pipeline_calendar(history->pipeline), history->layout->dates_only,
+    tr_time_text(tr_pipeline_columns(history->pipeline)->calendar, history->layout->dates_only,
                  history->latest_ns, time);
     history->target->say(false, "Warmed up on %llu rows, up to %s.",
-                         (unsigned long long)history->count, time);
+                         (unsigned long long)summary->rows_read, time);
     tr_warm_end end = {history->latest_ns, end_of_history(history), history->edge};
     return tr_intake_end_warm_up(history->target->intake, &end, err);
 }
@@ -117,23 +109,27 @@ bool tr_warm_up_read(tr_input *input, const tr_warm_up_target *target, tr_notes 
                        .latest_ns = INT64_MIN,
                        .least_gap_ns = UINT64_MAX,
                        .edge.field_count = tr_edge_layout.field_count};
-    if (history.as_ticks) {
-        if (layout->dates_only && !tr_bars_layout(tr_pipeline_bars(view->pipeline))->dates_only)
-            return tr_fail_usage(
-                err, "a --bar under 1d needs times of day, and the warm-up input has only dates");
-        tr_bar_rule rule = {.schedule.calendar = tr_pipeline_calendar(view->pipeline),
-                            .symbols = target->symbols};
-        history.unique = tr_bars_by_rule(&rule, layout, prime, &history, err);
-        if (!history.unique) return false;
-    }
-    tr_input_reader reader = {.layout = layout,
-                              .device = view->device,
-                              .on_rows = on_rows,
-                              .on_bad_row = on_bad_row,
-                              .context = &history};
-    bool ok = tr_input_read(input, &reader, err) && tr_input_report(input, notes, err) &&
-              hand_over(&history, notes, err);
-    tr_bars_free(history.unique);
+    const tr_columns *columns = tr_pipeline_columns(view->pipeline);
+    if (history.as_ticks && layout->dates_only && !columns->dates_only)
+        return tr_fail_usage(
+            err, "a --bar under 1d needs times of day, and the warm-up input has only dates");
+    /* Keeps the last of duplicate bars, which would add up as ticks. */
+    static const tr_bars_settings as_they_are = {.stale = UINT64_MAX};
+    tr_job_summary summary = {0};
+    tr_runner runner = {.input = input,
+                        .symbols = columns->symbols,
+                        .calendar = columns->calendar,
+                        .device = view->device,
+                        .fields = layout,
+                        .bars = history.as_ticks ? &as_they_are : NULL,
+                        .sinks = {{.take_rows = take_rows,
+                                   .take_bad_row = take_bad_row,
+                                   .context = &history,
+                                   .starts_once = true}},
+                        .progress = target->progress,
+                        .summary = &summary};
+    bool ok = tr_runner_run(&runner, err) && hand_over(&history, &summary, notes, err);
+    tr_notes_free(&summary.notes);
     tr_batch_free(&history.edge);
     tr_projection_free(&history.projection);
     return ok;

@@ -2,6 +2,7 @@
 #ifndef TR_WARM_H
 #define TR_WARM_H
 
+#include "engine/base/progress.h"
 #include "engine/store/writer.h"
 #include "feeds/input/input.h"
 #include "tools/jobs/live/intake.h"
@@ -14,11 +15,9 @@ bool tr_warm_up_layout(const tr_settings *settings, const tr_layout *history, tr
 
 typedef struct {
     tr_intake *intake; /* started with that layout */
-    const tr_symbols *symbols;
     tr_writer *writer; /* takes bad rows; may be NULL */
     tr_say_fn *say;
-    bool (*on_progress)(void *context, tr_error *err);
-    void *context;
+    tr_progress progress;
 } tr_warm_up_target;
 
 /* Reads all of the history into the intake, and adds what it left out to `notes`. */

@@ -1,6 +1,6 @@
 #include "tools/jobs/research/loader.h"
 
-#include "engine/pipeline/columns.h"
+#include "engine/pipeline/outputs.h"
 #include "feeds/input/side_tables.h"
 
 typedef struct {
@@ -25,7 +25,7 @@ bool tr_loader_open(tr_job *job, tr_market *market, tr_layout *offered, tr_error
                                " with --bar, such as --bar 1m"));
 }
 
-static bool empty_market(void *context, const tr_writer_options *columns, tr_error *err)
+static bool empty_market(void *context, const tr_columns *columns, tr_error *err)
 {
     (void)columns, (void)err;
     ((loader *)context)->market->rows.count = 0;

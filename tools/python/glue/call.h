@@ -15,7 +15,6 @@ typedef struct {
     tr_settings settings;        /* parsed for the function that is called */
     tr_arrow_stream *table;      /* borrowed; NULL where the inputs are paths */
     const char *const *suffixes; /* of the views that a study gives back */
-    const tr_symbols *symbols;   /* of a run under way */
     atomic_bool is_cancelled;
     tr_error err;
     tr_bytes notes; /* lines of a cause, a tab and a message */

@@ -43,8 +43,7 @@ static bool take_results(void *context, const tr_results *results, tr_error *err
 {
     const py_engine *self = context;
     if (!self->call->output_count) return tr_fail(err, "results came with no table to take them");
-    return py_go_on(self->call, err) &&
-           tr_arrow_output_add(*self->call->outputs, results, tr_engine_symbols(self->engine), err);
+    return py_go_on(self->call, err) && tr_arrow_output_add(*self->call->outputs, results, err);
 }
 
 static tr_engine *open_engine(py_engine *self, const tr_layout *layout, tr_error *err)
@@ -54,11 +53,8 @@ static tr_engine *open_engine(py_engine *self, const tr_layout *layout, tr_error
 
 static bool start_output(py_engine *self, py_call *call)
 {
-    const tr_pipeline *pipeline = tr_engine_pipeline(self->engine);
-    const tr_columns *columns = tr_pipeline_columns(pipeline);
-    bool has_dates = tr_bars_layout(tr_pipeline_bars(pipeline))->dates_only;
-    *call->outputs = tr_arrow_output_new(columns->names, columns->stored_count,
-                                         has_dates ? self->settings.calendar : NULL, &call->err);
+    *call->outputs =
+        tr_arrow_output_new(tr_pipeline_columns(tr_engine_pipeline(self->engine)), &call->err);
     call->output_count = 1;
     self->call = call;
     return *call->outputs != NULL;

@@ -12,22 +12,20 @@ static tr_input *open_input(void *context, const tr_settings *settings, tr_symbo
                  : tr_input_open(settings, symbols, err);
 }
 
-static bool start_results(void *context, const tr_writer_options *columns, tr_error *err)
+static bool start_results(void *context, const tr_columns *columns, tr_error *err)
 {
     py_call *call = context;
     tr_arrow_output **output = call->outputs;
-    call->symbols = columns->symbols;
     call->output_count = 1;
     tr_arrow_output_free(*output);
-    *output = tr_arrow_output_new(columns->names, columns->column_count,
-                                  columns->layout->dates_only ? columns->calendar : NULL, err);
+    *output = tr_arrow_output_new(columns, err);
     return *output != NULL;
 }
 
 static bool take_results(void *context, const tr_results *results, tr_error *err)
 {
     py_call *call = context;
-    return py_go_on(call, err) && tr_arrow_output_add(*call->outputs, results, call->symbols, err);
+    return py_go_on(call, err) && tr_arrow_output_add(*call->outputs, results, err);
 }
 
 static bool read_views(void *context, sqlite3 *db, const char *name, tr_error *err)

@@ -1,4 +1,4 @@
-#include "engine/pipeline/columns.h"
+#include "engine/pipeline/outputs.h"
 
 #include <stdlib.h>
 
@@ -28,10 +28,13 @@ bool tr_layout_narrow(const tr_layout *offered, const tr_graph *graph, tr_layout
     return true;
 }
 
-static void add_node(tr_outputs *outputs, const char **names, const char *name, uint32_t node)
+/* Gives its column. */
+static int add_node(tr_outputs *outputs, const char **names, const char *name, uint32_t node)
 {
-    names[outputs->columns.count++] = name;
+    size_t column = outputs->field_count + outputs->node_count;
+    names[column] = name;
     outputs->nodes[outputs->node_count++] = node;
+    return (int)column;
 }
 
 bool tr_outputs_find(tr_outputs *outputs, const tr_graph *graph, const tr_layout *bars,
@@ -39,35 +42,33 @@ bool tr_outputs_find(tr_outputs *outputs, const tr_graph *graph, const tr_layout
 {
     tr_columns *columns = &outputs->columns;
     const char **names = calloc(TR_STORED_FIELDS + graph->formula_count + 2, sizeof *names);
-    *columns = (tr_columns){.names = names, .last_rank = -1, .keep = -1, .where = -1};
+    *columns = tr_columns_of(names, 0, options->symbols, options->settings->calendar);
+    columns->ticks = bars->ticks;
+    columns->dates_only = bars->dates_only;
     outputs->nodes = calloc(graph->formula_count + 2, sizeof *outputs->nodes);
     if (!names || !outputs->nodes) return tr_fail_memory(err);
 
     for (size_t i = 0; i < TR_STORED_FIELDS; i++) {
         int field = tr_layout_find(bars, stored_fields[i]);
         if (field < 0) continue;
+        names[outputs->field_count] = stored_fields[i];
         outputs->fields[outputs->field_count++] = (size_t)field;
-        names[columns->count++] = stored_fields[i];
     }
     const tr_formula *end = graph->formulas + graph->formula_count;
     for (const tr_formula *formula = graph->formulas; formula < end; formula++) {
         if (formula->role != TR_FORMULA_STORED) continue;
-        if (formula->is_rank) columns->last_rank = (int)columns->count;
-        add_node(outputs, names, formula->name, formula->node);
+        int column = add_node(outputs, names, formula->name, formula->node);
+        if (formula->is_rank) columns->last_rank = column;
     }
-    columns->stored_count = columns->count;
+    columns->stored_count = outputs->field_count + outputs->node_count;
     for (const tr_formula *formula = graph->formulas; formula < end; formula++)
         if (formula->role == TR_FORMULA_ALERT)
             add_node(outputs, names, formula->name, formula->node);
-    columns->alert_count = columns->count - columns->stored_count;
-    if (options->where_as_column && graph->where != TR_NO_NODE) {
-        columns->where = (int)columns->count;
-        add_node(outputs, names, "where", graph->where);
-    }
-    if (options->keep_as_column && graph->keep != TR_NO_NODE) {
-        columns->keep = (int)columns->count;
-        add_node(outputs, names, "keep", graph->keep);
-    }
+    columns->alert_count = outputs->field_count + outputs->node_count - columns->stored_count;
+    if (options->where_as_column && graph->where != TR_NO_NODE)
+        columns->where = add_node(outputs, names, "where", graph->where);
+    if (options->keep_as_column && graph->keep != TR_NO_NODE)
+        columns->keep = add_node(outputs, names, "keep", graph->keep);
     return true;
 }
 

@@ -1,6 +1,6 @@
 /* Which fields a graph's results need, and what their columns are. */
-#ifndef TR_COLUMNS_H
-#define TR_COLUMNS_H
+#ifndef TR_OUTPUTS_H
+#define TR_OUTPUTS_H
 
 #include "engine/pipeline/pipeline.h"
 
