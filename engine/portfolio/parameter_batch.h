@@ -38,7 +38,7 @@ bool tr_parameter_batch_single(tr_parameter_batch *batch, size_t set, tr_error *
 
 static inline size_t tr_parameter_batch_bundles(const tr_parameter_batch *batch)
 {
-    return batch->line_count / tr_fusion_members(&batch->fusion);
+    return batch->line_count >> batch->fusion.bit_count;
 }
 
 #endif

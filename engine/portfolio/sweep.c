@@ -37,7 +37,7 @@ bool tr_sweep_open(tr_sweep *sweep, tr_strategy *strategy, const tr_timetable *t
 void tr_sweep_free(tr_sweep *sweep)
 {
     tr_parameter_batch_free(&sweep->batch);
-    for (size_t i = 0; i < TR_COUNT(sweep->kernels); i++)
+    for (size_t i = 0; i < TR_FUSED_KERNELS; i++)
         tr_kernel_close(sweep->kernels[i]);
     tr_buffer_free(&sweep->change);
     tr_buffer_free(&sweep->rebalances);
@@ -58,7 +58,7 @@ static bool on_host(const tr_sweep *sweep)
 
 static cl_kernel fused_kernel(tr_sweep *sweep, int kernel, tr_error *err)
 {
-    static const char *const names[] = {"trade", "find_blanks", "write_weights"};
+    static const char *const names[TR_FUSED_KERNELS] = {"trade", "find_blanks", "write_weights"};
     cl_kernel *opened = &sweep->kernels[kernel];
     tr_device *device = sweep->batch.stream.device;
     return tr_kernel_open(device, sweep->source.data, names[kernel], opened, err) ? *opened : NULL;

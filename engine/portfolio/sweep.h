@@ -4,14 +4,16 @@
 
 #include "engine/portfolio/parameter_batch.h"
 
+#define TR_FUSED_KERNELS 3
+
 /* Start zeroed. */
 typedef struct {
     const tr_timetable *timetable;
     tr_parameter_batch batch;
     tr_bytes source;
-    cl_kernel kernels[3];               /* of that source */
-    tr_buffer change, rebalances;       /* the timetable's */
-    tr_buffer levels, traded, outcomes; /* for each line of the batch */
+    cl_kernel kernels[TR_FUSED_KERNELS]; /* of that source */
+    tr_buffer change, rebalances;        /* the timetable's */
+    tr_buffer levels, traded, outcomes;  /* for each line of the batch */
     tr_buffer scratch;
     tr_outcome *host_outcomes;
     double *host_ratios;

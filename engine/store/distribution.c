@@ -34,11 +34,13 @@ static bool store_bins(void *context, tr_run *run, tr_cursor *message, tr_error 
     tr_tables tables = {.run = run};
     bool ok = tr_sql_run(tr_run_db(run), err, "DELETE FROM %shistogram WHERE time_ns >= %lld",
                          tr_run_prefix(run), (long long)head.first_ns);
-    while (ok && message->left) {
+    char time[TR_TIME_TEXT_BYTES] = "";
+    for (int64_t shown_ns = 0; ok && message->left;) {
         tr_distribution_bin bin;
-        char time[TR_TIME_TEXT_BYTES];
         tr_cursor_read(message, &bin, sizeof bin);
-        tr_time_text(head.calendar, head.dates_only, bin.time_ns, time);
+        if (!*time || bin.time_ns != shown_ns)
+            tr_time_text(head.calendar, head.dates_only, bin.time_ns, time);
+        shown_ns = bin.time_ns;
         ok = TR_INSERT(&tables, "histogram", err, TR_INTEGER(bin.time_ns), TR_TEXT(bin.name),
                        edge(bin.low), edge(bin.high), TR_INTEGER(bin.symbols), TR_TEXT(time));
     }

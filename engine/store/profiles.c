@@ -29,11 +29,13 @@ bool tr_profile_tables_add(tr_profile_tables *tables, const tr_price_profile *pr
 {
     if (!tr_tables_begin(&tables->rows, err) || !add_summary(tables, profile, err)) return false;
     sqlite3_stmt *insert = tr_tables_inserter(&tables->rows, "bins", 1 + TR_BIN_COLUMNS, err);
-    for (size_t i = 0; i < profile->bin_count; i++, tables->bin_count++)
-        if (!TR_PUT(
-                insert, err, TR_INTEGER(tables->bin_count), TR_REAL(profile->bins[TR_BIN_PRICE][i]),
-                TR_REAL(profile->bins[TR_BIN_TICKS][i]), TR_REAL(profile->bins[TR_BIN_VOLUME][i])))
-            return false;
+    if (!insert) return false;
+    for (size_t bin = 0; bin < profile->bin_count; bin++) {
+        sqlite3_bind_int64(insert, 1, tables->bin_count++);
+        for (int column = 0; column < TR_BIN_COLUMNS; column++)
+            sqlite3_bind_double(insert, 2 + column, profile->bins[column][bin]);
+        if (!tr_sql_step(insert, err)) return false;
+    }
     return tables->bin_count - tables->committed_count < BINS_IN_A_COMMIT ||
            tr_profile_tables_commit(tables, err);
 }
