@@ -320,7 +320,7 @@ static void push_ticks(rig *r, const tick *ticks, size_t count, bool wild)
     for (const tick *t = ticks; t < ticks + count; t++) {
         char name[16];
         snprintf(name, sizeof name, "%03d", t->symbol);
-        tr_value values[TR_MAX_FIELDS];
+        tr_value values[TR_MAX_FIELDS] = {0};
         for (size_t i = 0; i < r->input.field_count; i++)
             values[i] = tr_value_from_decimal(t->cents, 2);
         values[1] = tr_value_from_decimal(t->tenths, 1);
