@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { BATCH_ROWS = 1 << 14, MERGE_ROWS = 1 << 18, FEWEST_RUN_ROWS = 64 };
+enum { BATCH_ROWS = 1 << 14, MERGE_ROWS = 1 << 18, FEWEST_RUN_ROWS = 64, SHORT_RUN_ROWS = 8 };
 
 /* On disk, a run is a series of batches of BATCH_ROWS, each with one array after another. */
 typedef struct {
@@ -105,9 +105,20 @@ static bool sort_times(tr_time_sort *sort, tr_error *err)
     if ((!sort->sorter && !(sort->sorter = tr_sorter_new(sort->device, err))) ||
         !TR_GROW(sort->places, sort->place_capacity, rows->count, err))
         return false;
-    for (size_t i = 0; i < rows->count; i++)
+    size_t falls = 0;
+    uint64_t varying = 0;
+    for (size_t i = 0; i < rows->count; i++) {
         sort->places[i] = (uint32_t)i;
-    return tr_merge_sort(sort->sorter, TR_KEY_I64, rows->time_ns, sort->places, rows->count, err);
+        falls += i && rows->time_ns[i] < rows->time_ns[i - 1];
+        varying |= (uint64_t)(rows->time_ns[i] ^ rows->time_ns[0]);
+    }
+    /* Merging is quick for long rising runs, as in a file that has one symbol after another. */
+    if (falls <= rows->count / SHORT_RUN_ROWS)
+        return tr_merge_sort(sort->sorter, TR_KEY_I64, rows->time_ns, sort->places, rows->count,
+                             err);
+    return tr_radix_sort(sort->sorter, TR_KEY_I64, rows->time_ns, sort->places, rows->count,
+                         (unsigned)__builtin_ctzll(varying),
+                         64 - (unsigned)__builtin_clzll(varying), err);
 }
 
 /* The times are in order already. */
