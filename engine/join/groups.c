@@ -47,8 +47,8 @@ static tr_excerpt show(const char *text)
 
 tr_groups *tr_groups_new(const tr_symbols *symbols, tr_error *err)
 {
-    tr_groups *groups = calloc(1, sizeof *groups);
-    if (groups || tr_fail_memory(err)) groups->symbols = symbols;
+    tr_groups *groups = tr_allocate(sizeof *groups, err);
+    if (groups) groups->symbols = symbols;
     return groups;
 }
 

@@ -108,11 +108,8 @@ static bool read_stream(tr_arrow_table *self, tr_arrow_stream *stream, bool has_
 tr_input *tr_arrow_input(tr_arrow_stream *stream, bool has_clock, const tr_settings *settings,
                          tr_symbols *symbols, tr_error *err)
 {
-    tr_arrow_table *self = calloc(1, sizeof *self);
-    if (!self) {
-        tr_fail_memory(err);
-        return NULL;
-    }
+    tr_arrow_table *self = tr_allocate(sizeof *self, err);
+    if (!self) return NULL;
     self->table.kind = &tr_arrow_table_kind;
     if (read_stream(self, stream, has_clock, err))
         return tr_input_of_table(&self->table, settings, symbols, err);

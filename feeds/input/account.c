@@ -53,7 +53,7 @@ bool tr_account_data_follows(tr_account *account, tr_error *err)
     for (size_t i = 0; i < account->held_count; i++) {
         const struct tr_held_line *bad = &account->held[i];
         tr_excerpt name = tr_show_text(account->name);
-        if (!reading->skip_bad)
+        if (!reading->asked.skip_bad)
             return tr_fail(err, "%s:%llu: %s%s", name.text, bad->line, bad->cause,
                            reading->ticks.of_splits || reading->label
                                ? ""

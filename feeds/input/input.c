@@ -28,14 +28,9 @@ typedef struct {
 
 static tr_input *new_input(const tr_settings *settings, tr_symbols *symbols, tr_error *err)
 {
-    tr_input *input = calloc(1, sizeof *input);
-    if (!input) {
-        tr_fail_memory(err);
-        return NULL;
-    }
-    input->reading.ticks.symbols = symbols;
-    if (tr_reading_parse(&input->reading, settings, err)) return input;
-    tr_input_close(input);
+    tr_input *input = tr_allocate(sizeof *input, err);
+    if (input && tr_reading_start(&input->reading, settings, symbols, err)) return input;
+    free(input);
     return NULL;
 }
 
@@ -108,7 +103,7 @@ bool tr_input_is_blank(const tr_input *input)
 
 size_t tr_input_threads(const tr_input *input)
 {
-    return input->reading.threads;
+    return input->reading.asked.threads;
 }
 
 uint64_t tr_input_estimated_rows(const tr_input *input)
@@ -218,10 +213,10 @@ static bool read_in_order(pass *self, tr_table *tables, tr_error *err)
 {
     tr_input *input = self->input;
     const tr_input_reader *reader = self->reader;
-    bool may_restart = reader->on_restart && !input->once_only;
-    self->stage = input->surely_in_order ? STREAMING : may_restart ? CAUTIOUS : SORTING;
+    self->stage = input->surely_in_order ? STREAMING : reader->on_restart ? CAUTIOUS : SORTING;
     if (!read_parts(self, tables, err)) {
-        if (self->stage != MISLED || !may_restart || !reader->on_restart(reader->context, err))
+        if (self->stage != MISLED || !reader->on_restart ||
+            !reader->on_restart(reader->context, err))
             return false;
         tr_time_sort_clear(self->sort);
         free(input->jumps.last);
@@ -237,7 +232,7 @@ bool tr_input_read(tr_input *input, const tr_input_reader *reader, tr_error *err
 {
     pass self = {input, reader, .last_ns = INT64_MIN};
     self.sort = tr_time_sort_new(reader->device, reader->layout->field_count,
-                                 input->reading.sort_bytes, err);
+                                 input->reading.asked.sort_bytes, err);
     tr_table *tables = calloc(input->part_count, sizeof *tables);
     bool ok = self.sort && (tables || tr_fail_memory(err)) && read_in_order(&self, tables, err);
     tr_time_sort_free(self.sort);

@@ -24,23 +24,18 @@ static size_t usable_cores(void)
     return tr_min_size((size_t)CPU_COUNT(&cores), TR_MAX_THREADS / 2);
 }
 
-bool tr_reading_parse(tr_reading *reading, const tr_settings *settings, tr_error *err)
+int tr_asked_unit(const tr_reading *reading)
+{
+    return units[reading->asked.time_unit];
+}
+
+bool tr_reading_start(tr_reading *reading, const tr_settings *settings, tr_symbols *symbols,
+                      tr_error *err)
 {
     const tr_reading_settings *asked = &settings->reading;
-    reading->ticks.calendar = settings->calendar;
-    reading->columns = asked->columns;
-    reading->format = asked->format;
-    reading->encoding = asked->encoding;
-    reading->symbol = asked->symbol;
-    reading->symbol_pattern = asked->symbol_pattern;
-    reading->ticks.is_utc = strcmp(settings->bars.zone, "UTC") == 0;
-    reading->skip_bad = asked->skip_bad;
-    reading->ticks.adjusted = asked->adjusted;
-    reading->threads = asked->threads ? asked->threads : usable_cores();
-    reading->chunk_bytes = asked->chunk_bytes;
-    reading->sort_bytes = asked->sort_bytes;
-    reading->date_order = (tr_date_order)asked->date_order;
-    reading->decimal = (tr_mark)asked->decimal;
-    reading->time_unit = units[asked->time_unit];
-    return !reading->format || tr_vendor_check(reading->format, err);
+    bool is_utc = strcmp(settings->bars.zone, "UTC") == 0;
+    *reading = (tr_reading){
+        *asked, .ticks = {symbols, settings->calendar, is_utc, .adjusted = asked->adjusted}};
+    if (!asked->threads) reading->asked.threads = usable_cores();
+    return !asked->format || tr_vendor_check(asked->format, err);
 }

@@ -62,7 +62,6 @@ static bool offer(tr_layout *layout, const char *name, tr_error *err)
 static bool add_source(tr_input *input, const tr_source_facts *facts, tr_error *err)
 {
     input->estimated_rows += facts->estimated_rows;
-    input->once_only |= facts->once_only;
     input->surely_in_order = facts->in_order && input->part_count == 1;
     for (size_t field = 0; field < facts->layout.field_count; field++)
         if (!offer(&input->layout, facts->layout.names[field], err)) return false;

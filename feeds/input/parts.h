@@ -27,7 +27,6 @@ struct tr_input {
     uint64_t estimated_rows;
     uint64_t bytes;
     bool size_unknown;
-    bool once_only;
     bool surely_in_order;
     tr_notes skipped; /* the first few files that were left out, by name */
     uint64_t skipped_count;

@@ -42,7 +42,7 @@ static bool report_formats(const tr_input *input, tr_notes *notes, tr_error *err
             tr_count(&guesses, 1, "%s: %s", name.text, part->detected.warning);
         tr_count(&titles, part->detected.title_lines, "%s", name.text);
         if (i && format->series_count == 1 && part[-1].detected.format.series_count == 1 &&
-            !input->reading.symbol_pattern &&
+            !input->reading.asked.symbol_pattern &&
             differ_by_date(*format->series, *part[-1].detected.format.series))
             tr_count(&dated, 1, "%s", name.text);
     }

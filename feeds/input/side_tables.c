@@ -86,10 +86,9 @@ tr_groups *tr_groups_read(const tr_settings *settings, const tr_symbols *symbols
     const tr_texts *asked = &settings->formulas.groups;
     grouping self = {tr_groups_new(symbols, err),
                      {.ticks.calendar = settings->calendar,
-                      .date_order = (tr_date_order)settings->reading.date_order,
-                      .decimal = TR_MARK_POINT,
-                      .time_unit = TR_UNIT_BY_SIZE,
-                      .threads = 1}};
+                      .asked = {.date_order = settings->reading.date_order,
+                                .decimal = TR_MARK_POINT,
+                                .threads = 1}}};
     tr_tick_options *names = &self.reading.ticks;
     bool ok = self.groups && (!asked->count || ((names->symbols = tr_symbols_new(err)) &&
                                                 (names->labels = tr_symbols_new(err))));

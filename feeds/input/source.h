@@ -17,8 +17,7 @@ typedef struct {
 typedef struct {
     tr_layout layout; /* all the fields on offer */
     uint64_t estimated_rows;
-    bool in_order;  /* rows are sure to come in time order */
-    bool once_only; /* `read` cannot be called again */
+    bool in_order; /* rows are sure to come in time order */
 } tr_source_facts;
 
 typedef struct tr_source_kind {

@@ -96,17 +96,12 @@ static bool index_splits(tr_splits *splits, tr_error *err)
 
 tr_splits *tr_splits_load(const char *path, const tr_reading *reading, tr_error *err)
 {
-    tr_splits *splits = calloc(1, sizeof *splits);
-    if (!splits) {
-        tr_fail_memory(err);
-        return NULL;
-    }
+    tr_splits *splits = tr_allocate(sizeof *splits, err);
+    if (!splits) return NULL;
     splits->reading = reading;
     splits->listed = tr_symbols_new(err);
     tr_reading own = {.ticks = {splits->listed, reading->ticks.calendar, .of_splits = true},
-                      .date_order = reading->date_order,
-                      .time_unit = TR_UNIT_BY_SIZE,
-                      .threads = 1};
+                      .asked = {.date_order = reading->asked.date_order, .threads = 1}};
     if (splits->listed && tr_side_table_read(path, &own, add_splits, splits, err) &&
         index_splits(splits, err))
         return splits;

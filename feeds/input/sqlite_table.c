@@ -172,11 +172,8 @@ static bool copy_rows(copied_table *self, sqlite3_stmt *select, tr_error *err)
 
 tr_typed_table *tr_sqlite_table_open(const char *path, const tr_settings *settings, tr_error *err)
 {
-    copied_table *self = calloc(1, sizeof *self);
-    if (!self) {
-        tr_fail_memory(err);
-        return NULL;
-    }
+    copied_table *self = tr_allocate(sizeof *self, err);
+    if (!self) return NULL;
     self->table = (tr_typed_table){&kind, .first_line = 2};
     sqlite3 *db = tr_sqlite_open_to_read(path, err);
     sqlite3_stmt *select =

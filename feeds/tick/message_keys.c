@@ -108,8 +108,8 @@ static bool look_up_vendor(tr_message_keys *keys, const tr_feed_vendor *vendor, 
 
 tr_message_keys *tr_message_keys_new(const tr_feed_vendor *asked, tr_error *err)
 {
-    tr_message_keys *keys = calloc(1, sizeof *keys);
-    bool ok = (keys || tr_fail_memory(err)) && (keys->names = tr_symbols_new(err));
+    tr_message_keys *keys = tr_allocate(sizeof *keys, err);
+    bool ok = keys && (keys->names = tr_symbols_new(err));
     if (ok) keys->asked = asked;
     for (size_t i = 0; ok && i < TR_FEED_VENDORS; i++)
         ok = look_up_vendor(keys, &tr_feed_vendors[i], &keys->vendors[i], err);

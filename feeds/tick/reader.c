@@ -49,10 +49,9 @@ struct tr_tick_reader {
 tr_tick_reader *tr_tick_reader_new(const tr_tick_options *options, const tr_layout *wanted,
                                    tr_error *err)
 {
-    tr_tick_reader *reader = calloc(1, sizeof *reader);
+    tr_tick_reader *reader = tr_allocate(sizeof *reader, err);
     if (!reader || !tr_symbol_cache_start(&reader->symbols.cache, err)) {
         tr_tick_reader_free(reader);
-        tr_fail_memory(err);
         return NULL;
     }
     reader->options = *options;

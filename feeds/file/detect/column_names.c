@@ -94,7 +94,7 @@ static void match_vendor(tr_guess *guess)
         }
         if (wanted && !*wanted) format->vendor = vendor;
     }
-    const char *asked = guess->reading->format;
+    const char *asked = guess->reading->asked.format;
     for (const tr_vendor *vendor = tr_vendors; asked && vendor->name; vendor++) {
         if (format->vendor && tr_vendor_is(format->vendor, asked)) break;
         if (vendor->header && tr_vendor_is(vendor, asked)) format->vendor = vendor;
@@ -155,7 +155,7 @@ bool tr_guess_headers(tr_guess *guess, tr_error *err)
 {
     tr_format *format = guess->format;
     const tr_sample *sample = &guess->sample;
-    const char *columns = guess->reading->columns;
+    const char *columns = guess->reading->asked.columns;
     size_t shift = sample->header && lacks_first_name(sample);
     guess->header_count =
         sample->header ? sample->header->filled + shift : guess->detected->dialect.key_count;
@@ -223,7 +223,7 @@ static bool choose_column(tr_guess *guess, tr_cell item, tr_error *err)
 
 bool tr_guess_chosen_columns(tr_guess *guess, tr_error *err)
 {
-    const char *list = guess->reading->columns;
+    const char *list = guess->reading->asked.columns;
     if (!list || !strchr(list, '=')) return true;
     while (list)
         if (!choose_column(guess, tr_next_item(&list), err)) return false;
@@ -237,5 +237,5 @@ tr_excerpt tr_list_columns(const tr_format *format)
     for (size_t i = 0; format->has_header && i < format->column_count && used < 400; i++)
         used += (size_t)snprintf(list + used, sizeof list - used, "%s%.64s", i ? ", " : "",
                                  format->columns[i].header);
-    return tr_show(list, strlen(list));
+    return tr_show_text(list);
 }

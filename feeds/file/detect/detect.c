@@ -67,7 +67,7 @@ static bool sample_text(tr_guess *guess, tr_head *head, tr_error *err)
     tr_detected *detected = guess->detected;
     tr_sample *sample = &guess->sample;
     const char *label = guess->reading->label;
-    if (!tr_head_read(head, guess->file, guess->reading->encoding, err)) return false;
+    if (!tr_head_read(head, guess->file, guess->reading->asked.encoding, err)) return false;
     detected->coding = head->coding;
     detected->estimated_bytes = head->estimated_bytes;
     detected->unrelated = true;

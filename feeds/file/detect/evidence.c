@@ -199,8 +199,8 @@ bool tr_guess_evidence(tr_guess *guess, tr_error *err)
         for (size_t column = 0; column < format->column_count; column++)
             weigh_cell(detected, column, tr_sample_at(sample, &sample->data[i], column),
                        sample->data[i].line);
-    format->time.order = guess->reading->date_order;
-    format->decimal = guess->reading->decimal;
+    format->time.order = guess->reading->asked.date_order;
+    format->decimal = guess->reading->asked.decimal;
     if (!format->decimal) format->decimal = tr_proven_mark(detected);
     bool is_json = !detected->dialect.delimiter && !detected->typed;
     if (!format->decimal && (is_json || has_bare_numbers(guess))) format->decimal = TR_MARK_POINT;

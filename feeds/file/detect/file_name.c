@@ -33,7 +33,7 @@ static bool find_date(tr_guess *guess, tr_cell name)
             tr_cell date = {name.text + at, length};
             int64_t day;
             if (tr_is_digit(date.text[length]) ||
-                !read_date(date, guess->reading->date_order, &day))
+                !read_date(date, guess->reading->asked.date_order, &day))
                 continue;
             if (found++ && day != guess->format->time.name_day) return false;
             guess->format->time.name_day = day;
@@ -121,8 +121,8 @@ bool tr_guess_file_symbol(tr_guess *guess, tr_error *err)
     const tr_reading *reading = guess->reading;
     size_t series;
     if (format->series_count || format->role[TR_SYMBOL] != TR_ABSENT_COLUMN) return true;
-    if (reading->symbol)
-        return tr_guess_add_series(guess, tr_cell_of(reading->symbol), &series, err);
+    if (reading->asked.symbol)
+        return tr_guess_add_series(guess, tr_cell_of(reading->asked.symbol), &series, err);
 
     char stem[1024] = "";
     tr_cell name = without_extensions(base_name(guess->file->name));
@@ -130,17 +130,17 @@ bool tr_guess_file_symbol(tr_guess *guess, tr_error *err)
     tr_cell symbol = tr_cell_of(stem);
     const char *pattern = format->vendor ? format->vendor->file_name : NULL;
     bool matched = false;
-    if (reading->symbol_pattern) pattern = reading->symbol_pattern;
+    if (reading->asked.symbol_pattern) pattern = reading->asked.symbol_pattern;
     if (pattern && !match(pattern, &symbol, &matched, err)) return false;
-    if (!matched && reading->symbol_pattern)
+    if (!matched && reading->asked.symbol_pattern)
         return tr_fail(err, "its name does not match --symbol-pattern");
     if (!matched && format->time.form == TR_TIME_NAME && guess->name_date.length &&
         name.length < sizeof stem)
         symbol = without_date(guess, symbol);
     /* A name is cut to its instrument only to join it to other files, or when asked. */
     bool is_cut = symbol.text != stem || symbol.length != strlen(stem);
-    bool is_asked =
-        reading->symbol_pattern || (reading->format && !tr_names_plain_ticks(reading->format));
+    bool is_asked = reading->asked.symbol_pattern ||
+                    (reading->asked.format && !tr_names_plain_ticks(reading->asked.format));
     if (!is_cut || !reading->is_one_file || is_asked)
         return tr_guess_add_series(guess, symbol, &series, err);
     return tr_guess_add_series(guess, tr_cell_of(stem), &series, err) &&

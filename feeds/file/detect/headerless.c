@@ -134,7 +134,7 @@ static bool layout_fits(const tr_sample *sample, const tr_vendor *vendor, size_t
 static const tr_vendor *find_layout(const tr_guess *guess, layout *found)
 {
     enum { OWN_CHECKED, OWN, ANY, PASSES };
-    const char *asked = guess->reading->format;
+    const char *asked = guess->reading->asked.format;
     for (int pass = asked ? OWN_CHECKED : ANY; pass < PASSES; pass++) {
         for (size_t form = TR_COUNT(time_forms); form-- > 0;) {
             for (const tr_vendor *vendor = tr_vendors; vendor->name; vendor++) {
@@ -172,7 +172,7 @@ static bool has_lean_name(const tr_guess *guess)
 bool tr_guess_vendor_columns(tr_guess *guess, tr_error *err)
 {
     tr_format *format = guess->format;
-    const char *asked = guess->reading->format;
+    const char *asked = guess->reading->asked.format;
     bool wants_grid = asked && strcasecmp(asked, "grid") == 0;
     layout found = {0};
     if (!asked && guess->has_name_day && has_lean_name(guess)) {

@@ -250,7 +250,7 @@ static bool has_mostly_tickers(const tr_guess *guess)
         tickers += role > TR_ADJUSTED && tr_could_be_ticker(header);
         others += !tr_could_be_ticker(header);
     }
-    return tickers >= 2 * named + others && tickers && !guess->reading->columns &&
+    return tickers >= 2 * named + others && tickers && !guess->reading->asked.columns &&
            !guess->reading->ticks.of_splits;
 }
 
@@ -304,7 +304,7 @@ static bool assign_wide(tr_guess *guess, tr_error *err)
             return false;
     }
     if (format->series_count == 0) return fail_for_price(guess, err);
-    return !is_doubtful || guess->reading->format ||
+    return !is_doubtful || guess->reading->asked.format ||
            tr_guess_warn(guess->detected, err,
                          "it is read as a wide file, with the closes of one symbol in each column "
                          "(see --columns)");
@@ -356,14 +356,14 @@ static bool assign_long(tr_guess *guess, int close, tr_error *err)
     bool has_closing_quotes = bid >= 0 && strcasestr(format->columns[bid].header, "close");
     format->ticks &= format->role[TR_OPEN] < 0 && !format->dates_only && !has_closing_quotes;
     tr_guess_assign(guess, best_of(guess, TR_VOLUME), TR_VOLUME);
-    return format->role[TR_SYMBOL] >= 0 || guess->chosen[TR_SYMBOL] || guess->reading->symbol ||
-           check_unused_text(guess, err);
+    return format->role[TR_SYMBOL] >= 0 || guess->chosen[TR_SYMBOL] ||
+           guess->reading->asked.symbol || check_unused_text(guess, err);
 }
 
 static bool assign_all(tr_guess *guess, tr_error *err)
 {
     tr_format *format = guess->format;
-    const char *asked = guess->reading->format;
+    const char *asked = guess->reading->asked.format;
     int close;
     if (asked && strcasecmp(asked, "wide") == 0) format->shape = TR_WIDE;
     if (format->shape != TR_LONG) return assign_wide(guess, err);
@@ -378,7 +378,8 @@ static bool assign_all(tr_guess *guess, tr_error *err)
         return assign_long(guess, close, err);
     format->ticks = false;
     if (has_tickers_in_names(guess)) return assign_tickers(guess, err);
-    if (guess->reading->columns && format->role[TR_SYMBOL] >= 0) return fail_for_price(guess, err);
+    if (guess->reading->asked.columns && format->role[TR_SYMBOL] >= 0)
+        return fail_for_price(guess, err);
     if (format->time.column == TR_ABSENT_COLUMN || !seems_wide(guess))
         return fail_for_price(guess, err);
     format->shape = TR_WIDE;

@@ -196,7 +196,7 @@ bool tr_sample_labels(tr_sample *sample, const tr_head *head, tr_dialect *dialec
                       const char *label, tr_error *err)
 {
     size_t header = 0;
-    /* The last try is for the message, which lists the columns that there are. */
+    /* Commas come again at the end, so that an error can list the likeliest columns. */
     for (const char *delimiter = ",;\t| ,"; dialect->delimiter && *delimiter; delimiter++) {
         dialect->delimiter = *delimiter;
         if (!tr_sample_recut(sample, head, dialect, SIZE_MAX, err)) return false;

@@ -197,7 +197,7 @@ static bool choose_form(tr_guess *guess, const survey *seen, tr_error *err)
     bool unit_given = time->unit != TR_UNIT_BY_SIZE && time->clock_column == TR_ABSENT_COLUMN;
     bool is_serial = date_named && seen->smallest >= TR_SERIAL_1970 && seen->largest < SERIAL_2100;
     if (date_named && seen->months && seen->months == seen->six_digit_dates &&
-        !guess->reading->date_order)
+        !guess->reading->asked.date_order)
         return tr_fail(err,
                        "the date '%s' may be a year and a month: if so, write it as YYYY-MM; if it "
                        "is a day, give --date-order",
@@ -311,7 +311,7 @@ static int find_main_column(const tr_guess *guess, survey *seen)
     }
     bool counts_from_midnight = clock_column != TR_ABSENT_COLUMN && guess->has_name_day &&
                                 !clock.exponent_digits && clock.smallest >= 0 &&
-                                (clock.largest < LAST_CLOCK || guess->reading->time_unit >= 0);
+                                (clock.largest < LAST_CLOCK || tr_asked_unit(guess->reading) >= 0);
     if (counts_from_midnight || (clock_column != TR_ABSENT_COLUMN && clock.clocks))
         return TR_ABSENT_COLUMN;
     /* Beside a column of dates, even unreadable ones, small numbers are no epoch times. */
@@ -344,7 +344,7 @@ bool tr_guess_time(tr_guess *guess, tr_error *err)
     tr_format *format = guess->format;
     tr_time_rule *time = &format->time;
     survey seen = {0}, clock = {0};
-    time->unit = guess->reading->time_unit;
+    time->unit = tr_asked_unit(guess->reading);
     time->column = time->clock_column = TR_ABSENT_COLUMN;
     time->form = format->shape == TR_GRID ? TR_TIME_ROW : TR_TIME_NAME;
     if (format->shape == TR_GRID) return true;

@@ -236,14 +236,14 @@ static uint64_t bytes_of(const tr_table *tables, size_t table_count)
 
 static size_t usual_chunk_bytes(const tr_reading *reading)
 {
-    return reading->chunk_bytes ? reading->chunk_bytes : CHUNK_BYTES;
+    return reading->asked.chunk_bytes ? reading->asked.chunk_bytes : CHUNK_BYTES;
 }
 
 bool tr_repays_partial_bars(const tr_table *tables, size_t table_count, const tr_reading *reading)
 {
     for (size_t i = 0; i < table_count; i++)
         if (!is_plain(&tables[i])) return false;
-    return reading->threads >= LEAST_BAR_THREADS &&
+    return reading->asked.threads >= LEAST_BAR_THREADS &&
            bytes_of(tables, table_count) >=
                table_count * LEAST_BAR_CHUNKS * usual_chunk_bytes(reading);
 }
@@ -254,12 +254,12 @@ tr_chunks *tr_chunks_start(const tr_table *tables, size_t table_count, const tr_
     uint64_t bytes = bytes_of(tables, table_count);
     bool makes_bars = reader->on_partial_bars;
     size_t chunk_bytes = usual_chunk_bytes(reading);
-    size_t threads = tr_min_size(reading->threads, bytes / chunk_bytes + 1);
+    size_t threads = tr_min_size(reading->asked.threads, bytes / chunk_bytes + 1);
     if (makes_bars) threads = tr_min_size(threads, MOST_BAR_THREADS);
     size_t slot_count =
         threads <= 1 ? 1 : threads * (makes_bars ? PARTIAL_BARS_A_THREAD : SLOTS_A_THREAD);
     /* Each slot gets several chunks, so that the threads finish together. */
-    if (makes_bars && !reading->chunk_bytes)
+    if (makes_bars && !reading->asked.chunk_bytes)
         chunk_bytes =
             tr_max_size(chunk_bytes, tr_min_size(bytes / slot_count / 4, BAR_CHUNK_BYTES));
     tr_chunks *chunks = calloc(1, sizeof *chunks);

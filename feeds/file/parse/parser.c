@@ -22,9 +22,8 @@ struct tr_parser {
 
 tr_parser *tr_parser_new(const tr_reading *reading, const tr_layout *wanted, tr_error *err)
 {
-    tr_parser *parser = calloc(1, sizeof *parser);
-    if ((parser || tr_fail_memory(err)) &&
-        (parser->ticks = tr_tick_reader_new(&reading->ticks, wanted, err))) {
+    tr_parser *parser = tr_allocate(sizeof *parser, err);
+    if (parser && (parser->ticks = tr_tick_reader_new(&reading->ticks, wanted, err))) {
         parser->wanted = wanted;
         return parser;
     }
