@@ -179,23 +179,18 @@ bool tr_pipeline_merge(tr_pipeline *pipeline, const tr_partial_bars *partial, tr
     return tr_bars_merge(pipeline->bars, partial, err);
 }
 
-bool tr_pipeline_flush(tr_pipeline *pipeline, tr_error *err)
-{
-    return tr_blocks_flush(&pipeline->blocks, err);
-}
-
 bool tr_pipeline_close(tr_pipeline *pipeline, int64_t time_ns, tr_error *err)
 {
     pipeline->closing = true;
     bool ok = tr_bars_close(pipeline->bars, time_ns, err);
     pipeline->closing = false;
-    return ok && tr_pipeline_flush(pipeline, err);
+    return ok && tr_blocks_flush(&pipeline->blocks, err);
 }
 
 /* The state is a version, the last time, the bars' part, the formulas' part, and a checksum. */
 bool tr_pipeline_save(tr_pipeline *pipeline, tr_bytes *out, tr_error *err)
 {
-    if (!tr_pipeline_flush(pipeline, err)) return false;
+    if (!tr_blocks_flush(&pipeline->blocks, err)) return false;
     size_t start = out->length;
     tr_bytes_add_u64(out, STATE_VERSION);
     tr_bytes_add_u64(out, (uint64_t)pipeline->last_time_ns);

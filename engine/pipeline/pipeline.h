@@ -56,14 +56,11 @@ bool tr_pipeline_push(tr_pipeline *pipeline, const tr_batch *rows, tr_error *err
 /* The same for partial bars, as tr_bars_merge takes them. */
 bool tr_pipeline_merge(tr_pipeline *pipeline, const tr_partial_bars *partial, tr_error *err);
 
-/* Delivers the results of every finished bar, and leaves the open bar open. */
-bool tr_pipeline_flush(tr_pipeline *pipeline, tr_error *err);
-
-/* tr_bars_close, then a flush. */
+/* tr_bars_close. Then it delivers the results of every finished bar. */
 bool tr_pipeline_close(tr_pipeline *pipeline, int64_t time_ns, tr_error *err);
 
-/* Flushes, then adds the state, the open bar included. To leave a run fit for appending, save and
- * then close: the rows that the close delivers will come again after a restore. */
+/* Delivers them too, then adds the state, the open bar included. To leave a run fit for appending,
+ * save and then close: the rows that the close delivers will come again after a restore. */
 bool tr_pipeline_save(tr_pipeline *pipeline, tr_bytes *out, tr_error *err);
 
 /* Call it right after the start. Damaged state, or that of other formulas, is refused. */

@@ -177,21 +177,11 @@ bool tr_run_load_blob(tr_run *run, const char *name, tr_bytes *out, tr_error *er
 bool tr_store_load_state(sqlite3 *db, int64_t run, tr_bytes *out, tr_error *err)
 {
     blob_reader reader = {.out = out};
-    return load_blob(db, run, "state", &reader, err) &&
+    return load_blob(db, run, TR_STATE_BLOB, &reader, err) &&
            (reader.found || tr_store_fail(db, err, "the run has no saved state"));
-}
-
-bool tr_run_save_state(tr_run *run, const void *state, size_t bytes, tr_error *err)
-{
-    return tr_run_save_blob(run, "state", state, bytes, err);
 }
 
 bool tr_run_load_state(tr_run *run, tr_bytes *out, tr_error *err)
 {
     return tr_store_load_state(tr_run_db(run), tr_run_current(run)->id, out, err);
-}
-
-bool tr_run_load_mark(tr_run *run, tr_bytes *out, tr_error *err)
-{
-    return tr_run_load_blob(run, "mark", out, err);
 }

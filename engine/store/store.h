@@ -113,18 +113,15 @@ typedef struct {
  * time, makes a draft the run of its name. */
 bool tr_run_publish(tr_run *run, const tr_run_report *report, tr_error *err);
 
-/* Inside a transaction. Replaces the run's saved state, which may have any size. */
-bool tr_run_save_state(tr_run *run, const void *state, size_t bytes, tr_error *err);
+/* A run keeps checksummed blobs of any size by name, such as its saved state. */
+#define TR_STATE_BLOB "state"
 
-/* After the start. Adds the saved state to `out`; fails if there is none or it is damaged. */
-bool tr_run_load_state(tr_run *run, tr_bytes *out, tr_error *err);
-
-/* The same pair for a blob of another name. With none, `out` stays as it was. */
+/* Inside a transaction. Replaces any blob of that name. */
 bool tr_run_save_blob(tr_run *run, const char *name, const void *data, size_t bytes, tr_error *err);
-bool tr_run_load_blob(tr_run *run, const char *name, tr_bytes *out, tr_error *err);
 
-/* Loads the blob of tr_writer_mark. */
-bool tr_run_load_mark(tr_run *run, tr_bytes *out, tr_error *err);
+/* After the start. Both add to `out`, and fail if it is damaged. Only the state must be there. */
+bool tr_run_load_blob(tr_run *run, const char *name, tr_bytes *out, tr_error *err);
+bool tr_run_load_state(tr_run *run, tr_bytes *out, tr_error *err);
 
 /* The size of the file's write-ahead log. Any thread may ask. */
 uint64_t tr_run_wal_bytes(const tr_run *run);

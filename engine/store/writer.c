@@ -146,11 +146,12 @@ static bool store_results(void *context, const tr_results *results, tr_error *er
 static bool store_pending(tr_writer *writer, tr_error *err)
 {
     tr_run *run = writer->run;
-    bool ok = !writer->has_state ||
-              (tr_run_save_state(run, writer->state.data, writer->state.length, err) &&
-               tr_result_tables_save_position(writer->tables, writer->state_position, err));
+    bool ok =
+        !writer->has_state ||
+        (tr_run_save_blob(run, TR_STATE_BLOB, writer->state.data, writer->state.length, err) &&
+         tr_result_tables_save_position(writer->tables, writer->state_position, err));
     ok = ok && (!writer->has_mark ||
-                tr_run_save_blob(run, "mark", writer->mark.data, writer->mark.length, err));
+                tr_run_save_blob(run, TR_MARK_BLOB, writer->mark.data, writer->mark.length, err));
     if (ok && writer->drop_before_ns > INT64_MIN)
         ok = tr_result_tables_drop_before(writer->tables, writer->drop_before_ns, err) &&
              (!writer->insert_late ||

@@ -39,7 +39,8 @@ bool tr_writer_add_task(tr_writer *writer, tr_writer_task *task, void *context, 
  * the next commit, together with any rows added in between. */
 void tr_writer_checkpoint(tr_writer *writer, tr_bytes *state);
 
-/* Copies a small blob that the next commit stores, for tr_run_load_mark. */
+/* Copies a small blob that the next commit stores, under this name. */
+#define TR_MARK_BLOB "mark"
 bool tr_writer_mark(tr_writer *writer, const void *mark, size_t bytes, tr_error *err);
 
 /* The next commit also deletes the results and late ticks before this time. */

@@ -151,7 +151,7 @@ static void rows_after_the_checkpoint_are_replaced(void)
 
     start_run(TR_RUN_CONTINUE, false);
     tr_bytes saved = {0};
-    OK(tr_run_load_state(run, &saved, &err) && tr_run_load_mark(run, &saved, &err));
+    OK(tr_run_load_state(run, &saved, &err) && tr_run_load_blob(run, TR_MARK_BLOB, &saved, &err));
     assert_string_equal(saved.data, "savedmark");
     tr_bytes_free(&saved);
     start_writer();

@@ -24,12 +24,15 @@ static void add_shell_word(tr_bytes *line, const char *word)
     tr_bytes_printf(line, "'");
 }
 
-static bool spell_command(const cli_command *command, const tr_properties *given, tr_bytes *line,
-                          tr_error *err)
+static bool spell_command(const tr_settings *settings, tr_bytes *line, tr_error *err)
 {
-    tr_bytes_printf(line, "tickrank %s", command->name);
+    const tr_properties *given = &settings->given;
+    const cli_command *const *command = cli_commands;
+    while ((*command)->options != settings->command)
+        command++;
+    tr_bytes_printf(line, "tickrank %s", (*command)->name);
     for (const tr_property *pair = given->items; pair < given->items + given->count; pair++) {
-        const tr_option *option = tr_option_find(command->options, pair->name);
+        const tr_option *option = tr_option_find(settings->command, pair->name);
         if (option->help) tr_bytes_printf(line, " --%s", option->name);
         if (option->help ? option->placeholder != NULL : strcmp(pair->name, "input") == 0)
             add_shell_word(line, pair->value);
@@ -97,7 +100,7 @@ static void print_summary(const running *self)
     const tr_output_settings *output = &self->settings->output;
     cli_print_notes(&summary->notes);
     if (!output->quiet) {
-        self->job->summarize(self->settings, summary);
+        self->job->sum_up(self->settings, summary);
         fprintf(stderr, " (%.2f s%s%s).\n", total_seconds(&summary->timings),
                 *summary->device ? ", device: " : "", summary->device);
     }
@@ -112,7 +115,7 @@ bool cli_run_job(const cli_job *job, const tr_settings *settings, tr_error *err)
         job, settings,
         .progress = cli_progress_start(output->quiet || (prints_rows && isatty(STDOUT_FILENO)))};
     tr_bytes title = {0};
-    bool ok = spell_command(job->command, &settings->given, &title, err);
+    bool ok = spell_command(settings, &title, err);
     tr_job_hooks hooks = {.on_progress = show_progress,
                           .on_stored = show_stored,
                           .context = &self,

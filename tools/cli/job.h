@@ -7,10 +7,10 @@
 #include "tools/jobs/jobs.h"
 
 typedef struct {
-    const cli_command *command;
+    tr_command command;
     tr_job_fn *run;
     /* Starts a sentence on standard error, which the time and the device then end. */
-    void (*summarize)(const tr_settings *settings, const tr_job_summary *summary);
+    void (*sum_up)(const tr_settings *settings, const tr_job_summary *summary);
     /* Shows a study's results. With NULL, the job's results are CSV unless they are stored. */
     bool (*show)(const tr_settings *settings, sqlite3 *db, const char *name, tr_error *err);
 } cli_job;

@@ -30,8 +30,8 @@ static bool save_layout(import_job *self, tr_error *err)
 {
     tr_bytes state = {0};
     tr_layout_save(&self->layout, &state);
-    bool ok =
-        tr_bytes_ok(&state, err) && tr_run_save_state(self->job.run, state.data, state.length, err);
+    bool ok = tr_bytes_ok(&state, err) &&
+              tr_run_save_blob(self->job.run, TR_STATE_BLOB, state.data, state.length, err);
     tr_bytes_free(&state);
     return ok;
 }
