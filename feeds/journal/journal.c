@@ -84,14 +84,6 @@ static bool remove_file(tr_journal *journal, size_t index, tr_error *err)
     return true;
 }
 
-/* Newest first, so that a kill leaves a journal with no hole. */
-static bool remove_all(tr_journal *journal, tr_error *err)
-{
-    while (journal->file_count)
-        if (!remove_file(journal, journal->file_count - 1, err)) return false;
-    return true;
-}
-
 static int compare_files(const void *a, const void *b)
 {
     uint64_t left = ((const segment_file *)a)->first_step;
@@ -158,7 +150,9 @@ tr_journal *tr_journal_open(const tr_journal_options *options, tr_error *err)
                             .latest_ns = INT64_MIN};
     bool ok = (journal->path || tr_fail_memory(err)) && lock_folder(journal, err) &&
               list_files(journal, err);
-    if (ok && options->discard) ok = remove_all(journal, err);
+    /* Newest first, so that a kill leaves a journal with no hole. */
+    while (ok && options->discard && journal->file_count)
+        ok = remove_file(journal, journal->file_count - 1, err);
     for (size_t i = 0; ok && i < journal->file_count; i++)
         ok = read_head(journal, i, err);
     if (ok) return journal;

@@ -9,8 +9,7 @@ enum { STATE_VERSION = 1 };
 bool tr_history_open(tr_history *history, const tr_columns *columns, size_t bytes, tr_error *err)
 {
     tr_history_close(history);
-    history->stored_count = columns->stored_count;
-    history->alert_count = columns->alert_count;
+    history->columns = columns;
     history->record_bytes =
         sizeof(tr_kept_row) + (columns->stored_count + columns->alert_count) * sizeof(double);
     history->ring_rows = bytes / (history->record_bytes + sizeof(tr_time_rows));
@@ -54,17 +53,18 @@ uint64_t tr_history_begin_time(tr_history *history, int64_t time_ns, size_t row_
 
 const tr_kept_row *tr_history_add(tr_history *history, const tr_results *results, size_t row)
 {
+    const size_t stored_count = history->columns->stored_count;
     tr_kept_row *record = record_at(history, history->latest, results->symbol[row]);
     record->time_ns = results->time_ns[row];
     record->seq++;
     record->before = record->number;
     record->number = ++history->row_count;
     record->symbol = results->symbol[row];
-    for (size_t column = 0; column < history->stored_count; column++)
+    for (size_t column = 0; column < stored_count; column++)
         record->values[column] = results->columns[column][row];
-    for (size_t alert = 0; alert < history->alert_count; alert++) {
-        double truth = results->columns[history->stored_count + alert][row];
-        double *state = &record->values[history->stored_count + alert];
+    for (size_t alert = 0; alert < history->columns->alert_count; alert++) {
+        double truth = results->columns[stored_count + alert][row];
+        double *state = &record->values[stored_count + alert];
         if (isnan(truth) || truth == 0)
             *state = 0;
         else
@@ -122,7 +122,7 @@ uint64_t tr_history_oldest_time(const tr_history *history)
     return low;
 }
 
-static void pick_time(tr_history *history, uint64_t seq, const tr_symbols *symbols)
+static void pick_time(tr_history *history, uint64_t seq)
 {
     tr_bytes_clear(&history->picked);
     if (seq == 0 || seq > history->time_seq) return;
@@ -136,17 +136,16 @@ static void pick_time(tr_history *history, uint64_t seq, const tr_symbols *symbo
     }
     if (history->picked.length)
         qsort_r(history->picked.data, history->picked.length / sizeof(void *), sizeof(void *),
-                compare_symbols, (void *)symbols);
+                compare_symbols, history->columns->symbols);
 }
 
-bool tr_history_cross_section(tr_history *history, uint64_t seq, const tr_symbols *symbols,
-                              tr_results *rows, tr_error *err)
+bool tr_history_cross_section(tr_history *history, uint64_t seq, tr_results *rows, tr_error *err)
 {
-    pick_time(history, seq, symbols);
+    pick_time(history, seq);
     if (!tr_bytes_ok(&history->picked, err)) return false;
     const tr_kept_row *const *records = (const tr_kept_row *const *)history->picked.data;
     size_t count = history->picked.length / sizeof(void *);
-    size_t width = history->stored_count;
+    size_t width = history->columns->stored_count;
 
     tr_bytes_clear(&history->gathered);
     double **columns = tr_bytes_extend(
@@ -168,39 +167,38 @@ bool tr_history_cross_section(tr_history *history, uint64_t seq, const tr_symbol
     return true;
 }
 
-void tr_history_save(const tr_history *history, const tr_symbols *symbols, tr_bytes *out)
+void tr_history_save(const tr_history *history, tr_bytes *out)
 {
     tr_bytes_add_u64(out, STATE_VERSION);
-    tr_bytes_add_u64(out, history->stored_count);
-    tr_bytes_add_u64(out, history->alert_count);
+    tr_bytes_add_u64(out, history->columns->stored_count);
+    tr_bytes_add_u64(out, history->columns->alert_count);
     tr_bytes_add_u64(out, history->time_seq);
     tr_bytes_add_u64(out, (uint64_t)history->time_ns);
-    tr_bytes_add(out, history->alert_seqs, history->alert_count * sizeof *history->alert_seqs);
+    tr_bytes_add(out, history->alert_seqs,
+                 history->columns->alert_count * sizeof *history->alert_seqs);
     for (size_t symbol = 0; symbol < history->symbol_capacity; symbol++) {
         const tr_kept_row *record = tr_history_latest(history, symbol);
         if (!record) continue;
-        const char *name = tr_symbols_name(symbols, record->symbol);
         tr_bytes_add_u64(out, record->seq);
-        tr_bytes_add_sized(out, name, strlen(name));
+        tr_symbol_save(history->columns->symbols, record->symbol, out);
         tr_bytes_add_u64(out, (uint64_t)record->time_ns);
         tr_bytes_add(out, record->values, history->record_bytes - sizeof *record);
     }
     tr_bytes_add_u64(out, 0);
 }
 
-bool tr_history_restore(tr_history *history, tr_symbols *symbols, tr_cursor *in, tr_error *err)
+bool tr_history_restore(tr_history *history, tr_cursor *in, tr_error *err)
 {
-    if (tr_cursor_u64(in) != STATE_VERSION || tr_cursor_u64(in) != history->stored_count ||
-        tr_cursor_u64(in) != history->alert_count)
+    if (tr_cursor_u64(in) != STATE_VERSION || tr_cursor_u64(in) != history->columns->stored_count ||
+        tr_cursor_u64(in) != history->columns->alert_count)
         return tr_fail(err, "the saved state is damaged, or is that of other formulas or alerts");
     history->time_seq = history->restored_time_seq = tr_cursor_u64(in);
     history->time_ns = (int64_t)tr_cursor_u64(in);
-    tr_cursor_read(in, history->alert_seqs, history->alert_count * sizeof *history->alert_seqs);
+    tr_cursor_read(in, history->alert_seqs,
+                   history->columns->alert_count * sizeof *history->alert_seqs);
     for (uint64_t seq; (seq = tr_cursor_u64(in));) {
-        size_t length;
-        const char *name = tr_cursor_sized(in, &length);
         uint32_t symbol;
-        if (!tr_cursor_ok(in, err) || !tr_symbols_intern(symbols, name, length, &symbol, err) ||
+        if (!tr_symbol_restore(history->columns->symbols, &symbol, in, err) ||
             !tr_history_reserve(history, symbol + 1, err))
             return false;
         tr_kept_row *record = record_at(history, history->latest, symbol);

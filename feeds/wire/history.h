@@ -23,8 +23,7 @@ typedef struct {
 
 /* Start zeroed. */
 typedef struct {
-    size_t stored_count;
-    size_t alert_count;
+    const tr_columns *columns;
     size_t record_bytes;
     uint64_t *alert_seqs;
     uint64_t time_seq; /* of top| and block| */
@@ -43,7 +42,7 @@ typedef struct {
     tr_bytes gathered;
 } tr_history;
 
-/* The ring takes at most `bytes`. */
+/* Borrows `columns`. The ring takes at most `bytes`. */
 bool tr_history_open(tr_history *history, const tr_columns *columns, size_t bytes, tr_error *err);
 void tr_history_close(tr_history *history);
 
@@ -65,10 +64,9 @@ uint64_t tr_history_oldest_time(const tr_history *history);
 
 /* The stored columns of a time, borrowed until the next call; no rows if it is not kept. The
  * latest one is always kept. */
-bool tr_history_cross_section(tr_history *history, uint64_t seq, const tr_symbols *symbols,
-                              tr_results *rows, tr_error *err);
+bool tr_history_cross_section(tr_history *history, uint64_t seq, tr_results *rows, tr_error *err);
 
-void tr_history_save(const tr_history *history, const tr_symbols *symbols, tr_bytes *out);
-bool tr_history_restore(tr_history *history, tr_symbols *symbols, tr_cursor *in, tr_error *err);
+void tr_history_save(const tr_history *history, tr_bytes *out);
+bool tr_history_restore(tr_history *history, tr_cursor *in, tr_error *err);
 
 #endif

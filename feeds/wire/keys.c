@@ -10,53 +10,41 @@
 
 enum { KEY_TEXT_LENGTH = 40, MAX_CERTIFICATE_BYTES = 1 << 16 };
 
-static bool generate_pair(tr_key_pair *pair, tr_error *err)
+static bool fail_file(const char *path, const char *cause, tr_error *err)
 {
-    char public_text[KEY_TEXT_LENGTH + 1];
-    char secret_text[KEY_TEXT_LENGTH + 1];
-    if (zmq_curve_keypair(public_text, secret_text) != 0)
-        return tr_fail(err, "cannot make CURVE keys: %s", zmq_strerror(errno));
-    zmq_z85_decode(pair->public_key, public_text);
-    zmq_z85_decode(pair->secret_key, secret_text);
-    return true;
+    return tr_fail(err, "%s: %s", tr_show(path, strlen(path)).text, cause);
 }
 
-static void add_key(tr_bytes *text, const char *label, const uint8_t *key)
+/* `secret_key` is NULL for a public certificate. */
+static bool write_certificate(const char *path, const char *public_key, const char *secret_key,
+                              tr_error *err)
 {
-    char encoded[KEY_TEXT_LENGTH + 1];
-    tr_bytes_printf(text, "    %s = \"%s\"\n", label,
-                    zmq_z85_encode(encoded, key, TR_CURVE_KEY_BYTES));
-}
-
-static bool write_certificate(const char *path, const tr_key_pair *pair, bool secret, tr_error *err)
-{
-    tr_bytes text = {0};
-    tr_bytes_printf(&text, "# A ZeroMQ CURVE certificate. %s\nmetadata\ncurve\n",
-                    secret ? "Keep it secret." : "Give it to the other side.");
-    add_key(&text, "public-key", pair->public_key);
-    if (secret) add_key(&text, "secret-key", pair->secret_key);
-    bool ok = tr_bytes_ok(&text, err);
-    if (ok) {
-        int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, secret ? 0600 : 0644);
-        ok = file >= 0 && write(file, text.data, text.length) == (ssize_t)text.length;
-        if (file >= 0 && close(file) != 0) ok = false;
-        if (!ok) tr_fail(err, "%s: %s", tr_show(path, strlen(path)).text, strerror(errno));
-        if (!ok && file >= 0) unlink(path);
-    }
-    tr_bytes_free(&text);
-    return ok;
+    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, secret_key ? 0600 : 0644);
+    if (file < 0) return fail_file(path, strerror(errno), err);
+    bool ok =
+        dprintf(file,
+                "# A ZeroMQ CURVE certificate. %s\nmetadata\ncurve\n    public-key = \"%s\"\n",
+                secret_key ? "Keep it secret." : "Give it to the other side.", public_key) > 0 &&
+        (!secret_key || dprintf(file, "    secret-key = \"%s\"\n", secret_key) > 0);
+    if (close(file) == 0 && ok) return true;
+    fail_file(path, strerror(errno), err);
+    unlink(path);
+    return false;
 }
 
 bool tr_keys_create(const char *name, tr_error *err)
 {
-    tr_key_pair pair;
+    char public_key[KEY_TEXT_LENGTH + 1];
+    char secret_key[KEY_TEXT_LENGTH + 1];
+    if (zmq_curve_keypair(public_key, secret_key) != 0)
+        return tr_fail(err, "cannot make CURVE keys: %s", zmq_strerror(errno));
     tr_bytes public_path = {0};
     tr_bytes secret_path = {0};
     tr_bytes_printf(&public_path, "%s.key", name);
     tr_bytes_printf(&secret_path, "%s.key_secret", name);
     bool ok = tr_bytes_ok(&public_path, err) && tr_bytes_ok(&secret_path, err) &&
-              generate_pair(&pair, err) && write_certificate(secret_path.data, &pair, true, err);
-    if (ok && !write_certificate(public_path.data, &pair, false, err)) {
+              write_certificate(secret_path.data, public_key, secret_key, err);
+    if (ok && !write_certificate(public_path.data, public_key, NULL, err)) {
         unlink(secret_path.data);
         ok = false;
     }
@@ -84,36 +72,23 @@ static bool find_key(const char *text, const char *label, uint8_t *key)
     return false;
 }
 
-static bool read_certificate(const char *path, uint8_t *public_key, uint8_t *secret_key,
-                             tr_error *err)
+bool tr_keys_read(const char *path, uint8_t *public_key, uint8_t *secret_key, tr_error *err)
 {
     tr_bytes text = {0};
     bool ok = tr_bytes_add_file(&text, path, MAX_CERTIFICATE_BYTES, err);
     if (ok && !find_key(text.data, "public-key", public_key))
-        ok = tr_fail(err, "%s: this holds no public key; 'tickrank keys' makes key files",
-                     tr_show(path, strlen(path)).text);
+        ok = fail_file(path, "this holds no public key; 'tickrank keys' makes key files", err);
     if (ok && secret_key && !find_key(text.data, "secret-key", secret_key))
-        ok = tr_fail(err, "%s: this holds no secret key; --key takes the .key_secret file",
-                     tr_show(path, strlen(path)).text);
+        ok = fail_file(path, "this holds no secret key; --key takes the .key_secret file", err);
     if (text.data) explicit_bzero(text.data, text.length);
     tr_bytes_free(&text);
     return ok;
 }
 
-bool tr_keys_read_pair(const char *path, tr_key_pair *pair, tr_error *err)
-{
-    return read_certificate(path, pair->public_key, pair->secret_key, err);
-}
-
-bool tr_keys_read_public(const char *path, uint8_t key[TR_CURVE_KEY_BYTES], tr_error *err)
-{
-    return read_certificate(path, key, NULL, err);
-}
-
 static bool allow_file(const char *path, tr_bytes *keys, tr_error *err)
 {
     uint8_t key[TR_CURVE_KEY_BYTES];
-    if (!tr_keys_read_public(path, key, err)) return false;
+    if (!tr_keys_read(path, key, NULL, err)) return false;
     tr_bytes_add(keys, key, sizeof key);
     return tr_bytes_ok(keys, err);
 }
@@ -122,7 +97,7 @@ bool tr_keys_read_allowed(const char *path, tr_bytes *keys, tr_error *err)
 {
     DIR *folder = opendir(path);
     if (!folder && errno == ENOTDIR) return allow_file(path, keys, err);
-    if (!folder) return tr_fail(err, "%s: %s", tr_show(path, strlen(path)).text, strerror(errno));
+    if (!folder) return fail_file(path, strerror(errno), err);
     size_t before = keys->length;
     tr_bytes file = {0};
     bool ok = true;
@@ -135,7 +110,6 @@ bool tr_keys_read_allowed(const char *path, tr_bytes *keys, tr_error *err)
     }
     closedir(folder);
     tr_bytes_free(&file);
-    if (ok && keys->length == before)
-        return tr_fail(err, "%s: this folder holds no .key file", tr_show(path, strlen(path)).text);
+    if (ok && keys->length == before) return fail_file(path, "this folder holds no .key file", err);
     return ok;
 }

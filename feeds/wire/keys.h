@@ -6,16 +6,11 @@
 
 #define TR_CURVE_KEY_BYTES 32
 
-typedef struct {
-    uint8_t public_key[TR_CURVE_KEY_BYTES];
-    uint8_t secret_key[TR_CURVE_KEY_BYTES];
-} tr_key_pair;
-
 /* Writes a new pair to NAME.key and NAME.key_secret, neither of which may exist. */
 bool tr_keys_create(const char *name, tr_error *err);
 
-bool tr_keys_read_pair(const char *path, tr_key_pair *pair, tr_error *err);
-bool tr_keys_read_public(const char *path, uint8_t key[TR_CURVE_KEY_BYTES], tr_error *err);
+/* `secret_key` may be NULL, and then need not be in the file. */
+bool tr_keys_read(const char *path, uint8_t *public_key, uint8_t *secret_key, tr_error *err);
 
 /* Adds the public key of a file, or that of each *.key in a folder. */
 bool tr_keys_read_allowed(const char *path, tr_bytes *keys, tr_error *err);

@@ -66,11 +66,6 @@ void tr_messages_free(tr_messages *messages)
     free(messages);
 }
 
-const tr_columns *tr_messages_columns(const tr_messages *messages)
-{
-    return messages->columns;
-}
-
 static void add_time(tr_bytes *out, const tr_calendar *calendar, bool dates_only, int64_t time_ns)
 {
     char text[TR_TIME_TEXT_BYTES];

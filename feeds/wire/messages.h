@@ -12,8 +12,6 @@ tr_messages *tr_messages_new(const tr_columns *columns, const tr_publishing_sett
                              tr_error *err);
 void tr_messages_free(tr_messages *messages);
 
-const tr_columns *tr_messages_columns(const tr_messages *messages);
-
 /* Each gives a body that is borrowed until the next call, and which may have failed. That of a row
  * serves row| and alert|; the other two take a cross-section. */
 tr_bytes *tr_message_row(tr_messages *messages, const tr_kept_row *record, uint64_t seq,

@@ -18,7 +18,8 @@ struct tr_network {
     void *context;
     bool has_key;
     bool has_server;
-    tr_key_pair key;
+    uint8_t public_key[TR_CURVE_KEY_BYTES];
+    uint8_t secret_key[TR_CURVE_KEY_BYTES];
     uint8_t server_key[TR_CURVE_KEY_BYTES];
     tr_bytes allowed;
     bool doorman_runs;
@@ -35,8 +36,8 @@ static bool read_keys(tr_network *network, const tr_access_settings *settings, t
 
     network->has_key = key;
     network->has_server = server;
-    if (key && !tr_keys_read_pair(key, &network->key, err)) return false;
-    if (server && !tr_keys_read_public(server, network->server_key, err)) return false;
+    if (key && !tr_keys_read(key, network->public_key, network->secret_key, err)) return false;
+    if (server && !tr_keys_read(server, network->server_key, NULL, err)) return false;
     for (size_t i = 0; i < settings->allowed.count; i++)
         if (!tr_keys_read_allowed(settings->allowed.items[i].text, &network->allowed, err))
             return false;
@@ -63,7 +64,7 @@ void tr_network_free(tr_network *network)
         continue;
     if (network->doorman_runs) pthread_join(network->doorman, NULL);
     tr_bytes_free(&network->allowed);
-    explicit_bzero(&network->key, sizeof network->key);
+    explicit_bzero(network->secret_key, sizeof network->secret_key);
     free(network);
 }
 
@@ -193,8 +194,7 @@ bool tr_network_make_server(tr_network *network, void *socket, tr_error *err)
         return tr_fail_usage(err, "binding with --key needs --allow, to say who is admitted");
     return (network->doorman_runs || start_doorman(network, err)) &&
            tr_socket_set(socket, ZMQ_CURVE_SERVER, 1, err) &&
-           set_bytes(socket, ZMQ_CURVE_SECRETKEY, network->key.secret_key, TR_CURVE_KEY_BYTES,
-                     err) &&
+           set_bytes(socket, ZMQ_CURVE_SECRETKEY, network->secret_key, TR_CURVE_KEY_BYTES, err) &&
            set_bytes(socket, ZMQ_ZAP_DOMAIN, "tickrank", strlen("tickrank"), err);
 }
 
@@ -202,10 +202,8 @@ bool tr_network_make_client(const tr_network *network, void *socket, tr_error *e
 {
     return !network->has_server ||
            (set_bytes(socket, ZMQ_CURVE_SERVERKEY, network->server_key, TR_CURVE_KEY_BYTES, err) &&
-            set_bytes(socket, ZMQ_CURVE_PUBLICKEY, network->key.public_key, TR_CURVE_KEY_BYTES,
-                      err) &&
-            set_bytes(socket, ZMQ_CURVE_SECRETKEY, network->key.secret_key, TR_CURVE_KEY_BYTES,
-                      err));
+            set_bytes(socket, ZMQ_CURVE_PUBLICKEY, network->public_key, TR_CURVE_KEY_BYTES, err) &&
+            set_bytes(socket, ZMQ_CURVE_SECRETKEY, network->secret_key, TR_CURVE_KEY_BYTES, err));
 }
 
 uint64_t tr_network_refused(const tr_network *network)

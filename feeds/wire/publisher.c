@@ -181,26 +181,22 @@ static bool take_results(tr_publisher *publisher, const tr_results *results, boo
     return true;
 }
 
-bool tr_publisher_publish(tr_publisher *publisher, const tr_results *results, tr_error *err)
+bool tr_publisher_take(tr_publisher *publisher, const tr_results *results, bool send, tr_error *err)
 {
+    if (!send) return take_results(publisher, results, false, err);
     return tr_publisher_serve(publisher, err) &&
            take_results(publisher, results, audience(publisher).any, err) &&
            tr_publisher_serve(publisher, err);
 }
 
-bool tr_publisher_advance(tr_publisher *publisher, const tr_results *results, tr_error *err)
-{
-    return take_results(publisher, results, false, err);
-}
-
 void tr_publisher_save(const tr_publisher *publisher, tr_bytes *out)
 {
-    tr_history_save(&publisher->history, publisher->columns.symbols, out);
+    tr_history_save(&publisher->history, out);
 }
 
 bool tr_publisher_restore(tr_publisher *publisher, tr_cursor *in, tr_error *err)
 {
-    return tr_history_restore(&publisher->history, publisher->columns.symbols, in, err);
+    return tr_history_restore(&publisher->history, in, err);
 }
 
 /* The latest seq of each topic but the rows'. */

@@ -21,11 +21,10 @@ void tr_publisher_free(tr_publisher *publisher);
  * follows. It borrows `columns` until it is started again. Raw ticks have no top| and no block|. */
 bool tr_publisher_start(tr_publisher *publisher, const tr_columns *columns, tr_error *err);
 
-/* For each time sends top|, then alert|NAME|, block| and row|SYMBOL|. `keep` is ignored. */
-bool tr_publisher_publish(tr_publisher *publisher, const tr_results *results, tr_error *err);
-
-/* The same with nothing sent, for warming and recovery. Subscribers can fetch these messages. */
-bool tr_publisher_advance(tr_publisher *publisher, const tr_results *results, tr_error *err);
+/* For each time sends top|, then alert|NAME|, block| and row|SYMBOL|. `keep` is ignored. Without
+ * `send`, as in warming and recovery, subscribers can still fetch these messages. */
+bool tr_publisher_take(tr_publisher *publisher, const tr_results *results, bool send,
+                       tr_error *err);
 
 /* Answers new subscriptions and fetches, for a short time. Call it when the descriptor, which is -1
  * with no endpoint, turns readable, and while it is busy. Publishing and the status call it too. */

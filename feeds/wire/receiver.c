@@ -19,9 +19,9 @@ enum {
     PULL_QUEUE = 4000,
     BIND_PATIENCE_MS = 1500,
     MESSAGES_PER_TURN = 256,
-    TEND_MS = 100,
 };
 
+#define TEND_NS (100 * TR_MILLISECOND_NS)
 #define SILENCE_NS (2 * TR_SECOND_NS)
 #define STREAM_GONE_NS (5 * TR_SECOND_NS)
 #define NEVER INT64_MIN
@@ -35,6 +35,7 @@ struct tr_receiver {
     uint64_t id;
     tr_decoder decoder;
     tr_streams streams;
+    tr_bytes positions;
 
     bool recorded;
     bool backlog;   /* the last call left messages in a socket */
@@ -116,6 +117,7 @@ void tr_receiver_free(tr_receiver *receiver)
         tr_link_close(&receiver->links[i]);
     tr_network_free(receiver->network);
     tr_decoder_close(&receiver->decoder);
+    tr_bytes_free(&receiver->positions);
     free(receiver);
 }
 
@@ -185,49 +187,45 @@ static bool read_link(tr_receiver *receiver, const tr_link *link, bool *more, tr
 }
 
 /* Takes turns among the sockets until they are empty, the rows are many or a millisecond is up. */
-static bool read_links(tr_receiver *receiver, tr_received *received, bool *more, tr_error *err)
+static bool read_links(tr_receiver *receiver, tr_received *received, tr_error *err)
 {
     tr_decoder *decoder = &receiver->decoder;
     received->arrival_ns = receiver->now_ns = tr_steady_ns();
     uint64_t messages = decoder->counts.messages;
     do {
-        *more = false;
+        receiver->backlog = false;
         receiver->next_link++;
         for (size_t i = 0; i < receiver->link_count; i++)
             if (!read_link(receiver,
-                           &receiver->links[(receiver->next_link + i) % receiver->link_count], more,
-                           err))
+                           &receiver->links[(receiver->next_link + i) % receiver->link_count],
+                           &receiver->backlog, err))
                 return false;
         receiver->now_ns = tr_steady_ns();
-    } while (*more && decoder->rows.count < MAX_ROWS &&
+    } while (receiver->backlog && decoder->rows.count < MAX_ROWS &&
              receiver->now_ns - received->arrival_ns < TR_MILLISECOND_NS);
     if (decoder->counts.messages != messages) receiver->message_ns = receiver->now_ns;
     if (decoder->rows.count) receiver->tick_ns = receiver->now_ns;
     return true;
 }
 
-/* Waits for the sockets, if `timeout_ms` is not 0, and for the descriptors. Sets *ready if a socket
- * has a message. */
-static bool wait_for(tr_receiver *receiver, const int *wake, size_t wake_count, int timeout_ms,
-                     bool *ready, bool *woken)
+/* Waits for the descriptors and, unless `timeout_ms` is 0, for the sockets. Says whether a
+ * descriptor is readable. */
+static bool wait_for(tr_receiver *receiver, const int wake[2], int timeout_ms)
 {
-    zmq_pollitem_t items[TR_MAX_WAKE_DESCRIPTORS + MAX_ENDPOINTS];
-    size_t count = 0;
-    for (size_t i = 0; i < wake_count && i < TR_MAX_WAKE_DESCRIPTORS; i++)
-        if (wake[i] >= 0) items[count++] = (zmq_pollitem_t){.fd = wake[i], .events = ZMQ_POLLIN};
+    zmq_pollitem_t items[2 + MAX_ENDPOINTS] = {{.fd = wake[0], .events = ZMQ_POLLIN},
+                                               {.fd = wake[1], .events = ZMQ_POLLIN}};
+    int count = 2;
     for (size_t i = 0; timeout_ms && i < receiver->link_count; i++)
         items[count++] =
             (zmq_pollitem_t){.socket = receiver->links[i].socket, .events = ZMQ_POLLIN};
-    bool interrupted = zmq_poll(items, (int)count, timeout_ms) < 0;
-    for (size_t i = 0; !interrupted && i < count; i++)
-        *(items[i].socket ? ready : woken) |= items[i].revents != 0;
-    receiver->polled_ns = receiver->now_ns = tr_steady_ns();
-    return !interrupted;
+    bool woken = zmq_poll(items, count, timeout_ms) > 0 && (items[0].revents || items[1].revents);
+    receiver->polled_ns = tr_steady_ns();
+    return woken;
 }
 
 static bool tend_links(tr_receiver *receiver, tr_error *err)
 {
-    if (receiver->now_ns - receiver->tended_ns < TEND_MS * TR_MILLISECOND_NS) return true;
+    if (receiver->now_ns - receiver->tended_ns < TEND_NS) return true;
     receiver->tended_ns = receiver->now_ns;
     for (size_t i = 0; i < receiver->link_count; i++)
         if (!tr_link_tend(&receiver->links[i], err)) return false;
@@ -242,48 +240,36 @@ static bool all_ended(const tr_receiver *receiver, bool emptied)
            !tr_streams_open_since(&receiver->streams, since_ns);
 }
 
-bool tr_receiver_receive(tr_receiver *receiver, const int *wake, size_t wake_count, int timeout_ms,
+bool tr_receiver_receive(tr_receiver *receiver, const int wake[2], int timeout_ms,
                          tr_received *received, tr_error *err)
 {
     tr_decoder *decoder = &receiver->decoder;
     *received = (tr_received){0};
     decoder->rows.count = 0;
     receiver->now_ns = tr_steady_ns();
-    int64_t deadline_ns =
-        timeout_ms < 0 ? INT64_MAX : receiver->now_ns + timeout_ms * TR_MILLISECOND_NS;
     if (!tend_links(receiver, err)) return false;
-
-    bool ready = receiver->backlog || timeout_ms == 0;
-    if (ready && receiver->now_ns - receiver->polled_ns >= TR_MILLISECOND_NS)
-        wait_for(receiver, wake, wake_count, 0, &ready, &received->woken);
-    while (!ready && !received->woken && receiver->now_ns < deadline_ns) {
-        int64_t left_ms = (deadline_ns - receiver->now_ns - 1) / TR_MILLISECOND_NS + 1;
-        if (!wait_for(receiver, wake, wake_count, left_ms < TEND_MS ? (int)left_ms : TEND_MS,
-                      &ready, &received->woken))
-            break;
-        if (!ready && !tend_links(receiver, err)) return false;
-    }
-    if (!read_links(receiver, received, &receiver->backlog, err)) return false;
+    if (receiver->backlog) timeout_ms = 0;
+    if (timeout_ms || receiver->now_ns - receiver->polled_ns >= TR_MILLISECOND_NS)
+        received->woken = wait_for(receiver, wake, timeout_ms);
+    if (!read_links(receiver, received, err)) return false;
 
     decoder->counts.ticks += decoder->rows.count;
     received->rows = decoder->rows;
     received->layout_fixed = decoder->layout_fixed;
     received->recorded = receiver->recorded;
     received->ended = all_ended(receiver, !receiver->backlog);
-    received->moved = receiver->streams.moved;
-    receiver->streams.moved = false;
     receiver->streams.end_due &= !received->ended;
-    return true;
+    if (!receiver->streams.moved) return true;
+    receiver->streams.moved = false;
+    tr_bytes_clear(&receiver->positions);
+    tr_streams_save(&receiver->streams, &receiver->positions);
+    received->positions = (tr_cursor){receiver->positions.data, receiver->positions.length, false};
+    return tr_bytes_ok(&receiver->positions, err);
 }
 
 void tr_receiver_acknowledge(tr_receiver *receiver)
 {
     tr_streams_acknowledge(&receiver->streams, receiver->id);
-}
-
-void tr_receiver_save(const tr_receiver *receiver, tr_bytes *out)
-{
-    tr_streams_save(&receiver->streams, out);
 }
 
 bool tr_receiver_restore(tr_receiver *receiver, const tr_layout *layout, const tr_bytes *positions,

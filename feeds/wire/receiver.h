@@ -8,8 +8,6 @@
 #include "engine/base/symbols.h"
 #include "engine/options/settings.h"
 
-#define TR_MAX_WAKE_DESCRIPTORS 4
-
 /* Use from one thread at a time. */
 typedef struct tr_receiver tr_receiver;
 
@@ -40,23 +38,22 @@ typedef struct {
     bool layout_fixed;  /* always true once there are rows */
     bool recorded;      /* the latest message said that it replays old data */
     bool ended;         /* after these rows, every stream that is being heard has ended */
-    bool moved;         /* a position changed: journal tr_receiver_save along with these rows */
     bool woken;         /* a wake-up descriptor is readable */
+    /* If one changed, each numbered stream's id and next sequence number, to be journalled along
+     * with these rows. Borrowed as they are. */
+    tr_cursor positions;
 } tr_received;
 
 /* Takes what has arrived, up to the message that passes 16,384 rows. With nothing there, waits for
- * a message, a readable descriptor, a signal or the timeout, so it may give no rows. A busy feed
- * hides a descriptor for at most a millisecond. One of -1 is ignored. Bad messages are never a
- * failure. */
-bool tr_receiver_receive(tr_receiver *receiver, const int *wake, size_t wake_count, int timeout_ms,
+ * a message, a readable `wake` descriptor (-1 is none), a signal or the timeout, which should be
+ * short. So it may give no rows. A busy feed hides a descriptor for at most a millisecond. Bad
+ * messages are never a failure. */
+bool tr_receiver_receive(tr_receiver *receiver, const int wake[2], int timeout_ms,
                          tr_received *received, tr_error *err);
 
 /* Tells senders that all that was received is safe, and asks again for what is missing. Call it
  * after every receive, with rows or not, once the journal is written. It is cheap. */
 void tr_receiver_acknowledge(tr_receiver *receiver);
-
-/* Each numbered stream's id and next sequence number: 8 bytes, and 24 a stream. */
-void tr_receiver_save(const tr_receiver *receiver, tr_bytes *out);
 
 /* Goes on with an earlier run. Messages are matched to its layout by name, and a field that they
  * lack is undefined. Ticks before its saved positions, if it has any, are dropped as duplicates,

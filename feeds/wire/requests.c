@@ -33,8 +33,7 @@ static bool send_cross_section(answer *reply, bool bulk, uint64_t seq, bool snap
                                uint64_t *lost, tr_error *err)
 {
     tr_results rows;
-    if (!tr_history_cross_section(reply->history, seq, reply->columns->symbols, &rows, err))
-        return false;
+    if (!tr_history_cross_section(reply->history, seq, &rows, err)) return false;
     *lost += rows.count == 0;
     if (rows.count == 0) return true;
     if (bulk)
@@ -141,7 +140,7 @@ static bool fetch_rows(answer *reply, fetch *asked, const tr_kept_row *latest, t
 static bool fetch_alerts(answer *reply, fetch *asked, size_t alert, tr_error *err)
 {
     const tr_history *history = reply->history;
-    size_t column = history->stored_count + alert;
+    size_t column = history->columns->stored_count + alert;
     uint64_t oldest = history->alert_seqs[alert] + 1;
     uint64_t number = history->row_count;
     count_back(asked, history->alert_seqs[alert]);
@@ -195,7 +194,7 @@ static bool answer_fetch(answer *reply, tr_cell request, tr_error *err)
 bool tr_request_answer(tr_cell request, tr_history *history, tr_messages *messages,
                        tr_subscribers *subscribers, tr_error *err)
 {
-    answer reply = {history, messages, tr_messages_columns(messages), subscribers, {0}, {0}};
+    answer reply = {history, messages, history->columns, subscribers, {0}, {0}};
     bool ok = tr_topic_begins(request, "fetch|") ? answer_fetch(&reply, request, err)
                                                  : send_snapshot(&reply, request, err);
     tr_bytes_free(&reply.topic);

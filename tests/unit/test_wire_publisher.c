@@ -64,7 +64,7 @@ static void publish_bars(tr_publisher *publisher, tr_symbols *symbols, void *hea
             time_ns[row] = bar;
         }
         tr_results results = {SYMBOLS, COLUMNS, time_ns, symbol, columns};
-        assert_true(tr_publisher_publish(publisher, &results, &err));
+        assert_true(tr_publisher_take(publisher, &results, true, &err));
         size_t length = (size_t)snprintf(text, sizeof text, "{\"seq\":%d,", bar);
         assert_memory_equal(next_body(healthy, "top|"), text, length);
     }

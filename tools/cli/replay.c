@@ -1,8 +1,6 @@
-#include "engine/base/clock.h"
-#include "engine/device/device.h"
-#include "feeds/input/input.h"
 #include "feeds/wire/sender.h"
 #include "tools/cli/command.h"
+#include "tools/jobs/job.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -29,36 +27,32 @@ static void summarise(const tr_sender *sender, const tr_layout *layout)
     fputc('\n', stderr);
 }
 
-static bool send_input(tr_settings *settings, tr_input *input, const tr_symbols *symbols,
-                       tr_error *err)
+static bool send_input(tr_settings *settings, tr_job *job, tr_error *err)
 {
-    tr_notes notes = {0};
-    const tr_layout *layout = tr_input_layout(input);
-    tr_sender_options options = {settings, layout, symbols, say_waiting, settings};
-    tr_sender *sender = tr_sender_new(&options, &notes, err);
-    cli_print_notes(&notes);
-    tr_notes_free(&notes);
-    tr_device *device = sender ? tr_device_open("scalar", err) : NULL;
-    tr_input_reader reader = {
-        .layout = layout, .device = device, .on_rows = send_rows, .context = sender};
-    bool ok = device && tr_input_read(input, &reader, err) && tr_sender_finish(sender, err) &&
-              tr_input_report(input, &notes, err);
-    cli_print_notes(&notes);
-    if (ok) summarise(sender, layout);
-    tr_notes_free(&notes);
-    tr_device_close(device);
+    tr_notes *notes = &job->summary->notes;
+    const tr_layout layout = *tr_input_layout(job->input);
+    tr_sender_options options = {settings, &layout, job->symbols, say_waiting, settings};
+    tr_sender *sender = tr_sender_new(&options, notes, err);
+    cli_print_notes(notes);
+    notes->count = 0;
+    tr_runner runner = {
+        .fields = &layout,
+        .sinks = {{.take_rows = send_rows, .context = sender, .starts_once = true}}};
+    bool ok = sender && tr_job_read(job, runner, err) && tr_sender_finish(sender, err);
+    cli_print_notes(notes);
+    if (ok) summarise(sender, &layout);
     tr_sender_free(sender);
     return ok;
 }
 
 static bool replay(tr_settings *settings, tr_error *err)
 {
-    tr_symbols *symbols = tr_symbols_new(err);
-    tr_input *input = symbols ? tr_input_open(settings, symbols, err) : NULL;
-    bool ok = input && send_input(settings, input, symbols, err);
-    tr_input_close(input);
-    tr_symbols_free(symbols);
-    return ok;
+    tr_job_summary summary;
+    tr_job job = {.hooks = &(tr_job_hooks){0}, .summary = &summary};
+    bool ok = tr_job_begin(&job, settings, NULL, err) && tr_job_open_input(&job, NULL, err) &&
+              send_input(settings, &job, err);
+    tr_notes_free(&summary.notes);
+    return tr_job_end(&job, ok, err);
 }
 
 const cli_command cli_replay_command = {

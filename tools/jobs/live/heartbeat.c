@@ -21,36 +21,44 @@ typedef struct {
     tr_live_counts counts;
     uint64_t crowded_steps;
     tr_feed_status feed;
-    tr_storage_status storage;
+    tr_output_status output;
+    int64_t waited_ns;
 } reading;
 
 struct tr_heartbeat {
-    tr_heartbeat_options options;
+    const tr_receiver *receiver;
+    const tr_intake_view *intake;
+    const tr_output *output;
     int64_t started_ns; /* or 0 */
     tr_live_counts at_start;
     reading before;
     reading now;
     int64_t latencies_ns[LATENCY_SAMPLES];
     uint64_t latency_count;
+    int64_t waited_ns; /* for the output, in all */
     int64_t warned_ns[KINDS];
 };
 
-tr_heartbeat *tr_heartbeat_new(const tr_heartbeat_options *options, tr_error *err)
+tr_heartbeat *tr_heartbeat_new(const tr_receiver *receiver, const tr_intake_view *intake,
+                               const tr_output *output, tr_error *err)
 {
     tr_heartbeat *beat = tr_allocate(sizeof *beat, err);
-    if (beat) beat->options = *options;
+    if (beat) *beat = (tr_heartbeat){.receiver = receiver, .intake = intake, .output = output};
     return beat;
 }
 
 void tr_heartbeat_start(tr_heartbeat *beat, int64_t now_ns)
 {
     beat->started_ns = now_ns;
-    beat->at_start = beat->now.counts = beat->options.intake->counts;
+    beat->at_start = beat->now.counts = beat->intake->counts;
 }
 
-void tr_heartbeat_add_latency(tr_heartbeat *beat, int64_t latency_ns)
+void tr_heartbeat_time_bar(tr_heartbeat *beat, int64_t arrival_ns, int64_t published_ns,
+                           int64_t taken_ns)
 {
-    beat->latencies_ns[beat->latency_count++ % LATENCY_SAMPLES] = latency_ns;
+    if (arrival_ns)
+        beat->latencies_ns[beat->latency_count++ % LATENCY_SAMPLES] = published_ns - arrival_ns;
+    beat->waited_ns += taken_ns - published_ns;
 }
 
 /* Goes in every status| while it holds, and to the terminal once a minute. */
@@ -66,12 +74,12 @@ static void warn(tr_heartbeat *beat, tr_bytes *list, warning_kind kind, const ch
     tr_json_string(list, text);
     if (beat->warned_ns[kind] && beat->now.time_ns - beat->warned_ns[kind] < WARN_EVERY_NS) return;
     beat->warned_ns[kind] = beat->now.time_ns;
-    beat->options.say(true, "%s", text);
+    beat->intake->options.say(true, "%s", text);
 }
 
 static size_t count_doubted(const tr_heartbeat *beat)
 {
-    return tr_watermark_get_status(beat->options.intake->watermark).doubted;
+    return tr_watermark_get_status(beat->intake->watermark).doubted;
 }
 
 /* How much a count has grown since the heartbeat before. */
@@ -79,17 +87,16 @@ static size_t count_doubted(const tr_heartbeat *beat)
 
 static void add_warnings(tr_heartbeat *beat, tr_bytes *list)
 {
-    const tr_storage_status *storage = &beat->now.storage;
     const tr_feed_status *feed = &beat->now.feed;
     uint64_t late = GROWTH(beat, counts.ticks[TR_TICK_LATE]);
     uint64_t ahead = GROWTH(beat, counts.ticks[TR_TICK_AHEAD]) + count_doubted(beat);
-    if (storage->writer.wal_held)
+    if (beat->now.output.writer.wal_held)
         warn(beat, list, WAL,
              "a reader holds a transaction open, so the WAL has grown to %" PRIu64 " MiB",
-             storage->wal_bytes >> 20);
-    if (GROWTH(beat, storage.waited_ns) > GROWTH(beat, time_ns) / 2)
+             beat->now.output.wal_bytes >> 20);
+    if (GROWTH(beat, waited_ns) > GROWTH(beat, time_ns) / 2)
         warn(beat, list, BEHIND, "%s is behind and holds back the feed; --keep stores fewer rows",
-             storage->is_database ? "the database" : "the output");
+             tr_output_writer(beat->output) ? "the database" : "the output");
     if (GROWTH(beat, crowded_steps))
         warn(beat, list, CROWDED,
              "too many ticks wait for late ones, so bars close early; shorten --late");
@@ -150,12 +157,12 @@ static void add_speeds(const tr_heartbeat *beat, tr_bytes *out)
     tr_json_add_number(out, "latency_max_us", percentile_us(sorted_ns, count, 100));
 }
 
-static void add_run(const tr_heartbeat *beat, tr_live_phase phase, tr_bytes *out)
+static void add_run(const tr_heartbeat *beat, tr_live_phase phase, uint64_t journal_bytes,
+                    tr_bytes *out)
 {
     static const char *const phases[] = {"warming", "recovering", "running", "stopping"};
     static const char *const verdicts[] = {"accepted", "late", "ahead", "overlap"};
-    const tr_intake_view *intake = beat->options.intake;
-    const tr_storage_status *storage = &beat->now.storage;
+    const tr_intake_view *intake = beat->intake;
     tr_watermark_status mark = tr_watermark_get_status(intake->watermark);
     char closed[TR_TIME_TEXT_BYTES];
     bool has_closed = intake->closed_ns != INT64_MIN && intake->closed_ns != INT64_MAX;
@@ -172,12 +179,12 @@ static void add_run(const tr_heartbeat *beat, tr_live_phase phase, tr_bytes *out
         tr_json_add_count(out, verdicts[verdict], intake->counts.ticks[verdict]);
     tr_json_add_count(out, "doubted", mark.doubted);
     tr_json_add_count(out, "waiting", intake->waiting);
-    tr_json_add_count(out, "symbols", tr_symbols_count(beat->options.symbols));
+    tr_json_add_count(out, "symbols", tr_symbols_count(beat->intake->options.symbols));
     tr_json_add_count(out, "rows", intake->counts.rows);
-    tr_json_add_count(out, "store_backlog", storage->writer.backlog);
-    tr_json_add_count(out, "store_wait_ms", (uint64_t)(storage->waited_ns / TR_MILLISECOND_NS));
-    tr_json_add_count(out, "journal_bytes", storage->journal_bytes);
-    tr_json_add_count(out, "wal_bytes", storage->wal_bytes);
+    tr_json_add_count(out, "store_backlog", beat->now.output.writer.backlog);
+    tr_json_add_count(out, "store_wait_ms", (uint64_t)(beat->waited_ns / TR_MILLISECOND_NS));
+    tr_json_add_count(out, "journal_bytes", journal_bytes);
+    tr_json_add_count(out, "wal_bytes", beat->now.output.wal_bytes);
 }
 
 bool tr_heartbeat_is_due(const tr_heartbeat *beat, int64_t now_ns)
@@ -185,20 +192,24 @@ bool tr_heartbeat_is_due(const tr_heartbeat *beat, int64_t now_ns)
     return !beat->now.time_ns || now_ns - beat->now.time_ns >= TR_SECOND_NS;
 }
 
-bool tr_heartbeat_send(tr_heartbeat *beat, tr_live_phase phase, const tr_storage_status *storage,
+bool tr_heartbeat_send(tr_heartbeat *beat, tr_live_phase phase, uint64_t journal_bytes,
                        int64_t now_ns, int64_t wall_ns, tr_error *err)
 {
-    const tr_intake_view *intake = beat->options.intake;
+    const tr_intake_view *intake = beat->intake;
     beat->before = beat->now;
-    beat->now = (reading){now_ns, intake->counts, intake->crowded_steps,
-                          tr_receiver_get_status(beat->options.receiver), *storage};
+    beat->now = (reading){now_ns,
+                          intake->counts,
+                          intake->crowded_steps,
+                          tr_receiver_get_status(beat->receiver),
+                          tr_output_get_status(beat->output),
+                          beat->waited_ns};
     tr_bytes members = {0};
     tr_bytes warnings = {0};
     add_feed(&beat->now.feed, &members);
-    add_run(beat, phase, &members);
+    add_run(beat, phase, journal_bytes, &members);
     if (phase == TR_LIVE_RUNNING) add_warnings(beat, &warnings);
     bool ok = tr_bytes_ok(&members, err) && tr_bytes_ok(&warnings, err) &&
-              tr_publisher_status(beat->options.publisher, wall_ns, members.data,
+              tr_publisher_status(beat->intake->options.publisher, wall_ns, members.data,
                                   warnings.length ? warnings.data : "", err);
     tr_bytes_free(&members);
     tr_bytes_free(&warnings);
@@ -208,7 +219,7 @@ bool tr_heartbeat_send(tr_heartbeat *beat, tr_live_phase phase, const tr_storage
 static uint64_t own_ticks(const tr_heartbeat *beat, tr_verdict verdict)
 {
     if (!beat->started_ns) return 0;
-    return beat->options.intake->counts.ticks[verdict] - beat->at_start.ticks[verdict];
+    return beat->intake->counts.ticks[verdict] - beat->at_start.ticks[verdict];
 }
 
 bool tr_heartbeat_report(const tr_heartbeat *beat, tr_notes *notes, tr_error *err)
@@ -226,21 +237,15 @@ bool tr_heartbeat_report(const tr_heartbeat *beat, tr_notes *notes, tr_error *er
                         doubted) &&
            tr_notes_add(notes, "overlap", overlap, err,
                         "ticks that the warm-up input covers, left out: %" PRIu64, overlap) &&
-           tr_receiver_report(beat->options.receiver, notes, err) &&
-           tr_pipeline_report(beat->options.intake->pipeline, notes, err);
+           tr_receiver_report(beat->receiver, notes, err) &&
+           tr_pipeline_report(beat->intake->pipeline, notes, err);
 }
 
-bool tr_heartbeat_summarize(const tr_heartbeat *beat, int64_t now_ns, tr_error *err)
+void tr_heartbeat_summarize(const tr_heartbeat *beat, int64_t now_ns)
 {
-    const tr_intake_view *intake = beat->options.intake;
-    tr_notes notes = {0};
-    bool ok = tr_heartbeat_report(beat, &notes, err);
-    for (size_t i = 0; i < notes.count; i++)
-        beat->options.say(true, "%s", notes.items[i].message);
-    tr_notes_free(&notes);
-    beat->options.say(
+    const tr_intake_view *intake = beat->intake;
+    beat->intake->options.say(
         false, "Accepted %" PRIu64 " ticks and computed %" PRIu64 " rows in %.1f s, on %s.",
         own_ticks(beat, TR_TICK_ACCEPTED), intake->counts.rows - beat->at_start.rows,
         (double)(now_ns - beat->started_ns) / TR_SECOND_NS, tr_device_name(intake->device));
-    return ok;
 }

@@ -10,7 +10,6 @@
 enum { MAX_WAITING_BYTES = 128 << 20 };
 
 struct tr_intake {
-    tr_intake_options options;
     tr_intake_view view;
     tr_groups *groups;
     tr_layout layout; /* for which the pipeline is made */
@@ -27,7 +26,7 @@ struct tr_intake {
 tr_intake *tr_intake_new(const tr_intake_options *options, tr_error *err)
 {
     tr_intake *intake = tr_allocate(sizeof *intake, err);
-    if (intake) intake->options = *options;
+    if (intake) intake->view.options = *options;
     return intake;
 }
 
@@ -60,14 +59,14 @@ static bool count_results(void *context, const tr_results *results, tr_error *er
 {
     tr_intake *intake = context;
     intake->view.counts.rows += results->count;
-    return intake->options.on_results(intake->options.context, results, err);
+    return intake->view.options.on_results(intake->view.options.context, results, err);
 }
 
 static bool compile(tr_intake *intake, tr_error *err)
 {
-    tr_pipeline_options options = {.settings = intake->options.settings,
+    tr_pipeline_options options = {.settings = intake->view.options.settings,
                                    .layout = &intake->layout,
-                                   .symbols = intake->options.symbols,
+                                   .symbols = intake->view.options.symbols,
                                    .groups = intake->groups,
                                    .keep_as_column = true,
                                    .on_results = count_results,
@@ -81,21 +80,21 @@ static bool compile_for_bars(tr_intake *intake, const tr_error *cause)
 {
     static const char *const fields[] = {"open", "high", "low", "vwap"};
     if (!cause->usage || intake->settled ||
-        strcmp(intake->options.settings->feed.format, "auto") != 0)
+        strcmp(intake->view.options.settings->feed.format, "auto") != 0)
         return false;
     tr_error ignored;
     intake->layout.ticks = false;
     for (size_t i = 0; i < TR_COUNT(fields); i++)
         if (!tr_layout_add(&intake->layout, fields[i], &ignored)) return false;
     if (!compile(intake, &ignored)) return false;
-    intake->options.say(true, "this needs a feed of bars, and will stop if ticks come: %s",
-                        cause->message);
+    intake->view.options.say(true, "this needs a feed of bars, and will stop if ticks come: %s",
+                             cause->message);
     return true;
 }
 
 bool tr_intake_start(tr_intake *intake, const tr_layout *layout, bool settled, tr_error *err)
 {
-    const tr_intake_options *options = &intake->options;
+    const tr_intake_options *options = &intake->view.options;
     tr_intake_view *view = &intake->view;
     free_pipeline(intake);
     intake->layout = *layout;
@@ -128,7 +127,7 @@ bool tr_intake_meet_feed(tr_intake *intake, const tr_layout *layout, tr_error *e
     if (layout->ticks && !intake->layout.ticks)
         return tr_fail(err, "the feed sends ticks, but the warm-up input holds bars; use --bar");
     if (!layout->ticks && intake->layout.ticks &&
-        (!intake->options.settings->bars.length.unit ||
+        (!intake->view.options.settings->bars.length.unit ||
          (tr_layout_find(layout, "high") >= 0 && tr_layout_find(&intake->layout, "high") < 0)))
         return tr_fail(err, "the feed sends bars, but the warm-up input holds ticks");
     intake->settled = true;
@@ -242,11 +241,11 @@ bool tr_intake_save(tr_intake *intake, tr_bytes *out, tr_error *err)
     tr_layout_save(&intake->feed_layout, out);
     tr_bytes_add(out, &view->counts, sizeof view->counts);
     tr_bytes_add_sized(out, view->streams.data, view->streams.length);
-    tr_watermark_save(view->watermark, intake->options.symbols, out);
-    tr_publisher_save(intake->options.publisher, out);
+    tr_watermark_save(view->watermark, intake->view.options.symbols, out);
+    tr_publisher_save(intake->view.options.publisher, out);
     tr_bytes_add_u64(out, (uint64_t)view->closed_ns);
     tr_bytes_add_u64(out, (uint64_t)intake->open_end_ns);
-    tr_segment_save_rows(out, &waiting, intake->options.symbols);
+    tr_segment_save_rows(out, &waiting, intake->view.options.symbols);
     return tr_pipeline_save(view->pipeline, out, err) && tr_bytes_ok(out, err);
 }
 
@@ -262,7 +261,7 @@ static bool restore_layouts(tr_intake *intake, tr_cursor *in, tr_error *err)
 bool tr_intake_restore(tr_intake *intake, tr_cursor *in, tr_error *err)
 {
     tr_intake_view *view = &intake->view;
-    tr_symbols *symbols = intake->options.symbols;
+    tr_symbols *symbols = intake->view.options.symbols;
     if (!restore_layouts(intake, in, err)) return false;
     tr_cursor_read(in, &view->counts, sizeof view->counts);
     size_t stream_bytes;
@@ -270,7 +269,7 @@ bool tr_intake_restore(tr_intake *intake, tr_cursor *in, tr_error *err)
     if (streams) tr_bytes_add(&view->streams, streams, stream_bytes);
     if (!tr_cursor_ok(in, err) || !tr_bytes_ok(&view->streams, err) ||
         !tr_watermark_restore(view->watermark, symbols, in, err) ||
-        !tr_publisher_restore(intake->options.publisher, in, err))
+        !tr_publisher_restore(intake->view.options.publisher, in, err))
         return false;
     view->closed_ns = (int64_t)tr_cursor_u64(in);
     intake->open_end_ns = (int64_t)tr_cursor_u64(in);

@@ -60,6 +60,7 @@ typedef struct {
 
 /* What other parts may read. It is kept up to date, at one address for the intake's life. */
 typedef struct {
+    tr_intake_options options;
     tr_pipeline *pipeline;
     tr_device *device;
     tr_watermark *watermark;

@@ -1,6 +1,5 @@
 #include "tools/jobs/live/live.h"
 
-#include "engine/base/memory.h"
 #include "tools/jobs/live/heartbeat.h"
 #include "tools/jobs/live/output.h"
 #include "tools/jobs/live/recovery.h"
@@ -32,14 +31,13 @@ typedef struct {
     tr_recovery *recovery;
 
     tr_live_phase phase;
+    size_t notes_said;
     tr_notes notes;     /* of the start, which the database records too */
     bool interrupted;   /* the start failed because a stop was asked for */
     bool recorded;      /* the latest ticks were replayed ones */
-    tr_bytes streams;   /* the receiver's positions, for the step in hand */
     int64_t arrival_ns; /* of the ticks being applied, or 0 */
     int64_t heard_ns;   /* of the latest ticks */
     int64_t stop_ns;    /* when a stop was asked for, or 0 */
-    int64_t waited_ns;  /* for the output, in all */
 } live_run;
 
 /* Results, commits and the heartbeat */
@@ -47,15 +45,12 @@ typedef struct {
 static bool on_results(void *context, const tr_results *results, tr_error *err)
 {
     live_run *live = context;
-    if (!(live->phase == TR_LIVE_RUNNING ? tr_publisher_publish(live->publisher, results, err)
-                                         : tr_publisher_advance(live->publisher, results, err)))
+    if (!tr_publisher_take(live->publisher, results, live->phase == TR_LIVE_RUNNING, err))
         return false;
     if (live->phase == TR_LIVE_WARMING && !live->run) return true;
     int64_t published_ns = tr_steady_ns();
-    if (live->arrival_ns)
-        tr_heartbeat_add_latency(live->heartbeat, published_ns - live->arrival_ns);
     bool ok = tr_output_add(live->output, results, err);
-    live->waited_ns += tr_steady_ns() - published_ns;
+    tr_heartbeat_time_bar(live->heartbeat, live->arrival_ns, published_ns, tr_steady_ns());
     return ok;
 }
 
@@ -64,32 +59,23 @@ static void on_malformed(void *context, const char *cause, const char *text, siz
     tr_output_add_malformed(((live_run *)context)->output, cause, text, length, tr_steady_ns());
 }
 
-static bool store_step(live_run *live, const tr_live_step *step, tr_error *err)
-{
-    return !live->recovery || tr_recovery_step_is_stored(live->recovery) ||
-           tr_output_add_step(live->output, step, live->view->feed_layout, err);
-}
-
 static bool commit(live_run *live, tr_error *err)
 {
-    tr_notes notes = {0};
+    size_t notes_of_start = live->notes.count;
     tr_run_report report = {.device = tr_device_name(live->view->device),
                             .rows_read = tr_receiver_get_status(live->receiver).ticks,
-                            .notes = &notes};
-    bool ok = !live->run || tr_recovery_mark(live->recovery, tr_output_writer(live->output), err);
-    for (const tr_note *note = live->notes.items;
-         ok && note && note < live->notes.items + live->notes.count; note++)
-        ok = tr_notes_add(&notes, note->cause, note->count, err, "%s", note->message);
-    ok = ok && tr_heartbeat_report(live->heartbeat, &notes, err) &&
-         tr_output_commit(live->output, &report, tr_steady_ns(), err);
-    tr_notes_free(&notes);
+                            .notes = &live->notes};
+    bool ok = (!live->run || tr_recovery_mark(live->recovery, err)) &&
+              tr_heartbeat_report(live->heartbeat, &live->notes, err) &&
+              tr_output_commit(live->output, &report, tr_steady_ns(), err);
+    live->notes.count = notes_of_start;
     return ok;
 }
 
 static bool commit_with_checkpoint(live_run *live, tr_error *err)
 {
     int64_t start_ns = tr_steady_ns();
-    if (!tr_checkpoint_save(live->recovery, tr_output_writer(live->output), err)) return false;
+    if (!tr_checkpoint_save(live->recovery, err)) return false;
     tr_checkpoint_timed(live->recovery, start_ns, tr_steady_ns());
     return commit(live, err);
 }
@@ -100,8 +86,7 @@ static bool commit_if_due(live_run *live, bool bar_closed, tr_error *err)
     int64_t now_ns = tr_steady_ns();
     if (live->run && tr_checkpoint_is_due(live->recovery, bar_closed, now_ns))
         return commit_with_checkpoint(live, err);
-    return (!live->run ||
-            tr_checkpoint_confirm(live->recovery, tr_output_writer(live->output), err)) &&
+    return (!live->run || tr_checkpoint_confirm(live->recovery, err)) &&
            (!tr_output_is_due(live->output, now_ns) || commit(live, err));
 }
 
@@ -110,19 +95,15 @@ static bool store_all(live_run *live, tr_error *err)
 {
     tr_writer *writer = tr_output_writer(live->output);
     return !writer || (commit_with_checkpoint(live, err) && tr_writer_wait(writer, err) &&
-                       tr_checkpoint_confirm(live->recovery, writer, err));
+                       tr_checkpoint_confirm(live->recovery, err));
 }
 
 static bool send_status(live_run *live, tr_error *err)
 {
-    tr_storage_status storage = {.is_database = live->run,
-                                 .writer = tr_output_get_status(live->output),
-                                 .waited_ns = live->waited_ns};
-    if (live->run) storage.wal_bytes = tr_run_wal_bytes(live->run);
-    if (live->recovery)
-        storage.journal_bytes = tr_journal_bytes(tr_recovery_journal(live->recovery));
-    return tr_heartbeat_send(live->heartbeat, live->phase, &storage, tr_steady_ns(), tr_wall_ns(),
-                             err);
+    uint64_t journal_bytes =
+        live->recovery ? tr_journal_bytes(tr_recovery_journal(live->recovery)) : 0;
+    return tr_heartbeat_send(live->heartbeat, live->phase, journal_bytes, tr_steady_ns(),
+                             tr_wall_ns(), err);
 }
 
 static bool stop_is_asked(const live_run *live)
@@ -133,8 +114,9 @@ static bool stop_is_asked(const live_run *live)
 /* The start */
 
 /* For long work before the loop: keeps status| going, and fails if a stop was asked for. */
-static bool on_progress(void *context, tr_error *err)
+static bool on_progress(void *context, uint64_t rows, double done, tr_error *err)
 {
+    (void)rows, (void)done;
     live_run *live = context;
     if (!tr_heartbeat_is_due(live->heartbeat, tr_steady_ns())) return true;
     if (!send_status(live, err)) return false;
@@ -142,10 +124,10 @@ static bool on_progress(void *context, tr_error *err)
     return !live->interrupted || tr_fail(err, "stopped");
 }
 
-static void say_notes(const live_run *live, size_t first)
+static void say_notes(live_run *live)
 {
-    for (size_t i = first; i < live->notes.count; i++)
-        live->options.say(true, "%s", live->notes.items[i].message);
+    while (live->notes_said < live->notes.count)
+        live->options.say(true, "%s", live->notes.items[live->notes_said++].message);
 }
 
 static bool open_run(live_run *live, const tr_output_settings *output, tr_error *err)
@@ -158,45 +140,31 @@ static bool open_run(live_run *live, const tr_output_settings *output, tr_error 
 
 static bool open_parts(live_run *live, tr_error *err)
 {
-    tr_say_fn *say = live->options.say;
-    if (!(live->symbols = tr_symbols_new(err)) ||
-        !(live->output = tr_output_new(live->options.csv, live->symbols, err)))
-        return false;
+    if (!(live->symbols = tr_symbols_new(err))) return false;
     tr_receiver_options receiver = {&live->settings, live->symbols, on_malformed, live};
     if (!(live->receiver = tr_receiver_new(&receiver, &live->notes, err)) ||
         !(live->publisher = tr_publisher_new(&live->settings, &live->notes, err)))
         return false;
-    say_notes(live, 0);
-    tr_intake_options intake = {&live->settings, live->symbols, live->publisher, say,
-                                on_results,      live};
+    say_notes(live);
+    tr_intake_options intake = {&live->settings,   live->symbols, live->publisher,
+                                live->options.say, on_results,    live};
     if (!(live->intake = tr_intake_new(&intake, err))) return false;
     live->view = tr_intake_get_view(live->intake);
-    tr_heartbeat_options heartbeat = {live->receiver, live->view, live->symbols, live->publisher,
-                                      say};
-    live->heartbeat = tr_heartbeat_new(&heartbeat, err);
-    return live->heartbeat;
+    return (live->output = tr_output_new(live->options.csv, live->view, err)) &&
+           (live->heartbeat = tr_heartbeat_new(live->receiver, live->view, live->output, err));
 }
 
 static bool open_recovery(live_run *live, tr_start_mode mode, tr_error *err)
 {
-    if (!live->run) return true;
-    tr_recovery_options options = {mode, &live->settings, live->symbols, live->intake,
-                                   live->options.say};
-    live->recovery = tr_recovery_open(&options, live->run, err);
-    return live->recovery;
+    return !live->run ||
+           (live->recovery = tr_recovery_open(mode, live->run, live->intake, live->output, err));
 }
 
 static bool begin_output(live_run *live, tr_run_mode mode, tr_error *err)
 {
     return (!live->run || tr_run_start(live->run, mode, false, &live->settings, err)) &&
            (mode != TR_RUN_CONTINUE || tr_recovery_load(live->recovery, live->run, err)) &&
-           tr_output_begin(live->output, live->run, live->view->pipeline, err);
-}
-
-static bool on_warm_progress(void *live, uint64_t rows, double done, tr_error *err)
-{
-    (void)rows, (void)done;
-    return on_progress(live, err);
+           tr_output_begin(live->output, live->run, err);
 }
 
 static bool start_warm(live_run *live, tr_run_mode mode, tr_error *err)
@@ -205,10 +173,9 @@ static bool start_warm(live_run *live, tr_run_mode mode, tr_error *err)
     tr_input *input = tr_input_open(&live->settings, live->symbols, err);
     bool ok = input && tr_warm_up_layout(&live->settings, tr_input_layout(input), &layout, err) &&
               tr_intake_start(live->intake, &layout, true, err) && begin_output(live, mode, err);
-    tr_warm_up_target target = {
-        live->intake, tr_output_writer(live->output), live->options.say, {on_warm_progress, live}};
     live->phase = TR_LIVE_WARMING;
-    ok = ok && tr_warm_up_read(input, &target, &live->notes, err);
+    ok = ok && tr_warm_up_read(input, live->intake, tr_output_writer(live->output),
+                               (tr_progress){on_progress, live}, &live->notes, err);
     tr_input_close(input);
     return ok;
 }
@@ -226,19 +193,13 @@ static bool start_intake(live_run *live, tr_start_mode start_mode, tr_error *err
            begin_output(live, mode, err);
 }
 
-static bool on_journal_step(void *context, tr_live_step *step, tr_error *err)
-{
-    live_run *live = context;
-    return tr_intake_follow(live->intake, step, err) && store_step(live, step, err) &&
-           on_progress(live, err);
-}
-
 /* Applies the journal, and has the receiver go on from its end. */
 static bool recover(live_run *live, tr_error *err)
 {
     const tr_intake_view *view = live->view;
     live->phase = TR_LIVE_RECOVERING;
-    return tr_recovery_replay(live->recovery, on_journal_step, live, &live->notes, err) &&
+    return tr_recovery_replay(live->recovery, (tr_progress){on_progress, live}, &live->notes,
+                              err) &&
            (!view->feed_layout ||
             (tr_intake_deliver(live->intake, view->closed_ns, err) &&
              tr_receiver_restore(live->receiver, view->feed_layout, &view->streams, err)));
@@ -254,13 +215,12 @@ static bool start(live_run *live, tr_error *err)
         !tr_recovery_choose(live->run, given, &mode, &live->settings, err) ||
         !open_parts(live, err))
         return false;
-    size_t notes_said = live->notes.count;
     /* A journal that is replaced goes last, when little can fail any more. */
     bool opened = mode == TR_START_REPLACE
                       ? start_intake(live, mode, err) && open_recovery(live, mode, err)
                       : open_recovery(live, mode, err) && start_intake(live, mode, err);
     if (!opened || (live->run && !recover(live, err))) return false;
-    say_notes(live, notes_said);
+    say_notes(live);
     return store_all(live, err);
 }
 
@@ -281,7 +241,6 @@ static bool meet_feed(live_run *live, tr_error *err)
     return tr_intake_meet_feed(live->intake, layout, err) && store_all(live, err);
 }
 
-/* The journal comes first: a value that has been published can always be computed again. */
 static bool take_step(live_run *live, const tr_received *received, bool hurried, tr_error *err)
 {
     if (!live->view->feed_layout) return true;
@@ -290,23 +249,14 @@ static bool take_step(live_run *live, const tr_received *received, bool hurried,
                           .recorded = live->recorded,
                           .ended = received->ended,
                           .hurried = hurried};
-    tr_live_step step = {0};
+    tr_live_step step = {.streams = received->positions.at,
+                         .stream_bytes = received->positions.left};
     bool eventful;
     if (!tr_intake_judge(live->intake, arrival, &step, &eventful, err)) return false;
-    if (received->moved) {
-        tr_bytes_clear(&live->streams);
-        tr_receiver_save(live->receiver, &live->streams);
-        if (!tr_bytes_ok(&live->streams, err)) return false;
-        step.streams = live->streams.data;
-        step.stream_bytes = live->streams.length;
-    } else if (!eventful) {
-        return true;
-    }
-    if (live->run && !tr_journal_append(tr_recovery_journal(live->recovery),
-                                        live->view->feed_layout, &step, err))
-        return false;
+    if (!eventful && !step.stream_bytes) return true;
     live->arrival_ns = received->rows.count ? received->arrival_ns : 0;
-    return tr_intake_apply(live->intake, &step, err) && store_step(live, &step, err);
+    return live->run ? tr_recovery_apply(live->recovery, &step, err)
+                     : tr_intake_apply(live->intake, &step, err);
 }
 
 static bool turn(live_run *live, tr_received *received, tr_error *err)
@@ -314,8 +264,7 @@ static bool turn(live_run *live, tr_received *received, tr_error *err)
     int wake[] = {tr_publisher_descriptor(live->publisher),
                   live->stop_ns ? -1 : live->options.stop};
     bool requests_wait = tr_publisher_is_busy(live->publisher);
-    if (!tr_receiver_receive(live->receiver, wake, TR_COUNT(wake), requests_wait ? 0 : TURN_MS,
-                             received, err))
+    if (!tr_receiver_receive(live->receiver, wake, requests_wait ? 0 : TURN_MS, received, err))
         return false;
     if (received->rows.count) {
         live->heard_ns = received->arrival_ns;
@@ -351,9 +300,14 @@ static bool finish(live_run *live, tr_error *err)
         return false;
     live->phase = TR_LIVE_STOPPING;
     live->arrival_ns = 0;
-    return (live->run ? store_all(live, err)
-                      : tr_intake_deliver(live->intake, INT64_MAX, err) && commit(live, err)) &&
-           send_status(live, err) && tr_heartbeat_summarize(live->heartbeat, tr_steady_ns(), err);
+    bool stored = live->run ? store_all(live, err)
+                            : tr_intake_deliver(live->intake, INT64_MAX, err) && commit(live, err);
+    if (!stored || !send_status(live, err) ||
+        !tr_heartbeat_report(live->heartbeat, &live->notes, err))
+        return false;
+    say_notes(live);
+    tr_heartbeat_summarize(live->heartbeat, tr_steady_ns());
+    return true;
 }
 
 static bool follow_feed(live_run *live, tr_error *err)
@@ -381,7 +335,6 @@ bool tr_live_run(const tr_live_options *options, tr_error *err)
     tr_recovery_close(live.recovery);
     tr_intake_free(live.intake);
     tr_symbols_free(live.symbols);
-    tr_bytes_free(&live.streams);
     tr_notes_free(&live.notes);
     tr_settings_free(&live.settings);
     return ok || live.interrupted;

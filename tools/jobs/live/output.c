@@ -19,8 +19,9 @@ typedef struct {
 
 struct tr_output {
     FILE *file;
-    const tr_symbols *symbols;
-    tr_writer *writer; /* or else there is `csv` */
+    const tr_intake_view *intake;
+    const tr_run *run;
+    tr_writer *writer; /* with a run; or else there is `csv` */
     tr_csv_output *csv;
     bool uncommitted;
     int64_t commit_ns;
@@ -32,10 +33,10 @@ struct tr_output {
     int64_t sample_ns;
 };
 
-tr_output *tr_output_new(FILE *csv, const tr_symbols *symbols, tr_error *err)
+tr_output *tr_output_new(FILE *csv, const tr_intake_view *intake, tr_error *err)
 {
     tr_output *output = tr_allocate(sizeof *output, err);
-    if (output) *output = (tr_output){.file = csv, .symbols = symbols};
+    if (output) *output = (tr_output){.file = csv, .intake = intake};
     return output;
 }
 
@@ -45,9 +46,10 @@ void tr_output_free(tr_output *output)
     free(output);
 }
 
-bool tr_output_begin(tr_output *output, tr_run *run, const tr_pipeline *pipeline, tr_error *err)
+bool tr_output_begin(tr_output *output, tr_run *run, tr_error *err)
 {
-    const tr_columns *columns = tr_pipeline_columns(pipeline);
+    const tr_columns *columns = tr_pipeline_columns(output->intake->pipeline);
+    output->run = run;
     if (run)
         output->writer = tr_writer_new(run, columns, err);
     else
@@ -69,10 +71,10 @@ tr_writer *tr_output_writer(const tr_output *output)
     return output->writer;
 }
 
-tr_writer_status tr_output_get_status(const tr_output *output)
+tr_output_status tr_output_get_status(const tr_output *output)
 {
-    return output->writer ? tr_writer_get_status(output->writer)
-                          : tr_csv_output_get_status(output->csv);
+    if (!output->writer) return (tr_output_status){0};
+    return (tr_output_status){tr_writer_get_status(output->writer), tr_run_wal_bytes(output->run)};
 }
 
 bool tr_output_add(tr_output *output, const tr_results *results, tr_error *err)
@@ -82,28 +84,27 @@ bool tr_output_add(tr_output *output, const tr_results *results, tr_error *err)
                           : tr_csv_output_add(output->csv, results, err);
 }
 
-static bool add_late(tr_output *output, const tr_batch *ticks, const tr_layout *layout,
-                     const char *cause, tr_error *err)
+static bool add_late(tr_output *output, const tr_batch *ticks, const char *cause, tr_error *err)
 {
     if (ticks->count == 0) return true;
+    const tr_layout *layout = output->intake->feed_layout;
     int volume = tr_layout_find(layout, "volume");
     const tr_value *price = tr_batch_field(ticks, (size_t)tr_layout_find(layout, "close"));
     const tr_value *size = volume < 0 ? NULL : tr_batch_field(ticks, (size_t)volume);
     for (size_t row = 0; row < ticks->count; row++)
-        if (!tr_writer_add_late(output->writer, ticks->time_ns[row],
-                                tr_symbols_name(output->symbols, ticks->symbol[row]),
-                                tr_value_double(price[row]),
-                                size ? tr_value_double(size[row]) : NAN, cause, err))
+        if (!tr_writer_add_late(
+                output->writer, ticks->time_ns[row],
+                tr_symbols_name(output->intake->options.symbols, ticks->symbol[row]),
+                tr_value_double(price[row]), size ? tr_value_double(size[row]) : NAN, cause, err))
             return false;
     return true;
 }
 
-bool tr_output_add_step(tr_output *output, const tr_live_step *step, const tr_layout *layout,
-                        tr_error *err)
+bool tr_output_add_step(tr_output *output, const tr_live_step *step, tr_error *err)
 {
     output->uncommitted = true;
-    return add_late(output, &step->ticks[TR_TICK_LATE], layout, "late", err) &&
-           add_late(output, &step->ticks[TR_TICK_AHEAD], layout, "ahead", err);
+    return add_late(output, &step->ticks[TR_TICK_LATE], "late", err) &&
+           add_late(output, &step->ticks[TR_TICK_AHEAD], "ahead", err);
 }
 
 void tr_output_add_malformed(tr_output *output, const char *cause, const char *text, size_t length,
@@ -126,7 +127,8 @@ void tr_output_add_malformed(tr_output *output, const char *cause, const char *t
 bool tr_output_is_due(const tr_output *output, int64_t now_ns)
 {
     if (now_ns - output->commit_ns < COMMIT_EVERY_NS) return false;
-    tr_writer_status status = tr_output_get_status(output);
+    if (output->csv) return output->uncommitted;
+    tr_writer_status status = tr_writer_get_status(output->writer);
     /* A database that is behind gets fewer and larger transactions. */
     return status.failed || (output->uncommitted && status.commits_done == status.commits_queued);
 }

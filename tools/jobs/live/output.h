@@ -3,33 +3,35 @@
 #ifndef TR_LIVE_OUTPUT_H
 #define TR_LIVE_OUTPUT_H
 
-#include "engine/pipeline/pipeline.h"
 #include "engine/store/writer.h"
-#include "feeds/journal/step.h"
-
-#include <stdio.h>
+#include "tools/jobs/live/intake.h"
 
 typedef struct tr_output tr_output;
 
 /* Borrows both. The caller owns the result. */
-tr_output *tr_output_new(FILE *csv, const tr_symbols *symbols, tr_error *err);
+tr_output *tr_output_new(FILE *csv, const tr_intake_view *intake, tr_error *err);
 void tr_output_free(tr_output *output);
 
-/* `run` is started, or is NULL for CSV. It and the pipeline are borrowed until the end. */
-bool tr_output_begin(tr_output *output, tr_run *run, const tr_pipeline *pipeline, tr_error *err);
+/* `run` is started, or is NULL for CSV. It and the intake's pipeline are borrowed until the end. */
+bool tr_output_begin(tr_output *output, tr_run *run, tr_error *err);
 /* Drops what is not committed. The samples are stored again after the next beginning. */
 void tr_output_end(tr_output *output);
 
 /* Borrowed; NULL for CSV. */
 tr_writer *tr_output_writer(const tr_output *output);
-tr_writer_status tr_output_get_status(const tr_output *output);
+
+typedef struct {
+    tr_writer_status writer;
+    uint64_t wal_bytes;
+} tr_output_status;
+
+tr_output_status tr_output_get_status(const tr_output *output);
 
 /* Waits while the queue is full. */
 bool tr_output_add(tr_output *output, const tr_results *results, tr_error *err);
 
 /* For a database: stores the step's late ticks, and those dated far ahead. */
-bool tr_output_add_step(tr_output *output, const tr_live_step *step, const tr_layout *layout,
-                        tr_error *err);
+bool tr_output_add_step(tr_output *output, const tr_live_step *step, tr_error *err);
 
 /* Keeps the first hundred, and then one a minute. */
 void tr_output_add_malformed(tr_output *output, const char *cause, const char *text, size_t length,

@@ -21,8 +21,12 @@ enum {
 };
 
 struct tr_recovery {
-    tr_recovery_options options;
-    const tr_intake_view *intake;
+    tr_start_mode mode;
+    const tr_output_settings *settings;
+    tr_intake *intake;
+    const tr_intake_view *view;
+    tr_output *output;
+    tr_progress progress; /* of a replay */
     tr_journal *journal;
     uint64_t committed_steps;
 
@@ -79,14 +83,14 @@ static bool suits_mode(const tr_recovery *recovery, const tr_run *run, const tr_
                        tr_error *err)
 {
     const tr_segment_head *oldest = tr_journal_oldest(recovery->journal);
-    if (recovery->options.mode == TR_START_NEW && oldest)
+    if (recovery->mode == TR_START_NEW && oldest)
         return tr_fail(err,
                        "%s holds the ticks of a run that is not in the database; use --rebuild to "
                        "compute it from them, or --replace to delete them",
                        tr_show(path->data, path->length).text);
-    if (recovery->options.mode != TR_START_REBUILD) return true;
+    if (recovery->mode != TR_START_REBUILD) return true;
     /* A rebuild replaces the stored rows, so it must not start from less than they came from. */
-    if (oldest && oldest->first_step && !recovery->options.settings->output.retain_ns)
+    if (oldest && oldest->first_step && !recovery->settings->retain_ns)
         return tr_fail(err, "the journal lacks its start, so a rebuild would lose the oldest rows; "
                             "add --retain to accept that");
     return oldest || !tr_run_published(run) ||
@@ -94,20 +98,21 @@ static bool suits_mode(const tr_recovery *recovery, const tr_run *run, const tr_
                    "there is no journal to rebuild the run from; use --replace to start again");
 }
 
-tr_recovery *tr_recovery_open(const tr_recovery_options *options, const tr_run *run, tr_error *err)
+tr_recovery *tr_recovery_open(tr_start_mode mode, const tr_run *run, tr_intake *intake,
+                              tr_output *output, tr_error *err)
 {
+    const tr_intake_view *view = tr_intake_get_view(intake);
+    const tr_output_settings *settings = &view->options.settings->output;
     tr_recovery *recovery = tr_allocate(sizeof *recovery, err);
     if (!recovery) return NULL;
-    recovery->options = *options;
-    recovery->intake = tr_intake_get_view(options->intake);
+    *recovery = (tr_recovery){mode, settings, intake, view, .output = output};
     tr_bytes path = {0};
-    add_journal_path(&options->settings->output, &path);
+    add_journal_path(settings, &path);
     tr_journal_options journal = {.folder = path.data,
-                                  .symbols = options->symbols,
+                                  .symbols = view->options.symbols,
                                   .segment_bytes = SEGMENT_BYTES,
-                                  .segment_ns =
-                                      options->settings->output.retain_ns / SEGMENTS_RETAINED,
-                                  .discard = options->mode == TR_START_REPLACE};
+                                  .segment_ns = settings->retain_ns / SEGMENTS_RETAINED,
+                                  .discard = mode == TR_START_REPLACE};
     if (tr_bytes_ok(&path, err)) recovery->journal = tr_journal_open(&journal, err);
     bool ok = recovery->journal && suits_mode(recovery, run, &path, err);
     tr_bytes_free(&path);
@@ -122,7 +127,7 @@ void tr_recovery_close(tr_recovery *recovery)
     free(recovery);
 }
 
-tr_journal *tr_recovery_journal(const tr_recovery *recovery)
+const tr_journal *tr_recovery_journal(const tr_recovery *recovery)
 {
     return recovery->journal;
 }
@@ -132,9 +137,9 @@ static bool restore(tr_recovery *recovery, tr_cursor in, tr_error *err)
     if (tr_cursor_u64(&in) != CHECKPOINT_VERSION)
         return tr_fail(err, "the run's checkpoint is not one that this version can read");
     recovery->checkpoint.steps = tr_cursor_u64(&in);
-    if (!tr_intake_restore(recovery->options.intake, &in, err)) return false;
+    if (!tr_intake_restore(recovery->intake, &in, err)) return false;
     const tr_segment_head *oldest = tr_journal_oldest(recovery->journal);
-    const tr_layout *layout = recovery->intake->feed_layout;
+    const tr_layout *layout = recovery->view->feed_layout;
     return !oldest || (layout && tr_layout_has_same_fields(layout, &oldest->layout)) ||
            tr_fail(err, "the journal belongs to another run; move it away, or use --rebuild");
 }
@@ -154,7 +159,27 @@ bool tr_recovery_load(tr_recovery *recovery, tr_run *run, tr_error *err)
 
 static int64_t latest_time(const tr_recovery *recovery)
 {
-    return tr_watermark_get_status(recovery->intake->watermark).latest_ns;
+    return tr_watermark_get_status(recovery->view->watermark).latest_ns;
+}
+
+/* The late ticks of a step that was committed are in the database already. */
+static bool store_step(tr_recovery *recovery, const tr_live_step *step, tr_error *err)
+{
+    return tr_journal_steps(recovery->journal) <= recovery->committed_steps ||
+           tr_output_add_step(recovery->output, step, err);
+}
+
+bool tr_recovery_apply(tr_recovery *recovery, const tr_live_step *step, tr_error *err)
+{
+    return tr_journal_append(recovery->journal, recovery->view->feed_layout, step, err) &&
+           tr_intake_apply(recovery->intake, step, err) && store_step(recovery, step, err);
+}
+
+static bool apply_again(void *context, tr_live_step *step, tr_error *err)
+{
+    tr_recovery *recovery = context;
+    return tr_intake_follow(recovery->intake, step, err) && store_step(recovery, step, err) &&
+           tr_progress_report(recovery->progress, 0, -1, err);
 }
 
 /* Where --retain has deleted segments, the first bar lacks their ticks, and is left out. */
@@ -163,39 +188,38 @@ static bool skip_partial_bar(tr_recovery *recovery, int64_t deleted_ns, tr_error
     if (deleted_ns == INT64_MIN || deleted_ns < latest_time(recovery)) return true;
     int64_t start_ns;
     tr_warm_end end = {.latest_ns = deleted_ns};
-    tr_bars_bounds(tr_pipeline_bars(recovery->intake->pipeline), deleted_ns, &start_ns,
-                   &end.end_ns);
-    return tr_watermark_warm(recovery->intake->watermark, &end, err);
+    tr_bars_bounds(tr_pipeline_bars(recovery->view->pipeline), deleted_ns, &start_ns, &end.end_ns);
+    return tr_watermark_warm(recovery->view->watermark, &end, err);
 }
 
-static bool rebuild(tr_recovery *recovery, tr_step_fn *on_step, void *context, tr_notes *notes,
-                    tr_error *err)
+static bool rebuild(tr_recovery *recovery, tr_notes *notes, tr_error *err)
 {
     const tr_segment_head *oldest = tr_journal_oldest(recovery->journal);
     uint64_t missing = 0;
     if (!oldest) return true;
-    if (!tr_intake_meet_feed(recovery->options.intake, &oldest->layout, err) ||
+    if (!tr_intake_meet_feed(recovery->intake, &oldest->layout, err) ||
         !skip_partial_bar(recovery, oldest->latest_ns, err) ||
-        !tr_journal_replay(recovery->journal, 0, &missing, on_step, context, err))
+        !tr_journal_replay(recovery->journal, 0, &missing, apply_again, recovery, err))
         return false;
-    recovery->options.say(false, "Rebuilt the run from %" PRIu64 " ticks of its journal.",
-                          recovery->intake->counts.ticks[TR_TICK_ACCEPTED]);
+    recovery->view->options.say(false, "Rebuilt the run from %" PRIu64 " ticks of its journal.",
+                                recovery->view->counts.ticks[TR_TICK_ACCEPTED]);
     return tr_notes_add(notes, "journal_steps_missing", missing, err,
                         "the journal no longer has %" PRIu64 " of its steps, so values that "
                         "depended on their ticks have changed",
                         missing);
 }
 
-bool tr_recovery_replay(tr_recovery *recovery, tr_step_fn *on_step, void *context, tr_notes *notes,
-                        tr_error *err)
+bool tr_recovery_replay(tr_recovery *recovery, tr_progress progress, tr_notes *notes, tr_error *err)
 {
-    if (recovery->options.mode != TR_START_RESUME)
-        return rebuild(recovery, on_step, context, notes, err);
+    recovery->progress = progress;
+    if (recovery->mode != TR_START_RESUME) return rebuild(recovery, notes, err);
     uint64_t first = recovery->checkpoint.steps;
-    uint64_t accepted = recovery->intake->counts.ticks[TR_TICK_ACCEPTED];
-    if (!tr_journal_replay(recovery->journal, first, NULL, on_step, context, err)) return false;
-    recovery->options.say(false, "Resumed the run from its checkpoint and %" PRIu64 " later ticks.",
-                          recovery->intake->counts.ticks[TR_TICK_ACCEPTED] - accepted);
+    uint64_t accepted = recovery->view->counts.ticks[TR_TICK_ACCEPTED];
+    if (!tr_journal_replay(recovery->journal, first, NULL, apply_again, recovery, err))
+        return false;
+    recovery->view->options.say(false,
+                                "Resumed the run from its checkpoint and %" PRIu64 " later ticks.",
+                                recovery->view->counts.ticks[TR_TICK_ACCEPTED] - accepted);
 
     uint64_t steps = tr_journal_steps(recovery->journal);
     uint64_t lost = recovery->committed_steps > steps ? recovery->committed_steps - steps : 0;
@@ -206,22 +230,18 @@ bool tr_recovery_replay(tr_recovery *recovery, tr_step_fn *on_step, void *contex
                         lost);
 }
 
-bool tr_recovery_step_is_stored(const tr_recovery *recovery)
-{
-    return tr_journal_steps(recovery->journal) <= recovery->committed_steps;
-}
-
-bool tr_recovery_mark(tr_recovery *recovery, tr_writer *writer, tr_error *err)
+bool tr_recovery_mark(tr_recovery *recovery, tr_error *err)
 {
     recovery->committed_steps = tr_journal_steps(recovery->journal);
-    return tr_writer_mark(writer, &recovery->committed_steps, sizeof(uint64_t), err);
+    return tr_writer_mark(tr_output_writer(recovery->output), &recovery->committed_steps,
+                          sizeof(uint64_t), err);
 }
 
 static uint64_t count_ticks(const tr_recovery *recovery)
 {
     uint64_t count = 0;
     for (size_t verdict = 0; verdict < TR_TICK_DOUBTED; verdict++)
-        count += recovery->intake->counts.ticks[verdict];
+        count += recovery->view->counts.ticks[verdict];
     return count;
 }
 
@@ -233,11 +253,10 @@ bool tr_checkpoint_is_due(const tr_recovery *recovery, bool bar_closed, int64_t 
         age_ns < CHECKPOINT_DUTY * recovery->checkpoint.cost_ns)
         return false;
     return count_ticks(recovery) - recovery->checkpoint.ticks > MAX_TICKS_PER_CHECKPOINT ||
-           age_ns / (bar_closed ? 1 : CHECKPOINT_PATIENCE) >=
-               recovery->options.settings->output.checkpoint_ns;
+           age_ns / (bar_closed ? 1 : CHECKPOINT_PATIENCE) >= recovery->settings->checkpoint_ns;
 }
 
-bool tr_checkpoint_save(tr_recovery *recovery, tr_writer *writer, tr_error *err)
+bool tr_checkpoint_save(tr_recovery *recovery, tr_error *err)
 {
     recovery->checkpoint.steps = tr_journal_steps(recovery->journal);
     recovery->checkpoint.ticks = count_ticks(recovery);
@@ -247,15 +266,16 @@ bool tr_checkpoint_save(tr_recovery *recovery, tr_writer *writer, tr_error *err)
     tr_bytes_clear(&state);
     tr_bytes_add_u64(&state, CHECKPOINT_VERSION);
     tr_bytes_add_u64(&state, recovery->checkpoint.steps);
-    if (!tr_intake_save(recovery->options.intake, &state, err)) {
+    if (!tr_intake_save(recovery->intake, &state, err)) {
         tr_bytes_free(&state);
         return false;
     }
+    tr_writer *writer = tr_output_writer(recovery->output);
     recovery->checkpoint.bytes = state.length;
     recovery->checkpoint.commit = tr_writer_get_status(writer).commits_queued + 1;
     tr_writer_checkpoint(writer, &state);
 
-    int64_t retain_ns = recovery->options.settings->output.retain_ns;
+    int64_t retain_ns = recovery->settings->retain_ns;
     recovery->checkpoint.retained_from_ns = tr_time_add(latest_time(recovery), -retain_ns);
     if (retain_ns) tr_writer_drop_before(writer, recovery->checkpoint.retained_from_ns);
     return true;
@@ -267,13 +287,14 @@ void tr_checkpoint_timed(tr_recovery *recovery, int64_t start_ns, int64_t end_ns
     recovery->checkpoint.cost_ns = end_ns - start_ns;
 }
 
-bool tr_checkpoint_confirm(tr_recovery *recovery, tr_writer *writer, tr_error *err)
+bool tr_checkpoint_confirm(tr_recovery *recovery, tr_error *err)
 {
     if (!recovery->checkpoint.commit ||
-        tr_writer_get_status(writer).commits_done < recovery->checkpoint.commit)
+        tr_writer_get_status(tr_output_writer(recovery->output)).commits_done <
+            recovery->checkpoint.commit)
         return true;
     recovery->checkpoint.commit = 0;
-    return !recovery->options.settings->output.retain_ns ||
+    return !recovery->settings->retain_ns ||
            tr_journal_prune(recovery->journal, recovery->checkpoint.steps,
                             recovery->checkpoint.retained_from_ns, err);
 }

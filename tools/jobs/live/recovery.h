@@ -3,9 +3,9 @@
 #ifndef TR_RECOVERY_H
 #define TR_RECOVERY_H
 
-#include "engine/store/writer.h"
+#include "engine/base/progress.h"
 #include "feeds/journal/journal.h"
-#include "tools/jobs/live/intake.h"
+#include "tools/jobs/live/output.h"
 
 typedef enum { TR_START_NEW, TR_START_REPLACE, TR_START_RESUME, TR_START_REBUILD } tr_start_mode;
 
@@ -16,46 +16,38 @@ bool tr_recovery_choose(const tr_run *run, const tr_settings *given, tr_start_mo
 
 typedef struct tr_recovery tr_recovery;
 
-/* All is borrowed. */
-typedef struct {
-    tr_start_mode mode;
-    const tr_settings *settings;
-    tr_symbols *symbols;
-    tr_intake *intake;
-    tr_say_fn *say;
-} tr_recovery_options;
-
-/* Opens the journal and checks that it suits the mode; TR_START_REPLACE empties it. The caller owns
- * the result. */
-tr_recovery *tr_recovery_open(const tr_recovery_options *options, const tr_run *run, tr_error *err);
+/* Opens the journal and checks that it suits the mode; TR_START_REPLACE empties it. Borrows the
+ * intake and the output. The caller owns the result. */
+tr_recovery *tr_recovery_open(tr_start_mode mode, const tr_run *run, tr_intake *intake,
+                              tr_output *output, tr_error *err);
 void tr_recovery_close(tr_recovery *recovery);
 
-/* Borrowed, to append to. */
-tr_journal *tr_recovery_journal(const tr_recovery *recovery);
+const tr_journal *tr_recovery_journal(const tr_recovery *recovery);
 
 /* To resume: restores the intake from the checkpoint of a run that is started. */
 bool tr_recovery_load(tr_recovery *recovery, tr_run *run, tr_error *err);
 
-/* Gives `on_step` the steps after the checkpoint, or in a rebuild all of them. It must pass them to
- * tr_intake_follow. Adds a note if the journal has lost steps. */
-bool tr_recovery_replay(tr_recovery *recovery, tr_step_fn *on_step, void *context, tr_notes *notes,
+/* Applies the steps after the checkpoint, or in a rebuild all of them. Adds a note if the journal
+ * has lost steps. */
+bool tr_recovery_replay(tr_recovery *recovery, tr_progress progress, tr_notes *notes,
                         tr_error *err);
 
-/* Whether a commit has already stored the late ticks of the latest step. */
-bool tr_recovery_step_is_stored(const tr_recovery *recovery);
+/* Applies a new step. The journal comes first: a value that has been published can always be
+ * computed again. */
+bool tr_recovery_apply(tr_recovery *recovery, const tr_live_step *step, tr_error *err);
 
 /* Has the next commit record how far the journal has come. */
-bool tr_recovery_mark(tr_recovery *recovery, tr_writer *writer, tr_error *err);
+bool tr_recovery_mark(tr_recovery *recovery, tr_error *err);
 
 bool tr_checkpoint_is_due(const tr_recovery *recovery, bool bar_closed, int64_t now_ns);
 
 /* Has the next commit store a checkpoint, and delete the rows that `retain` lets go. Then say when
  * this began and ended, since slow checkpoints are made less often. */
-bool tr_checkpoint_save(tr_recovery *recovery, tr_writer *writer, tr_error *err);
+bool tr_checkpoint_save(tr_recovery *recovery, tr_error *err);
 void tr_checkpoint_timed(tr_recovery *recovery, int64_t start_ns, int64_t end_ns);
 
 /* Once that commit is in the file, deletes the journal's files that `retain` lets go. No checkpoint
  * is due until this has seen it there. */
-bool tr_checkpoint_confirm(tr_recovery *recovery, tr_writer *writer, tr_error *err);
+bool tr_checkpoint_confirm(tr_recovery *recovery, tr_error *err);
 
 #endif

@@ -26,7 +26,8 @@ bool tr_warm_up_is_asked(const tr_settings *settings)
 }
 
 typedef struct {
-    const tr_warm_up_target *target;
+    tr_intake *intake;
+    tr_writer *writer;
     const tr_pipeline *pipeline;
     const tr_layout *layout;
     bool as_ticks; /* bars that count as ticks */
@@ -58,12 +59,12 @@ static bool take_rows(void *context, const tr_batch *rows, tr_error *err)
 {
     reading *history = context;
     return track_end(history, rows, err) &&
-           tr_intake_warm(history->target->intake, rows, history->layout, err);
+           tr_intake_warm(history->intake, rows, history->layout, err);
 }
 
 static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)
 {
-    tr_writer *writer = ((reading *)context)->target->writer;
+    tr_writer *writer = ((reading *)context)->writer;
     return !writer || tr_writer_add_bad_row(writer, row, err);
 }
 
@@ -91,18 +92,20 @@ static bool hand_over(const reading *history, const tr_job_summary *summary, tr_
     char time[TR_TIME_TEXT_BYTES];
     tr_time_text(tr_pipeline_columns(history->pipeline)->calendar, history->layout->dates_only,
                  history->latest_ns, time);
-    history->target->say(false, "Warmed up on %llu rows, up to %s.",
-                         (unsigned long long)summary->rows_read, time);
+    tr_intake_get_view(history->intake)
+        ->options.say(false, "Warmed up on %llu rows, up to %s.",
+                      (unsigned long long)summary->rows_read, time);
     tr_warm_end end = {history->latest_ns, end_of_history(history), history->edge};
-    return tr_intake_end_warm_up(history->target->intake, &end, err);
+    return tr_intake_end_warm_up(history->intake, &end, err);
 }
 
-bool tr_warm_up_read(tr_input *input, const tr_warm_up_target *target, tr_notes *notes,
-                     tr_error *err)
+bool tr_warm_up_read(tr_input *input, tr_intake *intake, tr_writer *writer, tr_progress progress,
+                     tr_notes *notes, tr_error *err)
 {
-    const tr_intake_view *view = tr_intake_get_view(target->intake);
+    const tr_intake_view *view = tr_intake_get_view(intake);
     const tr_layout *layout = tr_input_layout(input);
-    reading history = {.target = target,
+    reading history = {.intake = intake,
+                       .writer = writer,
                        .pipeline = view->pipeline,
                        .layout = layout,
                        .as_ticks = !layout->ticks && tr_pipeline_input(view->pipeline)->ticks,
@@ -126,7 +129,7 @@ bool tr_warm_up_read(tr_input *input, const tr_warm_up_target *target, tr_notes 
                                    .take_bad_row = take_bad_row,
                                    .context = &history,
                                    .starts_once = true}},
-                        .progress = target->progress,
+                        .progress = progress,
                         .summary = &summary};
     bool ok = tr_runner_run(&runner, err) && hand_over(&history, &summary, notes, err);
     tr_notes_free(&summary.notes);

@@ -13,15 +13,9 @@ bool tr_warm_up_is_asked(const tr_settings *settings);
 bool tr_warm_up_layout(const tr_settings *settings, const tr_layout *history, tr_layout *layout,
                        tr_error *err);
 
-typedef struct {
-    tr_intake *intake; /* started with that layout */
-    tr_writer *writer; /* takes bad rows; may be NULL */
-    tr_say_fn *say;
-    tr_progress progress;
-} tr_warm_up_target;
-
-/* Reads all of the history into the intake, and adds what it left out to `notes`. */
-bool tr_warm_up_read(tr_input *input, const tr_warm_up_target *target, tr_notes *notes,
-                     tr_error *err);
+/* Reads all of the history into an intake that was started with that layout. Adds what it left out
+ * to `notes`, and gives bad rows to the writer, which may be NULL. */
+bool tr_warm_up_read(tr_input *input, tr_intake *intake, tr_writer *writer, tr_progress progress,
+                     tr_notes *notes, tr_error *err);
 
 #endif

@@ -64,9 +64,7 @@ void tr_watermark_set_layout(tr_watermark *mark, const tr_layout *layout)
     mark->bars_arrive = !layout->ticks;
     mark->close_field = tr_layout_find(layout, "close");
     mark->volume_field = tr_layout_find(layout, "volume");
-    mark->retried.field_count = layout->field_count;
-    for (size_t verdict = 0; verdict < TR_VERDICTS; verdict++)
-        mark->ticks[verdict].field_count = layout->field_count;
+    mark->ticks[TR_TICK_DOUBTED].field_count = layout->field_count;
 }
 
 void tr_watermark_free(tr_watermark *mark)
