@@ -1,6 +1,7 @@
 #include "feeds/journal/journal.h"
 
 #include "engine/base/memory.h"
+#include "feeds/tick/words.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -51,13 +52,12 @@ static file_name name_of(const segment_file *file)
 
 static bool fail_folder(const tr_journal *journal, const char *cause, tr_error *err)
 {
-    return tr_fail(err, "%s: %s", tr_show(journal->path, strlen(journal->path)).text, cause);
+    return tr_fail(err, "%s: %s", tr_show_text(journal->path).text, cause);
 }
 
 static bool name_file(const tr_journal *journal, const segment_file *file, tr_error *err)
 {
-    return tr_wrap(err, "%s/%s", tr_show(journal->path, strlen(journal->path)).text,
-                   name_of(file).text);
+    return tr_wrap(err, "%s/%s", tr_show_text(journal->path).text, name_of(file).text);
 }
 
 #define fail_file(journal, file, err, ...) \

@@ -2,6 +2,7 @@
 #include "feeds/input/source.h"
 #include "engine/base/memory.h"
 #include "feeds/journal/segment.h"
+#include "feeds/tick/words.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -23,7 +24,7 @@ static bool claims(const tr_source_options *options, const char *head, size_t le
 
 static bool name_file(const tr_source_options *options, tr_error *err)
 {
-    return tr_wrap(err, "%s", tr_show(options->path, strlen(options->path)).text);
+    return tr_wrap(err, "%s", tr_show_text(options->path).text);
 }
 
 static bool load(const tr_source_options *options, size_t limit, tr_segment *segment, tr_error *err)
@@ -74,7 +75,7 @@ static bool report(const void *context, tr_notes *notes, tr_error *err)
     const char *path = source->options.path;
     return tr_notes_add(notes, "rejected_live", source->rejected, err,
                         "%s: ticks that the live run left out, and so does this: %" PRIu64,
-                        tr_show(path, strlen(path)).text, source->rejected);
+                        tr_show_text(path).text, source->rejected);
 }
 
 const tr_source_kind tr_journal_source = {.name = "live journal",

@@ -1,5 +1,7 @@
 #include "feeds/wire/keys.h"
 
+#include "feeds/tick/words.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -12,7 +14,7 @@ enum { KEY_TEXT_LENGTH = 40, MAX_CERTIFICATE_BYTES = 1 << 16 };
 
 static bool fail_file(const char *path, const char *cause, tr_error *err)
 {
-    return tr_fail(err, "%s: %s", tr_show(path, strlen(path)).text, cause);
+    return tr_fail(err, "%s: %s", tr_show_text(path).text, cause);
 }
 
 /* `secret_key` is NULL for a public certificate. */

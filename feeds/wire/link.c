@@ -1,6 +1,7 @@
 #include "feeds/wire/link.h"
 
 #include "engine/base/clock.h"
+#include "feeds/tick/words.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -123,7 +124,7 @@ bool tr_link_bind(tr_link *link, const char *endpoint, int patience_ms, tr_notes
     if ((!link->is_plain && !tr_network_make_server(link->network, socket, err)) ||
         !prepare_endpoint(socket, endpoint, err))
         return false;
-    tr_excerpt shown = tr_show(endpoint, strlen(endpoint));
+    tr_excerpt shown = tr_show_text(endpoint);
     for (; !bind_once(socket, endpoint); patience_ms -= BIND_RETRY_MS) {
         if (errno != EADDRINUSE || patience_ms <= 0)
             return tr_fail(err, "cannot bind %s: %s", shown.text, zmq_strerror(errno));
@@ -143,7 +144,7 @@ bool tr_link_connect(tr_link *link, const char *endpoint, tr_error *err)
     return prepare_endpoint(link->socket, endpoint, err) &&
            tr_network_make_client(link->network, link->socket, err) &&
            (zmq_connect(link->socket, endpoint) == 0 ||
-            tr_fail(err, "cannot connect to %s: %s", tr_show(endpoint, strlen(endpoint)).text,
+            tr_fail(err, "cannot connect to %s: %s", tr_show_text(endpoint).text,
                     zmq_strerror(errno)));
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/base/memory.h"
 #include "feeds/json/text.h"
+#include "feeds/tick/words.h"
 #include "feeds/wire/binary.h"
 
 #include <stdlib.h>
@@ -31,7 +32,7 @@ static bool prepare(tr_messages *messages, const char *by, tr_error *err)
     messages->by = by ? find_column(columns, by) : columns->last_rank;
     if (by && messages->by < 0)
         return tr_fail_usage(err, "--by names '%s', which is not a stored column",
-                             tr_show(by, strlen(by)).text);
+                             tr_show_text(by).text);
     if (by && messages->columns->ticks)
         return tr_fail_usage(err, "--by compares symbols at one time, so it needs --bar");
     messages->leaders = calloc(messages->top, sizeof *messages->leaders);

@@ -159,8 +159,8 @@ static bool take_message(tr_receiver *receiver, const tr_link *link, tr_cell top
     return tr_decode_text(&receiver->decoder, topic, body, err);
 }
 
-/* Takes a turn's messages from one socket, and sets *more unless that emptied it. */
-static bool read_link(tr_receiver *receiver, const tr_link *link, bool *more, tr_error *err)
+/* Takes a turn's messages from one socket, and notes a backlog unless that emptied it. */
+static bool read_link(tr_receiver *receiver, const tr_link *link, tr_error *err)
 {
     zmq_msg_t frames[2];
     zmq_msg_init(&frames[0]);
@@ -182,7 +182,7 @@ static bool read_link(tr_receiver *receiver, const tr_link *link, bool *more, tr
     }
     zmq_msg_close(&frames[0]);
     zmq_msg_close(&frames[1]);
-    *more |= !emptied;
+    receiver->backlog |= !emptied;
     return ok;
 }
 
@@ -197,8 +197,7 @@ static bool read_links(tr_receiver *receiver, tr_received *received, tr_error *e
         receiver->next_link++;
         for (size_t i = 0; i < receiver->link_count; i++)
             if (!read_link(receiver,
-                           &receiver->links[(receiver->next_link + i) % receiver->link_count],
-                           &receiver->backlog, err))
+                           &receiver->links[(receiver->next_link + i) % receiver->link_count], err))
                 return false;
         receiver->now_ns = tr_steady_ns();
     } while (receiver->backlog && decoder->rows.count < MAX_ROWS &&
@@ -233,9 +232,9 @@ static bool tend_links(tr_receiver *receiver, tr_error *err)
 }
 
 /* Another feed only counts as gone once its socket is empty, since it may be us who were away. */
-static bool all_ended(const tr_receiver *receiver, bool emptied)
+static bool all_ended(const tr_receiver *receiver)
 {
-    int64_t since_ns = emptied ? receiver->now_ns - STREAM_GONE_NS : NEVER + 1;
+    int64_t since_ns = receiver->backlog ? NEVER + 1 : receiver->now_ns - STREAM_GONE_NS;
     return receiver->streams.end_due && receiver->text_ns < since_ns &&
            !tr_streams_open_since(&receiver->streams, since_ns);
 }
@@ -257,7 +256,7 @@ bool tr_receiver_receive(tr_receiver *receiver, const int wake[2], int timeout_m
     received->rows = decoder->rows;
     received->layout_fixed = decoder->layout_fixed;
     received->recorded = receiver->recorded;
-    received->ended = all_ended(receiver, !receiver->backlog);
+    received->ended = all_ended(receiver);
     receiver->streams.end_due &= !received->ended;
     if (!receiver->streams.moved) return true;
     receiver->streams.moved = false;

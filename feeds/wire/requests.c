@@ -16,11 +16,6 @@ typedef struct {
     tr_bytes scratch;
 } answer;
 
-static bool equals(tr_cell text, const char *topic)
-{
-    return text.length == strlen(topic) && tr_prefix_selects(text, topic);
-}
-
 static bool send_row(answer *reply, const tr_kept_row *record, uint64_t seq, bool snapshot,
                      tr_error *err)
 {
@@ -162,11 +157,12 @@ static bool send_fetched(answer *reply, fetch *asked, tr_error *err)
     for (size_t alert = 0; alert < columns->alert_count; alert++) {
         tr_topic_write(&reply->scratch, "alert", columns->names[columns->stored_count + alert]);
         if (!tr_bytes_ok(&reply->scratch, err)) return false;
-        if (equals(asked->topic, reply->scratch.data))
+        if (tr_cells_equal(asked->topic, tr_cell_of(reply->scratch.data)))
             return fetch_alerts(reply, asked, alert, err);
     }
-    if (equals(asked->topic, "top|") || equals(asked->topic, TR_BULK_TOPIC))
-        return fetch_cross_sections(reply, asked, equals(asked->topic, TR_BULK_TOPIC), err);
+    bool bulk = tr_cells_equal(asked->topic, tr_cell_of(TR_BULK_TOPIC));
+    if (bulk || tr_cells_equal(asked->topic, tr_cell_of("top|")))
+        return fetch_cross_sections(reply, asked, bulk, err);
     uint32_t symbol;
     if (!tr_topic_symbol(asked->topic, columns->symbols, &symbol)) return true;
     const tr_kept_row *latest = tr_history_latest(reply->history, symbol);

@@ -73,7 +73,7 @@ static void publish_bars(tr_publisher *publisher, tr_symbols *symbols, void *hea
 static void bulk_messages_are_withheld_past_their_limit_and_the_rest_goes_on(void **state)
 {
     (void)state;
-    char folder[] = "/tmp/tickrank-blocks-XXXXXX";
+    char folder[] = "/tmp/tickrank-bulk-XXXXXX";
     char endpoint[64];
     assert_non_null(mkdtemp(folder));
     snprintf(endpoint, sizeof endpoint, "ipc://%s/out", folder);

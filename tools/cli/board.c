@@ -44,23 +44,16 @@ cli_trail *cli_board_trail(const cli_board *board, yajl_val row)
 
 static void extend_trail(cli_trail *trail, yajl_val timed, yajl_val row)
 {
-    int64_t time_ns = strtoll(cli_member_text(timed, "time_ns"), NULL, 10);
-    double close = cli_member_number(row, "close");
-    size_t place = trail->count;
-    while (place && trail->time_ns[place - 1] > time_ns)
-        place--;
-    if (!isfinite(close) || (place && trail->time_ns[place - 1] == time_ns)) return;
-    if (trail->count == CLI_TRAIL_LENGTH) {
-        if (place-- == 0) return;
-        memmove(trail->time_ns, trail->time_ns + 1, place * sizeof time_ns);
-        memmove(trail->close, trail->close + 1, place * sizeof close);
-    } else {
-        size_t later = trail->count++ - place;
-        memmove(trail->time_ns + place + 1, trail->time_ns + place, later * sizeof time_ns);
-        memmove(trail->close + place + 1, trail->close + place, later * sizeof close);
-    }
-    trail->time_ns[place] = time_ns;
-    trail->close[place] = close;
+    cli_close close = {strtoll(cli_member_text(timed, "time_ns"), NULL, 10),
+                       cli_member_number(row, "close")};
+    cli_close *closes = trail->closes;
+    size_t at = trail->count;
+    while (at && closes[at - 1].time_ns > close.time_ns)
+        at--;
+    if (!isfinite(close.price) || (at && closes[at - 1].time_ns == close.time_ns)) return;
+    memmove(closes + at + 1, closes + at, (trail->count++ - at) * sizeof close);
+    closes[at] = close;
+    if (trail->count > CLI_TRAIL_LENGTH) memmove(closes, closes + 1, --trail->count * sizeof close);
 }
 
 static void forget_trails(cli_board *board)

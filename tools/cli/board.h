@@ -10,10 +10,14 @@
 #define CLI_TRAIL_LENGTH 32
 #define CLI_SHOWN_ALERTS 3
 
+typedef struct {
+    int64_t time_ns;
+    double price;
+} cli_close;
+
 /* A symbol's latest closes, oldest first, and its places on the board. */
 typedef struct {
-    int64_t time_ns[CLI_TRAIL_LENGTH];
-    double close[CLI_TRAIL_LENGTH];
+    cli_close closes[CLI_TRAIL_LENGTH + 1]; /* the last is room for a newcomer */
     size_t count;
     bool has_gap;   /* it was off the board, so its rows are to be fetched */
     uint64_t board; /* the last one that it was on */

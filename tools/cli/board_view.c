@@ -110,21 +110,22 @@ static void draw_trail(const cli_trail *trail, int room, cli_screen *screen)
     static const char *const marks[] = {"_", ".", ".", "-", "-", "=", "*", "#"};
     if (!trail || !trail->count || room <= 0) return;
     size_t count = tr_min_size(trail->count, (size_t)room);
-    const double *close = trail->close + trail->count - count;
-    double low = close[0];
-    double high = close[0];
+    const cli_close *closes = trail->closes + trail->count - count;
+    double low = closes[0].price;
+    double high = closes[0].price;
     for (size_t i = 0; i < count; i++) {
-        low = fmin(low, close[i]);
-        high = fmax(high, close[i]);
+        low = fmin(low, closes[i].price);
+        high = fmax(high, closes[i].price);
     }
     char text[CLI_TRAIL_LENGTH * sizeof "█"];
     char *end = text;
     for (size_t i = 0; i < count; i++) {
-        double share = (close[i] - low) / (high - low);
+        double share = (closes[i].price - low) / (high - low);
         end = stpcpy(end, (screen->utf8 ? glyphs : marks)[isnan(share) ? 3 : lround(share * 7)]);
     }
     cli_screen_put(screen, CLI_PLAIN, GAP, "");
-    cli_screen_put(screen, close[count - 1] < close[0] ? CLI_RED : CLI_GREEN, 0, text);
+    cli_screen_put(screen, closes[count - 1].price < closes[0].price ? CLI_RED : CLI_GREEN, 0,
+                   text);
 }
 
 static void draw_place(const cli_board *board, const cli_trail *trail, size_t place,

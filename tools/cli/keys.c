@@ -1,4 +1,5 @@
 #include "feeds/wire/keys.h"
+#include "feeds/tick/words.h"
 #include "tools/cli/command.h"
 
 #include <stdio.h>
@@ -10,7 +11,7 @@ static bool make_keys(tr_settings *settings, tr_error *err)
         const char *name = settings->reading.inputs.items[i].text;
         if (!*name) return tr_fail_usage(err, "a key's name cannot be empty");
         if (!tr_keys_create(name, err)) return false;
-        tr_excerpt shown = tr_show(name, strlen(name));
+        tr_excerpt shown = tr_show_text(name);
         fprintf(stderr, "wrote %s.key, to give out, and %s.key_secret, to keep\n", shown.text,
                 shown.text);
     }

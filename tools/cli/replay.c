@@ -1,3 +1,4 @@
+#include "feeds/tick/words.h"
 #include "feeds/wire/sender.h"
 #include "tools/cli/command.h"
 #include "tools/jobs/job.h"
@@ -8,7 +9,7 @@
 static void say_waiting(void *settings)
 {
     const char *endpoint = ((const tr_settings *)settings)->sending.endpoint;
-    fprintf(stderr, "waiting for a receiver at %s\n", tr_show(endpoint, strlen(endpoint)).text);
+    fprintf(stderr, "waiting for a receiver at %s\n", tr_show_text(endpoint).text);
 }
 
 static bool send_rows(void *sender, const tr_batch *rows, tr_error *err)

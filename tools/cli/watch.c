@@ -202,8 +202,7 @@ static bool check_connection(watcher *w, tr_error *err)
                                             : "not connected";
     if (!w->draws && tr_steady_ns() - w->start_ns < TR_SECOND_NS) return true;
     if (!w->draws && trouble && trouble != w->trouble)
-        fprintf(stderr, "%s: %s\n", tr_show(w->board.endpoint, strlen(w->board.endpoint)).text,
-                trouble);
+        fprintf(stderr, "%s: %s\n", tr_show_text(w->board.endpoint).text, trouble);
     w->trouble = trouble;
     return true;
 }

@@ -74,7 +74,7 @@ typedef struct {
 
 const tr_intake_view *tr_intake_get_view(const tr_intake *intake);
 
-/* The state runs to the end of the bytes. Restoring takes the place of the start. */
+/* The state runs to the end of the bytes. Restoring also starts the intake. */
 bool tr_intake_save(tr_intake *intake, tr_bytes *out, tr_error *err);
 bool tr_intake_restore(tr_intake *intake, tr_cursor *in, tr_error *err);
 

@@ -1,6 +1,7 @@
 #include "tools/jobs/live/recovery.h"
 
 #include "engine/base/memory.h"
+#include "feeds/tick/words.h"
 #include "tools/jobs/resume.h"
 
 #include <ctype.h>
@@ -55,7 +56,7 @@ bool tr_recovery_choose(const tr_run *run, const tr_settings *given, tr_start_mo
         return tr_fail(err,
                        "'%s' was made by 'tickrank %s'; use another --name, with --warm for its "
                        "input, or --replace",
-                       tr_show(given->output.name, strlen(given->output.name)).text, old->kind);
+                       tr_show_text(given->output.name).text, old->kind);
 
     bool is_new = *mode == TR_START_REBUILD && given->formulas.sources.count;
     return tr_settings_resume(
