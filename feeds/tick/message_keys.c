@@ -173,7 +173,7 @@ static bool apply_vendor(const tr_message_keys *keys, size_t index, tr_message *
     bool seems_own =
         type.text && keys->values[own->paths[TR_CELL_TIME]].text && !out->cells[TR_CELL_PRICE].text;
     if (vendor != keys->asked && !seems_own) return true;
-    if (!tr_cells_equal(type, tr_cell_of(vendor->tick_type)))
+    if (!type.text || !tr_cells_equal(type, tr_cell_of(vendor->tick_type)))
         return tr_fail(why, "the %s is not %s", vendor->type_key, vendor->tick_type);
     for (size_t cell = 0; cell < TR_USUAL_CELLS; cell++)
         if (own->paths[cell] != NO_PATH) out->cells[cell] = keys->values[own->paths[cell]];

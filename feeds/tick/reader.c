@@ -5,6 +5,7 @@
 #include "engine/base/memory.h"
 #include "feeds/tick/fast_columns.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* The rule needs these, whether or not they are wanted. */
@@ -406,6 +407,7 @@ bool tr_read_ticks(tr_tick_reader *reader, tr_cells *cells, tr_batch *out, tr_ti
 
     tr_tick_values values = {0};
     read_values(reader, cells, out, &values, fault);
+    assert(values.of[TR_CLOSE]);
     tr_choose_prices(&values, reader->format, reader->last_quote);
     if (reader->options.max_feed_symbols)
         stop_at(cells, first_without_price(values.of[TR_CLOSE], values.count), fault, TR_NO_PRICE);
