@@ -130,14 +130,10 @@ bool tr_counter_count(tr_bin_counter *counter, tr_error *err)
            tr_run_list_find(counter->stream, &counter->runs, &counter->pairs, err);
 }
 
-bool tr_counter_fetch(tr_bin_counter *counter, const tr_key_run **runs, size_t *count,
-                      tr_error *err)
+bool tr_counter_fetch(tr_bin_counter *counter, tr_error *err)
 {
     if (!tr_run_list_fetch(counter->stream, &counter->runs, &counter->pairs, err)) return false;
-    tr_key_run *found = counter->runs.runs;
-    *count = counter->runs.count;
-    for (size_t i = 0; i < *count; i++)
-        found[i].key &= ~segment_mark(counter);
-    *runs = found;
+    for (size_t i = 0; i < counter->runs.count; i++)
+        counter->runs.runs[i].key &= ~segment_mark(counter);
     return true;
 }

@@ -51,9 +51,8 @@ void tr_counter_free(tr_bin_counter *counter);
 bool tr_counter_load(tr_bin_counter *counter, const tr_binned_values *input, tr_error *err);
 bool tr_counter_count(tr_bin_counter *counter, tr_error *err);
 
-/* The runs are in the order of segment and bin, with an empty one after the last, and are borrowed
- * until the next load. A key is the bin less its segment's lowest. */
-bool tr_counter_fetch(tr_bin_counter *counter, const tr_key_run **runs, size_t *count,
-                      tr_error *err);
+/* Fills `runs` in the order of segment and bin, with an empty one after the last. A key is the bin
+ * less its segment's lowest. */
+bool tr_counter_fetch(tr_bin_counter *counter, tr_error *err);
 
 #endif

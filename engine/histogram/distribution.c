@@ -8,7 +8,14 @@
 enum { MOST_AUTOMATIC_BINS = 50 };
 
 typedef struct tr_distribution request;
-typedef struct tr_distribution_segment segment;
+
+static bool read_step(const char *text, tr_step *step, tr_error *err)
+{
+    double width;
+    const char *end = text;
+    if (tr_scan_number(&end, &width) && !*end) return tr_step_of(width, step, err);
+    return tr_fail_usage(err, "'%s' is not a number", tr_show(text, strlen(text)).text);
+}
 
 static bool add_request(tr_distributions *all, const char *text, tr_error *err)
 {
@@ -16,7 +23,7 @@ static bool add_request(tr_distributions *all, const char *text, tr_error *err)
         return tr_fail_usage(err, "a run may have at most %d", TR_MAX_DISTRIBUTIONS);
     size_t length = strcspn(text, ":");
     const char *const *names = all->columns->names;
-    request wanted = {.has_step = text[length] == ':'};
+    request wanted = {0};
     while (wanted.column < all->columns->stored_count &&
            (strncmp(names[wanted.column], text, length) != 0 || names[wanted.column][length]))
         wanted.column++;
@@ -25,7 +32,7 @@ static bool add_request(tr_distributions *all, const char *text, tr_error *err)
     for (size_t i = 0; i < all->request_count; i++)
         if (all->requests[i].column == wanted.column)
             return tr_fail_usage(err, "'%s' is given twice", tr_show(text, length).text);
-    if (wanted.has_step && !tr_step_read(text + length + 1, &wanted.step, err)) return false;
+    if (text[length] && !read_step(text + length + 1, &wanted.step, err)) return false;
     all->requests[all->request_count++] = wanted;
     return true;
 }
@@ -73,13 +80,14 @@ static bool add_segment(tr_distributions *all, request wanted, const tr_results 
         most = value > most ? value : most;
     }
     if (least > most) return true;
-    tr_step step = wanted.has_step ? wanted.step : tr_step_across(least, most, MOST_AUTOMATIC_BINS);
+    tr_step step =
+        wanted.step.times ? wanted.step : tr_step_across(least, most, MOST_AUTOMATIC_BINS);
     size_t index = all->segment_count++;
     if (!TR_GROW(all->segments, all->segment_capacity, index + 1, err) ||
         !tr_histograms_add_segment(all->histograms, step, err))
         return false;
     all->segments[index] =
-        (segment){results->time_ns[begin], all->columns->names[wanted.column], step};
+        (tr_distribution_bin){results->time_ns[begin], .name = all->columns->names[wanted.column]};
     for (size_t row = begin; row < end; row++) {
         double value = value_at(all, results, wanted.column, row);
         all->too_large += fabs(value) >= step.limit;
@@ -92,14 +100,14 @@ static bool add_segment(tr_distributions *all, request wanted, const tr_results 
 
 static bool list_bins(tr_distributions *all, size_t index, tr_error *err)
 {
-    const segment *owner = &all->segments[index];
+    const tr_distribution_bin *owner = &all->segments[index];
     tr_histogram filled = tr_histograms_get(all->histograms, index);
     if (!TR_GROW(all->bins, all->bin_capacity, all->bin_count + filled.count, err)) return false;
     for (size_t i = 0; i < filled.count; i++) {
         const tr_filled_bin *bin = &filled.bins[i];
         all->bins[all->bin_count++] =
-            (tr_distribution_bin){owner->time_ns, owner->name, tr_bin_edge(owner->step, bin->index),
-                                  tr_bin_edge(owner->step, bin->index + 1), bin->count};
+            (tr_distribution_bin){owner->time_ns, owner->name, tr_bin_edge(filled.step, bin->index),
+                                  tr_bin_edge(filled.step, bin->index + 1), bin->count};
     }
     return true;
 }

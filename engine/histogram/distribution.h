@@ -27,17 +27,11 @@ typedef struct {
 
     struct tr_distribution {
         size_t column;
-        bool has_step;
-        tr_step step;
+        tr_step step; /* zeroed for an automatic one */
     } requests[TR_MAX_DISTRIBUTIONS];
     size_t request_count;
     tr_histograms *histograms;
-    /* One request at one time. */
-    struct tr_distribution_segment {
-        int64_t time_ns;
-        const char *name;
-        tr_step step;
-    } * segments;
+    tr_distribution_bin *segments; /* the time and name of each histogram */
     size_t segment_count, segment_capacity;
     uint64_t too_large;
 } tr_distributions;

@@ -16,6 +16,11 @@ typedef struct {
 } segment_state;
 
 typedef struct {
+    size_t bin; /* among the filled ones */
+    size_t odd_count;
+} run_state;
+
+typedef struct {
     tr_filled_bin *items;
     size_t count;
     size_t capacity;
@@ -42,13 +47,11 @@ struct tr_histograms {
     size_t *odd; /* which weights it does not take */
     size_t odd_count;
     size_t odd_capacity;
-    uint32_t *odd_in_run;
-    size_t odd_run_capacity;
 
     bin_list filled;
     bin_list merged;
-    size_t *bin_of_run;
-    size_t bin_of_capacity;
+    run_state *runs;
+    size_t run_capacity;
 };
 
 tr_histograms *tr_histograms_new(tr_device *device, bool has_weights, tr_error *err)
@@ -65,8 +68,7 @@ tr_histograms *tr_histograms_new(tr_device *device, bool has_weights, tr_error *
 void tr_histograms_clear(tr_histograms *histograms)
 {
     /* After a failure the device may still be reading the values. */
-    tr_error ignored;
-    tr_stream_wait(&histograms->stream, &ignored);
+    tr_stream_drain(&histograms->stream);
     for (size_t i = 0; i < histograms->filled.count; i++)
         tr_total_free(&histograms->filled.items[i].weight);
     histograms->filled.count = histograms->segment_count = histograms->waiting = 0;
@@ -78,10 +80,10 @@ void tr_histograms_free(tr_histograms *histograms)
     tr_histograms_clear(histograms);
     tr_counter_free(&histograms->counter);
     tr_stream_close(&histograms->stream);
-    void *arrays[] = {histograms->segments,     histograms->states,      histograms->values,
-                      histograms->segment_of,   histograms->weights,     histograms->units,
-                      histograms->odd,          histograms->odd_in_run,  histograms->bin_of_run,
-                      histograms->filled.items, histograms->merged.items};
+    void *arrays[] = {histograms->segments,    histograms->states,  histograms->values,
+                      histograms->segment_of,  histograms->weights, histograms->units,
+                      histograms->odd,         histograms->runs,    histograms->filled.items,
+                      histograms->merged.items};
     for (size_t i = 0; i < TR_COUNT(arrays); i++)
         free(arrays[i]);
     free(histograms);
@@ -162,8 +164,7 @@ static bool convert_weights(tr_histograms *histograms, tr_error *err)
     return true;
 }
 
-static bool find_runs(tr_histograms *histograms, const tr_key_run **runs, size_t *count,
-                      tr_error *err)
+static bool find_runs(tr_histograms *histograms, tr_error *err)
 {
     for (size_t i = 0; i < histograms->segment_count; i++) {
         tr_binned_segment *segment = &histograms->segments[i];
@@ -177,10 +178,10 @@ static bool find_runs(tr_histograms *histograms, const tr_key_run **runs, size_t
                               histograms->segments, histograms->segment_count};
     if (!tr_counter_load(&histograms->counter, &input, err) ||
         !tr_counter_count(&histograms->counter, err) ||
-        !tr_counter_fetch(&histograms->counter, runs, count, err))
+        !tr_counter_fetch(&histograms->counter, err))
         return false;
     for (size_t i = 0, run = 0, begin = 0; i <= histograms->segment_count; i++) {
-        while ((*runs)[run].begin < begin)
+        while (histograms->counter.runs.runs[run].begin < begin)
             run++;
         histograms->states[i].first_run = run;
         if (i < histograms->segment_count) begin += histograms->segments[i].count;
@@ -200,22 +201,21 @@ static bool merge_bins(tr_histograms *histograms, const tr_key_run *runs, size_t
     bin_list filled = histograms->filled;
     bin_list *merged = &histograms->merged;
     if (!TR_GROW(merged->items, merged->capacity, filled.count + run_count, err) ||
-        !TR_GROW(histograms->bin_of_run, histograms->bin_of_capacity, run_count, err))
+        !TR_GROW(histograms->runs, histograms->run_capacity, run_count, err))
         return false;
     size_t next = 0;
     merged->count = 0;
     for (size_t run = 0, segment = 0; run < run_count; run++) {
         while (histograms->states[segment + 1].first_run <= run)
             segment++;
-        tr_filled_bin bin = {.segment = segment,
-                             .index =
-                                 histograms->segments[segment].lowest + (int64_t)runs[run].key};
+        int64_t index = histograms->segments[segment].lowest + (int64_t)runs[run].key;
+        tr_filled_bin bin = {.segment = segment, .index = index};
         while (next < filled.count && comes_before(&filled.items[next], &bin))
             merged->items[merged->count++] = filled.items[next++];
         if (next < filled.count && !comes_before(&bin, &filled.items[next]))
             bin = filled.items[next++];
         bin.count += runs[run + 1].begin - runs[run].begin;
-        histograms->bin_of_run[run] = merged->count;
+        histograms->runs[run] = (run_state){.bin = merged->count};
         merged->items[merged->count++] = bin;
     }
     while (next < filled.count)
@@ -250,21 +250,18 @@ static bool add_units(tr_total *total, int64_t units, int scale, tr_error *err)
 static bool add_weights(tr_histograms *histograms, const tr_key_run *runs, size_t run_count,
                         tr_error *err)
 {
-    if (!TR_GROW(histograms->odd_in_run, histograms->odd_run_capacity, run_count, err))
-        return false;
-    memset(histograms->odd_in_run, 0, run_count * sizeof *histograms->odd_in_run);
     tr_filled_bin *bins = histograms->filled.items;
     for (size_t i = 0; i < histograms->odd_count; i++) {
         size_t run = run_of_value(histograms, runs, histograms->odd[i]);
         tr_value weight = histograms->weights[histograms->odd[i]];
-        histograms->odd_in_run[run]++;
+        histograms->runs[run].odd_count++;
         if (weight != TR_UNDEFINED &&
-            !tr_total_add(&bins[histograms->bin_of_run[run]].weight, TR_VALUE_ONE, weight, err))
+            !tr_total_add(&bins[histograms->runs[run].bin].weight, TR_VALUE_ONE, weight, err))
             return false;
     }
     for (size_t run = 0; run < run_count; run++) {
-        tr_filled_bin *bin = &bins[histograms->bin_of_run[run]];
-        if (runs[run + 1].begin - runs[run].begin > histograms->odd_in_run[run] &&
+        tr_filled_bin *bin = &bins[histograms->runs[run].bin];
+        if (runs[run + 1].begin - runs[run].begin > histograms->runs[run].odd_count &&
             !add_units(&bin->weight, runs[run + 1].weight_before - runs[run].weight_before,
                        histograms->states[bin->segment].scale, err))
             return false;
@@ -274,12 +271,10 @@ static bool add_weights(tr_histograms *histograms, const tr_key_run *runs, size_
 
 bool tr_histograms_count(tr_histograms *histograms, tr_error *err)
 {
-    const tr_key_run *runs;
-    size_t run_count;
+    const tr_run_list *list = &histograms->counter.runs;
     if (histograms->waiting &&
-        (!find_runs(histograms, &runs, &run_count, err) ||
-         !merge_bins(histograms, runs, run_count, err) ||
-         (histograms->has_weights && !add_weights(histograms, runs, run_count, err))))
+        (!find_runs(histograms, err) || !merge_bins(histograms, list->runs, list->count, err) ||
+         (histograms->has_weights && !add_weights(histograms, list->runs, list->count, err))))
         return false;
     histograms->waiting = 0;
     const bin_list *filled = &histograms->filled;
@@ -297,7 +292,8 @@ tr_histogram tr_histograms_get(const tr_histograms *histograms, size_t segment)
 {
     size_t first = histograms->states[segment].first_bin;
     size_t count = histograms->states[segment + 1].first_bin - first;
-    return (tr_histogram){count ? histograms->filled.items + first : NULL, count};
+    return (tr_histogram){count ? histograms->filled.items + first : NULL, count,
+                          histograms->segments[segment].step};
 }
 
 void tr_histograms_drop(tr_histograms *histograms, size_t segment_count)

@@ -44,6 +44,7 @@ bool tr_histograms_count(tr_histograms *histograms, tr_error *err);
 typedef struct {
     const tr_filled_bin *bins;
     size_t count;
+    tr_step step;
 } tr_histogram;
 
 /* Right after a count. It is borrowed until the next count or drop. */

@@ -2,93 +2,131 @@
  * count after its end. */
 #include "engine/histogram/profiler.h"
 
-#include "engine/bars/bars.h"
-#include "engine/bars/schedule.h"
 #include "engine/base/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-typedef struct {
+enum { MAX_DENSE_BINS = 1000000 };
+
+typedef struct tr_profile_segment {
     int64_t time_ns;
     const char *name;
     uint32_t symbol;
     uint32_t index; /* in the histograms */
 } segment;
 
-struct tr_profiler {
-    tr_profiler_options options;
-    tr_profile_maker maker;
-    tr_schedule schedule;
-    tr_layout input;
-    size_t block_rows;
-
-    tr_histograms *histograms;
-    tr_bars *rows; /* drops the rows outside the hours, and bars that a later one replaces */
-    tr_period period;
-    segment *segments;
-    size_t segment_count;
-    size_t segment_capacity;
-    size_t first_open; /* the first segment of the period */
-    /* By symbol, its latest segment from 1, counting those that were delivered. */
-    uint64_t *latest;
-    size_t latest_capacity;
-    uint64_t delivered;
-    uint64_t outside;
-};
-
-static bool read_schedule(tr_profiler *profiler, tr_error *err)
+static bool set_range(tr_profiler *profiler, tr_number_range range, tr_error *err)
 {
-    const tr_profiler_options *options = &profiler->options;
-    const tr_bars_settings *bars = &options->settings->bars;
-    bool hours = bars->hours.count;
-    profiler->schedule = tr_schedule_of(bars->length, bars->hours, options->settings->calendar);
-    return !options->layout->dates_only || (tr_profiler_has_dates(profiler) && !hours) ||
-           tr_fail_usage(err, "%s needs times of day, and the input has only dates",
-                         hours ? "--hours" : "a --bar under 1d");
+    profiler->low = range.low;
+    profiler->high = range.high;
+    if (!tr_step_has_edge(profiler->step, profiler->low) ||
+        !tr_step_has_edge(profiler->step, profiler->high))
+        return tr_fail_usage(err, "both ends of --range must be multiples of --step");
+    profiler->dense_count =
+        tr_bin_of(profiler->step, profiler->high) - tr_bin_of(profiler->step, profiler->low);
+    return profiler->dense_count <= MAX_DENSE_BINS ||
+           tr_fail_usage(err, "--range holds %zu bins, and the limit is %d", profiler->dense_count,
+                         MAX_DENSE_BINS);
 }
 
-static bool configure(tr_profiler *profiler, tr_error *err)
+bool tr_profiler_open(tr_profiler *profiler, const tr_settings *settings, const tr_layout *offered,
+                      tr_error *err)
 {
-    const tr_profiler_options *options = &profiler->options;
-    profiler->block_rows = options->settings->device.block_rows;
-    bool has_volume = tr_layout_find(options->layout, "volume") >= 0;
-    profiler->input.ticks = options->layout->ticks;
-    profiler->input.dates_only = options->layout->dates_only;
-    return tr_profile_maker_open(&profiler->maker, &options->settings->profile, has_volume, err) &&
-           read_schedule(profiler, err) && tr_layout_add(&profiler->input, "close", err) &&
-           (!has_volume || tr_layout_add(&profiler->input, "volume", err));
-}
+    if (!tr_step_of(settings->profile.step, &profiler->step, err)) return tr_wrap(err, "--step");
+    profiler->low = nextafter(-profiler->step.limit, 0);
+    profiler->high = profiler->step.limit;
+    tr_number_range range = settings->profile.range;
+    if (range.low != range.high && !set_range(profiler, range, err)) return false;
 
-tr_profiler *tr_profiler_new(const tr_profiler_options *options, tr_error *err)
-{
-    tr_profiler *profiler = tr_allocate(sizeof *profiler, err);
-    if (!profiler) return NULL;
-    profiler->options = *options;
-    if (configure(profiler, err)) return profiler;
-    tr_profiler_free(profiler);
-    return NULL;
+    const tr_bars_settings *bars = &settings->bars;
+    profiler->schedule = tr_schedule_of(bars->length, bars->hours, settings->calendar);
+    if (offered->dates_only && (profiler->schedule.unit == TR_BAR_NS || bars->hours.count))
+        return tr_fail_usage(err, "%s needs times of day, and the input has only dates",
+                             bars->hours.count ? "--hours" : "a --bar under 1d");
+    profiler->value_share = settings->profile.value_area / 100;
+    profiler->block_rows = settings->device.block_rows;
+    profiler->has_volume = tr_layout_find(offered, "volume") >= 0;
+    profiler->input = (tr_layout){.ticks = offered->ticks, .dates_only = offered->dates_only};
+    return tr_layout_add(&profiler->input, "close", err) &&
+           (!profiler->has_volume || tr_layout_add(&profiler->input, "volume", err));
 }
 
 void tr_profiler_free(tr_profiler *profiler)
 {
-    if (!profiler) return;
     tr_bars_free(profiler->rows);
     tr_histograms_free(profiler->histograms);
     free(profiler->segments);
     free(profiler->latest);
-    tr_profile_maker_free(&profiler->maker);
-    free(profiler);
+    free(profiler->numbers);
 }
 
-const tr_layout *tr_profiler_input(const tr_profiler *profiler)
+static bool sum_volumes(tr_histogram filled, double *sum, tr_error *err)
 {
-    return &profiler->input;
+    tr_total total = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < filled.count; i++) {
+        tr_value volume = tr_total_value(&filled.bins[i].weight);
+        ok = volume == TR_UNDEFINED || tr_total_add(&total, TR_VALUE_ONE, volume, err);
+    }
+    if (ok) *sum = tr_value_double(tr_total_value(&total));
+    tr_total_free(&total);
+    return ok;
 }
 
-bool tr_profiler_has_dates(const tr_profiler *profiler)
+/* Weighs the bins by volume, unless there is none or some is negative. */
+static void summarise(const tr_profiler *profiler, tr_histogram filled, double *weights,
+                      double *summary)
 {
-    return profiler->schedule.unit != TR_BAR_NS;
+    bool by_volume = summary[TR_SUMMARY_VOLUME] > 0;
+    for (size_t i = 0; i < filled.count; i++) {
+        summary[TR_SUMMARY_TICKS] += (double)filled.bins[i].count;
+        weights[i] = tr_bin_weight(&filled.bins[i]);
+        by_volume &= weights[i] >= 0;
+    }
+    for (size_t i = 0; !by_volume && i < filled.count; i++)
+        weights[i] = (double)filled.bins[i].count;
+    /* In the order of the summary's columns. */
+    size_t marks[] = {0, filled.count - 1, 0, 0, 0};
+    bool found = tr_value_area(weights, filled.count, profiler->value_share, &marks[2], &marks[3],
+                               &marks[4]);
+    for (size_t i = 0; i < TR_COUNT(marks); i++)
+        summary[TR_SUMMARY_LOW + i] =
+            found ? tr_bin_edge(profiler->step, filled.bins[marks[i]].index) : NAN;
+}
+
+static bool fill_profile(tr_profiler *profiler, tr_histogram filled, tr_price_profile *profile,
+                         tr_error *err)
+{
+    size_t bins = profiler->dense_count ? profiler->dense_count : filled.count;
+    double *summary = profile->summary;
+    if (!TR_GROW(profiler->numbers, profiler->number_capacity, TR_BIN_COLUMNS * bins, err) ||
+        !sum_volumes(filled, &summary[TR_SUMMARY_VOLUME], err))
+        return false;
+    summary[TR_SUMMARY_TICKS] = 0;
+    summary[TR_SUMMARY_STEP] = tr_bin_edge(profiler->step, 1);
+    summarise(profiler, filled, profiler->numbers, summary);
+    if (filled.count == 0 && profiler->has_volume) summary[TR_SUMMARY_VOLUME] = 0;
+
+    double *prices = profiler->numbers;
+    double *ticks = prices + bins;
+    double *volumes = ticks + bins;
+    int64_t first = profiler->dense_count ? tr_bin_of(profiler->step, profiler->low) : 0;
+    for (size_t i = 0; i < profiler->dense_count; i++) {
+        prices[i] = tr_bin_edge(profiler->step, first + (int64_t)i);
+        ticks[i] = 0;
+        volumes[i] = profiler->has_volume ? 0 : NAN;
+    }
+    for (size_t i = 0; i < filled.count; i++) {
+        size_t at = profiler->dense_count ? (size_t)(filled.bins[i].index - first) : i;
+        prices[at] = tr_bin_edge(profiler->step, filled.bins[i].index);
+        ticks[at] = (double)filled.bins[i].count;
+        volumes[at] = tr_value_double(tr_total_value(&filled.bins[i].weight));
+    }
+    profile->bin_count = bins;
+    for (size_t column = 0; column < TR_BIN_COLUMNS; column++)
+        profile->bins[column] = profiler->numbers + column * bins;
+    return true;
 }
 
 static int compare_segments(const void *left, const void *right)
@@ -112,8 +150,8 @@ static bool deliver(tr_profiler *profiler, tr_error *err)
     for (const segment *one = segments; one < segments + done; one++) {
         tr_price_profile profile = {.time_ns = one->time_ns, .symbol = one->symbol};
         tr_histogram prices = tr_histograms_get(profiler->histograms, one->index);
-        if (!tr_profile_make(&profiler->maker, prices, &profile, err) ||
-            !profiler->options.on_profile(profiler->options.context, &profile, err))
+        if (!fill_profile(profiler, prices, &profile, err) ||
+            !profiler->on_profile(profiler->context, &profile, err))
             return false;
     }
     tr_histograms_drop(profiler->histograms, done);
@@ -128,11 +166,11 @@ static bool add_segment(tr_profiler *profiler, uint32_t symbol, tr_error *err)
 {
     if (!TR_GROW(profiler->segments, profiler->segment_capacity, profiler->segment_count + 1,
                  err) ||
-        !tr_histograms_add_segment(profiler->histograms, profiler->maker.step, err))
+        !tr_histograms_add_segment(profiler->histograms, profiler->step, err))
         return false;
     profiler->segments[profiler->segment_count++] =
         (segment){.time_ns = profiler->period.start_ns,
-                  .name = tr_symbols_name(profiler->options.symbols, symbol),
+                  .name = tr_symbols_name(profiler->symbols, symbol),
                   .symbol = symbol};
     profiler->latest[symbol] = profiler->delivered + profiler->segment_count;
     return true;
@@ -140,26 +178,25 @@ static bool add_segment(tr_profiler *profiler, uint32_t symbol, tr_error *err)
 
 static bool add_row(tr_profiler *profiler, const tr_batch *rows, size_t row, tr_error *err)
 {
-    const tr_profile_maker *maker = &profiler->maker;
     uint32_t symbol = rows->symbol[row];
     double price = tr_value_double(tr_batch_field(rows, 0)[row]);
-    bool is_inside = price >= maker->low && price < maker->high;
+    bool is_inside = price >= profiler->low && price < profiler->high;
     profiler->outside += !is_inside;
-    if (!is_inside && !maker->dense_count) return true;
+    if (!is_inside && !profiler->dense_count) return true;
     if (profiler->latest[symbol] <= profiler->delivered + profiler->first_open &&
         !add_segment(profiler, symbol, err))
         return false;
     return !is_inside ||
-           tr_histograms_add(profiler->histograms,
-                             profiler->latest[symbol] - profiler->delivered - 1, price,
-                             maker->has_volume ? tr_batch_field(rows, 1)[row] : TR_UNDEFINED, err);
+           tr_histograms_add(
+               profiler->histograms, profiler->latest[symbol] - profiler->delivered - 1, price,
+               profiler->has_volume ? tr_batch_field(rows, 1)[row] : TR_UNDEFINED, err);
 }
 
 static bool take_rows(void *context, const tr_batch *rows, tr_error *err)
 {
     tr_profiler *profiler = context;
-    if (!TR_GROW(profiler->latest, profiler->latest_capacity,
-                 tr_symbols_count(profiler->options.symbols), err))
+    if (!TR_GROW(profiler->latest, profiler->latest_capacity, tr_symbols_count(profiler->symbols),
+                 err))
         return false;
     for (size_t row = 0; row < rows->count; row++) {
         if (!tr_period_holds(profiler->period, rows->time_ns[row])) {
@@ -179,7 +216,7 @@ bool tr_profiler_start(tr_profiler *profiler, tr_device *device, tr_error *err)
     if (!profiler->block_rows)
         profiler->block_rows = device->info.kind == TR_DEVICE_GPU ? 1 << 21 : 1 << 19;
     if (!profiler->histograms)
-        profiler->histograms = tr_histograms_new(device, profiler->maker.has_volume, err);
+        profiler->histograms = tr_histograms_new(device, profiler->has_volume, err);
     if (!profiler->histograms) return false;
     tr_histograms_clear(profiler->histograms);
     profiler->delivered += profiler->segment_count;
@@ -188,14 +225,9 @@ bool tr_profiler_start(tr_profiler *profiler, tr_device *device, tr_error *err)
     tr_bars_free(profiler->rows);
     tr_bar_rule rule = {
         .schedule = {.calendar = profiler->schedule.calendar, .hours = profiler->schedule.hours},
-        .symbols = profiler->options.symbols};
+        .symbols = profiler->symbols};
     profiler->rows = tr_bars_by_rule(&rule, &profiler->input, take_rows, profiler, err);
     return profiler->rows != NULL;
-}
-
-bool tr_profiler_push(tr_profiler *profiler, const tr_batch *rows, tr_error *err)
-{
-    return tr_bars_push(profiler->rows, rows, err);
 }
 
 bool tr_profiler_finish(tr_profiler *profiler, tr_notes *notes, tr_error *err)
@@ -206,7 +238,7 @@ bool tr_profiler_finish(tr_profiler *profiler, tr_notes *notes, tr_error *err)
            tr_notes_add(notes, "outside_range", profiler->outside, err,
                         "left out %" PRIu64 " row%s with a price %s", profiler->outside,
                         profiler->outside == 1 ? "" : "s",
-                        profiler->maker.dense_count
+                        profiler->dense_count
                             ? "outside --range"
                             : "too large for the --step: its bin would need over 15 digits");
 }

@@ -1,7 +1,6 @@
 #include "engine/histogram/step.h"
 
 #include "engine/base/value.h"
-#include "engine/options/values.h"
 
 enum { LEAST_EXPONENT = -300 };
 
@@ -30,14 +29,6 @@ bool tr_step_of(double width, tr_step *step, tr_error *err)
         return tr_fail_usage(err, "a step must be above 0, with at most 12 digits and 12 decimals");
     *step = decimal_step(tr_value_digits(value), -tr_value_scale(value));
     return true;
-}
-
-bool tr_step_read(const char *text, tr_step *step, tr_error *err)
-{
-    double width;
-    const char *end = text;
-    if (tr_scan_number(&end, &width) && !*end) return tr_step_of(width, step, err);
-    return tr_fail_usage(err, "'%s' is not a number", tr_show(text, strlen(text)).text);
 }
 
 tr_step tr_step_across(double least, double most, int parts)

@@ -8,9 +8,9 @@
 /* Gives the run the view NAME_histogram. */
 bool tr_writer_expect_bins(tr_writer *writer, tr_error *err);
 
-/* The bins take the place of any from `first_ns` on, since an appended run gives its last time
- * again. `columns` are the writer's. */
-bool tr_writer_add_bins(tr_writer *writer, const tr_columns *columns, int64_t first_ns,
-                        const tr_distribution_bin *bins, size_t count, tr_error *err);
+/* The last bins that were counted take the place of any from `first_ns` on, since an appended run
+ * gives its last time again. Their columns must outlive the writer. */
+bool tr_writer_add_bins(tr_writer *writer, const tr_distributions *all, int64_t first_ns,
+                        tr_error *err);
 
 #endif

@@ -13,9 +13,10 @@ static const char *const summary_names[TR_SUMMARY_COLUMNS] = {
 
 typedef struct {
     tr_job job;
-    tr_profiler *profiler;
-    tr_profile_tables tables; /* if there is a run */
-    tr_sink output;           /* if not */
+    tr_profiler profiler;
+    tr_columns columns;
+    tr_tables tables; /* if there is a run */
+    tr_sink output;   /* if not */
 } profile_job;
 
 static bool give_results(const profile_job *self, const tr_price_profile *profile, tr_error *err)
@@ -43,12 +44,13 @@ static bool take_profile(void *context, const tr_price_profile *profile, tr_erro
 {
     profile_job *self = context;
     tr_job *job = &self->job;
+    uint64_t first_bin = job->summary->rows_out;
     job->summary->profile_count++;
     job->summary->rows_out += profile->bin_count;
     /* Reading the clock for each profile would show in the time of a summary. */
     if (!job->run) return give_results(self, profile, err);
     tr_job_stage stage = tr_job_enter(job, TR_STAGE_OUTPUT);
-    bool ok = tr_profile_tables_add(&self->tables, profile, err);
+    bool ok = tr_profile_store(&self->tables, &self->columns, profile, first_bin, err);
     tr_job_enter(job, stage);
     return ok;
 }
@@ -57,24 +59,25 @@ static bool start(void *context, const tr_columns *columns, tr_error *err)
 {
     profile_job *self = context;
     tr_job *job = &self->job;
+    (void)columns;
     job->summary->profile_count = 0;
-    if (!tr_profiler_start(self->profiler, job->device, err)) return false;
+    if (!tr_profiler_start(&self->profiler, job->device, err)) return false;
     if (!job->run) return true;
-    tr_profile_tables_close(&self->tables);
-    self->tables = (tr_profile_tables){.rows.run = job->run,
-                                       .symbols = columns->symbols,
-                                       .calendar = columns->calendar,
-                                       .dates_only = columns->dates_only};
+    self->tables.run = job->run;
+    tr_tables_close(&self->tables);
+    tr_sql_roll_back(tr_run_db(job->run));
     return tr_run_start(job->run, job->mode, false, &job->settings, err) &&
-           tr_profile_tables_open(&self->tables, err);
+           tr_tables_begin(&self->tables, err) &&
+           tr_tables_create(job->run, "schema/profile.sql", NULL, err) &&
+           tr_tables_commit(&self->tables, err);
 }
 
 /* No transaction stays open while it reads, so that other writers of the file get their turn. */
 static bool take_rows(void *context, const tr_batch *rows, tr_error *err)
 {
     profile_job *self = context;
-    return tr_profiler_push(self->profiler, rows, err) &&
-           (!self->job.run || tr_profile_tables_commit(&self->tables, err));
+    return tr_bars_push(self->profiler.rows, rows, err) &&
+           (!self->job.run || tr_tables_commit(&self->tables, err));
 }
 
 static bool finish(void *context, tr_error *err)
@@ -83,9 +86,12 @@ static bool finish(void *context, tr_error *err)
     tr_job *job = &self->job;
     tr_run_report report;
     tr_job_enter(job, TR_STAGE_COMPUTE);
-    return tr_profiler_finish(self->profiler, &job->summary->notes, err) &&
-           tr_job_report(job, &report, err) &&
-           (!job->run || tr_profile_tables_publish(&self->tables, &report, err));
+    if (!tr_profiler_finish(&self->profiler, &job->summary->notes, err)) return false;
+    if (!job->run) return tr_job_report(job, &report, err);
+    tr_job_enter(job, TR_STAGE_OUTPUT);
+    return tr_tables_begin(&self->tables, err) &&
+           tr_tables_create(job->run, "schema/profile_indexes.sql", NULL, err) &&
+           tr_job_publish(job, err);
 }
 
 static bool prepare(profile_job *self, tr_error *err)
@@ -93,10 +99,9 @@ static bool prepare(profile_job *self, tr_error *err)
     tr_job *job = &self->job;
     const tr_settings *settings = &job->settings;
     if (!tr_job_open_input(job, NULL, err)) return false;
-    tr_profiler_options options = {settings, tr_input_layout(job->input), job->symbols,
-                                   take_profile, self};
-    self->profiler = tr_profiler_new(&options, err);
-    if (!self->profiler) return false;
+    self->profiler = (tr_profiler){job->symbols, take_profile, .context = self};
+    if (!tr_profiler_open(&self->profiler, settings, tr_input_layout(job->input), err))
+        return false;
     uint64_t rows = tr_input_estimated_rows(job->input);
     tr_job_enter(job, TR_STAGE_DEVICE);
     if (!tr_job_use_device(job, tr_choose_profile_device(settings->device.name, rows, err)))
@@ -110,15 +115,15 @@ static bool count(profile_job *self, tr_error *err)
 {
     tr_job *job = &self->job;
     bool is_summary = job->settings.profile.summary;
-    tr_columns columns = tr_columns_of(is_summary ? summary_names : bin_names,
-                                       is_summary ? TR_SUMMARY_COLUMNS : TR_BIN_COLUMNS,
-                                       job->symbols, job->settings.calendar);
-    columns.dates_only = tr_profiler_has_dates(self->profiler);
+    self->columns = tr_columns_of(is_summary ? summary_names : bin_names,
+                                  is_summary ? TR_SUMMARY_COLUMNS : TR_BIN_COLUMNS, job->symbols,
+                                  job->settings.calendar);
+    self->columns.dates_only = self->profiler.schedule.unit != TR_BAR_NS;
     tr_sink sink = {.start = start, .take_rows = take_rows, .finish = finish, .context = self};
     return tr_job_read(job,
-                       (tr_runner){.fields = tr_profiler_input(self->profiler),
+                       (tr_runner){.fields = &self->profiler.input,
                                    .sinks = {sink, self->output, tr_job_bad_rows(job)},
-                                   .columns = &columns},
+                                   .columns = &self->columns},
                        err);
 }
 
@@ -128,7 +133,7 @@ bool tr_job_profile(const tr_settings *settings, const tr_job_hooks *hooks, tr_j
     profile_job self = {.job = {"profile", hooks, summary}};
     bool ok =
         tr_job_begin(&self.job, settings, NULL, err) && prepare(&self, err) && count(&self, err);
-    tr_profile_tables_close(&self.tables);
-    tr_profiler_free(self.profiler);
+    tr_tables_close(&self.tables);
+    tr_profiler_free(&self.profiler);
     return tr_job_end(&self.job, ok, err);
 }

@@ -69,8 +69,7 @@ static bool store_results(void *context, const tr_results *results, tr_error *er
     return tr_writer_add(self->writer, results, err) &&
            (!all->request_count ||
             (tr_distributions_count(all, results, err) &&
-             tr_writer_add_bins(self->writer, all->columns, results->time_ns[0], all->bins,
-                                all->bin_count, err)));
+             tr_writer_add_bins(self->writer, all, results->time_ns[0], err)));
 }
 
 static bool store_bad_row(void *context, const tr_bad_row *row, tr_error *err)

@@ -107,10 +107,8 @@ static void compare(tr_stream *stream, const char *work, market ticks)
     tr_error err;
     tr_bin_counter *counter = &(tr_bin_counter){.stream = stream};
     double ours = time_counter(stream, counter, &ticks);
-    const tr_key_run *runs;
-    size_t run_count;
-    require(tr_counter_fetch(counter, &runs, &run_count, &err), err.message);
-    print_row(work, ticks.count, ours, time_peer(&ticks, runs, run_count));
+    require(tr_counter_fetch(counter, &err), err.message);
+    print_row(work, ticks.count, ours, time_peer(&ticks, counter->runs.runs, counter->runs.count));
     tr_counter_free(counter);
     free(ticks.prices);
     free(ticks.sizes);
