@@ -6,6 +6,9 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 LANGUAGE := -std=c11 -ffp-contract=off -fno-math-errno -pthread -fPIC -fvisibility=hidden
 DEFINES := -I. -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120
 LDLIBS += -lOpenCL -lsqlite3 -lzmq -lyajl -lxxhash -lz -ldl -lm -pthread
+LINK = @mkdir -p $(@D) && $(CC) $(CFLAGS) $(LDFLAGS) -o $@
+# For a plug-in, which exports nothing of the archive.
+PLUG_IN := -shared -Wl,-z,defs,--as-needed,--exclude-libs,ALL
 
 JOBS ?= $(shell nproc)
 # For a target that makes others: on every core, unless make was given a -j of its own.
@@ -17,18 +20,23 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 EMBEDDED := $(call files,kernels schema tools/report/page,*) $(call files,engine,*.tr)
 LIBRARY_OBJECTS := $(call objects,$(call files,engine feeds tools/jobs tools/report,*.c)) $(BUILD)/obj/embedded.o
+ARCHIVE := $(BUILD)/libtickrank.a
 COMMAND_OBJECTS := $(call objects,$(call files,tools/cli,*.c))
 
-.PHONY: all clean
+.PHONY: all clean reference
 .SECONDARY:
 .DELETE_ON_ERROR:
-all: $(BUILD)/tickrank
+all: $(BUILD)/tickrank $(BUILD)/tickrank.so
 
-$(BUILD)/tickrank: $(COMMAND_OBJECTS) $(BUILD)/libtickrank.a
+$(BUILD)/tickrank: $(COMMAND_OBJECTS) $(ARCHIVE)
 	@echo "LD $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+	$(LINK) $^ $(LDLIBS)
 
-$(BUILD)/libtickrank.a: $(LIBRARY_OBJECTS)
+# The SQLite extension. It is linked without libsqlite3, so a call that bypasses its host fails here.
+$(BUILD)/tickrank.so: $(call objects,$(call files,tools/sqlite,*.c)) $(ARCHIVE)
+	$(LINK) $(PLUG_IN) $^ $(filter-out -lsqlite3,$(LDLIBS))
+
+$(ARCHIVE): $(LIBRARY_OBJECTS)
 	@rm -f $@
 	@$(AR) rcs $@ $^
 
@@ -37,10 +45,18 @@ $(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/set-up
 	@echo "CC $<"
 	@$(CC) $(LANGUAGE) $(DEFINES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+# The scalar device's operators, ranks and aggregates are written for the vectoriser.
+ifneq ($(filter -O2,$(CFLAGS)),)
+$(call objects,engine/formula/operators.c engine/cross_section/cpu.c): override CFLAGS += -O3
+endif
+
 $(BUILD)/obj/embedded.o: tools/embed.sh $(EMBEDDED) Makefile | $(BUILD)/set-up
 	@mkdir -p $(@D)
 	@sh tools/embed.sh $(EMBEDDED) > $(BUILD)/embedded.c
 	@$(CC) $(LANGUAGE) $(DEFINES) $(CFLAGS) -c -o $@ $(BUILD)/embedded.c
+
+reference: $(BUILD)/tickrank
+	$< functions --markdown > docs/functions.md
 
 clean:
 	rm -rf $(BUILD)

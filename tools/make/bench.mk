@@ -1,7 +1,14 @@
-# Each bench-NAME.mk adds its target to BENCHES. They run one at a time, so as not to share cores.
+# The benchmarks run one at a time, so as not to share cores.
+BENCHES := $(addprefix bench-,formulas jobs live python read sorts store sweep windows)
+# Whole processes. Add `large` on a machine with many cores and 100 GB of memory for the peers.
+BENCH_JOBS ?= small growth
+BENCH_DEVICES ?= scalar cpu
+LIVE_DEVICE ?= auto
+NVCC ?= nvcc
+NVCC_ARCH ?= native
 TABLES := $(BUILD)/bench/tables.md
 
-.PHONY: bench bench-chart
+.PHONY: bench bench-chart $(BENCHES)
 bench:
 	@sh tools/setup.sh build run
 	@$(MAKE) $(PARALLEL) setup-python all
@@ -12,3 +19,66 @@ bench:
 
 bench-chart: setup-python
 	$(PYTHON) tools/bench/chart.py docs/performance.md > docs/performance.svg
+
+bench_objects = $(1:%=$(BUILD)/obj/tools/bench/%.o)
+SORTS_GPU_OBJECTS := $(call bench_objects,sorts/gpu sorts/ranks sorts/sorts sorts/profiles)
+$(SORTS_GPU_OBJECTS) $(call bench_objects,formulas/timer): private LANGUAGE += -fopenmp
+
+$(BUILD)/bench/%: $(call bench_objects,%) $(ARCHIVE)
+	$(LINK) $^ $(LDLIBS)
+
+$(BUILD)/bench/libtimer.so: $(call bench_objects,formulas/timer) $(ARCHIVE)
+	$(LINK) -shared -fopenmp $^ -lOpenCL -lxxhash -lm
+
+$(BUILD)/bench/rank_file: $(call bench_objects,sorts/rank_file sorts/time_ranks) $(ARCHIVE)
+	$(LINK) $^ $(LDLIBS)
+
+$(call bench_objects,sorts/cub): tools/bench/sorts/cub.cu tools/bench/sorts/cub.h
+	@mkdir -p $(@D)
+	$(NVCC) -O3 -std=c++17 --expt-relaxed-constexpr -arch=$(NVCC_ARCH) -I. -c -o $@ $<
+
+$(BUILD)/bench/sorts_gpu: $(SORTS_GPU_OBJECTS) $(call bench_objects,sorts/time_ranks sorts/cub) $(ARCHIVE)
+	@mkdir -p $(@D)
+	$(NVCC) -arch=$(NVCC_ARCH) -Xcompiler -fopenmp -o $@ $^ -lOpenCL -lxxhash
+
+# Formulas beside TA-Lib and KunQuant and, given an NVIDIA GPU and PyTorch, beside those.
+bench-formulas: export TICKRANK_TIMER := $(abspath $(BUILD)/bench/libtimer.so)
+bench-formulas: $(BUILD)/bench/libtimer.so setup-python
+	@$(PYTHON) tools/bench/formulas/cpu.py
+	@if nvidia-smi -L >/dev/null 2>&1; then \
+	    $(PIP_INSTALL) torch && $(PYTHON) tools/bench/formulas/gpu.py; \
+	else echo "Skipped the formulas beside PyTorch: they need an NVIDIA GPU."; fi
+
+bench-jobs: $(BUILD)/tickrank setup-python
+	@$(PIP_INSTALL) adbc-driver-sqlite pyarrow
+	@for part in $(BENCH_JOBS); do $(PYTHON) tools/bench/jobs/jobs.py $< $$part || exit; done
+
+# Its journals and databases take up to 3 GB while it runs.
+bench-live: $(BUILD)/bench/live $(BUILD)/tickrank
+	@mkdir -p $(BUILD)/bench/live-files
+	@$^ $(BUILD)/bench/live-files $(LIVE_DEVICE); status=$$?; \
+	    rm -rf $(BUILD)/bench/live-files; exit $$status
+
+bench-python: setup-python python
+	@PYTHONPATH=$(BUILD)/python $(PYTHON) tools/bench/frames.py
+
+bench-read: $(BUILD)/bench/read $(BUILD)/tickrank setup-python
+	@$(PYTHON) tools/bench/read.py $(BUILD)/tickrank $<
+
+# Ranks beside NumPy and, given nvcc and an NVIDIA GPU, ranks, sorts and profiles beside CUB.
+bench-sorts: $(BUILD)/bench/rank_file setup-python
+	@$(PYTHON) tools/bench/sorts/cpu.py $<
+	@if command -v $(NVCC) >/dev/null && nvidia-smi -L >/dev/null 2>&1; then \
+	    $(MAKE) -s $(BUILD)/bench/sorts_gpu >&2 && $(BUILD)/bench/sorts_gpu; \
+	else echo "Skipped the sorts beside CUB: they need nvcc and an NVIDIA GPU."; fi
+
+bench-store: $(BUILD)/bench/store $(BUILD)/tickrank setup-python
+	@$< $(BUILD)/bench/store.db
+	@$(PYTHON) tools/bench/store.py $(BUILD)/tickrank
+
+bench-sweep: setup-python all $(BUILD)/bench/sweep
+	@$(PYTHON) tools/bench/sweep_vectorbt.py $(BUILD)/tickrank
+	@$(PYTHON) tools/bench/sweep_torch.py $(BUILD)/bench/sweep
+
+bench-windows: $(BUILD)/bench/windows
+	@$< $(BENCH_DEVICES)

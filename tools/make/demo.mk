@@ -1,11 +1,5 @@
-.PHONY: demo
-demo:
+.PHONY: demo demo-live
+demo demo-live:
 	@sh tools/setup.sh build run
 	@$(MAKE) $(PARALLEL) $(BUILD)/tickrank
-	@sh tools/demo.sh $(BUILD)/tickrank $(BUILD)/demo
-
-.PHONY: demo-live
-demo-live:
-	@sh tools/setup.sh build run
-	@$(MAKE) $(PARALLEL) $(BUILD)/tickrank
-	@sh tools/demo-live.sh $(BUILD)/tickrank $(BUILD)/demo-live
+	@sh tools/$@.sh $(BUILD)/tickrank $(BUILD)/$@

@@ -7,8 +7,8 @@ FUZZ_FLAGS := -O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined
     -fno-sanitize-recover=all -Wno-missing-field-initializers
 FUZZ_CC ?= clang
 
-$(BUILD)/fuzzer: $(call objects,$(call files,tests/fuzz,*.c)) $(BUILD)/libtickrank.a
-	@$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -Wl,--wrap=XXH3_64bits -o $@ $^ $(LDLIBS)
+$(BUILD)/fuzzer: $(call objects,$(call files,tests/fuzz,*.c)) $(ARCHIVE)
+	$(LINK) -fsanitize=fuzzer -Wl,--wrap=XXH3_64bits $^ $(LDLIBS)
 
 .PHONY: fuzz fuzz-short
 fuzz:

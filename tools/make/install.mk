@@ -6,20 +6,19 @@ VERSION := $(shell sed -n 's/^.define TR_VERSION "\(.*\)"/\1/p' engine/tickrank.
 SONAME := libtickrank.so.0
 
 all: $(BUILD)/libtickrank.so
-TEST_NEEDS += manuals
 
 # From the archive, so that it takes only what the public functions reach.
 PUBLIC_FUNCTIONS = $(shell sed -n '/^typedef/d; s/^[a-z][a-z0-9_ ]*[ *]\(tr_[a-z0-9_]*\)[^a-z0-9_ ;].*/\1/p' engine/tickrank.h)
-$(BUILD)/$(SONAME): $(BUILD)/libtickrank.a
-	@$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-soname,$(SONAME),-z,defs,--as-needed,-Bsymbolic \
-	    $(addprefix -u ,$(PUBLIC_FUNCTIONS)) -o $@ $< $(LDLIBS)
+$(BUILD)/$(SONAME): $(ARCHIVE)
+	$(LINK) -shared -Wl,-soname,$(SONAME),-z,defs,--as-needed,-Bsymbolic \
+	    $(addprefix -u ,$(PUBLIC_FUNCTIONS)) $< $(LDLIBS)
 
 $(BUILD)/libtickrank.so: $(BUILD)/$(SONAME)
 	@ln -sf $(SONAME) $@
 
 $(BUILD)/manual: $(call objects,tools/install/manual.c) \
-    $(filter-out %/main.o,$(COMMAND_OBJECTS)) $(BUILD)/libtickrank.a
-	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+    $(filter-out %/main.o,$(COMMAND_OBJECTS)) $(ARCHIVE)
+	$(LINK) $^ $(LDLIBS)
 
 .PHONY: manuals install uninstall deb
 manuals: $(addprefix $(BUILD)/share/tickrank.,1 bash fish zsh)

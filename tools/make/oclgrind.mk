@@ -1,5 +1,5 @@
 # Runs unit tests on Oclgrind's simulated device, which reports data races and bad accesses.
-# Another .mk adds a program with `OCLGRIND_TESTS += test_name`.
+OCLGRIND_TESTS := $(addprefix test_,promises strategies sorts cross_sections histograms)
 # It cannot run what its compiler makes of `restrict` in an inlined function.
 OCLGRIND = oclgrind --data-races --check-api --build-options -Drestrict=
 # It fails on, or miscomputes, some of what its own optimiser makes of these tests' kernels.
@@ -7,8 +7,7 @@ $(patsubst %,$(BUILD)/tests/test_%.oclgrind,promises cross_sections strategies):
     --build-options '-cl-opt-disable -Dalways_inline=unused -w'
 
 .PHONY: test-oclgrind
-.SECONDEXPANSION:
-test-oclgrind: $$(patsubst %,$(BUILD)/tests/%.oclgrind,$$(OCLGRIND_TESTS))
+test-oclgrind: $(OCLGRIND_TESTS:%=$(BUILD)/tests/%.oclgrind)
 
 # With no cache folder, each program is built with the options given here. Findings come through a
 # pipe, since each new context would empty a log file.

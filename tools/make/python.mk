@@ -1,16 +1,13 @@
 # The Python package. `make python` lays it out in build/python, to be put on PYTHONPATH.
 PYTHON_PACKAGE := $(BUILD)/python/tickrank
 PYTHON_FILES := $(wildcard tools/python/tickrank/*.py) tools/python/tickrank/py.typed
-TEST_NEEDS += python
 
 .PHONY: python wheel
 python: $(PYTHON_PACKAGE)/libengine.so $(PYTHON_FILES:tools/python/tickrank/%=$(PYTHON_PACKAGE)/%)
 
 # It exports the glue alone, so it cannot clash with a libtickrank.so in the same process.
-$(PYTHON_PACKAGE)/libengine.so: $(call objects,$(call files,tools/python/glue,*.c)) \
-    $(BUILD)/libtickrank.a
-	@mkdir -p $(@D)
-	@$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-z,defs,--as-needed,--exclude-libs,ALL -o $@ $^ $(LDLIBS)
+$(PYTHON_PACKAGE)/libengine.so: $(call objects,$(call files,tools/python/glue,*.c)) $(ARCHIVE)
+	$(LINK) $(PLUG_IN) $^ $(LDLIBS)
 
 $(PYTHON_PACKAGE)/%: tools/python/tickrank/%
 	@install -D -m 644 $< $@

@@ -19,9 +19,8 @@ sanitize:
 	@$(MAKE) $(SANITIZED) TEST_NEEDS= PYTEST_ARGS='$(SANITIZE_PYTEST_ARGS)' test-python
 
 # The command behind tests/faults/inject.c, with each function that it defines wrapped.
-$(BUILD)/tickrank-faulty: $(call objects,tests/faults/inject.c) $(COMMAND_OBJECTS) \
-    $(BUILD)/libtickrank.a
-	@$(CC) $(CFLAGS) $(LDFLAGS) $$(nm $< | sed -n 's/.* T __wrap_/-Wl,--wrap=/p') -o $@ $^ $(LDLIBS)
+$(BUILD)/tickrank-faulty: $(call objects,tests/faults/inject.c) $(COMMAND_OBJECTS) $(ARCHIVE)
+	$(LINK) $$(nm $< | sed -n 's/.* T __wrap_/-Wl,--wrap=/p') $^ $(LDLIBS)
 
 # The threaded paths under ThreadSanitizer: parsers, blocks, the store's writer, and live.
 THREADED_FILES := $(patsubst %,tests/cli/test_%.py,bars file_reading store live live_recovery wire_out)

@@ -3,26 +3,22 @@ UNIT_SOURCES := $(call files,tests/unit,test_*.c)
 UNIT_SUPPORT := $(call objects,$(filter-out $(UNIT_SOURCES),$(call files,tests/unit,*.c)))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(UNIT_SOURCES))
 
-$(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(BUILD)/libtickrank.a
-	@mkdir -p $(@D)
-	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lcmocka $(LDLIBS)
+$(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(ARCHIVE)
+	$(LINK) $^ -lcmocka $(LDLIBS)
 
 UNIT_RUNS := $(UNIT_TESTS:=.run)
 PYTEST_ARGS ?= tests
-# Another .mk may add to both: what the Python tests need built, and more targets for `make test`.
-TEST_NEEDS += all
-TEST_TARGETS += test-unit test-oclgrind
+TEST_NEEDS := all manuals python
 
 .PHONY: test test-unit test-python $(UNIT_RUNS)
 test:
 	@sh tools/setup.sh build run deb test
-	@$(MAKE) $(PARALLEL) setup-python $(TEST_NEEDS) $(TEST_TARGETS)
+	@$(MAKE) $(PARALLEL) setup-python $(TEST_NEEDS) test-unit test-oclgrind
 	@$(MAKE) test-python
 
 test-unit: $(UNIT_RUNS)
 $(UNIT_RUNS): %.run: %
 	@$< 2>&1
 
-.SECONDEXPANSION:
-test-python: setup-python $$(TEST_NEEDS)
+test-python: setup-python $(TEST_NEEDS)
 	TICKRANK_BIN=$(BUILD)/tickrank $(PYTHON) -m pytest -n $(JOBS) --dist worksteal $(PYTEST_ARGS)

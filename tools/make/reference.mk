@@ -1,3 +1,0 @@
-.PHONY: reference
-reference: $(BUILD)/tickrank
-	$< functions --markdown > docs/functions.md
