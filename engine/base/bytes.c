@@ -8,18 +8,14 @@
 
 void *tr_bytes_extend(tr_bytes *bytes, size_t length)
 {
-    if (bytes->failed || length > SIZE_MAX / 4) {
-        bytes->failed = true;
-        return NULL;
-    }
+    bytes->failed |= length > SIZE_MAX / 4;
+    if (bytes->failed) return NULL;
     size_t end = bytes->length + length;
     if (end >= bytes->capacity) {
         size_t capacity = end + bytes->capacity / 2 + 64;
         char *data = realloc(bytes->data, capacity);
-        if (!data) {
-            bytes->failed = true;
-            return NULL;
-        }
+        bytes->failed = !data;
+        if (!data) return NULL;
         bytes->data = data;
         bytes->capacity = capacity;
     }
@@ -84,7 +80,7 @@ void tr_bytes_free(tr_bytes *bytes)
 
 bool tr_bytes_add_file(tr_bytes *bytes, const char *path, size_t limit, tr_error *err)
 {
-    tr_excerpt name = tr_show(path, strlen(path));
+    tr_excerpt name = tr_show_text(path);
     FILE *file = fopen(path, "rbe");
     if (!file) return tr_fail(err, "%s: %s", name.text, strerror(errno));
     char piece[16384];
@@ -105,10 +101,8 @@ bool tr_bytes_add_file(tr_bytes *bytes, const char *path, size_t limit, tr_error
 
 const void *tr_cursor_take(tr_cursor *cursor, size_t length)
 {
-    if (cursor->failed || length > cursor->left) {
-        cursor->failed = true;
-        return NULL;
-    }
+    cursor->failed |= length > cursor->left;
+    if (cursor->failed) return NULL;
     const char *taken = cursor->at;
     cursor->at += length;
     cursor->left -= length;

@@ -1,5 +1,6 @@
 #include "engine/base/calendar.h"
 
+#include "engine/base/letters.h"
 #include "engine/base/memory.h"
 #include "engine/base/zone.h"
 
@@ -37,14 +38,11 @@ tr_calendar *tr_calendar_new(const char *zone, const char *day_start, tr_error *
     int64_t start_clock_ns = 0;
     if (day_start && !tr_parse_clock(day_start, strlen(day_start), &start_clock_ns)) {
         tr_fail_usage(err, "--day-start needs a time of day such as 17:00, not '%s'",
-                      tr_show(day_start, strlen(day_start)).text);
+                      tr_show_text(day_start).text);
         return NULL;
     }
-    tr_calendar *calendar = calloc(1, sizeof *calendar);
-    if (!calendar) {
-        tr_fail_memory(err);
-        return NULL;
-    }
+    tr_calendar *calendar = tr_allocate(sizeof *calendar, err);
+    if (!calendar) return NULL;
     calendar->start_clock_ns = start_clock_ns % TR_DAY_NS;
     if (!tr_zone_load(&calendar->zone, zone ? zone : "UTC", err)) {
         tr_calendar_free(calendar);
@@ -67,11 +65,6 @@ static const tr_zone_span *span_of_time(const tr_calendar *calendar, int64_t tim
     while (span < last && span[1].start_ns <= time_ns)
         span++;
     return span;
-}
-
-static int64_t offset_of_time(const tr_calendar *calendar, int64_t time_ns)
-{
-    return span_of_time(calendar, time_ns)->offset_ns;
 }
 
 bool tr_calendar_recurs(const tr_calendar *calendar, int64_t time_ns)
@@ -97,7 +90,7 @@ static int64_t offset_of_reading(const tr_calendar *calendar, int64_t local_ns)
 
 int64_t tr_calendar_to_local(const tr_calendar *calendar, int64_t time_ns)
 {
-    return tr_time_add(time_ns, offset_of_time(calendar, time_ns));
+    return tr_time_add(time_ns, span_of_time(calendar, time_ns)->offset_ns);
 }
 
 int64_t tr_calendar_to_utc(const tr_calendar *calendar, int64_t local_ns)
@@ -113,7 +106,7 @@ static int64_t clamp_time(wide_ns time_ns)
     return time_ns > INT64_MAX ? INT64_MAX : (int64_t)time_ns;
 }
 
-static wide_ns moment_of(const tr_calendar *calendar, int64_t day, int64_t clock_ns)
+static wide_ns time_of(const tr_calendar *calendar, int64_t day, int64_t clock_ns)
 {
     bool on_the_eve = calendar->start_clock_ns > 0 && clock_ns >= calendar->start_clock_ns;
     wide_ns local_ns = ((wide_ns)day - on_the_eve) * TR_DAY_NS + clock_ns;
@@ -122,18 +115,18 @@ static wide_ns moment_of(const tr_calendar *calendar, int64_t day, int64_t clock
 
 int64_t tr_calendar_day_start(const tr_calendar *calendar, int64_t day)
 {
-    return clamp_time(moment_of(calendar, day, calendar->start_clock_ns));
+    return clamp_time(time_of(calendar, day, calendar->start_clock_ns));
 }
 
 int64_t tr_calendar_day(const tr_calendar *calendar, int64_t time_ns)
 {
     int64_t start_ns = calendar->start_clock_ns;
-    int64_t rest_ns = time_ns % TR_DAY_NS + offset_of_time(calendar, time_ns) - start_ns;
+    int64_t rest_ns = time_ns % TR_DAY_NS + span_of_time(calendar, time_ns)->offset_ns - start_ns;
     int64_t day = time_ns / TR_DAY_NS + tr_floor_divide(rest_ns, TR_DAY_NS) + (start_ns > 0);
     if (calendar->zone.count == 1) return day;
     /* A clock change may cross the day's start, and days must never run backwards. */
-    if (time_ns < moment_of(calendar, day, start_ns)) return day - 1;
-    return time_ns < moment_of(calendar, day + 1, start_ns) ? day : day + 1;
+    if (time_ns < time_of(calendar, day, start_ns)) return day - 1;
+    return time_ns < time_of(calendar, day + 1, start_ns) ? day : day + 1;
 }
 
 /* Years are counted from March, so that a leap day is the last of its year. */
@@ -198,31 +191,24 @@ size_t tr_time_text(const tr_calendar *calendar, bool dates_only, int64_t time_n
     return (size_t)(at - out);
 }
 
-bool tr_parse_duration(const char *text, size_t length, int64_t *duration_ns, tr_error *err)
+bool tr_parse_duration(const char *text, size_t length, int64_t *duration_ns)
 {
     static const struct {
         const char *name;
         int64_t ns;
-    } units[] = {{"ms", TR_SECOND_NS / 1000}, {"s", TR_SECOND_NS}, {"m", 60 * TR_SECOND_NS},
-                 {"h", 3600 * TR_SECOND_NS},  {"d", TR_DAY_NS},    {"w", 7 * TR_DAY_NS}};
+    } units[] = {{"ms", TR_MILLISECOND_NS},  {"s", TR_SECOND_NS}, {"m", TR_MINUTE_NS},
+                 {"h", 3600 * TR_SECOND_NS}, {"d", TR_DAY_NS},    {"w", 7 * TR_DAY_NS}};
     int64_t count = 0;
     size_t digits = 0;
-    bool too_long = false;
-    for (; digits < length && text[digits] >= '0' && text[digits] <= '9'; digits++)
-        too_long |= __builtin_mul_overflow(count, 10, &count) ||
-                    __builtin_add_overflow(count, text[digits] - '0', &count);
-    for (size_t i = 0; digits && i < TR_COUNT(units); i++) {
-        if (strlen(units[i].name) != length - digits ||
-            memcmp(units[i].name, text + digits, length - digits) != 0)
-            continue;
-        if (too_long || __builtin_mul_overflow(count, units[i].ns, duration_ns))
-            return tr_fail_usage(err, "'%s' is longer than 292 years", tr_show(text, length).text);
-        return true;
-    }
-    return tr_fail_usage(err,
-                         "'%s' is not a length of time: give a whole number and ms, s, m, h, d or "
-                         "w, as in 250ms",
-                         tr_show(text, length).text);
+    for (; digits < length && tr_is_digit(text[digits]); digits++)
+        if (__builtin_mul_overflow(count, 10, &count) ||
+            __builtin_add_overflow(count, text[digits] - '0', &count))
+            return false;
+    for (size_t i = 0; digits && i < TR_COUNT(units); i++)
+        if (strlen(units[i].name) == length - digits &&
+            memcmp(units[i].name, text + digits, length - digits) == 0)
+            return !__builtin_mul_overflow(count, units[i].ns, duration_ns);
+    return false;
 }
 
 bool tr_parse_clock(const char *text, size_t length, int64_t *clock_ns)
@@ -231,7 +217,7 @@ bool tr_parse_clock(const char *text, size_t length, int64_t *clock_ns)
     size_t part = 0;
     size_t digits = 0;
     for (size_t i = 0; i < length; i++) {
-        if (text[i] >= '0' && text[i] <= '9' && digits < 2) {
+        if (tr_is_digit(text[i]) && digits < 2) {
             parts[part] = parts[part] * 10 + (text[i] - '0');
             digits++;
         } else if (text[i] == ':' && part < 2 && digits > part) {

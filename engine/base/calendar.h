@@ -48,8 +48,8 @@ void tr_date_from_days(int64_t days, int *year, int *month, int *day);
 size_t tr_time_text(const tr_calendar *calendar, bool dates_only, int64_t time_ns,
                     char out[TR_TIME_TEXT_BYTES]);
 
-/* Reads a length of time such as 250ms or 24h: ms, s, m, h, d (24 hours) or w. */
-bool tr_parse_duration(const char *text, size_t length, int64_t *duration_ns, tr_error *err);
+/* Reads a length of time under 292 years, such as 250ms: ms, s, m, h, d (24 hours) or w. */
+bool tr_parse_duration(const char *text, size_t length, int64_t *duration_ns);
 
 /* Reads H:MM or HH:MM[:SS], up to 24:00, as nanoseconds after midnight. */
 bool tr_parse_clock(const char *text, size_t length, int64_t *clock_ns);

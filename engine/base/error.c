@@ -84,3 +84,8 @@ tr_excerpt tr_show(const char *text, size_t length)
     if (at < length) memcpy(shown.text + used, "...", sizeof "...");
     return shown;
 }
+
+tr_excerpt tr_show_text(const char *text)
+{
+    return tr_show(text, strlen(text));
+}

@@ -34,6 +34,7 @@ typedef struct {
 
 /* Use inside one expression: tr_fail(err, "bad '%s'", tr_show(cell, length).text). */
 tr_excerpt tr_show(const char *text, size_t length);
+tr_excerpt tr_show_text(const char *text);
 
 /* Bytes in the printable UTF-8 character at `text`, or 0 for a control or invalid byte. */
 size_t tr_printable_length(const char *text, size_t length);

@@ -12,8 +12,7 @@ bool tr_notes_add(tr_notes *notes, const char *cause, uint64_t count, tr_error *
     if (count == 0) return true;
     if (!TR_GROW(notes->items, notes->capacity, notes->count + 1, err)) return false;
     tr_note *note = &notes->items[notes->count++];
-    note->cause = cause;
-    note->count = count;
+    *note = (tr_note){.cause = cause, .count = count};
     va_list args;
     va_start(args, format);
     vsnprintf(note->message, sizeof note->message, format, args);

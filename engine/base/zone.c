@@ -32,13 +32,6 @@ static bool add_change(tr_zone *zone, int64_t second, int64_t offset, tr_error *
     return true;
 }
 
-static bool skip(const char **text, char letter)
-{
-    if (**text != letter) return false;
-    ++*text;
-    return true;
-}
-
 static bool take_number(const char **text, int most_digits, int least, int most, int *number)
 {
     if (!tr_is_digit(**text)) return false;
@@ -51,10 +44,10 @@ static bool take_number(const char **text, int most_digits, int least, int most,
 static bool take_seconds(const char **text, int *total)
 {
     int hours, minutes = 0, seconds = 0;
-    bool negative = !skip(text, '+') && skip(text, '-');
+    bool negative = !tr_skip(text, '+') && tr_skip(text, '-');
     if (!take_number(text, 3, 0, 167, &hours)) return false;
-    if (skip(text, ':') && !take_number(text, 2, 0, 59, &minutes)) return false;
-    if (skip(text, ':') && !take_number(text, 2, 0, 59, &seconds)) return false;
+    if (tr_skip(text, ':') && !take_number(text, 2, 0, 59, &minutes)) return false;
+    if (tr_skip(text, ':') && !take_number(text, 2, 0, 59, &seconds)) return false;
     *total = (hours * HOUR + minutes * 60 + seconds) * (negative ? -1 : 1);
     return true;
 }
@@ -63,9 +56,9 @@ static bool take_seconds(const char **text, int *total)
 static bool skip_abbreviation(const char **text)
 {
     const char *start = *text;
-    if (skip(text, '<')) {
+    if (tr_skip(text, '<')) {
         *text += strcspn(*text, ">");
-        return skip(text, '>');
+        return tr_skip(text, '>');
     }
     while (tr_is_letter(**text))
         ++*text;
@@ -81,18 +74,18 @@ typedef struct {
 /* ,(Mm.w.d | Jn | n)[/time] */
 static bool take_yearly_change(const char **text, yearly_change *change)
 {
-    bool ok = skip(text, ',');
-    if (skip(text, 'M')) {
+    bool ok = tr_skip(text, ',');
+    if (tr_skip(text, 'M')) {
         change->form = WEEK_OF_MONTH;
-        ok = ok && take_number(text, 2, 1, 12, &change->month) && skip(text, '.') &&
-             take_number(text, 1, 1, 5, &change->week) && skip(text, '.') &&
+        ok = ok && take_number(text, 2, 1, 12, &change->month) && tr_skip(text, '.') &&
+             take_number(text, 1, 1, 5, &change->week) && tr_skip(text, '.') &&
              take_number(text, 1, 0, 6, &change->day);
     } else {
-        change->form = skip(text, 'J') ? DAY_WITHOUT_LEAP : DAY_FROM_ZERO;
+        change->form = tr_skip(text, 'J') ? DAY_WITHOUT_LEAP : DAY_FROM_ZERO;
         ok = ok && take_number(text, 3, change->form == DAY_WITHOUT_LEAP, 365, &change->day);
     }
     change->second = 2 * HOUR;
-    return ok && (!skip(text, '/') || take_seconds(text, &change->second));
+    return ok && (!tr_skip(text, '/') || take_seconds(text, &change->second));
 }
 
 static int64_t day_of_change(const yearly_change *change, int year)
@@ -207,9 +200,9 @@ static bool parse_offset(const char *text, int *offset)
     }
     int hours, minutes = 0;
     bool west = *text == '-';
-    if (!skip(&text, west ? '-' : '+') || !take_number(&text, 2, 0, 23, &hours)) return false;
+    if (!tr_skip(&text, west ? '-' : '+') || !take_number(&text, 2, 0, 23, &hours)) return false;
     if (*text) {
-        skip(&text, ':');
+        tr_skip(&text, ':');
         if (strlen(text) != 2 || !take_number(&text, 2, 0, 59, &minutes)) return false;
     }
     *offset = (hours * HOUR + minutes * 60) * (west ? -1 : 1);
@@ -238,7 +231,7 @@ bool tr_zone_load(tr_zone *zone, const char *name, tr_error *err)
             err,
             "unknown time zone '%s'; give an offset such as +05:30, or a name such as "
             "America/New_York (names need the tzdata package)",
-            tr_show(name, strlen(name)).text);
+            tr_show_text(name).text);
     tr_bytes file = {0};
     bool ok = (tr_bytes_add_file(&file, path, MAX_FILE_BYTES, err) &&
                tr_zone_parse(zone, file.data, file.length, err)) ||

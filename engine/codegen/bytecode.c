@@ -23,7 +23,7 @@ static void describe_operator(const tr_plan *plan, const tr_chain *chain,
     tr_term_constants(plan, term, code->constants);
     if (!tr_is_field_window(plan, chain, instruction)) return;
     code->operand = tr_field_under(plan, term);
-    code->window = term->op->ring_words ? (uint32_t)code->constants[0] : 1;
+    code->window = term->op->slot_words ? (uint32_t)code->constants[0] : 1;
     code->tiled_head_words = (uint32_t)term->op->head_words;
 }
 

@@ -64,12 +64,12 @@ static void write_body(const tr_term *term, tr_bytes *out)
                         averages ? "mean" : "sum", averages);
     else if (op->is_two_phase)
         tr_bytes_printf(out, "TR_STRIP_TWO_PHASE(%s, %zu, %zu, in0, in%zu, c0, %s", op->name,
-                        op->head_words, op->ring_words((const double[]){1}), op->input_count - 1,
+                        op->head_words, op->slot_words, op->input_count - 1,
                         op->constant_count > 1 ? "c1" : "0");
     else if (op->has_fast_path)
         write_fast_path(op, out);
     else
-        tr_bytes_printf(out, "TR_STRIP_%s(%s, %zu", op->ring_words ? "RING" : "RECURRENCE",
+        tr_bytes_printf(out, "TR_STRIP_%s(%s, %zu", op->slot_words ? "RING" : "RECURRENCE",
                         op->name, op->head_words);
     tr_bytes_printf(out, op->head_words ? ", TR_IF_PRESENT(i, in0[i])" : ", in0[i]");
     write_later_arguments(op, out);

@@ -19,7 +19,7 @@ static bool is_window(const writer *w, const tr_instruction *instruction)
 
 static tr_code length_of(const writer *w, const tr_term *term)
 {
-    return term->op->ring_words ? tr_code_of_argument(w->plan, term, 0) : (tr_code){"1"};
+    return term->op->slot_words ? tr_code_of_argument(w->plan, term, 0) : (tr_code){"1"};
 }
 
 static void write_call(const writer *w, const tr_instruction *instruction)

@@ -158,7 +158,7 @@ static void restore_words(const tr_symbol_state *state, const tr_term *term, dou
     if (!from) return;
     for (size_t i = 0; i < term->state_words; i++)
         memcpy(&words[i * state->interleave], from + i * sizeof *words, sizeof *words);
-    if (!term->op->ring_words) return;
+    if (!term->op->slot_words) return;
     /* Operators index their rings with it. */
     double at = words[TR_RING_AT];
     in->failed |= !(at == 0 || (at > 0 && at < tr_term_constant(state->plan, term, 0)));

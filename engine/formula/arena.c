@@ -18,11 +18,9 @@ void *tr_arena_take(tr_arena *arena, size_t bytes, tr_error *err)
     size_t units = tr_divide_up(bytes, sizeof(max_align_t));
     if (!arena->last || arena->last->units_left < units) {
         size_t capacity = tr_max_size(units, BLOCK_UNITS);
-        struct tr_arena_block *block = calloc(1, sizeof *block + capacity * sizeof(max_align_t));
-        if (!block) {
-            tr_fail_memory(err);
-            return NULL;
-        }
+        struct tr_arena_block *block =
+            tr_allocate(sizeof *block + capacity * sizeof(max_align_t), err);
+        if (!block) return NULL;
         block->earlier = arena->last;
         block->units_left = capacity;
         arena->last = block;
@@ -31,11 +29,10 @@ void *tr_arena_take(tr_arena *arena, size_t bytes, tr_error *err)
     return arena->last->units + arena->last->units_left;
 }
 
-char *tr_arena_text(tr_arena *arena, const char *text, size_t length, tr_error *err)
+void *tr_arena_copy(tr_arena *arena, const void *data, size_t bytes, tr_error *err)
 {
-    char *copy = tr_arena_take(arena, length + 1, err);
-    if (copy) memcpy(copy, text, length);
-    return copy;
+    void *copy = tr_arena_take(arena, bytes + 1, err);
+    return copy ? memcpy(copy, data, bytes) : NULL;
 }
 
 void tr_arena_free(tr_arena *arena)

@@ -12,8 +12,8 @@ typedef struct {
 /* Zeroed, and aligned for any type. */
 void *tr_arena_take(tr_arena *arena, size_t bytes, tr_error *err);
 
-/* A copy with a NUL after it. */
-char *tr_arena_text(tr_arena *arena, const char *text, size_t length, tr_error *err);
+/* With a NUL after it. */
+void *tr_arena_copy(tr_arena *arena, const void *data, size_t bytes, tr_error *err);
 
 void tr_arena_free(tr_arena *arena);
 

@@ -14,14 +14,15 @@ typedef struct {
     enum { TR_OPERAND_NUMBER, TR_OPERAND_DURATION, TR_OPERAND_TEXT } kind;
     uint32_t node;
     bool is_numeral; /* written as a number, right where it is used */
-    const tr_span *text;
-    const tr_span *place; /* in the user's text, for errors */
+    const tr_phrase *text;
+    const tr_phrase *blame; /* in the user's text, for errors */
 } tr_operand;
 
 /* A named function or value. Each heads a scope: itself and all before it. */
 typedef struct tr_definition {
     const char *name;
     const tr_statement *function; /* NULL for a value */
+    bool built_in;
     tr_operand value;
     const struct tr_definition *scope; /* what a function's body sees */
     struct tr_definition *earlier;
@@ -33,24 +34,32 @@ typedef struct {
     const tr_def_parameter *parameters;
     const tr_operand *arguments;
     size_t argument_count;
-    const tr_span *site; /* the user's call that led into the built-in functions */
+    const tr_phrase *site; /* the user's call that led into the built-in functions */
 } tr_frame;
 
 typedef struct {
     tr_graph *graph;
+    const tr_settings *settings;
     const tr_layout *layout;
-    tr_arena *arena;
     tr_error *err;
     bool alpha101;
-    uint32_t universe; /* masks cross-sections; or TR_NO_NODE */
+    uint32_t universe;    /* masks cross-sections; or TR_NO_NODE */
+    tr_definition *scope; /* all that is defined so far */
+    size_t definition_count;
     size_t depth;
     size_t work; /* functions that call each other twice over could take for ever */
 } tr_compiler;
 
-/* Where an error about `span` should point. */
-static inline const tr_span *tr_place_of(const tr_frame *frame, const tr_span *span)
+/* Where an error about `phrase` should point. */
+static inline const tr_phrase *tr_blame(const tr_frame *frame, const tr_phrase *phrase)
 {
-    return span->source->built_in && frame->site ? frame->site : span;
+    return phrase->source->built_in && frame->site ? frame->site : phrase;
+}
+
+/* Copies into the graph's arena. */
+static inline void *tr_keep(tr_compiler *c, const void *data, size_t bytes)
+{
+    return tr_arena_copy(&c->graph->arena, data, bytes, c->err);
 }
 
 bool tr_expand(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_operand *out);
@@ -61,17 +70,16 @@ bool tr_expand_primitive(tr_compiler *c, const tr_frame *frame, const tr_expr *c
                          tr_operand *out);
 
 /* These give NULL, or -1, when nothing has that name. */
-const tr_operand *tr_find_argument(const tr_compiler *c, const tr_frame *frame, tr_span name);
-const tr_definition *tr_find_definition(tr_compiler *c, const tr_definition *scope, tr_span name,
+const tr_operand *tr_find_argument(const tr_compiler *c, const tr_frame *frame, tr_phrase name);
+const tr_definition *tr_find_definition(tr_compiler *c, const tr_definition *scope, tr_phrase name,
                                         bool function);
-int tr_find_field(const tr_compiler *c, tr_span name);
-bool tr_name_matches(const tr_compiler *c, tr_span typed, const char *name);
+int tr_find_field(const tr_compiler *c, tr_phrase name);
+bool tr_name_matches(const tr_compiler *c, tr_phrase typed, const char *name);
 
 /* Both fail, saying what may have been meant. */
-bool tr_unknown_function(tr_compiler *c, const tr_frame *frame, tr_span name);
-bool tr_unknown_name(tr_compiler *c, const tr_frame *frame, tr_span name);
+bool tr_unknown_function(tr_compiler *c, const tr_frame *frame, tr_phrase name);
+bool tr_unknown_name(tr_compiler *c, const tr_frame *frame, tr_phrase name);
 
-/* False when no rule for ties has that name. */
-bool tr_ties_find(tr_span name, tr_cross_section_kind *kind);
+bool tr_is_tie_rule(tr_phrase name);
 
 #endif

@@ -8,16 +8,12 @@ static const tr_node *node_of(const tr_compiler *c, const tr_operand *term)
     return &c->graph->nodes[term->node];
 }
 
-static bool refuse_text(tr_compiler *c, const tr_operand *term)
-{
-    return term->kind != TR_OPERAND_TEXT ||
-           tr_fail_at(c->err, *term->place,
-                      "text is not a value; a field with an unusual name goes in `backticks`");
-}
-
 bool tr_expand_number(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_operand *out)
 {
-    return tr_expand(c, frame, expr, out) && refuse_text(c, out);
+    if (!tr_expand(c, frame, expr, out)) return false;
+    return out->kind != TR_OPERAND_TEXT ||
+           tr_fail_at(c->err, *out->blame,
+                      "text is not a value; a field with an unusual name goes in `backticks`");
 }
 
 /* Arithmetic on durations gives one, so that sma(x, 2*5m) is refused as sma(x, 10m) is. */
@@ -33,21 +29,10 @@ static bool expand_operation(tr_compiler *c, const tr_frame *frame, const tr_exp
         nodes[count++] = term.node;
         durations += term.kind == TR_OPERAND_DURATION;
     }
-    if (!tr_nodes_apply(c->graph, expr->op, nodes, &out->node, c->err)) return false;
-    bool cancels = durations == 2 && strcmp(expr->op->name, "divide") == 0;
+    if (!tr_nodes_apply(c->graph, expr->operator_name, nodes, &out->node, c->err)) return false;
+    bool cancels = durations == 2 && strcmp(expr->operator_name, "divide") == 0;
     if (durations && !cancels && node_of(c, out)->kind == TR_NODE_CONSTANT)
         out->kind = TR_OPERAND_DURATION;
-    return true;
-}
-
-static bool check_later(tr_compiler *c, const tr_statement *function,
-                        const tr_def_parameter *parameter, uint32_t node)
-{
-    tr_late_check *check = tr_arena_take(c->arena, sizeof *check, c->err);
-    if (!check) return false;
-    *check = (tr_late_check){node, parameter->type, function->name, parameter->name,
-                             c->graph->storage->checks};
-    c->graph->storage->checks = check;
     return true;
 }
 
@@ -56,22 +41,25 @@ static bool check_constant(tr_compiler *c, const tr_statement *function,
 {
     bool counts_bars = parameter->type == TR_TYPE_WINDOW || parameter->type == TR_TYPE_LAG;
     if (c->alpha101 && counts_bars &&
-        !tr_nodes_apply_named(c->graph, "floor", (uint32_t[TR_MAX_ARGUMENTS]){term->node},
-                              &term->node, c->err))
+        !tr_nodes_apply(c->graph, "floor", (uint32_t[TR_MAX_ARGUMENTS]){term->node}, &term->node,
+                        c->err))
         return false;
-    if (node_of(c, term)->varies) return check_later(c, function, parameter, term->node);
+    if (node_of(c, term)->varies) {
+        tr_late_check check = {term->node, parameter->type, function->name, parameter->name,
+                               c->graph->checks};
+        return (c->graph->checks = tr_keep(c, &check, sizeof check));
+    }
     return tr_type_check(parameter->type, node_of(c, term)->value, function->name, parameter->name,
                          c->err) ||
-           tr_fail_at(c->err, *term->place, "%s", c->err->message);
+           tr_fail_at(c->err, *term->blame, "%s", c->err->message);
 }
 
 /* How the term falls short of its type, or NULL. Constants' values are checked apart. */
 static const char *mismatch(const tr_compiler *c, tr_type type, const tr_operand *term)
 {
-    tr_cross_section_kind kind;
     if (type == TR_TYPE_TEXT) return term->kind == TR_OPERAND_TEXT ? NULL : "";
     if (type == TR_TYPE_TIES)
-        return term->kind == TR_OPERAND_TEXT && tr_ties_find(*term->text, &kind) ? NULL : "";
+        return term->kind == TR_OPERAND_TEXT && tr_is_tie_rule(*term->text) ? NULL : "";
     if (term->kind == TR_OPERAND_TEXT) return ", not text";
     const tr_node *node = node_of(c, term);
     if (type == TR_TYPE_SERIES) return term->is_numeral ? ", not a number" : NULL;
@@ -94,7 +82,7 @@ static bool check_argument(tr_compiler *c, const tr_statement *function,
     if (type == TR_TYPE_ANY) return true;
     const char *fault = mismatch(c, type, term);
     if (fault)
-        return tr_fail_at(c->err, *term->place, "%s: %s must be %s%s", tr_signature(function).text,
+        return tr_fail_at(c->err, *term->blame, "%s: %s must be %s%s", tr_signature(function).text,
                           parameter->name, tr_type_demand(type), fault);
     if (type < TR_TYPE_NUMBER || (term->kind == TR_OPERAND_DURATION && type == TR_TYPE_LAG))
         return true;
@@ -104,11 +92,11 @@ static bool check_argument(tr_compiler *c, const tr_statement *function,
 static bool expand_argument(tr_compiler *c, const tr_frame *frame,
                             const tr_def_parameter *parameter, const tr_expr *expr, tr_operand *out)
 {
-    if (parameter->type != TR_TYPE_TIES || expr->kind != TR_EXPR_NAME ||
-        tr_find_argument(c, frame, expr->span))
+    if (parameter->type != TR_TYPE_TIES || expr->kind != TR_TOKEN_NAME || expr->is_call ||
+        tr_find_argument(c, frame, expr->phrase))
         return tr_expand(c, frame, expr, out);
     *out = (tr_operand){
-        .kind = TR_OPERAND_TEXT, .text = &expr->span, .place = tr_place_of(frame, &expr->span)};
+        .kind = TR_OPERAND_TEXT, .text = &expr->phrase, .blame = tr_blame(frame, &expr->phrase)};
     return true;
 }
 
@@ -119,13 +107,13 @@ static bool find_parameter(tr_compiler *c, const tr_statement *function, const t
     *index = position;
     if (!argument->label.length)
         return position < function->parameter_count ||
-               tr_fail_at(c->err, argument->span, "too many arguments for %s",
+               tr_fail_at(c->err, argument->phrase, "too many arguments for %s",
                           tr_signature(function).text);
     for (*index = 0; *index < function->parameter_count; ++*index)
         if (tr_name_matches(c, argument->label, function->parameters[*index].name)) return true;
     return tr_fail_at(c->err, argument->label,
                       "%s has no argument '%s'; to compare, write ==", tr_signature(function).text,
-                      tr_span_show(argument->label).text);
+                      tr_phrase_show(argument->label).text);
 }
 
 /* Expands the arguments that a call gives, up to the third of a function that repeats. */
@@ -137,8 +125,8 @@ static bool take_arguments(tr_compiler *c, const tr_frame *frame, const tr_state
         if (function->repeats && position == 2) return true;
         if (!find_parameter(c, function, *next, position, &index)) return false;
         const tr_def_parameter *parameter = &function->parameters[index];
-        if (arguments[index].place)
-            return tr_fail_at(c->err, (*next)->span, "%s: %s is given twice",
+        if (arguments[index].blame)
+            return tr_fail_at(c->err, (*next)->phrase, "%s: %s is given twice",
                               tr_signature(function).text, parameter->name);
         if (!expand_argument(c, frame, parameter, *next, &arguments[index])) return false;
     }
@@ -146,7 +134,7 @@ static bool take_arguments(tr_compiler *c, const tr_frame *frame, const tr_state
 }
 
 /* Fills in the defaults, which may use the arguments before them, and expands the body. */
-static bool apply(tr_compiler *c, const tr_definition *definition, const tr_span *site,
+static bool apply(tr_compiler *c, const tr_definition *definition, const tr_phrase *site,
                   tr_operand *arguments, tr_operand *out)
 {
     const tr_statement *function = definition->function;
@@ -154,27 +142,27 @@ static bool apply(tr_compiler *c, const tr_definition *definition, const tr_span
     for (; inner.argument_count < function->parameter_count; inner.argument_count++) {
         const tr_def_parameter *parameter = &function->parameters[inner.argument_count];
         tr_operand *term = &arguments[inner.argument_count];
-        if (!term->place && !parameter->fallback)
+        if (!term->blame && !parameter->fallback)
             return tr_fail_at(c->err, *site, "%s: %s is missing", tr_signature(function).text,
                               parameter->name);
-        if (!term->place && !expand_argument(c, &inner, parameter, parameter->fallback, term))
+        if (!term->blame && !expand_argument(c, &inner, parameter, parameter->fallback, term))
             return false;
         if (!check_argument(c, function, parameter, term)) return false;
     }
     if (!tr_expand(c, &inner, function->body, out)) return false;
-    out->place = site;
+    out->blame = site;
     out->is_numeral = false;
     return true;
 }
 
 static bool expand_call(tr_compiler *c, const tr_frame *frame, const tr_expr *call, tr_operand *out)
 {
-    if (call->span.at[0] == '$') return tr_expand_primitive(c, frame, call, out);
-    const tr_definition *definition = tr_find_definition(c, frame->scope, call->span, true);
-    if (!definition) return tr_unknown_function(c, frame, call->span);
+    if (call->phrase.at[0] == '$') return tr_expand_primitive(c, frame, call, out);
+    const tr_definition *definition = tr_find_definition(c, frame->scope, call->phrase, true);
+    if (!definition) return tr_unknown_function(c, frame, call->phrase);
 
     const tr_statement *function = definition->function;
-    const tr_span *site = tr_place_of(frame, &call->span);
+    const tr_phrase *site = tr_blame(frame, &call->phrase);
     const tr_expr *next = call->arguments;
     tr_operand arguments[TR_MAX_PARAMETERS] = {{0}};
     if (!take_arguments(c, frame, function, &next, arguments) ||
@@ -189,24 +177,12 @@ static bool expand_call(tr_compiler *c, const tr_frame *frame, const tr_expr *ca
     return true;
 }
 
-static bool expand_field(tr_compiler *c, int field, tr_operand *out)
-{
-    const char *name = c->layout->names[field];
-    size_t count = c->graph->node_count;
-    if (!tr_nodes_add(c->graph, (tr_node){.kind = TR_NODE_FIELD, .text = name}, &out->node, c->err))
-        return false;
-    if (c->graph->node_count == count) return true;
-    /* The graph may outlive the layout. */
-    c->graph->nodes[out->node].text = tr_arena_text(c->arena, name, strlen(name), c->err);
-    return c->graph->nodes[out->node].text != NULL;
-}
-
 /* Takes `prefix`, in any case, off the front of a longer name. */
-static bool take_prefix(tr_span *name, const char *prefix)
+static bool take_prefix(tr_phrase *name, const char *prefix)
 {
     size_t length = strlen(prefix);
     if (name->length <= length ||
-        !tr_span_is_any_case((tr_span){name->source, name->at, length}, prefix))
+        !tr_phrase_is_any_case((tr_phrase){name->source, name->at, length}, prefix))
         return false;
     name->at += length;
     name->length -= length;
@@ -217,87 +193,88 @@ static bool take_prefix(tr_span *name, const char *prefix)
 static bool expand_paper_name(tr_compiler *c, const tr_frame *frame, const tr_expr *expr,
                               tr_operand *out)
 {
-    tr_expr rest = {.kind = TR_EXPR_NAME, .span = expr->span};
-    if (take_prefix(&rest.span, "indclass.")) {
+    tr_expr rest = {.kind = TR_TOKEN_NAME, .phrase = expr->phrase};
+    if (take_prefix(&rest.phrase, "indclass.")) {
         bool ok = tr_expand(c, frame, &rest, out);
-        out->place = &expr->span;
+        out->blame = &expr->phrase;
         return ok;
     }
-    if (!take_prefix(&rest.span, "adv") || strspn(rest.span.at, "0123456789") != rest.span.length)
-        return tr_unknown_name(c, frame, expr->span);
+    if (!take_prefix(&rest.phrase, "adv") ||
+        strspn(rest.phrase.at, "0123456789") != rest.phrase.length)
+        return tr_unknown_name(c, frame, expr->phrase);
 
     double days = 0;
-    for (size_t i = 0; i < rest.span.length; i++)
-        days = 10 * days + (rest.span.at[i] - '0');
-    tr_span name = {expr->span.source, expr->span.at, strlen("adv")};
-    tr_operand arguments[TR_MAX_PARAMETERS] = {{.place = &expr->span}};
+    for (size_t i = 0; i < rest.phrase.length; i++)
+        days = 10 * days + (rest.phrase.at[i] - '0');
+    tr_phrase name = {expr->phrase.source, expr->phrase.at, strlen("adv")};
+    tr_operand arguments[TR_MAX_PARAMETERS] = {{.blame = &expr->phrase}};
     return tr_nodes_constant(c->graph, days, &arguments[0].node, c->err) &&
-           apply(c, tr_find_definition(c, frame->scope, name, true), &expr->span, arguments, out);
+           apply(c, tr_find_definition(c, frame->scope, name, true), &expr->phrase, arguments, out);
 }
 
 /* An argument, a formula, a field, or else a function that needs no brackets. */
 static bool expand_name(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_operand *out)
 {
-    bool quoted = expr->kind == TR_EXPR_QUOTED_NAME;
-    const tr_operand *argument = quoted ? NULL : tr_find_argument(c, frame, expr->span);
+    bool quoted = expr->kind == TR_TOKEN_QUOTED_NAME;
+    const tr_operand *argument = quoted ? NULL : tr_find_argument(c, frame, expr->phrase);
     if (argument) {
         *out = *argument;
         out->is_numeral = false;
         return true;
     }
     const tr_definition *value =
-        quoted ? NULL : tr_find_definition(c, frame->scope, expr->span, false);
+        quoted ? NULL : tr_find_definition(c, frame->scope, expr->phrase, false);
     if (value) {
         *out =
-            (tr_operand){.kind = value->value.kind, .node = value->value.node, .place = out->place};
+            (tr_operand){.kind = value->value.kind, .node = value->value.node, .blame = out->blame};
         return true;
     }
     /* A column named like a function hides it from the user, but not from other built-ins. */
-    bool built_in = expr->span.source->built_in;
-    int field = tr_find_field(c, expr->span);
+    bool built_in = expr->phrase.source->built_in;
+    int field = tr_find_field(c, expr->phrase);
     if (!quoted && (field < 0 || built_in)) {
-        const tr_definition *called = tr_find_definition(c, frame->scope, expr->span, true);
+        const tr_definition *called = tr_find_definition(c, frame->scope, expr->phrase, true);
         if (called && called->function->parameter_count == 0)
             return expand_call(c, frame, expr, out);
     }
-    if (field >= 0) return expand_field(c, field, out);
+    if (field >= 0) {
+        tr_node node = {.kind = TR_NODE_FIELD, .text = c->layout->names[field]};
+        return tr_nodes_add(c->graph, node, &out->node, c->err);
+    }
     if (c->alpha101 && !built_in && !quoted) return expand_paper_name(c, frame, expr, out);
-    return tr_unknown_name(c, frame, expr->span);
+    return tr_unknown_name(c, frame, expr->phrase);
 }
 
 static bool expand_kind(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_operand *out)
 {
     switch (expr->kind) {
-    case TR_EXPR_NUMBER:
-        out->is_numeral = true;
+    case TR_TOKEN_NUMBER:
+    case TR_TOKEN_DURATION:
+        out->is_numeral = expr->kind == TR_TOKEN_NUMBER;
+        out->kind = out->is_numeral ? TR_OPERAND_NUMBER : TR_OPERAND_DURATION;
         return tr_nodes_constant(c->graph, expr->number, &out->node, c->err);
-    case TR_EXPR_DURATION:
-        out->kind = TR_OPERAND_DURATION;
-        return tr_nodes_constant(c->graph, (double)expr->duration_ns / 1e9, &out->node, c->err);
-    case TR_EXPR_TEXT:
+    case TR_TOKEN_TEXT:
         out->kind = TR_OPERAND_TEXT;
-        out->text = &expr->span;
+        out->text = &expr->phrase;
         return true;
-    case TR_EXPR_CALL:
-        return expand_call(c, frame, expr, out);
-    case TR_EXPR_OPERATION:
+    case TR_TOKEN_MARK:
         return expand_operation(c, frame, expr, out);
     default:
-        return expand_name(c, frame, expr, out);
+        return expr->is_call ? expand_call(c, frame, expr, out) : expand_name(c, frame, expr, out);
     }
 }
 
 bool tr_expand(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_operand *out)
 {
-    *out = (tr_operand){.place = tr_place_of(frame, &expr->span)};
+    *out = (tr_operand){.blame = tr_blame(frame, &expr->phrase)};
     c->work += EXPRESSION_WORK;
     if (c->work > MAX_WORK)
-        return tr_fail_at(c->err, *out->place,
+        return tr_fail_at(c->err, *out->blame,
                           "with their functions written out, formulas may have at most about %d "
                           "terms in all",
                           MAX_WORK / EXPRESSION_WORK);
     if (c->depth == TR_MAX_DEPTH)
-        return tr_fail_at(c->err, *out->place,
+        return tr_fail_at(c->err, *out->blame,
                           "a formula may chain at most %d operations and calls; name a part of it",
                           TR_MAX_DEPTH);
     c->depth++;

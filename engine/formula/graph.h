@@ -5,6 +5,7 @@
 #include "engine/base/batch.h"
 #include "engine/base/notes.h"
 #include "engine/base/symbols.h"
+#include "engine/formula/arena.h"
 #include "engine/formula/operator.h"
 #include "engine/options/settings.h"
 #include "kernels/cross_section/kind.h"
@@ -12,7 +13,7 @@
 #define TR_NO_NODE UINT32_MAX
 
 typedef enum {
-    TR_NODE_CONSTANT,      /* value, or NaN for null */
+    TR_NODE_CONSTANT,      /* value, or NaN for null; if it varies, the index-th parameter or op */
     TR_NODE_FIELD,         /* text names it */
     TR_NODE_DAY,           /* the trading day, in days since 1970 */
     TR_NODE_TIME_OF_DAY,   /* seconds since the local midnight */
@@ -63,7 +64,13 @@ typedef struct {
     uint32_t where;  /* already applied to every cross-section; or TR_NO_NODE */
     uint32_t keep;   /* or TR_NO_NODE */
     uint32_t target; /* --score, --signal or --weight; or TR_NO_NODE */
-    struct tr_graph_storage *storage;
+
+    /* The rest is the compiler's own. */
+    tr_arena arena;
+    size_t node_capacity, formula_capacity;
+    uint32_t *slots; /* a hash table of nodes, each plus 1 */
+    size_t slot_count;
+    const struct tr_late_check *checks;
 } tr_graph;
 
 /* Compiles the formulas of -i and -f in the order given, then --where, --keep and --alert. Each

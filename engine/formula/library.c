@@ -8,27 +8,26 @@ bool tr_library_parse(const char *dialect, tr_arena *arena, tr_statement **first
 {
     if (dialect && strcmp(dialect, "alpha101") != 0)
         return tr_fail_usage(err, "--dialect: unknown dialect '%s'; the only one is alpha101",
-                             tr_show(dialect, strlen(dialect)).text);
+                             tr_show_text(dialect).text);
     const char *path = dialect ? "engine/formula/alpha101.tr" : "engine/formula/prelude.tr";
-    tr_source *source = tr_arena_take(arena, sizeof *source, err);
-    if (!source) return false;
-    *source = (tr_source){tr_embedded(path), path, .is_file = true, .built_in = true};
-    return tr_parse_statements(source, arena, first, err);
+    tr_source file = {tr_embedded(path), path, .is_file = true, .built_in = true};
+    const tr_source *source = tr_arena_copy(arena, &file, sizeof file, err);
+    return source && tr_parse_statements(source, arena, first, err);
 }
 
 /* Sets *rest to the line's text after `prefix`, if it starts so. */
-static bool take_line(tr_span line, const char *prefix, tr_span *rest)
+static bool take_line(tr_phrase line, const char *prefix, tr_phrase *rest)
 {
     size_t length = strlen(prefix);
     if (strncmp(line.at, prefix, length) != 0) return false;
-    *rest = (tr_span){line.source, line.at + length, line.length - length};
+    *rest = (tr_phrase){line.source, line.at + length, line.length - length};
     return true;
 }
 
 tr_description tr_library_describe(const tr_statement *function)
 {
     tr_description description = {0};
-    tr_span line = function->comments;
+    tr_phrase line = function->comments;
     for (const char *end = line.at + line.length; line.at < end; line.at += line.length + 1) {
         line.length = strcspn(line.at, "\n");
         if (!take_line(line, "## ", &description.heading) &&

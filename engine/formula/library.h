@@ -11,9 +11,9 @@ bool tr_library_parse(const char *dialect, tr_arena *arena, tr_statement **first
 
 /* From the comments above a definition. Each is empty where they do not say. */
 typedef struct {
-    tr_span heading; /* "## Averages" starts a group */
-    tr_span meaning; /* "# The mean of the last n values." */
-    tr_span warm_up; /* "# Warm-up: n - 1", the values before the first result */
+    tr_phrase heading; /* "## Averages" starts a group */
+    tr_phrase meaning; /* "# The mean of the last n values." */
+    tr_phrase warm_up; /* "# Warm-up: n - 1", the values before the first result */
 } tr_description;
 
 tr_description tr_library_describe(const tr_statement *function);

@@ -41,15 +41,15 @@ static const char *const synonyms[][2] = {
     {"crossunder", "cross_below"},
 };
 
-bool tr_name_matches(const tr_compiler *c, tr_span typed, const char *name)
+bool tr_name_matches(const tr_compiler *c, tr_phrase typed, const char *name)
 {
-    return c->alpha101 ? tr_span_is_any_case(typed, name) : tr_span_is(typed, name);
+    return c->alpha101 ? tr_phrase_is_any_case(typed, name) : tr_phrase_is(typed, name);
 }
 
-const tr_operand *tr_find_argument(const tr_compiler *c, const tr_frame *frame, tr_span name)
+const tr_operand *tr_find_argument(const tr_compiler *c, const tr_frame *frame, tr_phrase name)
 {
     for (size_t i = 0; i < frame->argument_count; i++)
-        if (tr_span_is(name, frame->parameters[i].name)) return &frame->arguments[i];
+        if (tr_phrase_is(name, frame->parameters[i].name)) return &frame->arguments[i];
     for (size_t i = 0; i < frame->argument_count; i++)
         if (tr_name_matches(c, name, frame->parameters[i].name)) return &frame->arguments[i];
     return NULL;
@@ -57,11 +57,10 @@ const tr_operand *tr_find_argument(const tr_compiler *c, const tr_frame *frame, 
 
 static bool is_private(const tr_definition *definition)
 {
-    return definition->function && definition->function->name_span.source->built_in &&
-           definition->name[0] == '_';
+    return definition->built_in && definition->name[0] == '_';
 }
 
-const tr_definition *tr_find_definition(tr_compiler *c, const tr_definition *scope, tr_span name,
+const tr_definition *tr_find_definition(tr_compiler *c, const tr_definition *scope, tr_phrase name,
                                         bool function)
 {
     for (; scope; scope = scope->earlier) {
@@ -86,14 +85,14 @@ static plain_name spell_plainly(const char *text)
     for (size_t i = 0; text[i] && used < TR_MAX_NAME_BYTES; i++) {
         bool is_kept = tr_is_digit(text[i]) || tr_is_letter(text[i]) || text[i] & 0x80;
         if (is_kept && (used ? parted : tr_is_digit(text[i]))) plain.text[used++] = '_';
-        if (is_kept) plain.text[used++] = (char)(tr_is_letter(text[i]) ? text[i] | 0x20 : text[i]);
+        if (is_kept) plain.text[used++] = tr_lower(text[i]);
         parted = !is_kept;
     }
     return plain;
 }
 
 /* By a known field's other name, or by a header's plain spelling. `Volume %` is never `volume`. */
-static int find_by_other_name(const tr_layout *layout, tr_span name)
+static int find_by_other_name(const tr_layout *layout, tr_phrase name)
 {
     static const char *const known[][2] = {{"price", "close"},
                                            {"size", "volume"},
@@ -109,18 +108,18 @@ static int find_by_other_name(const tr_layout *layout, tr_span name)
                                            {"bid", "bid"},
                                            {"ask", "ask"}};
     for (size_t i = 0; i < TR_COUNT(known); i++)
-        if (tr_span_is_any_case(name, known[i][0])) return tr_layout_find(layout, known[i][1]);
+        if (tr_phrase_is_any_case(name, known[i][0])) return tr_layout_find(layout, known[i][1]);
     for (int i = 0; i < (int)layout->field_count; i++)
-        if (tr_span_is(name, spell_plainly(layout->names[i]).text)) return i;
+        if (tr_phrase_is(name, spell_plainly(layout->names[i]).text)) return i;
     return -1;
 }
 
-int tr_find_field(const tr_compiler *c, tr_span name)
+int tr_find_field(const tr_compiler *c, tr_phrase name)
 {
     int found = -1;
     for (int i = 0; i < (int)c->layout->field_count; i++) {
-        if (tr_span_is(name, c->layout->names[i])) return i;
-        if (found < 0 && tr_span_is_any_case(name, c->layout->names[i])) found = i;
+        if (tr_phrase_is(name, c->layout->names[i])) return i;
+        if (found < 0 && tr_phrase_is_any_case(name, c->layout->names[i])) found = i;
     }
     return found >= 0 || name.source->built_in ? found : find_by_other_name(c->layout, name);
 }
@@ -132,16 +131,16 @@ static void offer_definitions(tr_suggestion *suggestion, const tr_definition *sc
             tr_suggestion_offer(suggestion, scope->name);
 }
 
-static const char *synonym_of(tr_span name)
+static const char *synonym_of(tr_phrase name)
 {
     for (size_t i = 0; i < TR_COUNT(synonyms); i++)
-        if (tr_span_is_any_case(name, synonyms[i][0])) return synonyms[i][1];
+        if (tr_phrase_is_any_case(name, synonyms[i][0])) return synonyms[i][1];
     return NULL;
 }
 
-bool tr_unknown_function(tr_compiler *c, const tr_frame *frame, tr_span name)
+bool tr_unknown_function(tr_compiler *c, const tr_frame *frame, tr_phrase name)
 {
-    tr_excerpt shown = tr_span_show(name);
+    tr_excerpt shown = tr_phrase_show(name);
     if (tr_find_argument(c, frame, name) || tr_find_definition(c, frame->scope, name, false) ||
         tr_find_field(c, name) >= 0)
         return tr_fail_at(c->err, name,
@@ -171,32 +170,32 @@ static tr_excerpt list_fields(const tr_layout *layout)
     return tr_show(list, length);
 }
 
-static bool is_made_by_bars(tr_span name)
+static bool is_made_by_bars(tr_phrase name)
 {
-    return tr_span_is(name, "open") || tr_span_is(name, "high") || tr_span_is(name, "low") ||
-           tr_span_is(name, "vwap");
+    return tr_phrase_is(name, "open") || tr_phrase_is(name, "high") || tr_phrase_is(name, "low") ||
+           tr_phrase_is(name, "vwap");
 }
 
-static bool missing_field(tr_compiler *c, const tr_frame *frame, tr_span name)
+static bool missing_field(tr_compiler *c, const tr_frame *frame, tr_phrase name)
 {
-    const tr_span *place = tr_place_of(frame, &name);
+    const tr_phrase *blame = tr_blame(frame, &name);
     const char *hint =
         c->layout->ticks && is_made_by_bars(name) ? "; --bar makes it from ticks" : "";
-    return tr_fail_at(c->err, *place, "%s%sthe input has no field '%s', only %s%s",
-                      place == &name ? "" : tr_span_show(*place).text, place == &name ? "" : ": ",
-                      tr_span_show(name).text, list_fields(c->layout).text, hint);
+    return tr_fail_at(c->err, *blame, "%s%sthe input has no field '%s', only %s%s",
+                      blame == &name ? "" : tr_phrase_show(*blame).text, blame == &name ? "" : ": ",
+                      tr_phrase_show(name).text, list_fields(c->layout).text, hint);
 }
 
-bool tr_unknown_name(tr_compiler *c, const tr_frame *frame, tr_span name)
+bool tr_unknown_name(tr_compiler *c, const tr_frame *frame, tr_phrase name)
 {
-    if (name.source->built_in || is_made_by_bars(name) || tr_span_is(name, "volume"))
+    if (name.source->built_in || is_made_by_bars(name) || tr_phrase_is(name, "volume"))
         return missing_field(c, frame, name);
-    tr_excerpt shown = tr_span_show(name);
+    tr_excerpt shown = tr_phrase_show(name);
     const tr_definition *function = tr_find_definition(c, frame->scope, name, true);
     if (function)
         return tr_fail_at(c->err, name, "'%s' is a function; write %s", shown.text,
                           tr_signature(function->function).text);
-    if (tr_span_is_any_case(name, "symbol"))
+    if (tr_phrase_is_any_case(name, "symbol"))
         return tr_fail_at(c->err, name, "to test the symbol, write is_symbol('SPY')");
 
     tr_suggestion suggestion = {.typed = name, .best = synonym_of(name)};
@@ -209,7 +208,7 @@ bool tr_unknown_name(tr_compiler *c, const tr_frame *frame, tr_span name)
     }
     if (suggestion.best)
         return tr_fail_at(c->err, name, "unknown name '%s'; did you mean '%s'?", shown.text,
-                          tr_show(suggestion.best, strlen(suggestion.best)).text);
+                          tr_show_text(suggestion.best).text);
     return tr_fail_at(c->err, name,
                       "unknown name '%s': it is no earlier formula, no name from --groups, and "
                       "none of the fields %s",

@@ -26,12 +26,11 @@ static node_key key_of(const tr_node *node)
 /* The slot that holds an equal node, or the empty one where it belongs. */
 static uint32_t *find_slot(const tr_graph *graph, const tr_node *node)
 {
-    const struct tr_graph_storage *storage = graph->storage;
     node_key key = key_of(node);
     const char *text = node->text ? node->text : "";
     size_t at = XXH3_64bits_withSeed(&key, sizeof key, XXH3_64bits(text, strlen(text)));
     for (;; at++) {
-        uint32_t *slot = &storage->slots[at & (storage->slot_count - 1)];
+        uint32_t *slot = &graph->slots[at & (graph->slot_count - 1)];
         if (!*slot) return slot;
         const tr_node *other = &graph->nodes[*slot - 1];
         node_key other_key = key_of(other);
@@ -43,16 +42,15 @@ static uint32_t *find_slot(const tr_graph *graph, const tr_node *node)
 
 static bool make_room(tr_graph *graph, tr_error *err)
 {
-    struct tr_graph_storage *storage = graph->storage;
-    if (!TR_GROW(graph->nodes, storage->node_capacity, graph->node_count + 1, err)) return false;
-    if (2 * graph->node_count < storage->slot_count) return true;
+    if (!TR_GROW(graph->nodes, graph->node_capacity, graph->node_count + 1, err)) return false;
+    if (2 * graph->node_count < graph->slot_count) return true;
 
-    size_t slot_count = tr_max_size(64, 2 * storage->slot_count);
-    uint32_t *slots = calloc(slot_count, sizeof *slots);
-    if (!slots) return tr_fail_memory(err);
-    free(storage->slots);
-    storage->slots = slots;
-    storage->slot_count = slot_count;
+    size_t slot_count = tr_max_size(64, 2 * graph->slot_count);
+    uint32_t *slots = tr_allocate(slot_count * sizeof *slots, err);
+    if (!slots) return false;
+    free(graph->slots);
+    graph->slots = slots;
+    graph->slot_count = slot_count;
     for (uint32_t i = 0; i < graph->node_count; i++)
         *find_slot(graph, &graph->nodes[i]) = i + 1;
     return true;
@@ -71,6 +69,9 @@ bool tr_nodes_add(tr_graph *graph, tr_node node, uint32_t *out, tr_error *err)
         if (graph->node_count == TR_MAX_NODES)
             return tr_fail_usage(err, "the formulas of one run may have at most %d steps in all",
                                  TR_MAX_NODES);
+        if (node.text &&
+            !(node.text = tr_arena_copy(&graph->arena, node.text, strlen(node.text), err)))
+            return false;
         graph->nodes[graph->node_count++] = node;
         *slot = (uint32_t)graph->node_count;
     }
@@ -99,26 +100,31 @@ static bool is_named(const tr_operator *op, const char *name)
     return strcmp(op->name, name) == 0;
 }
 
+/* Whether the node is a constant that no parameter changes. */
+static bool is_literal(const tr_node *node)
+{
+    return node->kind == TR_NODE_CONSTANT && !node->varies;
+}
+
 static bool is_number(const tr_node *node, double value)
 {
-    return tr_node_is_literal(node) && tr_bits_of(node->value) == tr_bits_of(value);
+    return is_literal(node) && tr_bits_of(node->value) == tr_bits_of(value);
 }
 
 static bool is_always_defined(const tr_node *node)
 {
     if (node->kind == TR_NODE_FIELD) return strcmp(node->text, "close") == 0;
-    return tr_node_is_literal(node) && !isnan(node->value);
+    return is_literal(node) && !isnan(node->value);
 }
 
-/* The argument that an operator would only repeat, or TR_NO_NODE. No shortcut may change a bit,
- * since a parameter, which takes none, must give what its literal gives. */
+/* The argument that an operator would only repeat, or TR_NO_NODE. No rule here may change a bit,
+ * since a parameter, to which none applies, must give what its literal gives. */
 static uint32_t unchanged(const tr_graph *graph, const tr_operator *op, const uint32_t *arguments)
 {
     if (op->input_count + op->constant_count < 2) return TR_NO_NODE;
     const tr_node *first = &graph->nodes[arguments[0]];
     const tr_node *second = &graph->nodes[arguments[1]];
-    if (is_named(op, "if") && tr_node_is_literal(first))
-        return arguments[fabs(first->value) > 0 ? 1 : 2];
+    if (is_named(op, "if") && is_literal(first)) return arguments[fabs(first->value) > 0 ? 1 : 2];
     if (is_named(op, "given") && (first == second || is_always_defined(first))) return arguments[1];
     if (is_named(op, "multiply") && is_number(first, 1)) return arguments[1];
     if ((is_named(op, "multiply") || is_named(op, "divide")) && is_number(second, 1))
@@ -139,23 +145,21 @@ static void specialise(const tr_graph *graph, tr_node *node)
                           .constants = {node->constants[0]},
                           .text = x->text};
     } else if (is_named(node->op, "delay") && is_number(&graph->nodes[node->constants[0]], 1)) {
-        node->op = tr_operator_find("previous", strlen("previous"));
+        node->op = tr_operator_find("previous");
         node->constant_count = 0;
         node->constants[0] = 0;
     } else if (is_named(node->op, "power") && is_number(&graph->nodes[node->inputs[1]], 2)) {
-        node->op = tr_operator_find("multiply", strlen("multiply"));
+        node->op = tr_operator_find("multiply");
         node->inputs[1] = node->inputs[0];
     }
 }
 
-bool tr_nodes_apply(tr_graph *graph, const tr_operator *op, const uint32_t *arguments,
-                    uint32_t *out, tr_error *err)
+bool tr_nodes_apply(tr_graph *graph, const char *name, const uint32_t *arguments, uint32_t *out,
+                    tr_error *err)
 {
-    uint32_t same = unchanged(graph, op, arguments);
-    if (same != TR_NO_NODE) {
-        *out = same;
-        return true;
-    }
+    const tr_operator *op = tr_operator_find(name);
+    *out = unchanged(graph, op, arguments);
+    if (*out != TR_NO_NODE) return true;
     tr_node node = {.kind = TR_NODE_OPERATOR, .op = op};
     bool folds = op->head_words == 0;
     for (size_t i = 0; i < op->input_count; i++) {
@@ -177,12 +181,6 @@ bool tr_nodes_apply(tr_graph *graph, const tr_operator *op, const uint32_t *argu
     return tr_nodes_add(graph, node, out, err);
 }
 
-bool tr_nodes_apply_named(tr_graph *graph, const char *name, const uint32_t *arguments,
-                          uint32_t *out, tr_error *err)
-{
-    return tr_nodes_apply(graph, tr_operator_find(name, strlen(name)), arguments, out, err);
-}
-
 bool tr_graph_bind(tr_graph *graph, const double *parameters, tr_error *err)
 {
     for (size_t i = 0; i < graph->node_count; i++) {
@@ -193,7 +191,7 @@ bool tr_graph_bind(tr_graph *graph, const double *parameters, tr_error *err)
     }
     /* The list runs from the last check to the first, which is the one to report. */
     bool ok = true;
-    for (const tr_late_check *check = graph->storage->checks; check; check = check->next)
+    for (const tr_late_check *check = graph->checks; check; check = check->next)
         ok &= tr_type_check(check->type, graph->nodes[check->node].value, check->function,
                             check->parameter, err);
     return ok;

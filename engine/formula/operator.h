@@ -29,14 +29,14 @@ typedef struct {
     const char *name;
     size_t input_count;
     size_t constant_count;
-    size_t head_words;                             /* 0 when it has no state */
-    size_t (*ring_words)(const double *constants); /* NULL when it has no ring */
-    void (*run)(const tr_operator_rows *rows);     /* applies tr_finite */
-    bool is_two_phase;                             /* tr_suffix_NAME and tr_at_NAME */
-    bool has_fast_path;                            /* tr_fast_NAME */
+    size_t head_words; /* 0 when it has no state */
+    size_t slot_words; /* of its ring, or 0; its first constant is the number of slots */
+    void (*run)(const tr_operator_rows *rows); /* applies tr_finite */
+    bool is_two_phase;                         /* tr_suffix_NAME and tr_at_NAME */
+    bool has_fast_path;                        /* tr_fast_NAME */
 } tr_operator;
 
 /* NULL when none has that name. */
-const tr_operator *tr_operator_find(const char *name, size_t length);
+const tr_operator *tr_operator_find(const char *name);
 
 #endif

@@ -4,22 +4,6 @@
 #include "engine/base/processor.h"
 #include "engine/formula/operator.h"
 
-/* The first constant of an operator with a ring is its window. */
-static size_t one_window(const double *constants)
-{
-    return (size_t)constants[0];
-}
-
-static size_t two_windows(const double *constants)
-{
-    return 2 * one_window(constants);
-}
-
-static size_t three_windows(const double *constants)
-{
-    return 3 * one_window(constants);
-}
-
 /* Name and inputs. */
 #define STATELESS_OPERATORS(X) \
     X(add, 2)                  \
@@ -45,49 +29,49 @@ static size_t three_windows(const double *constants)
     X(given, 2)                \
     X(group_number, 1)
 
-/* Name, inputs, constants, head and ring. These have the two phases of
+/* Name, inputs, constants, and the words of its head and of a slot. These have the two phases of
  * kernels/operators/ring_position.h. */
-#define TWO_PHASE_OPERATORS(X)                               \
-    X(sum, 1, 1, TR_FOLD_HEAD_WORDS, one_window)             \
-    X(mean, 1, 1, TR_MEAN_HEAD_WORDS, one_window)            \
-    X(lowest, 1, 1, TR_FOLD_HEAD_WORDS, one_window)          \
-    X(product, 1, 1, TR_FOLD_HEAD_WORDS, one_window)         \
-    X(highest, 1, 1, TR_FOLD_HEAD_WORDS, one_window)         \
-    X(peak_age, 1, 2, TR_PEAK_HEAD_WORDS, two_windows)       \
-    X(weighted_mean, 1, 1, TR_RAMP_HEAD_WORDS, one_window)   \
-    X(slope, 1, 1, TR_RAMP_HEAD_WORDS, one_window)           \
-    X(squares, 1, 1, TR_MOMENTS_HEAD_WORDS, two_windows)     \
-    X(skew, 1, 1, TR_MOMENTS_HEAD_WORDS, three_windows)      \
-    X(products, 2, 1, TR_PRODUCTS_HEAD_WORDS, three_windows) \
-    X(delay, 1, 1, TR_RING_WORDS, one_window)
+#define TWO_PHASE_OPERATORS(X)                    \
+    X(sum, 1, 1, TR_FOLD_HEAD_WORDS, 1)           \
+    X(mean, 1, 1, TR_MEAN_HEAD_WORDS, 1)          \
+    X(lowest, 1, 1, TR_FOLD_HEAD_WORDS, 1)        \
+    X(product, 1, 1, TR_FOLD_HEAD_WORDS, 1)       \
+    X(highest, 1, 1, TR_FOLD_HEAD_WORDS, 1)       \
+    X(peak_age, 1, 2, TR_PEAK_HEAD_WORDS, 2)      \
+    X(weighted_mean, 1, 1, TR_RAMP_HEAD_WORDS, 1) \
+    X(slope, 1, 1, TR_RAMP_HEAD_WORDS, 1)         \
+    X(squares, 1, 1, TR_MOMENTS_HEAD_WORDS, 2)    \
+    X(skew, 1, 1, TR_MOMENTS_HEAD_WORDS, 3)       \
+    X(products, 2, 1, TR_PRODUCTS_HEAD_WORDS, 3)  \
+    X(delay, 1, 1, TR_RING_WORDS, 1)
 
 /* The same for exact sums. */
-#define EXACT_OPERATORS(X)                              \
-    X(field_sum, 2, 1, TR_EXACT_HEAD_WORDS, one_window) \
-    X(field_mean, 2, 1, TR_EXACT_HEAD_WORDS, one_window)
+#define EXACT_OPERATORS(X)                     \
+    X(field_sum, 2, 1, TR_EXACT_HEAD_WORDS, 1) \
+    X(field_mean, 2, 1, TR_EXACT_HEAD_WORDS, 1)
 
 /* For those with a fast path, as kernels/operators/recurrences.h has it. */
-#define FAST_PATH_OPERATORS(X)                 \
-    X(smooth, 1, 2, TR_CARRY_HEAD_WORDS, NULL) \
-    X(rsi, 1, 1, TR_RSI_HEAD_WORDS, NULL)
+#define FAST_PATH_OPERATORS(X)              \
+    X(smooth, 1, 2, TR_CARRY_HEAD_WORDS, 0) \
+    X(rsi, 1, 1, TR_RSI_HEAD_WORDS, 0)
 
 /* And for the others with state. */
-#define STATEFUL_OPERATORS(X)                             \
-    X(newest_rank, 1, 1, TR_RING_WORDS, one_window)       \
-    X(mean_distance, 2, 1, TR_RING_WORDS, one_window)     \
-    X(quantile, 1, 2, TR_RING_WORDS, two_windows)         \
-    X(bell_mean, 1, 3, TR_BELL_HEAD_WORDS, two_windows)   \
-    X(previous, 1, 0, TR_CARRY_HEAD_WORDS, NULL)          \
-    X(hold, 1, 0, TR_CARRY_HEAD_WORDS, NULL)              \
-    X(bars_since, 1, 0, TR_CARRY_HEAD_WORDS, NULL)        \
-    X(adapt, 3, 0, TR_CARRY_HEAD_WORDS, NULL)             \
-    X(fading_total, 1, 1, TR_CARRY_HEAD_WORDS, NULL)      \
-    X(total, 1, 0, TR_TOTAL_HEAD_WORDS, NULL)             \
-    X(session_total, 3, 0, TR_SESSION_HEAD_WORDS, NULL)   \
-    X(session_first, 3, 0, TR_SESSION_HEAD_WORDS, NULL)   \
-    X(session_highest, 3, 0, TR_SESSION_HEAD_WORDS, NULL) \
-    X(sar, 2, 2, TR_SAR_HEAD_WORDS, NULL)                 \
-    X(supertrend, 3, 1, TR_TREND_HEAD_WORDS, NULL)
+#define STATEFUL_OPERATORS(X)                          \
+    X(newest_rank, 1, 1, TR_RING_WORDS, 1)             \
+    X(mean_distance, 2, 1, TR_RING_WORDS, 1)           \
+    X(quantile, 1, 2, TR_RING_WORDS, 2)                \
+    X(bell_mean, 1, 3, TR_BELL_HEAD_WORDS, 2)          \
+    X(previous, 1, 0, TR_CARRY_HEAD_WORDS, 0)          \
+    X(hold, 1, 0, TR_CARRY_HEAD_WORDS, 0)              \
+    X(bars_since, 1, 0, TR_CARRY_HEAD_WORDS, 0)        \
+    X(adapt, 3, 0, TR_CARRY_HEAD_WORDS, 0)             \
+    X(fading_total, 1, 1, TR_CARRY_HEAD_WORDS, 0)      \
+    X(total, 1, 0, TR_TOTAL_HEAD_WORDS, 0)             \
+    X(session_total, 3, 0, TR_SESSION_HEAD_WORDS, 0)   \
+    X(session_first, 3, 0, TR_SESSION_HEAD_WORDS, 0)   \
+    X(session_highest, 3, 0, TR_SESSION_HEAD_WORDS, 0) \
+    X(sar, 2, 2, TR_SAR_HEAD_WORDS, 0)                 \
+    X(supertrend, 3, 1, TR_TREND_HEAD_WORDS, 0)
 
 #define INPUTS_1 rows.inputs[0][i]
 #define INPUTS_2 INPUTS_1, rows.inputs[1][i]
@@ -97,11 +81,10 @@ static size_t three_windows(const double *constants)
 #define CONSTANTS_2 CONSTANTS_1, rows.constants[1]
 #define CONSTANTS_3 CONSTANTS_2, rows.constants[2]
 
-/* The words of one slot, or 0 if there is no ring or it is short enough to stay in a near cache. */
-static inline size_t far_slot_words(size_t (*ring_words)(const double *),
-                                    const tr_operator_rows *rows)
+/* Whether there is a ring, and one too long to stay in a near cache. */
+static inline bool is_far(size_t slot_words, const tr_operator_rows *rows)
 {
-    return ring_words && rows->constants[0] > 100 ? ring_words((const double[]){1}) : 0;
+    return slot_words && rows->constants[0] > 100;
 }
 
 /* Symbols take turns, so there are too many rings for the processor to follow by itself. */
@@ -129,17 +112,17 @@ static inline void copy_head(double *to, const double *from, size_t words)
     }
 
 /* It steps a copy of the head, which no store to the ring can touch and registers can hold. */
-#define STATEFUL_LOOP(name, inputs, constants, head_words, ring_words)                      \
+#define STATEFUL_LOOP(name, inputs, constants, head_words, slot_words)                      \
     static __attribute__((flatten)) void run_##name(const tr_operator_rows *given)          \
     {                                                                                       \
         const tr_operator_rows rows = *given;                                               \
-        size_t slot_words = far_slot_words(ring_words, given);                              \
+        bool prefetches = is_far(slot_words, given);                                        \
         for (size_t i = 0; i < rows.count; i++) {                                           \
             double *state = rows.states[i] + rows.state_offset;                             \
             tr_word *ring = (tr_word *)(state + (head_words));                              \
             double head[head_words];                                                        \
             copy_head(head, state, head_words);                                             \
-            if (slot_words) prefetch_slot(head, ring, slot_words, given);                   \
+            if (prefetches) prefetch_slot(head, ring, slot_words, given);                   \
             rows.out[i] =                                                                   \
                 tr_finite(tr_op_##name(head, ring, INPUTS_##inputs CONSTANTS_##constants)); \
             copy_head(state, head, head_words);                                             \
@@ -158,12 +141,12 @@ static inline __attribute__((always_inline)) void run_exact(const tr_operator_ro
 {
     const tr_operator_rows rows = *given;
     const double n = rows.constants[0];
-    size_t slot_words = far_slot_words(one_window, given);
+    bool prefetches = is_far(1, given);
     for (size_t i = 0; i < rows.count; i++) {
         double *head = rows.states[i] + rows.state_offset;
         tr_word *ring = (tr_word *)(head + TR_EXACT_HEAD_WORDS);
         tr_given in = {rows.inputs[0][i], rows.inputs[1][i], n, 0};
-        if (slot_words) prefetch_slot(head, ring, slot_words, given);
+        if (prefetches) prefetch_slot(head, ring, 1, given);
         bool is_usual = !tr_undefined(in.x) && in.y > 0 &&
                         tr_bits_of(in.y) == tr_bits_of(head[TR_EXACT_UNIT]) &&
                         tr_bits_of(head[TR_RING_WRAPPED]);
@@ -192,22 +175,18 @@ TWO_PHASE_OPERATORS(STATEFUL_LOOP)
 FAST_PATH_OPERATORS(STATEFUL_LOOP)
 STATEFUL_OPERATORS(STATEFUL_LOOP)
 
-#define STATELESS_ROW(name, inputs) {#name, inputs, 0, 0, NULL, run_##name, false, false},
-#define STATEFUL_ROW(name, inputs, constants, head_words, ring_words) \
-    {#name, inputs, constants, head_words, ring_words, run_##name, false, false},
-#define TWO_PHASE_ROW(name, inputs, constants, head_words, ring_words) \
-    {#name, inputs, constants, head_words, ring_words, run_##name, true, false},
-#define FAST_PATH_ROW(name, inputs, constants, head_words, ring_words) \
-    {#name, inputs, constants, head_words, ring_words, run_##name, false, true},
+#define STATELESS_ROW(name, inputs) {#name, inputs, .run = run_##name},
+#define STATEFUL_ROW(name, ...) {#name, __VA_ARGS__, .run = run_##name},
+#define TWO_PHASE_ROW(name, ...) {#name, __VA_ARGS__, run_##name, .is_two_phase = true},
+#define FAST_PATH_ROW(name, ...) {#name, __VA_ARGS__, run_##name, .has_fast_path = true},
 
 static const tr_operator operators[] = {STATELESS_OPERATORS(STATELESS_ROW) TWO_PHASE_OPERATORS(
     TWO_PHASE_ROW) EXACT_OPERATORS(STATEFUL_ROW) FAST_PATH_OPERATORS(FAST_PATH_ROW)
                                             STATEFUL_OPERATORS(STATEFUL_ROW)};
 
-const tr_operator *tr_operator_find(const char *name, size_t length)
+const tr_operator *tr_operator_find(const char *name)
 {
     for (size_t i = 0; i < TR_COUNT(operators); i++)
-        if (strncmp(operators[i].name, name, length) == 0 && !operators[i].name[length])
-            return &operators[i];
+        if (strcmp(operators[i].name, name) == 0) return &operators[i];
     return NULL;
 }

@@ -33,10 +33,10 @@ static const struct {
                      TR_MAX_WINDOW, true},
 };
 
-bool tr_type_find(tr_span name, tr_type *type)
+bool tr_type_find(tr_phrase name, tr_type *type)
 {
     for (size_t i = 0; i < TR_COUNT(types); i++) {
-        if (!tr_span_is(name, types[i].name)) continue;
+        if (!tr_phrase_is(name, types[i].name)) continue;
         *type = (tr_type)i;
         return true;
     }
@@ -55,7 +55,7 @@ bool tr_type_check(tr_type type, double value, const char *function, const char 
     if (in_range && (!types[type].whole || value == floor(value))) return true;
 
     char shown[TR_NUMBER_TEXT_BYTES] = "null";
-    if (!isnan(value)) shown[tr_number_text(value, shown)] = 0;
+    if (!isnan(value)) tr_number_text(value, shown);
     bool looks_ahead = type == TR_TYPE_LAG && value < 0;
     return tr_fail_usage(err, "%s: %s must be %s, not %s%s", function, parameter,
                          types[type].demand, shown,

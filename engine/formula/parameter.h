@@ -25,7 +25,7 @@ typedef enum {
 } tr_type;
 
 /* False when no type has that name. */
-bool tr_type_find(tr_span name, tr_type *type);
+bool tr_type_find(tr_phrase name, tr_type *type);
 
 /* Completes "it must be ...". */
 const char *tr_type_demand(tr_type type);

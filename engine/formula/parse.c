@@ -2,7 +2,6 @@
 #include "engine/base/batch.h"
 #include "engine/base/memory.h"
 #include "engine/formula/syntax.h"
-#include "engine/formula/token.h"
 
 #include <stdio.h>
 
@@ -47,44 +46,30 @@ static bool parse_operations(parser *p, precedence level, tr_expr **out);
 static bool advance(parser *p)
 {
     p->last_end = p->token.end;
-    return tr_token_read(p->token.span.source, p->last_end, &p->token, p->err);
-}
-
-static bool is_mark(const tr_token *token, const char *mark)
-{
-    return token->kind == TR_TOKEN_MARK && strcmp(token->mark, mark) == 0;
+    return tr_token_read(p->token.phrase.source, p->last_end, &p->token, p->err);
 }
 
 static bool at_mark(const parser *p, const char *mark)
 {
-    return is_mark(&p->token, mark);
+    return p->token.mark && strcmp(p->token.mark, mark) == 0;
 }
 
 /* Whether NAME = comes next. A bad token is reported when the parser reaches it. */
 static bool at_assignment(const parser *p)
 {
-    tr_token after;
-    return p->token.kind == TR_TOKEN_NAME &&
-           tr_token_read(p->token.span.source, p->token.end, &after, p->err) &&
-           is_mark(&after, "=");
+    parser ahead = *p;
+    return p->token.kind == TR_TOKEN_NAME && advance(&ahead) && at_mark(&ahead, "=");
 }
 
 static bool at_next_statement(const parser *p)
 {
-    return p->token.span.source->is_file && p->token.starts_line &&
+    return p->token.phrase.source->is_file && p->token.starts_line &&
            (at_mark(p, "def") || at_assignment(p));
 }
 
-static tr_span text_since(const parser *p, const char *begin)
+static tr_phrase text_since(const parser *p, const char *begin)
 {
-    return (tr_span){p->token.span.source, begin, (size_t)(p->last_end - begin)};
-}
-
-/* Where the next token starts, with its quote. */
-static const char *token_start(const parser *p)
-{
-    return p->token.span.at - (p->token.kind == TR_TOKEN_TEXT) -
-           (p->token.kind == TR_TOKEN_QUOTED_NAME);
+    return (tr_phrase){p->token.phrase.source, begin, (size_t)(p->last_end - begin)};
 }
 
 static bool expected(const parser *p, const char *what)
@@ -92,8 +77,8 @@ static bool expected(const parser *p, const char *what)
     if (p->token.kind == TR_TOKEN_END || at_next_statement(p))
         return tr_fail_at(p->err, text_since(p, p->last_end), "expected %s, but the formula ends",
                           what);
-    return tr_fail_at(p->err, p->token.span, "expected %s, not '%s'%s", what,
-                      tr_span_show(p->token.span).text,
+    return tr_fail_at(p->err, p->token.phrase, "expected %s, not '%s'%s", what,
+                      tr_phrase_show(p->token.phrase).text,
                       at_mark(p, "=") ? "; to compare, write ==" : "");
 }
 
@@ -105,7 +90,8 @@ static bool take_mark(parser *p, const char *mark, const char *what)
 static bool enter(parser *p)
 {
     return ++p->depth <= TR_MAX_NESTING ||
-           tr_fail_at(p->err, p->token.span, "a formula may nest at most %d deep", TR_MAX_NESTING);
+           tr_fail_at(p->err, p->token.phrase, "a formula may nest at most %d deep",
+                      TR_MAX_NESTING);
 }
 
 static bool leave(parser *p)
@@ -114,32 +100,27 @@ static bool leave(parser *p)
     return true;
 }
 
-static bool new_expr(parser *p, tr_expr_kind kind, tr_span span, tr_expr **out)
+static bool new_expr(parser *p, tr_expr expr, tr_expr **out)
 {
-    *out = tr_arena_take(p->arena, sizeof **out, p->err);
-    if (!*out) return false;
-    (*out)->kind = kind;
-    (*out)->span = span;
-    return true;
+    *out = tr_arena_copy(p->arena, &expr, sizeof expr, p->err);
+    return *out;
 }
 
 /* `second` may be NULL. */
-static bool new_operation(parser *p, const char *primitive, tr_span span, tr_expr *first,
+static bool new_operation(parser *p, const char *name, tr_phrase phrase, tr_expr *first,
                           tr_expr *second, tr_expr **out)
 {
-    if (!new_expr(p, TR_EXPR_OPERATION, span, out)) return false;
-    (*out)->op = tr_operator_find(primitive, strlen(primitive));
-    (*out)->arguments = first;
     first->next = second;
-    return true;
+    return new_expr(p, (tr_expr){TR_TOKEN_MARK, phrase, .operator_name = name, .arguments = first},
+                    out);
 }
 
 /* argument = [NAME "="] expression */
 static bool parse_argument(parser *p, tr_expr **out)
 {
-    tr_span label = {0};
+    tr_phrase label = {0};
     if (at_assignment(p)) {
-        label = p->token.span;
+        label = p->token.phrase;
         if (!advance(p) || !take_mark(p, "=", "'='")) return false;
     }
     if (!parse_expression(p, out)) return false;
@@ -150,7 +131,7 @@ static bool parse_argument(parser *p, tr_expr **out)
 /* arguments = "(" [argument {"," argument}] ")" */
 static bool parse_arguments(parser *p, tr_expr *call)
 {
-    call->kind = TR_EXPR_CALL;
+    call->is_call = true;
     if (!advance(p)) return false;
     for (tr_expr **link = &call->arguments; !at_mark(p, ")"); link = &(*link)->next) {
         if (call->arguments && !take_mark(p, ",", "',' or ')'")) return false;
@@ -162,21 +143,14 @@ static bool parse_arguments(parser *p, tr_expr *call)
 /* primary = NUMBER | DURATION | TEXT | NAME [arguments] | "(" expression ")" */
 static bool parse_primary(parser *p, tr_expr **out)
 {
-    static const tr_expr_kind kinds[] = {
-        [TR_TOKEN_NUMBER] = TR_EXPR_NUMBER,
-        [TR_TOKEN_DURATION] = TR_EXPR_DURATION,
-        [TR_TOKEN_TEXT] = TR_EXPR_TEXT,
-        [TR_TOKEN_NAME] = TR_EXPR_NAME,
-        [TR_TOKEN_QUOTED_NAME] = TR_EXPR_QUOTED_NAME,
-    };
     if (at_mark(p, "(")) return advance(p) && parse_expression(p, out) && take_mark(p, ")", "')'");
 
     tr_token token = p->token;
     if (token.kind == TR_TOKEN_END || token.kind == TR_TOKEN_MARK || at_next_statement(p))
         return expected(p, "a value");
-    if (!new_expr(p, kinds[token.kind], token.span, out) || !advance(p)) return false;
-    if (token.kind == TR_TOKEN_NUMBER) (*out)->number = token.number;
-    if (token.kind == TR_TOKEN_DURATION) (*out)->duration_ns = token.duration_ns;
+    if (!new_expr(p, (tr_expr){token.kind, token.phrase, .number = token.number}, out) ||
+        !advance(p))
+        return false;
     return token.kind != TR_TOKEN_NAME || !at_mark(p, "(") || parse_arguments(p, *out);
 }
 
@@ -188,15 +162,15 @@ static bool parse_nested(parser *p, precedence level, tr_expr **out)
 /* operand = ("not" | "-" | "+") operations | primary */
 static bool parse_operand(parser *p, precedence level, tr_expr **out)
 {
-    tr_span span = p->token.span;
-    tr_expr *operand;
-    tr_expr *zero;
+    tr_phrase phrase = p->token.phrase;
+    tr_expr *operand, *zero;
     if (at_mark(p, "not"))
         return parse_nested(p, level > NOT ? level : NOT, &operand) &&
-               new_operation(p, "not", span, operand, NULL, out);
+               new_operation(p, "not", phrase, operand, NULL, out);
     if (at_mark(p, "-"))
-        return parse_nested(p, SIGN, &operand) && new_expr(p, TR_EXPR_NUMBER, span, &zero) &&
-               new_operation(p, "subtract", span, zero, operand, out);
+        return parse_nested(p, SIGN, &operand) &&
+               new_expr(p, (tr_expr){.kind = TR_TOKEN_NUMBER, .phrase = phrase}, &zero) &&
+               new_operation(p, "subtract", phrase, zero, operand, out);
     return at_mark(p, "+") ? parse_nested(p, SIGN, out) : parse_primary(p, out);
 }
 
@@ -213,18 +187,18 @@ static bool parse_operations(parser *p, precedence level, tr_expr **out)
     if (!parse_operand(p, level, out)) return false;
     bool compared = false;
     for (const infix *next = next_infix(p); next && next->level >= level; next = next_infix(p)) {
-        tr_span span = p->token.span;
+        tr_phrase phrase = p->token.phrase;
         if (compared && next->level == COMPARISON)
-            return tr_fail_at(p->err, span, "comparisons do not chain; write a < b and b < c");
+            return tr_fail_at(p->err, phrase, "comparisons do not chain; write a < b and b < c");
         compared = next->level == COMPARISON;
 
         tr_expr *left = *out;
         tr_expr *right;
         if (!parse_nested(p, next->level == POWER ? POWER : next->level + 1, &right) ||
-            !new_operation(p, next->primitive, span, next->swaps ? right : left,
+            !new_operation(p, next->primitive, phrase, next->swaps ? right : left,
                            next->swaps ? left : right, out))
             return false;
-        if (next->negates && !new_operation(p, "not", span, *out, NULL, out)) return false;
+        if (next->negates && !new_operation(p, "not", phrase, *out, NULL, out)) return false;
     }
     return true;
 }
@@ -234,23 +208,31 @@ static bool parse_expression(parser *p, tr_expr **out)
 {
     if (!enter(p) || !parse_operations(p, OR, out)) return false;
     if (!at_mark(p, "?")) return leave(p);
-    tr_span span = p->token.span;
+    tr_phrase phrase = p->token.phrase;
     tr_expr *then;
     return advance(p) && parse_expression(p, &then) && take_mark(p, ":", "':'") &&
-           parse_expression(p, &then->next) && new_operation(p, "if", span, *out, then, out) &&
+           parse_expression(p, &then->next) && new_operation(p, "if", phrase, *out, then, out) &&
            leave(p);
+}
+
+static bool parse_with_text(parser *p, tr_expr **out, tr_phrase *text)
+{
+    const char *begin = p->token.start;
+    if (!parse_expression(p, out)) return false;
+    *text = text_since(p, begin);
+    return true;
 }
 
 /* A name that is being defined. */
 static bool parse_new_name(parser *p, const char **name)
 {
-    tr_span span = p->token.span;
+    tr_phrase phrase = p->token.phrase;
     if (p->token.kind != TR_TOKEN_NAME) return expected(p, "a name");
-    if (memchr(span.at, '.', span.length))
-        return tr_fail_at(p->err, span, "a name may have only letters, digits and _");
-    if (span.length > TR_MAX_NAME_BYTES)
-        return tr_fail_at(p->err, span, "a name may have at most %d bytes", TR_MAX_NAME_BYTES);
-    *name = tr_arena_text(p->arena, span.at, span.length, p->err);
+    if (memchr(phrase.at, '.', phrase.length))
+        return tr_fail_at(p->err, phrase, "a name may have only letters, digits and _");
+    if (phrase.length > TR_MAX_NAME_BYTES)
+        return tr_fail_at(p->err, phrase, "a name may have at most %d bytes", TR_MAX_NAME_BYTES);
+    *name = tr_arena_copy(p->arena, phrase.at, phrase.length, p->err);
     return *name && advance(p);
 }
 
@@ -260,18 +242,12 @@ static bool parse_parameter(parser *p, tr_def_parameter *parameter)
     if (!parse_new_name(p, &parameter->name)) return false;
     if (at_mark(p, ":")) {
         if (!advance(p)) return false;
-        if (!tr_type_find(p->token.span, &parameter->type))
+        if (!tr_type_find(p->token.phrase, &parameter->type))
             return expected(p, "a type such as window, number or text");
         if (!advance(p)) return false;
     }
-    if (!at_mark(p, "=")) return true;
-    if (!advance(p)) return false;
-    const char *begin = token_start(p);
-    tr_expr *fallback;
-    if (!parse_expression(p, &fallback)) return false;
-    parameter->fallback = fallback;
-    parameter->fallback_text = text_since(p, begin);
-    return true;
+    return !at_mark(p, "=") ||
+           (advance(p) && parse_with_text(p, &parameter->fallback, &parameter->fallback_text));
 }
 
 /* parameters = "(" [parameter {"," parameter}] ["," "..."] ")" */
@@ -288,51 +264,44 @@ static bool parse_parameters(parser *p, tr_statement *function)
             continue;
         }
         if (count == TR_MAX_PARAMETERS)
-            return tr_fail_at(p->err, p->token.span, "a function may have at most %d parameters",
+            return tr_fail_at(p->err, p->token.phrase, "a function may have at most %d parameters",
                               TR_MAX_PARAMETERS);
         for (size_t i = 0; i < count; i++)
-            if (tr_span_is(p->token.span, list[i].name))
-                return tr_fail_at(p->err, p->token.span, "two parameters have this name");
+            if (tr_phrase_is(p->token.phrase, list[i].name))
+                return tr_fail_at(p->err, p->token.phrase, "two parameters have this name");
         if (!parse_parameter(p, &list[count++])) return false;
     }
-    tr_def_parameter *kept = tr_arena_take(p->arena, count * sizeof *kept, p->err);
-    if (!kept) return false;
-    function->parameters = memcpy(kept, list, count * sizeof *kept);
+    function->parameters = tr_arena_copy(p->arena, list, count * sizeof *list, p->err);
     function->parameter_count = count;
-    return take_mark(p, ")", "')'");
+    return function->parameters && take_mark(p, ")", "')'");
 }
 
 /* statement = ("def" NAME parameters | NAME) "=" expression [";"] */
 static bool parse_statement(parser *p, tr_statement *statement)
 {
     statement->comments = text_since(p, p->last_end);
-    statement->comments.length = (size_t)(p->token.span.at - p->last_end);
+    statement->comments.length = (size_t)(p->token.phrase.at - p->last_end);
     statement->is_function = at_mark(p, "def");
     if (!statement->is_function && !at_assignment(p))
-        return tr_fail_at(p->err, p->token.span,
+        return tr_fail_at(p->err, p->token.phrase,
                           "expected NAME=EXPR, as in fast=sma(close,13), or def NAME(x)=EXPR");
     if (statement->is_function && !advance(p)) return false;
-    statement->name_span = p->token.span;
+    statement->name_phrase = p->token.phrase;
     if (!parse_new_name(p, &statement->name)) return false;
     if (statement->is_function && !parse_parameters(p, statement)) return false;
-    if (!take_mark(p, "=", "'='")) return false;
-
-    const char *begin = token_start(p);
-    tr_expr *body;
-    if (!parse_expression(p, &body)) return false;
-    statement->body = body;
-    statement->body_text = text_since(p, begin);
+    if (!take_mark(p, "=", "'='") || !parse_with_text(p, &statement->body, &statement->body_text))
+        return false;
     if (at_mark(p, ";")) return advance(p);
     return p->token.kind == TR_TOKEN_END || p->token.starts_line || expected(p, "an operator");
 }
 
 static bool start(parser *p, const tr_source *source, tr_arena *arena, tr_error *err)
 {
-    *p = (parser){.token = {.span = {source, source->text, 0}, .end = source->text},
+    *p = (parser){.token = {.phrase = {source, source->text, 0}, .end = source->text},
                   .arena = arena,
                   .err = err};
     if (strlen(source->text) <= TR_MAX_SOURCE_BYTES) return advance(p);
-    return tr_fail_at(err, p->token.span, "formulas may have at most %d bytes",
+    return tr_fail_at(err, p->token.phrase, "formulas may have at most %d bytes",
                       TR_MAX_SOURCE_BYTES);
 }
 
@@ -372,7 +341,7 @@ tr_excerpt tr_signature(const tr_statement *function)
     for (size_t i = 0; i < function->parameter_count; i++) {
         const tr_def_parameter *parameter = &function->parameters[i];
         append(&line, i ? ", " : "", parameter->name);
-        if (parameter->fallback) append(&line, "=", tr_span_show(parameter->fallback_text).text);
+        if (parameter->fallback) append(&line, "=", tr_phrase_show(parameter->fallback_text).text);
     }
     append(&line, function->repeats ? ", ..." : "", ")");
     return line;

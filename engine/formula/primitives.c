@@ -4,43 +4,29 @@
 #include "engine/base/symbols.h"
 #include "engine/formula/compiler.h"
 
-typedef struct {
-    const char *name;
-    tr_cross_section_kind kind;
-} named_kind;
+/* By tr_cross_section_kind: the rules for ties, then the aggregates. */
+static const char *const kind_names[] = {"average", "min",   "max", "dense",
+                                         "ordinal", "count", "sum", "mean",
+                                         "stddev",  "min",   "max", "quantile"};
+_Static_assert(TR_COUNT(kind_names) == TR_CROSS_QUANTILE + 1, "each kind has a name");
 
-static const named_kind tie_rules[] = {
-    {"average", TR_CROSS_RANK_AVERAGE}, {"min", TR_CROSS_RANK_MIN},
-    {"max", TR_CROSS_RANK_MAX},         {"dense", TR_CROSS_RANK_DENSE},
-    {"ordinal", TR_CROSS_RANK_ORDINAL},
-};
-
-static const named_kind aggregates[] = {
-    {"count", TR_CROSS_COUNT},       {"sum", TR_CROSS_SUM}, {"mean", TR_CROSS_MEAN},
-    {"stddev", TR_CROSS_STDDEV},     {"min", TR_CROSS_MIN}, {"max", TR_CROSS_MAX},
-    {"quantile", TR_CROSS_QUANTILE},
-};
-
-static bool find_kind(const named_kind *list, size_t count, tr_span name,
-                      tr_cross_section_kind *kind)
+static tr_cross_section_kind find_kind(tr_phrase name, tr_cross_section_kind first)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (!tr_span_is_any_case(name, list[i].name)) continue;
-        *kind = list[i].kind;
-        return true;
-    }
-    return false;
+    size_t kind = first;
+    while (kind < TR_CROSS_QUANTILE && !tr_phrase_is_any_case(name, kind_names[kind]))
+        kind++;
+    return (tr_cross_section_kind)kind;
 }
 
-bool tr_ties_find(tr_span name, tr_cross_section_kind *kind)
+bool tr_is_tie_rule(tr_phrase name)
 {
-    return find_kind(tie_rules, TR_COUNT(tie_rules), name, kind);
+    return find_kind(name, TR_CROSS_RANK_AVERAGE) < TR_CROSS_COUNT;
 }
 
 /* A call whose arguments are expanded. */
 typedef struct {
-    const tr_span *site;
-    const tr_span *text; /* its one argument that is text, if any */
+    const tr_phrase *site;
+    const tr_phrase *text; /* its one argument that is text, if any */
     bool ends_in_duration;
     size_t count;
     uint32_t nodes[TR_MAX_ARGUMENTS]; /* the other arguments */
@@ -52,55 +38,26 @@ static bool add_group(tr_compiler *c, uint32_t by, tr_node *node)
     if (group->kind == TR_NODE_CONSTANT) return true;
     node->inputs[node->input_count++] = by;
     return group->kind == TR_NODE_GROUP ||
-           tr_nodes_apply_named(c->graph, "group_number", (uint32_t[TR_MAX_ARGUMENTS]){by},
-                                &node->inputs[1], c->err);
+           tr_nodes_apply(c->graph, "group_number", (uint32_t[TR_MAX_ARGUMENTS]){by},
+                          &node->inputs[1], c->err);
 }
 
 /* (KIND, x, by[, argument]) */
-static bool add_cross_section(tr_compiler *c, const primitive_call *call, const named_kind *kinds,
-                              size_t kind_count, uint32_t *out)
+static bool add_cross_section(tr_compiler *c, const primitive_call *call,
+                              tr_cross_section_kind first, uint32_t *out)
 {
     if (c->layout->ticks)
         return tr_fail_at(c->err, *call->site,
                           "%s compares symbols at one time, and raw ticks would hold only those "
                           "that just traded; make bars with --bar, as in --bar 1m",
-                          tr_span_show(*call->site).text);
+                          tr_phrase_show(*call->site).text);
     tr_node node = {.kind = TR_NODE_CROSS_SECTION,
                     .input_count = 1,
                     .constant_count = call->count - 2,
                     .inputs = {call->nodes[0]},
-                    .constants = {call->nodes[2]}};
-    find_kind(kinds, kind_count, *call->text, &node.cross_section);
+                    .constants = {call->nodes[2]},
+                    .cross_section = find_kind(*call->text, first)};
     return add_group(c, call->nodes[1], &node) && tr_nodes_add(c->graph, node, out, c->err);
-}
-
-static bool make_rank(tr_compiler *c, const primitive_call *call, uint32_t *out)
-{
-    return add_cross_section(c, call, tie_rules, TR_COUNT(tie_rules), out);
-}
-
-static bool make_aggregate(tr_compiler *c, const primitive_call *call, uint32_t *out)
-{
-    return add_cross_section(c, call, aggregates, TR_COUNT(aggregates), out);
-}
-
-static bool make_universe(tr_compiler *c, const primitive_call *call, uint32_t *out)
-{
-    (void)call;
-    *out = c->universe;
-    return *out != TR_NO_NODE || tr_nodes_constant(c->graph, 1, out, c->err);
-}
-
-static bool make_day(tr_compiler *c, const primitive_call *call, uint32_t *out)
-{
-    (void)call;
-    return tr_nodes_add(c->graph, (tr_node){.kind = TR_NODE_DAY}, out, c->err);
-}
-
-static bool make_time_of_day(tr_compiler *c, const primitive_call *call, uint32_t *out)
-{
-    (void)call;
-    return tr_nodes_add(c->graph, (tr_node){.kind = TR_NODE_TIME_OF_DAY}, out, c->err);
 }
 
 static bool make_is_symbol(tr_compiler *c, const primitive_call *call, uint32_t *out)
@@ -109,15 +66,14 @@ static bool make_is_symbol(tr_compiler *c, const primitive_call *call, uint32_t 
         return tr_fail_at(c->err, *call->text, "a symbol may have at most %d bytes",
                           TR_MAX_SYMBOL_BYTES);
     tr_node node = {.kind = TR_NODE_IS_SYMBOL,
-                    .text = tr_arena_text(c->arena, call->text->at, call->text->length, c->err)};
+                    .text = tr_keep(c, call->text->at, call->text->length)};
     return node.text && tr_nodes_add(c->graph, node, out, c->err);
 }
 
 /* (x, a count of bars or a duration) */
 static bool make_lag(tr_compiler *c, const primitive_call *call, uint32_t *out)
 {
-    if (!call->ends_in_duration)
-        return tr_nodes_apply_named(c->graph, "delay", call->nodes, out, c->err);
+    if (!call->ends_in_duration) return tr_nodes_apply(c->graph, "delay", call->nodes, out, c->err);
     const tr_node *lag = &c->graph->nodes[call->nodes[1]];
     double milliseconds = round(lag->value * 1e3);
     if (lag->varies)
@@ -135,22 +91,8 @@ static bool make_lag(tr_compiler *c, const primitive_call *call, uint32_t *out)
                     .duration_ns = (int64_t)milliseconds * 1000000};
     uint32_t pair[TR_MAX_ARGUMENTS] = {call->nodes[0]};
     return tr_nodes_add(c->graph, node, &pair[1], c->err) &&
-           tr_nodes_apply_named(c->graph, "given", pair, out, c->err);
+           tr_nodes_apply(c->graph, "given", pair, out, c->err);
 }
-
-static const struct {
-    const char *name;
-    bool takes_text; /* as its first argument */
-    bool (*make)(tr_compiler *c, const primitive_call *call, uint32_t *out);
-} forms[] = {
-    {"rank", true, make_rank},
-    {"aggregate", true, make_aggregate},
-    {"is_symbol", true, make_is_symbol},
-    {"universe", false, make_universe},
-    {"day", false, make_day},
-    {"time_of_day", false, make_time_of_day},
-    {"lag", false, make_lag},
-};
 
 static bool take_arguments(tr_compiler *c, const tr_frame *frame, const tr_expr *argument,
                            bool takes_text, primitive_call *call)
@@ -175,11 +117,11 @@ static bool choose(tr_compiler *c, const tr_frame *frame, const tr_expr *call, t
 {
     const tr_expr *test = call->arguments;
     bool holds;
-    if (tr_span_is(call->span, "$if_field")) {
-        holds = tr_find_field(c, test->span) >= 0;
-    } else if (tr_span_is(call->span, "$if_dense")) {
+    if (tr_phrase_is(call->phrase, "$if_field")) {
+        holds = tr_find_field(c, test->phrase) >= 0;
+    } else if (tr_phrase_is(call->phrase, "$if_dense")) {
         if (!tr_expand(c, frame, test, out)) return false;
-        holds = tr_span_is_any_case(*out->text, "dense");
+        holds = tr_phrase_is_any_case(*out->text, "dense");
     } else {
         if (!tr_expand_number(c, frame, test, out)) return false;
         const tr_node *n = &c->graph->nodes[out->node];
@@ -191,18 +133,30 @@ static bool choose(tr_compiler *c, const tr_frame *frame, const tr_expr *call, t
 bool tr_expand_primitive(tr_compiler *c, const tr_frame *frame, const tr_expr *call,
                          tr_operand *out)
 {
-    tr_span name = {call->span.source, call->span.at + 1, call->span.length - 1};
-    if (strncmp(name.at, "if_", strlen("if_")) == 0) return choose(c, frame, call, out);
+    char name[TR_MAX_NAME_BYTES + 1] = "";
+    memcpy(name, call->phrase.at + 1, tr_min_size(call->phrase.length - 1, TR_MAX_NAME_BYTES));
+    if (strncmp(name, "if_", strlen("if_")) == 0) return choose(c, frame, call, out);
 
-    primitive_call expanded = {.site = out->place};
-    for (size_t i = 0; i < TR_COUNT(forms); i++)
-        if (tr_span_is(name, forms[i].name))
-            return take_arguments(c, frame, call->arguments, forms[i].takes_text, &expanded) &&
-                   forms[i].make(c, &expanded, &out->node);
-
-    const tr_operator *op = tr_operator_find(name.at, name.length);
-    if (!take_arguments(c, frame, call->arguments, false, &expanded)) return false;
+    bool ranks = strcmp(name, "rank") == 0, aggregates = strcmp(name, "aggregate") == 0;
+    bool is_symbol = strcmp(name, "is_symbol") == 0;
+    primitive_call expanded = {.site = out->blame};
+    uint32_t *node = &out->node;
+    if (!take_arguments(c, frame, call->arguments, ranks || aggregates || is_symbol, &expanded))
+        return false;
+    if (ranks) return add_cross_section(c, &expanded, TR_CROSS_RANK_AVERAGE, node);
+    if (aggregates) return add_cross_section(c, &expanded, TR_CROSS_COUNT, node);
+    if (is_symbol) return make_is_symbol(c, &expanded, node);
+    if (strcmp(name, "lag") == 0) return make_lag(c, &expanded, node);
+    if (strcmp(name, "day") == 0)
+        return tr_nodes_add(c->graph, (tr_node){.kind = TR_NODE_DAY}, node, c->err);
+    if (strcmp(name, "time_of_day") == 0)
+        return tr_nodes_add(c->graph, (tr_node){.kind = TR_NODE_TIME_OF_DAY}, node, c->err);
+    if (strcmp(name, "universe") == 0) {
+        *node = c->universe;
+        return *node != TR_NO_NODE || tr_nodes_constant(c->graph, 1, node, c->err);
+    }
+    const tr_operator *op = tr_operator_find(name);
     if (!op || expanded.count != op->input_count + op->constant_count)
-        return tr_fail_at(c->err, call->span, "no primitive has this name and these arguments");
-    return tr_nodes_apply(c->graph, op, expanded.nodes, &out->node, c->err);
+        return tr_fail_at(c->err, call->phrase, "no primitive has this name and these arguments");
+    return tr_nodes_apply(c->graph, name, expanded.nodes, node, c->err);
 }

@@ -3,53 +3,42 @@
 #define TR_SYNTAX_H
 
 #include "engine/formula/arena.h"
-#include "engine/formula/operator.h"
 #include "engine/formula/parameter.h"
+#include "engine/formula/token.h"
 
 #define TR_MAX_SOURCE_BYTES (1 << 20)
 #define TR_MAX_NESTING 200
 
-typedef enum {
-    TR_EXPR_NUMBER,
-    TR_EXPR_DURATION,
-    TR_EXPR_TEXT,
-    TR_EXPR_NAME,
-    TR_EXPR_QUOTED_NAME,
-    TR_EXPR_CALL,
-    TR_EXPR_OPERATION /* what an operator such as + or ?: stands for */
-} tr_expr_kind;
-
+/* A token and its arguments. A mark, such as + or ?, stands for an operator. */
 typedef struct tr_expr {
-    tr_expr_kind kind;
-    tr_span span;  /* a literal, a name or an operator */
-    tr_span label; /* of a named argument; else empty */
+    tr_token_kind kind;
+    tr_phrase phrase;
+    double number;
+    const char *operator_name;
+    bool is_call;    /* a name with brackets */
+    tr_phrase label; /* of a named argument; else empty */
     struct tr_expr *arguments;
     struct tr_expr *next; /* the argument after this one */
-    union {
-        double number;
-        int64_t duration_ns;
-        const tr_operator *op;
-    };
 } tr_expr;
 
 typedef struct {
     const char *name;
     tr_type type;
-    const tr_expr *fallback; /* its default, or NULL */
-    tr_span fallback_text;
+    tr_expr *fallback; /* its default, or NULL */
+    tr_phrase fallback_text;
 } tr_def_parameter;
 
 /* NAME = BODY, or def NAME(PARAMETERS) = BODY. */
 typedef struct tr_statement {
     const char *name;
-    tr_span name_span;
+    tr_phrase name_phrase;
     bool is_function;
     bool repeats; /* its two parameters end in "...": f(a, b, c) is f(f(a, b), c) */
     const tr_def_parameter *parameters;
     size_t parameter_count;
-    const tr_expr *body;
-    tr_span body_text;
-    tr_span comments; /* all between the last statement and this one */
+    tr_expr *body;
+    tr_phrase body_text;
+    tr_phrase comments; /* all between the last statement and this one */
     struct tr_statement *next;
 } tr_statement;
 

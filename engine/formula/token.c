@@ -1,15 +1,13 @@
 #include "engine/formula/token.h"
 
-#include "engine/base/calendar.h"
 #include "engine/base/letters.h"
 #include "engine/base/memory.h"
+#include "engine/options/values.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { MAX_DIGITS = 100, MAX_EXPONENT = 10000 };
+enum { MAX_DIGITS = 100 };
 
 /* Each spelling and its usual one, with the longer before those that start them. */
 static const char *const marks[][2] = {
@@ -27,7 +25,7 @@ static const char *const keywords[] = {"and", "or", "not", "def"};
 static size_t letter_length(const char *at)
 {
     unsigned char first = (unsigned char)*at;
-    if (first < 0x80) return first == '_' || ((first | 0x20) >= 'a' && (first | 0x20) <= 'z');
+    if (first < 0x80) return first == '_' || tr_is_letter(*at);
     return first == 0xc2 || first == 0xe2 ? 0 : tr_printable_length(at, strnlen(at, 4));
 }
 
@@ -56,67 +54,44 @@ static void end_token(tr_token *token, tr_token_kind kind, const char *end)
 {
     token->kind = kind;
     token->end = end;
-    token->span.length = (size_t)(end - token->span.at);
-}
-
-/* Reads an exponent such as e-7 if one is at *at. */
-static int read_exponent(const char **at)
-{
-    if (**at != 'e' && **at != 'E') return 0;
-    bool negative = (*at)[1] == '-';
-    const char *digit = *at + 1 + (negative || (*at)[1] == '+');
-    if (!tr_is_digit(*digit)) return 0;
-    int exponent = 0;
-    for (; tr_is_digit(*digit); digit++)
-        if (exponent < MAX_EXPONENT) exponent = exponent * 10 + (*digit - '0');
-    *at = digit;
-    return negative ? -exponent : exponent;
+    token->phrase.length = (size_t)(end - token->phrase.at);
 }
 
 static bool read_duration(tr_token *token, const char *unit, tr_error *err)
 {
+    int64_t duration_ns;
     end_token(token, TR_TOKEN_DURATION, skip_word(unit));
-    if (tr_parse_duration(token->span.at, token->span.length, &token->duration_ns, err))
-        return true;
-    return tr_fail_at(err, token->span,
-                      "'%s' is not a number, a name or a duration such as 30s, 5m, 24h or 7d",
-                      tr_span_show(token->span).text);
+    if (!tr_parse_duration(token->phrase.at, token->phrase.length, &duration_ns))
+        return tr_fail_at(err, token->phrase,
+                          "'%s' is not a number, a name or a duration such as 30s, 5m, 24h or 7d",
+                          tr_phrase_show(token->phrase).text);
+    token->number = (double)duration_ns / 1e9;
+    return true;
 }
 
-/* The point is left out of what strtod sees, since it would read it by the locale. */
 static bool read_number(tr_token *token, tr_error *err)
 {
-    char text[MAX_DIGITS + 16];
-    size_t count = 0;
-    int decimals = 0;
-    bool in_fraction = false;
-    const char *at = token->span.at;
-    for (; tr_is_digit(*at) || (*at == '.' && !in_fraction); at++) {
-        if (*at == '.') {
-            in_fraction = true;
-            continue;
-        }
-        if (count == MAX_DIGITS)
-            return tr_fail_at(err, token->span, "a number may have at most %d digits", MAX_DIGITS);
-        text[count++] = *at;
-        decimals += in_fraction;
-    }
-    snprintf(text + count, sizeof text - count, "e%d", read_exponent(&at) - decimals);
+    const char *at = token->start + strspn(token->start, "0123456789");
+    bool has_point = tr_skip(&at, '.');
+    if (at - token->start - has_point + strspn(at, "0123456789") > MAX_DIGITS)
+        return tr_fail_at(err, token->phrase, "a number may have at most %d digits", MAX_DIGITS);
+    if (tr_lower(*at) == 'x') return read_duration(token, at, err); /* 0x10 is no number here */
+    at = token->start;
+    bool is_finite = tr_scan_number(&at, &token->number);
     if (letter_length(at)) return read_duration(token, at, err);
     end_token(token, TR_TOKEN_NUMBER, at);
-    token->number = strtod(text, NULL);
-    return isfinite(token->number) || tr_fail_at(err, token->span, "this number is too large");
+    return is_finite || tr_fail_at(err, token->phrase, "this number is too large");
 }
 
 static void read_word(tr_token *token)
 {
-    end_token(token, TR_TOKEN_NAME, skip_word(token->span.at + (*token->span.at == '$')));
-    if (tr_span_is_any_case(token->span, "null")) {
+    end_token(token, TR_TOKEN_NAME, skip_word(token->phrase.at + (*token->phrase.at == '$')));
+    if (tr_phrase_is_any_case(token->phrase, "null")) {
         token->kind = TR_TOKEN_NUMBER;
         token->number = NAN;
     }
     for (size_t i = 0; i < TR_COUNT(keywords); i++) {
-        if (!tr_span_is_any_case(token->span, keywords[i])) continue;
+        if (!tr_phrase_is_any_case(token->phrase, keywords[i])) continue;
         token->kind = TR_TOKEN_MARK;
         token->mark = keywords[i];
     }
@@ -124,10 +99,10 @@ static void read_word(tr_token *token)
 
 static bool read_quoted(tr_token *token, tr_error *err)
 {
-    const char stops[] = {*token->span.at, '\r', '\n', 0};
-    const char *close = token->span.at + 1 + strcspn(token->span.at + 1, stops);
-    if (*close != stops[0]) return tr_fail_at(err, token->span, "this quote is not closed");
-    token->span.at++;
+    const char stops[] = {*token->phrase.at, '\r', '\n', 0};
+    const char *close = token->phrase.at + 1 + strcspn(token->phrase.at + 1, stops);
+    if (*close != stops[0]) return tr_fail_at(err, token->phrase, "this quote is not closed");
+    token->phrase.at++;
     end_token(token, stops[0] == '`' ? TR_TOKEN_QUOTED_NAME : TR_TOKEN_TEXT, close);
     token->end++;
     return true;
@@ -135,7 +110,7 @@ static bool read_quoted(tr_token *token, tr_error *err)
 
 static bool read_mark(tr_token *token, tr_error *err)
 {
-    const char *at = token->span.at;
+    const char *at = token->phrase.at;
     for (size_t i = 0; i < TR_COUNT(marks); i++) {
         const char *spelling = marks[i][0];
         if (*spelling != *at || strncmp(at, spelling, strlen(spelling)) != 0) continue;
@@ -143,21 +118,22 @@ static bool read_mark(tr_token *token, tr_error *err)
         token->mark = marks[i][1];
         return true;
     }
-    token->span.length = tr_max_size(1, tr_printable_length(at, strnlen(at, 4)));
+    token->phrase.length = tr_max_size(1, tr_printable_length(at, strnlen(at, 4)));
     const char *hint = *at == '['   ? "; an earlier value is delay(x, n)"
                        : *at & 0x80 ? "; operators, quotes and spaces must be plain ASCII"
                                     : "";
-    return tr_fail_at(err, token->span, "unexpected '%s'%s", tr_span_show(token->span).text, hint);
+    return tr_fail_at(err, token->phrase, "unexpected '%s'%s", tr_phrase_show(token->phrase).text,
+                      hint);
 }
 
 bool tr_token_read(const tr_source *source, const char *at, tr_token *token, tr_error *err)
 {
-    *token = (tr_token){.kind = TR_TOKEN_END, .span = {source, at, 0}, .end = at};
+    *token = (tr_token){.kind = TR_TOKEN_END, .phrase = {source, at, 0}, .start = at, .end = at};
     at = skip_blanks(at, &token->starts_line);
     /* The end stays just after the last token, where an error about it belongs. */
     if (!*at) return true;
 
-    token->span.at = at;
+    token->start = token->phrase.at = at;
     if (tr_is_digit(*at) || (*at == '.' && tr_is_digit(at[1]))) return read_number(token, err);
     if (*at == '\'' || *at == '"' || *at == '`') return read_quoted(token, err);
     if (!letter_length(at) && !(*at == '$' && source->built_in)) return read_mark(token, err);
@@ -178,12 +154,10 @@ bool tr_tokens_spell(const char *text, tr_bytes *out, tr_error *err)
             in_line = after_word = false;
         }
         if (ends) continue;
-        bool is_quoted = token.kind == TR_TOKEN_TEXT || token.kind == TR_TOKEN_QUOTED_NAME;
-        const char *start = token.span.at - is_quoted;
-        bool is_word = letter_length(start) || token.kind == TR_TOKEN_NUMBER ||
+        bool is_word = letter_length(token.start) || token.kind == TR_TOKEN_NUMBER ||
                        token.kind == TR_TOKEN_DURATION;
         if (is_word && after_word) tr_bytes_add(out, " ", 1);
-        tr_bytes_add(out, start, (size_t)(token.end - start));
+        tr_bytes_add(out, token.start, (size_t)(token.end - token.start));
         in_line = true;
         after_word = is_word;
     } while (token.kind != TR_TOKEN_END);

@@ -17,12 +17,11 @@ typedef enum {
 
 typedef struct {
     tr_token_kind kind;
-    tr_span span; /* inside the quotes, if it has them */
-    const char *end;
+    tr_phrase phrase;        /* inside the quotes, if it has them */
+    const char *start, *end; /* outside them */
     bool starts_line;
     const char *mark; /* its one usual spelling, such as "and" for && */
-    double number;
-    int64_t duration_ns;
+    double number;    /* of a duration, its seconds */
 } tr_token;
 
 /* Reads the first token at or after `at`, skipping spaces and comments. */

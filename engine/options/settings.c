@@ -1,25 +1,17 @@
 #include "engine/options/settings.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static void *member_of(tr_settings *settings, const tr_option *option)
 {
     return (char *)settings + option->offset;
 }
 
-static bool read_value(tr_settings *settings, const tr_option *option, const char *text,
-                       tr_error *err)
-{
-    return tr_option_read(option, settings->calendar, text, member_of(settings, option), err);
-}
-
 static bool read_pair(tr_settings *settings, tr_property pair, tr_error *err)
 {
     const tr_option *option = tr_option_find(settings->command, pair.name);
-    return option ? read_value(settings, option, pair.value, err)
-                  : tr_fail_usage(err, "unknown setting '%s'",
-                                  tr_show(pair.name, strlen(pair.name)).text);
+    if (!option) return tr_fail_usage(err, "unknown setting '%s'", tr_show_text(pair.name).text);
+    return tr_option_read(option, settings->calendar, pair.value, member_of(settings, option), err);
 }
 
 static void start_absent(tr_settings *settings, const tr_option *option)
@@ -38,7 +30,8 @@ static bool fall_back(tr_settings *settings, const tr_option *option, tr_error *
     if (option->is_required)
         return tr_fail_usage(err, "this needs --%s %s: %s", option->name, option->placeholder,
                              option->help);
-    return !option->fallback || read_value(settings, option, option->fallback, err);
+    return !option->fallback || tr_option_read(option, settings->calendar, option->fallback,
+                                               member_of(settings, option), err);
 }
 
 static bool check_rule(const tr_settings *settings, const tr_option_rule *rule, tr_error *err)
@@ -83,8 +76,7 @@ bool tr_settings_of(tr_settings *settings, tr_command command, const char *const
     *settings = (tr_settings){.command = command};
     for (; list && *list; list += 2) {
         if (!list[1])
-            return tr_fail_usage(err, "the setting '%s' has no value",
-                                 tr_show(*list, strlen(*list)).text);
+            return tr_fail_usage(err, "the setting '%s' has no value", tr_show_text(*list).text);
         if (!tr_properties_add(&settings->given, list[0], list[1], err)) return false;
     }
     return parse(settings, err);

@@ -12,13 +12,6 @@
 
 enum { MAX_MONTHS = 1200, MAX_SHARDS = 100000 };
 
-static bool skip(const char **text, char c)
-{
-    if (**text != c) return false;
-    ++*text;
-    return true;
-}
-
 bool tr_scan_count(const char **text, size_t least, size_t most, size_t *out)
 {
     size_t count = 0;
@@ -48,7 +41,7 @@ static bool read_choice(const char *text, const char *choices, int first, int *o
         size_t length = strcspn(choices, "|");
         if (strlen(text) == length && strncasecmp(text, choices, length) == 0) return true;
         choices += length;
-        if (!skip(&choices, '|')) return false;
+        if (!tr_skip(&choices, '|')) return false;
     }
 }
 
@@ -81,22 +74,21 @@ static bool read_side(const char *text, double *size)
 
 static bool read_range(const char *text, tr_number_range *range)
 {
-    return tr_scan_number(&text, &range->low) && skip(&text, ':') &&
+    return tr_scan_number(&text, &range->low) && tr_skip(&text, ':') &&
            tr_scan_number(&text, &range->high) && !*text && range->low < range->high;
 }
 
 static bool read_duration(const char *text, int64_t *duration_ns)
 {
     *duration_ns = 0;
-    return strcmp(text, "0") == 0 ||
-           tr_parse_duration(text, strlen(text), duration_ns, &(tr_error){0});
+    return strcmp(text, "0") == 0 || tr_parse_duration(text, strlen(text), duration_ns);
 }
 
 static bool scan_date(const char **text, int64_t *days)
 {
     size_t year, month, day;
-    if (!tr_scan_count(text, 1678, 2261, &year) || !skip(text, '-') ||
-        !tr_scan_count(text, 1, 12, &month) || !skip(text, '-') ||
+    if (!tr_scan_count(text, 1678, 2261, &year) || !tr_skip(text, '-') ||
+        !tr_scan_count(text, 1, 12, &month) || !tr_skip(text, '-') ||
         !tr_scan_count(text, 1, 31, &day))
         return false;
     *days = tr_days_from_date((int)year, (int)month, (int)day);
@@ -110,7 +102,7 @@ static bool scan_clock(const char **text, int64_t *clock_ns)
     size_t length = strspn(*text, "0123456789:");
     if (!tr_parse_clock(*text, length, clock_ns)) return false;
     *text += length;
-    if (skip(text, '.'))
+    if (tr_skip(text, '.'))
         for (int64_t unit = TR_SECOND_NS / 10; unit && tr_is_digit(**text); unit /= 10)
             *clock_ns += (*(*text)++ - '0') * unit;
     return true;
@@ -128,9 +120,10 @@ static bool read_time(const char *text, const tr_calendar *calendar, bool last, 
         *out = tr_calendar_day_start(calendar, day + last) - last;
         return true;
     }
-    if ((!skip(&text, ' ') && !skip(&text, 'T')) || !scan_clock(&text, &clock_ns)) return false;
+    if ((!tr_skip(&text, ' ') && !tr_skip(&text, 'T')) || !scan_clock(&text, &clock_ns))
+        return false;
     *out = day * TR_DAY_NS + clock_ns;
-    if (!skip(&text, 'Z')) *out = tr_calendar_to_utc(calendar, *out);
+    if (!tr_skip(&text, 'Z')) *out = tr_calendar_to_utc(calendar, *out);
     return !*text;
 }
 
@@ -153,7 +146,7 @@ static bool read_bar_length(const char *text, tr_bar_length *length)
 
 static bool scan_session(const char **text, tr_period *session)
 {
-    if (!scan_clock(text, &session->start_ns) || !skip(text, '-') ||
+    if (!scan_clock(text, &session->start_ns) || !tr_skip(text, '-') ||
         !scan_clock(text, &session->end_ns))
         return false;
     session->start_ns %= TR_DAY_NS;
@@ -167,7 +160,7 @@ static bool read_hours(const char *text, tr_hours *hours)
         if (hours->count == TR_MAX_SESSIONS ||
             !scan_session(&text, &hours->sessions[hours->count++]))
             return false;
-    } while (skip(&text, ','));
+    } while (tr_skip(&text, ','));
     return !*text;
 }
 
@@ -181,13 +174,13 @@ static bool read_every(const char *text, tr_every *every)
 
 static bool read_shard(const char *text, tr_shard *shard)
 {
-    return tr_scan_count(&text, 1, MAX_SHARDS, &shard->number) && skip(&text, '/') &&
+    return tr_scan_count(&text, 1, MAX_SHARDS, &shard->number) && tr_skip(&text, '/') &&
            tr_scan_count(&text, shard->number, MAX_SHARDS, &shard->count) && !*text;
 }
 
 static bool read_walk(const char *text, tr_walk_forward *walk)
 {
-    return tr_scan_count(&text, 2, TR_MAX_BARS, &walk->train_bars) && skip(&text, ':') &&
+    return tr_scan_count(&text, 2, TR_MAX_BARS, &walk->train_bars) && tr_skip(&text, ':') &&
            tr_scan_count(&text, 1, TR_MAX_BARS, &walk->test_bars) && !*text;
 }
 
@@ -203,14 +196,14 @@ static bool read_horizons(const char *text, tr_horizons *horizons)
         }
         horizons->bars[at] = bars;
         horizons->count++;
-    } while (skip(&text, ','));
+    } while (tr_skip(&text, ','));
     return !*text;
 }
 
 /* Gives `ok`, and otherwise says what the text should have been. */
 #define wants(ok, format, ...)                                                                  \
     ((ok) || tr_fail_usage(err, "--%s needs " format ", not '%s'", option->name, ##__VA_ARGS__, \
-                           tr_show(given, strlen(given)).text))
+                           tr_show_text(given).text))
 
 bool tr_option_read(const tr_option *option, const tr_calendar *calendar, const char *text,
                     void *member, tr_error *err)

@@ -14,7 +14,7 @@ static double nanoseconds_per_row(const tr_node *node)
         return node->cross_section <= TR_CROSS_RANK_ORDINAL ? 4 : 1;
     if (node->kind == TR_NODE_FIELD_SUM || node->kind == TR_NODE_FIELD_MEAN) return 4;
     if (node->kind != TR_NODE_OPERATOR) return 0;
-    if (node->op->ring_words) return node->op->is_two_phase ? 6 : 20;
+    if (node->op->slot_words) return node->op->is_two_phase ? 6 : 20;
     return node->op->head_words ? 2.5 : 0.7;
 }
 

@@ -57,7 +57,7 @@ static void place_all(writer *w, uint32_t index)
 
 static bool is_window_of_field(const tr_plan *plan, const tr_term *term)
 {
-    bool is_finite = term->op->ring_words || strcmp(term->op->name, "previous") == 0;
+    bool is_finite = term->op->slot_words || strcmp(term->op->name, "previous") == 0;
     return is_finite && term->input_count == 1 &&
            plan->terms[term->inputs[0]].kind == TR_TERM_FIELD;
 }

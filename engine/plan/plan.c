@@ -41,7 +41,7 @@ static uint32_t add_exact_sum(planner *p, const tr_node *node, uint32_t field)
     const char *name = node->kind == TR_NODE_FIELD_SUM ? "field_sum" : "field_mean";
     return add_term(p->plan, (tr_term){.kind = TR_TERM_OPERATOR,
                                        .node = node,
-                                       .op = tr_operator_find(name, strlen(name)),
+                                       .op = tr_operator_find(name),
                                        .input_count = 2,
                                        .inputs = {p->field_terms[field], p->unit_terms[field]}});
 }
@@ -162,13 +162,11 @@ void tr_plan_bind(tr_plan *plan)
             if (chain->instructions[i].reads_column || !tr_term_has_state(term)) continue;
             double constants[TR_MAX_ARGUMENTS] = {0};
             tr_term_constants(plan, term, constants);
-            bool has_ring = term->op->ring_words != NULL;
+            size_t slots = term->op->slot_words ? (size_t)constants[0] : 0;
             term->state_at = plan->state_words;
-            term->state_words =
-                term->op->head_words + (has_ring ? term->op->ring_words(constants) : 0);
+            term->state_words = term->op->head_words + slots * term->op->slot_words;
             plan->state_words += term->state_words;
-            chain->window =
-                tr_max_size(chain->window, has_ring && constants[0] > 1 ? (size_t)constants[0] : 1);
+            chain->window = tr_max_size(chain->window, tr_max_size(slots, 1));
         }
     }
 }

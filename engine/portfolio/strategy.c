@@ -51,7 +51,7 @@ static uint32_t add_universe(tr_strategy *strategy, uint32_t x)
 {
     if (strategy->graph.where == TR_NO_NODE) return x;
     tr_node node = {.kind = TR_NODE_OPERATOR,
-                    .op = tr_operator_find("if", 2),
+                    .op = tr_operator_find("if"),
                     .input_count = 3,
                     .inputs = {strategy->graph.where, x, add_constant(strategy, TR_NAN)}};
     return add_node(strategy, node);

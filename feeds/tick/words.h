@@ -28,11 +28,6 @@ static inline tr_excerpt tr_show_cell(tr_cell cell)
     return tr_show(cell.text, cell.length);
 }
 
-static inline tr_excerpt tr_show_text(const char *text)
-{
-    return tr_show(text, strlen(text));
-}
-
 typedef struct {
     char text[64];
 } tr_folded;

@@ -99,7 +99,7 @@ static void read_time(const char *data, size_t length, tr_symbols *symbols)
         tr_date_time_day(&when, TR_DMY, &other))
         tr_date_time_ns(&when, other, calendar);
     tr_scan_compact_clock(data, length, 9, &other);
-    FUZZ_REQUIRE(!tr_parse_duration(data, length, &other, &err) || other >= 0);
+    FUZZ_REQUIRE(!tr_parse_duration(data, length, &other) || other >= 0);
     FUZZ_REQUIRE(!tr_parse_clock(data, length, &other) || other <= TR_DAY_NS);
     tr_calendar_free(calendar);
 }

@@ -153,8 +153,8 @@ static void mistakes_are_refused(void **state)
         assert_null(tr_calendar_new(NULL, clocks[i], &err));
     const char *const lengths[] = {"", "m", "5", "1.5h", "-1s", "1mo", "99999999999999999999s"};
     for (size_t i = 0; i < TR_COUNT(lengths); i++)
-        assert_false(tr_parse_duration(lengths[i], strlen(lengths[i]), &ns, &err));
-    assert_true(tr_parse_duration("250ms", 5, &ns, &err));
+        assert_false(tr_parse_duration(lengths[i], strlen(lengths[i]), &ns));
+    assert_true(tr_parse_duration("250ms", 5, &ns));
     assert_int_equal(ns, 250000000);
 }
 

@@ -160,7 +160,7 @@ static void assert_well_formed(const tr_graph *graph)
             assert_true(node->inputs[j] < i);
         for (size_t j = 0; j < node->constant_count; j++)
             assert_int_equal(graph->nodes[node->constants[j]].kind, TR_NODE_CONSTANT);
-        if (node->kind == TR_NODE_OPERATOR && node->op->ring_words &&
+        if (node->kind == TR_NODE_OPERATOR && node->op->slot_words &&
             strcmp(node->op->name, "delay") != 0)
             assert_true(graph->nodes[node->constants[0]].value >= 1);
     }

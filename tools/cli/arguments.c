@@ -30,7 +30,7 @@ static bool add_contents(const char *name, const char *path, tr_properties *give
     tr_bytes text = {0};
     bool ok = tr_bytes_add_file(&text, path, MAX_FORMULA_FILE_BYTES, err);
     if (ok && text.length && memchr(text.data, 0, text.length))
-        ok = tr_fail(err, "%s: this is not UTF-8 text", tr_show(path, strlen(path)).text);
+        ok = tr_fail(err, "%s: this is not UTF-8 text", tr_show_text(path).text);
     ok = ok && tr_properties_add(given, name, text.length ? text.data : "", err);
     tr_bytes_free(&text);
     return ok;
@@ -72,7 +72,7 @@ bool cli_parse(const cli_command *command, char **arguments, tr_properties *give
         if (options_ended || argument[0] != '-' || !argument[1]) {
             if (!command->operands)
                 return tr_fail_usage(err, "unexpected argument '%s'; see 'tickrank %s --help'",
-                                     tr_show(argument, strlen(argument)).text, command->name);
+                                     tr_show_text(argument).text, command->name);
             if (!tr_properties_add(given, "input", *arguments++, err)) return false;
         } else if (strcmp(argument, "--") == 0) {
             options_ended = true;

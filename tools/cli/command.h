@@ -15,7 +15,7 @@ typedef struct {
     bool (*run)(tr_settings *settings, tr_error *err);
 } cli_command;
 
-/* Ends with NULL. */
+/* In the order of the help. Ends with NULL. */
 extern const cli_command *const cli_commands[];
 
 /* The next of the options that its help lists, after `option` or from NULL. NULL at the end. */
@@ -31,5 +31,9 @@ tr_excerpt cli_option_help(const tr_option *option);
 
 void cli_print_help(const cli_command *command);
 void cli_print_notes(const tr_notes *notes);
+
+/* Gives PoCL a temporary folder for its kernels if it cannot write to its own, since it would offer
+ * no device. Call it before any thread starts. */
+void cli_prepare_driver_cache(void);
 
 #endif

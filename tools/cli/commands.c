@@ -1,10 +1,13 @@
 #include "tools/cli/command.h"
 
-#define CLI_COMMAND(name) extern const cli_command cli_##name##_command;
-#include "tools/cli/commands.def"
-#undef CLI_COMMAND
+extern const cli_command cli_run_command, cli_import_command, cli_inspect_command, cli_live_command,
+    cli_replay_command, cli_watch_command, cli_keys_command, cli_backtest_command,
+    cli_factor_command, cli_merge_command, cli_profile_command, cli_functions_command,
+    cli_devices_command, cli_generate_command;
 
-#define CLI_COMMAND(name) &cli_##name##_command,
 const cli_command *const cli_commands[] = {
-#include "tools/cli/commands.def"
-    NULL};
+    &cli_run_command,     &cli_import_command,   &cli_inspect_command,
+    &cli_live_command,    &cli_replay_command,   &cli_watch_command,
+    &cli_keys_command,    &cli_backtest_command, &cli_factor_command,
+    &cli_merge_command,   &cli_profile_command,  &cli_functions_command,
+    &cli_devices_command, &cli_generate_command, NULL};

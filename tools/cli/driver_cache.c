@@ -1,8 +1,7 @@
-#include "tools/cli/driver_cache.h"
+#include "tools/cli/command.h"
 
 #include <errno.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

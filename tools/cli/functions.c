@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* For printf's %.*s. */
-#define SPAN(span) (int)(span).length, (span).at
+#define PHRASE(phrase) (int)(phrase).length, (phrase).at
 
 static bool is_public(const tr_statement *function)
 {
@@ -14,8 +14,8 @@ static bool is_public(const tr_statement *function)
 
 static void print_entry(const tr_statement *function, tr_description about)
 {
-    printf("  %s\n      %.*s", tr_signature(function).text, SPAN(about.meaning));
-    if (about.warm_up.length) printf(" Warm-up: %.*s.", SPAN(about.warm_up));
+    printf("  %s\n      %.*s", tr_signature(function).text, PHRASE(about.meaning));
+    if (about.warm_up.length) printf(" Warm-up: %.*s.", PHRASE(about.warm_up));
     printf("\n");
 }
 
@@ -23,7 +23,7 @@ static void print_list(const tr_statement *function)
 {
     for (; function; function = function->next) {
         tr_description about = tr_library_describe(function);
-        if (about.heading.length) printf("%.*s\n", SPAN(about.heading));
+        if (about.heading.length) printf("%.*s\n", PHRASE(about.heading));
         if (is_public(function)) print_entry(function, about);
         if (!function->next || tr_library_describe(function->next).heading.length) printf("\n");
     }
@@ -35,22 +35,12 @@ static void print_tables(const tr_statement *function)
         tr_description about = tr_library_describe(function);
         if (about.heading.length)
             printf("\n## %.*s\n\n| Function | Meaning | Warm-up |\n|---|---|---|\n",
-                   SPAN(about.heading));
+                   PHRASE(about.heading));
         if (!is_public(function)) continue;
-        printf("| `%s` | %.*s |", tr_signature(function).text, SPAN(about.meaning));
-        if (about.warm_up.length) printf(" `%.*s`", SPAN(about.warm_up));
+        printf("| `%s` | %.*s |", tr_signature(function).text, PHRASE(about.meaning));
+        if (about.warm_up.length) printf(" `%.*s`", PHRASE(about.warm_up));
         printf(" |\n");
     }
-}
-
-static void print_page(const tr_statement *prelude, const tr_statement *dialect)
-{
-    printf("# Functions\n\n"
-           "This page is the output of `tickrank functions --markdown`. [Formulas](formulas.md) "
-           "explains the\nlanguage. The warm-up is the number of values that come before the first "
-           "result.\n");
-    print_tables(prelude);
-    print_tables(dialect);
 }
 
 /* Prints the functions whose names hold `word`, and says whether there were any. */
@@ -73,7 +63,7 @@ static bool search(const tr_statement *prelude, const tr_statement *dialect, con
     tr_suggestion suggestion = {.typed = {.at = word, .length = strlen(word)}};
     bool found = print_matches(dialect, word, &suggestion);
     if (print_matches(prelude, word, &suggestion) || found) return true;
-    tr_excerpt shown = tr_show(word, strlen(word));
+    tr_excerpt shown = tr_show_text(word);
     if (!suggestion.best) return tr_fail_usage(err, "no function is named like '%s'", shown.text);
     return tr_fail_usage(err, "no function is named like '%s'; did you mean '%s'?", shown.text,
                          suggestion.best);
@@ -94,7 +84,14 @@ static bool print_functions(const tr_settings *settings, tr_arena *arena, tr_err
         if (!search(prelude, dialect, words->items[i].text, err)) return false;
     if (words->count) return true;
     if (markdown) {
-        print_page(prelude, dialect);
+        printf(
+            "# Functions\n\n"
+            "This page is the output of `tickrank functions --markdown`. [Formulas](formulas.md) "
+            "explains the\nlanguage. The warm-up is the number of values that come before the "
+            "first "
+            "result.\n");
+        print_tables(prelude);
+        print_tables(dialect);
         return true;
     }
     print_list(prelude);

@@ -164,7 +164,7 @@ static bool write_ticks(market *m, tr_error *err)
     if (tr_time_add(asked->start_ns, asked->span_ns) == INT64_MAX) return refuse_length(err);
     double slot_ns = (double)asked->span_ns / (double)asked->rows;
     list_stocks(m, slot_ns * (double)asked->symbols);
-    m->at = stpcpy(m->at, "time,symbol,price,size\n");
+    m->at = stpcpy(m->buffer, "time,symbol,price,size\n");
     for (uint64_t row = 0; row < asked->rows; row++) {
         double offset_ns = ((double)row + tr_random_unit(&m->random)) * slot_ns;
         int64_t offset_us = (int64_t)(offset_ns / MICROSECOND_NS);
@@ -202,7 +202,7 @@ static bool write_bars(market *m, tr_error *err)
     bool daily = m->schedule.unit == TR_BAR_DAYS && m->schedule.length == 1;
     tr_period bar = tr_schedule_bar(&m->schedule, asked->start_ns);
     list_stocks(m, (double)bar.end_ns - (double)bar.start_ns);
-    m->at = stpcpy(m->at, "time,symbol,open,high,low,close,volume\n");
+    m->at = stpcpy(m->buffer, "time,symbol,open,high,low,close,volume\n");
     for (uint64_t left = asked->rows; left;) {
         double common = 0.4 * shock(m);
         bool trading = !daily || !is_weekend(bar.start_ns);
@@ -225,7 +225,6 @@ static bool generate(tr_settings *settings, tr_error *err)
     if (!stocks) return tr_fail_memory(err);
     market m = {.asked = *asked, .random = asked->seed, .stocks = stocks, .text_second = INT64_MIN};
     m.schedule = tr_schedule_of(settings->bars.length, (tr_hours){0}, settings->calendar);
-    m.at = m.buffer;
     bool ok = (m.schedule.unit == TR_BAR_NONE ? write_ticks : write_bars)(&m, err);
     free(stocks);
     return ok && flush(&m, err);

@@ -1,5 +1,4 @@
 #include "tools/cli/command.h"
-#include "tools/cli/driver_cache.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -22,7 +21,7 @@ static bool run_command(const char *name, char **arguments, tr_error *err)
         command++;
     if (!*command)
         return tr_fail_usage(err, "unknown command '%s'; see 'tickrank --help'",
-                             tr_show(name, strlen(name)).text);
+                             tr_show_text(name).text);
     tr_properties given = {0};
     tr_settings settings = {0};
     bool help;

@@ -11,18 +11,14 @@
 static tr_excerpt plain_text(sqlite3_stmt *row, int column)
 {
     tr_excerpt out = {""};
-    const char *text;
-    switch (sqlite3_column_type(row, column)) {
-    case SQLITE_INTEGER:
+    int type = sqlite3_column_type(row, column);
+    if (type == SQLITE_INTEGER)
         snprintf(out.text, sizeof out.text, "%lld", sqlite3_column_int64(row, column));
-        return out;
-    case SQLITE_FLOAT:
-        out.text[tr_number_text(sqlite3_column_double(row, column), out.text)] = '\0';
-        return out;
-    default:
-        text = (const char *)sqlite3_column_text(row, column);
-        return text ? tr_show(text, strlen(text)) : out;
-    }
+    else if (type == SQLITE_FLOAT)
+        tr_number_text(sqlite3_column_double(row, column), out.text);
+    else if (sqlite3_column_text(row, column))
+        out = tr_show_text((const char *)sqlite3_column_text(row, column));
+    return out;
 }
 
 static tr_excerpt styled_text(sqlite3_stmt *row, int column, const char *style)

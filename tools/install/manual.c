@@ -14,13 +14,12 @@ static void print_escaped(const char *text, const char *special)
 static void print_roff(const char *before, const char *text, const char *after)
 {
     printf("%s\\&", before);
-    for (; *text; text++) {
-        const char *code = *text == '\\' ? "\\e" : *text == '-' ? "\\-" : "\\(aq";
-        if (strchr("\\-'", *text))
-            fputs(code, stdout);
-        else
-            putchar(*text);
-    }
+    for (; *text; text++)
+        printf(*text == '\\'   ? "\\e"
+               : *text == '-'  ? "\\-"
+               : *text == '\'' ? "\\(aq"
+                               : "%c",
+               *text);
     fputs(after, stdout);
 }
 
@@ -29,7 +28,6 @@ static void print_man_command(const cli_command *command)
     printf(".SS tickrank %s %s\n", command->name, command->operands ? command->operands : "");
     print_roff("", command->summary, "\n");
     if (command->example) print_roff(".IP\n.EX\n", command->example, "\n.EE\n");
-
     for (const tr_option *option = NULL; (option = cli_next_option(command, option));) {
         fputs(".TP\n", stdout);
         if (option->letter) printf("\\fB\\-%c\\fR, ", option->letter);
@@ -72,7 +70,6 @@ static void print_choices(const tr_option *option)
 
 static void print_bash_cases(const cli_command *command)
 {
-
     for (const tr_option *option = NULL; (option = cli_next_option(command, option));) {
         if (!option->placeholder) continue;
         printf("    %s,--%s,*) words='", command->name, option->name);
@@ -80,7 +77,6 @@ static void print_bash_cases(const cli_command *command)
         puts("' ;;");
     }
     printf("    %s,*,-*) words='--help", command->name);
-
     for (const tr_option *option = NULL; (option = cli_next_option(command, option));)
         printf(" --%s", option->name);
     puts("' ;;");
@@ -107,7 +103,6 @@ static void print_fish(void)
         printf("complete -c tickrank -n __fish_use_subcommand -f -a %s -d '", (*command)->name);
         print_escaped((*command)->summary, "\\'");
         puts("'");
-
         for (const tr_option *option = NULL; (option = cli_next_option(*command, option));) {
             printf("complete -c tickrank -n '__fish_seen_subcommand_from %s' -l %s -d '",
                    (*command)->name, option->name);
@@ -133,15 +128,14 @@ static void print_zsh(void)
          "shift words\n((CURRENT--))\ncase $words[1] in");
     for (const cli_command *const *command = cli_commands; *command; command++) {
         printf("%s) _arguments \\\n", (*command)->name);
-
         for (const tr_option *option = NULL; (option = cli_next_option(*command, option));) {
             printf("    \"%s--%s[", option->type.as == TR_AS_TEXTS ? "*" : "", option->name);
             print_escaped(cli_option_help(option).text, "\\\"$`[]");
-            fputs(option->placeholder ? "]:value:_alternative 'files:file:_files' 'words:word:("
-                                      : "]",
-                  stdout);
-            if (option->placeholder) print_choices(option);
-            puts(option->placeholder ? ")'\" \\" : "\" \\");
+            if (option->placeholder) {
+                fputs("]:value:_alternative 'files:file:_files' 'words:word:(", stdout);
+                print_choices(option);
+            }
+            puts(option->placeholder ? ")'\" \\" : "]\" \\");
         }
         puts("    '*:file:_files' ;;");
     }

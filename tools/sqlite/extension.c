@@ -6,11 +6,30 @@ SQLITE_EXTENSION_INIT1
 
 enum { OLDEST_SQLITE = 3031000 };
 
-bool sql_evaluator_start(sql_evaluator *evaluator, tr_results_fn *on_results, void *context,
-                         tr_error *err)
+/* Where the text after the last semicolon outside quotes and comments starts. */
+static const char *last_statement(const char *text)
 {
-    if (!tr_settings_parse(&evaluator->settings, TR_FOR_ENGINE, &evaluator->given, err))
-        return false;
+    const char *start = text;
+    for (const char *at = text; *at; at++) {
+        if (*at == ';') start = at + 1;
+        if (!strchr("#'\"`", *at)) continue;
+        at = strchr(at + 1, *at == '#' ? '\n' : *at);
+        if (!at) break;
+    }
+    return start + strspn(start, " \t\r\n");
+}
+
+bool sql_evaluator_start(sql_evaluator *evaluator, const char *formula, tr_results_fn *on_results,
+                         void *context, tr_error *err)
+{
+    const char *last = last_statement(formula);
+    tr_bytes text = {0};
+    tr_bytes_printf(&text, "%.*svalue=%s", (int)(last - formula), formula, last);
+    bool ok = tr_bytes_ok(&text, err) &&
+              tr_properties_add(&evaluator->given, "indicator", text.data, err) &&
+              tr_settings_parse(&evaluator->settings, TR_FOR_ENGINE, &evaluator->given, err);
+    tr_bytes_free(&text);
+    if (!ok) return false;
     evaluator->symbols = tr_symbols_new(err);
     if (!evaluator->symbols) return false;
     evaluator->pipeline = tr_pipeline_new(&(tr_pipeline_options){.settings = &evaluator->settings,
@@ -32,7 +51,6 @@ void sql_evaluator_free(sql_evaluator *evaluator)
     tr_symbols_free(evaluator->symbols);
     tr_settings_free(&evaluator->settings);
     tr_properties_free(&evaluator->given);
-    memset(evaluator, 0, sizeof *evaluator);
 }
 
 /* The shell's .import makes every column text, with '' for what is missing. */

@@ -19,10 +19,10 @@ typedef struct {
     size_t column; /* of the last formula in the results */
 } sql_evaluator;
 
-/* Fill in `given` and the layout first. */
-bool sql_evaluator_start(sql_evaluator *evaluator, tr_results_fn *on_results, void *context,
-                         tr_error *err);
-/* Leaves it zeroed. */
+/* Fill in the layout and any options first. `formula` is an expression, after any definitions that
+ * end in semicolons. */
+bool sql_evaluator_start(sql_evaluator *evaluator, const char *formula, tr_results_fn *on_results,
+                         void *context, tr_error *err);
 void sql_evaluator_free(sql_evaluator *evaluator);
 
 /* NULL is undefined. Fails for what is no number. */

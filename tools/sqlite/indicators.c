@@ -9,17 +9,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-const char *const sql_fields[SQL_FIELD_COUNT] = {"open", "high", "low", "close", "volume"};
+static const char *const fields[SQL_FIELD_COUNT] = {"open", "high", "low", "close", "volume"};
 
 /* A node's traits: a bit for each field below it, and these. */
 enum { HAS_STATE = 1 << SQL_FIELD_COUNT, NEEDS_MORE = HAS_STATE << 1 };
-
-typedef struct {
-    sql_indicator *items;
-    size_t count;
-    size_t capacity;
-    tr_properties calls; /* one for each item */
-} candidates;
 
 bool sql_indicator_layout(const sql_indicator *indicator, tr_layout *layout, tr_error *err)
 {
@@ -29,7 +22,7 @@ bool sql_indicator_layout(const sql_indicator *indicator, tr_layout *layout, tr_
         if (!tr_layout_add(layout, name, err)) return false;
     }
     for (int i = 0; i < SQL_FIELD_COUNT; i++)
-        if (indicator->fields >> i & 1 && !tr_layout_add(layout, sql_fields[i], err)) return false;
+        if (indicator->fields >> i & 1 && !tr_layout_add(layout, fields[i], err)) return false;
     return tr_layout_add(layout, "close", err);
 }
 
@@ -67,33 +60,23 @@ static bool describe(const tr_statement *function, sql_indicator *out, double *s
     return function->name[0] != '_' && !function->repeats;
 }
 
-static bool collect(candidates *list, tr_error *err)
+/* Gives a formula for each function that has the form of an indicator. */
+static bool list_calls(const tr_statement *function, tr_bytes *calls, tr_error *err)
 {
-    tr_arena arena = {0};
-    tr_bytes call = {0};
-    tr_statement *function = NULL;
-    bool ok = tr_library_parse(NULL, &arena, &function, err);
-    for (; ok && function; function = function->next) {
+    for (; function; function = function->next) {
         sql_indicator indicator;
         double samples[TR_MAX_PARAMETERS] = {0};
         if (!describe(function, &indicator, samples)) continue;
-        tr_bytes_clear(&call);
-        tr_bytes_printf(&call, "f%zu=", list->count);
-        sql_indicator_call(&indicator, samples, indicator.least_constants, &call);
-        ok = tr_bytes_ok(&call, err) &&
-             tr_properties_add(&list->calls, "indicator", call.data, err) &&
-             TR_GROW(list->items, list->capacity, list->count + 1, err);
-        if (ok) list->items[list->count++] = indicator;
+        tr_bytes_printf(calls, "\nf%zu=", calls->length);
+        sql_indicator_call(&indicator, samples, indicator.least_constants, calls);
     }
-    tr_bytes_free(&call);
-    tr_arena_free(&arena);
-    return ok;
+    return tr_bytes_ok(calls, err);
 }
 
 static unsigned field_trait(const char *name)
 {
     for (int i = 0; i < SQL_FIELD_COUNT; i++)
-        if (strcmp(sql_fields[i], name) == 0) return 1U << i;
+        if (strcmp(fields[i], name) == 0) return 1U << i;
     return 0;
 }
 
@@ -108,14 +91,14 @@ static unsigned own_traits(const tr_node *node)
     case TR_NODE_FIELD_MEAN:
         return field_trait(node->text) | HAS_STATE;
     case TR_NODE_OPERATOR:
-        return node->op->head_words || node->op->ring_words ? HAS_STATE : 0;
+        return node->op->head_words ? HAS_STATE : 0;
     default:
         return NEEDS_MORE;
     }
 }
 
-static bool offer(candidates *list, const tr_graph *graph, sql_indicator_fn *take, void *context,
-                  tr_error *err)
+static bool offer(const tr_statement *function, const tr_graph *graph, sql_indicator_fn *take,
+                  void *context, tr_error *err)
 {
     unsigned *traits = calloc(graph->node_count, sizeof *traits);
     if (!traits) return tr_fail_memory(err);
@@ -125,10 +108,12 @@ static bool offer(candidates *list, const tr_graph *graph, sql_indicator_fn *tak
             traits[i] |= traits[graph->nodes[i].inputs[input]];
     }
     bool ok = true;
-    for (size_t i = 0; ok && i < list->count; i++) {
-        unsigned found = traits[graph->formulas[i].node];
-        list->items[i].fields = found & (HAS_STATE - 1);
-        if (found & HAS_STATE && !(found & NEEDS_MORE)) ok = take(context, &list->items[i], err);
+    for (const tr_formula *formula = graph->formulas; ok && function; function = function->next) {
+        sql_indicator indicator;
+        if (!describe(function, &indicator, (double[TR_MAX_PARAMETERS]){0})) continue;
+        unsigned found = traits[formula++->node];
+        indicator.fields = found & (HAS_STATE - 1);
+        if (found & HAS_STATE && !(found & NEEDS_MORE)) ok = take(context, &indicator, err);
     }
     free(traits);
     return ok;
@@ -138,17 +123,18 @@ bool sql_list_indicators(sql_indicator_fn *take, void *context, tr_error *err)
 {
     static const sql_indicator widest = {.series_count = TR_MAX_PARAMETERS,
                                          .fields = HAS_STATE - 1};
-    candidates list = {0};
+    tr_arena arena = {0};
+    tr_statement *prelude;
+    tr_bytes calls = {0};
     tr_layout layout = {0};
-    tr_settings settings = {0};
-    bool ok = collect(&list, err) &&
-              tr_settings_parse(&settings, TR_FOR_ENGINE, &list.calls, err) &&
+    bool ok = tr_library_parse(NULL, &arena, &prelude, err) && list_calls(prelude, &calls, err) &&
               sql_indicator_layout(&widest, &layout, err);
+    tr_settings settings = {
+        .formulas.sources = {1, 1, &(struct tr_text){calls.data, TR_FORMULA_LINE}}};
     tr_graph *graph = ok ? tr_graph_compile(&settings, &layout, err) : NULL;
-    ok = graph && offer(&list, graph, take, context, err);
-    if (graph) tr_graph_free(graph);
-    tr_settings_free(&settings);
-    tr_properties_free(&list.calls);
-    free(list.items);
+    ok = graph && offer(prelude, graph, take, context, err);
+    tr_graph_free(graph);
+    tr_bytes_free(&calls);
+    tr_arena_free(&arena);
     return ok;
 }

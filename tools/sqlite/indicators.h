@@ -6,15 +6,11 @@
 
 enum { SQL_FIELD_COUNT = 5 };
 
-/* In the order of their arguments. */
-extern const char *const sql_fields[SQL_FIELD_COUNT];
-
-/* In SQL its arguments are its series, then the fields that it reads by itself, then its constants.
- */
+/* Its arguments in SQL are its series, the fields that it reads by itself, and its constants. */
 typedef struct {
     char name[TR_MAX_NAME_BYTES + 1];
     int series_count;
-    unsigned fields; /* a bit for each of sql_fields */
+    unsigned fields; /* a bit each for open, high, low, close and volume */
     int least_constants;
     int most_constants;
 } sql_indicator;
@@ -22,8 +18,7 @@ typedef struct {
 typedef bool sql_indicator_fn(void *context, const sql_indicator *indicator, tr_error *err);
 bool sql_list_indicators(sql_indicator_fn *take, void *context, tr_error *err);
 
-/* Adds the fields of a call: x0, x1... for its series, then its own, then `close` if not yet there.
- */
+/* Adds a call's fields: x0, x1... for its series, then its own, then `close` if not yet there. */
 bool sql_indicator_layout(const sql_indicator *indicator, tr_layout *layout, tr_error *err);
 
 /* Adds "name(x0, x1, CONSTANTS)". */

@@ -52,13 +52,11 @@ static bool compile(const function *f, call *c, tr_error *err)
 {
     sql_evaluator *evaluator = &c->evaluator;
     tr_bytes text = {0};
-    tr_bytes_printf(&text, "value=");
     sql_indicator_call(&f->indicator, c->constants, f->constant_count, &text);
     evaluator->layout.ticks = true;
     bool ok = tr_bytes_ok(&text, err) &&
-              tr_properties_add(&evaluator->given, "indicator", text.data, err) &&
               sql_indicator_layout(&f->indicator, &evaluator->layout, err) &&
-              sql_evaluator_start(evaluator, take_value, c, err) &&
+              sql_evaluator_start(evaluator, text.data, take_value, c, err) &&
               tr_symbols_intern(evaluator->symbols, "-", 1, &c->symbol, err);
     tr_bytes_free(&text);
     if (!ok) {
@@ -80,26 +78,9 @@ static bool start_call(function *f, partition *p, const double *constants, tr_er
         f->spare = NULL;
         return tr_pipeline_start(p->call->evaluator.pipeline, p->call->evaluator.device, err);
     }
-    call *c = calloc(1, sizeof *c);
-    if (!c) return tr_fail_memory(err);
-    memcpy(c->constants, constants, bytes);
-    if (compile(f, c, err))
-        p->call = c;
-    else
-        free_call(c);
-    return p->call != NULL;
-}
-
-static bool take_constants(function *f, partition *p, const tr_value *given, tr_error *err)
-{
-    double constants[TR_MAX_PARAMETERS];
-    for (int i = 0; i < f->constant_count; i++) {
-        constants[i] = tr_value_double(given[i]);
-        if (isnan(constants[i]) || (p->call && constants[i] != p->call->constants[i]))
-            return tr_fail(err, "%s: argument %d must be one number throughout a partition",
-                           f->indicator.name, f->series_count + i + 1);
-    }
-    return p->call || start_call(f, p, constants, err);
+    if (!(p->call = calloc(1, sizeof *p->call))) return tr_fail_memory(err);
+    memcpy(p->call->constants, constants, bytes);
+    return compile(f, p->call, err);
 }
 
 static bool push_row(function *f, partition *p, sqlite3_value **argv, tr_error *err)
@@ -108,17 +89,20 @@ static bool push_row(function *f, partition *p, sqlite3_value **argv, tr_error *
     for (int i = 0; i < f->series_count + f->constant_count; i++)
         if (!sql_read_value(argv[i], &given[i]))
             return tr_fail(err, "%s: argument %d is not a number", f->indicator.name, i + 1);
-    if (!take_constants(f, p, given + f->series_count, err)) return false;
+    double constants[TR_MAX_PARAMETERS];
+    for (int i = 0; i < f->constant_count; i++) {
+        constants[i] = tr_value_double(given[f->series_count + i]);
+        if (isnan(constants[i]) || (p->call && constants[i] != p->call->constants[i]))
+            return tr_fail(err, "%s: argument %d must be one number throughout a partition",
+                           f->indicator.name, f->series_count + i + 1);
+    }
+    if (!p->call && !start_call(f, p, constants, err)) return false;
 
     call *c = p->call;
     const tr_layout *input = tr_pipeline_input(c->evaluator.pipeline);
-    tr_value values[MAX_SERIES + 1];
+    tr_value zero = tr_value_from_decimal(0, 0), *arrays[MAX_SERIES + 1];
     for (size_t i = 0; i < input->field_count; i++)
-        values[i] = c->arguments[i] < f->series_count ? given[c->arguments[i]]
-                                                      : tr_value_from_decimal(0, 0);
-    tr_value *arrays[TR_MAX_FIELDS];
-    for (size_t i = 0; i < input->field_count; i++)
-        arrays[i] = &values[i];
+        arrays[i] = c->arguments[i] < f->series_count ? &given[c->arguments[i]] : &zero;
     int64_t time_ns = p->rows++;
     c->value = NAN;
     tr_batch row = {.count = 1,
@@ -127,7 +111,7 @@ static bool push_row(function *f, partition *p, sqlite3_value **argv, tr_error *
                     .symbol = &c->symbol,
                     .arrays = arrays};
     /* As in a file, a row with no close is no bar. */
-    return values[tr_layout_find(input, "close")] == TR_UNDEFINED ||
+    return *arrays[tr_layout_find(input, "close")] == TR_UNDEFINED ||
            (tr_pipeline_push(c->evaluator.pipeline, &row, err) &&
             tr_pipeline_close(c->evaluator.pipeline, time_ns + 1, err));
 }

@@ -126,20 +126,20 @@ static bool scan_text(tr_detected *detected, tr_splitter *splitter, tr_bytes *te
 
 static bool scan_file(tr_detected *detected, const tr_file *file, tr_error *err)
 {
-    tr_text *text = tr_text_open(file, &detected->coding, err);
+    tr_text text;
     tr_splitter splitter = {0};
     tr_bytes buffer = {0};
     uint64_t line = detected->data_line;
-    bool ok = text && tr_text_skip(text, detected->data_offset, err);
+    bool ok = tr_text_open(&text, file, &detected->coding, detected->data_offset, err);
     /* An endless line is left for the reader to refuse. */
     for (bool ended = false; ok && !ended && buffer.length <= TR_MAX_LINE_BYTES;) {
-        ok = tr_text_add(text, &buffer, SCAN_BYTES, &ended, err) &&
+        ok = tr_text_add(&text, &buffer, SCAN_BYTES, &ended, err) &&
              scan_text(detected, &splitter, &buffer, ended, &line, err);
         if (is_settled(detected)) break;
     }
     tr_bytes_free(&buffer);
     tr_splitter_free(&splitter);
-    tr_text_close(text);
+    tr_text_close(&text);
     return ok;
 }
 

@@ -37,39 +37,14 @@ static const char *why_unrelated(const char *path)
     return NULL;
 }
 
-static bool add_file(tr_files *files, tr_file file, const char *name, const char *archive,
-                     tr_error *err)
+bool tr_files_append(tr_files *files, tr_file file, tr_error *err)
 {
     if (!TR_GROW(files->items, files->capacity, files->count + 1, err)) return false;
-    file.name = strdup(name);
-    file.archive = archive ? strdup(archive) : NULL;
-    files->items[files->count++] = file;
-    return (file.name && (file.archive || !archive)) || tr_fail_memory(err);
-}
-
-/* A zip archive being listed. */
-typedef struct {
-    tr_files *files;
-    const char *path;
-    bool is_workbook;
-} listing;
-
-static bool add_member(void *context, const tr_zip_member *member, tr_error *err)
-{
-    listing *zip = context;
-    size_t length = strlen(member->name);
-    if (length == 0 || member->name[length - 1] == '/') return true;
-    zip->is_workbook = strcmp(member->name, "[Content_Types].xml") == 0 ||
-                       strcmp(member->name, "META-INF/manifest.xml") == 0;
-    if (zip->is_workbook)
-        return tr_fail(err, "it is a workbook or document: save its table as CSV");
-    tr_bytes name = {0};
-    tr_bytes_printf(&name, "%s/%s", zip->path, member->name);
-    tr_file file = {.in_folder = true, .bytes = member->bytes, .member_offset = member->offset};
-    file.unrelated = name.failed ? NULL : why_unrelated(name.data);
-    bool ok = tr_bytes_ok(&name, err) && add_file(zip->files, file, name.data, zip->path, err);
-    tr_bytes_free(&name);
-    return ok;
+    tr_file *copy = &files->items[files->count++];
+    *copy = file;
+    copy->name = strdup(file.name);
+    copy->archive = file.archive ? strdup(file.archive) : NULL;
+    return (copy->name && (copy->archive || !file.archive)) || tr_fail_memory(err);
 }
 
 static void drop_from(tr_files *files, size_t kept)
@@ -82,31 +57,43 @@ static void drop_from(tr_files *files, size_t kept)
     }
 }
 
-static bool add_regular(tr_files *files, const char *path, tr_file file, tr_error *err)
+static bool add_zip(tr_files *files, tr_file zip, tr_error *err)
+{
+    size_t before = files->count;
+    bool ok = tr_zip_list(&zip, files, err);
+    if (!ok && err->memory) return false;
+    for (size_t i = before; i < files->count; i++) {
+        tr_file *member = &files->items[i];
+        const char *name = member->name + strlen(zip.name);
+        member->unrelated = why_unrelated(member->name);
+        if (strcmp(name, "/[Content_Types].xml") != 0 &&
+            strcmp(name, "/META-INF/manifest.xml") != 0)
+            continue;
+        drop_from(files, before);
+        zip.unrelated = "it is a workbook or document";
+        return zip.in_folder ? tr_files_append(files, zip, err)
+                             : tr_fail(err, "%s: save its table as CSV", zip.unrelated);
+    }
+    return ok;
+}
+
+static bool add_regular(tr_files *files, tr_file file, tr_error *err)
 {
     char magic[4] = "";
     size_t got;
-    size_t before = files->count;
-    if (!file.unrelated && !tr_sqlite_recognise(path, file.bytes, &file.is_sqlite, err))
+    if (!tr_sqlite_recognise(file.name, file.bytes, &file.is_sqlite, err) ||
+        (!file.is_sqlite && !tr_file_read(&file, 0, magic, sizeof magic, &got, err)))
         return false;
     if (file.is_sqlite && file.in_folder) file.unrelated = "it is a database";
-    if (file.is_sqlite) return add_file(files, file, path, NULL, err);
-    tr_file named = {.name = (char *)path, .bytes = file.bytes};
-    if (!file.unrelated && !tr_file_read(&named, 0, magic, sizeof magic, &got, err)) return false;
-    if (memcmp(magic, TR_ZIP_MAGIC, 4) != 0) return add_file(files, file, path, NULL, err);
-    listing zip = {files, path, false};
-    if (tr_zip_list(&named, add_member, &zip, err)) return true;
-    if (!zip.is_workbook || !file.in_folder) return false;
-    drop_from(files, before);
-    file.unrelated = "it is a workbook or document";
-    return add_file(files, file, path, NULL, err);
+    return memcmp(magic, TR_ZIP_MAGIC, 4) == 0 ? add_zip(files, file, err)
+                                               : tr_files_append(files, file, err);
 }
 
-static bool add_pipe(tr_files *files, const char *path, bool is_stdin, tr_error *err)
+static bool add_pipe(tr_files *files, tr_file file, tr_error *err)
 {
-    if (!add_file(files, (tr_file){.is_stdin = is_stdin}, path, NULL, err)) return false;
-    int descriptor =
-        is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) : open(path, O_RDONLY | O_CLOEXEC);
+    if (!tr_files_append(files, file, err)) return false;
+    int descriptor = file.is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
+                                   : open(file.name, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) return tr_fail(err, "%s", strerror(errno));
     return (files->items[files->count - 1].spool = tr_spool_new(descriptor, err));
 }
@@ -114,13 +101,14 @@ static bool add_pipe(tr_files *files, const char *path, bool is_stdin, tr_error 
 static bool add_stdin(tr_files *files, tr_error *err)
 {
     struct stat status;
+    tr_file file = {.name = "stdin", .is_stdin = true};
     for (size_t i = 0; i < files->count; i++)
         if (files->items[i].is_stdin) return tr_fail_usage(err, "'-' can be an input only once");
     if (fstat(STDIN_FILENO, &status) || !S_ISREG(status.st_mode) ||
         lseek(STDIN_FILENO, 0, SEEK_CUR))
-        return add_pipe(files, "stdin", true, err);
-    tr_file file = {.is_stdin = true, .bytes = (uint64_t)status.st_size};
-    return add_file(files, file, "stdin", NULL, err);
+        return add_pipe(files, file, err);
+    file.bytes = (uint64_t)status.st_size;
+    return tr_files_append(files, file, err);
 }
 
 static bool add_path(tr_files *files, const char *path, const folder *outer, tr_error *err);
@@ -138,7 +126,7 @@ static bool add_folder(tr_files *files, const char *path, const folder *self, tr
         return tr_fail(err, "folders are nested more than %d deep", TR_MAX_FOLDER_DEPTH);
     struct dirent **entries;
     int count = scandir(path, &entries, NULL, by_bytes);
-    if (count < 0) return tr_fail(err, "%s: %s", tr_show(path, strlen(path)).text, strerror(errno));
+    if (count < 0) return tr_fail(err, "%s: %s", tr_show_text(path).text, strerror(errno));
     bool ok = true;
     tr_bytes inner = {0};
     for (int i = 0; i < count; i++) {
@@ -158,20 +146,23 @@ static bool add_folder(tr_files *files, const char *path, const folder *self, tr
 static bool add_path(tr_files *files, const char *path, const folder *outer, tr_error *err)
 {
     struct stat status;
-    tr_file file = {.in_folder = outer, .unrelated = outer ? why_unrelated(path) : NULL};
-    if (file.unrelated) return add_file(files, file, path, NULL, err);
+    tr_file file = {(char *)path, .in_folder = outer};
+    if (outer && (file.unrelated = why_unrelated(path))) return tr_files_append(files, file, err);
     if (stat(path, &status))
-        return tr_fail(err, "%s: %s", tr_show(path, strlen(path)).text, strerror(errno));
+        return tr_fail(err, "%s: %s", tr_show_text(path).text, strerror(errno));
     if (S_ISDIR(status.st_mode)) {
         folder self = {outer, status.st_dev, status.st_ino, outer ? outer->depth + 1 : 1};
         files->has_folder = true;
         return add_folder(files, path, &self, err);
     }
-    file.bytes = (uint64_t)status.st_size;
-    if (!S_ISREG(status.st_mode) && outer) file.unrelated = "it is not a regular file";
-    bool ok = S_ISREG(status.st_mode) || outer ? add_regular(files, path, file, err)
-                                               : add_pipe(files, path, false, err);
-    return ok || tr_wrap(err, "%s", tr_show(path, strlen(path)).text);
+    if (S_ISREG(status.st_mode))
+        file.bytes = (uint64_t)status.st_size;
+    else if (outer)
+        file.unrelated = "it is not a regular file";
+    bool ok = file.unrelated            ? tr_files_append(files, file, err)
+              : S_ISREG(status.st_mode) ? add_regular(files, file, err)
+                                        : add_pipe(files, file, err);
+    return ok || tr_wrap(err, "%s", tr_show_text(path).text);
 }
 
 bool tr_files_add(tr_files *files, const char *path, tr_error *err)

@@ -28,6 +28,8 @@ typedef struct {
 
 /* Adds what `path` holds, in the order of the names' bytes. "-" is standard input. */
 bool tr_files_add(tr_files *files, const char *path, tr_error *err);
+/* Adds just this one, with copies of its name and archive. */
+bool tr_files_append(tr_files *files, tr_file file, tr_error *err);
 void tr_files_free(tr_files *files);
 
 /* Reads the bytes as stored, a member's being those of its archive. Fills `out` unless they end. */

@@ -5,18 +5,18 @@
 #include <zlib.h>
 
 typedef struct {
-    tr_stream stream;
+    tr_filter filter;
     z_stream zlib;
     bool inside_member;
-} gzip_stream;
+} gzip_filter;
 
-static bool pull(tr_stream *stream, char *out, size_t length, size_t *got, tr_error *err)
+static bool pull(tr_filter *filter, char *out, size_t length, size_t *got, tr_error *err)
 {
-    gzip_stream *self = (gzip_stream *)stream;
+    gzip_filter *self = (gzip_filter *)filter;
     z_stream *zlib = &self->zlib;
-    tr_stream *in = stream->below;
+    tr_filter *in = filter->below;
     for (*got = 0; !*got;) {
-        if (!in->left && !tr_stream_refill(in, TR_STREAM_BUFFER_BYTES, err)) return false;
+        if (!in->left && !tr_filter_refill(in, TR_FILTER_BUFFER_BYTES, err)) return false;
         if (!in->left)
             return !self->inside_member || tr_fail(err, "the gzip archive is cut off (truncated)");
         if (!self->inside_member && *in->at == '\0') { /* padding after a member */
@@ -42,13 +42,13 @@ static bool pull(tr_stream *stream, char *out, size_t length, size_t *got, tr_er
     return true;
 }
 
-static void release(tr_stream *stream)
+static void release(tr_filter *filter)
 {
-    inflateEnd(&((gzip_stream *)stream)->zlib);
+    inflateEnd(&((gzip_filter *)filter)->zlib);
 }
 
-bool tr_stream_push_gzip(tr_stream **top, tr_error *err)
+bool tr_filter_push_gzip(tr_filter **top, tr_error *err)
 {
-    gzip_stream *self = tr_stream_push(top, sizeof *self, pull, release, err);
+    gzip_filter *self = tr_filter_push(top, sizeof *self, pull, release, err);
     return self && (inflateInit2(&self->zlib, 16 + MAX_WBITS) == Z_OK || tr_fail_memory(err));
 }

@@ -4,7 +4,7 @@
 #include "feeds/file/io/unpack.h"
 #include "feeds/tick/words.h"
 
-#include <string.h>
+#include <math.h>
 #include <strings.h>
 
 enum { ENOUGH_LINES = 128, MOST_BYTES = 3 * TR_MAX_LINE_BYTES };
@@ -65,11 +65,10 @@ static bool is_binary(const tr_bytes *text)
 static const char *legacy_encoding(const char *text, size_t length)
 {
     static const char *const markers[][2] = {
-        {"\xc8\xd5\xc6\xda", "GB18030"}, {"\xca\xb1\xbc\xe4", "GB18030"},
-        {"\xc4\xe0\xf2\xe0", "CP1251"},  {"\x93\xfa\x95\x74", "CP932"},
-        {"\x8f\x49\x92\x6c", "CP932"},   {"\xc1\xbe\xb0\xa1", "CP949"}};
-    static const char big5_date[] = "\xa4\xe9\xb4\xc1";
-    if (memmem(text, length, big5_date, 4)) return "BIG5";
+        {"\xa4\xe9\xb4\xc1", "BIG5"},    {"\xc8\xd5\xc6\xda", "GB18030"},
+        {"\xca\xb1\xbc\xe4", "GB18030"}, {"\xc4\xe0\xf2\xe0", "CP1251"},
+        {"\x93\xfa\x95\x74", "CP932"},   {"\x8f\x49\x92\x6c", "CP932"},
+        {"\xc1\xbe\xb0\xa1", "CP949"}};
     for (size_t i = 0; i < TR_COUNT(markers); i++)
         if (memmem(text, length, markers[i][0], 4)) return markers[i][1];
     size_t run = 0, short_runs = 0, long_runs = 0, odd_runs = 0, not_russian = 0;
@@ -100,31 +99,34 @@ static bool has_enough_lines(const tr_bytes *text)
     return true;
 }
 
-static bool has_cr_lines(const tr_head *head)
+static bool has_cr_lines(const tr_bytes *text)
 {
-    const tr_bytes *text = &head->text;
     const char *cr = memchr(text->data, '\r', text->length);
     const char *lf = memchr(text->data, '\n', text->length);
     return cr && (!lf || (lf + 1 == text->data + text->length && cr + 2 < lf));
 }
 
+/* `used` is how many of the file's bytes gave the head. */
+static uint64_t estimate_bytes(const tr_head *head, const tr_file *file, uint64_t used)
+{
+    if (head->whole) return head->text.length;
+    if (file->spool) return PIPE_GUESS_BYTES;
+    double growth = fmax((double)head->text.length / (double)(used + 1), 4);
+    return head->coding.packing ? (uint64_t)((double)file->bytes * growth) : file->bytes;
+}
+
 static bool read_start(tr_head *head, const tr_file *file, tr_error *err)
 {
-    tr_text *text = tr_text_open(file, &head->coding, err);
-    if (!text) return false;
+    tr_text text;
     tr_bytes_clear(&head->text);
-    bool ok = tr_text_add(text, &head->text, TR_HEAD_BYTES, &head->whole, err);
+    bool ok = tr_text_open(&text, file, &head->coding, 0, err) &&
+              tr_text_add(&text, &head->text, TR_HEAD_BYTES, &head->whole, err);
     while (ok && !head->whole && head->text.length < MOST_BYTES && !has_enough_lines(&head->text) &&
-           !has_cr_lines(head))
-        ok = tr_text_add(text, &head->text, head->text.length, &head->whole, err);
-    head->coding.packing = tr_text_packing(text);
-    double growth = (double)head->text.length / (double)(tr_text_position(text) + 1);
-    head->estimated_bytes = head->whole   ? head->text.length
-                            : file->spool ? PIPE_GUESS_BYTES
-                            : head->coding.packing
-                                ? (uint64_t)((double)file->bytes * (growth > 4 ? growth : 4))
-                                : file->bytes;
-    tr_text_close(text);
+           !has_cr_lines(&head->text))
+        ok = tr_text_add(&text, &head->text, head->text.length, &head->whole, err);
+    head->coding = text.coding;
+    if (ok) head->estimated_bytes = estimate_bytes(head, file, tr_text_position(&text));
+    tr_text_close(&text);
     return ok;
 }
 
@@ -137,7 +139,7 @@ static const char *choose_encoding(const tr_head *head, const char *asked)
     size_t length = text->length;
     while (!head->whole && length && (text->data[length - 1] & 0x80))
         length--; /* the last character may be cut */
-    bool has_mark = length >= 3 && memcmp(text->data, "\xef\xbb\xbf", 3) == 0;
+    bool has_mark = tr_has_magic(text->data, length, 0, "\xef\xbb\xbf");
     return has_mark || tr_is_utf8(text->data, length) ? NULL : legacy_encoding(text->data, length);
 }
 
@@ -150,6 +152,6 @@ bool tr_head_read(tr_head *head, const tr_file *file, const char *encoding, tr_e
     if (head->foreign) return true;
     head->coding.encoding = choose_encoding(head, encoding);
     if (head->coding.encoding && !read_start(head, file, err)) return false;
-    head->coding.cr_lines = has_cr_lines(head);
+    head->coding.cr_lines = has_cr_lines(&head->text);
     return !head->coding.cr_lines || read_start(head, file, err);
 }

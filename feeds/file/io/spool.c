@@ -34,7 +34,7 @@ static bool open_scratch(tr_scratch *scratch, tr_error *err)
     scratch->descriptor = mkostemp(path, O_CLOEXEC);
     if (scratch->descriptor < 0)
         return tr_fail(err, "cannot make a scratch file in %s (TMPDIR sets the folder): %s",
-                       tr_show(folder, strlen(folder)).text, strerror(errno));
+                       tr_show_text(folder).text, strerror(errno));
     unlink(path);
     scratch->is_open = true;
     return true;
@@ -83,10 +83,9 @@ bool tr_read_at(int descriptor, uint64_t offset, char *out, size_t length, size_
 
 tr_spool *tr_spool_new(int descriptor, tr_error *err)
 {
-    tr_spool *spool = calloc(1, sizeof *spool);
+    tr_spool *spool = tr_allocate(sizeof *spool, err);
     if (!spool) {
         close(descriptor);
-        tr_fail_memory(err);
         return NULL;
     }
     spool->descriptor = descriptor;

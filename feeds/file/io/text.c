@@ -5,26 +5,18 @@
 
 #include <errno.h>
 #include <iconv.h>
-#include <stdlib.h>
 #include <string.h>
 
-/* Its stack is the file, then any of a zip member, a decompressor and a decoder. */
-struct tr_text {
-    tr_coding coding;
-    tr_stream *top;
-    const tr_stream *stored; /* the file or the member */
-};
-
 typedef struct {
-    tr_stream stream;
+    tr_filter filter;
     const char *encoding;
     iconv_t iconv;
 } decoder;
 
-static bool decode(tr_stream *stream, char *out, size_t length, size_t *got, tr_error *err)
+static bool decode(tr_filter *filter, char *out, size_t length, size_t *got, tr_error *err)
 {
-    decoder *self = (decoder *)stream;
-    tr_stream *in = stream->below;
+    decoder *self = (decoder *)filter;
+    tr_filter *in = filter->below;
     for (size_t room = length;;) {
         size_t left = in->left;
         bool is_invalid = left &&
@@ -33,61 +25,52 @@ static bool decode(tr_stream *stream, char *out, size_t length, size_t *got, tr_
         if ((*got = length - room)) return true;
         /* What is left is a part of a character. */
         left = in->left;
-        if (!is_invalid && !tr_stream_refill(in, TR_STREAM_BUFFER_BYTES, err)) return false;
-        if (in->left == left)
-            return !left ||
-                   tr_fail(
-                       err,
+        if (!is_invalid && !tr_filter_refill(in, TR_FILTER_BUFFER_BYTES, err)) return false;
+        if (in->left > left) continue;
+        return !left ||
+               tr_fail(err,
                        "the text is cut off or is not all %s: name its encoding with --encoding",
                        self->encoding);
     }
 }
 
-static void close_decoder(tr_stream *stream)
+static void close_decoder(tr_filter *filter)
 {
-    decoder *self = (decoder *)stream;
+    decoder *self = (decoder *)filter;
     if ((intptr_t)self->iconv != -1) iconv_close(self->iconv);
 }
 
-static bool push_decoder(tr_stream **top, const char *encoding, tr_error *err)
+static bool push_decoder(tr_filter **top, const char *encoding, tr_error *err)
 {
-    decoder *self = tr_stream_push(top, sizeof *self, decode, close_decoder, err);
+    decoder *self = tr_filter_push(top, sizeof *self, decode, close_decoder, err);
     if (!self) return false;
     self->encoding = encoding;
     self->iconv = iconv_open("UTF-8", encoding);
     if ((intptr_t)self->iconv != -1) return true;
     return errno == EINVAL ? tr_fail_usage(err, "this system cannot read the encoding '%s'",
-                                           tr_show(encoding, strlen(encoding)).text)
+                                           tr_show_text(encoding).text)
                            : tr_fail_memory(err);
 }
 
-tr_text *tr_text_open(const tr_file *file, const tr_coding *coding, tr_error *err)
+bool tr_text_open(tr_text *text, const tr_file *file, const tr_coding *coding, uint64_t skipped,
+                  tr_error *err)
 {
-    tr_text *text = calloc(1, sizeof *text);
-    if (!text) {
-        tr_fail_memory(err);
-        return NULL;
-    }
-    text->coding = *coding;
-    bool ok = tr_stream_push_file(&text->top, file, file->member_offset, err) &&
-              (!file->archive || tr_stream_push_member(&text->top, file->bytes, err));
+    *text = (tr_text){.coding = *coding};
+    bool ok = tr_filter_push_file(&text->top, file, file->member_offset, err) &&
+              (!file->archive || tr_filter_push_member(&text->top, file->bytes, err));
     text->stored = text->top;
-    if (ok && tr_stream_push_unpacker(&text->top, &text->coding.packing, err) &&
-        (!coding->encoding || push_decoder(&text->top, coding->encoding, err)))
-        return text;
-    tr_text_close(text);
-    return NULL;
+    ok = ok && tr_filter_push_unpacker(&text->top, &text->coding.packing, err) &&
+         (!coding->encoding || push_decoder(&text->top, coding->encoding, err));
+    char unwanted[4096];
+    for (size_t got = 1; ok && skipped && got; skipped -= got)
+        ok = tr_filter_read(text->top, unwanted, tr_min_size(skipped, sizeof unwanted), &got, err);
+    return ok;
 }
 
 void tr_text_close(tr_text *text)
 {
-    if (text) tr_stream_free(text->top);
-    free(text);
-}
-
-const char *tr_text_packing(const tr_text *text)
-{
-    return text->coding.packing;
+    tr_filter_free(text->top);
+    *text = (tr_text){0};
 }
 
 uint64_t tr_text_position(const tr_text *text)
@@ -95,21 +78,12 @@ uint64_t tr_text_position(const tr_text *text)
     return text->stored->pulled - text->stored->left;
 }
 
-bool tr_text_skip(tr_text *text, uint64_t length, tr_error *err)
-{
-    char unwanted[4096];
-    for (size_t got = 1; length && got; length -= got)
-        if (!tr_stream_read(text->top, unwanted, tr_min_size(length, sizeof unwanted), &got, err))
-            return false;
-    return true;
-}
-
 bool tr_text_add(tr_text *text, tr_bytes *out, size_t length, bool *ended, tr_error *err)
 {
     char *room = tr_bytes_extend(out, length);
     size_t got;
     if (!room) return tr_fail_memory(err);
-    if (!tr_stream_read(text->top, room, length, &got, err)) return false;
+    if (!tr_filter_read(text->top, room, length, &got, err)) return false;
     for (size_t i = 0; text->coding.cr_lines && i < got; i++)
         if (room[i] == '\r') room[i] = '\n';
     out->length -= length - got;

@@ -3,7 +3,7 @@
 #define TR_TEXT_H
 
 #include "engine/base/bytes.h"
-#include "feeds/file/io/files.h"
+#include "feeds/file/io/filter.h"
 
 #define TR_MAX_LINE_BYTES (4 << 20)
 #define TR_LONG_LINE "the line is longer than the limit of 4 MiB"
@@ -24,14 +24,19 @@ static inline bool tr_is_plain(const tr_file *file, const tr_coding *coding)
            !coding->cr_lines;
 }
 
-typedef struct tr_text tr_text;
+/* Its stack is the file, then any of a zip member, a decompressor and a decoder. */
+typedef struct {
+    tr_coding coding;
+    tr_filter *top;
+    const tr_filter *stored; /* the file or the member */
+} tr_text;
 
-/* Borrows the file. It finds the packing by itself. */
-tr_text *tr_text_open(const tr_file *file, const tr_coding *coding, tr_error *err);
+/* Borrows the file, finds its packing, and skips that many bytes of text. Close it after a failure
+ * too. */
+bool tr_text_open(tr_text *text, const tr_file *file, const tr_coding *coding, uint64_t skipped,
+                  tr_error *err);
+/* Leaves it zeroed. */
 void tr_text_close(tr_text *text);
-const char *tr_text_packing(const tr_text *text);
-
-bool tr_text_skip(tr_text *text, uint64_t length, tr_error *err);
 
 /* Reads up to `length` more bytes onto `out`, and pads it. */
 bool tr_text_add(tr_text *text, tr_bytes *out, size_t length, bool *ended, tr_error *err);

@@ -6,6 +6,8 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 /* libarchive is loaded when a file needs it. Linking it, with the libxml2 and ICU that it brings,
  * would add 2 ms to every command: a quarter of a small run. */
@@ -23,7 +25,7 @@
 enum { FIRST_READ_BYTES = 6 << 10 };
 
 typedef struct {
-    tr_stream stream;
+    tr_filter filter;
     const char *packing;
     uint64_t bytes;   /* of the member or the archive being listed; else UINT64_MAX */
     uint64_t given;   /* to libarchive */
@@ -52,9 +54,9 @@ static la_ssize_t give(struct archive *archive, void *context, const void **byte
 {
     (void)archive;
     unpacker *self = context;
-    tr_stream *in = self->stream.below;
-    size_t length = tr_min_size(FIRST_READ_BYTES + self->given, TR_STREAM_BUFFER_BYTES);
-    self->read_failed |= !in->left && !tr_stream_refill(in, length, self->err);
+    tr_filter *in = self->filter.below;
+    size_t length = tr_min_size(FIRST_READ_BYTES + self->given, TR_FILTER_BUFFER_BYTES);
+    self->read_failed |= !in->left && !tr_filter_refill(in, length, self->err);
     if (self->read_failed) return ARCHIVE_FATAL;
     *bytes = in->at;
     length = in->left;
@@ -67,14 +69,14 @@ static la_int64_t seek(struct archive *archive, void *context, la_int64_t offset
 {
     (void)archive;
     unpacker *self = context;
-    uint64_t *position = &self->stream.below->pulled;
+    uint64_t *position = &self->filter.below->pulled;
     uint64_t origin = whence == SEEK_END ? self->bytes : whence == SEEK_CUR ? *position : 0;
     return (la_int64_t)(*position = origin + (uint64_t)offset);
 }
 
-static bool pull(tr_stream *stream, char *out, size_t length, size_t *got, tr_error *err)
+static bool pull(tr_filter *filter, char *out, size_t length, size_t *got, tr_error *err)
 {
-    unpacker *self = (unpacker *)stream;
+    unpacker *self = (unpacker *)filter;
     self->err = err;
     la_ssize_t step = self->read_data(self->archive, out, length);
     if (step < 0) return fail(self);
@@ -83,22 +85,22 @@ static bool pull(tr_stream *stream, char *out, size_t length, size_t *got, tr_er
     /* libarchive would take a damaged header in mid-file for the end. */
     bool whole = self->bytes == UINT64_MAX
                      ? (uint64_t)self->filter_bytes(self->archive, -1) == self->given
-                     : stream->pulled == self->bytes;
+                     : filter->pulled == self->bytes;
     return whole || fail_because(self, "its length is wrong");
 }
 
-static void release(tr_stream *stream)
+static void release(tr_filter *filter)
 {
-    unpacker *self = (unpacker *)stream;
+    unpacker *self = (unpacker *)filter;
     if (self->archive) self->read_free(self->archive);
     if (self->library) dlclose(self->library);
 }
 
-static unpacker *push(tr_stream **top, const char *packing, uint64_t bytes, tr_error *err)
+static unpacker *push(tr_filter **top, const char *packing, uint64_t bytes, tr_error *err)
 {
-    unpacker *self = tr_stream_push(top, sizeof *self, pull, release, err);
+    unpacker *self = tr_filter_push(top, sizeof *self, pull, release, err);
     if (!self) return NULL;
-    *self = (unpacker){self->stream, packing, bytes, .err = err};
+    *self = (unpacker){self->filter, packing, bytes, .err = err};
     bool ok = (self->library = dlopen(LIBRARY, RTLD_LAZY | RTLD_NODELETE));
     FUNCTIONS(LOAD)
     if (!ok)
@@ -117,7 +119,7 @@ static bool start(unpacker *self)
            fail(self);
 }
 
-bool tr_stream_push_unpacker(tr_stream **top, const char **packing, tr_error *err)
+bool tr_filter_push_unpacker(tr_filter **top, const char **packing, tr_error *err)
 {
     static const struct {
         const char *name;
@@ -132,11 +134,11 @@ bool tr_stream_push_unpacker(tr_stream **top, const char **packing, tr_error *er
         {"bzip2", ARCHIVE_FILTER_BZIP2, 4, "1AY&SY"},
     };
     *packing = NULL;
-    if (!tr_stream_refill(*top, TR_HEAD_BYTES, err)) return false;
+    if (!tr_filter_refill(*top, TR_HEAD_BYTES, err)) return false;
     for (size_t i = 0; i < TR_COUNT(kinds); i++) {
         if (!tr_has_magic((*top)->at, (*top)->left, kinds[i].at, kinds[i].magic)) continue;
         *packing = kinds[i].name;
-        if (kinds[i].filter == ARCHIVE_FILTER_GZIP) return tr_stream_push_gzip(top, err);
+        if (kinds[i].filter == ARCHIVE_FILTER_GZIP) return tr_filter_push_gzip(top, err);
         unpacker *self = push(top, *packing, UINT64_MAX, err);
         if (!self) return false;
         /* With a warning, libarchive offers to start an external program. */
@@ -149,7 +151,7 @@ bool tr_stream_push_unpacker(tr_stream **top, const char **packing, tr_error *er
 }
 
 /* As a stream of one member, since opening the archive would read its whole directory again. */
-bool tr_stream_push_member(tr_stream **top, uint64_t bytes, tr_error *err)
+bool tr_filter_push_member(tr_filter **top, uint64_t bytes, tr_error *err)
 {
     unpacker *self = push(top, "zip", bytes, err);
     if (self) self->read_support_format_zip_streamable(self->archive);
@@ -159,7 +161,7 @@ bool tr_stream_push_member(tr_stream **top, uint64_t bytes, tr_error *err)
 /* libarchive tells where a member's data starts, but not its header, and it converts names to the
  * locale. So this looks back for the header: 30 bytes, then a name and extra fields. */
 static bool find_header(const tr_file *zip, uint64_t earliest, uint64_t data, tr_bytes *scratch,
-                        tr_zip_member *member, tr_error *err)
+                        tr_file *member, tr_error *err)
 {
     enum { LENGTHS_AT = 26, NAME_AT = 30 };
     size_t length = tr_min_size(data - earliest, NAME_AT + 2 * UINT16_MAX);
@@ -177,14 +179,23 @@ static bool find_header(const tr_file *zip, uint64_t earliest, uint64_t data, tr
             continue;
         header[NAME_AT + lengths[0]] = '\0';
         member->name = header + NAME_AT;
-        member->offset = data - back;
+        member->member_offset = data - back;
         return true;
     }
     return tr_fail(err, "the zip archive is damaged");
 }
 
-static bool visit_members(unpacker *self, const tr_file *zip, tr_bytes *scratch,
-                          tr_zip_visitor *visit, void *context)
+static bool add_member(tr_files *files, tr_file member, tr_error *err)
+{
+    if (!*member.name || member.name[strlen(member.name) - 1] == '/') return true;
+    if (asprintf(&member.name, "%s/%s", member.archive, member.name) < 0)
+        return tr_fail_memory(err);
+    bool ok = tr_files_append(files, member, err);
+    free(member.name);
+    return ok;
+}
+
+static bool add_members(unpacker *self, const tr_file *zip, tr_bytes *scratch, tr_files *files)
 {
     self->read_support_format_zip_seekable(self->archive);
     self->read_set_seek_callback(self->archive, seek);
@@ -197,22 +208,23 @@ static bool visit_members(unpacker *self, const tr_file *zip, tr_bytes *scratch,
         if (self->entry_is_encrypted(entry))
             return tr_fail(self->err, "the zip archive is encrypted: unpack it first");
         uint64_t data = (uint64_t)self->filter_bytes(self->archive, 0);
-        tr_zip_member member = {.bytes = (uint64_t)self->entry_size(entry)};
+        tr_file member = {
+            .archive = zip->name, .in_folder = true, .bytes = (uint64_t)self->entry_size(entry)};
         if (!find_header(zip, earliest, data, scratch, &member, self->err) ||
-            !visit(context, &member, self->err))
+            !add_member(files, member, self->err))
             return false;
         earliest = data;
     }
 }
 
-bool tr_zip_list(const tr_file *zip, tr_zip_visitor *visit, void *context, tr_error *err)
+bool tr_zip_list(const tr_file *zip, tr_files *files, tr_error *err)
 {
-    tr_stream *top = NULL;
+    tr_filter *top = NULL;
     tr_bytes scratch = {0};
     unpacker *self =
-        tr_stream_push_file(&top, zip, 0, err) ? push(&top, "zip", zip->bytes, err) : NULL;
-    bool ok = self && visit_members(self, zip, &scratch, visit, context);
+        tr_filter_push_file(&top, zip, 0, err) ? push(&top, "zip", zip->bytes, err) : NULL;
+    bool ok = self && add_members(self, zip, &scratch, files);
     tr_bytes_free(&scratch);
-    tr_stream_free(top);
+    tr_filter_free(top);
     return ok;
 }

@@ -2,7 +2,7 @@
 #ifndef TR_UNPACK_H
 #define TR_UNPACK_H
 
-#include "feeds/file/io/stream.h"
+#include "feeds/file/io/filter.h"
 
 #include <string.h>
 
@@ -13,22 +13,14 @@ static inline bool tr_has_magic(const char *bytes, size_t length, size_t at, con
     return length >= at + strlen(magic) && memcmp(bytes + at, magic, strlen(magic)) == 0;
 }
 
-/* If the stream is compressed, unpacks it and names the method in *packing. Else that is NULL. */
-bool tr_stream_push_unpacker(tr_stream **top, const char **packing, tr_error *err);
-bool tr_stream_push_gzip(tr_stream **top, tr_error *err);
+/* If the bytes are compressed, unpacks them and names the method in *packing. Else that is NULL. */
+bool tr_filter_push_unpacker(tr_filter **top, const char **packing, tr_error *err);
+bool tr_filter_push_gzip(tr_filter **top, tr_error *err);
 
-/* Unpacks the zip member that the stream is at, which must hold that many bytes. */
-bool tr_stream_push_member(tr_stream **top, uint64_t bytes, tr_error *err);
+/* Unpacks the zip member that comes next, which must hold that many bytes. */
+bool tr_filter_push_member(tr_filter **top, uint64_t bytes, tr_error *err);
 
-typedef struct {
-    const char *name; /* the bytes that the archive holds, whatever the locale */
-    uint64_t offset;  /* of its header */
-    uint64_t bytes;   /* when unpacked */
-} tr_zip_member;
-
-/* The member is borrowed. Returning false ends the listing. */
-typedef bool tr_zip_visitor(void *context, const tr_zip_member *member, tr_error *err);
-
-bool tr_zip_list(const tr_file *zip, tr_zip_visitor *visit, void *context, tr_error *err);
+/* Adds each member but the folders. Its name has the archive's bytes, whatever the locale. */
+bool tr_zip_list(const tr_file *zip, tr_files *files, tr_error *err);
 
 #endif

@@ -45,7 +45,7 @@ struct tr_chunks {
     /* Where the next chunk starts. Only the thread that is cutting uses these. */
     size_t table;
     uint64_t offset; /* in the data */
-    tr_text *text;
+    tr_text text;
 
     pthread_mutex_t lock;
     pthread_cond_t can_cut;
@@ -61,16 +61,13 @@ static bool cut_stream(tr_chunks *chunks, slot *into)
 {
     tr_chunk *chunk = &into->chunk;
     const tr_detected *detected = chunk->table->detected;
-    if (into->chunk.is_first &&
-        (!(chunks->text = tr_text_open(chunk->table->file, &detected->coding, &into->err)) ||
-         !tr_text_skip(chunks->text, detected->data_offset, &into->err)))
+    if (into->chunk.is_first && !tr_text_open(&chunks->text, chunk->table->file, &detected->coding,
+                                              detected->data_offset, &into->err))
         return false;
-    if (!tr_text_add(chunks->text, &chunk->text, chunks->chunk_bytes, &chunk->is_last, &into->err))
+    if (!tr_text_add(&chunks->text, &chunk->text, chunks->chunk_bytes, &chunk->is_last, &into->err))
         return false;
-    chunk->file_position = tr_text_position(chunks->text);
-    if (!chunk->is_last) return true;
-    tr_text_close(chunks->text);
-    chunks->text = NULL;
+    chunk->file_position = tr_text_position(&chunks->text);
+    if (chunk->is_last) tr_text_close(&chunks->text);
     return true;
 }
 
@@ -300,7 +297,7 @@ void tr_chunks_stop(tr_chunks *chunks)
         tr_parsed_free(&chunks->slots[i].chunk.parsed);
         tr_partial_bars_free(&chunks->slots[i].chunk.partial);
     }
-    tr_text_close(chunks->text);
+    tr_text_close(&chunks->text);
     pthread_mutex_destroy(&chunks->lock);
     pthread_cond_destroy(&chunks->can_cut);
     pthread_cond_destroy(&chunks->has_result);
