@@ -43,13 +43,6 @@ bool tr_store_find(sqlite3 *db, const char *name, bool draft, tr_run_record *out
     return false;
 }
 
-static bool add_statement(void *script, sqlite3_stmt *row, tr_error *err)
-{
-    const char *statement = tr_sql_text(row, 0, err);
-    if (statement) tr_bytes_printf(script, "%s;", statement);
-    return statement && tr_bytes_ok(script, err);
-}
-
 bool tr_catalog_drop(sqlite3 *db, int64_t run, tr_error *err)
 {
     static const char *const tables[] = {"tickrank_passes", "tickrank_settings", "tickrank_notes",
@@ -57,17 +50,18 @@ bool tr_catalog_drop(sqlite3 *db, int64_t run, tr_error *err)
     tr_run_record record;
     tr_catalog_number(&record, run);
     /* The run's views hold its prefix. One that does not, a user has put in its place. */
-    tr_bytes script = {0};
+    tr_properties owned = {0};
     bool ok =
-        tr_sql_each(db, add_statement, &script, err,
-                    "SELECT printf('DROP %%s \"%%w\"', type, name) FROM sqlite_master"
+        tr_sql_each(db, tr_sql_take_pair, &owned, err,
+                    "SELECT type, name FROM sqlite_master"
                     " WHERE type IN ('table', 'view') AND name GLOB '%s*'"
                     " OR type = 'view' AND instr(sql, '%s') AND name COLLATE NOCASE IN"
                     " (SELECT name || suffix FROM tickrank_runs JOIN _tickrank_views ON run = id"
                     " WHERE id = %lld AND status = 'published')",
-                    record.prefix, record.prefix, (long long)run) &&
-        (!script.length || tr_sql_run(db, err, "%s", script.data));
-    tr_bytes_free(&script);
+                    record.prefix, record.prefix, (long long)run);
+    for (size_t i = 0; ok && i < owned.count; i++)
+        ok = tr_sql_run(db, err, "DROP %s \"%w\"", owned.items[i].name, owned.items[i].value);
+    tr_properties_free(&owned);
     for (size_t i = 0; ok && i < TR_COUNT(tables); i++)
         ok = tr_sql_run(db, err, "DELETE FROM %s WHERE run = %lld", tables[i], (long long)run);
     return ok && tr_sql_run(db, err, "DELETE FROM tickrank_runs WHERE id = %lld", (long long)run);
@@ -136,52 +130,36 @@ bool tr_run_save_blob(tr_run *run, const char *name, const void *data, size_t by
     return ok;
 }
 
-typedef struct {
-    tr_bytes *out;
-    uint64_t checksum;
-    bool found;
-} blob_reader;
-
-static bool take_part(void *context, sqlite3_stmt *row, tr_error *err)
+static bool load_blob(sqlite3 *db, int64_t run, const char *name, tr_bytes *out, tr_error *err)
 {
-    blob_reader *reader = context;
-    reader->found = true;
-    reader->checksum = (uint64_t)sqlite3_column_int64(row, 0);
-    const void *data = sqlite3_column_blob(row, 1);
-    if (!data && sqlite3_errcode(sqlite3_db_handle(row)) == SQLITE_NOMEM)
-        return tr_fail_memory(err);
-    tr_bytes_add(reader->out, data, data ? (size_t)sqlite3_column_bytes(row, 1) : 0);
-    return tr_bytes_ok(reader->out, err);
-}
-
-static bool load_blob(sqlite3 *db, int64_t run, const char *name, blob_reader *reader,
-                      tr_error *err)
-{
-    const tr_bytes *out = reader->out;
     size_t start = out->length;
-    return tr_sql_each(db, take_part, reader, err,
-                       "SELECT checksum, data FROM _tickrank_blobs WHERE run = %lld AND name = %Q"
-                       " ORDER BY part",
-                       (long long)run, name) &&
-           (!reader->found ||
-            XXH3_64bits(out->data + start, out->length - start) == reader->checksum ||
-            tr_store_fail(db, err, "the run's saved state is damaged"));
+    uint64_t checksum = 0;
+    bool ok = true, found = false;
+    sqlite3_stmt *part = tr_sql_prepare(
+        db, err,
+        "SELECT checksum, data FROM _tickrank_blobs WHERE run = %lld AND name = %Q ORDER BY part",
+        (long long)run, name);
+    for (; tr_sql_next(part, &ok, err); found = true) {
+        checksum = (uint64_t)sqlite3_column_int64(part, 0);
+        const void *data = sqlite3_column_blob(part, 1);
+        ok = data || sqlite3_errcode(db) != SQLITE_NOMEM || tr_fail_memory(err);
+        tr_bytes_add(out, data, data ? (size_t)sqlite3_column_bytes(part, 1) : 0);
+    }
+    sqlite3_finalize(part);
+    if (!ok || !tr_bytes_ok(out, err)) return false;
+    if (!found)
+        return strcmp(name, TR_STATE_BLOB) != 0 ||
+               tr_store_fail(db, err, "the run has no saved state");
+    return XXH3_64bits(out->data + start, out->length - start) == checksum ||
+           tr_store_fail(db, err, "the run's saved state is damaged");
 }
 
 bool tr_run_load_blob(tr_run *run, const char *name, tr_bytes *out, tr_error *err)
 {
-    return load_blob(tr_run_db(run), tr_run_current(run)->id, name, &(blob_reader){.out = out},
-                     err);
+    return load_blob(tr_run_db(run), tr_run_current(run)->id, name, out, err);
 }
 
 bool tr_store_load_state(sqlite3 *db, int64_t run, tr_bytes *out, tr_error *err)
 {
-    blob_reader reader = {.out = out};
-    return load_blob(db, run, TR_STATE_BLOB, &reader, err) &&
-           (reader.found || tr_store_fail(db, err, "the run has no saved state"));
-}
-
-bool tr_run_load_state(tr_run *run, tr_bytes *out, tr_error *err)
-{
-    return tr_store_load_state(tr_run_db(run), tr_run_current(run)->id, out, err);
+    return load_blob(db, run, TR_STATE_BLOB, out, err);
 }

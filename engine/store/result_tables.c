@@ -1,50 +1,33 @@
 #include "engine/store/result_tables.h"
 
 #include "engine/base/memory.h"
-#include "engine/store/row_source.h"
-#include "engine/store/tables.h"
 
 #include <stdlib.h>
 
 #define IDS_PER_TIME ((int64_t)1 << 24)
 _Static_assert(TR_MAX_SYMBOLS <= IDS_PER_TIME, "a symbol's id must fit in a row's");
 
-struct tr_result_tables {
-    tr_run *run;
-    const tr_columns *columns;
-    tr_tables keys; /* symbols and times */
-    tr_row_source source;
-
-    tr_symbols *stored_symbols; /* numbered as in the file */
-    uint32_t *symbol_ids;       /* for each of the engine's symbols, its id + 1, or 0 */
-    size_t symbol_id_capacity;
-
-    int64_t next_id; /* of the next tick, or the first of the next time */
-    int64_t last_time_ns;
-    bool has_time;
-
-    tr_keyed_row *keyed;
-    size_t keyed_capacity;
-    uint32_t *by_symbol; /* by id: while a time is being sorted, its row + 1; otherwise 0 */
-    size_t by_symbol_capacity;
-};
-
-static bool take_symbol(void *context, sqlite3_stmt *row, tr_error *err)
+static bool load_symbols(tr_result_tables *tables, tr_error *err)
 {
-    tr_result_tables *tables = context;
-    const char *name = tr_sql_text(row, 1, err);
-    uint32_t id;
-    return name && tr_symbols_intern(tables->stored_symbols, name, strlen(name), &id, err) &&
-           (id == sqlite3_column_int64(row, 0) ||
-            tr_store_fail(tr_run_db(tables->run), err, "the symbols of '%s' are damaged",
-                          tr_run_name(tables->run)));
+    sqlite3_stmt *row =
+        tr_tables_statement(&tables->keys, "SELECT id, symbol FROM $run_symbols ORDER BY id", err);
+    bool ok = true;
+    while (tr_sql_next(row, &ok, err)) {
+        const char *name = tr_sql_text(row, 1, err);
+        uint32_t id;
+        ok = name && tr_symbols_intern(tables->stored_symbols, name, strlen(name), &id, err) &&
+             (id == sqlite3_column_int64(row, 0) ||
+              tr_store_fail(sqlite3_db_handle(row), err, "the symbols of '%s' are damaged",
+                            tr_run_current(tables->keys.run)->name));
+    }
+    return ok;
 }
 
 /* Times have no index by row, but those to delete are the last few. */
 static bool delete_from_position(tr_result_tables *tables, tr_error *err)
 {
-    sqlite3 *db = tr_run_db(tables->run);
-    const char *prefix = tr_run_prefix(tables->run);
+    sqlite3 *db = tr_run_db(tables->keys.run);
+    const char *prefix = tr_run_prefix(tables->keys.run);
     long long position = tables->next_id;
     return tr_sql_run(db, err, "DELETE FROM %srows WHERE id >= %lld", prefix, position) &&
            (tables->columns->ticks ||
@@ -56,7 +39,7 @@ static bool delete_from_position(tr_result_tables *tables, tr_error *err)
 
 static bool reopen(tr_result_tables *tables, tr_error *err)
 {
-    tr_run *run = tables->run;
+    tr_run *run = tables->keys.run;
     tr_bytes saved = {0};
     bool ok = tr_run_load_blob(run, "position", &saved, err);
     tr_cursor cursor = {saved.data, saved.length, false};
@@ -64,11 +47,9 @@ static bool reopen(tr_result_tables *tables, tr_error *err)
     tr_bytes_free(&saved);
     if (ok && (cursor.failed || position > INT64_MAX / 2))
         return tr_store_fail(tr_run_db(run), err, "the saved state of '%s' is damaged",
-                             tr_run_name(run));
+                             tr_run_current(run)->name);
     tables->next_id = (int64_t)position;
-    return ok && delete_from_position(tables, err) &&
-           tr_sql_each(tr_run_db(run), take_symbol, tables, err,
-                       "SELECT id, symbol FROM %ssymbols ORDER BY id", tr_run_prefix(run));
+    return ok && delete_from_position(tables, err) && load_symbols(tables, err);
 }
 
 bool tr_result_tables_create(tr_run *run, const tr_columns *columns, tr_error *err)
@@ -92,45 +73,29 @@ bool tr_result_tables_create(tr_run *run, const tr_columns *columns, tr_error *e
     return ok;
 }
 
-static bool create(tr_result_tables *tables, tr_error *err)
+bool tr_result_tables_open(tr_result_tables *tables, tr_error *err)
 {
-    return tr_result_tables_create(tables->run, tables->columns, err) &&
-           tr_result_tables_save_position(tables, 0, err);
-}
-
-static bool set_up(tr_result_tables *tables, tr_error *err)
-{
+    tr_run *run = tables->keys.run;
     tables->stored_symbols = tr_symbols_new(err);
     int64_t exists = 0;
     return tables->stored_symbols &&
-           tr_sql_integer(tr_run_db(tables->run), &exists, err,
+           tr_sql_integer(tr_run_db(run), &exists, err,
                           "SELECT 1 FROM _tickrank_views WHERE run = %lld AND suffix = ''",
-                          (long long)tr_run_current(tables->run)->id) &&
-           (exists ? reopen(tables, err) : create(tables, err)) &&
-           tr_row_source_open(&tables->source, tables->run, tables->columns, err);
+                          (long long)tr_run_current(run)->id) &&
+           (exists ? reopen(tables, err)
+                   : tr_result_tables_create(run, tables->columns, err) &&
+                         tr_result_tables_save_position(tables, err)) &&
+           tr_row_source_open(&tables->source, run, tables->columns, err);
 }
 
-tr_result_tables *tr_result_tables_open(tr_run *run, const tr_columns *columns, tr_error *err)
+void tr_result_tables_close(tr_result_tables *tables)
 {
-    tr_result_tables *tables = tr_allocate(sizeof *tables, err);
-    if (!tables) return NULL;
-    tables->run = tables->keys.run = run;
-    tables->columns = columns;
-    if (set_up(tables, err)) return tables;
-    tr_result_tables_free(tables);
-    return NULL;
-}
-
-void tr_result_tables_free(tr_result_tables *tables)
-{
-    if (!tables) return;
     tr_tables_close(&tables->keys);
     tr_row_source_close(&tables->source);
     tr_symbols_free(tables->stored_symbols);
     free(tables->symbol_ids);
     free(tables->keyed);
     free(tables->by_symbol);
-    free(tables);
 }
 
 static bool meet_symbol(tr_result_tables *tables, uint32_t symbol, tr_error *err)
@@ -222,20 +187,15 @@ bool tr_result_tables_add(tr_result_tables *tables, const tr_results *results, t
     return tr_row_source_insert(&tables->source, results, tables->keyed, err);
 }
 
-int64_t tr_result_tables_position(const tr_result_tables *tables)
+bool tr_result_tables_save_position(tr_result_tables *tables, tr_error *err)
 {
-    return tables->next_id;
-}
-
-bool tr_result_tables_save_position(tr_result_tables *tables, int64_t position, tr_error *err)
-{
-    return tr_run_save_blob(tables->run, "position", &position, sizeof position, err);
+    return tr_run_save_blob(tables->keys.run, "position", &tables->next_id, sizeof(int64_t), err);
 }
 
 bool tr_result_tables_drop_before(tr_result_tables *tables, int64_t time_ns, tr_error *err)
 {
-    sqlite3 *db = tr_run_db(tables->run);
-    const char *prefix = tr_run_prefix(tables->run);
+    sqlite3 *db = tr_run_db(tables->keys.run);
+    const char *prefix = tr_run_prefix(tables->keys.run);
     long long limit = time_ns;
     if (tables->columns->ticks)
         return tr_sql_run(db, err, "DELETE FROM %srows WHERE time_ns < %lld", prefix, limit);

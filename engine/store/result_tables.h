@@ -2,26 +2,42 @@
 #ifndef TR_RESULT_TABLES_H
 #define TR_RESULT_TABLES_H
 
-#include "engine/store/writer.h"
+#include "engine/store/row_source.h"
+#include "engine/store/tables.h"
 
-/* All calls but the last are made inside a transaction. */
-typedef struct tr_result_tables tr_result_tables;
+/* Set the run and the columns, zero the rest, and leave it in place. Use it inside a transaction.
+ */
+typedef struct {
+    tr_tables keys; /* symbols and times */
+    const tr_columns *columns;
+    tr_row_source source;
+
+    tr_symbols *stored_symbols; /* numbered as in the file */
+    uint32_t *symbol_ids;       /* for each of the engine's symbols, its id + 1, or 0 */
+    size_t symbol_id_capacity;
+
+    int64_t next_id; /* of the next tick, or the first of the next time */
+    int64_t last_time_ns;
+    bool has_time;
+
+    tr_keyed_row *keyed;
+    size_t keyed_capacity;
+    uint32_t *by_symbol; /* by id: while a time is being sorted, its row + 1; otherwise 0 */
+    size_t by_symbol_capacity;
+} tr_result_tables;
 
 /* Creates the tables and the view. */
 bool tr_result_tables_create(tr_run *run, const tr_columns *columns, tr_error *err);
 
 /* Does so for a new run, or else deletes the rows after the saved position. */
-tr_result_tables *tr_result_tables_open(tr_run *run, const tr_columns *columns, tr_error *err);
+bool tr_result_tables_open(tr_result_tables *tables, tr_error *err);
+void tr_result_tables_close(tr_result_tables *tables);
 
 bool tr_result_tables_add(tr_result_tables *tables, const tr_results *results, tr_error *err);
 
-/* Stands for the rows added so far. */
-int64_t tr_result_tables_position(const tr_result_tables *tables);
-bool tr_result_tables_save_position(tr_result_tables *tables, int64_t position, tr_error *err);
+/* The position stands for the rows added so far. */
+bool tr_result_tables_save_position(tr_result_tables *tables, tr_error *err);
 
 bool tr_result_tables_drop_before(tr_result_tables *tables, int64_t time_ns, tr_error *err);
-
-/* Accepts NULL. */
-void tr_result_tables_free(tr_result_tables *tables);
 
 #endif

@@ -1,8 +1,8 @@
 /* The life of a run: claimed, drafted, published, continued. */
 #include "engine/base/memory.h"
-#include "engine/store/bad_rows.h"
 #include "engine/store/catalog.h"
 #include "engine/store/claim.h"
+#include "engine/store/tables.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,15 +11,13 @@
 struct tr_run {
     sqlite3 *db;
     const char *wal_path; /* the connection's */
-    char name[TR_MAX_RUN_NAME_BYTES + 1];
     tr_claim claim;
     tr_run_record published;
     tr_run_record draft;
     tr_run_record current; /* the run being written; it has settings until they are recorded */
     int64_t pass;
     int64_t started_ns;
-    tr_bad_rows bad_rows;
-    bool is_draft;
+    sqlite3_stmt *hold_bad_row; /* NULL while none waits */
     bool views_changed;
     bool needs_bad_rows_view; /* even with no rows, so that a query of it never fails */
 };
@@ -47,7 +45,7 @@ tr_run *tr_run_open(const char *path, const char *name, const char *kind, tr_err
     if (!check_name(name, err)) return NULL;
     tr_run *run = tr_allocate(sizeof *run, err);
     if (!run) return NULL;
-    snprintf(run->name, sizeof run->name, "%s", name);
+    snprintf(run->current.name, sizeof run->current.name, "%s", name);
     snprintf(run->current.kind, sizeof run->current.kind, "%s", kind);
     run->started_ns = tr_wall_ns();
     run->db = tr_store_open(path, err);
@@ -96,7 +94,7 @@ void tr_run_close(tr_run *run)
         tr_sql_roll_back(run->db);
         drop_own_draft(run);
     }
-    tr_bad_rows_clear(&run->bad_rows);
+    tr_run_forget_bad_rows(run);
     tr_store_close(run->db);
     tr_claim_release(&run->claim);
     tr_properties_free(&run->published.settings);
@@ -122,7 +120,7 @@ static bool sweep_drafts(tr_run *run, tr_error *err)
     bool ok = tr_sql_each(run->db, tr_sql_take_pair, &drafts, err,
                           "SELECT name, kind FROM tickrank_runs WHERE status = 'draft'"
                           " AND name <> %Q",
-                          run->name);
+                          run->current.name);
     for (size_t i = 0; ok && i < drafts.count; i++) {
         tr_claim claim = {0};
         ok = tr_claim_try(&claim, run->db, drafts.items[i].name, err) &&
@@ -144,10 +142,10 @@ static bool record_pass(tr_run *run, tr_run_report report, tr_error *err)
 
 static bool start_draft(tr_run *run, bool resumable, tr_error *err)
 {
-    if (!drop_named(run->db, run->name, "<> 'published'", err) ||
+    if (!drop_named(run->db, run->current.name, "<> 'published'", err) ||
         !tr_sql_run(run->db, err,
-                    "INSERT INTO tickrank_runs (name, kind, status) VALUES (%Q,%Q,%Q)", run->name,
-                    run->current.kind, resumable ? "resumable" : "draft"))
+                    "INSERT INTO tickrank_runs (name, kind, status) VALUES (%Q,%Q,%Q)",
+                    run->current.name, run->current.kind, resumable ? "resumable" : "draft"))
         return false;
     tr_catalog_number(&run->current, sqlite3_last_insert_rowid(run->db));
     run->pass = 1;
@@ -157,10 +155,11 @@ static bool start_draft(tr_run *run, bool resumable, tr_error *err)
 
 static bool start_pass(tr_run *run, const tr_run_record *record, tr_error *err)
 {
-    if (!record->id) return tr_store_fail(run->db, err, "it has no run named '%s'", run->name);
+    if (!record->id)
+        return tr_store_fail(run->db, err, "it has no run named '%s'", run->current.name);
     tr_catalog_number(&run->current, record->id);
     run->pass = 1;
-    return drop_named(run->db, run->name, "= 'draft'", err) &&
+    return drop_named(run->db, run->current.name, "= 'draft'", err) &&
            tr_sql_integer(run->db, &run->pass, err,
                           "SELECT max(pass) + 1 FROM tickrank_passes WHERE run = %lld",
                           (long long)record->id);
@@ -172,7 +171,7 @@ bool tr_run_check_mode(const tr_run *run, tr_run_mode mode, tr_error *err)
     return mode != TR_RUN_NEW || !run->published.id ||
            tr_store_fail(run->db, err,
                          "a run named '%s' already exists; use --replace%s or another --name",
-                         run->name, could_append ? ", --append" : "");
+                         run->current.name, could_append ? ", --append" : "");
 }
 
 bool tr_run_start(tr_run *run, tr_run_mode mode, bool resumable, const tr_settings *settings,
@@ -188,8 +187,8 @@ bool tr_run_start(tr_run *run, tr_run_mode mode, bool resumable, const tr_settin
     else
         ok = ok && start_pass(run, mode == TR_RUN_CONTINUE ? &run->published : &run->draft, err);
     run->needs_bad_rows_view = settings->reading.skip_bad || !strcmp(run->current.kind, "live");
-    run->is_draft = mode != TR_RUN_CONTINUE;
-    run->views_changed = run->is_draft;
+    run->current.is_draft = mode != TR_RUN_CONTINUE;
+    run->views_changed = run->current.is_draft;
     if (tr_sql_end(run->db, ok, err)) return true;
     run->current.id = 0;
     return false;
@@ -205,30 +204,61 @@ const char *tr_run_prefix(const tr_run *run)
     return run->current.prefix;
 }
 
-const char *tr_run_name(const tr_run *run)
-{
-    return run->name;
-}
-
 const tr_run_record *tr_run_current(const tr_run *run)
 {
     return &run->current;
 }
 
-bool tr_run_is_draft(const tr_run *run)
+/* A bad row may be any bytes, and clients fail on text that is not UTF-8. */
+static bool bind_readable(sqlite3_stmt *insert, int place, const char *text, size_t length)
 {
-    return run->is_draft;
+    char readable[TR_BAD_ROW_BYTES + 8];
+    size_t used = 0;
+    for (size_t i = 0, step; i < length && used < TR_BAD_ROW_BYTES; i += step ? step : 1) {
+        step = text[i] == '\t' ? 1 : tr_printable_length(text + i, length - i);
+        if (step)
+            memcpy(readable + used, text + i, step);
+        else
+            sqlite3_snprintf(5, readable + used, "\\x%02x", (unsigned char)text[i]);
+        used += step ? step : 4;
+    }
+    return sqlite3_bind_text(insert, place, readable, (int)used, SQLITE_TRANSIENT) == SQLITE_OK;
 }
 
+/* They wait in a temporary table, which takes no lock on the file and little memory. */
 bool tr_run_add_bad_row(tr_run *run, const tr_bad_row *row, tr_error *err)
 {
-    run->needs_bad_rows_view = true;
-    return tr_bad_rows_add(&run->bad_rows, run->db, row, err);
+    if (!run->hold_bad_row &&
+        tr_sql_run(run->db, err,
+                   "CREATE TEMP TABLE IF NOT EXISTS _tickrank_skipped (source, line, cause, text);"
+                   "DELETE FROM _tickrank_skipped"))
+        run->hold_bad_row =
+            tr_sql_prepare(run->db, err, "INSERT INTO _tickrank_skipped VALUES (?,?,?,?)");
+    sqlite3_stmt *insert = run->hold_bad_row;
+    if (!insert) return false;
+    sqlite3_bind_int64(insert, 2, (int64_t)row->line);
+    bool is_bound = bind_readable(insert, 1, row->file, strlen(row->file)) &&
+                    bind_readable(insert, 3, row->cause, strlen(row->cause)) &&
+                    bind_readable(insert, 4, row->text, row->text_length);
+    return is_bound ? tr_sql_step(insert, err) : tr_fail_memory(err);
 }
 
 void tr_run_forget_bad_rows(tr_run *run)
 {
-    tr_bad_rows_clear(&run->bad_rows);
+    sqlite3_finalize(run->hold_bad_row);
+    run->hold_bad_row = NULL;
+}
+
+static bool store_bad_rows(tr_run *run, tr_error *err)
+{
+    if (!run->needs_bad_rows_view && !run->hold_bad_row) return true;
+    bool ok =
+        tr_tables_create(run, "schema/bad_rows.sql", NULL, err) &&
+        (!run->hold_bad_row ||
+         tr_sql_run(run->db, err, "INSERT INTO %sbad_rows SELECT %lld, * FROM _tickrank_skipped",
+                    run->current.prefix, (long long)run->pass));
+    tr_run_forget_bad_rows(run);
+    return ok;
 }
 
 /* The name may be held by a view of this run, or of the one that it will replace. */
@@ -241,10 +271,10 @@ static bool check_view_name(tr_run *run, const char *suffix, tr_error *err)
                           " FROM tickrank_runs JOIN _tickrank_views ON run = id WHERE name = %Q"
                           " AND status = 'published' AND suffix = %Q"
                           " AND instr(sql, '_tickrank_' || id || '_')))",
-                          run->name, suffix, run->name, suffix) &&
+                          run->current.name, suffix, run->current.name, suffix) &&
            (!taken ||
             tr_store_fail(run->db, err, "another table or view is named '%s%s'; use another --name",
-                          run->name, suffix));
+                          run->current.name, suffix));
 }
 
 bool tr_run_add_view(tr_run *run, const char *suffix, const char *select, tr_error *err)
@@ -266,7 +296,7 @@ static bool create_views(tr_run *run, tr_error *err)
         const char *suffix = views.items[i].name;
         ok = check_view_name(run, suffix, err) &&
              tr_sql_run(run->db, err, "DROP VIEW IF EXISTS \"%w%w\"; CREATE VIEW \"%w%w\" AS %s",
-                        run->name, suffix, run->name, suffix, views.items[i].value);
+                        run->current.name, suffix, run->current.name, suffix, views.items[i].value);
     }
     tr_properties_free(&views);
     return ok;
@@ -274,14 +304,13 @@ static bool create_views(tr_run *run, tr_error *err)
 
 bool tr_run_publish(tr_run *run, const tr_run_report *report, tr_error *err)
 {
-    if (run->needs_bad_rows_view && !tr_bad_rows_store(&run->bad_rows, run, run->pass, err))
-        return false;
-    if (run->is_draft &&
-        !(drop_named(run->db, run->name, "= 'published'", err) &&
+    if (!store_bad_rows(run, err)) return false;
+    if (run->current.is_draft &&
+        !(drop_named(run->db, run->current.name, "= 'published'", err) &&
           tr_sql_run(run->db, err, "UPDATE tickrank_runs SET status = 'published' WHERE id = %lld",
                      (long long)run->current.id)))
         return false;
-    run->is_draft = false;
+    run->current.is_draft = false;
     if (run->views_changed && !create_views(run, err)) return false;
     run->views_changed = run->needs_bad_rows_view = false;
     return record_pass(run, *report, err);

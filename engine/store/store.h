@@ -35,21 +35,24 @@ void tr_store_name_file(sqlite3 *db, tr_error *err);
 #define tr_store_fail(db, err, ...) \
     (tr_error_set(err, false, __VA_ARGS__), tr_store_name_file(db, err), tr_failed())
 
+#define TR_MAX_RUN_NAME_BYTES 127
+
 /* What a file holds about a run. */
 typedef struct {
     int64_t id;             /* 0 when there is no such run */
     char kind[16];          /* the command that made it */
     char prefix[32];        /* of its tables' names; needs no quotes */
     tr_properties settings; /* of its latest pass; the caller frees them */
+    /* Of tr_run_current only. */
+    char name[TR_MAX_RUN_NAME_BYTES + 1];
+    bool is_draft; /* no view shows what it commits */
 } tr_run_record;
 
 /* Finds the published run of that name, or else its draft if `draft`. */
 bool tr_store_find(sqlite3 *db, const char *name, bool draft, tr_run_record *out, tr_error *err);
 
-/* As tr_run_load_state, for one who only reads. */
+/* As tr_run_load_blob for the state, for one who only reads. */
 bool tr_store_load_state(sqlite3 *db, int64_t run, tr_bytes *out, tr_error *err);
-
-#define TR_MAX_RUN_NAME_BYTES 127
 
 /* The sole right to write the run of one name. Use from one thread at a time. */
 typedef struct tr_run tr_run;
@@ -84,11 +87,7 @@ bool tr_run_start(tr_run *run, tr_run_mode mode, bool resumable, const tr_settin
  * tr_sql_end: every table with the prefix is dropped with the run. */
 sqlite3 *tr_run_db(const tr_run *run);
 const char *tr_run_prefix(const tr_run *run);
-const char *tr_run_name(const tr_run *run);
 const tr_run_record *tr_run_current(const tr_run *run);
-
-/* Whether no view shows what it commits. */
-bool tr_run_is_draft(const tr_run *run);
 
 /* Inside a transaction. Gives the run the view NAMEsuffix, such as "" or "_equity", from the next
  * publication on. Adding it again changes it. A name that something else has is refused. */
@@ -119,9 +118,8 @@ bool tr_run_publish(tr_run *run, const tr_run_report *report, tr_error *err);
 /* Inside a transaction. Replaces any blob of that name. */
 bool tr_run_save_blob(tr_run *run, const char *name, const void *data, size_t bytes, tr_error *err);
 
-/* After the start. Both add to `out`, and fail if it is damaged. Only the state must be there. */
+/* After the start. Adds it to `out`, and fails if it is damaged. Only the state must be there. */
 bool tr_run_load_blob(tr_run *run, const char *name, tr_bytes *out, tr_error *err);
-bool tr_run_load_state(tr_run *run, tr_bytes *out, tr_error *err);
 
 /* The size of the file's write-ahead log. Any thread may ask. */
 uint64_t tr_run_wal_bytes(const tr_run *run);

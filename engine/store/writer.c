@@ -3,7 +3,6 @@
 #include "engine/base/memory.h"
 #include "engine/base/queue.h"
 #include "engine/store/result_tables.h"
-#include "engine/store/tables.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -29,16 +28,11 @@ struct tr_writer {
     uint64_t commits_queued;
 
     /* The thread's. */
-    tr_result_tables *tables;
-    sqlite3_stmt *insert_late;
+    tr_result_tables tables;
+    bool is_open;
+    bool has_late;
     uint64_t rows_stored;
     size_t uncommitted_bytes;
-    bool has_state;
-    tr_bytes state;
-    int64_t state_position;
-    bool has_mark;
-    tr_bytes mark;
-    int64_t drop_before_ns;
 };
 
 /* Replaces SQLite's automatic checkpoint, to learn when a reader keeps it from finishing. */
@@ -56,22 +50,19 @@ static int after_commit(void *context, sqlite3 *db, const char *name, int pages)
 
 static bool open_late(tr_writer *writer, tr_error *err)
 {
-    if (!writer->insert_late && tr_tables_create(writer->run, "schema/late.sql", NULL, err))
-        writer->insert_late =
-            tr_sql_prepare(tr_run_db(writer->run), err, "INSERT INTO %slate VALUES (?,?,?,?,?,?)",
-                           tr_run_prefix(writer->run));
-    return writer->insert_late != NULL;
+    if (!writer->has_late)
+        writer->has_late = tr_tables_create(writer->run, "schema/late.sql", NULL, err);
+    return writer->has_late;
 }
 
 /* Views that could get rows exist from the start, so that a query of them never fails. */
 static bool begin(tr_writer *writer, tr_error *err)
 {
-    tr_run *run = writer->run;
-    if (sqlite3_get_autocommit(tr_run_db(run)) && !tr_sql_begin(tr_run_db(run), err)) return false;
-    if (writer->tables) return true;
-    writer->tables = tr_result_tables_open(run, &writer->columns, err);
-    bool is_live = strcmp(tr_run_current(run)->kind, "live") == 0;
-    return writer->tables && (!is_live || open_late(writer, err));
+    if (!tr_tables_begin(&writer->tables.keys, err)) return false;
+    if (writer->is_open) return true;
+    writer->is_open = true;
+    bool is_live = strcmp(tr_run_current(writer->run)->kind, "live") == 0;
+    return tr_result_tables_open(&writer->tables, err) && (!is_live || open_late(writer, err));
 }
 
 static void add_text(tr_bytes *message, const char *text)
@@ -87,20 +78,15 @@ static const char *take_text(tr_cursor *message)
 
 static bool store_late(tr_writer *writer, tr_cursor *message, tr_error *err)
 {
-    if (!open_late(writer, err)) return false;
-    sqlite3_stmt *insert = writer->insert_late;
     int64_t time_ns = (int64_t)tr_cursor_u64(message);
     double numbers[2];
     tr_cursor_read(message, numbers, sizeof numbers);
     char time[TR_TIME_TEXT_BYTES];
     tr_time_text(writer->columns.calendar, false, time_ns, time);
-    sqlite3_bind_int64(insert, 1, time_ns);
-    sqlite3_bind_text(insert, 2, time, -1, SQLITE_STATIC);
-    sqlite3_bind_text(insert, 3, take_text(message), -1, SQLITE_STATIC);
-    sqlite3_bind_double(insert, 4, numbers[0]);
-    sqlite3_bind_double(insert, 5, numbers[1]);
-    sqlite3_bind_text(insert, 6, take_text(message), -1, SQLITE_STATIC);
-    return tr_sql_step(insert, err);
+    const char *symbol = take_text(message), *cause = take_text(message);
+    return open_late(writer, err) &&
+           TR_INSERT(&writer->tables.keys, "late", err, TR_INTEGER(time_ns), TR_TEXT(time),
+                     TR_TEXT(symbol), TR_REAL(numbers[0]), TR_REAL(numbers[1]), TR_TEXT(cause));
 }
 
 static bool store_bad_row(tr_writer *writer, tr_cursor *message, tr_error *err)
@@ -130,8 +116,7 @@ static bool commit_draft(void *context, tr_error *err)
 {
     tr_writer *writer = context;
     writer->uncommitted_bytes = 0;
-    sqlite3 *db = tr_run_db(writer->run);
-    return !tr_run_is_draft(writer->run) || sqlite3_get_autocommit(db) || tr_sql_end(db, true, err);
+    return !tr_run_current(writer->run)->is_draft || tr_tables_commit(&writer->tables.keys, err);
 }
 
 static bool store_results(void *context, const tr_results *results, tr_error *err)
@@ -139,28 +124,26 @@ static bool store_results(void *context, const tr_results *results, tr_error *er
     tr_writer *writer = context;
     writer->rows_stored += results->count;
     writer->uncommitted_bytes += results->count * (2 + results->column_count) * sizeof(double);
-    return begin(writer, err) && tr_result_tables_add(writer->tables, results, err) &&
+    return begin(writer, err) && tr_result_tables_add(&writer->tables, results, err) &&
            (writer->uncommitted_bytes < DRAFT_COMMIT_BYTES || commit_draft(writer, err));
 }
 
-static bool store_pending(tr_writer *writer, tr_error *err)
+/* Frees the state. */
+static bool store_state(tr_writer *writer, tr_bytes *state, tr_error *err)
 {
-    tr_run *run = writer->run;
-    bool ok =
-        !writer->has_state ||
-        (tr_run_save_blob(run, TR_STATE_BLOB, writer->state.data, writer->state.length, err) &&
-         tr_result_tables_save_position(writer->tables, writer->state_position, err));
-    ok = ok && (!writer->has_mark ||
-                tr_run_save_blob(run, TR_MARK_BLOB, writer->mark.data, writer->mark.length, err));
-    if (ok && writer->drop_before_ns > INT64_MIN)
-        ok = tr_result_tables_drop_before(writer->tables, writer->drop_before_ns, err) &&
-             (!writer->insert_late ||
-              tr_sql_run(tr_run_db(run), err, "DELETE FROM %slate WHERE time_ns < %lld",
-                         tr_run_prefix(run), (long long)writer->drop_before_ns));
-    tr_bytes_free(&writer->state);
-    writer->has_state = writer->has_mark = false;
-    writer->drop_before_ns = INT64_MIN;
+    bool ok = begin(writer, err) && tr_bytes_ok(state, err) &&
+              tr_run_save_blob(writer->run, TR_STATE_BLOB, state->data, state->length, err) &&
+              tr_result_tables_save_position(&writer->tables, err);
+    tr_bytes_free(state);
     return ok;
+}
+
+static bool drop_before(tr_writer *writer, int64_t time_ns, tr_error *err)
+{
+    return tr_result_tables_drop_before(&writer->tables, time_ns, err) &&
+           (!writer->has_late ||
+            tr_sql_run(tr_run_db(writer->run), err, "DELETE FROM %slate WHERE time_ns < %lld",
+                       tr_run_prefix(writer->run), (long long)time_ns));
 }
 
 /* The report's pointers in the message only say which parts follow it. */
@@ -183,7 +166,7 @@ static bool commit(tr_writer *writer, tr_cursor *message, tr_error *err)
         const char *name = take_text(message);
         ok = tr_properties_add(&settings, name, take_text(message), err);
     }
-    ok = ok && store_pending(writer, err) && tr_run_publish(writer->run, &report, err);
+    ok = ok && tr_run_publish(writer->run, &report, err);
     ok = tr_sql_end(tr_run_db(writer->run), ok, err);
     tr_properties_free(&settings);
     writer->commits_done += ok;
@@ -194,11 +177,7 @@ static bool handle(void *context, int kind, void *payload, size_t bytes, tr_erro
 {
     tr_writer *writer = context;
     tr_cursor message = {payload, bytes, false};
-    if (kind == CHECKPOINT) {
-        tr_bytes_free(&writer->state);
-        writer->state = *(tr_bytes *)payload;
-        writer->has_state = true;
-    }
+    if (kind == CHECKPOINT) return store_state(writer, payload, err);
     if (!begin(writer, err)) return false;
     switch (kind) {
     case LATE:
@@ -207,17 +186,10 @@ static bool handle(void *context, int kind, void *payload, size_t bytes, tr_erro
         return store_bad_row(writer, &message, err);
     case TASK:
         return run_task(writer, &message, err);
-    case CHECKPOINT:
-        writer->state_position = tr_result_tables_position(writer->tables);
-        return tr_bytes_ok(&writer->state, err);
     case MARK:
-        writer->has_mark = true;
-        tr_bytes_clear(&writer->mark);
-        tr_bytes_add(&writer->mark, payload, bytes);
-        return tr_bytes_ok(&writer->mark, err);
+        return tr_run_save_blob(writer->run, TR_MARK_BLOB, payload, bytes, err);
     case DROP_BEFORE:
-        writer->drop_before_ns = (int64_t)tr_cursor_u64(&message);
-        return true;
+        return drop_before(writer, (int64_t)tr_cursor_u64(&message), err);
     default:
         return commit(writer, &message, err);
     }
@@ -254,7 +226,7 @@ tr_writer *tr_writer_new(tr_run *run, const tr_columns *columns, tr_error *err)
     if (!writer) return NULL;
     writer->run = run;
     writer->columns = *columns;
-    writer->drop_before_ns = INT64_MIN;
+    writer->tables = (tr_result_tables){.keys.run = run, .columns = &writer->columns};
     sqlite3_wal_hook(tr_run_db(run), after_commit, writer);
     writer->queue =
         tr_queue_new((tr_queue_handler){handle, store_results, commit_draft, discard, writer}, err);
@@ -267,14 +239,11 @@ void tr_writer_free(tr_writer *writer)
 {
     if (!writer) return;
     tr_queue_free(writer->queue);
-    tr_result_tables_free(writer->tables);
-    sqlite3_finalize(writer->insert_late);
+    tr_result_tables_close(&writer->tables);
     tr_run_forget_bad_rows(writer->run);
     tr_sql_roll_back(tr_run_db(writer->run));
     sqlite3_wal_autocheckpoint(tr_run_db(writer->run), WAL_CHECKPOINT_PAGES);
     tr_bytes_free(&writer->message);
-    tr_bytes_free(&writer->state);
-    tr_bytes_free(&writer->mark);
     free(writer);
 }
 

@@ -43,7 +43,7 @@ void tr_writer_checkpoint(tr_writer *writer, tr_bytes *state);
 #define TR_MARK_BLOB "mark"
 bool tr_writer_mark(tr_writer *writer, const void *mark, size_t bytes, tr_error *err);
 
-/* The next commit also deletes the results and late ticks before this time. */
+/* Deletes the results and late ticks so far that are before this time. */
 void tr_writer_drop_before(tr_writer *writer, int64_t time_ns);
 
 /* Queues one transaction that publishes the run with all that was added, and does not wait for it.

@@ -151,7 +151,8 @@ static void rows_after_the_checkpoint_are_replaced(void)
 
     start_run(TR_RUN_CONTINUE, false);
     tr_bytes saved = {0};
-    OK(tr_run_load_state(run, &saved, &err) && tr_run_load_blob(run, TR_MARK_BLOB, &saved, &err));
+    OK(tr_run_load_blob(run, TR_STATE_BLOB, &saved, &err) &&
+       tr_run_load_blob(run, TR_MARK_BLOB, &saved, &err));
     assert_string_equal(saved.data, "savedmark");
     tr_bytes_free(&saved);
     start_writer();
@@ -267,7 +268,7 @@ static void a_large_state_returns_whole_and_a_held_reader_shows(void **state)
     assert_false(tr_writer_get_status(writer).wal_held);
 
     start_run(TR_RUN_CONTINUE, false);
-    OK(tr_run_load_state(run, &saved, &err));
+    OK(tr_run_load_blob(run, TR_STATE_BLOB, &saved, &err));
     tr_cursor in = {saved.data, saved.length, false};
     bool same = saved.length == WORDS * sizeof(uint64_t);
     for (uint64_t i = 0; i < WORDS; i++)

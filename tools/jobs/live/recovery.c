@@ -149,7 +149,7 @@ bool tr_recovery_load(tr_recovery *recovery, tr_run *run, tr_error *err)
 {
     tr_bytes state = {0};
     tr_bytes mark = {0};
-    bool ok = tr_run_load_state(run, &state, err) &&
+    bool ok = tr_run_load_blob(run, TR_STATE_BLOB, &state, err) &&
               tr_run_load_blob(run, TR_MARK_BLOB, &mark, err) &&
               restore(recovery, (tr_cursor){.at = state.data, .left = state.length}, err);
     recovery->committed_steps = tr_cursor_u64(&(tr_cursor){.at = mark.data, .left = mark.length});
