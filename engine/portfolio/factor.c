@@ -8,33 +8,16 @@ static void add(tr_moments *moments, double value)
     moments->squares += step * (value - moments->mean);
 }
 
-double tr_moments_mean(const tr_moments *moments)
+tr_estimate tr_estimate_of(const tr_moments *moments)
 {
-    return moments->count ? moments->mean : TR_NAN;
+    double count = moments->count;
+    double mean = count ? moments->mean : TR_NAN;
+    double deviation = count > 1 ? sqrt(moments->squares / (count - 1)) : TR_NAN;
+    double ratio = mean / deviation;
+    return (tr_estimate){mean, deviation, deviation / sqrt(count), ratio, ratio * sqrt(count)};
 }
 
-double tr_moments_deviation(const tr_moments *moments)
-{
-    return moments->count > 1 ? sqrt(moments->squares / (moments->count - 1)) : TR_NAN;
-}
-
-double tr_moments_error(const tr_moments *moments)
-{
-    return tr_moments_deviation(moments) / sqrt(moments->count);
-}
-
-double tr_moments_ratio(const tr_moments *moments)
-{
-    return tr_moments_mean(moments) / tr_moments_deviation(moments);
-}
-
-double tr_moments_t(const tr_moments *moments)
-{
-    return tr_moments_ratio(moments) * sqrt(moments->count);
-}
-
-/* Of pairs of ranks. Halves and their products add up exactly, so a side of ties is exactly flat.
- */
+/* Of pairs of ranks. Halves and their products add up exactly, so a side of ties stays flat. */
 typedef struct {
     double count, x_origin, y_origin, x, y, xx, yy, xy;
 } pairs;

@@ -21,11 +21,14 @@ typedef struct {
     double count, mean, squares;
 } tr_moments;
 
-double tr_moments_mean(const tr_moments *moments);
-double tr_moments_deviation(const tr_moments *moments);
-double tr_moments_error(const tr_moments *moments); /* of the mean */
-double tr_moments_ratio(const tr_moments *moments); /* the mean over the deviation */
-double tr_moments_t(const tr_moments *moments);
+typedef struct {
+    double mean, deviation;
+    double error; /* of the mean */
+    double ratio; /* the mean over the deviation */
+    double t;
+} tr_estimate;
+
+tr_estimate tr_estimate_of(const tr_moments *moments);
 
 /* The measures over all times, for one horizon. Start zeroed. */
 typedef struct {

@@ -1,6 +1,5 @@
-#include "engine/portfolio/fingerprint.h"
-
 #include "engine/base/memory.h"
+#include "engine/portfolio/market.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -19,22 +18,11 @@ static void mix_text(uint64_t *hash, const char *text)
     mix(hash, text, strlen(text) + 1);
 }
 
-static const tr_option *option_at(int position)
+static void mix_option(uint64_t *hash, const char *name, const tr_properties *given)
 {
-    for (size_t i = 0; i < tr_option_count; i++)
-        if (tr_options[i].fingerprint == position) return &tr_options[i];
-    return NULL;
-}
-
-static void mix_settings(uint64_t *hash, const tr_properties *given)
-{
-    const tr_option *option;
-    for (int position = 1; (option = option_at(position)); position++) {
-        mix_text(hash, option->name);
-        for (size_t i = 0; i < given->count; i++)
-            if (strcmp(given->items[i].name, option->name) == 0)
-                mix_text(hash, given->items[i].value);
-    }
+    mix_text(hash, name);
+    for (size_t i = 0; i < given->count; i++)
+        if (strcmp(given->items[i].name, name) == 0) mix_text(hash, given->items[i].value);
 }
 
 /* Symbols' numbers follow their arrival, so their lanes stand for them. */
@@ -62,12 +50,15 @@ static bool mix_rows(uint64_t *hash, const tr_market *market, const tr_settings 
     return true;
 }
 
-bool tr_fingerprint(const tr_market *market, const tr_settings *settings, tr_excerpt *out,
-                    tr_error *err)
+bool tr_market_fingerprint(const tr_market *market, const tr_settings *settings, tr_excerpt *out,
+                           tr_error *err)
 {
     uint64_t hash = market->layout.dates_only;
     mix_text(&hash, TR_VERSION);
-    mix_settings(&hash, &settings->given);
+    for (int position = 1; position <= (int)tr_option_count; position++)
+        for (size_t i = 0; i < tr_option_count; i++)
+            if (tr_options[i].fingerprint == position)
+                mix_option(&hash, tr_options[i].name, &settings->given);
     for (size_t lane = 0; lane < market->lane_count; lane++)
         mix_text(&hash, tr_market_name(market, lane));
     for (size_t row = 0; row < market->rows.count; row += ROWS_AT_ONCE)

@@ -16,21 +16,24 @@ static size_t span(const tr_fusion *fusion, size_t parameter)
     return (size_t)1 << __builtin_popcountll(tr_fusion_mask(fusion, 1U << parameter));
 }
 
-static size_t count_matrices(const tr_fusion *fusion, const tr_matrix_spec *spec, bool whole_grid)
+/* Of the first specs, for one bundle or for the whole grid. */
+static size_t count_matrices(const tr_fusion *fusion, size_t spec_count, bool whole_grid)
 {
     const tr_parameters *grid = &fusion->strategy->grid;
-    uint32_t parameters = tr_matrix_spec_parameters(fusion->strategy, spec);
-    size_t count = 1;
-    for (size_t p = 0; p < grid->count; p++)
-        if (parameters >> p & 1) count *= whole_grid ? grid->items[p].count : span(fusion, p);
-    return count;
+    size_t total = 0;
+    for (size_t i = 0; i < spec_count; i++) {
+        uint32_t parameters = tr_matrix_spec_parameters(fusion->strategy, &fusion->specs[i]);
+        size_t count = 1;
+        for (size_t p = 0; p < grid->count; p++)
+            if (parameters >> p & 1) count *= whole_grid ? grid->items[p].count : span(fusion, p);
+        total += count;
+    }
+    return total;
 }
 
 size_t tr_fusion_matrix(const tr_fusion *fusion, size_t spec, size_t member)
 {
-    size_t matrix = 0;
-    for (size_t i = 0; i < spec; i++)
-        matrix += count_matrices(fusion, &fusion->specs[i], false);
+    size_t matrix = count_matrices(fusion, spec, false);
     size_t mask =
         tr_fusion_mask(fusion, tr_matrix_spec_parameters(fusion->strategy, &fusion->specs[spec]));
     for (size_t weight = 1; mask; mask &= mask - 1, weight *= 2)
@@ -38,22 +41,14 @@ size_t tr_fusion_matrix(const tr_fusion *fusion, size_t spec, size_t member)
     return matrix;
 }
 
-static size_t count_all_matrices(const tr_fusion *fusion, bool whole_grid)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < fusion->spec_count; i++)
-        count += count_matrices(fusion, &fusion->specs[i], whole_grid);
-    return count;
-}
-
 size_t tr_fusion_bundle_matrices(const tr_fusion *fusion)
 {
-    return count_all_matrices(fusion, false);
+    return count_matrices(fusion, fusion->spec_count, false);
 }
 
 size_t tr_fusion_grid_matrices(const tr_fusion *fusion)
 {
-    return count_all_matrices(fusion, true);
+    return count_matrices(fusion, fusion->spec_count, true);
 }
 
 static bool is_taken(const tr_fusion *fusion, uint32_t node)
@@ -68,7 +63,7 @@ static bool fuse(tr_fusion *fusion, uint32_t index, size_t depth)
 {
     if (is_taken(fusion, index)) return true;
     if (depth == TR_MAX_FUSED_NODES) return false;
-    const tr_node *node = &fusion->strategy->graph.nodes[index];
+    const tr_node *node = &fusion->strategy->graph->nodes[index];
     bool varies = fusion->strategy->parameters[index] != 0;
     if (node->kind == TR_NODE_OPERATOR && node->op->head_words == 0 && varies) {
         for (size_t i = 0; i < node->input_count; i++)
@@ -106,7 +101,7 @@ tr_fusion tr_fusion_choose(const tr_strategy *strategy, const tr_device *device,
                            size_t matrix_limit)
 {
     enum { MOST_STEPS = 256 }; /* beyond this a kernel compiles slowly and spills its registers */
-    tr_fusion plain = {strategy, 2, {strategy->share, strategy->position}, 0, {0}, 0, {0}, 0, {0}};
+    tr_fusion plain = {strategy, 2, .specs = {strategy->share, strategy->position}};
     if (device->info.kind == TR_DEVICE_SCALAR || strategy->kind == TR_BY_SCORE) return plain;
 
     matrix_limit = tr_min_size(matrix_limit, TR_MAX_BUNDLE_MATRICES);
@@ -161,9 +156,11 @@ bool tr_fusion_sets(const tr_fusion *fusion, size_t bundle, size_t *sets)
             size_t p = fusion->bit_parameters[bit];
             steps[p] = 2 * steps[p] + (member >> bit & 1);
         }
-        for (size_t p = 0; p < grid->count; p++)
-            steps[p] = tr_min_size(corner[p] + steps[p], grid->items[p].count - 1);
-        sets[member] = tr_parameters_set(grid, steps);
+        sets[member] = 0;
+        for (size_t p = 0; p < grid->count; p++) {
+            size_t count = grid->items[p].count;
+            sets[member] = sets[member] * count + tr_min_size(corner[p] + steps[p], count - 1);
+        }
     }
     return true;
 }

@@ -67,7 +67,7 @@ static void write_calculation(const tr_node *node, tr_bytes *out)
 
 static void write_node(const tr_fusion *fusion, uint32_t index, tr_bytes *out)
 {
-    const tr_node *node = &fusion->strategy->graph.nodes[index];
+    const tr_node *node = &fusion->strategy->graph->nodes[index];
     tr_bytes_printf(out, "    double n%u = ", index);
     bool loaded = write_load(fusion, index, out);
     if (!loaded) write_calculation(node, out);
@@ -107,7 +107,7 @@ static void write_members(const tr_fusion *fusion, tr_bytes *out)
     open_function(fusion, "bool tr_member_defined", "", out);
     tr_bytes_printf(out, "    return share != 0 && !isnan(n%u);\n}\n", root);
     open_function(fusion, "double tr_member_add", ", double factor, double sum", out);
-    if (find_test(&fusion->strategy->graph.nodes[root]) >= 0)
+    if (find_test(&fusion->strategy->graph->nodes[root]) >= 0)
         tr_bytes_printf(out, "    return tr_add_if(t%u, share * factor, sum);\n}\n", root);
     else
         tr_bytes_printf(out, "    return sum + tr_weight(%s(n%u), share) * factor;\n}\n", limit,

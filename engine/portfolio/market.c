@@ -4,13 +4,6 @@
 
 #include <stdlib.h>
 
-bool tr_market_open(tr_market *market, const tr_settings *settings, tr_error *err)
-{
-    market->symbols = tr_symbols_new(err);
-    market->calendar = settings->calendar;
-    return market->symbols != NULL;
-}
-
 void tr_market_free(tr_market *market)
 {
     free(market->offsets);
@@ -143,25 +136,4 @@ tr_compute *tr_market_compute(const tr_market *market, const tr_graph *graph,
                                   .output_count = output_count,
                                   .keep = TR_NO_NODE};
     return tr_compute_new(&options, err);
-}
-
-bool tr_market_evaluate(const tr_market *market, const tr_graph *graph, uint32_t node,
-                        size_t block_rows, tr_progress progress, double *values, tr_error *err)
-{
-    tr_compute *compute = tr_market_compute(market, graph, &node, 1, err);
-    bool ok = compute;
-    if (ok && !block_rows) block_rows = tr_compute_block_rows(compute);
-    for (size_t time = 0; ok && time < market->time_count;) {
-        size_t begin = market->offsets[time++];
-        while (time < market->time_count && market->offsets[time + 1] - begin <= block_rows)
-            time++;
-        tr_batch rows = tr_batch_slice(&market->rows, begin, market->offsets[time]);
-        tr_results results;
-        ok = tr_progress_report(progress, begin, (double)begin / (double)market->rows.count, err) &&
-             tr_compute_load(compute, &rows, err) && tr_compute_run(compute, err) &&
-             tr_compute_fetch(compute, &results, err);
-        if (ok) memcpy(values + begin, results.columns[0], rows.count * sizeof *values);
-    }
-    tr_compute_free(compute);
-    return ok;
 }

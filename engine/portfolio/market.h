@@ -2,14 +2,13 @@
 #ifndef TR_MARKET_H
 #define TR_MARKET_H
 
-#include "engine/base/progress.h"
 #include "engine/exec/compute.h"
 #include "engine/join/groups.h"
 
 /* The most symbols times bars. */
 #define TR_MAX_CELLS 500000000
 
-/* Start zeroed. */
+/* Start zeroed, and set the members down to the device. */
 typedef struct {
     tr_symbols *symbols;
     const tr_calendar *calendar;
@@ -27,9 +26,6 @@ typedef struct {
     size_t close_field;
 } tr_market;
 
-/* The caller then sets the groups, the layout, the rows and the device. Free the market after a
- * failure too. */
-bool tr_market_open(tr_market *market, const tr_settings *settings, tr_error *err);
 bool tr_market_index(tr_market *market, tr_error *err);
 void tr_market_free(tr_market *market);
 
@@ -69,8 +65,9 @@ double tr_market_periods_per_year(const tr_market *market);
 tr_compute *tr_market_compute(const tr_market *market, const tr_graph *graph,
                               const uint32_t *outputs, size_t output_count, tr_error *err);
 
-/* Gives each row its value of a node. With `block_rows` 0 the engine chooses its blocks. */
-bool tr_market_evaluate(const tr_market *market, const tr_graph *graph, uint32_t node,
-                        size_t block_rows, tr_progress progress, double *values, tr_error *err);
+/* A hash of the bars and of every setting that decides a sweep's results, but not of its shard, its
+ * device or the names of its files. Parts of a sweep fit together when theirs are equal. */
+bool tr_market_fingerprint(const tr_market *market, const tr_settings *settings, tr_excerpt *out,
+                           tr_error *err);
 
 #endif

@@ -70,7 +70,7 @@ static bool run_spec(tr_matrix_cache *cache, size_t index, tr_error *err)
     const tr_market *market = cache->timetable->market;
     size_t time_count = cache->timetable->first_time + cache->timetable->bar_count;
     tr_batch rows = tr_batch_slice(&market->rows, 0, market->offsets[time_count]);
-    *engine = tr_market_compute(market, &cache->fusion->strategy->graph, spec->nodes,
+    *engine = tr_market_compute(market, cache->fusion->strategy->graph, spec->nodes,
                                 spec->node_count, err);
     return *engine && tr_compute_load(*engine, &rows, err) && tr_compute_run(*engine, err);
 }
@@ -106,11 +106,11 @@ static bool fill(tr_matrix_cache *cache, size_t index, uint64_t start, tr_error 
 }
 
 /* The slot with this hash, or else the one that has waited longest. */
-static slot *find_slot(tr_matrix_cache *cache, tr_node_hash hash, bool *found)
+static slot *find_slot(tr_matrix_cache *cache, XXH128_hash_t hash, bool *found)
 {
     slot *oldest = cache->slots;
     for (slot *at = cache->slots; at < cache->slots + cache->slot_count; at++) {
-        *found = at->round && at->hash.low == hash.low && at->hash.high == hash.high;
+        *found = at->round && at->hash.low64 == hash.low64 && at->hash.high64 == hash.high64;
         if (*found) return at;
         if (at->round < oldest->round) oldest = at;
     }
@@ -130,7 +130,7 @@ bool tr_matrix_cache_take(tr_matrix_cache *cache, size_t spec, uint64_t *start, 
 {
     const tr_strategy *strategy = cache->fusion->strategy;
     bool varies = tr_matrix_spec_parameters(strategy, &cache->fusion->specs[spec]) != 0;
-    tr_node_hash hash = tr_matrix_spec_hash(strategy, &cache->fusion->specs[spec]);
+    XXH128_hash_t hash = tr_matrix_spec_hash(strategy, &cache->fusion->specs[spec]);
     bool found = false;
     slot *at = find_slot(cache, hash, &found);
     *start = (size_t)(at - cache->slots) * matrix_bytes(cache->timetable) / sizeof(double);

@@ -22,7 +22,7 @@ typedef struct {
     size_t pinned_for_ever;
     uint64_t round;
     struct tr_matrix_slot {
-        tr_node_hash hash;
+        XXH128_hash_t hash;
         uint64_t round; /* in which it was last taken; 0 while it is empty */
     } slots[TR_MAX_CACHED_MATRICES];
 } tr_matrix_cache;

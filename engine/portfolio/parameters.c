@@ -168,28 +168,10 @@ tr_set_range tr_parameters_shard(const tr_parameters *grid, tr_shard shard)
                           grid->set_count * shard.number / shard.count};
 }
 
-void tr_parameters_indices(const tr_parameters *grid, size_t set, size_t *indices)
-{
-    for (size_t i = grid->count; i-- > 0;) {
-        indices[i] = set % grid->items[i].count;
-        set /= grid->items[i].count;
-    }
-}
-
-size_t tr_parameters_set(const tr_parameters *grid, const size_t *indices)
-{
-    size_t set = 0;
-    for (size_t i = 0; i < grid->count; i++)
-        set = set * grid->items[i].count + indices[i];
-    return set;
-}
-
 void tr_parameters_values(const tr_parameters *grid, size_t set, double *values)
 {
-    size_t indices[TR_MAX_SWEEP_PARAMETERS] = {0};
-    tr_parameters_indices(grid, set, indices);
-    for (size_t i = 0; i < grid->count; i++)
-        values[i] = grid->items[i].values[indices[i]];
+    for (size_t i = grid->count; i-- > 0; set /= grid->items[i].count)
+        values[i] = grid->items[i].values[set % grid->items[i].count];
 }
 
 tr_excerpt tr_parameters_describe(const tr_parameters *grid, size_t set)

@@ -33,10 +33,6 @@ typedef struct {
 } tr_set_range;
 tr_set_range tr_parameters_shard(const tr_parameters *grid, tr_shard shard);
 
-/* A set's index along each parameter, and back. */
-void tr_parameters_indices(const tr_parameters *grid, size_t set, size_t *indices);
-size_t tr_parameters_set(const tr_parameters *grid, const size_t *indices);
-
 void tr_parameters_values(const tr_parameters *grid, size_t set, double *values);
 
 /* Such as "fast=10, slow=50". */

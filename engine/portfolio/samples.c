@@ -36,6 +36,29 @@ void tr_samples_free(tr_samples *samples)
     tr_sorter_free(samples->sorter);
 }
 
+/* Gives each row its score. */
+static bool evaluate(const tr_market *market, const tr_strategy *strategy, tr_progress progress,
+                     double *values, tr_error *err)
+{
+    tr_compute *compute = tr_market_compute(market, strategy->graph, &strategy->root, 1, err);
+    size_t block_rows = strategy->settings->device.block_rows;
+    bool ok = compute;
+    if (ok && !block_rows) block_rows = tr_compute_block_rows(compute);
+    for (size_t time = 0; ok && time < market->time_count;) {
+        size_t begin = market->offsets[time++];
+        while (time < market->time_count && market->offsets[time + 1] - begin <= block_rows)
+            time++;
+        tr_batch rows = tr_batch_slice(&market->rows, begin, market->offsets[time]);
+        tr_results results;
+        ok = tr_progress_report(progress, begin, (double)begin / (double)market->rows.count, err) &&
+             tr_compute_load(compute, &rows, err) && tr_compute_run(compute, err) &&
+             tr_compute_fetch(compute, &results, err);
+        if (ok) memcpy(values + begin, results.columns[0], rows.count * sizeof *values);
+    }
+    tr_compute_free(compute);
+    return ok;
+}
+
 static void fill_prices(tr_samples *s, const tr_market *market)
 {
     for (size_t time = 0; time < market->time_count; time++) {
@@ -134,8 +157,7 @@ bool tr_samples_take(tr_samples *s, const tr_market *market, const tr_strategy *
     s->time_count = market->time_count - s->first_time - reach;
     s->sorter = tr_sorter_new(market->device, err);
     if (!s->sorter || !allocate(s, market, err) ||
-        !tr_market_evaluate(market, &strategy->graph, strategy->root,
-                            strategy->settings->device.block_rows, progress, s->keys, err))
+        !evaluate(market, strategy, progress, s->keys, err))
         return false;
     fill_prices(s, market);
     select_samples(s, market);

@@ -2,6 +2,7 @@
 #ifndef TR_SAMPLES_H
 #define TR_SAMPLES_H
 
+#include "engine/base/progress.h"
 #include "engine/portfolio/market.h"
 #include "engine/portfolio/strategy.h"
 

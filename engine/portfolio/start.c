@@ -1,82 +1,58 @@
 /* Looks at ever longer beginnings of the data, so the search costs about what the warm-up does. */
-#include "engine/portfolio/start.h"
-
 #include "engine/base/memory.h"
 #include "engine/portfolio/sweep.h"
 
 #include <stdlib.h>
 
-typedef struct {
-    const tr_market *market;
-    tr_strategy *strategy;
-    tr_progress progress;
-    size_t time_count;
-    unsigned char *blanks; /* of each time: whether some set has no defined position */
-    size_t undefined_set;  /* one that alone has no position at all, or TR_NO_SET */
-} search;
-
-static bool any_left(const search *s)
+static bool fail_undefined(const tr_strategy *strategy, size_t set, size_t times, tr_error *err)
 {
-    return memchr(s->blanks, 0, s->time_count) != NULL;
-}
-
-/* The last set usually has the longest windows, and leaves the others few times to look at. */
-static bool mark_blanks(search *s, tr_sweep *sweep, tr_error *err)
-{
-    size_t last = s->strategy->grid.set_count - 1;
-    if (!tr_parameter_batch_single(&sweep->batch, last, err) ||
-        !tr_sweep_mark_blanks(sweep, s->blanks, err))
-        return false;
-    s->undefined_set = any_left(s) ? TR_NO_SET : last;
-    while (last > 0 && sweep->batch.line_count > 0 && any_left(s))
-        if (!tr_progress_report(s->progress, s->market->rows.count, -1, err) ||
-            !tr_parameter_batch_next(&sweep->batch, NULL, err) ||
-            !tr_sweep_mark_blanks(sweep, s->blanks, err))
-            return false;
-    return true;
-}
-
-static bool search_beginning(search *s, tr_error *err)
-{
-    tr_timetable timetable = {0};
-    tr_sweep sweep = {0};
-    memset(s->blanks, 0, s->time_count);
-    bool ok = tr_timetable_make_plain(&timetable, s->market, s->time_count, err) &&
-              tr_sweep_open(&sweep, s->strategy, &timetable, err) && mark_blanks(s, &sweep, err);
-    tr_sweep_free(&sweep);
-    tr_timetable_free(&timetable);
-    return ok;
-}
-
-static bool fail_undefined(const search *s, tr_error *err)
-{
-    const tr_strategy *strategy = s->strategy;
-    if (s->undefined_set == TR_NO_SET)
-        return tr_fail(err,
-                       "at no time is --%s defined for every parameter set; narrow the grid, or"
-                       " give --start",
-                       strategy->option);
     return tr_fail(err, "--%s is never defined%s%s%s; the input has %zu time%s", strategy->option,
-                   strategy->graph.where == TR_NO_NODE ? "" : " where --where holds",
+                   strategy->graph->where == TR_NO_NODE ? "" : " where --where holds",
                    strategy->grid.count ? " with " : "",
-                   tr_parameters_describe(&strategy->grid, s->undefined_set).text, s->time_count,
-                   s->time_count == 1 ? "" : "s");
+                   tr_parameters_describe(&strategy->grid, set).text, times, times == 1 ? "" : "s");
 }
 
-bool tr_start_find(const tr_market *market, tr_strategy *strategy, tr_progress progress,
-                   size_t *time, tr_error *err)
+/* Marks the times at which some set has no position, and fails if that is all of the market. The
+ * last set usually has the longest windows, and leaves the others few times to look at. */
+static bool mark_blanks(tr_sweep *sweep, tr_progress progress, unsigned char *blanks, tr_error *err)
 {
-    size_t all = market->time_count;
-    search s = {
-        .market = market, .strategy = strategy, .progress = progress, .blanks = malloc(all)};
-    if (!s.blanks) return tr_fail_memory(err);
-    bool ok = true;
-    for (size_t cells = TR_STRIP; ok && !any_left(&s); cells *= 2) {
-        bool saw_all = s.time_count == all;
-        s.time_count = tr_min_size(cells - 1, all);
-        ok = saw_all ? fail_undefined(&s, err) : search_beginning(&s, err);
+    const tr_market *market = sweep->timetable->market;
+    size_t times = sweep->timetable->bar_count;
+    size_t last = sweep->strategy->grid.set_count - 1;
+    memset(blanks, 0, times);
+    if (!tr_sweep_load_set(sweep, last, err) || !tr_sweep_mark_blanks(sweep, blanks, err))
+        return false;
+    if (times == market->time_count && !memchr(blanks, 0, times))
+        return fail_undefined(sweep->strategy, last, times, err);
+    while (last > 0 && sweep->line_count > 0 && memchr(blanks, 0, times))
+        if (!tr_progress_report(progress, market->rows.count, -1, err) ||
+            !tr_sweep_load_next(sweep, NULL, err) || !tr_sweep_mark_blanks(sweep, blanks, err))
+            return false;
+    return times < market->time_count || memchr(blanks, 0, times) ||
+           tr_fail(err,
+                   "at no time is --%s defined for every parameter set; narrow the grid, or"
+                   " give --start",
+                   sweep->strategy->option);
+}
+
+bool tr_sweep_find_start(const tr_market *market, tr_strategy *strategy, tr_progress progress,
+                         size_t *time, tr_error *err)
+{
+    unsigned char *blanks = tr_allocate(market->time_count, err);
+    const unsigned char *found = NULL;
+    bool ok = blanks;
+    for (size_t cells = TR_STRIP; ok && !found; cells *= 2) {
+        size_t times = tr_min_size(cells - 1, market->time_count);
+        tr_timetable timetable = {0};
+        tr_sweep sweep = {0};
+        ok = tr_timetable_make_plain(&timetable, market, times, err) &&
+             tr_sweep_open(&sweep, strategy, &timetable, err) &&
+             mark_blanks(&sweep, progress, blanks, err);
+        found = memchr(blanks, 0, times);
+        tr_sweep_free(&sweep);
+        tr_timetable_free(&timetable);
     }
-    if (ok) *time = (size_t)((unsigned char *)memchr(s.blanks, 0, s.time_count) - s.blanks);
-    free(s.blanks);
+    if (ok) *time = (size_t)(found - blanks);
+    free(blanks);
     return ok;
 }

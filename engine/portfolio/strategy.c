@@ -3,7 +3,6 @@
 #include "engine/base/memory.h"
 
 #include <stdlib.h>
-#include <xxhash.h>
 
 enum { MOST_ADDED_NODES = 8 };
 
@@ -27,7 +26,7 @@ bool tr_strategy_open(tr_strategy *strategy, const tr_settings *settings, tr_err
 
 static uint32_t add_node(tr_strategy *strategy, tr_node node)
 {
-    tr_graph *graph = &strategy->graph;
+    tr_graph *graph = strategy->graph;
     for (size_t i = 0; i < node.input_count; i++)
         node.varies |= graph->nodes[node.inputs[i]].varies;
     graph->nodes[graph->node_count] = node;
@@ -49,11 +48,11 @@ static uint32_t add_cross_section(tr_strategy *strategy, tr_cross_section_kind k
 /* x inside the universe, and undefined outside it. */
 static uint32_t add_universe(tr_strategy *strategy, uint32_t x)
 {
-    if (strategy->graph.where == TR_NO_NODE) return x;
+    if (strategy->graph->where == TR_NO_NODE) return x;
     tr_node node = {.kind = TR_NODE_OPERATOR,
                     .op = tr_operator_find("if"),
                     .input_count = 3,
-                    .inputs = {strategy->graph.where, x, add_constant(strategy, TR_NAN)}};
+                    .inputs = {strategy->graph->where, x, add_constant(strategy, TR_NAN)}};
     return add_node(strategy, node);
 }
 
@@ -78,65 +77,54 @@ static void add_specs(tr_strategy *strategy)
     }
 }
 
-static tr_node_hash hash_bytes(const void *bytes, size_t length)
+static XXH128_hash_t hash_node(const tr_strategy *strategy, const tr_node *node)
 {
-    XXH128_hash_t hash = XXH3_128bits(bytes, length);
-    return (tr_node_hash){hash.low64, hash.high64};
-}
-
-static tr_node_hash hash_node(const tr_strategy *strategy, const tr_node *node)
-{
-    tr_node_hash parts[4 + 2 * TR_MAX_ARGUMENTS] = {
+    XXH128_hash_t parts[4 + 2 * TR_MAX_ARGUMENTS] = {
         {node->kind, (uint64_t)node->cross_section << 32 | node->input_count},
         {tr_bits_of(node->value), (uintptr_t)node->op},
         {node->index, (uint64_t)node->duration_ns},
     };
     size_t count = 3;
-    if (node->text) parts[count++] = hash_bytes(node->text, strlen(node->text));
+    if (node->text) parts[count++] = XXH3_128bits(node->text, strlen(node->text));
     for (size_t i = 0; i < node->input_count; i++)
         parts[count++] = strategy->hashes[node->inputs[i]];
     for (size_t i = 0; i < node->constant_count; i++)
         parts[count++] = strategy->hashes[node->constants[i]];
-    return hash_bytes(parts, count * sizeof *parts);
+    return XXH3_128bits(parts, count * sizeof *parts);
 }
 
-static bool bind_compiled(tr_strategy *strategy, size_t set, tr_error *err)
+static bool bind_graph(tr_strategy *strategy, size_t set, tr_error *err)
 {
     const tr_parameters *grid = &strategy->grid;
     double values[TR_MAX_SWEEP_PARAMETERS] = {0};
     tr_parameters_values(grid, set, values);
-    return grid->count == 0 || tr_graph_bind(strategy->compiled, values, err) ||
+    return grid->count == 0 || tr_graph_bind(strategy->graph, values, err) ||
            tr_wrap(err, "with %s", tr_parameters_describe(grid, set).text);
-}
-
-static void take_constants(tr_strategy *strategy)
-{
-    for (size_t i = 0; i < strategy->compiled->node_count; i++)
-        strategy->graph.nodes[i].value = strategy->compiled->nodes[i].value;
 }
 
 bool tr_strategy_bind(tr_strategy *strategy, size_t set, tr_error *err)
 {
-    if (!bind_compiled(strategy, set, err)) return false;
-    take_constants(strategy);
-    for (size_t i = 0; i < strategy->graph.node_count; i++)
-        strategy->hashes[i] = hash_node(strategy, &strategy->graph.nodes[i]);
+    if (!bind_graph(strategy, set, err)) return false;
+    for (size_t i = 0; i < strategy->graph->node_count; i++)
+        strategy->hashes[i] = hash_node(strategy, &strategy->graph->nodes[i]);
     return true;
 }
 
-/* Marks the constants that differ between this set and its neighbour along each parameter. */
-static bool compare_neighbours(tr_strategy *strategy, size_t set, tr_error *err)
+/* Marks the constants that differ between this set and its neighbour along each parameter.
+ * `values` has room for each node. */
+static bool compare_neighbours(tr_strategy *strategy, size_t set, double *values, tr_error *err)
 {
     const tr_parameters *grid = &strategy->grid;
-    if (!bind_compiled(strategy, set, err)) return false;
-    take_constants(strategy);
+    const tr_graph *graph = strategy->graph;
+    if (!bind_graph(strategy, set, err)) return false;
+    for (size_t i = 0; i < graph->node_count; i++)
+        values[i] = graph->nodes[i].value;
     size_t distance = 1;
     for (size_t p = grid->count; p-- > 0; distance *= grid->items[p].count) {
         if (set / distance % grid->items[p].count == 0) continue;
-        if (!bind_compiled(strategy, set - distance, err)) return false;
-        for (size_t i = 0; i < strategy->compiled->node_count; i++)
-            if (tr_bits_of(strategy->graph.nodes[i].value) !=
-                tr_bits_of(strategy->compiled->nodes[i].value))
+        if (!bind_graph(strategy, set - distance, err)) return false;
+        for (size_t i = 0; i < graph->node_count; i++)
+            if (tr_bits_of(values[i]) != tr_bits_of(graph->nodes[i].value))
                 strategy->parameters[i] |= 1U << p;
     }
     return true;
@@ -144,42 +132,40 @@ static bool compare_neighbours(tr_strategy *strategy, size_t set, tr_error *err)
 
 static bool find_dependencies(tr_strategy *strategy, tr_error *err)
 {
-    for (size_t set = 0; set < strategy->grid.set_count; set++)
-        if (!compare_neighbours(strategy, set, err)) return false;
-    for (size_t i = 0; i < strategy->graph.node_count; i++) {
-        const tr_node *node = &strategy->graph.nodes[i];
+    double *values = tr_allocate(strategy->graph->node_count * sizeof *values, err);
+    bool ok = values;
+    for (size_t set = 0; ok && set < strategy->grid.set_count; set++)
+        ok = compare_neighbours(strategy, set, values, err);
+    free(values);
+    for (size_t i = 0; i < strategy->graph->node_count; i++) {
+        const tr_node *node = &strategy->graph->nodes[i];
         for (size_t k = 0; k < node->input_count; k++)
             strategy->parameters[i] |= strategy->parameters[node->inputs[k]];
         for (size_t k = 0; k < node->constant_count; k++)
             strategy->parameters[i] |= strategy->parameters[node->constants[k]];
     }
-    return true;
+    return ok;
 }
 
 bool tr_strategy_compile(tr_strategy *strategy, const tr_layout *layout, tr_error *err)
 {
-    strategy->compiled = tr_graph_compile(strategy->settings, layout, err);
-    if (!strategy->compiled) return false;
-    const tr_graph *compiled = strategy->compiled;
-    size_t capacity = compiled->node_count + MOST_ADDED_NODES;
-    strategy->graph = *compiled;
-    strategy->graph.nodes = calloc(capacity, sizeof(tr_node));
+    tr_graph *graph = strategy->graph = tr_graph_compile(strategy->settings, layout, err);
+    if (!graph) return false;
+    size_t capacity = graph->node_count;
+    if (!TR_GROW(graph->nodes, capacity, capacity + MOST_ADDED_NODES, err)) return false;
     strategy->parameters = calloc(capacity, sizeof *strategy->parameters);
     strategy->hashes = calloc(capacity, sizeof *strategy->hashes);
-    if (!strategy->graph.nodes || !strategy->parameters || !strategy->hashes)
-        return tr_fail_memory(err);
-    memcpy(strategy->graph.nodes, compiled->nodes, compiled->node_count * sizeof(tr_node));
-    strategy->root = compiled->target;
+    if (!strategy->parameters || !strategy->hashes) return tr_fail_memory(err);
+    strategy->root = graph->target;
     add_specs(strategy);
     return find_dependencies(strategy, err);
 }
 
 void tr_strategy_free(tr_strategy *strategy)
 {
-    free(strategy->graph.nodes);
     free(strategy->parameters);
     free(strategy->hashes);
-    tr_graph_free(strategy->compiled);
+    tr_graph_free(strategy->graph);
     tr_parameters_free(&strategy->grid);
 }
 
@@ -205,10 +191,10 @@ uint32_t tr_matrix_spec_parameters(const tr_strategy *strategy, const tr_matrix_
     return parameters;
 }
 
-tr_node_hash tr_matrix_spec_hash(const tr_strategy *strategy, const tr_matrix_spec *spec)
+XXH128_hash_t tr_matrix_spec_hash(const tr_strategy *strategy, const tr_matrix_spec *spec)
 {
-    tr_node_hash parts[1 + TR_COUNT(spec->nodes)] = {{(uint64_t)spec->kind, 0}};
+    XXH128_hash_t parts[1 + TR_COUNT(spec->nodes)] = {{(uint64_t)spec->kind, 0}};
     for (size_t i = 0; i < spec->node_count; i++)
         parts[i + 1] = strategy->hashes[spec->nodes[i]];
-    return hash_bytes(parts, sizeof parts);
+    return XXH3_128bits(parts, sizeof parts);
 }

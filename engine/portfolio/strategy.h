@@ -8,6 +8,8 @@
 #include "engine/portfolio/parameters.h"
 #include "kernels/portfolio/portfolio.h"
 
+#include <xxhash.h>
+
 typedef enum { TR_BY_SCORE, TR_BY_SIGNAL, TR_BY_WEIGHT } tr_strategy_kind;
 
 /* How the results of up to three nodes become a matrix. */
@@ -16,12 +18,6 @@ typedef struct {
     size_t node_count;
     uint32_t nodes[3];
 } tr_matrix_spec;
-
-/* Equal for equal calculations, such as sma(close, fast) and sma(close, slow) when both are 20. */
-typedef struct {
-    uint64_t low;
-    uint64_t high;
-} tr_node_hash;
 
 /* Start zeroed. */
 typedef struct {
@@ -32,13 +28,14 @@ typedef struct {
     tr_parameters grid;
 
     /* Set by tr_strategy_compile. */
-    tr_graph *compiled;
-    tr_graph graph; /* the compiled nodes, then ours */
-    uint32_t root;  /* the formula; a score is undefined outside the universe */
+    tr_graph *graph; /* the compiled nodes, then ours */
+    uint32_t root;   /* the formula; a score is undefined outside the universe */
     tr_matrix_spec share;
     tr_matrix_spec position;
     uint32_t *parameters; /* of each node: a bit for each parameter that changes it */
-    tr_node_hash *hashes; /* of each node, as bound */
+    /* Of each node, as bound. Equal for equal calculations, such as sma(close, fast) and
+     * sma(close, slow) when both are 20. */
+    XXH128_hash_t *hashes;
 } tr_strategy;
 
 /* Checks the options and spans the grid. Borrows the settings. Free the strategy after a failure
@@ -56,6 +53,6 @@ bool tr_strategy_bind(tr_strategy *strategy, size_t set, tr_error *err);
 bool tr_strategy_report(const tr_strategy *strategy, tr_notes *notes, tr_error *err);
 
 uint32_t tr_matrix_spec_parameters(const tr_strategy *strategy, const tr_matrix_spec *spec);
-tr_node_hash tr_matrix_spec_hash(const tr_strategy *strategy, const tr_matrix_spec *spec);
+XXH128_hash_t tr_matrix_spec_hash(const tr_strategy *strategy, const tr_matrix_spec *spec);
 
 #endif

@@ -6,69 +6,180 @@
 
 #include <stdlib.h>
 
-/* The kernels of kernels/portfolio/bundle.cl, which are compiled with the fused formula. */
-enum { TRADE, FIND_BLANKS, WRITE_WEIGHTS };
-
 enum { BLANKS_GROUP = 32, WEIGHTS_GROUP = 128 };
 
-bool tr_sweep_open(tr_sweep *sweep, tr_strategy *strategy, const tr_timetable *timetable,
-                   tr_error *err)
+static bool on_host(const tr_sweep *sweep)
 {
-    sweep->timetable = timetable;
-    if (!tr_parameter_batch_open(&sweep->batch, strategy, timetable, err)) return false;
-    tr_stream *stream = &sweep->batch.stream;
-    size_t lines = sweep->batch.line_capacity;
-    sweep->host_outcomes = calloc(lines, sizeof *sweep->host_outcomes);
-    if (!sweep->host_outcomes) return tr_fail_memory(err);
-    tr_fusion_source(&sweep->batch.fusion, &sweep->source);
-    size_t line_bytes = timetable->stride * sizeof(double);
-    return tr_bytes_ok(&sweep->source, err) &&
-           tr_buffer_reserve(stream, &sweep->levels, lines * line_bytes, err) &&
-           tr_buffer_reserve(stream, &sweep->traded, lines * line_bytes, err) &&
-           tr_buffer_reserve(stream, &sweep->outcomes, lines * sizeof(tr_outcome), err) &&
-           (!stream->queue ||
-            (tr_buffer_upload(stream, &sweep->change, timetable->change,
+    return !sweep->stream.queue;
+}
+
+static size_t count_bundles(const tr_sweep *sweep)
+{
+    return sweep->line_count >> sweep->fusion.bit_count;
+}
+
+/* A batch fills the device, yet ends within about a second, when its results are saved. */
+static size_t count_lines(const tr_device *device, const tr_timetable *timetable, size_t members)
+{
+    enum { MOST_LINES = 4096 };
+    bool gpu = device->info.kind == TR_DEVICE_GPU;
+    size_t by_work = (gpu ? 1UL << 36 : 1UL << 30) / timetable->cells;
+    size_t by_memory = (gpu ? 1UL << 25 : 1UL << 22) / timetable->stride;
+    size_t lines = tr_min_size(tr_min_size(by_work, by_memory), MOST_LINES);
+    return tr_max_size(lines / members, 1) * members;
+}
+
+static bool open_buffers(tr_sweep *sweep, tr_error *err)
+{
+    const tr_timetable *timetable = sweep->timetable;
+    tr_stream *stream = &sweep->stream;
+    size_t lines = sweep->line_capacity;
+    size_t bytes = lines * timetable->stride * sizeof(double);
+    return tr_buffer_reserve(stream, &sweep->device.levels, bytes, err) &&
+           tr_buffer_reserve(stream, &sweep->device.traded, bytes, err) &&
+           tr_buffer_reserve(stream, &sweep->device.outcomes, lines * sizeof(tr_outcome), err) &&
+           (on_host(sweep) ||
+            (tr_buffer_upload(stream, &sweep->device.change, timetable->change,
                               timetable->cells * sizeof *timetable->change, err) &&
-             tr_buffer_upload(stream, &sweep->rebalances, timetable->rebalances,
+             tr_buffer_upload(stream, &sweep->device.rebalances, timetable->rebalances,
                               timetable->bar_count, err) &&
              tr_stream_wait(stream, err)));
 }
 
+bool tr_sweep_open(tr_sweep *sweep, tr_strategy *strategy, const tr_timetable *timetable,
+                   tr_error *err)
+{
+    tr_device *device = timetable->market->device;
+    tr_fusion *fusion = &sweep->fusion;
+    sweep->timetable = timetable;
+    sweep->strategy = strategy;
+    *fusion = tr_fusion_choose(strategy, device, tr_matrix_cache_limit(timetable));
+    size_t members = tr_fusion_members(fusion);
+    size_t lines = tr_min_size(count_lines(device, timetable, members),
+                               tr_fusion_bundle_count(fusion) * members);
+    sweep->line_capacity = lines;
+    sweep->sets = calloc(lines, sizeof *sweep->sets);
+    sweep->outcomes = calloc(lines, sizeof *sweep->outcomes);
+    sweep->ratios = calloc(lines * timetable->fold_count + 1, sizeof *sweep->ratios);
+    sweep->starts = calloc(lines / members * tr_fusion_bundle_matrices(fusion), sizeof(uint64_t));
+    sweep->constants = calloc(lines * fusion->constant_count + 1, sizeof *sweep->constants);
+    if (!sweep->sets || !sweep->outcomes || !sweep->ratios || !sweep->starts || !sweep->constants)
+        return tr_fail_memory(err);
+    tr_fusion_source(fusion, &sweep->source);
+    return tr_bytes_ok(&sweep->source, err) && tr_stream_open(&sweep->stream, device, err) &&
+           tr_matrix_cache_open(&sweep->cache, &sweep->stream, timetable, fusion, err) &&
+           open_buffers(sweep, err);
+}
+
 void tr_sweep_free(tr_sweep *sweep)
 {
-    tr_parameter_batch_free(&sweep->batch);
-    for (size_t i = 0; i < TR_FUSED_KERNELS; i++)
-        tr_kernel_close(sweep->kernels[i]);
-    tr_buffer_free(&sweep->change);
-    tr_buffer_free(&sweep->rebalances);
-    tr_buffer_free(&sweep->levels);
-    tr_buffer_free(&sweep->traded);
-    tr_buffer_free(&sweep->outcomes);
-    tr_buffer_free(&sweep->scratch);
+    tr_stream_close(&sweep->stream);
+    tr_matrix_cache_free(&sweep->cache);
+    tr_kernel_close(sweep->trade);
+    tr_kernel_close(sweep->find_blanks);
+    tr_kernel_close(sweep->write_weights);
+    tr_buffer_free(&sweep->device.change);
+    tr_buffer_free(&sweep->device.rebalances);
+    tr_buffer_free(&sweep->device.starts);
+    tr_buffer_free(&sweep->device.constants);
+    tr_buffer_free(&sweep->device.levels);
+    tr_buffer_free(&sweep->device.traded);
+    tr_buffer_free(&sweep->device.outcomes);
+    tr_buffer_free(&sweep->device.scratch);
     tr_bytes_free(&sweep->source);
-    free(sweep->host_outcomes);
-    free(sweep->host_ratios);
+    free(sweep->sets);
+    free(sweep->outcomes);
+    free(sweep->ratios);
+    free(sweep->starts);
+    free(sweep->constants);
     *sweep = (tr_sweep){0};
 }
 
-static bool on_host(const tr_sweep *sweep)
+static bool add_line(tr_sweep *sweep, size_t set, size_t member, tr_error *err)
 {
-    return !sweep->batch.stream.queue;
+    const tr_fusion *fusion = &sweep->fusion;
+    uint64_t *starts = sweep->starts + count_bundles(sweep) * tr_fusion_bundle_matrices(fusion);
+    size_t line = sweep->line_count++;
+    if (!tr_strategy_bind(sweep->strategy, set, err)) return false;
+    for (size_t i = 0; i < fusion->constant_count; i++)
+        sweep->constants[line * fusion->constant_count + i] =
+            sweep->strategy->graph->nodes[fusion->constants[i]].value;
+    for (size_t i = 0; i < fusion->spec_count; i++) {
+        uint32_t parameters = tr_matrix_spec_parameters(sweep->strategy, &fusion->specs[i]);
+        bool is_first = (member & tr_fusion_mask(fusion, parameters)) == member;
+        if (is_first && !tr_matrix_cache_take(&sweep->cache, i,
+                                              &starts[tr_fusion_matrix(fusion, i, member)], err))
+            return false;
+    }
+    return true;
 }
 
-static cl_kernel fused_kernel(tr_sweep *sweep, int kernel, tr_error *err)
+static bool add_bundle(tr_sweep *sweep, const size_t *sets, const unsigned char *wanted,
+                       tr_error *err)
 {
-    static const char *const names[TR_FUSED_KERNELS] = {"trade", "find_blanks", "write_weights"};
-    cl_kernel *opened = &sweep->kernels[kernel];
-    tr_device *device = sweep->batch.stream.device;
-    return tr_kernel_open(device, sweep->source.data, names[kernel], opened, err) ? *opened : NULL;
+    size_t members = tr_fusion_members(&sweep->fusion);
+    bool any = false;
+    for (size_t member = 0; member < members; member++) {
+        bool counts = !wanted || wanted[sets[member]];
+        for (size_t earlier = 0; earlier < member; earlier++)
+            counts &= sets[earlier] != sets[member];
+        sweep->sets[sweep->line_count + member] = counts ? sets[member] : TR_NO_SET;
+        any |= counts;
+    }
+    for (size_t member = 0; any && member < members; member++)
+        if (!add_line(sweep, sets[member], member, err)) return false;
+    return true;
 }
 
-/* Starts the arguments with BUNDLE_PARAMETERS. */
-#define LAUNCH_FUSED(sweep, kernel, grid, err, ...)                                              \
-    TR_LAUNCH(&(sweep)->batch.stream, fused_kernel(sweep, kernel, err), grid, err,               \
-              TR_BUFFER(&(sweep)->batch.cache.buffer), TR_BUFFER(&(sweep)->batch.device_starts), \
-              TR_BUFFER(&(sweep)->batch.device_constants), TR_U64((sweep)->timetable->stride),   \
+static bool send(tr_sweep *sweep, tr_error *err)
+{
+    size_t lines = sweep->line_count;
+    return tr_buffer_upload(&sweep->stream, &sweep->device.starts, sweep->starts,
+                            count_bundles(sweep) * tr_fusion_bundle_matrices(&sweep->fusion) *
+                                sizeof *sweep->starts,
+                            err) &&
+           tr_buffer_upload(&sweep->stream, &sweep->device.constants, sweep->constants,
+                            lines * sweep->fusion.constant_count * sizeof *sweep->constants, err) &&
+           tr_matrix_cache_wait(&sweep->cache, err);
+}
+
+bool tr_sweep_load_next(tr_sweep *sweep, const unsigned char *wanted, tr_error *err)
+{
+    sweep->line_count = 0;
+    tr_matrix_cache_release(&sweep->cache);
+    size_t bundle_count = tr_fusion_bundle_count(&sweep->fusion);
+    while (sweep->next_bundle < bundle_count && sweep->line_count < sweep->line_capacity &&
+           (sweep->line_count == 0 || tr_matrix_cache_has_room(&sweep->cache))) {
+        size_t sets[TR_MAX_BUNDLE_SETS];
+        if (tr_fusion_sets(&sweep->fusion, sweep->next_bundle++, sets) &&
+            !add_bundle(sweep, sets, wanted, err))
+            return false;
+    }
+    if (sweep->line_count > 0) return send(sweep, err);
+    sweep->next_bundle = 0;
+    return true;
+}
+
+bool tr_sweep_load_set(tr_sweep *sweep, size_t set, tr_error *err)
+{
+    sweep->line_count = 0;
+    tr_matrix_cache_release(&sweep->cache);
+    size_t sets[TR_MAX_BUNDLE_SETS];
+    for (size_t member = 0; member < TR_MAX_BUNDLE_SETS; member++)
+        sets[member] = set;
+    return add_bundle(sweep, sets, NULL, err) && send(sweep, err);
+}
+
+static cl_kernel fused_kernel(tr_sweep *sweep, const char *name, cl_kernel *kept, tr_error *err)
+{
+    return tr_kernel_open(sweep->stream.device, sweep->source.data, name, kept, err) ? *kept : NULL;
+}
+
+/* Launches a kernel of kernels/portfolio/bundle.cl, with BUNDLE_PARAMETERS first. */
+#define LAUNCH_FUSED(sweep, kernel, grid, err, ...)                                             \
+    TR_LAUNCH(&(sweep)->stream, fused_kernel(sweep, #kernel, &(sweep)->kernel, err), grid, err, \
+              TR_BUFFER(&(sweep)->cache.buffer), TR_BUFFER(&(sweep)->device.starts),            \
+              TR_BUFFER(&(sweep)->device.constants), TR_U64((sweep)->timetable->stride),        \
               TR_U64((sweep)->timetable->cells), __VA_ARGS__)
 
 /* Waits after a failure too, so that no transfer outlives the caller's memory. */
@@ -76,8 +187,8 @@ static bool fetch(tr_sweep *sweep, const tr_buffer *from, size_t offset, void *t
                   tr_error *err)
 {
     tr_error ignored;
-    bool ok = tr_buffer_read(&sweep->batch.stream, from, offset, to, bytes, err);
-    return tr_stream_wait(&sweep->batch.stream, ok ? err : &ignored) && ok;
+    bool ok = tr_buffer_read(&sweep->stream, from, offset, to, bytes, err);
+    return tr_stream_wait(&sweep->stream, ok ? err : &ignored) && ok;
 }
 
 static double *host_line(const tr_sweep *sweep, const tr_buffer *buffer, size_t line)
@@ -88,58 +199,57 @@ static double *host_line(const tr_sweep *sweep, const tr_buffer *buffer, size_t 
 /* On the scalar device a bundle is a line. */
 static tr_bundle host_bundle(const tr_sweep *sweep, size_t line)
 {
-    const tr_parameter_batch *batch = &sweep->batch;
     tr_bundle bundle = {0};
-    tr_bundle_open(&bundle, batch->cache.buffer.host, batch->starts, batch->constants, line);
+    tr_bundle_open(&bundle, sweep->cache.buffer.host, sweep->starts, sweep->constants, line);
     return bundle;
 }
 
 static bool trade(tr_sweep *sweep, tr_error *err)
 {
     const tr_timetable *timetable = sweep->timetable;
-    size_t bundles = tr_parameter_batch_bundles(&sweep->batch);
+    size_t bundles = count_bundles(sweep);
     if (on_host(sweep)) {
         for (size_t line = 0; line < bundles; line++) {
             tr_bundle bundle = host_bundle(sweep, line);
             for (size_t bar = 0; bar < timetable->bar_count; bar += TR_STRIP)
                 tr_trade_strip(&bundle, timetable->change, timetable->stride, timetable->cells, bar,
-                               host_line(sweep, &sweep->levels, line),
-                               host_line(sweep, &sweep->traded, line));
+                               host_line(sweep, &sweep->device.levels, line),
+                               host_line(sweep, &sweep->device.traded, line));
         }
         return true;
     }
     tr_grid grid = {bundles * tr_divide_up(timetable->bar_count, TR_STRIP), 1, 1};
-    if (sweep->batch.stream.device->gpu_shapes) {
+    if (sweep->stream.device->gpu_shapes) {
         grid.group = TR_GROUP_BUNDLES * TR_WARP_ITEMS;
         grid.items = tr_divide_up(bundles, TR_GROUP_BUNDLES) *
                      tr_divide_up(timetable->bar_count, TR_WARP_ITEMS - 1) * grid.group;
     }
-    return LAUNCH_FUSED(sweep, TRADE, grid, err, TR_U32(bundles), TR_U32(timetable->bar_count),
-                        TR_BUFFER(&sweep->change), TR_BUFFER(&sweep->levels),
-                        TR_BUFFER(&sweep->traded));
+    return LAUNCH_FUSED(sweep, trade, grid, err, TR_U32(bundles), TR_U32(timetable->bar_count),
+                        TR_BUFFER(&sweep->device.change), TR_BUFFER(&sweep->device.levels),
+                        TR_BUFFER(&sweep->device.traded));
 }
 
 static tr_grid line_grid(const tr_sweep *sweep, size_t layers)
 {
-    return (tr_grid){sweep->batch.line_count, sweep->batch.stream.device->gpu_shapes ? 8 : 1,
-                     layers};
+    return (tr_grid){sweep->line_count, sweep->stream.device->gpu_shapes ? 8 : 1, layers};
 }
 
 static bool settle(tr_sweep *sweep, tr_error *err)
 {
     const tr_timetable *timetable = sweep->timetable;
-    size_t lines = sweep->batch.line_count;
-    double cost_rate = sweep->batch.strategy->cost_rate;
+    size_t lines = sweep->line_count;
+    double cost_rate = sweep->strategy->cost_rate;
     if (!on_host(sweep))
-        return TR_ENQUEUE(&sweep->batch.stream, TR_SWEEP_KERNEL("settle"), line_grid(sweep, 1), err,
-                          TR_BUFFER(&sweep->levels), TR_BUFFER(&sweep->traded),
-                          TR_BUFFER(&sweep->rebalances), TR_U64(timetable->stride),
+        return TR_ENQUEUE(&sweep->stream, TR_SWEEP_KERNEL("settle"), line_grid(sweep, 1), err,
+                          TR_BUFFER(&sweep->device.levels), TR_BUFFER(&sweep->device.traded),
+                          TR_BUFFER(&sweep->device.rebalances), TR_U64(timetable->stride),
                           TR_U32(timetable->bar_count), TR_F64(cost_rate), TR_U32(lines),
-                          TR_BUFFER(&sweep->outcomes));
+                          TR_BUFFER(&sweep->device.outcomes));
     for (size_t line = 0; line < lines; line++)
-        ((tr_outcome *)sweep->outcomes.host)[line] = tr_settle(
-            host_line(sweep, &sweep->levels, line), host_line(sweep, &sweep->traded, line),
-            timetable->rebalances, (uint32_t)timetable->bar_count, cost_rate);
+        ((tr_outcome *)sweep->device.outcomes.host)[line] =
+            tr_settle(host_line(sweep, &sweep->device.levels, line),
+                      host_line(sweep, &sweep->device.traded, line), timetable->rebalances,
+                      (uint32_t)timetable->bar_count, cost_rate);
     return true;
 }
 
@@ -147,43 +257,37 @@ static bool measure_folds(tr_sweep *sweep, tr_error *err)
 {
     tr_walk_forward walk = sweep->timetable->walk;
     size_t folds = sweep->timetable->fold_count;
-    size_t lines = sweep->batch.line_count;
+    size_t lines = sweep->line_count;
     size_t count = lines * folds;
     if (count == 0) return true;
-    if (!TR_GROW(sweep->host_ratios, sweep->ratio_capacity, count, err)) return false;
     if (!on_host(sweep))
-        return tr_buffer_reserve(&sweep->batch.stream, &sweep->scratch, count * sizeof(double),
+        return tr_buffer_reserve(&sweep->stream, &sweep->device.scratch, count * sizeof(double),
                                  err) &&
-               TR_ENQUEUE(&sweep->batch.stream, TR_SWEEP_KERNEL("measure_folds"),
-                          line_grid(sweep, folds), err, TR_BUFFER(&sweep->levels),
-                          TR_U64(sweep->timetable->stride), TR_U32(walk.train_bars),
-                          TR_U32(walk.test_bars), TR_U32(lines), TR_BUFFER(&sweep->scratch)) &&
-               fetch(sweep, &sweep->scratch, 0, sweep->host_ratios, count * sizeof(double), err);
+               TR_ENQUEUE(&sweep->stream, TR_SWEEP_KERNEL("measure_folds"), line_grid(sweep, folds),
+                          err, TR_BUFFER(&sweep->device.levels), TR_U64(sweep->timetable->stride),
+                          TR_U32(walk.train_bars), TR_U32(walk.test_bars), TR_U32(lines),
+                          TR_BUFFER(&sweep->device.scratch)) &&
+               fetch(sweep, &sweep->device.scratch, 0, sweep->ratios, count * sizeof(double), err);
     for (size_t i = 0; i < count; i++)
-        sweep->host_ratios[i] =
-            tr_training_ratio(host_line(sweep, &sweep->levels, i / folds), (uint32_t)(i % folds),
-                              (uint32_t)walk.train_bars, (uint32_t)walk.test_bars);
+        sweep->ratios[i] = tr_training_ratio(host_line(sweep, &sweep->device.levels, i / folds),
+                                             (uint32_t)(i % folds), (uint32_t)walk.train_bars,
+                                             (uint32_t)walk.test_bars);
     return true;
 }
 
-bool tr_sweep_next(tr_sweep *sweep, const unsigned char *wanted, tr_sweep_results *results,
-                   tr_error *err)
+bool tr_sweep_run(tr_sweep *sweep, tr_error *err)
 {
-    if (!tr_parameter_batch_next(&sweep->batch, wanted, err)) return false;
-    size_t lines = sweep->batch.line_count;
-    bool ok = lines == 0 || (trade(sweep, err) && settle(sweep, err) && measure_folds(sweep, err) &&
-                             fetch(sweep, &sweep->outcomes, 0, sweep->host_outcomes,
-                                   lines * sizeof(tr_outcome), err));
-    *results =
-        (tr_sweep_results){lines, sweep->batch.sets, sweep->host_outcomes, sweep->host_ratios};
-    return ok;
+    return sweep->line_count == 0 ||
+           (trade(sweep, err) && settle(sweep, err) && measure_folds(sweep, err) &&
+            fetch(sweep, &sweep->device.outcomes, 0, sweep->outcomes,
+                  sweep->line_count * sizeof(tr_outcome), err));
 }
 
 bool tr_sweep_mark_blanks(tr_sweep *sweep, unsigned char *blanks, tr_error *err)
 {
     const tr_timetable *timetable = sweep->timetable;
-    tr_stream *stream = &sweep->batch.stream;
-    size_t bundles = tr_parameter_batch_bundles(&sweep->batch);
+    tr_stream *stream = &sweep->stream;
+    size_t bundles = count_bundles(sweep);
     const unsigned char *open = memchr(blanks, 0, timetable->bar_count);
     if (!open || bundles == 0) return tr_stream_wait(stream, err);
     size_t first = (size_t)(open - blanks);
@@ -197,10 +301,10 @@ bool tr_sweep_mark_blanks(tr_sweep *sweep, unsigned char *blanks, tr_error *err)
         return true;
     }
     tr_grid grid = {timetable->bar_count - first, BLANKS_GROUP, bundles};
-    return tr_buffer_upload(stream, &sweep->scratch, blanks, timetable->bar_count, err) &&
-           LAUNCH_FUSED(sweep, FIND_BLANKS, grid, err, TR_U32(first), TR_U32(timetable->bar_count),
-                        TR_BUFFER(&sweep->scratch)) &&
-           fetch(sweep, &sweep->scratch, 0, blanks, timetable->bar_count, err);
+    return tr_buffer_upload(stream, &sweep->device.scratch, blanks, timetable->bar_count, err) &&
+           LAUNCH_FUSED(sweep, find_blanks, grid, err, TR_U32(first), TR_U32(timetable->bar_count),
+                        TR_BUFFER(&sweep->device.scratch)) &&
+           fetch(sweep, &sweep->device.scratch, 0, blanks, timetable->bar_count, err);
 }
 
 static bool read_weights(tr_sweep *sweep, double *weights, tr_error *err)
@@ -212,26 +316,23 @@ static bool read_weights(tr_sweep *sweep, double *weights, tr_error *err)
             weights[cell] = tr_bundle_weight(&bundle, cell);
         return true;
     }
-    return tr_buffer_reserve(&sweep->batch.stream, &sweep->scratch, cells * sizeof *weights, err) &&
-           LAUNCH_FUSED(sweep, WRITE_WEIGHTS, ((tr_grid){cells, WEIGHTS_GROUP, 1}), err,
-                        TR_BUFFER(&sweep->scratch)) &&
-           fetch(sweep, &sweep->scratch, 0, weights, cells * sizeof *weights, err);
+    return tr_buffer_reserve(&sweep->stream, &sweep->device.scratch, cells * sizeof *weights,
+                             err) &&
+           LAUNCH_FUSED(sweep, write_weights, ((tr_grid){cells, WEIGHTS_GROUP, 1}), err,
+                        TR_BUFFER(&sweep->device.scratch)) &&
+           fetch(sweep, &sweep->device.scratch, 0, weights, cells * sizeof *weights, err);
 }
 
-bool tr_sweep_trace(tr_sweep *sweep, size_t set, double *levels, double *traded, double *weights,
-                    tr_error *err)
+bool tr_sweep_trace(tr_sweep *sweep, double *levels, double *traded, double *weights, tr_error *err)
 {
     size_t bytes = sweep->timetable->bar_count * sizeof(double);
-    return tr_parameter_batch_single(&sweep->batch, set, err) && trade(sweep, err) &&
-           fetch(sweep, &sweep->levels, 0, levels, bytes, err) &&
-           fetch(sweep, &sweep->traded, 0, traded, bytes, err) &&
+    return trade(sweep, err) && fetch(sweep, &sweep->device.levels, 0, levels, bytes, err) &&
+           fetch(sweep, &sweep->device.traded, 0, traded, bytes, err) &&
            (!weights || read_weights(sweep, weights, err));
 }
 
-bool tr_sweep_shares(tr_sweep *sweep, size_t set, double *shares, tr_error *err)
+bool tr_sweep_shares(tr_sweep *sweep, double *shares, tr_error *err)
 {
-    tr_parameter_batch *batch = &sweep->batch;
-    return tr_parameter_batch_single(batch, set, err) &&
-           fetch(sweep, &batch->cache.buffer, batch->starts[0] * sizeof *shares, shares,
+    return fetch(sweep, &sweep->cache.buffer, sweep->starts[0] * sizeof *shares, shares,
                  sweep->timetable->cells * sizeof *shares, err);
 }

@@ -1,23 +1,36 @@
-/* Runs the portfolios of parameter sets on a device. Only their statistics leave it. */
+/* Runs the portfolios of parameter sets on a device, a batch of whole bundles at a time. Only their
+ * statistics leave it. */
 #ifndef TR_SWEEP_H
 #define TR_SWEEP_H
 
-#include "engine/portfolio/parameter_batch.h"
+#include "engine/base/progress.h"
+#include "engine/portfolio/matrix_cache.h"
 
-#define TR_FUSED_KERNELS 3
+#define TR_NO_SET SIZE_MAX
 
 /* Start zeroed. */
 typedef struct {
+    /* The batch has a line for each member of each bundle. */
+    size_t line_count;
+    size_t *sets; /* TR_NO_SET where a line only fills its bundle */
+    tr_outcome *outcomes;
+    double *ratios; /* for each line and fold, as tr_training_ratio gives them */
+
     const tr_timetable *timetable;
-    tr_parameter_batch batch;
+    tr_strategy *strategy;
+    tr_fusion fusion;
+    tr_matrix_cache cache;
+    size_t line_capacity;
+    size_t next_bundle;
+    uint64_t *starts; /* of each bundle's matrices */
+    double *constants;
+
+    tr_stream stream;
     tr_bytes source;
-    cl_kernel kernels[TR_FUSED_KERNELS]; /* of that source */
-    tr_buffer change, rebalances;        /* the timetable's */
-    tr_buffer levels, traded, outcomes;  /* for each line of the batch */
-    tr_buffer scratch;
-    tr_outcome *host_outcomes;
-    double *host_ratios;
-    size_t ratio_capacity;
+    cl_kernel trade, find_blanks, write_weights; /* of that source */
+    struct {
+        tr_buffer change, rebalances, starts, constants, levels, traded, outcomes, scratch;
+    } device;
 } tr_sweep;
 
 /* Borrows its arguments, and binds the strategy as it needs. Free the sweep after a failure too. */
@@ -25,28 +38,30 @@ bool tr_sweep_open(tr_sweep *sweep, tr_strategy *strategy, const tr_timetable *t
                    tr_error *err);
 void tr_sweep_free(tr_sweep *sweep);
 
-/* Borrowed until the sweep's next call. */
-typedef struct {
-    size_t line_count;
-    const size_t *sets; /* skip the lines of TR_NO_SET */
-    const tr_outcome *outcomes;
-    const double *ratios; /* for each line and fold, as tr_training_ratio gives them */
-} tr_sweep_results;
+/* Replaces the batch with as many of the next bundles as fit. `wanted` has a byte for each set, or
+ * is NULL for all. No lines means that no wanted set is left, and the next call starts again. */
+bool tr_sweep_load_next(tr_sweep *sweep, const unsigned char *wanted, tr_error *err);
 
-/* Runs the next batch, as tr_parameter_batch_next picks it. */
-bool tr_sweep_next(tr_sweep *sweep, const unsigned char *wanted, tr_sweep_results *results,
-                   tr_error *err);
+/* Replaces the batch with one set, as line 0. */
+bool tr_sweep_load_set(tr_sweep *sweep, size_t set, tr_error *err);
 
-/* Marks the bars at which some set of the present batch has no defined position. It skips the
- * first bars if they are marked already. */
+/* Follow each load with one of the next four. This one fills the outcomes and the ratios. */
+bool tr_sweep_run(tr_sweep *sweep, tr_error *err);
+
+/* Marks the bars at which some set has no defined position. It skips the first bars if they are
+ * marked already. */
 bool tr_sweep_mark_blanks(tr_sweep *sweep, unsigned char *blanks, tr_error *err);
 
-/* Of one set: each bar's level and trades as tr_trade_strip gives them, and its matrix of weights
+/* Of line 0: each bar's level and trades as tr_trade_strip gives them, and its matrix of weights
  * unless that is NULL. */
-bool tr_sweep_trace(tr_sweep *sweep, size_t set, double *levels, double *traded, double *weights,
+bool tr_sweep_trace(tr_sweep *sweep, double *levels, double *traded, double *weights,
                     tr_error *err);
 
-/* A set's matrix of shares, which are 0 outside its universe. */
-bool tr_sweep_shares(tr_sweep *sweep, size_t set, double *shares, tr_error *err);
+/* Line 0's matrix of shares, which are 0 outside its universe. */
+bool tr_sweep_shares(tr_sweep *sweep, double *shares, tr_error *err);
+
+/* The first time at which every set of the grid has a defined position for some symbol. */
+bool tr_sweep_find_start(const tr_market *market, tr_strategy *strategy, tr_progress progress,
+                         size_t *time, tr_error *err);
 
 #endif

@@ -98,13 +98,13 @@ static void mark_rebalances(tr_timetable *timetable, tr_every every)
 }
 
 /* A fold's pick is a signal, so its test waits for the lag. */
-tr_fold tr_timetable_fold(const tr_timetable *timetable, size_t fold)
+tr_fold_bars tr_timetable_fold(const tr_timetable *timetable, size_t fold)
 {
     size_t start = fold * timetable->walk.test_bars;
     size_t end = start + timetable->walk.train_bars;
     size_t test = end + timetable->lag;
-    return (tr_fold){start, end, test,
-                     tr_min_size(test + timetable->walk.test_bars, timetable->range.returns)};
+    return (tr_fold_bars){start, end, test,
+                          tr_min_size(test + timetable->walk.test_bars, timetable->range.returns)};
 }
 
 static bool count_folds(tr_timetable *timetable, tr_error *err)

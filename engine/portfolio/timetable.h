@@ -41,8 +41,8 @@ static inline int64_t tr_timetable_time(const tr_timetable *timetable, size_t ba
 /* The bars at whose closes a fold's training and its test start and end. */
 typedef struct {
     size_t train_start, train_end, test_start, test_end;
-} tr_fold;
+} tr_fold_bars;
 
-tr_fold tr_timetable_fold(const tr_timetable *timetable, size_t fold);
+tr_fold_bars tr_timetable_fold(const tr_timetable *timetable, size_t fold);
 
 #endif

@@ -14,22 +14,19 @@
 bool tr_trace_open(tr_trace *trace, const tr_timetable *timetable, tr_error *err)
 {
     trace->timetable = timetable;
-    trace->levels = calloc(timetable->stride, sizeof(double));
-    trace->traded = calloc(timetable->stride, sizeof(double));
-    trace->growth = calloc(timetable->stride, sizeof(double));
-    trace->equity = calloc(timetable->stride, sizeof(double));
-    trace->weights = calloc(timetable->cells + 1, sizeof(double));
-    return (trace->levels && trace->traded && trace->growth && trace->equity && trace->weights) ||
-           tr_fail_memory(err);
+    size_t stride = timetable->stride;
+    trace->levels = calloc(4 * stride + timetable->cells + 1, sizeof(double));
+    if (!trace->levels) return tr_fail_memory(err);
+    trace->traded = trace->levels + stride;
+    trace->growth = trace->traded + stride;
+    trace->equity = trace->growth + stride;
+    trace->weights = trace->equity + stride;
+    return true;
 }
 
 void tr_trace_free(tr_trace *trace)
 {
-    free(trace->levels);
-    free(trace->traded);
-    free(trace->growth);
-    free(trace->equity);
-    free(trace->weights);
+    free(trace->levels); /* the other arrays follow it */
 }
 
 static void settle(tr_trace *trace, double cost_rate)
@@ -44,13 +41,13 @@ static void settle(tr_trace *trace, double cost_rate)
         trace->ruin_bar++;
 }
 
-bool tr_trace_set(tr_trace *trace, tr_sweep *sweep, size_t set, bool with_weights, double cost_rate,
-                  tr_error *err)
+bool tr_trace_set(tr_trace *trace, tr_sweep *sweep, size_t set, bool with_weights, tr_error *err)
 {
-    if (!tr_sweep_trace(sweep, set, trace->levels, trace->traded,
-                        with_weights ? trace->weights : NULL, err))
+    if (!tr_sweep_load_set(sweep, set, err) ||
+        !tr_sweep_trace(sweep, trace->levels, trace->traded, with_weights ? trace->weights : NULL,
+                        err))
         return false;
-    settle(trace, cost_rate);
+    settle(trace, sweep->strategy->cost_rate);
     return true;
 }
 
@@ -58,7 +55,8 @@ bool tr_trace_benchmark(tr_trace *trace, tr_sweep *sweep, tr_error *err)
 {
     size_t stride = trace->timetable->stride;
     double *const end = trace->weights + trace->timetable->cells;
-    if (!tr_sweep_shares(sweep, 0, trace->weights, err)) return false;
+    if (!tr_sweep_load_set(sweep, 0, err) || !tr_sweep_shares(sweep, trace->weights, err))
+        return false;
     double *shares = memset(trace->growth, 0, stride * sizeof(double));
     for (const double *line = trace->weights; line < end; line += stride)
         for (size_t bar = 0; bar < stride; bar++)
@@ -140,30 +138,12 @@ uint64_t tr_trace_forced_exits(const tr_trace *trace)
     return count;
 }
 
-bool tr_trace_positions(const tr_trace *trace, tr_position_fn *take, void *context, tr_error *err)
+bool tr_trace_trade(const tr_trace *trace, size_t lane, size_t bar, tr_trade *trade)
 {
-    const tr_timetable *timetable = trace->timetable;
-    const tr_market *market = timetable->market;
-    double *prices = calloc(market->lane_count, sizeof *prices);
-    bool ok = prices || tr_fail_memory(err);
-    for (size_t bar = 0; ok && bar < trace->ruin_bar; bar++) {
-        tr_market_update_prices(market, timetable->first_time + bar, prices);
-        if (!timetable->rebalances[bar]) continue;
-        double before_costs = (bar ? trace->equity[bar - 1] : 1) * tr_trace_gross(trace, bar);
-        for (size_t lane = 0; ok && lane < market->lane_count; lane++) {
-            double weight = tr_trace_after(trace, lane, bar);
-            if (weight == 0 && trace->weights[lane * timetable->stride + bar] == 0) continue;
-            double change = weight - tr_trace_before(trace, lane, bar);
-            tr_position position = {tr_timetable_time(timetable, bar),
-                                    tr_market_name(market, lane),
-                                    weight,
-                                    change,
-                                    change * before_costs,
-                                    prices[lane],
-                                    is_forced(trace, lane, bar)};
-            ok = take(context, &position, err);
-        }
-    }
-    free(prices);
-    return ok;
+    double weight = tr_trace_after(trace, lane, bar);
+    if (weight == 0 && trace->weights[lane * trace->timetable->stride + bar] == 0) return false;
+    double change = weight - tr_trace_before(trace, lane, bar);
+    double before_costs = (bar ? trace->equity[bar - 1] : 1) * tr_trace_gross(trace, bar);
+    *trade = (tr_trade){weight, change, change * before_costs, is_forced(trace, lane, bar)};
+    return true;
 }

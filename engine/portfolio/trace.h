@@ -20,8 +20,7 @@ typedef struct {
 bool tr_trace_open(tr_trace *trace, const tr_timetable *timetable, tr_error *err);
 void tr_trace_free(tr_trace *trace);
 
-bool tr_trace_set(tr_trace *trace, tr_sweep *sweep, size_t set, bool with_weights, double cost_rate,
-                  tr_error *err);
+bool tr_trace_set(tr_trace *trace, tr_sweep *sweep, size_t set, bool with_weights, tr_error *err);
 
 /* Equal weights in the first set's universe, with no costs. */
 bool tr_trace_benchmark(tr_trace *trace, tr_sweep *sweep, tr_error *err);
@@ -37,20 +36,16 @@ double tr_trace_after(const tr_trace *trace, size_t lane, size_t bar);
 /* At any time of the market: it is 1 before the first trades. */
 double tr_trace_equity(const tr_trace *trace, size_t time);
 
-/* A symbol that is held into a rebalance or out of it. */
+/* What a rebalance does with one symbol. */
 typedef struct {
-    int64_t time_ns;
-    const char *symbol;
     double weight; /* after the trade */
     double weight_change;
-    double value; /* of the trade, in units of the starting equity */
-    double price;
+    double value;   /* in units of the starting equity */
     bool is_forced; /* it leaves because it has no bar, or no price above 0 */
-} tr_position;
+} tr_trade;
 
-/* Both need the weights. Positions come by time, and then by lane. */
-typedef bool tr_position_fn(void *context, const tr_position *position, tr_error *err);
-bool tr_trace_positions(const tr_trace *trace, tr_position_fn *take, void *context, tr_error *err);
+/* Both need the weights. False for a symbol that is held neither into the bar nor out of it. */
+bool tr_trace_trade(const tr_trace *trace, size_t lane, size_t bar, tr_trade *trade);
 uint64_t tr_trace_forced_exits(const tr_trace *trace);
 
 #endif

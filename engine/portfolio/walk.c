@@ -4,12 +4,13 @@
 
 #include <stdlib.h>
 
-tr_pick tr_walk_pick(const tr_timetable *timetable, const tr_sweep_results *results, size_t fold)
+tr_pick tr_walk_pick(const tr_sweep *sweep, size_t fold)
 {
+    const tr_timetable *timetable = sweep->timetable;
     tr_pick best = {TR_NO_SET, -INFINITY};
-    for (size_t line = 0; line < results->line_count; line++) {
-        size_t set = results->sets[line];
-        double ratio = results->ratios[line * timetable->fold_count + fold];
+    for (size_t line = 0; line < sweep->line_count; line++) {
+        size_t set = sweep->sets[line];
+        double ratio = sweep->ratios[line * timetable->fold_count + fold];
         double sharpe = tr_annual_ratio(ratio, timetable->range.periods_per_year);
         if (isnan(sharpe)) sharpe = -INFINITY;
         if (set != TR_NO_SET && (sharpe > best.sharpe || (sharpe == best.sharpe && set < best.set)))
@@ -25,7 +26,7 @@ static void add_pair(tr_bytes *path, double first, double second)
 
 void tr_walk_path(const tr_trace *trace, size_t fold, tr_bytes *path)
 {
-    tr_fold bars = tr_timetable_fold(trace->timetable, fold);
+    tr_fold_bars bars = tr_timetable_fold(trace->timetable, fold);
     for (size_t lane = 0; lane < trace->timetable->market->lane_count; lane++)
         add_pair(path, tr_trace_after(trace, lane, bars.test_start),
                  tr_trace_before(trace, lane, bars.test_end));

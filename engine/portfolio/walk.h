@@ -11,7 +11,7 @@ typedef struct {
     double sharpe; /* -INFINITY if it is undefined */
 } tr_pick;
 
-tr_pick tr_walk_pick(const tr_timetable *timetable, const tr_sweep_results *results, size_t fold);
+tr_pick tr_walk_pick(const tr_sweep *sweep, size_t fold);
 
 /* Adds what the traced set does over a fold's test, as pairs of doubles: each symbol's weight when
  * the test starts and ends, then each bar's growth before costs and its turnover. Paths are stored,

@@ -50,9 +50,9 @@ static bool read_arguments(bench *b, char **arguments, tr_error *err)
         return false;
     size_t symbols = strtoul(arguments[2], NULL, 10);
     if (symbols == 0) return tr_fail(err, "SYMBOLS must be above 0");
+    b->market = (tr_market){tr_symbols_new(err), .calendar = b->settings.calendar};
     tr_bytes file = {0};
-    bool ok = tr_bytes_add_file(&file, arguments[1], (size_t)1 << 32, err) &&
-              tr_market_open(&b->market, &b->settings, err) &&
+    bool ok = b->market.symbols && tr_bytes_add_file(&file, arguments[1], (size_t)1 << 32, err) &&
               fill_market(&b->market, &file, symbols, err) &&
               tr_strategy_open(&b->strategy, &b->settings, err) &&
               tr_strategy_compile(&b->strategy, &b->market.layout, err);
@@ -66,13 +66,13 @@ static bool read_arguments(bench *b, char **arguments, tr_error *err)
 
 static bool run_sets(bench *b, tr_error *err)
 {
-    tr_sweep_results results = {.line_count = 1};
-    while (results.line_count > 0) {
-        if (!tr_sweep_next(&b->sweep, NULL, &results, err)) return false;
-        for (size_t line = 0; line < results.line_count; line++)
-            if (results.sets[line] != TR_NO_SET)
-                b->outcomes[results.sets[line]] = results.outcomes[line];
-    }
+    tr_sweep *sweep = &b->sweep;
+    do {
+        if (!tr_sweep_load_next(sweep, NULL, err) || !tr_sweep_run(sweep, err)) return false;
+        for (size_t line = 0; line < sweep->line_count; line++)
+            if (sweep->sets[line] != TR_NO_SET)
+                b->outcomes[sweep->sets[line]] = sweep->outcomes[line];
+    } while (sweep->line_count > 0);
     return true;
 }
 
@@ -93,7 +93,7 @@ static bool time_sets(bench *b, bool with_matrices, double *best, tr_error *err)
 {
     *best = INFINITY;
     for (int i = 0; i < REPEATS; i++) {
-        if (with_matrices) tr_matrix_cache_forget(&b->sweep.batch.cache);
+        if (with_matrices) tr_matrix_cache_forget(&b->sweep.cache);
         int64_t start_ns = tr_steady_ns();
         if (!run_sets(b, err)) return false;
         *best = fmin(*best, seconds_since(start_ns));

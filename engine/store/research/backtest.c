@@ -4,6 +4,7 @@
 #include "engine/base/number_text.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <strings.h>
 
 static bool is_among(const char *name, const char *const *names, size_t count)
@@ -59,36 +60,32 @@ bool tr_backtest_create(tr_tables *tables, const tr_strategy *strategy, tr_error
     return ok;
 }
 
-bool tr_backtest_add_folds(tr_tables *tables, const tr_timetable *timetable, tr_error *err)
-{
-    sqlite3_stmt *insert = tr_tables_statement(
-        tables, "INSERT OR IGNORE INTO $run_folds VALUES (?,?,?,?,?,NULL,NULL,NULL,NULL)", err);
-    bool ok = insert != NULL;
-    for (size_t fold = 0; ok && fold < timetable->fold_count; fold++) {
-        tr_fold bars = tr_timetable_fold(timetable, fold);
-        ok = TR_PUT(insert, err, TR_INTEGER(fold + 1),
-                    TR_INTEGER(tr_timetable_time(timetable, bars.train_start)),
-                    TR_INTEGER(tr_timetable_time(timetable, bars.train_end)),
-                    TR_INTEGER(tr_timetable_time(timetable, bars.test_start)),
-                    TR_INTEGER(tr_timetable_time(timetable, bars.test_end)));
-    }
-    return ok;
-}
-
 /* Of a column that counts from 1. */
 static size_t index_at(sqlite3_stmt *row, int column)
 {
     return (size_t)sqlite3_column_int64(row, column) - 1;
 }
 
-bool tr_backtest_skip_stored(tr_tables *tables, unsigned char *wanted, size_t set_count,
-                             size_t *stored, tr_error *err)
+bool tr_backtest_resume(tr_tables *tables, const tr_sweep *sweep, unsigned char *wanted,
+                        size_t *stored, tr_error *err)
 {
-    sqlite3_stmt *row = tr_tables_statement(tables, "SELECT set_id FROM $run_sets", err);
-    bool ok = true;
+    const tr_timetable *timetable = sweep->timetable;
+    sqlite3_stmt *insert = tr_tables_statement(
+        tables, "INSERT OR IGNORE INTO $run_folds VALUES (?,?,?,?,?,NULL,NULL,NULL,NULL)", err);
+    bool ok = insert != NULL;
+    for (size_t fold = 0; ok && fold < timetable->fold_count; fold++) {
+        tr_fold_bars bars = tr_timetable_fold(timetable, fold);
+        ok = TR_PUT(insert, err, TR_INTEGER(fold + 1),
+                    TR_INTEGER(tr_timetable_time(timetable, bars.train_start)),
+                    TR_INTEGER(tr_timetable_time(timetable, bars.train_end)),
+                    TR_INTEGER(tr_timetable_time(timetable, bars.test_start)),
+                    TR_INTEGER(tr_timetable_time(timetable, bars.test_end)));
+    }
+    sqlite3_stmt *row =
+        ok ? tr_tables_statement(tables, "SELECT set_id FROM $run_sets", err) : NULL;
     for (*stored = 0; tr_sql_next(row, &ok, err); ++*stored) {
         size_t set = index_at(row, 0);
-        if (set >= set_count || !wanted[set])
+        if (set >= sweep->strategy->grid.set_count || !wanted[set])
             return tr_fail(err, "the interrupted sweep is damaged; use another --name or --db");
         wanted[set] = 0;
     }
@@ -116,24 +113,23 @@ sqlite3_stmt *tr_backtest_offer(tr_tables *tables, tr_error *err)
         err);
 }
 
-bool tr_backtest_add_sets(tr_tables *tables, const tr_parameters *grid,
-                          const tr_timetable *timetable, const tr_sweep_results *results,
-                          tr_error *err)
+bool tr_backtest_add_sets(tr_tables *tables, const tr_sweep *sweep, tr_error *err)
 {
+    const tr_parameters *grid = &sweep->strategy->grid;
     bool ok = true;
-    for (size_t line = 0; ok && line < results->line_count; line++) {
-        size_t set = results->sets[line];
+    for (size_t line = 0; ok && line < sweep->line_count; line++) {
+        size_t set = sweep->sets[line];
         if (set == TR_NO_SET) continue;
         double values[TR_MAX_SWEEP_PARAMETERS];
         tr_parameters_values(grid, set, values);
         tr_sql_value row[1 + TR_MAX_SWEEP_PARAMETERS + TR_STATISTIC_COUNT] = {TR_INTEGER(set + 1)};
         for (size_t i = 0; i < grid->count; i++)
             row[1 + i] = TR_REAL(values[i]);
-        ok = add_statistics(tables, "sets", row, 1 + grid->count, &timetable->range,
-                            &results->outcomes[line], err);
+        ok = add_statistics(tables, "sets", row, 1 + grid->count, &sweep->timetable->range,
+                            &sweep->outcomes[line], err);
     }
-    for (size_t fold = 0; ok && fold < timetable->fold_count; fold++) {
-        tr_pick pick = tr_walk_pick(timetable, results, fold);
+    for (size_t fold = 0; ok && fold < sweep->timetable->fold_count; fold++) {
+        tr_pick pick = tr_walk_pick(sweep, fold);
         ok = TR_PUT(tr_backtest_offer(tables, err), err, TR_INTEGER(fold + 1),
                     TR_INTEGER(pick.set + 1), TR_REAL(pick.sharpe));
     }
@@ -197,17 +193,29 @@ bool tr_backtest_each_detail(tr_tables *tables, const tr_strategy *strategy, tr_
     return ok;
 }
 
-typedef struct {
-    sqlite3_stmt *insert;
-    size_t set;
-} position_table;
-
-static bool add_position(void *context, const tr_position *p, tr_error *err)
+/* A row for each symbol that is held into a rebalance or out of it. */
+static bool add_positions(tr_tables *tables, size_t set, const tr_trace *trace, tr_error *err)
 {
-    const position_table *table = context;
-    return TR_PUT(table->insert, err, TR_INTEGER(table->set + 1), TR_INTEGER(p->time_ns),
-                  TR_TEXT(p->symbol), TR_REAL(p->weight), TR_REAL(p->weight_change),
-                  TR_REAL(p->value), TR_REAL(p->price), TR_INTEGER(p->is_forced));
+    const tr_timetable *timetable = trace->timetable;
+    const tr_market *market = timetable->market;
+    sqlite3_stmt *insert = tr_tables_inserter(tables, "positions", 8, err);
+    double *prices = insert ? tr_allocate(market->lane_count * sizeof *prices, err) : NULL;
+    bool ok = prices;
+    for (size_t bar = 0; ok && bar < trace->ruin_bar; bar++) {
+        tr_market_update_prices(market, timetable->first_time + bar, prices);
+        for (size_t lane = 0; ok && timetable->rebalances[bar] && lane < market->lane_count;
+             lane++) {
+            tr_trade trade;
+            if (!tr_trace_trade(trace, lane, bar, &trade)) continue;
+            ok = TR_PUT(insert, err, TR_INTEGER(set + 1),
+                        TR_INTEGER(tr_timetable_time(timetable, bar)),
+                        TR_TEXT(tr_market_name(market, lane)), TR_REAL(trade.weight),
+                        TR_REAL(trade.weight_change), TR_REAL(trade.value), TR_REAL(prices[lane]),
+                        TR_INTEGER(trade.is_forced));
+        }
+    }
+    free(prices);
+    return ok;
 }
 
 static bool add_fold_path(tr_tables *tables, tr_detail detail, const tr_trace *trace, tr_error *err)
@@ -231,10 +239,7 @@ bool tr_backtest_add_detail(tr_tables *tables, tr_detail detail, const tr_trace 
         return add_summary(tables, "best", TR_INTEGER(detail.set + 1),
                            TR_INTEGER(tr_trace_forced_exits(trace)), &trace->timetable->range,
                            &trace->outcome, err);
-    if (detail.kind == TR_DETAIL_POSITIONS) {
-        position_table table = {tr_tables_inserter(tables, "positions", 8, err), detail.set};
-        return table.insert && tr_trace_positions(trace, add_position, &table, err);
-    }
+    if (detail.kind == TR_DETAIL_POSITIONS) return add_positions(tables, detail.set, trace, err);
     const tr_market *market = trace->timetable->market;
     for (size_t time = 0; time < market->time_count; time++)
         if (!TR_INSERT(tables, "equity", err, TR_INTEGER(detail.set + 1),
@@ -244,7 +249,7 @@ bool tr_backtest_add_detail(tr_tables *tables, tr_detail detail, const tr_trace 
     return true;
 }
 
-bool tr_backtest_load_walk(tr_tables *tables, tr_walk *walk, tr_error *err)
+static bool load_walk(tr_tables *tables, tr_walk *walk, tr_error *err)
 {
     sqlite3_stmt *row = tr_tables_statement(
         tables,
@@ -264,7 +269,7 @@ bool tr_backtest_load_walk(tr_tables *tables, tr_walk *walk, tr_error *err)
     return ok;
 }
 
-bool tr_backtest_add_walk(tr_tables *tables, const tr_walk *walk, tr_error *err)
+static bool add_walk(tr_tables *tables, const tr_walk *walk, tr_error *err)
 {
     sqlite3_stmt *update = tr_tables_statement(
         tables, "UPDATE $run_folds SET test_sharpe = ?, test_return = ? WHERE fold = ?", err);
@@ -286,10 +291,16 @@ bool tr_backtest_add_walk(tr_tables *tables, const tr_walk *walk, tr_error *err)
            add_summary(tables, "walk_forward", TR_NULL, TR_NULL, &walk->range, &walk->outcome, err);
 }
 
-bool tr_backtest_report_exits(tr_tables *tables, tr_notes *notes, tr_error *err)
+bool tr_backtest_conclude(tr_tables *tables, double cost_rate, tr_notes *notes, tr_error *err)
 {
+    tr_walk walk = {0};
+    bool ok = load_walk(tables, &walk, err);
+    if (ok && walk.test_count)
+        ok = tr_walk_settle(&walk, cost_rate, err) && add_walk(tables, &walk, err);
+    tr_walk_free(&walk);
     int64_t count = 0;
-    return tr_sql_integer(tr_run_db(tables->run), &count, err,
+    return ok &&
+           tr_sql_integer(tr_run_db(tables->run), &count, err,
                           "SELECT forced_exits FROM %ssummary WHERE portfolio = 'best'",
                           tr_run_prefix(tables->run)) &&
            tr_notes_add(notes, "forced_exits", (uint64_t)count, err,

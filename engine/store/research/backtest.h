@@ -9,18 +9,16 @@
 /* Refuses a parameter that has the name of another column. */
 bool tr_backtest_check_names(const tr_parameters *grid, tr_error *err);
 
-/* Both keep what an interrupted sweep has stored. */
+/* Keeps what an interrupted sweep has stored. */
 bool tr_backtest_create(tr_tables *tables, const tr_strategy *strategy, tr_error *err);
-bool tr_backtest_add_folds(tr_tables *tables, const tr_timetable *timetable, tr_error *err);
 
-/* Counts the stored sets. Each must be wanted, and then is no longer. */
-bool tr_backtest_skip_stored(tr_tables *tables, unsigned char *wanted, size_t set_count,
-                             size_t *stored, tr_error *err);
+/* Adds any missing folds, and counts the stored sets. Each must be wanted, and then is no longer.
+ */
+bool tr_backtest_resume(tr_tables *tables, const tr_sweep *sweep, unsigned char *wanted,
+                        size_t *stored, tr_error *err);
 
 /* Adds the statistics of a batch, and makes its sets the picks of the folds where they are best. */
-bool tr_backtest_add_sets(tr_tables *tables, const tr_parameters *grid,
-                          const tr_timetable *timetable, const tr_sweep_results *results,
-                          tr_error *err);
+bool tr_backtest_add_sets(tr_tables *tables, const tr_sweep *sweep, tr_error *err);
 
 /* The statement for that. It takes a fold, a set_id and its Sharpe ratio in training. */
 sqlite3_stmt *tr_backtest_offer(tr_tables *tables, tr_error *err);
@@ -43,11 +41,8 @@ bool tr_backtest_each_detail(tr_tables *tables, const tr_strategy *strategy, tr_
 bool tr_backtest_add_detail(tr_tables *tables, tr_detail detail, const tr_trace *trace,
                             tr_error *err);
 
-/* Gives the walk the stored paths of the folds, and stores it once it is settled. */
-bool tr_backtest_load_walk(tr_tables *tables, tr_walk *walk, tr_error *err);
-bool tr_backtest_add_walk(tr_tables *tables, const tr_walk *walk, tr_error *err);
-
-/* Adds a warning if the best set had to leave holdings with no price. */
-bool tr_backtest_report_exits(tr_tables *tables, tr_notes *notes, tr_error *err);
+/* Once the details are stored: joins the folds into the walk forward, and warns if the best set had
+ * to leave holdings with no price. */
+bool tr_backtest_conclude(tr_tables *tables, double cost_rate, tr_notes *notes, tr_error *err);
 
 #endif

@@ -30,7 +30,7 @@ bool tr_factor_add_time(tr_tables *tables, const tr_samples *samples, const tr_f
 
 static tr_sql_value mean(const tr_moments *moments)
 {
-    return TR_REAL(tr_moments_mean(moments));
+    return TR_REAL(tr_estimate_of(moments).mean);
 }
 
 bool tr_factor_add_totals(tr_tables *tables, const tr_samples *samples,
@@ -42,11 +42,11 @@ bool tr_factor_add_totals(tr_tables *tables, const tr_samples *samples,
     for (const struct tr_quantile_totals *q = bottom; q <= top; q++)
         if (!TR_INSERT(tables, "quantiles", err, horizon, TR_INTEGER(q - bottom + 1),
                        mean(&q->mean_return), mean(&q->excess_return),
-                       TR_REAL(tr_moments_error(&q->excess_return)), mean(&q->turnover)))
+                       TR_REAL(tr_estimate_of(&q->excess_return).error), mean(&q->turnover)))
             return false;
-    const tr_moments *ic = &totals->ic;
-    return TR_INSERT(tables, "horizons", err, horizon, TR_INTEGER(ic->count), mean(ic),
-                     TR_REAL(tr_moments_deviation(ic)), TR_REAL(tr_moments_ratio(ic)),
-                     TR_REAL(tr_moments_t(ic)), mean(&totals->spread), mean(&top->turnover),
-                     mean(&bottom->turnover), mean(&totals->autocorrelation));
+    tr_estimate ic = tr_estimate_of(&totals->ic);
+    return TR_INSERT(tables, "horizons", err, horizon, TR_INTEGER(totals->ic.count),
+                     TR_REAL(ic.mean), TR_REAL(ic.deviation), TR_REAL(ic.ratio), TR_REAL(ic.t),
+                     mean(&totals->spread), mean(&top->turnover), mean(&bottom->turnover),
+                     mean(&totals->autocorrelation));
 }

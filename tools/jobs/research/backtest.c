@@ -1,8 +1,6 @@
 /* Each parameter batch is a transaction of its own, so an interrupted sweep loses little. */
 #include "engine/store/research/backtest.h"
-#include "engine/portfolio/fingerprint.h"
-#include "engine/portfolio/start.h"
-#include "tools/jobs/research/research.h"
+#include "tools/jobs/research/study.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,11 +26,12 @@ static bool same_setting(const tr_properties *a, const tr_properties *b, const c
     return in_a && in_b ? strcmp(in_a, in_b) == 0 : in_a == in_b;
 }
 
+/* Resumes an interrupted sweep of the same data and settings. */
 static bool choose_mode(backtest *b, tr_error *err)
 {
     tr_settings *settings = &b->job->settings;
     tr_excerpt fingerprint;
-    if (!tr_fingerprint(b->market, settings, &fingerprint, err) ||
+    if (!tr_market_fingerprint(b->market, settings, &fingerprint, err) ||
         !tr_settings_infer(settings, "fingerprint", fingerprint.text, err))
         return false;
     const tr_run_record *draft = tr_run_draft(b->tables.run);
@@ -58,7 +57,7 @@ static bool find_first_signal(const backtest *b, size_t *time, tr_error *err)
                tr_fail(err, "--start is after the last bar, %s",
                        tr_market_time_text(market, market->time_count - 1).text);
     }
-    if (!tr_start_find(market, b->strategy, tr_job_progress(b->job), time, err)) return false;
+    if (!tr_sweep_find_start(market, b->strategy, tr_job_progress(b->job), time, err)) return false;
     char text[sizeof(tr_excerpt) + 1];
     snprintf(text, sizeof text, "%s%s", tr_market_time_text(market, *time).text,
              market->layout.dates_only ? "" : "Z");
@@ -85,8 +84,7 @@ static bool start_run(backtest *b, tr_error *err)
     tr_tables *tables = &b->tables;
     return tr_run_start(tables->run, b->job->mode, b->set_count > 1, &b->job->settings, err) &&
            tr_tables_begin(tables, err) && tr_backtest_create(tables, b->strategy, err) &&
-           tr_backtest_add_folds(tables, &b->timetable, err) &&
-           tr_backtest_skip_stored(tables, b->wanted, b->strategy->grid.set_count, &b->done, err) &&
+           tr_backtest_resume(tables, &b->sweep, b->wanted, &b->done, err) &&
            tr_tables_commit(tables, err);
 }
 
@@ -99,18 +97,17 @@ static bool report_progress(const backtest *b, tr_error *err)
 static bool run_sets(backtest *b, tr_error *err)
 {
     for (;;) {
-        tr_sweep_results results;
         tr_job_enter(b->job, TR_STAGE_COMPUTE);
-        if (!report_progress(b, err) || !tr_sweep_next(&b->sweep, b->wanted, &results, err))
+        if (!report_progress(b, err) || !tr_sweep_load_next(&b->sweep, b->wanted, err) ||
+            !tr_sweep_run(&b->sweep, err))
             return false;
-        if (results.line_count == 0) return true;
+        if (b->sweep.line_count == 0) return true;
         tr_job_enter(b->job, TR_STAGE_OUTPUT);
         if (!tr_tables_begin(&b->tables, err) ||
-            !tr_backtest_add_sets(&b->tables, &b->strategy->grid, &b->timetable, &results, err) ||
-            !tr_tables_commit(&b->tables, err))
+            !tr_backtest_add_sets(&b->tables, &b->sweep, err) || !tr_tables_commit(&b->tables, err))
             return false;
-        for (size_t line = 0; line < results.line_count; line++)
-            b->done += results.sets[line] != TR_NO_SET;
+        for (size_t line = 0; line < b->sweep.line_count; line++)
+            b->done += b->sweep.sets[line] != TR_NO_SET;
     }
 }
 
@@ -121,22 +118,11 @@ static bool write_detail(void *context, tr_detail detail, tr_error *err)
     tr_job_enter(b->job, TR_STAGE_COMPUTE);
     if (detail.set != b->traced_set &&
         !(report_progress(b, err) &&
-          tr_trace_set(&b->trace, &b->sweep, detail.set, detail.kind != TR_DETAIL_EQUITY,
-                       b->strategy->cost_rate, err)))
+          tr_trace_set(&b->trace, &b->sweep, detail.set, detail.kind != TR_DETAIL_EQUITY, err)))
         return false;
     b->traced_set = detail.set;
     tr_job_enter(b->job, TR_STAGE_OUTPUT);
     return tr_backtest_add_detail(&b->tables, detail, &b->trace, err);
-}
-
-bool tr_backtest_conclude(tr_tables *tables, double cost_rate, tr_notes *notes, tr_error *err)
-{
-    tr_walk walk = {0};
-    bool ok = tr_backtest_load_walk(tables, &walk, err);
-    if (ok && walk.test_count)
-        ok = tr_walk_settle(&walk, cost_rate, err) && tr_backtest_add_walk(tables, &walk, err);
-    tr_walk_free(&walk);
-    return ok && tr_backtest_report_exits(tables, notes, err);
 }
 
 static bool finish(backtest *b, tr_error *err)
@@ -152,18 +138,21 @@ static bool finish(backtest *b, tr_error *err)
            report_progress(b, err);
 }
 
-bool tr_backtest_write(tr_job *job, const tr_market *market, tr_strategy *strategy, tr_error *err)
+bool tr_job_backtest(const tr_settings *settings, const tr_job_hooks *hooks,
+                     tr_job_summary *summary, tr_error *err)
 {
-    backtest b = {job, market, strategy, .tables.run = job->run, .traced_set = TR_NO_SET};
-    tr_job_enter(job, TR_STAGE_COMPUTE);
-    bool ok = prepare(&b, err) && start_run(&b, err);
-    job->summary->rows_out = b.set_count;
-    job->summary->sets_resumed = b.done;
+    tr_study study = {.job = {"backtest", hooks, summary}};
+    bool ok = tr_study_begin(&study, settings, err);
+    backtest b = {&study.job, &study.market, &study.strategy, .tables.run = study.job.run,
+                  .traced_set = TR_NO_SET};
+    ok = ok && prepare(&b, err) && start_run(&b, err);
+    summary->rows_out = b.set_count;
+    summary->sets_resumed = b.done;
     ok = ok && run_sets(&b, err) && finish(&b, err);
     tr_tables_close(&b.tables);
     tr_sweep_free(&b.sweep);
     tr_trace_free(&b.trace);
     tr_timetable_free(&b.timetable);
     free(b.wanted);
-    return ok;
+    return tr_study_end(&study, ok, err);
 }

@@ -1,7 +1,7 @@
 /* Joins the shards of a sweep. The best sets of the whole are among the best of their shards, so
  * the shards hold every row that one run would have stored. */
 #include "engine/store/research/shard.h"
-#include "tools/jobs/research/research.h"
+#include "tools/jobs/job.h"
 
 #include <stdlib.h>
 
@@ -123,17 +123,20 @@ static bool copy_detail(void *context, tr_detail detail, tr_error *err)
            tr_shard_copy_detail(&m->file, &m->tables, detail, err);
 }
 
-bool tr_merge_write(tr_job *job, tr_error *err)
+bool tr_job_merge(const tr_settings *settings, const tr_job_hooks *hooks, tr_job_summary *summary,
+                  tr_error *err)
 {
-    merger m = {job, .tables.run = job->run};
-    bool ok = list_inputs(&m, err) && start_run(&m, err) && copy_sets(&m, err) &&
-              open_shard(&m, 1, err) &&
-              tr_backtest_each_detail(&m.tables, &m.strategy, copy_detail, &m, err) &&
-              tr_backtest_conclude(&m.tables, m.strategy.cost_rate, &job->summary->notes, err);
+    tr_job job = {"backtest", hooks, .summary = summary};
+    bool ok = tr_job_begin(&job, settings, NULL, err) && tr_job_open_run(&job, err);
+    merger m = {&job, .tables.run = job.run};
+    ok = ok && list_inputs(&m, err) && start_run(&m, err) && copy_sets(&m, err) &&
+         open_shard(&m, 1, err) &&
+         tr_backtest_each_detail(&m.tables, &m.strategy, copy_detail, &m, err) &&
+         tr_backtest_conclude(&m.tables, m.strategy.cost_rate, &summary->notes, err);
     tr_tables_close(&m.tables);
     tr_shard_close(&m.file);
     tr_strategy_free(&m.strategy);
     tr_settings_free(&m.first);
     free(m.paths);
-    return ok;
+    return tr_job_end(&job, ok && tr_job_publish(&job, err), err);
 }

@@ -1,6 +1,8 @@
-#include "tools/jobs/research/loader.h"
+#include "tools/jobs/research/study.h"
 
+#include "engine/pipeline/choice.h"
 #include "engine/pipeline/outputs.h"
+#include "engine/store/research/backtest.h"
 #include "feeds/input/side_tables.h"
 
 typedef struct {
@@ -10,11 +12,12 @@ typedef struct {
     tr_projection projection;
 } loader;
 
-bool tr_loader_open(tr_job *job, tr_market *market, tr_layout *offered, tr_error *err)
+/* `offered` gets the layout of the bars. */
+static bool open_input(tr_job *job, tr_market *market, tr_layout *offered, tr_error *err)
 {
     const tr_settings *settings = &job->settings;
-    if (!tr_market_open(market, settings, err)) return false;
-    market->groups = tr_groups_read(settings, market->symbols, err);
+    *market = (tr_market){tr_symbols_new(err), .calendar = settings->calendar};
+    if (market->symbols) market->groups = tr_groups_read(settings, market->symbols, err);
     if (!market->groups) return false;
     if (settings->study.start_ns > settings->study.end_ns)
         return tr_fail_usage(err, "--start is after --end");
@@ -57,7 +60,7 @@ static bool narrow(const tr_layout *from, const tr_graph *graph, tr_layout *to, 
     return true;
 }
 
-bool tr_loader_read(tr_job *job, tr_market *market, const tr_graph *graph, tr_error *err)
+static bool read_market(tr_job *job, tr_market *market, const tr_graph *graph, tr_error *err)
 {
     const tr_settings *settings = &job->settings;
     const tr_layout *offered = tr_input_layout(job->input);
@@ -81,4 +84,31 @@ bool tr_loader_read(tr_job *job, tr_market *market, const tr_graph *graph, tr_er
     if (!tr_market_index(market, err)) return false;
     job->summary->symbol_count = market->lane_count;
     return tr_graph_report(graph, market->symbols, &job->summary->notes, err);
+}
+
+bool tr_study_begin(tr_study *study, const tr_settings *settings, tr_error *err)
+{
+    tr_job *job = &study->job;
+    tr_market *market = &study->market;
+    tr_strategy *strategy = &study->strategy;
+    tr_layout offered;
+    if (!tr_job_begin(job, settings, NULL, err) ||
+        !tr_strategy_open(strategy, &job->settings, err) ||
+        !tr_backtest_check_names(&strategy->grid, err) || !open_input(job, market, &offered, err) ||
+        !tr_strategy_compile(strategy, &offered, err))
+        return false;
+    tr_set_range sets = tr_parameters_shard(&strategy->grid, job->settings.study.shard);
+    uint64_t rows = tr_input_estimated_rows(job->input) * (sets.end - sets.begin);
+    tr_job_enter(job, TR_STAGE_DEVICE);
+    market->device = tr_choose_device(job->settings.device.name, strategy->graph, rows, err);
+    return tr_job_use_device(job, market->device) && tr_job_open_run(job, err) &&
+           read_market(job, market, strategy->graph, err);
+}
+
+bool tr_study_end(tr_study *study, bool ok, tr_error *err)
+{
+    ok = tr_job_end(&study->job, ok && tr_job_publish(&study->job, err), err);
+    tr_strategy_free(&study->strategy);
+    tr_market_free(&study->market);
+    return ok;
 }
