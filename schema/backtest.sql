@@ -52,8 +52,7 @@ CREATE TABLE IF NOT EXISTS $run_folds (
     test_return REAL
 );
 
--- What joining the folds needs, as pairs of doubles: each symbol's weight when the test starts and
--- ends, then each bar's growth before costs and its turnover. Shards can then merge without data.
+-- What joining the folds needs: see tr_walk_path in engine/portfolio/walk.h.
 CREATE TABLE IF NOT EXISTS $run_fold_paths (
     fold INTEGER PRIMARY KEY,
     set_id INTEGER NOT NULL,

@@ -5,48 +5,41 @@
 
 #include <stdio.h>
 
-typedef struct {
-    const char *name;
-    bool needs_axes; /* counting values reads the whole sweep */
-    tr_bytes list;
-    struct axis {
-        tr_excerpt column;
-        int64_t values;
-    } x, y;
-} parameters;
-
-static bool take_parameter(void *context, sqlite3_stmt *row, tr_error *err)
-{
-    parameters *all = context;
-    const char *column = tr_sql_text(row, 0, err);
-    if (!column) return false;
-    struct axis axis = {0};
-    sqlite3_snprintf(sizeof axis.column.text, axis.column.text, "\"%w\"", column);
-    tr_bytes_printf(&all->list, ", s.%s", axis.column.text);
-    if (all->needs_axes &&
-        !tr_sql_integer(sqlite3_db_handle(row), &axis.values, err,
-                        "SELECT count(DISTINCT %s) FROM \"%w\"", axis.column.text, all->name))
-        return false;
-    if (axis.values > all->y.values) all->y = axis.values > all->x.values ? all->x : axis;
-    if (axis.values > all->x.values) all->x = axis;
-    return true;
-}
-
+/* Counting the parameters' values reads the whole sweep, so it is done only if `sql` needs it. */
 static bool define(sqlite3 *db, const char *name, const char *sql, tr_properties *variables,
                    tr_error *err)
 {
+    struct axis {
+        tr_excerpt column;
+        int64_t values;
+    } x = {{"NULL"}, 1}, y = x;
+    tr_bytes list = {0};
+    sqlite3_stmt *row =
+        tr_sql_prepare(db, err,
+                       "SELECT name FROM pragma_table_info(%Q) WHERE cid > 0 AND cid <"
+                       " (SELECT cid FROM pragma_table_info(%Q) WHERE name = 'final_equity')",
+                       name, name);
+    bool ok = true;
+    while (tr_sql_next(row, &ok, err)) {
+        const char *column = tr_sql_text(row, 0, err);
+        struct axis axis = {0};
+        if (column) sqlite3_snprintf(sizeof axis.column.text, axis.column.text, "\"%w\"", column);
+        tr_bytes_printf(&list, ", s.%s", axis.column.text);
+        ok =
+            column && (!strstr(sql, "$x") || tr_sql_integer(db, &axis.values, err,
+                                                            "SELECT count(DISTINCT %s) FROM \"%w\"",
+                                                            axis.column.text, name));
+        if (axis.values > y.values) y = axis.values > x.values ? x : axis;
+        if (axis.values > x.values) x = axis;
+    }
+    sqlite3_finalize(row);
+    ok = ok && tr_sql_define(variables, "parameters", &list, err);
+    tr_bytes_free(&list);
     char quoted[2 * TR_MAX_RUN_NAME_BYTES + 1];
     sqlite3_snprintf(sizeof quoted, quoted, "%w", name);
-    parameters all = {name, strstr(sql, "$x") != NULL, .x = {{"NULL"}, 1}, .y = {{"NULL"}, 1}};
-    bool ok = tr_sql_each(db, take_parameter, &all, err,
-                          "SELECT name FROM pragma_table_info(%Q) WHERE cid > 0 AND cid <"
-                          " (SELECT cid FROM pragma_table_info(%Q) WHERE name = 'final_equity')",
-                          name, name) &&
-              tr_sql_define(variables, "parameters", &all.list, err);
-    tr_bytes_free(&all.list);
     return ok && tr_properties_add(variables, "name", quoted, err) &&
-           tr_properties_add(variables, "x", all.x.column.text, err) &&
-           tr_properties_add(variables, "y", all.y.column.text, err);
+           tr_properties_add(variables, "x", x.column.text, err) &&
+           tr_properties_add(variables, "y", y.column.text, err);
 }
 
 bool tr_report_queries(sqlite3 *db, const char *name, const char *file, tr_properties *queries,

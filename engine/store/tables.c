@@ -93,14 +93,15 @@ static sqlite3_stmt *find(const tr_tables *tables, const char *key)
     return NULL;
 }
 
-static sqlite3_stmt *keep(tr_tables *tables, const char *key, sqlite3_stmt *statement,
-                          tr_error *err)
+/* Prepares `sql`, which it frees, and keeps the statement under `key`. */
+static sqlite3_stmt *keep(tr_tables *tables, const char *key, tr_bytes *sql, tr_error *err)
 {
-    if (!statement || !TR_GROW(tables->prepared, tables->capacity, tables->count + 1, err)) {
-        sqlite3_finalize(statement);
-        return NULL;
-    }
-    tables->prepared[tables->count++] = (struct tr_prepared){key, statement};
+    sqlite3_stmt *statement = NULL;
+    if (tr_bytes_ok(sql, err) &&
+        TR_GROW(tables->prepared, tables->capacity, tables->count + 1, err))
+        statement = tr_sql_prepare(tr_run_db(tables->run), err, "%s", sql->data);
+    if (statement) tables->prepared[tables->count++] = (struct tr_prepared){key, statement};
+    tr_bytes_free(sql);
     return statement;
 }
 
@@ -109,14 +110,11 @@ sqlite3_stmt *tr_tables_inserter(tr_tables *tables, const char *table, size_t co
 {
     sqlite3_stmt *statement = find(tables, table);
     if (statement) return statement;
-    tr_bytes marks = {0};
-    for (size_t i = 0; i < column_count; i++)
-        tr_bytes_printf(&marks, i ? ",?" : "?");
-    if (tr_bytes_ok(&marks, err))
-        statement = tr_sql_prepare(tr_run_db(tables->run), err, "INSERT INTO %s%s VALUES (%s)",
-                                   tr_run_prefix(tables->run), table, marks.data);
-    tr_bytes_free(&marks);
-    return keep(tables, table, statement, err);
+    tr_bytes sql = {0};
+    tr_bytes_printf(&sql, "INSERT INTO %s%s VALUES (", tr_run_prefix(tables->run), table);
+    for (size_t i = 1; i <= column_count; i++)
+        tr_bytes_printf(&sql, i < column_count ? "?," : "?)");
+    return keep(tables, table, &sql, err);
 }
 
 sqlite3_stmt *tr_tables_statement(tr_tables *tables, const char *sql, tr_error *err)
@@ -126,10 +124,7 @@ sqlite3_stmt *tr_tables_statement(tr_tables *tables, const char *sql, tr_error *
     tr_property prefix = {"run_", (char *)tr_run_prefix(tables->run)};
     tr_bytes text = {0};
     tr_sql_expand(sql, &(tr_properties){&prefix, .count = 1}, &text);
-    if (tr_bytes_ok(&text, err))
-        statement = tr_sql_prepare(tr_run_db(tables->run), err, "%s", text.data);
-    tr_bytes_free(&text);
-    return keep(tables, sql, statement, err);
+    return keep(tables, sql, &text, err);
 }
 
 bool tr_sql_next(sqlite3_stmt *query, bool *ok, tr_error *err)

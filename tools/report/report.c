@@ -3,13 +3,15 @@
 
 #include "engine/base/embedded.h"
 #include "engine/store/report.h"
-#include "engine/store/store.h"
+#include "engine/store/tables.h"
 #include "feeds/json/text.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <strings.h>
 #include <unistd.h>
+
+#define FOLDER "tools/report/page/"
 
 typedef struct {
     sqlite3 *db;
@@ -55,35 +57,25 @@ static bool add_value(tr_bytes *json, sqlite3_stmt *row, int column, tr_error *e
 }
 
 /* An array of the columns' names, and then an array for each row. */
-static bool add_table(report *r, sqlite3_stmt *query, tr_error *err)
+static bool add_table(report *r, const char *sql, tr_error *err)
 {
-    int count = sqlite3_column_count(query);
-    for (int column = 0; column < count; column++) {
+    sqlite3_stmt *query = tr_sql_prepare(r->db, err, "%s", sql);
+    int count = query ? sqlite3_column_count(query) : 0;
+    bool ok = true;
+    for (int column = 0; ok && column < count; column++) {
         const char *name = sqlite3_column_name(query, column);
-        if (!name) return tr_fail_memory(err);
+        ok = name || tr_fail_memory(err);
         tr_json_raw(&r->page, column ? "," : "[[");
         tr_json_string(&r->page, name);
     }
-    int status;
-    while ((status = sqlite3_step(query)) == SQLITE_ROW) {
-        for (int column = 0; column < count; column++) {
+    while (tr_sql_next(query, &ok, err)) {
+        for (int column = 0; ok && column < count; column++) {
             tr_json_raw(&r->page, column ? "," : "],\n[");
-            if (!add_value(&r->page, query, column, err)) return false;
+            ok = add_value(&r->page, query, column, err);
         }
     }
     tr_json_raw(&r->page, "]]");
-    return status == SQLITE_DONE || tr_sql_fail(r->db, err);
-}
-
-static bool add_tables(report *r, tr_error *err)
-{
-    bool ok = true;
-    for (size_t i = 0; ok && i < r->queries.count; i++) {
-        tr_bytes_printf(&r->page, "%s\"%s\":", i ? ",\n" : "", r->queries.items[i].name);
-        sqlite3_stmt *query = tr_sql_prepare(r->db, err, "%s", r->queries.items[i].value);
-        ok = query && add_table(r, query, err);
-        sqlite3_finalize(query);
-    }
+    sqlite3_finalize(query);
     return ok;
 }
 
@@ -94,23 +86,15 @@ static bool add_text_item(void *context, sqlite3_stmt *row, tr_error *err)
     return add_value(json, row, 0, err);
 }
 
-static void add_member(tr_bytes *json, const char *key, const char *text)
-{
-    tr_bytes_printf(json, "\"%s\":", key);
-    tr_json_string(json, text);
-    tr_json_raw(json, ",\n");
-}
-
 static bool add_data(report *r, tr_error *err)
 {
     const tr_run_record *run = &r->run;
     tr_bytes *json = &r->page;
-    tr_json_raw(json, "{");
-    add_member(json, "kind", run->kind);
-    add_member(json, "name", r->name);
-    add_member(json, "command", r->command);
-    add_member(json, "version", TR_VERSION);
-    tr_json_raw(json, "\"settings\":[");
+    tr_json_raw(json, "{\"version\":\"" TR_VERSION "\"");
+    tr_json_add_string(json, "kind", run->kind);
+    tr_json_add_string(json, "name", r->name);
+    tr_json_add_string(json, "command", r->command);
+    tr_json_raw(json, ",\n\"settings\":[");
     for (size_t i = 0; i < run->settings.count; i++) {
         tr_json_raw(json, i ? ",[" : "[");
         tr_json_string(json, run->settings.items[i].name);
@@ -121,32 +105,29 @@ static bool add_data(report *r, tr_error *err)
     tr_json_raw(json, "],\n\"notes\":[");
     if (!tr_report_each_note(r->db, run->id, add_text_item, json, err)) return false;
     tr_json_raw(json, "],\n\"tables\":{");
-    if (!add_tables(r, err)) return false;
+    for (size_t i = 0; i < r->queries.count; i++) {
+        tr_bytes_printf(json, "%s\"%s\":", i ? ",\n" : "", r->queries.items[i].name);
+        if (!add_table(r, r->queries.items[i].value, err)) return false;
+    }
     tr_json_raw(json, "}}");
     return true;
-}
-
-static const char *part(const char *name, size_t length, const char *extension)
-{
-    char path[128];
-    snprintf(path, sizeof path, "tools/report/page/%.*s%s", (int)length, name, extension);
-    return tr_embedded(path);
 }
 
 /* In page.html, {{data}} is the data, {{kind}} is KIND.js, and {{FILE}} is that file. */
 static bool fill_page(report *r, tr_error *err)
 {
-    const char *text = tr_embedded("tools/report/page/page.html");
+    const char *text = tr_embedded(FOLDER "page.html");
     for (const char *mark; (mark = strstr(text, "{{")); text = strstr(mark, "}}") + 2) {
         tr_bytes_add(&r->page, text, (size_t)(mark - text));
-        const char *name = mark + 2;
-        if (strncmp(name, "data}", 5) == 0) {
-            if (!add_data(r, err)) return false;
-        } else if (strncmp(name, "kind}", 5) == 0) {
-            tr_json_raw(&r->page, part(r->run.kind, strlen(r->run.kind), ".js"));
-        } else {
-            tr_json_raw(&r->page, part(name, strcspn(name, "}"), ""));
-        }
+        char path[128];
+        if (strncmp(mark, "{{kind}}", 8) == 0)
+            snprintf(path, sizeof path, FOLDER "%s.js", r->run.kind);
+        else
+            snprintf(path, sizeof path, FOLDER "%.*s", (int)strcspn(mark + 2, "}"), mark + 2);
+        if (strncmp(mark, "{{data}}", 8) != 0)
+            tr_json_raw(&r->page, tr_embedded(path));
+        else if (!add_data(r, err))
+            return false;
     }
     tr_json_raw(&r->page, text);
     return tr_bytes_ok(&r->page, err);

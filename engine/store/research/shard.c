@@ -21,31 +21,27 @@ void tr_shard_close(tr_shard_file *shard)
     shard->db = NULL;
 }
 
-typedef struct {
-    tr_tables *to;
-    const char *table;
-    sqlite3_stmt *statement; /* that takes each row; at first NULL, to insert it in the table */
-    size_t count;
-} copier;
-
-static bool copy_row(void *context, sqlite3_stmt *row, tr_error *err)
+/* Runs `to` with each row of a query, which it finalizes. A NULL passes on its earlier failure. */
+static bool copy_rows(sqlite3_stmt *row, sqlite3_stmt *to, tr_error *err)
 {
-    copier *c = context;
-    int columns = sqlite3_column_count(row);
-    if (!c->statement) c->statement = tr_tables_inserter(c->to, c->table, (size_t)columns, err);
-    if (!c->statement) return false;
-    for (int i = 0; i < columns; i++)
-        if (sqlite3_bind_value(c->statement, i + 1, sqlite3_column_value(row, i)) != SQLITE_OK)
-            return tr_sql_fail(tr_run_db(c->to->run), err);
-    c->count++;
-    return tr_sql_step(c->statement, err);
+    bool ok = to != NULL;
+    while (tr_sql_next(row, &ok, err)) {
+        for (int i = 0; ok && i < sqlite3_column_count(row); i++)
+            ok = sqlite3_bind_value(to, i + 1, sqlite3_column_value(row, i)) == SQLITE_OK ||
+                 tr_sql_fail(sqlite3_db_handle(to), err);
+        ok = ok && tr_sql_step(to, err);
+    }
+    sqlite3_finalize(row);
+    return ok;
 }
 
 static bool copy(const tr_shard_file *shard, tr_tables *to, const char *table, const char *test,
                  tr_error *err)
 {
-    return tr_sql_each(shard->db, copy_row, &(copier){.to = to, .table = table}, err,
-                       "SELECT * FROM %s%s WHERE %s", shard->record.prefix, table, test);
+    sqlite3_stmt *row = tr_sql_prepare(shard->db, err, "SELECT * FROM %s%s WHERE %s",
+                                       shard->record.prefix, table, test);
+    return row &&
+           copy_rows(row, tr_tables_inserter(to, table, sqlite3_column_count(row), err), err);
 }
 
 bool tr_shard_copy_common(const tr_shard_file *shard, tr_tables *to, bool has_bad_rows,
@@ -59,16 +55,13 @@ bool tr_shard_copy_common(const tr_shard_file *shard, tr_tables *to, bool has_ba
 
 bool tr_shard_copy_sets(const tr_shard_file *shard, tr_tables *to, size_t *count, tr_error *err)
 {
-    const char *prefix = shard->record.prefix;
-    copier sets = {.to = to, .table = "sets"};
-    copier picks = {.to = to, .statement = tr_backtest_offer(to, err)};
-    bool ok =
-        picks.statement &&
-        tr_sql_each(shard->db, copy_row, &sets, err, "SELECT * FROM %ssets", prefix) &&
-        tr_sql_each(shard->db, copy_row, &picks, err,
-                    "SELECT fold, set_id, train_sharpe FROM %sfolds WHERE set_id NOT NULL", prefix);
-    *count += sets.count;
-    return ok;
+    int before = sqlite3_total_changes(tr_run_db(to->run));
+    if (!copy(shard, to, "sets", "TRUE", err)) return false;
+    *count += (size_t)(sqlite3_total_changes(tr_run_db(to->run)) - before);
+    sqlite3_stmt *picks = tr_sql_prepare(
+        shard->db, err, "SELECT fold, set_id, train_sharpe FROM %sfolds WHERE set_id NOT NULL",
+        shard->record.prefix);
+    return picks && copy_rows(picks, tr_backtest_offer(to, err), err);
 }
 
 bool tr_shard_copy_detail(const tr_shard_file *shard, tr_tables *to, tr_detail detail,
