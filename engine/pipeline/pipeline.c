@@ -1,9 +1,7 @@
 #include "engine/pipeline/pipeline.h"
 
 #include "engine/base/memory.h"
-#include "engine/pipeline/blocks.h"
 #include "engine/pipeline/choice.h"
-#include "engine/pipeline/outputs.h"
 
 #include <stdlib.h>
 #include <xxhash.h>
@@ -14,17 +12,81 @@ enum {
     THREADS_WITH_ONE_FOR_BLOCKS = 3, /* parsing and bars keep two cores busy */
 };
 
-struct tr_pipeline {
-    tr_pipeline_options options;
-    tr_graph *graph;
-    tr_layout input;
-    tr_outputs outputs;
+static const char *const stored_fields[TR_STORED_FIELDS] = {"open", "high", "low", "close",
+                                                            "volume"};
 
-    tr_bars *bars;
-    tr_blocks blocks;
-    bool closing; /* bars that come now need not wait for others */
-    int64_t last_time_ns;
-};
+bool tr_graph_reads(const tr_graph *graph, const char *field)
+{
+    for (const tr_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        bool names_field = node->kind == TR_NODE_FIELD || node->kind == TR_NODE_FIELD_SUM ||
+                           node->kind == TR_NODE_FIELD_MEAN;
+        if (names_field && strcmp(node->text, field) == 0) return true;
+    }
+    return false;
+}
+
+bool tr_layout_narrow(const tr_layout *offered, const tr_graph *graph, tr_layout *used,
+                      tr_error *err)
+{
+    *used = (tr_layout){.ticks = offered->ticks, .dates_only = offered->dates_only};
+    for (size_t i = 0; i < offered->field_count; i++) {
+        bool is_used = tr_graph_reads(graph, offered->names[i]);
+        for (size_t stored = 0; stored < TR_STORED_FIELDS; stored++)
+            is_used |= strcmp(offered->names[i], stored_fields[stored]) == 0;
+        if (is_used && !tr_layout_add(used, offered->names[i], err)) return false;
+    }
+    return true;
+}
+
+static size_t column_count(const tr_pipeline *pipeline)
+{
+    return pipeline->field_count + pipeline->node_count;
+}
+
+/* Gives its column. */
+static int add_node(tr_pipeline *pipeline, const char *name, uint32_t node)
+{
+    size_t column = column_count(pipeline);
+    pipeline->names[column] = name;
+    pipeline->nodes[pipeline->node_count++] = node;
+    return (int)column;
+}
+
+static bool find_columns(tr_pipeline *pipeline, tr_error *err)
+{
+    const tr_pipeline_options *options = &pipeline->options;
+    const tr_graph *graph = pipeline->graph;
+    const tr_layout *bars = tr_bars_layout(pipeline->bars);
+    pipeline->names = calloc(TR_STORED_FIELDS + graph->formula_count + 2, sizeof *pipeline->names);
+    pipeline->nodes = calloc(graph->formula_count + 2, sizeof *pipeline->nodes);
+    if (!pipeline->names || !pipeline->nodes) return tr_fail_memory(err);
+    tr_columns *columns = &pipeline->columns;
+    *columns = tr_columns_of(pipeline->names, 0, options->symbols, options->settings->calendar);
+    columns->ticks = bars->ticks;
+    columns->dates_only = bars->dates_only;
+
+    for (size_t i = 0; i < TR_STORED_FIELDS; i++) {
+        int field = tr_layout_find(bars, stored_fields[i]);
+        if (field < 0) continue;
+        pipeline->names[pipeline->field_count] = stored_fields[i];
+        pipeline->fields[pipeline->field_count++] = (size_t)field;
+    }
+    const tr_formula *end = graph->formulas + graph->formula_count;
+    for (const tr_formula *formula = graph->formulas; formula < end; formula++) {
+        if (formula->role != TR_FORMULA_STORED) continue;
+        int column = add_node(pipeline, formula->name, formula->node);
+        if (formula->is_rank) columns->last_rank = column;
+    }
+    columns->stored_count = column_count(pipeline);
+    for (const tr_formula *formula = graph->formulas; formula < end; formula++)
+        if (formula->role == TR_FORMULA_ALERT) add_node(pipeline, formula->name, formula->node);
+    columns->alert_count = column_count(pipeline) - columns->stored_count;
+    if (options->where_as_column && graph->where != TR_NO_NODE)
+        columns->where = add_node(pipeline, "where", graph->where);
+    if (options->keep_as_column && graph->keep != TR_NO_NODE)
+        columns->keep = add_node(pipeline, "keep", graph->keep);
+    return true;
+}
 
 static bool take_bars(void *context, const tr_batch *rows, tr_error *err)
 {
@@ -52,9 +114,7 @@ static bool compile(tr_pipeline *pipeline, tr_error *err)
     pipeline->graph = tr_graph_compile(settings, tr_bars_layout(pipeline->bars), err);
     return pipeline->graph &&
            tr_layout_narrow(pipeline->options.layout, pipeline->graph, &pipeline->input, err) &&
-           open_bars(pipeline, &pipeline->input, err) &&
-           tr_outputs_find(&pipeline->outputs, pipeline->graph, tr_bars_layout(pipeline->bars),
-                           &pipeline->options, err);
+           open_bars(pipeline, &pipeline->input, err) && find_columns(pipeline, err);
 }
 
 tr_pipeline *tr_pipeline_new(const tr_pipeline_options *options, tr_error *err)
@@ -73,35 +133,16 @@ void tr_pipeline_free(tr_pipeline *pipeline)
     if (!pipeline) return;
     tr_blocks_free(&pipeline->blocks);
     tr_bars_free(pipeline->bars);
-    tr_outputs_free(&pipeline->outputs);
+    free((void *)pipeline->names);
+    free(pipeline->nodes);
     tr_graph_free(pipeline->graph);
     free(pipeline);
-}
-
-const tr_layout *tr_pipeline_input(const tr_pipeline *pipeline)
-{
-    return &pipeline->input;
-}
-
-const tr_columns *tr_pipeline_columns(const tr_pipeline *pipeline)
-{
-    return &pipeline->outputs.columns;
-}
-
-const tr_graph *tr_pipeline_graph(const tr_pipeline *pipeline)
-{
-    return pipeline->graph;
-}
-
-const tr_bars *tr_pipeline_bars(const tr_pipeline *pipeline)
-{
-    return pipeline->bars;
 }
 
 tr_device *tr_pipeline_open_device(const tr_pipeline *pipeline, const char *name, uint64_t rows,
                                    tr_error *err)
 {
-    if (rows == 0) return tr_choose_live_device(name, tr_bars_layout(pipeline->bars)->ticks, err);
+    if (rows == 0) return tr_choose_live_device(name, pipeline->columns.ticks, err);
     bool merges = pipeline->options.settings->bars.length.unit != TR_BAR_NONE;
     return tr_choose_device(name, pipeline->graph, merges ? rows / GUESSED_TICKS_IN_A_BAR : rows,
                             err);
@@ -109,26 +150,19 @@ tr_device *tr_pipeline_open_device(const tr_pipeline *pipeline, const char *name
 
 static tr_compute *open_compute(const tr_pipeline *pipeline, tr_device *device, tr_error *err)
 {
-    const tr_outputs *outputs = &pipeline->outputs;
     tr_compute_options options = {.device = device,
                                   .graph = pipeline->graph,
                                   .layout = tr_bars_layout(pipeline->bars),
                                   .symbols = pipeline->options.symbols,
                                   .calendar = pipeline->options.settings->calendar,
                                   .groups = pipeline->options.groups,
-                                  .fields = outputs->fields,
-                                  .field_count = outputs->field_count,
-                                  .outputs = outputs->nodes,
-                                  .output_count = outputs->node_count,
+                                  .fields = pipeline->fields,
+                                  .field_count = pipeline->field_count,
+                                  .outputs = pipeline->nodes,
+                                  .output_count = pipeline->node_count,
                                   .keep = pipeline->options.keep_as_column ? TR_NO_NODE
                                                                            : pipeline->graph->keep};
     return tr_compute_new(&options, err);
-}
-
-void tr_pipeline_deliver_to(tr_pipeline *pipeline, tr_results_fn *on_results, void *context)
-{
-    pipeline->options.on_results = on_results;
-    pipeline->options.context = context;
 }
 
 bool tr_pipeline_start(tr_pipeline *pipeline, tr_device *device, tr_error *err)
@@ -215,11 +249,6 @@ bool tr_pipeline_restore(tr_pipeline *pipeline, const void *state, size_t bytes,
     pipeline->last_time_ns = (int64_t)tr_cursor_u64(&in);
     return tr_bars_restore(pipeline->bars, pipeline->options.symbols, &in, err) &&
            tr_compute_restore(pipeline->blocks.compute, &in, err);
-}
-
-int64_t tr_pipeline_last_time(const tr_pipeline *pipeline)
-{
-    return pipeline->last_time_ns;
 }
 
 bool tr_pipeline_report(const tr_pipeline *pipeline, tr_notes *notes, tr_error *err)

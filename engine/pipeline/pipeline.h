@@ -6,9 +6,9 @@
 #include "engine/base/columns.h"
 #include "engine/formula/graph.h"
 #include "engine/join/groups.h"
+#include "engine/pipeline/blocks.h"
 
-/* Use from one thread at a time. After a failure, only free it. */
-typedef struct tr_pipeline tr_pipeline;
+#define TR_STORED_FIELDS 5
 
 typedef struct {
     const tr_settings *settings; /* borrowed for the pipeline's life */
@@ -18,27 +18,42 @@ typedef struct {
     bool keep_as_column;         /* give every row, with `keep` as a column */
     bool where_as_column;
     size_t threads;            /* that long inputs may use; 0 is the caller's alone */
-    tr_results_fn *on_results; /* gets whole times, and never no rows */
+    tr_results_fn *on_results; /* gets whole times, never no rows; may be set until a start */
     void *context;
 } tr_pipeline_options;
+
+/* Use from one thread at a time. After a failure, only free it. */
+typedef struct {
+    tr_pipeline_options options;
+    tr_layout input; /* the fields that pushed rows must have: those on offer that it uses */
+    tr_columns columns;
+    tr_graph *graph;
+    tr_bars *bars;        /* made anew by each start but the first */
+    int64_t last_time_ns; /* the latest pushed or restored, or INT64_MIN */
+
+    /* Its own. The columns are these fields of the bars, and then these nodes. */
+    size_t fields[TR_STORED_FIELDS], field_count;
+    uint32_t *nodes;
+    size_t node_count;
+    const char **names;
+    tr_blocks blocks;
+    bool closing; /* bars that come now need not wait for others */
+} tr_pipeline;
+
+bool tr_graph_reads(const tr_graph *graph, const char *field);
+
+/* The offered fields that are stored, or that the graph reads. */
+bool tr_layout_narrow(const tr_layout *offered, const tr_graph *graph, tr_layout *used,
+                      tr_error *err);
 
 /* Checks the settings and compiles the formulas. It needs no device yet. */
 tr_pipeline *tr_pipeline_new(const tr_pipeline_options *options, tr_error *err);
 void tr_pipeline_free(tr_pipeline *pipeline);
 
-/* The fields that pushed rows must have: those of the offered layout that it uses. */
-const tr_layout *tr_pipeline_input(const tr_pipeline *pipeline);
-const tr_columns *tr_pipeline_columns(const tr_pipeline *pipeline);
-const tr_graph *tr_pipeline_graph(const tr_pipeline *pipeline);
-const tr_bars *tr_pipeline_bars(const tr_pipeline *pipeline);
-
 /* Opens the named device. "auto" or NULL is the one that should finish this many input rows first;
  * 0 rows means a live feed. The caller owns the result. */
 tr_device *tr_pipeline_open_device(const tr_pipeline *pipeline, const char *name, uint64_t rows,
                                    tr_error *err);
-
-/* Takes the place of the options' on_results, from the next start on. */
-void tr_pipeline_deliver_to(tr_pipeline *pipeline, tr_results_fn *on_results, void *context);
 
 /* Borrows the device. Starting again forgets all that was pushed or restored. */
 bool tr_pipeline_start(tr_pipeline *pipeline, tr_device *device, tr_error *err);
@@ -65,9 +80,6 @@ bool tr_pipeline_save(tr_pipeline *pipeline, tr_bytes *out, tr_error *err);
 
 /* Call it right after the start. Damaged state, or that of other formulas, is refused. */
 bool tr_pipeline_restore(tr_pipeline *pipeline, const void *state, size_t bytes, tr_error *err);
-
-/* The latest time pushed or restored, or INT64_MIN. */
-int64_t tr_pipeline_last_time(const tr_pipeline *pipeline);
 
 bool tr_pipeline_report(const tr_pipeline *pipeline, tr_notes *notes, tr_error *err);
 

@@ -86,7 +86,7 @@ static bool start(tr_engine *engine, tr_results_fn *on_results, void *context, t
                                                               .context = context},
                                        err);
     if (!engine->pipeline) return false;
-    engine->rows.field_count = tr_pipeline_input(engine->pipeline)->field_count;
+    engine->rows.field_count = engine->pipeline->input.field_count;
     engine->frontier = (frontier){INT64_MIN, INT64_MIN};
     engine->device =
         tr_pipeline_open_device(engine->pipeline, engine->settings.device.name, row_count, err);
@@ -143,12 +143,12 @@ const tr_pipeline *tr_engine_pipeline(const tr_engine *engine)
 
 size_t tr_engine_column_count(const tr_engine *engine)
 {
-    return tr_pipeline_columns(engine->pipeline)->stored_count;
+    return engine->pipeline->columns.stored_count;
 }
 
 const char *tr_engine_column_name(const tr_engine *engine, size_t column)
 {
-    const tr_columns *columns = tr_pipeline_columns(engine->pipeline);
+    const tr_columns *columns = &engine->pipeline->columns;
     return column < columns->stored_count ? columns->names[column] : NULL;
 }
 
@@ -180,8 +180,7 @@ static bool end(tr_engine *engine, bool ok)
 static inline void move_frontier(const tr_engine *engine, frontier *edge, int64_t time_ns)
 {
     if (time_ns >= edge->bar_end_ns)
-        tr_bars_bounds(tr_pipeline_bars(engine->pipeline), time_ns, &edge->earliest_ns,
-                       &edge->bar_end_ns);
+        tr_bars_bounds(engine->pipeline->bars, time_ns, &edge->earliest_ns, &edge->bar_end_ns);
     if (!engine->offered.ticks) edge->earliest_ns = time_ns;
 }
 
@@ -225,7 +224,7 @@ bool tr_engine_push(tr_engine *engine, size_t count, const int64_t *time_ns,
         end(engine, true);
         return false;
     }
-    const tr_layout *used = tr_pipeline_input(engine->pipeline);
+    const tr_layout *used = &engine->pipeline->input;
     const double *sources[TR_MAX_FIELDS];
     size_t field_count = used->field_count;
     for (size_t field = 0; field < field_count; field++)
@@ -283,10 +282,10 @@ bool tr_engine_restore(tr_engine *engine, const void *state, size_t bytes, tr_er
     if (!begin(engine, err) || !tr_pipeline_start(engine->pipeline, engine->device, err) ||
         !tr_pipeline_restore(engine->pipeline, state, bytes, err))
         return false;
-    const tr_bars *bars = tr_pipeline_bars(engine->pipeline);
+    const tr_bars *bars = engine->pipeline->bars;
     frontier *edge = &engine->frontier;
     tr_bars_position(bars, &edge->earliest_ns, &edge->bar_end_ns);
-    int64_t last_ns = tr_pipeline_last_time(engine->pipeline);
+    int64_t last_ns = engine->pipeline->last_time_ns;
     if (!engine->offered.ticks && last_ns > edge->earliest_ns) edge->earliest_ns = last_ns;
     return end(engine, true);
 }

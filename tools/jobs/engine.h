@@ -8,7 +8,7 @@
 tr_engine *tr_engine_open(const tr_properties *settings, const tr_layout *offered,
                           tr_results_fn *on_results, void *context, tr_error *err);
 
-/* As tr_engine_push, for rows in the fields of tr_pipeline_input. */
+/* As tr_engine_push, for rows in the fields of the pipeline's input. */
 bool tr_engine_push_batch(tr_engine *engine, const tr_batch *rows, tr_error *err);
 
 /* Borrowed. */

@@ -145,18 +145,18 @@ static bool compile(run_job *self, tr_error *err)
                                                .threads = tr_input_threads(job->input)},
                         err);
     if (!self->pipeline) return false;
-    self->distributions.columns = tr_pipeline_columns(self->pipeline);
+    self->distributions.columns = &self->pipeline->columns;
     if (has_histograms &&
         !tr_distributions_open(&self->distributions, &settings->output.histograms, err))
         return false;
     return settings->formulas.sources.count ||
-           record_default_formulas(settings, tr_pipeline_graph(self->pipeline), err);
+           record_default_formulas(settings, self->pipeline->graph, err);
 }
 
 static bool check_same_kind(const run_job *self, tr_error *err)
 {
     const tr_layout *offered = tr_input_layout(self->job.input);
-    const tr_layout *used = tr_pipeline_input(self->pipeline);
+    const tr_layout *used = &self->pipeline->input;
     if (tr_input_is_blank(self->job.input)) return true;
     /* Bars that all fall at midnight may be written as dates. */
     if (offered->ticks != used->ticks || (used->dates_only && !offered->dates_only))
@@ -197,11 +197,11 @@ static bool compute(run_job *self, tr_error *err)
                      .finish = publish,
                      .close = close_store,
                      .context = self};
-    tr_runner runner = {.fields = tr_pipeline_input(pipeline),
+    tr_runner runner = {.fields = &pipeline->input,
                         .pipeline = pipeline,
                         .saved = self->saved_pipeline,
                         .sinks = {job->run ? store : tr_job_output(job)},
-                        .columns = tr_pipeline_columns(pipeline)};
+                        .columns = &pipeline->columns};
     return tr_job_read(job, runner, err);
 }
 

@@ -98,12 +98,13 @@ static bool take_partial_bars(void *context, const tr_partial_bars *partial, tr_
 static bool start_pipeline(pass *self, tr_error *err)
 {
     const tr_runner *runner = self->runner;
-    tr_pipeline_deliver_to(runner->pipeline, give_results, self);
+    runner->pipeline->options.on_results = give_results;
+    runner->pipeline->options.context = self;
     if (!tr_pipeline_start(runner->pipeline, runner->device, err)) return false;
     if (!runner->saved.at) return true;
     if (!tr_pipeline_restore(runner->pipeline, runner->saved.at, runner->saved.left, err))
         return tr_wrap(err, "cannot append");
-    self->saved_until_ns = tr_pipeline_last_time(runner->pipeline);
+    self->saved_until_ns = runner->pipeline->last_time_ns;
     return true;
 }
 
@@ -140,7 +141,7 @@ static bool read_input(pass *self, tr_error *err)
                               .context = self};
     for (const tr_sink *sink = self->sinks; sink < self->sinks_end; sink++)
         if (sink->starts_once) reader.on_restart = NULL;
-    const tr_bars *bars = runner->pipeline ? tr_pipeline_bars(runner->pipeline) : self->bars;
+    const tr_bars *bars = runner->pipeline ? runner->pipeline->bars : self->bars;
     /* An append must see each row, to skip those that it has. */
     if (bars && !runner->saved.at) {
         reader.on_partial_bars = take_partial_bars;

@@ -122,7 +122,7 @@ static bool open_run(cursor *c, sqlite3 *db, sqlite3_value **argv, tr_error *err
         !read_layout(&evaluator->layout, db, name, err) ||
         !sql_evaluator_start(evaluator, formula, take_results, c, err))
         return false;
-    const tr_layout *input = tr_pipeline_input(evaluator->pipeline);
+    const tr_layout *input = &evaluator->pipeline->input;
     sqlite3_str *query = sqlite3_str_new(db);
     sqlite3_str_appendall(query, "SELECT time_ns, symbol");
     for (size_t i = 0; i < input->field_count; i++)

@@ -64,7 +64,7 @@ static bool compile(const function *f, call *c, tr_error *err)
         err->message[strcspn(err->message, "\n")] = '\0';
         return false;
     }
-    const tr_layout *input = tr_pipeline_input(evaluator->pipeline);
+    const tr_layout *input = &evaluator->pipeline->input;
     for (size_t i = 0; i < input->field_count; i++)
         c->arguments[i] = tr_layout_find(&evaluator->layout, input->names[i]);
     return true;
@@ -99,7 +99,7 @@ static bool push_row(function *f, partition *p, sqlite3_value **argv, tr_error *
     if (!p->call && !start_call(f, p, constants, err)) return false;
 
     call *c = p->call;
-    const tr_layout *input = tr_pipeline_input(c->evaluator.pipeline);
+    const tr_layout *input = &c->evaluator.pipeline->input;
     tr_value zero = tr_value_from_decimal(0, 0), *arrays[MAX_SERIES + 1];
     for (size_t i = 0; i < input->field_count; i++)
         arrays[i] = c->arguments[i] < f->series_count ? &given[c->arguments[i]] : &zero;

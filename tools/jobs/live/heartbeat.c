@@ -167,8 +167,7 @@ static void add_run(const tr_heartbeat *beat, tr_live_phase phase, uint64_t jour
     char closed[TR_TIME_TEXT_BYTES];
     bool has_closed = intake->closed_ns != INT64_MIN && intake->closed_ns != INT64_MAX;
     if (has_closed)
-        tr_time_text(tr_pipeline_columns(intake->pipeline)->calendar, false, intake->closed_ns,
-                     closed);
+        tr_time_text(intake->pipeline->columns.calendar, false, intake->closed_ns, closed);
 
     tr_json_add_string(out, "state", phases[phase]);
     tr_json_add_string(out, "device", tr_device_name(intake->device));

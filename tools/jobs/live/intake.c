@@ -104,10 +104,9 @@ bool tr_intake_start(tr_intake *intake, const tr_layout *layout, bool settled, t
 
     tr_pipeline *pipeline = view->pipeline;
     view->closed_ns = intake->open_end_ns = INT64_MIN;
-    intake->buffer.rows.field_count = tr_pipeline_input(pipeline)->field_count;
-    view->watermark = tr_watermark_new(&options->settings->timing, tr_pipeline_bars(pipeline), err);
-    if (!view->watermark ||
-        !tr_publisher_start(options->publisher, tr_pipeline_columns(pipeline), err))
+    intake->buffer.rows.field_count = pipeline->input.field_count;
+    view->watermark = tr_watermark_new(&options->settings->timing, pipeline->bars, err);
+    if (!view->watermark || !tr_publisher_start(options->publisher, &pipeline->columns, err))
         return false;
     if (!view->device)
         view->device = tr_pipeline_open_device(pipeline, options->settings->device.name, 0, err);
@@ -141,7 +140,7 @@ bool tr_intake_meet_feed(tr_intake *intake, const tr_layout *layout, tr_error *e
 static const tr_batch *project(tr_intake *intake, const tr_batch *rows, const tr_layout *layout,
                                tr_error *err)
 {
-    const tr_layout *wanted = tr_pipeline_input(intake->view.pipeline);
+    const tr_layout *wanted = &intake->view.pipeline->input;
     if (rows->count == 0 || tr_layout_has_same_fields(wanted, layout)) return rows;
     return tr_project(&intake->projection, wanted, rows, layout, err);
 }
@@ -158,9 +157,9 @@ static bool open_next_bar(tr_intake *intake, int64_t closed_ns, tr_error *err)
     if (closed_ns <= intake->view.closed_ns) return true;
     int64_t start_ns;
     intake->view.closed_ns = closed_ns;
-    tr_bars_bounds(tr_pipeline_bars(pipeline), closed_ns, &start_ns, &intake->open_end_ns);
+    tr_bars_bounds(pipeline->bars, closed_ns, &start_ns, &intake->open_end_ns);
     /* Finer bars, unlike ticks, must be in order inside the open bar too. */
-    if (!tr_pipeline_input(pipeline)->ticks) intake->open_end_ns = tr_time_add(closed_ns, 1);
+    if (!pipeline->input.ticks) intake->open_end_ns = tr_time_add(closed_ns, 1);
     return push(intake, tr_reorder_release(&intake->buffer, intake->open_end_ns), err);
 }
 
@@ -169,7 +168,7 @@ bool tr_intake_deliver(tr_intake *intake, int64_t closed_ns, tr_error *err)
     tr_pipeline *pipeline = intake->view.pipeline;
     /* The next bar's ticks go in only after the results are out. Raw ticks have no bar to wait
      * for, and make one block. */
-    bool raw = tr_pipeline_columns(pipeline)->ticks;
+    bool raw = pipeline->columns.ticks;
     if (!raw && closed_ns > intake->view.closed_ns &&
         !(push(intake, tr_reorder_release(&intake->buffer, closed_ns), err) &&
           tr_pipeline_close(pipeline, closed_ns, err)))

@@ -294,7 +294,7 @@ static bool is_drained(const live_run *live)
  * it stands, though not published. Raw ticks have only been waiting for late ones. */
 static bool finish(live_run *live, tr_error *err)
 {
-    bool raw = tr_pipeline_columns(live->view->pipeline)->ticks;
+    bool raw = live->view->pipeline->columns.ticks;
     if (raw && live->settings.timing.clock != TR_CLOCK_OFF &&
         !take_step(live, &(tr_received){0}, true, err))
         return false;

@@ -48,7 +48,7 @@ void tr_output_free(tr_output *output)
 
 bool tr_output_begin(tr_output *output, tr_run *run, tr_error *err)
 {
-    const tr_columns *columns = tr_pipeline_columns(output->intake->pipeline);
+    const tr_columns *columns = &output->intake->pipeline->columns;
     output->run = run;
     if (run)
         output->writer = tr_writer_new(run, columns, err);

@@ -189,7 +189,7 @@ static bool skip_partial_bar(tr_recovery *recovery, int64_t deleted_ns, tr_error
     if (deleted_ns == INT64_MIN || deleted_ns < latest_time(recovery)) return true;
     int64_t start_ns;
     tr_warm_end end = {.latest_ns = deleted_ns};
-    tr_bars_bounds(tr_pipeline_bars(recovery->view->pipeline), deleted_ns, &start_ns, &end.end_ns);
+    tr_bars_bounds(recovery->view->pipeline->bars, deleted_ns, &start_ns, &end.end_ns);
     return tr_watermark_warm(recovery->view->watermark, &end, err);
 }
 

@@ -74,7 +74,7 @@ static int64_t end_of_history(const reading *history)
     if (!history->as_ticks) return history->latest_ns;
     int64_t start_ns;
     int64_t end_ns;
-    tr_bars_bounds(tr_pipeline_bars(history->pipeline), history->latest_ns, &start_ns, &end_ns);
+    tr_bars_bounds(history->pipeline->bars, history->latest_ns, &start_ns, &end_ns);
     if (history->layout->dates_only ||
         history->least_gap_ns >= (uint64_t)end_ns - (uint64_t)history->latest_ns)
         return end_ns;
@@ -90,7 +90,7 @@ static bool hand_over(const reading *history, const tr_job_summary *summary, tr_
             return false;
     if (summary->rows_read == 0) return true;
     char time[TR_TIME_TEXT_BYTES];
-    tr_time_text(tr_pipeline_columns(history->pipeline)->calendar, history->layout->dates_only,
+    tr_time_text(history->pipeline->columns.calendar, history->layout->dates_only,
                  history->latest_ns, time);
     tr_intake_get_view(history->intake)
         ->options.say(false, "Warmed up on %llu rows, up to %s.",
@@ -108,11 +108,11 @@ bool tr_warm_up_read(tr_input *input, tr_intake *intake, tr_writer *writer, tr_p
                        .writer = writer,
                        .pipeline = view->pipeline,
                        .layout = layout,
-                       .as_ticks = !layout->ticks && tr_pipeline_input(view->pipeline)->ticks,
+                       .as_ticks = !layout->ticks && view->pipeline->input.ticks,
                        .latest_ns = INT64_MIN,
                        .least_gap_ns = UINT64_MAX,
                        .edge.field_count = tr_edge_layout.field_count};
-    const tr_columns *columns = tr_pipeline_columns(view->pipeline);
+    const tr_columns *columns = &view->pipeline->columns;
     if (history.as_ticks && layout->dates_only && !columns->dates_only)
         return tr_fail_usage(
             err, "a --bar under 1d needs times of day, and the warm-up input has only dates");

@@ -1,7 +1,7 @@
 #include "tools/jobs/research/study.h"
 
 #include "engine/pipeline/choice.h"
-#include "engine/pipeline/outputs.h"
+#include "engine/pipeline/pipeline.h"
 #include "engine/store/research/backtest.h"
 #include "feeds/input/side_tables.h"
 

@@ -53,8 +53,7 @@ static tr_engine *open_engine(py_engine *self, const tr_layout *layout, tr_error
 
 static bool start_output(py_engine *self, py_call *call)
 {
-    *call->outputs =
-        tr_arrow_output_new(tr_pipeline_columns(tr_engine_pipeline(self->engine)), &call->err);
+    *call->outputs = tr_arrow_output_new(&tr_engine_pipeline(self->engine)->columns, &call->err);
     call->output_count = 1;
     self->call = call;
     return *call->outputs != NULL;
@@ -85,7 +84,7 @@ static bool renumber(tr_batch *rows, const tr_symbols *names, tr_engine *engine,
 static bool push_input(py_engine *self, tr_input *input, const tr_symbols *names,
                        tr_job_summary *summary, tr_error *err)
 {
-    const tr_layout *fields = tr_pipeline_input(tr_engine_pipeline(self->engine));
+    const tr_layout *fields = &tr_engine_pipeline(self->engine)->input;
     tr_batch rows = {.field_count = fields->field_count};
     tr_runner runner = {
         .input = input,
@@ -116,7 +115,7 @@ static bool admit(py_engine *self, const tr_layout *offered, tr_error *err)
         (self->kind < 0 && self->layout.ticks != offered->ticks))
         return tr_fail(err, "the engine takes %s, and this table holds %s; see its `kind`",
                        tr_layout_kind(&self->layout), tr_layout_kind(offered));
-    const tr_layout *used = tr_pipeline_input(tr_engine_pipeline(self->engine));
+    const tr_layout *used = &tr_engine_pipeline(self->engine)->input;
     for (size_t i = 0; i < used->field_count; i++)
         if (tr_layout_find(offered, used->names[i]) < 0)
             return tr_fail(err, "the engine uses the field '%s', which this table lacks",
