@@ -1,13 +1,14 @@
-/* The state of one compilation, shared by graph.c, expand.c, names.c and primitives.c. */
+/* The state of one compilation, from graph.c down to nodes.c. */
 #ifndef TR_COMPILER_H
 #define TR_COMPILER_H
 
-#include "engine/formula/nodes.h"
+#include "engine/formula/graph.h"
 #include "engine/formula/syntax.h"
 
 #define TR_MAX_FORMULAS 1000
 #define TR_MAX_DEFINITIONS 4000
 #define TR_MAX_DEPTH 1000
+#define TR_MAX_NODES 50000
 
 /* What an expression stands for. A duration's node is a constant, in seconds. */
 typedef struct {
@@ -37,6 +38,14 @@ typedef struct {
     const tr_phrase *site; /* the user's call that led into the built-in functions */
 } tr_frame;
 
+/* What a function asks of an argument whose value comes with tr_graph_bind. */
+typedef struct tr_late_check {
+    uint32_t node;
+    tr_type type;
+    const char *function, *parameter;
+    const struct tr_late_check *next;
+} tr_late_check;
+
 typedef struct {
     tr_graph *graph;
     const tr_settings *settings;
@@ -61,6 +70,12 @@ static inline void *tr_keep(tr_compiler *c, const void *data, size_t bytes)
 {
     return tr_arena_copy(&c->graph->arena, data, bytes, c->err);
 }
+
+/* Equal nodes are merged. A node's text is copied. */
+bool tr_add_node(tr_compiler *c, tr_node node, uint32_t *out);
+bool tr_add_constant(tr_compiler *c, double value, uint32_t *out);
+/* Folds constants. `arguments` are the operator's inputs, then its constants. */
+bool tr_add_operator(tr_compiler *c, const char *name, const uint32_t *arguments, uint32_t *out);
 
 bool tr_expand(tr_compiler *c, const tr_frame *frame, const tr_expr *expr, tr_operand *out);
 /* Refuses text. */

@@ -29,29 +29,11 @@ static bool expand_operation(tr_compiler *c, const tr_frame *frame, const tr_exp
         nodes[count++] = term.node;
         durations += term.kind == TR_OPERAND_DURATION;
     }
-    if (!tr_nodes_apply(c->graph, expr->operator_name, nodes, &out->node, c->err)) return false;
+    if (!tr_add_operator(c, expr->operator_name, nodes, &out->node)) return false;
     bool cancels = durations == 2 && strcmp(expr->operator_name, "divide") == 0;
     if (durations && !cancels && node_of(c, out)->kind == TR_NODE_CONSTANT)
         out->kind = TR_OPERAND_DURATION;
     return true;
-}
-
-static bool check_constant(tr_compiler *c, const tr_statement *function,
-                           const tr_def_parameter *parameter, tr_operand *term)
-{
-    bool counts_bars = parameter->type == TR_TYPE_WINDOW || parameter->type == TR_TYPE_LAG;
-    if (c->alpha101 && counts_bars &&
-        !tr_nodes_apply(c->graph, "floor", (uint32_t[TR_MAX_ARGUMENTS]){term->node}, &term->node,
-                        c->err))
-        return false;
-    if (node_of(c, term)->varies) {
-        tr_late_check check = {term->node, parameter->type, function->name, parameter->name,
-                               c->graph->checks};
-        return (c->graph->checks = tr_keep(c, &check, sizeof check));
-    }
-    return tr_type_check(parameter->type, node_of(c, term)->value, function->name, parameter->name,
-                         c->err) ||
-           tr_fail_at(c->err, *term->blame, "%s", c->err->message);
 }
 
 /* How the term falls short of its type, or NULL. Constants' values are checked apart. */
@@ -86,7 +68,15 @@ static bool check_argument(tr_compiler *c, const tr_statement *function,
                           parameter->name, tr_type_demand(type), fault);
     if (type < TR_TYPE_NUMBER || (term->kind == TR_OPERAND_DURATION && type == TR_TYPE_LAG))
         return true;
-    return check_constant(c, function, parameter, term);
+    if (c->alpha101 && (type == TR_TYPE_WINDOW || type == TR_TYPE_LAG) &&
+        !tr_add_operator(c, "floor", (uint32_t[TR_MAX_ARGUMENTS]){term->node}, &term->node))
+        return false;
+    if (node_of(c, term)->varies) {
+        tr_late_check check = {term->node, type, function->name, parameter->name, c->graph->checks};
+        return (c->graph->checks = tr_keep(c, &check, sizeof check));
+    }
+    return tr_type_check(type, node_of(c, term)->value, function->name, parameter->name, c->err) ||
+           tr_fail_at(c->err, *term->blame, "%s", c->err->message);
 }
 
 static bool expand_argument(tr_compiler *c, const tr_frame *frame,
@@ -208,7 +198,7 @@ static bool expand_paper_name(tr_compiler *c, const tr_frame *frame, const tr_ex
         days = 10 * days + (rest.phrase.at[i] - '0');
     tr_phrase name = {expr->phrase.source, expr->phrase.at, strlen("adv")};
     tr_operand arguments[TR_MAX_PARAMETERS] = {{.blame = &expr->phrase}};
-    return tr_nodes_constant(c->graph, days, &arguments[0].node, c->err) &&
+    return tr_add_constant(c, days, &arguments[0].node) &&
            apply(c, tr_find_definition(c, frame->scope, name, true), &expr->phrase, arguments, out);
 }
 
@@ -225,8 +215,8 @@ static bool expand_name(tr_compiler *c, const tr_frame *frame, const tr_expr *ex
     const tr_definition *value =
         quoted ? NULL : tr_find_definition(c, frame->scope, expr->phrase, false);
     if (value) {
-        *out =
-            (tr_operand){.kind = value->value.kind, .node = value->value.node, .blame = out->blame};
+        out->kind = value->value.kind;
+        out->node = value->value.node;
         return true;
     }
     /* A column named like a function hides it from the user, but not from other built-ins. */
@@ -239,7 +229,7 @@ static bool expand_name(tr_compiler *c, const tr_frame *frame, const tr_expr *ex
     }
     if (field >= 0) {
         tr_node node = {.kind = TR_NODE_FIELD, .text = c->layout->names[field]};
-        return tr_nodes_add(c->graph, node, &out->node, c->err);
+        return tr_add_node(c, node, &out->node);
     }
     if (c->alpha101 && !built_in && !quoted) return expand_paper_name(c, frame, expr, out);
     return tr_unknown_name(c, frame, expr->phrase);
@@ -252,7 +242,7 @@ static bool expand_kind(tr_compiler *c, const tr_frame *frame, const tr_expr *ex
     case TR_TOKEN_DURATION:
         out->is_numeral = expr->kind == TR_TOKEN_NUMBER;
         out->kind = out->is_numeral ? TR_OPERAND_NUMBER : TR_OPERAND_DURATION;
-        return tr_nodes_constant(c->graph, expr->number, &out->node, c->err);
+        return tr_add_constant(c, expr->number, &out->node);
     case TR_TOKEN_TEXT:
         out->kind = TR_OPERAND_TEXT;
         out->text = &expr->phrase;

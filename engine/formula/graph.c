@@ -76,8 +76,8 @@ static bool declare(tr_compiler *c, const tr_texts *declarations, const char *fl
             return tr_fail_at(c->err, phrase,
                               "expected NAME=..., with a name of letters, digits and _");
         tr_operand value = {0};
-        if (!check_new_name(c, phrase, false) ||
-            !tr_nodes_add(c->graph, node, &value.node, c->err) || !define(c, name, NULL, value))
+        if (!check_new_name(c, phrase, false) || !tr_add_node(c, node, &value.node) ||
+            !define(c, name, NULL, value))
             return false;
     }
     return true;
@@ -134,16 +134,9 @@ static bool add_file(tr_compiler *c, const char *path, const char *text)
     return add_statements(c, (tr_source){text, path, .is_file = true}, false);
 }
 
-/* The formula that a backtest or a factor report studies, or NULL, and its flag. */
-static const char *target_of(const tr_study_settings *study, const char **flag)
-{
-    *flag = study->score ? "--score" : study->signal ? "--signal" : "--weight";
-    return study->score ? study->score : study->signal ? study->signal : study->weight;
-}
-
 static bool add_formulas(tr_compiler *c)
 {
-    const char *path = "formulas", *flag;
+    const char *path = "formulas";
     const tr_texts *sources = &c->settings->formulas.sources;
     for (size_t i = 0; i < sources->count; i++) {
         struct tr_text source = sources->items[i];
@@ -153,7 +146,8 @@ static bool add_formulas(tr_compiler *c)
             !add_statements(c, (tr_source){.text = source.text}, false))
             return false;
     }
-    if (c->graph->formula_count || target_of(&c->settings->study, &flag)) return true;
+    const tr_study_settings *study = &c->settings->study;
+    if (c->graph->formula_count || study->score || study->signal || study->weight) return true;
     return add_statements(c, (tr_source){.text = default_averages}, false) &&
            (c->layout->ticks || add_statements(c, (tr_source){.text = default_rank}, false));
 }
@@ -189,17 +183,18 @@ static bool add_formulas_in_universe(tr_compiler *c)
 static bool build(tr_compiler *c)
 {
     const tr_formulas_settings *formulas = &c->settings->formulas;
-    const char *dialect = formulas->dialect;
-    c->alpha101 = dialect != NULL;
-    if (!load_library(c, NULL) || (dialect && !load_library(c, dialect)) ||
+    const tr_study_settings *study = &c->settings->study;
+    c->alpha101 = formulas->dialect;
+    if (!load_library(c, NULL) || (c->alpha101 && !load_library(c, formulas->dialect)) ||
         !declare(c, &formulas->groups, "--groups", (tr_node){.kind = TR_NODE_GROUP}) ||
-        !declare(c, &c->settings->study.parameters, "--param",
+        !declare(c, &study->parameters, "--param",
                  (tr_node){.kind = TR_NODE_CONSTANT, .varies = true, .value = NAN}) ||
         !add_formulas_in_universe(c) ||
-        !add_condition(c, formulas->keep, "--keep", &c->graph->keep))
+        !add_condition(c, formulas->keep, "--keep", &c->graph->keep) ||
+        !add_condition(c, study->score, "--score", &c->graph->target) ||
+        !add_condition(c, study->signal, "--signal", &c->graph->target) ||
+        !add_condition(c, study->weight, "--weight", &c->graph->target))
         return false;
-    const char *flag, *target = target_of(&c->settings->study, &flag);
-    if (!add_condition(c, target, flag, &c->graph->target)) return false;
     for (size_t i = 0; i < formulas->alerts.count; i++) {
         tr_source alert = {.text = formulas->alerts.items[i].text, .label = "--alert"};
         if (!add_statements(c, alert, true)) return false;

@@ -1,6 +1,6 @@
-#include "engine/formula/nodes.h"
-
+/* Builds a graph's nodes: equal ones are merged, and constants are folded. */
 #include "engine/base/memory.h"
+#include "engine/formula/compiler.h"
 #include "kernels/portable.h"
 
 #include <stdlib.h>
@@ -56,22 +56,21 @@ static bool make_room(tr_graph *graph, tr_error *err)
     return true;
 }
 
-bool tr_nodes_add(tr_graph *graph, tr_node node, uint32_t *out, tr_error *err)
+bool tr_add_node(tr_compiler *c, tr_node node, uint32_t *out)
 {
+    tr_graph *graph = c->graph;
     for (size_t i = 0; i < node.input_count; i++)
         node.varies |= graph->nodes[node.inputs[i]].varies;
     for (size_t i = 0; i < node.constant_count; i++)
         node.varies |= graph->nodes[node.constants[i]].varies;
-    if (!make_room(graph, err)) return false;
+    if (!make_room(graph, c->err)) return false;
 
     uint32_t *slot = find_slot(graph, &node);
     if (!*slot) {
         if (graph->node_count == TR_MAX_NODES)
-            return tr_fail_usage(err, "the formulas of one run may have at most %d steps in all",
+            return tr_fail_usage(c->err, "the formulas of one run may have at most %d steps in all",
                                  TR_MAX_NODES);
-        if (node.text &&
-            !(node.text = tr_arena_copy(&graph->arena, node.text, strlen(node.text), err)))
-            return false;
+        if (node.text && !(node.text = tr_keep(c, node.text, strlen(node.text)))) return false;
         graph->nodes[graph->node_count++] = node;
         *slot = (uint32_t)graph->node_count;
     }
@@ -79,10 +78,9 @@ bool tr_nodes_add(tr_graph *graph, tr_node node, uint32_t *out, tr_error *err)
     return true;
 }
 
-bool tr_nodes_constant(tr_graph *graph, double value, uint32_t *out, tr_error *err)
+bool tr_add_constant(tr_compiler *c, double value, uint32_t *out)
 {
-    return tr_nodes_add(graph, (tr_node){.kind = TR_NODE_CONSTANT, .value = tr_finite(value)}, out,
-                        err);
+    return tr_add_node(c, (tr_node){.kind = TR_NODE_CONSTANT, .value = tr_finite(value)}, out);
 }
 
 static double evaluate(const tr_graph *graph, const tr_operator *op, const uint32_t *inputs)
@@ -154,9 +152,9 @@ static void specialise(const tr_graph *graph, tr_node *node)
     }
 }
 
-bool tr_nodes_apply(tr_graph *graph, const char *name, const uint32_t *arguments, uint32_t *out,
-                    tr_error *err)
+bool tr_add_operator(tr_compiler *c, const char *name, const uint32_t *arguments, uint32_t *out)
 {
+    const tr_graph *graph = c->graph;
     const tr_operator *op = tr_operator_find(name);
     *out = unchanged(graph, op, arguments);
     if (*out != TR_NO_NODE) return true;
@@ -167,18 +165,17 @@ bool tr_nodes_apply(tr_graph *graph, const char *name, const uint32_t *arguments
         node.varies |= graph->nodes[arguments[i]].varies;
         folds &= graph->nodes[arguments[i]].kind == TR_NODE_CONSTANT;
     }
-    if (folds && !node.varies)
-        return tr_nodes_constant(graph, evaluate(graph, op, arguments), out, err);
+    if (folds && !node.varies) return tr_add_constant(c, evaluate(graph, op, arguments), out);
     if (folds) {
         node.kind = TR_NODE_CONSTANT;
         node.value = TR_NAN;
-        return tr_nodes_add(graph, node, out, err);
+        return tr_add_node(c, node, out);
     }
     node.input_count = op->input_count;
     node.constant_count = op->constant_count;
     memcpy(node.constants, arguments + op->input_count, op->constant_count * sizeof *arguments);
     specialise(graph, &node);
-    return tr_nodes_add(graph, node, out, err);
+    return tr_add_node(c, node, out);
 }
 
 bool tr_graph_bind(tr_graph *graph, const double *parameters, tr_error *err)

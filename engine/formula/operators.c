@@ -45,11 +45,6 @@
     X(products, 2, 1, TR_PRODUCTS_HEAD_WORDS, 3)  \
     X(delay, 1, 1, TR_RING_WORDS, 1)
 
-/* The same for exact sums. */
-#define EXACT_OPERATORS(X)                     \
-    X(field_sum, 2, 1, TR_EXACT_HEAD_WORDS, 1) \
-    X(field_mean, 2, 1, TR_EXACT_HEAD_WORDS, 1)
-
 /* For those with a fast path, as kernels/operators/recurrences.h has it. */
 #define FAST_PATH_OPERATORS(X)              \
     X(smooth, 1, 2, TR_CARRY_HEAD_WORDS, 0) \
@@ -180,9 +175,16 @@ STATEFUL_OPERATORS(STATEFUL_LOOP)
 #define TWO_PHASE_ROW(name, ...) {#name, __VA_ARGS__, run_##name, .is_two_phase = true},
 #define FAST_PATH_ROW(name, ...) {#name, __VA_ARGS__, run_##name, .has_fast_path = true},
 
-static const tr_operator operators[] = {STATELESS_OPERATORS(STATELESS_ROW) TWO_PHASE_OPERATORS(
-    TWO_PHASE_ROW) EXACT_OPERATORS(STATEFUL_ROW) FAST_PATH_OPERATORS(FAST_PATH_ROW)
-                                            STATEFUL_OPERATORS(STATEFUL_ROW)};
+/* clang-format off */
+static const tr_operator operators[] = {
+    STATELESS_OPERATORS(STATELESS_ROW)
+    TWO_PHASE_OPERATORS(TWO_PHASE_ROW)
+    STATEFUL_ROW(field_sum, 2, 1, TR_EXACT_HEAD_WORDS, 1)
+    STATEFUL_ROW(field_mean, 2, 1, TR_EXACT_HEAD_WORDS, 1)
+    FAST_PATH_OPERATORS(FAST_PATH_ROW)
+    STATEFUL_OPERATORS(STATEFUL_ROW)
+};
+/* clang-format on */
 
 const tr_operator *tr_operator_find(const char *name)
 {

@@ -176,7 +176,7 @@ static bool parse_operand(parser *p, precedence level, tr_expr **out)
 
 static const infix *next_infix(const parser *p)
 {
-    for (size_t i = 0; p->token.kind == TR_TOKEN_MARK && i < TR_COUNT(infixes); i++)
+    for (size_t i = 0; p->token.mark && i < TR_COUNT(infixes); i++)
         if (at_mark(p, infixes[i].mark)) return &infixes[i];
     return NULL;
 }
@@ -279,8 +279,7 @@ static bool parse_parameters(parser *p, tr_statement *function)
 /* statement = ("def" NAME parameters | NAME) "=" expression [";"] */
 static bool parse_statement(parser *p, tr_statement *statement)
 {
-    statement->comments = text_since(p, p->last_end);
-    statement->comments.length = (size_t)(p->token.phrase.at - p->last_end);
+    statement->comments = (tr_phrase){.at = p->last_end, (size_t)(p->token.start - p->last_end)};
     statement->is_function = at_mark(p, "def");
     if (!statement->is_function && !at_assignment(p))
         return tr_fail_at(p->err, p->token.phrase,

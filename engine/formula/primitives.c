@@ -32,16 +32,6 @@ typedef struct {
     uint32_t nodes[TR_MAX_ARGUMENTS]; /* the other arguments */
 } primitive_call;
 
-static bool add_group(tr_compiler *c, uint32_t by, tr_node *node)
-{
-    const tr_node *group = &c->graph->nodes[by];
-    if (group->kind == TR_NODE_CONSTANT) return true;
-    node->inputs[node->input_count++] = by;
-    return group->kind == TR_NODE_GROUP ||
-           tr_nodes_apply(c->graph, "group_number", (uint32_t[TR_MAX_ARGUMENTS]){by},
-                          &node->inputs[1], c->err);
-}
-
 /* (KIND, x, by[, argument]) */
 static bool add_cross_section(tr_compiler *c, const primitive_call *call,
                               tr_cross_section_kind first, uint32_t *out)
@@ -57,7 +47,12 @@ static bool add_cross_section(tr_compiler *c, const primitive_call *call,
                     .inputs = {call->nodes[0]},
                     .constants = {call->nodes[2]},
                     .cross_section = find_kind(*call->text, first)};
-    return add_group(c, call->nodes[1], &node) && tr_nodes_add(c->graph, node, out, c->err);
+    uint32_t by[TR_MAX_ARGUMENTS] = {call->nodes[1]};
+    tr_node_kind grouping = c->graph->nodes[*by].kind;
+    if (grouping == TR_NODE_CONSTANT) return tr_add_node(c, node, out);
+    node.inputs[node.input_count++] = *by;
+    return (grouping == TR_NODE_GROUP || tr_add_operator(c, "group_number", by, &node.inputs[1])) &&
+           tr_add_node(c, node, out);
 }
 
 static bool make_is_symbol(tr_compiler *c, const primitive_call *call, uint32_t *out)
@@ -67,13 +62,13 @@ static bool make_is_symbol(tr_compiler *c, const primitive_call *call, uint32_t 
                           TR_MAX_SYMBOL_BYTES);
     tr_node node = {.kind = TR_NODE_IS_SYMBOL,
                     .text = tr_keep(c, call->text->at, call->text->length)};
-    return node.text && tr_nodes_add(c->graph, node, out, c->err);
+    return node.text && tr_add_node(c, node, out);
 }
 
 /* (x, a count of bars or a duration) */
 static bool make_lag(tr_compiler *c, const primitive_call *call, uint32_t *out)
 {
-    if (!call->ends_in_duration) return tr_nodes_apply(c->graph, "delay", call->nodes, out, c->err);
+    if (!call->ends_in_duration) return tr_add_operator(c, "delay", call->nodes, out);
     const tr_node *lag = &c->graph->nodes[call->nodes[1]];
     double milliseconds = round(lag->value * 1e3);
     if (lag->varies)
@@ -90,8 +85,7 @@ static bool make_lag(tr_compiler *c, const primitive_call *call, uint32_t *out)
                     .inputs = {call->nodes[0]},
                     .duration_ns = (int64_t)milliseconds * 1000000};
     uint32_t pair[TR_MAX_ARGUMENTS] = {call->nodes[0]};
-    return tr_nodes_add(c->graph, node, &pair[1], c->err) &&
-           tr_nodes_apply(c->graph, "given", pair, out, c->err);
+    return tr_add_node(c, node, &pair[1]) && tr_add_operator(c, "given", pair, out);
 }
 
 static bool take_arguments(tr_compiler *c, const tr_frame *frame, const tr_expr *argument,
@@ -147,16 +141,15 @@ bool tr_expand_primitive(tr_compiler *c, const tr_frame *frame, const tr_expr *c
     if (aggregates) return add_cross_section(c, &expanded, TR_CROSS_COUNT, node);
     if (is_symbol) return make_is_symbol(c, &expanded, node);
     if (strcmp(name, "lag") == 0) return make_lag(c, &expanded, node);
-    if (strcmp(name, "day") == 0)
-        return tr_nodes_add(c->graph, (tr_node){.kind = TR_NODE_DAY}, node, c->err);
+    if (strcmp(name, "day") == 0) return tr_add_node(c, (tr_node){.kind = TR_NODE_DAY}, node);
     if (strcmp(name, "time_of_day") == 0)
-        return tr_nodes_add(c->graph, (tr_node){.kind = TR_NODE_TIME_OF_DAY}, node, c->err);
+        return tr_add_node(c, (tr_node){.kind = TR_NODE_TIME_OF_DAY}, node);
     if (strcmp(name, "universe") == 0) {
         *node = c->universe;
-        return *node != TR_NO_NODE || tr_nodes_constant(c->graph, 1, node, c->err);
+        return *node != TR_NO_NODE || tr_add_constant(c, 1, node);
     }
     const tr_operator *op = tr_operator_find(name);
     if (!op || expanded.count != op->input_count + op->constant_count)
         return tr_fail_at(c->err, call->phrase, "no primitive has this name and these arguments");
-    return tr_nodes_apply(c->graph, name, expanded.nodes, node, c->err);
+    return tr_add_operator(c, name, expanded.nodes, node);
 }

@@ -66,7 +66,6 @@ bool cli_parse(const cli_command *command, char **arguments, tr_properties *give
                tr_error *err)
 {
     bool options_ended = false;
-    *help = false;
     while (*arguments) {
         const char *argument = *arguments;
         if (options_ended || argument[0] != '-' || !argument[1]) {

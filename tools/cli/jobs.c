@@ -20,7 +20,7 @@ static bool print_text(sqlite3 *db, const char *name, const char *file, tr_error
 {
     tr_properties queries = {0};
     bool ok = tr_report_queries(db, name, file, &queries, err) &&
-              cli_print_table(stderr, db, tr_properties_get(&queries, "table"), err);
+              cli_print_table(db, tr_properties_get(&queries, "table"), err);
     const char *lines = tr_properties_get(&queries, "lines");
     ok = ok && (!lines || tr_sql_each(db, print_line, NULL, err, "%s", lines));
     tr_properties_free(&queries);
@@ -34,7 +34,7 @@ static bool show_study(const tr_settings *settings, sqlite3 *db, const char *nam
     bool wants_csv = !settings->output.db && (quiet || !isatty(STDOUT_FILENO));
     const char *file = settings->command == TR_FOR_FACTOR ? "factor_text" : "backtest_text";
     return (quiet || print_text(db, name, file, err)) &&
-           (!wants_csv || cli_print_csv(stdout, db, name, err));
+           (!wants_csv || cli_print_csv(db, name, err));
 }
 
 static void print_read(const tr_job_summary *summary)

@@ -24,7 +24,7 @@ static bool run_command(const char *name, char **arguments, tr_error *err)
                              tr_show_text(name).text);
     tr_properties given = {0};
     tr_settings settings = {0};
-    bool help;
+    bool help = false;
     bool ok = cli_parse(*command, arguments, &given, &help, err);
     if (ok && help) cli_print_help(*command);
     if (ok && !help)

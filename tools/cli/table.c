@@ -4,6 +4,7 @@
 #include "engine/base/number_text.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,7 +57,7 @@ static bool take_row(void *context, sqlite3_stmt *row, tr_error *err)
     return true;
 }
 
-bool cli_print_table(FILE *out, sqlite3 *db, const char *query, tr_error *err)
+bool cli_print_table(sqlite3 *db, const char *query, tr_error *err)
 {
     table t = {0};
     bool ok = tr_sql_each(db, take_row, &t, err, "%s", query);
@@ -65,34 +66,29 @@ bool cli_print_table(FILE *out, sqlite3 *db, const char *query, tr_error *err)
         size_t width = 0;
         for (size_t k = column; k < t.count; k += t.columns)
             width = tr_max_size(width, strlen(t.cells[k].text));
-        fprintf(out, column ? "  %*s" : "%-*s", (int)width, t.cells[i].text);
-        if (column + 1 == t.columns) fputc('\n', out);
+        fprintf(stderr, column ? "  %*s" : "%-*s", (int)width, t.cells[i].text);
+        if (column + 1 == t.columns) fputc('\n', stderr);
     }
     free(t.cells);
     return ok;
 }
 
-typedef struct {
-    FILE *out;
-    bool has_header;
-} csv;
-
 static bool print_csv_row(void *context, sqlite3_stmt *row, tr_error *err)
 {
-    csv *c = context;
+    bool *has_header = context;
     int count = sqlite3_column_count(row);
-    for (int column = 0; !c->has_header && column < count; column++) {
+    for (int column = 0; !*has_header && column < count; column++) {
         const char *name = sqlite3_column_name(row, column);
         if (!name) return tr_fail_memory(err);
-        fprintf(c->out, "%s%c", name, column + 1 < count ? ',' : '\n');
+        printf("%s%c", name, column + 1 < count ? ',' : '\n');
     }
-    c->has_header = true;
+    *has_header = true;
     for (int column = 0; column < count; column++)
-        fprintf(c->out, "%s%c", plain_text(row, column).text, column + 1 < count ? ',' : '\n');
+        printf("%s%c", plain_text(row, column).text, column + 1 < count ? ',' : '\n');
     return true;
 }
 
-bool cli_print_csv(FILE *out, sqlite3 *db, const char *view, tr_error *err)
+bool cli_print_csv(sqlite3 *db, const char *view, tr_error *err)
 {
-    return tr_sql_each(db, print_csv_row, &(csv){out, false}, err, "SELECT * FROM \"%w\"", view);
+    return tr_sql_each(db, print_csv_row, &(bool){false}, err, "SELECT * FROM \"%w\"", view);
 }

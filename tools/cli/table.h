@@ -4,13 +4,12 @@
 
 #include "engine/store/sql.h"
 
-#include <stdio.h>
-
-/* Aligned under the columns' names. The end of a name says how its numbers show, and is left out:
+/* To standard error, under the columns' names. The end of a name says how its numbers show, and is
+ * left out:
  * "%1" is a percentage with one decimal, and "#2" a number with two. */
-bool cli_print_table(FILE *out, sqlite3 *db, const char *query, tr_error *err);
+bool cli_print_table(sqlite3 *db, const char *query, tr_error *err);
 
-/* Of a view of numbers whose columns have plain names, with round-trip digits. */
-bool cli_print_csv(FILE *out, sqlite3 *db, const char *view, tr_error *err);
+/* To standard output, with round-trip digits. The view has numbers, under plain names. */
+bool cli_print_csv(sqlite3 *db, const char *view, tr_error *err);
 
 #endif

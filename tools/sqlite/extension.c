@@ -82,7 +82,7 @@ int sqlite3_tickrank_init(sqlite3 *db, char **message, const sqlite3_api_routine
     tr_error err;
     if ((sqlite3_libversion_number() >= OLDEST_SQLITE ||
          tr_fail(&err, "SQLite 3.31 or later is needed")) &&
-        sql_add_window_functions(db, &err) && sql_add_table_function(db, &err))
+        sql_add_indicators(db, &err) && sql_add_table_function(db, &err))
         return SQLITE_OK;
     if (message) *message = sqlite3_mprintf("tickrank: %s", err.message);
     return SQLITE_ERROR;

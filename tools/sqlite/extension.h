@@ -28,7 +28,25 @@ void sql_evaluator_free(sql_evaluator *evaluator);
 /* NULL is undefined. Fails for what is no number. */
 bool sql_read_value(sqlite3_value *given, tr_value *out);
 
-bool sql_add_window_functions(sqlite3 *db, tr_error *err);
+enum { SQL_FIELD_COUNT = 5 };
+
+/* A built-in function that follows one series through time. Its arguments in SQL are its series,
+ * the fields that it reads by itself, and its constants. */
+typedef struct {
+    char name[TR_MAX_NAME_BYTES + 1];
+    int series_count;
+    unsigned fields; /* a bit each for open, high, low, close and volume */
+    int least_constants, most_constants;
+} sql_indicator;
+
+/* Adds a call's fields: x0, x1... for its series, then its own, then `close` if not yet there. */
+bool sql_indicator_layout(const sql_indicator *indicator, tr_layout *layout, tr_error *err);
+/* Adds "name(x0, x1, CONSTANTS)". */
+void sql_indicator_call(const sql_indicator *indicator, const double *constants, int count,
+                        tr_bytes *out);
+
+bool sql_add_indicators(sqlite3 *db, tr_error *err);
+bool sql_add_window_function(sqlite3 *db, const sql_indicator *indicator, tr_error *err);
 bool sql_add_table_function(sqlite3 *db, tr_error *err);
 
 #endif

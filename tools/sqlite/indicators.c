@@ -1,10 +1,8 @@
 /* Each built-in is compiled once with made-up arguments, and its graph shows what it needs. */
-#include "tools/sqlite/indicators.h"
-
-#include "engine/base/memory.h"
 #include "engine/base/number_text.h"
 #include "engine/formula/graph.h"
 #include "engine/formula/library.h"
+#include "tools/sqlite/extension.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -97,8 +95,7 @@ static unsigned own_traits(const tr_node *node)
     }
 }
 
-static bool offer(const tr_statement *function, const tr_graph *graph, sql_indicator_fn *take,
-                  void *context, tr_error *err)
+static bool offer(const tr_statement *function, const tr_graph *graph, sqlite3 *db, tr_error *err)
 {
     unsigned *traits = calloc(graph->node_count, sizeof *traits);
     if (!traits) return tr_fail_memory(err);
@@ -113,13 +110,14 @@ static bool offer(const tr_statement *function, const tr_graph *graph, sql_indic
         if (!describe(function, &indicator, (double[TR_MAX_PARAMETERS]){0})) continue;
         unsigned found = traits[formula++->node];
         indicator.fields = found & (HAS_STATE - 1);
-        if (found & HAS_STATE && !(found & NEEDS_MORE)) ok = take(context, &indicator, err);
+        if (found & HAS_STATE && !(found & NEEDS_MORE))
+            ok = sql_add_window_function(db, &indicator, err);
     }
     free(traits);
     return ok;
 }
 
-bool sql_list_indicators(sql_indicator_fn *take, void *context, tr_error *err)
+bool sql_add_indicators(sqlite3 *db, tr_error *err)
 {
     static const sql_indicator widest = {.series_count = TR_MAX_PARAMETERS,
                                          .fields = HAS_STATE - 1};
@@ -132,7 +130,7 @@ bool sql_list_indicators(sql_indicator_fn *take, void *context, tr_error *err)
     tr_settings settings = {
         .formulas.sources = {1, 1, &(struct tr_text){calls.data, TR_FORMULA_LINE}}};
     tr_graph *graph = ok ? tr_graph_compile(&settings, &layout, err) : NULL;
-    ok = graph && offer(prelude, graph, take, context, err);
+    ok = graph && offer(prelude, graph, db, err);
     tr_graph_free(graph);
     tr_bytes_free(&calls);
     tr_arena_free(&arena);

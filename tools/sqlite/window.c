@@ -5,7 +5,6 @@
  */
 #include "engine/formula/parameter.h"
 #include "tools/sqlite/extension.h"
-#include "tools/sqlite/indicators.h"
 
 #include <stdlib.h>
 
@@ -30,8 +29,7 @@ typedef struct {
 typedef struct {
     call *call;
     int64_t rows;
-    int64_t rows_at_value;
-    bool valued;
+    int64_t rows_at_value; /* 0 until a value was asked for */
 } partition;
 
 static void free_call(call *c)
@@ -157,7 +155,6 @@ static void value(sqlite3_context *context)
     else
         sqlite3_result_double(context, p->call->value);
     p->rows_at_value = p->rows;
-    p->valued = true;
 }
 
 static void finish(sqlite3_context *context)
@@ -165,7 +162,7 @@ static void finish(sqlite3_context *context)
     function *f = sqlite3_user_data(context);
     partition *p = sqlite3_aggregate_context(context, 0);
     if (!p || !p->call) return;
-    if (!p->valued) refuse(context, "it needs a window, and one with no EXCLUDE");
+    if (!p->rows_at_value) refuse(context, "it needs a window, and one with no EXCLUDE");
     free_call(f->spare);
     f->spare = p->call;
     p->call = NULL;
@@ -179,7 +176,7 @@ static void free_function(void *context)
 }
 
 /* By exact counts of arguments, which leaves SQLite's own sum(x) as it is. */
-static bool add_indicator(void *db, const sql_indicator *indicator, tr_error *err)
+bool sql_add_window_function(sqlite3 *db, const sql_indicator *indicator, tr_error *err)
 {
     int series_count = indicator->series_count + __builtin_popcount(indicator->fields);
     for (int count = indicator->least_constants; count <= indicator->most_constants; count++) {
@@ -193,9 +190,4 @@ static bool add_indicator(void *db, const sql_indicator *indicator, tr_error *er
             return tr_fail(err, "cannot define %s: %s", indicator->name, sqlite3_errmsg(db));
     }
     return true;
-}
-
-bool sql_add_window_functions(sqlite3 *db, tr_error *err)
-{
-    return sql_list_indicators(add_indicator, db, err);
 }

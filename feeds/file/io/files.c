@@ -128,18 +128,17 @@ static bool add_folder(tr_files *files, const char *path, const folder *self, tr
     int count = scandir(path, &entries, NULL, by_bytes);
     if (count < 0) return tr_fail(err, "%s: %s", tr_show_text(path).text, strerror(errno));
     bool ok = true;
-    tr_bytes inner = {0};
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
         if (ok && strcmp(name, ".") != 0 && strcmp(name, "..") != 0) {
-            tr_bytes_clear(&inner);
+            tr_bytes inner = {0};
             tr_bytes_printf(&inner, "%s%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/", name);
             ok = tr_bytes_ok(&inner, err) && add_path(files, inner.data, self, err);
+            tr_bytes_free(&inner);
         }
         free(entries[i]);
     }
     free(entries);
-    tr_bytes_free(&inner);
     return ok;
 }
 

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from ._errors import Error, Note, UsageError
 from ._frames import Data
-from ._native import Call, gpus, library, study
+from ._native import Call, gpus, library
 from ._options import Settings, settings_of
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def _pack(data: Data, settings: Settings) -> tuple[Parcel, Settings]:
     """Gives the settings with every path made absolute."""
     files: dict[str, bytes] = {}
     absolute = []
-    for name, value in data.settings + settings:
+    for name, value in data.inputs + settings:
         before, path, after = _split_path(name, value, data.table is not None)
         if path:
             path = os.path.abspath(path)
@@ -116,7 +116,7 @@ def run_shard(shard: str, parcel: Parcel, settings: Settings) -> Shard:
         call = Call(_unpack(parcel, settings, root) + own, parcel.table)
         # Messages and the record of the run should name the client's files, not these copies.
         try:
-            study(call, "backtest", [], "")
+            call.study("backtest", [], "")
         except Error as error:
             raise type(error)(str(error).replace(root, "")) from None
         with closing(sqlite3.connect(db)) as connection, connection:
@@ -141,7 +141,7 @@ def spread_sweep(
     shards: int | None,
     data: Data,
     settings: Settings,
-    suffixes: list[str],
+    views: list[str],
     title: str,
 ) -> tuple[Call, list[Note], list[str]]:
     """Gives the call that merged the shards, the warnings, and each shard's device."""
@@ -168,6 +168,6 @@ def spread_sweep(
         finally:
             client.cancel([*tasks, copies])
         call = Call([("input", path) for path in paths] + output)
-        study(call, "merge", suffixes, title)
+        call.study("merge", views, title)
     # Every shard says the same of the data, and only the merge knows the best set.
     return call, [note for note in notes if note[0] != "forced_exits"] + call.notes, devices

@@ -88,7 +88,7 @@ class Engine:
             if source.table is not None and not len(source.table):
                 call = self._run(Call([]), library.py_engine_flush, b"1678-01-01")
             else:
-                call = Call(source.settings + self._reading, source.table)
+                call = Call(source.inputs + self._reading, source.table)
                 self._run(call, library.py_engine_push)
             warn(call.notes)
             return self._rows_of(call)

@@ -16,7 +16,7 @@ FrameKind = Literal["pandas", "polars", "arrow"]
 Frame = Any
 """A pandas or Polars DataFrame, or a pyarrow Table."""
 
-TABLE_NAME = "table"
+TABLE_INPUT = [("input", "table")]
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,8 @@ class Data:
     """An Arrow table, or else the paths that the engine reads by itself."""
 
     table: pa.Table | None
-    inputs: list[str]
+    inputs: Settings
     kind: FrameKind = "arrow"
-
-    @property
-    def settings(self) -> Settings:
-        return [("input", name) for name in self.inputs]
 
 
 def _library_of(data: object) -> str:
@@ -119,12 +115,12 @@ def to_data(data: Any, settings: Settings) -> Data:
 def _find_data(data: Any, settings: Settings) -> Data:
     library = _library_of(data)
     if library == "pandas":
-        return Data(_from_pandas(data), [TABLE_NAME], "pandas")
+        return Data(_from_pandas(data), TABLE_INPUT, "pandas")
     if library == "polars":
         frame = data.collect() if hasattr(data, "collect") else data
-        return Data(pa.table(frame), [TABLE_NAME], "polars")
+        return Data(pa.table(frame), TABLE_INPUT, "polars")
     if hasattr(data, "__arrow_c_stream__"):
-        return Data(pa.table(data), [TABLE_NAME])
+        return Data(pa.table(data), TABLE_INPUT)
     try:
         many = [data] if isinstance(data, str | bytes | os.PathLike) else data
         paths = [os.fsdecode(path) for path in many if not isinstance(data, dict)]
@@ -136,9 +132,8 @@ def _find_data(data: Any, settings: Settings) -> Data:
             f" not {data!r:.60}"
         )
     table = read_parquet(paths, dict(settings))
-    if table is not None:
-        return Data(table, paths[:1])
-    return Data(None, paths)
+    inputs = [("input", path) for path in paths]
+    return Data(table, inputs if table is None else inputs[:1])
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ._cluster import spread_sweep
 from ._errors import UsageError, warn
 from ._frames import Frame, FrameKind, Shape, to_data, with_typed_time
-from ._native import Call, library, study
+from ._native import Call, library
 from ._options import BacktestOptions, FactorOptions, Formulas, RunOptions, Settings, to_settings
 
 if TYPE_CHECKING:
@@ -43,13 +43,13 @@ class Factor:
     devices: tuple[str, ...]
 
 
-def _suffixes(result: type) -> list[str]:
-    return ["", *(f"_{view.name}" for view in fields(result)[1:-1])]
+def _views(result: type) -> list[str]:
+    return [view.name for view in fields(result) if view.name != "devices"]
 
 
-def _views(call: Call, result: type, shape: Shape) -> dict[str, Frame]:
-    names = [view.name for view in fields(result)[:-1]]
-    return {name: shape.frame(with_typed_time(call.take(i))) for i, name in enumerate(names)}
+def _frames(call: Call, result: type, shape: Shape) -> dict[str, Frame]:
+    views = enumerate(_views(result))
+    return {name: shape.frame(with_typed_time(call.take(i))) for i, name in views}
 
 
 def _title(function: str, settings: Settings) -> str:
@@ -73,7 +73,7 @@ def run(
     settings = to_settings(formulas, options, RunOptions)
     source = to_data(data, settings)
     shape = Shape.of(source, frame, options.get("tz"))
-    call = Call(source.settings + settings, source.table)
+    call = Call(source.inputs + settings, source.table)
     call.run_long(library.py_run)
     warn(call.notes)
     table = call.take()
@@ -96,19 +96,19 @@ def backtest(
     settings = to_settings(formulas, options, BacktestOptions)
     source = to_data(data, settings)
     shape = Shape.of(source, frame, options.get("tz"))
-    title = _title("backtest", source.settings + settings)
+    title = _title("backtest", source.inputs + settings)
     if client is not None:
         call, notes, devices = spread_sweep(
-            client, shards, source, settings, _suffixes(Backtest), title
+            client, shards, source, settings, _views(Backtest), title
         )
     elif shards is not None:
         raise UsageError("shards needs a client")
     else:
-        call = Call(source.settings + settings, source.table)
-        study(call, "backtest", _suffixes(Backtest), title)
+        call = Call(source.inputs + settings, source.table)
+        call.study("backtest", _views(Backtest), title)
         notes, devices = call.notes, [call.device]
     warn(notes)
-    return Backtest(**_views(call, Backtest, shape), devices=tuple(devices))
+    return Backtest(**_frames(call, Backtest, shape), devices=tuple(devices))
 
 
 def factor(
@@ -122,7 +122,7 @@ def factor(
     settings = to_settings(formulas, options, FactorOptions)
     source = to_data(data, settings)
     shape = Shape.of(source, frame, options.get("tz"))
-    call = Call(source.settings + settings, source.table)
-    study(call, "factor", _suffixes(Factor), _title("factor", source.settings + settings))
+    call = Call(source.inputs + settings, source.table)
+    call.study("factor", _views(Factor), _title("factor", source.inputs + settings))
     warn(call.notes)
-    return Factor(**_views(call, Factor, shape), devices=(call.device,))
+    return Factor(**_frames(call, Factor, shape), devices=(call.device,))

@@ -169,8 +169,8 @@ class Call:
     def device(self) -> str:
         return library.py_device(self._pointer).decode(errors="replace")
 
-
-def study(call: Call, command: str, suffixes: list[str], title: str) -> None:
-    """Runs backtest, factor or merge. The call's outputs are the views with these suffixes."""
-    listed = (c_char_p * (len(suffixes) + 1))(*(suffix.encode() for suffix in suffixes))
-    call.run_long(library.py_study, command.encode(), listed, to_c_text(title))
+    def study(self, command: str, views: list[str], title: str) -> None:
+        """Runs backtest, factor or merge. Its outputs are these views; the first has no suffix."""
+        suffixes = [f"_{view}".encode() if i else b"" for i, view in enumerate(views)]
+        listed = (c_char_p * (len(views) + 1))(*suffixes)
+        self.run_long(library.py_study, command.encode(), listed, to_c_text(title))
