@@ -68,7 +68,7 @@ typedef struct {
 #define TR_FOR_RING for
 #endif
 
-/* In a map from places to rows. */
+/* In a map from cells to rows. */
 #define TR_NO_ROW 0xffffffffU
 
 #define TR_NAN tr_double_of(0x7ff8000000000000)

@@ -1,5 +1,5 @@
-/* A program has a function for each operator in use, and one for each chain that calls them over
- * strips of values. */
+/* A program has a function for each operator in use, which steps a strip: some neighbouring lanes
+ * on a CPU, and some steps of one lane on a GPU. Each chain calls those, or bytecode does. */
 #include "engine/codegen/source.h"
 
 #include "engine/base/memory.h"

@@ -15,11 +15,8 @@ struct tr_cross_sections {
 
 tr_cross_sections *tr_cross_sections_new(tr_stream *stream, tr_error *err)
 {
-    tr_cross_sections *own = calloc(1, sizeof *own);
-    if (own)
-        own->times.stream = stream;
-    else
-        tr_fail_memory(err);
+    tr_cross_sections *own = tr_allocate(sizeof *own, err);
+    if (own) own->times.stream = stream;
     return own;
 }
 

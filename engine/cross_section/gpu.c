@@ -211,9 +211,9 @@ static bool rank_by_sort(tr_gpu_ranks *ranks, tr_buffer *columns, tr_column_job 
 bool tr_rank_on_gpu(tr_gpu_ranks **ranks, const tr_times *times, tr_buffer *columns,
                     const tr_job_list *list, tr_error *err)
 {
-    if (!*ranks) *ranks = calloc(1, sizeof **ranks);
+    if (!*ranks) *ranks = tr_allocate(sizeof **ranks, err);
     tr_gpu_ranks *own = *ranks;
-    if (!own) return tr_fail_memory(err);
+    if (!own) return false;
     own->stream = times->stream;
     if (own->plan.version != times->version && !make_plan(&own->plan, times, err)) return false;
     own->plan.version = times->version;

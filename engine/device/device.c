@@ -164,11 +164,8 @@ tr_device *tr_device_open(const char *name, tr_error *err)
 {
     tr_device_info info;
     if (!find(name, &info, err)) return NULL;
-    tr_device *device = calloc(1, sizeof *device);
-    if (!device) {
-        tr_fail_memory(err);
-        return NULL;
-    }
+    tr_device *device = tr_allocate(sizeof *device, err);
+    if (!device) return NULL;
     device->info = info;
     pthread_mutex_init(&device->building, NULL);
     if (info.kind == TR_DEVICE_SCALAR) return device;

@@ -78,11 +78,8 @@ static cl_program find_or_build(tr_device *device, const char *source, int most_
         if (strcmp(built->source, source) == 0) return built->program;
 
     size_t length = strlen(source) + 1;
-    built_program *built = malloc(sizeof *built + length);
-    if (!built) {
-        tr_fail_memory(err);
-        return NULL;
-    }
+    built_program *built = tr_allocate(sizeof *built + length, err);
+    if (!built) return NULL;
     tr_bytes text = {0};
     tr_bytes included = {0};
     tr_bytes_printf(&text, "#define TR_GPU_SHAPES %d\n#define TR_NVIDIA %d\n", device->gpu_shapes,
@@ -146,8 +143,8 @@ cl_kernel tr_stream_kernel(tr_stream *stream, tr_kernel kernel, tr_error *err)
              "#define TR_GROUP %zu\n#define TR_ITEMS %zu\n#define TR_FORM %d\n"
              "#define TR_MOST_REGISTERS %d\n#include \"kernels/%s\"\n",
              kernel.group, kernel.items, kernel.form, kernel.most_registers, kernel.file);
-    kept_kernel *kept = malloc(sizeof *kept);
-    if (!(kept || tr_fail_memory(err)) ||
+    kept_kernel *kept = tr_allocate(sizeof *kept, err);
+    if (!kept ||
         !create(stream->device, source, kernel.name, kernel.most_registers, &kept->opened, err)) {
         free(kept);
         return NULL;

@@ -67,11 +67,8 @@ static bool open_parts(tr_compute *compute, tr_error *err)
 
 tr_compute *tr_compute_new(const tr_compute_options *options, tr_error *err)
 {
-    tr_compute *compute = calloc(1, sizeof *compute);
-    if (!compute) {
-        (void)tr_fail_memory(err);
-        return NULL;
-    }
+    tr_compute *compute = tr_allocate(sizeof *compute, err);
+    if (!compute) return NULL;
     compute->options = *options;
     if (tr_plan_make(&compute->plan, options->graph, options->layout, options->outputs,
                      options->output_count, options->keep, err) &&

@@ -63,7 +63,7 @@ static void find_starts(tr_lanes *lanes)
     lanes->cells = lanes->starts[lanes->steps];
 }
 
-static void place_rows(tr_lanes *lanes, const uint32_t *slot_of_row, size_t row_count)
+static void assign_cells(tr_lanes *lanes, const uint32_t *slot_of_row, size_t row_count)
 {
     for (size_t lane = 0; lane < lanes->count; lane++) {
         lanes->quads[lane / TR_QUAD] = (uint32_t)lanes->order[lane / TR_QUAD];
@@ -124,7 +124,7 @@ bool tr_lanes_arrange(tr_lanes *lanes, const tr_slots *slots, size_t row_count, 
     lanes->steps = (uint32_t) ~(lanes->order[0] >> 32);
     if (!TR_GROW(lanes->starts, lanes->start_capacity, lanes->steps + 1, err)) return false;
     find_starts(lanes);
-    place_rows(lanes, slots->of_row, row_count);
+    assign_cells(lanes, slots->of_row, row_count);
     return true;
 }
 

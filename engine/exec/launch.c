@@ -192,7 +192,8 @@ static tr_share narrow_share(tr_share share, size_t begin, size_t end, size_t fi
 }
 
 /* Finds room for the state of later tiles, in local memory if it fits there. */
-static bool place_state(tr_launcher *own, tr_share *tiles, tr_program_kind *kind, tr_error *err)
+static bool find_room_for_state(tr_launcher *own, tr_share *tiles, tr_program_kind *kind,
+                                tr_error *err)
 {
     const tr_plan *plan = own->block->plan;
     size_t end = tiles->first_chain + tiles->chain_count;
@@ -235,7 +236,8 @@ static bool run_tasks(tr_launcher *own, const tr_stage *stage, tr_share share, t
     tr_share serial = narrow_share(wide, stage->first_chain, serial_end, 0);
     tr_share first = narrow_share(share, serial_end, end_of[TR_CHAIN_SUMS], 0);
     tr_program_kind kind;
-    return place_state(own, &tiles, &kind, err) && tr_tasks_begin(tasks, own->block->stream, err) &&
+    return find_room_for_state(own, &tiles, &kind, err) &&
+           tr_tasks_begin(tasks, own->block->stream, err) &&
            launch(own, tr_tasks_next(tasks), TR_PROGRAM_SERIAL, serial, 1, err) &&
            launch(own, tr_tasks_next(tasks), TR_PROGRAM_FIRST_TILE, first, 1, err) &&
            launch_tiles(own, TR_PROGRAM_SUM_TILES, sums, share.sum_tile_steps, err) &&

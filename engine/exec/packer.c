@@ -3,6 +3,8 @@
 #include "engine/base/memory.h"
 #include "kernels/block.h"
 
+#include <assert.h>
+
 enum { ALIGNMENT = 128 };
 
 static void *take(tr_packer *packer, size_t bytes, uint64_t *at)
@@ -154,6 +156,7 @@ static void add_field(tr_packer *packer, const tr_block *block, tr_slots *slots,
                     .slot_of_row = slots->of_row,
                     .values = tr_batch_field(&block->rows, block->plan->fields[index]),
                     .fits = slots->fields[index].fits};
+    assert(field.values); /* a block has rows */
     field.units = take(packer, lanes->count * sizeof *field.units, &header->units_at);
     field.digits_end =
         take(packer, lanes->count * sizeof *field.digits_end, &header->digits_end_at);

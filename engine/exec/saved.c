@@ -112,10 +112,8 @@ bool tr_symbol_state_save(tr_symbol_state *state, const tr_layout *layout,
         return free_copy(state, &own, false);
 
     tr_bytes_add_u64(out, state->slots.count);
-    for (size_t slot = 0; slot < state->slots.count; slot++) {
-        const char *name = tr_symbols_name(symbols, state->slots.symbols[slot]);
-        tr_bytes_add_sized(out, name, strlen(name));
-    }
+    for (size_t slot = 0; slot < state->slots.count; slot++)
+        tr_symbol_save(symbols, state->slots.symbols[slot], out);
     for (size_t t = 0; t < state->plan->term_count; t++) {
         if (!has_record(&state->plan->terms[t])) continue;
         uint64_t header[] = {own.meanings[t], 0};
@@ -132,11 +130,8 @@ bool tr_symbol_state_save(tr_symbol_state *state, const tr_layout *layout,
 static bool restore_slots(tr_slots *slots, tr_symbols *symbols, tr_cursor *in, tr_error *err)
 {
     for (uint64_t left = tr_cursor_u64(in); left > 0; left--) {
-        size_t length;
-        const char *name = tr_cursor_sized(in, &length);
         uint32_t symbol;
-        if (!tr_cursor_ok(in, err) || !tr_symbols_intern(symbols, name, length, &symbol, err))
-            return false;
+        if (!tr_symbol_restore(symbols, &symbol, in, err)) return false;
         in->failed |= tr_slots_has(slots, symbol);
         if (!tr_cursor_ok(in, err) || !tr_slots_add(slots, symbol, err)) return false;
     }

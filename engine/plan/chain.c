@@ -7,7 +7,7 @@
 typedef struct {
     uint32_t uses; /* that are still to come */
     uint32_t temporary;
-    bool placed;
+    bool emitted;
 } term_use;
 
 typedef struct {
@@ -19,7 +19,7 @@ typedef struct {
 } writer;
 
 /* An instruction's temporary is never one of its inputs'. */
-static void place(writer *w, uint32_t index, bool reads_column)
+static void emit(writer *w, uint32_t index, bool reads_column)
 {
     const tr_term *term = &w->plan->terms[index];
     tr_instruction *instruction = &w->chain->instructions[w->chain->count++];
@@ -28,7 +28,7 @@ static void place(writer *w, uint32_t index, bool reads_column)
     instruction->out =
         w->spare_count ? w->spare[--w->spare_count] : (uint32_t)w->chain->temporaries++;
     w->uses[index].temporary = instruction->out;
-    w->uses[index].placed = true;
+    w->uses[index].emitted = true;
     for (size_t i = 0; !reads_column && i < term->input_count; i++) {
         term_use *input = &w->uses[term->inputs[i]];
         instruction->in[i] = input->temporary;
@@ -37,21 +37,21 @@ static void place(writer *w, uint32_t index, bool reads_column)
     }
 }
 
-static void place_all(writer *w, uint32_t index)
+static void emit_all(writer *w, uint32_t index)
 {
     const tr_term *terms = w->plan->terms;
     for (uint32_t t = 0; t <= w->chain->root; t++)
         if (terms[t].kind == TR_TERM_CONSTANT && (w->uses[t].uses || t == w->chain->root))
-            place(w, t, false);
+            emit(w, t, false);
     w->chain->constant_count = w->chain->count;
     for (uint32_t t = 0; t <= w->chain->root; t++) {
-        if (terms[t].chain != index || w->uses[t].placed) continue;
+        if (terms[t].chain != index || w->uses[t].emitted) continue;
         for (size_t i = 0; i < terms[t].input_count; i++) {
             uint32_t input = terms[t].inputs[i];
             bool is_read = terms[input].kind != TR_TERM_FIELD && terms[input].kind != TR_TERM_UNIT;
-            if (!w->uses[input].placed) place(w, input, is_read);
+            if (!w->uses[input].emitted) emit(w, input, is_read);
         }
-        place(w, t, false);
+        emit(w, t, false);
     }
 }
 
@@ -94,7 +94,7 @@ bool tr_plan_write_chain(tr_plan *plan, uint32_t index, tr_error *err)
     w.spare = calloc(count, sizeof *w.spare);
     bool ok = (chain->instructions && w.spare) || tr_fail_memory(err);
     if (ok) {
-        place_all(&w, index);
+        emit_all(&w, index);
         chain->kind = kind_of(plan, chain);
         plan->temporaries = tr_max_size(plan->temporaries, chain->temporaries);
     }

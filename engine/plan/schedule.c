@@ -117,13 +117,13 @@ static bool sort_chains(tr_plan *plan, tr_error *err)
     }
     for (size_t b = plan->chain_count; b-- > 0;) {
         const tr_chain *chain = &plan->chains[b];
-        size_t place = plan->stages[plan->terms[chain->root].stage].end_of[chain->kind]++;
-        sorted[place] = *chain;
-        plan->terms[chain->root].chain = (uint32_t)place;
+        size_t index = plan->stages[plan->terms[chain->root].stage].end_of[chain->kind]++;
+        sorted[index] = *chain;
+        plan->terms[chain->root].chain = (uint32_t)index;
         for (size_t i = 0; i < chain->count; i++) {
             tr_term *term = &plan->terms[chain->instructions[i].term];
             if (!chain->instructions[i].reads_column && !is_leaf(term))
-                term->chain = (uint32_t)place;
+                term->chain = (uint32_t)index;
         }
     }
     free(plan->chains);

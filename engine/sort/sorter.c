@@ -1,6 +1,7 @@
 /* The public sorts: check the request, copy in, sort, copy out. */
 #include "engine/sort/sorter.h"
 
+#include "engine/base/memory.h"
 #include "engine/sort/sort.h"
 
 #include <stdlib.h>
@@ -13,9 +14,8 @@ struct tr_sorter {
 
 tr_sorter *tr_sorter_new(tr_device *device, tr_error *err)
 {
-    tr_sorter *sorter = calloc(1, sizeof *sorter);
-    if ((sorter || tr_fail_memory(err)) && tr_stream_open(&sorter->stream, device, err))
-        return sorter;
+    tr_sorter *sorter = tr_allocate(sizeof *sorter, err);
+    if (sorter && tr_stream_open(&sorter->stream, device, err)) return sorter;
     free(sorter);
     return NULL;
 }
