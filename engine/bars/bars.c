@@ -127,7 +127,7 @@ static tr_excerpt show_time(const tr_bars *bars, int64_t time_ns)
 static tr_excerpt show_symbol(const tr_bars *bars, uint32_t symbol)
 {
     const char *name = tr_symbols_name(bars->symbols, symbol);
-    return tr_show(name, strlen(name));
+    return tr_show_text(name);
 }
 
 static bool deliver(tr_bars *bars, tr_error *err)

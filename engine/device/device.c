@@ -138,7 +138,7 @@ static bool find_by_index(const char *name, tr_device_info *found, tr_error *err
     const char *end = name;
     if (!tr_scan_count(&end, 0, SIZE_MAX, &index) || *end)
         return tr_fail_usage(err, "unknown device '%s': use auto, gpu, cpu, scalar or an index",
-                             tr_show(name, strlen(name)).text);
+                             tr_show_text(name).text);
     tr_device_info all[TR_MAX_DEVICES];
     if (index >= tr_device_list(all))
         return tr_fail(err, "there is no device %s: `tickrank devices` lists them", name);

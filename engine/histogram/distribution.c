@@ -14,7 +14,7 @@ static bool read_step(const char *text, tr_step *step, tr_error *err)
     double width;
     const char *end = text;
     if (tr_scan_number(&end, &width) && !*end) return tr_step_of(width, step, err);
-    return tr_fail_usage(err, "'%s' is not a number", tr_show(text, strlen(text)).text);
+    return tr_fail_usage(err, "'%s' is not a number", tr_show_text(text).text);
 }
 
 static bool add_request(tr_distributions *all, const char *text, tr_error *err)

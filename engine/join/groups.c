@@ -42,7 +42,7 @@ struct tr_groups {
 
 static tr_excerpt show(const char *text)
 {
-    return tr_show(text, strlen(text));
+    return tr_show_text(text);
 }
 
 tr_groups *tr_groups_new(const tr_symbols *symbols, tr_error *err)

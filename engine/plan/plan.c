@@ -24,8 +24,7 @@ static bool find_field(planner *p, const char *name, uint32_t *field, tr_error *
 {
     tr_plan *plan = p->plan;
     int index = tr_layout_find(p->layout, name);
-    if (index < 0)
-        return tr_fail(err, "the input has no field '%s'", tr_show(name, strlen(name)).text);
+    if (index < 0) return tr_fail(err, "the input has no field '%s'", tr_show_text(name).text);
     for (*field = 0; *field < plan->field_count; ++*field)
         if (plan->fields[*field] == (size_t)index) return true;
     plan->fields[plan->field_count++] = (size_t)index;

@@ -149,7 +149,7 @@ bool tr_parameters_parse(tr_parameters *grid, const tr_texts *parameters, tr_err
     for (size_t i = 0; i < parameters->count; i++) {
         const char *text = parameters->items[i].text;
         if (!add_parameter(grid, text, err))
-            return tr_wrap(err, "--param %s", tr_show(text, strlen(text)).text);
+            return tr_wrap(err, "--param %s", tr_show_text(text).text);
     }
     return true;
 }

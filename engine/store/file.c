@@ -44,7 +44,7 @@ static sqlite3 *connect_to(const char *path, int flags, const char *query, tr_er
     } else if (status != SQLITE_OK) {
         /* Having failed to create the file, SQLite tries to read it, and reports that failure. */
         int cause = sqlite3_system_errno(db);
-        ok = tr_fail(err, "%s: cannot open it: %s", tr_show(path, strlen(path)).text,
+        ok = tr_fail(err, "%s: cannot open it: %s", tr_show_text(path).text,
                      cause == ENOENT && flags & SQLITE_OPEN_CREATE
                          ? "its folder is missing or read-only"
                          : strerror(cause));
@@ -192,5 +192,5 @@ void tr_store_close(sqlite3 *db)
 void tr_store_name_file(sqlite3 *db, tr_error *err)
 {
     const char *path = sqlite3_db_filename(db, "main");
-    tr_error_prepend(err, "%s", tr_show(path, strlen(path)).text);
+    tr_error_prepend(err, "%s", tr_show_text(path).text);
 }

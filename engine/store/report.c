@@ -49,9 +49,7 @@ bool tr_report_queries(sqlite3 *db, const char *name, const char *file, tr_prope
     char path[64];
     snprintf(path, sizeof path, "schema/report/%s.sql", file);
     const char *sql = tr_embedded(path);
-    if (!sql)
-        return tr_fail(err, "there is no report for a run of '%s'",
-                       tr_show(file, strlen(file)).text);
+    if (!sql) return tr_fail(err, "there is no report for a run of '%s'", tr_show_text(file).text);
     tr_properties variables = {0};
     bool ok = define(db, name, sql, &variables, err);
     while (ok && (sql = strstr(sql, heading))) {

@@ -31,9 +31,8 @@ void tr_sql_error(sqlite3 *db, tr_error *err)
     if (sqlite3_extended_errcode(db) == SQLITE_READONLY_DIRECTORY)
         message = "its folder is read-only";
     int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? system_cause(db) : 0;
-    tr_error_set(err, false, "%s: %s%s%s", tr_show(path, strlen(path)).text,
-                 tr_show(message, strlen(message)).text, cause ? ": " : "",
-                 cause ? strerror(cause) : "");
+    tr_error_set(err, false, "%s: %s%s%s", tr_show_text(path).text, tr_show_text(message).text,
+                 cause ? ": " : "", cause ? strerror(cause) : "");
 }
 
 bool tr_sql_run(sqlite3 *db, tr_error *err, const char *format, ...)

@@ -213,8 +213,7 @@ static bool check_columns(const tr_columns *columns, tr_error *err)
             const char *other = j < TR_COUNT(keys) ? keys[j] : columns->names[j - TR_COUNT(keys)];
             if (sqlite3_stricmp(name, other) == 0)
                 return tr_fail_usage(err, "the name '%s' is taken in SQL by the column '%s'",
-                                     tr_show(name, strlen(name)).text,
-                                     tr_show(other, strlen(other)).text);
+                                     tr_show_text(name).text, tr_show_text(other).text);
         }
     return true;
 }

@@ -3,12 +3,10 @@
 #include "engine/bars/schedule.h"
 #include "engine/base/memory.h"
 #include "engine/base/random.h"
-#include "engine/base/symbols.h"
 #include "engine/base/value.h"
 #include "tools/cli/command.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

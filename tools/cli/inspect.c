@@ -47,7 +47,7 @@ static bool choose_fields(const tr_layout *offered, tr_layout *layout, tr_error 
 static tr_excerpt symbol_name(const tr_file_survey *survey, uint32_t symbol)
 {
     const char *name = tr_symbols_name(survey->symbols, symbol);
-    return tr_show(name, strlen(name));
+    return tr_show_text(name);
 }
 
 static void print_totals(const tr_file_survey *survey, bool was_sorted)

@@ -47,8 +47,7 @@ static void print_place(const char *preposition, const tr_settings *settings)
 {
     const tr_output_settings *output = &settings->output;
     if (output->db)
-        fprintf(stderr, " %s '%s' in %s", preposition, output->name,
-                tr_show(output->db, strlen(output->db)).text);
+        fprintf(stderr, " %s '%s' in %s", preposition, output->name, tr_show_text(output->db).text);
 }
 
 static void sum_up_run(const tr_settings *settings, const tr_job_summary *summary)

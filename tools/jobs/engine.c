@@ -39,7 +39,7 @@ const char *tr_version(void)
 
 static tr_excerpt show(const char *text)
 {
-    return tr_show(text, strlen(text));
+    return tr_show_text(text);
 }
 
 static bool read_fields(tr_layout *layout, tr_row_kind kind, const char *const *fields,

@@ -24,7 +24,7 @@ bool tr_job_begin(tr_job *job, const tr_settings *given, const char *advice, tr_
     bool continues = stored && !strcmp(stored->kind, job->kind);
     if (stored && !continues && output->append)
         return tr_fail(err, "cannot append to a run that '%s' made; use another --name",
-                       tr_show(stored->kind, strlen(stored->kind)).text);
+                       tr_show_text(stored->kind).text);
     if (!continues) return tr_settings_parse(&job->settings, given->command, &given->given, err);
     job->mode = TR_RUN_CONTINUE;
     job->summary->continued = true;
@@ -84,8 +84,8 @@ static bool make_temporary(tr_bytes *path, tr_error *err)
     int file = ok ? mkstemp(path->data) : -1;
     if (file >= 0) return close(file) == 0 || tr_fail(err, "%s", strerror(errno));
     if (ok)
-        tr_fail(err, "%s: cannot make a temporary file: %s; give --db",
-                tr_show(folder, strlen(folder)).text, strerror(errno));
+        tr_fail(err, "%s: cannot make a temporary file: %s; give --db", tr_show_text(folder).text,
+                strerror(errno));
     tr_bytes_free(path);
     return false;
 }

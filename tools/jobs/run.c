@@ -165,7 +165,7 @@ static bool check_same_kind(const run_job *self, tr_error *err)
     for (size_t i = 0; i < used->field_count; i++)
         if (tr_layout_find(offered, used->names[i]) < 0)
             return tr_fail(err, "the stored run uses the field '%s', which this input lacks; %s",
-                           tr_show(used->names[i], strlen(used->names[i])).text, advice);
+                           tr_show_text(used->names[i]).text, advice);
     return true;
 }
 

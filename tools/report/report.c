@@ -24,7 +24,7 @@ typedef struct {
 
 static bool fail_at(const char *path, tr_error *err)
 {
-    return tr_fail(err, "%s: %s", tr_show(path, strlen(path)).text, strerror(errno));
+    return tr_fail(err, "%s: %s", tr_show_text(path).text, strerror(errno));
 }
 
 bool tr_report_check(const char *path, tr_error *err)
@@ -32,7 +32,7 @@ bool tr_report_check(const char *path, tr_error *err)
     const char *extension = strrchr(path, '.');
     if (!extension || (strcasecmp(extension, ".html") != 0 && strcasecmp(extension, ".htm") != 0))
         return tr_fail_usage(err, "--report takes a name that ends in .html, not '%s'",
-                             tr_show(path, strlen(path)).text);
+                             tr_show_text(path).text);
     bool existed = access(path, F_OK) == 0;
     FILE *file = fopen(path, "ae");
     if (!file) return fail_at(path, err);
@@ -145,11 +145,10 @@ bool tr_report_write(sqlite3 *db, const char *name, const char *command, const c
                      tr_error *err)
 {
     report r = {.db = db, .name = name, .command = command};
-    bool ok =
-        tr_store_find(db, name, false, &r.run, err) &&
-        (r.run.id || tr_fail(err, "no run is named '%s'", tr_show(name, strlen(name)).text)) &&
-        tr_report_queries(db, name, r.run.kind, &r.queries, err) && fill_page(&r, err) &&
-        save(&r.page, path, err);
+    bool ok = tr_store_find(db, name, false, &r.run, err) &&
+              (r.run.id || tr_fail(err, "no run is named '%s'", tr_show_text(name).text)) &&
+              tr_report_queries(db, name, r.run.kind, &r.queries, err) && fill_page(&r, err) &&
+              save(&r.page, path, err);
     tr_properties_free(&r.run.settings);
     tr_properties_free(&r.queries);
     tr_bytes_free(&r.page);

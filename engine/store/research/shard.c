@@ -10,8 +10,8 @@ bool tr_shard_open(tr_shard_file *shard, const char *path, const char *name, tr_
         return false;
     return (record->id && strcmp(record->kind, "backtest") == 0 &&
             tr_properties_get(&record->settings, "fingerprint")) ||
-           tr_fail(err, "%s: it has no finished backtest named '%s'",
-                   tr_show(path, strlen(path)).text, tr_show(name, strlen(name)).text);
+           tr_fail(err, "%s: it has no finished backtest named '%s'", tr_show_text(path).text,
+                   tr_show_text(name).text);
 }
 
 void tr_shard_close(tr_shard_file *shard)

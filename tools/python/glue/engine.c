@@ -119,7 +119,7 @@ static bool admit(py_engine *self, const tr_layout *offered, tr_error *err)
     for (size_t i = 0; i < used->field_count; i++)
         if (tr_layout_find(offered, used->names[i]) < 0)
             return tr_fail(err, "the engine uses the field '%s', which this table lacks",
-                           tr_show(used->names[i], strlen(used->names[i])).text);
+                           tr_show_text(used->names[i]).text);
     return true;
 }
 
@@ -146,7 +146,7 @@ bool py_engine_flush(py_call *call, py_engine *self, const char *now)
 {
     int64_t now_ns = INT64_MAX;
     if (now && !tr_parse_time(now, strlen(now), self->settings.calendar, &now_ns))
-        return tr_fail_usage(&call->err, "'%s' is not a time", tr_show(now, strlen(now)).text);
+        return tr_fail_usage(&call->err, "'%s' is not a time", tr_show_text(now).text);
     return !self->engine ||
            (start_output(self, call) && tr_engine_flush(self->engine, now_ns, &call->err));
 }
