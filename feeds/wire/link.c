@@ -96,10 +96,11 @@ static bool ipc_path_is_free(const char *path)
         return false;
     }
     memcpy(address.sun_path, path, strlen(path) + 1);
-    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    /* A probe of another type is turned away before a listener can see it as a failed peer. */
+    int probe = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (probe < 0) return false;
-    bool stale =
-        connect(probe, (struct sockaddr *)&address, sizeof address) != 0 && errno != EAGAIN;
+    bool stale = connect(probe, (struct sockaddr *)&address, sizeof address) != 0 &&
+                 errno != EPROTOTYPE && errno != EAGAIN;
     close(probe);
     errno = EADDRINUSE;
     return stale;

@@ -52,6 +52,16 @@ def test_replay_waits_for_a_receiver_that_connects_or_binds(market, ticks, side,
     assert table(market.db) == market.batch(ticks, *RANKED)
 
 
+def test_replay_finding_its_path_taken_is_no_failed_connection(market, ticks):
+    """It is slow enough for `live` to look at its connections meanwhile."""
+    receiver = live(market, "--listen", market.published)
+    assert "Waiting for ticks" in receiver.stderr.readline()
+    ended(replay(market, ticks, "--to", market.published, "--speed", 6000))
+    said = ended(receiver)
+    assert "Accepted 3000 ticks" in said
+    assert "failed" not in said
+
+
 def test_replay_loses_nothing_for_either_of_two_receivers(market):
     """There are more batches than it keeps at once."""
     ticks = generate(market.folder, "--symbols", 6, "--rows", 10000, "--span", "40m")
