@@ -63,7 +63,7 @@ typedef struct {
 /* The most rows of this layout that always fit one message. */
 size_t tr_binary_max_rows(const tr_layout *layout);
 
-/* Relisted `out` with a batch. Takes the flags, stream, first and oldest from `header`. */
+/* Replaces `out` with a batch. Takes the flags, stream, first and oldest from `header`. */
 bool tr_binary_write(tr_binary_writer *writer, tr_binary_header header, const tr_batch *rows,
                      const tr_layout *layout, const tr_symbols *symbols, tr_bytes *out,
                      tr_error *err);

@@ -1,23 +1,10 @@
 #include "feeds/wire/messages.h"
 
-#include "engine/base/memory.h"
 #include "feeds/json/text.h"
 #include "feeds/tick/words.h"
 #include "feeds/wire/binary.h"
 
 #include <stdlib.h>
-
-struct tr_messages {
-    const tr_columns *columns;
-    int by; /* or -1, which lists symbols by name */
-    size_t top;
-    uint32_t *leaders;
-    tr_bytes keys;    /* ,"NAME": for each stored column */
-    size_t *key_ends; /* after a leading 0 */
-    int64_t time_ns;
-    tr_bytes time; /* the members for time_ns, kept since rows share times */
-    tr_bytes body;
-};
 
 static int find_column(const tr_columns *columns, const char *name)
 {
@@ -26,14 +13,17 @@ static int find_column(const tr_columns *columns, const char *name)
     return -1;
 }
 
-static bool prepare(tr_messages *messages, const char *by, tr_error *err)
+bool tr_messages_open(tr_messages *messages, const tr_columns *columns,
+                      const tr_publishing_settings *settings, tr_error *err)
 {
-    const tr_columns *columns = messages->columns;
+    const char *by = settings->by;
+    tr_messages_close(messages);
+    *messages = (tr_messages){.columns = columns, .top = settings->top};
     messages->by = by ? find_column(columns, by) : columns->last_rank;
     if (by && messages->by < 0)
         return tr_fail_usage(err, "--by names '%s', which is not a stored column",
                              tr_show_text(by).text);
-    if (by && messages->columns->ticks)
+    if (by && columns->ticks)
         return tr_fail_usage(err, "--by compares symbols at one time, so it needs --bar");
     messages->leaders = calloc(messages->top, sizeof *messages->leaders);
     messages->key_ends = calloc(columns->stored_count + 1, sizeof *messages->key_ends);
@@ -45,26 +35,13 @@ static bool prepare(tr_messages *messages, const char *by, tr_error *err)
     return tr_bytes_ok(&messages->keys, err);
 }
 
-tr_messages *tr_messages_new(const tr_columns *columns, const tr_publishing_settings *settings,
-                             tr_error *err)
+void tr_messages_close(tr_messages *messages)
 {
-    tr_messages *messages = tr_allocate(sizeof *messages, err);
-    if (!messages) return NULL;
-    *messages = (tr_messages){.columns = columns, .top = settings->top};
-    if (prepare(messages, settings->by, err)) return messages;
-    tr_messages_free(messages);
-    return NULL;
-}
-
-void tr_messages_free(tr_messages *messages)
-{
-    if (!messages) return;
     free(messages->leaders);
     free(messages->key_ends);
     tr_bytes_free(&messages->keys);
     tr_bytes_free(&messages->time);
     tr_bytes_free(&messages->body);
-    free(messages);
 }
 
 static void add_time(tr_bytes *out, const tr_calendar *calendar, bool dates_only, int64_t time_ns)
@@ -180,7 +157,7 @@ tr_bytes *tr_message_top(tr_messages *messages, const tr_results *rows, uint64_t
     for (size_t i = 0; i < count; i++) {
         uint32_t row = messages->leaders[i];
         tr_json_raw(out, i ? ",{\"symbol\":" : "{\"symbol\":");
-        tr_json_string(out, tr_symbols_name(messages->columns->symbols, rows->symbol[row]));
+        tr_json_string(out, tr_symbols_name(columns->symbols, rows->symbol[row]));
         for (size_t column = 0; column < columns->stored_count; column++)
             add_value(messages, column, rows->columns[column][row], out);
         tr_json_raw(out, "}");
@@ -220,6 +197,6 @@ tr_bytes *tr_message_bulk(tr_messages *messages, const tr_results *rows, uint64_
     for (size_t column = 0; column < columns->stored_count; column++)
         tr_bytes_add_name(out, columns->names[column]);
     for (size_t row = 0; row < rows->count; row++)
-        tr_bytes_add_name(out, tr_symbols_name(messages->columns->symbols, rows->symbol[row]));
+        tr_bytes_add_name(out, tr_symbols_name(columns->symbols, rows->symbol[row]));
     return out;
 }

@@ -2,15 +2,26 @@
 #ifndef TR_MESSAGES_H
 #define TR_MESSAGES_H
 
+#include "engine/options/settings.h"
 #include "feeds/wire/history.h"
-#include "feeds/wire/publisher.h"
 
-typedef struct tr_messages tr_messages;
+/* Start zeroed. */
+typedef struct {
+    const tr_columns *columns;
+    int by; /* or -1, which lists symbols by name */
+    size_t top;
+    uint32_t *leaders;
+    tr_bytes keys;    /* ,"NAME": for each stored column */
+    size_t *key_ends; /* after a leading 0 */
+    int64_t time_ns;
+    tr_bytes time; /* the members for time_ns, kept since rows share times */
+    tr_bytes body;
+} tr_messages;
 
-/* Takes `top`, and checks `by`. The caller owns the result. */
-tr_messages *tr_messages_new(const tr_columns *columns, const tr_publishing_settings *settings,
-                             tr_error *err);
-void tr_messages_free(tr_messages *messages);
+/* Takes `top`, and checks `by`. It may be opened again. */
+bool tr_messages_open(tr_messages *messages, const tr_columns *columns,
+                      const tr_publishing_settings *settings, tr_error *err);
+void tr_messages_close(tr_messages *messages);
 
 /* Each gives a body that is borrowed until the next call, and which may have failed. That of a row
  * serves row| and alert|; the other two take a cross-section. */

@@ -1,34 +1,15 @@
 #include "feeds/wire/network.h"
 
 #include "engine/base/clock.h"
-#include "engine/base/memory.h"
 #include "engine/base/random.h"
-#include "feeds/wire/keys.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <signal.h>
-#include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
 
-struct tr_network {
-    void *context;
-    bool has_key;
-    bool has_server;
-    uint8_t public_key[TR_CURVE_KEY_BYTES];
-    uint8_t secret_key[TR_CURVE_KEY_BYTES];
-    uint8_t server_key[TR_CURVE_KEY_BYTES];
-    tr_bytes allowed;
-    bool doorman_runs;
-    pthread_t doorman;
-    void *door;
-    atomic_uint_fast64_t refused;
-};
-
-static bool read_keys(tr_network *network, const tr_access_settings *settings, tr_error *err)
+bool tr_network_open(tr_network *network, const tr_access_settings *settings, tr_error *err)
 {
     const char *key = settings->key, *server = settings->server_key;
     if (key && !settings->allowed.count && !server)
@@ -41,31 +22,17 @@ static bool read_keys(tr_network *network, const tr_access_settings *settings, t
     for (size_t i = 0; i < settings->allowed.count; i++)
         if (!tr_keys_read_allowed(settings->allowed.items[i].text, &network->allowed, err))
             return false;
-    return true;
+    network->context = zmq_ctx_new();
+    return network->context || tr_fail_zmq(err, "start ZeroMQ");
 }
 
-tr_network *tr_network_new(const tr_access_settings *settings, tr_error *err)
+void tr_network_close(tr_network *network)
 {
-    tr_network *network = tr_allocate(sizeof *network, err);
-    if (!network) return NULL;
-    if (read_keys(network, settings, err)) {
-        network->context = zmq_ctx_new();
-        if (network->context) return network;
-        tr_fail_zmq(err, "start ZeroMQ");
-    }
-    tr_network_free(network);
-    return NULL;
-}
-
-void tr_network_free(tr_network *network)
-{
-    if (!network) return;
     while (network->context && zmq_ctx_term(network->context) != 0 && errno == EINTR)
         continue;
     if (network->doorman_runs) pthread_join(network->doorman, NULL);
     tr_bytes_free(&network->allowed);
-    explicit_bzero(network->secret_key, sizeof network->secret_key);
-    free(network);
+    explicit_bzero(network, sizeof *network);
 }
 
 static bool set_bytes(void *socket, int option, const void *value, size_t length, tr_error *err)
@@ -204,11 +171,6 @@ bool tr_network_make_client(const tr_network *network, void *socket, tr_error *e
            (set_bytes(socket, ZMQ_CURVE_SERVERKEY, network->server_key, TR_CURVE_KEY_BYTES, err) &&
             set_bytes(socket, ZMQ_CURVE_PUBLICKEY, network->public_key, TR_CURVE_KEY_BYTES, err) &&
             set_bytes(socket, ZMQ_CURVE_SECRETKEY, network->secret_key, TR_CURVE_KEY_BYTES, err));
-}
-
-uint64_t tr_network_refused(const tr_network *network)
-{
-    return network->refused;
 }
 
 uint64_t tr_wire_unique_id(void)

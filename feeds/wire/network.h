@@ -4,14 +4,30 @@
 #define TR_NETWORK_H
 
 #include "engine/options/settings.h"
+#include "feeds/wire/keys.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
 #include <zmq.h>
 
-typedef struct tr_network tr_network;
+/* Start zeroed, and do not move it. */
+typedef struct {
+    void *context;
+    bool has_key;
+    bool has_server;
+    uint8_t public_key[TR_CURVE_KEY_BYTES];
+    uint8_t secret_key[TR_CURVE_KEY_BYTES];
+    uint8_t server_key[TR_CURVE_KEY_BYTES];
+    tr_bytes allowed;
+    bool doorman_runs;
+    pthread_t doorman;
+    void *door;
+    atomic_uint_fast64_t refused; /* connections whose key is not allowed */
+} tr_network;
 
-/* The caller owns the result, and closes its sockets before freeing it. */
-tr_network *tr_network_new(const tr_access_settings *settings, tr_error *err);
-void tr_network_free(tr_network *network);
+/* Close it even after a failure, and its sockets before it. */
+bool tr_network_open(tr_network *network, const tr_access_settings *settings, tr_error *err);
+void tr_network_close(tr_network *network);
 
 /* A list of these ends with a name of 0. */
 typedef struct {
@@ -27,9 +43,6 @@ void *tr_network_socket(tr_network *network, int type, int64_t max_frame_bytes,
 /* Give a socket the keys, if there are any: before it binds, and before it connects. */
 bool tr_network_make_server(tr_network *network, void *socket, tr_error *err);
 bool tr_network_make_client(const tr_network *network, void *socket, tr_error *err);
-
-/* Connections refused because their key is not allowed. */
-uint64_t tr_network_refused(const tr_network *network);
 
 bool tr_socket_set(void *socket, int option, int value, tr_error *err);
 

@@ -21,40 +21,37 @@ static bool take_turn(tr_outlet *outlet, bool binds, tr_notes *warnings, tr_erro
             {ZMQ_SNDHWM, QUEUE}, {ZMQ_IMMEDIATE, 1}, {ZMQ_XPUB_NODROP, 1}, {ZMQ_XPUB_VERBOSER, 1}}};
     tr_link_close(&outlet->link);
     outlet->turn_ends_ns = tr_steady_ns() + TURN_NS;
-    if (!tr_link_open(&outlet->link, outlet->network, outlet->pushes ? &push : &pub, err))
+    if (!tr_link_open(&outlet->link, &outlet->network, outlet->asked.pushes ? &push : &pub, err))
         return false;
     if (binds) {
-        if (tr_link_bind(&outlet->link, outlet->endpoint, 0, warnings, err)) return true;
+        if (tr_link_bind(&outlet->link, outlet->asked.endpoint, 0, warnings, err)) return true;
         bool is_anothers = errno == EADDRINUSE || errno == EADDRNOTAVAIL || errno == ENODEV;
         if (err->usage || !is_anothers || !outlet->may_connect) return false;
         outlet->may_bind = false;
     }
-    return tr_link_connect(&outlet->link, outlet->endpoint, err);
+    return tr_link_connect(&outlet->link, outlet->asked.endpoint, err);
 }
 
 bool tr_outlet_open(tr_outlet *outlet, const tr_settings *settings, tr_notes *warnings,
                     tr_error *err)
 {
-    outlet->pushes = settings->sending.pushes;
-    outlet->endpoint = settings->sending.endpoint;
+    outlet->asked = settings->sending;
     outlet->resend = UINT64_MAX;
-    outlet->wanted = settings->sending.subscribers;
-    if (outlet->pushes && outlet->wanted > 1)
+    if (outlet->asked.pushes && outlet->asked.subscribers > 1)
         return tr_fail_usage(err, "--subscribers needs --socket pub");
     outlet->may_bind = !settings->access.server_key;
     outlet->may_connect =
-        !outlet->may_bind || !(settings->access.key || strstr(outlet->endpoint, "//*") ||
-                               strstr(outlet->endpoint, "//0.0.0.0:"));
-    outlet->network = tr_network_new(&settings->access, err);
-    return outlet->network && take_turn(outlet, outlet->may_bind, warnings, err);
+        !outlet->may_bind || !(settings->access.key || strstr(outlet->asked.endpoint, "//*") ||
+                               strstr(outlet->asked.endpoint, "//0.0.0.0:"));
+    return tr_network_open(&outlet->network, &settings->access, err) &&
+           take_turn(outlet, outlet->may_bind, warnings, err);
 }
 
 void tr_outlet_close(tr_outlet *outlet, bool flush)
 {
     if (flush) zmq_setsockopt(outlet->link.socket, ZMQ_LINGER, &(int){-1}, sizeof(int));
     tr_link_close(&outlet->link);
-    tr_network_free(outlet->network);
-    outlet->network = NULL;
+    tr_network_close(&outlet->network);
 }
 
 static tr_peer *find_peer(tr_outlet *outlet, uint64_t id)
@@ -110,7 +107,7 @@ bool tr_outlet_listen(tr_outlet *outlet, uint64_t stream, int timeout_ms, tr_err
     tr_link *link = &outlet->link;
     if (timeout_ms)
         zmq_poll(&(zmq_pollitem_t){.socket = link->socket, .events = ZMQ_POLLIN}, 1, timeout_ms);
-    if (!outlet->pushes && !read_upstream(outlet, stream, err)) return false;
+    if (!outlet->asked.pushes && !read_upstream(outlet, stream, err)) return false;
     if (!timeout_ms) return true;
     if (!tr_link_tend(link, err)) return false;
     outlet->met |= link->connections || outlet->subscribers;
@@ -125,12 +122,12 @@ bool tr_outlet_listen(tr_outlet *outlet, uint64_t stream, int timeout_ms, tr_err
 
 bool tr_outlet_is_heard(const tr_outlet *outlet)
 {
-    if (outlet->pushes) return outlet->link.connections;
-    return outlet->subscribers + outlet->ended_peers >= outlet->wanted &&
+    if (outlet->asked.pushes) return outlet->link.connections;
+    return outlet->subscribers + outlet->ended_peers >= outlet->asked.subscribers &&
            outlet->peer_count + outlet->ended_peers >= tr_outlet_peers_needed(outlet);
 }
 
 size_t tr_outlet_peers_needed(const tr_outlet *outlet)
 {
-    return tr_min_size(outlet->wanted, outlet->most_peers);
+    return tr_min_size(outlet->asked.subscribers, outlet->most_peers);
 }

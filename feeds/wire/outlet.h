@@ -14,16 +14,14 @@ typedef struct {
 
 /* Start zeroed. */
 typedef struct {
-    tr_network *network;
+    tr_sending_settings asked;
+    tr_network network;
     tr_link link;
-    const char *endpoint;
-    bool pushes;
     bool may_bind;
     bool may_connect;
     bool met;
     int64_t turn_ends_ns;
 
-    size_t wanted;                   /* subscribers to wait for */
     size_t subscribers;              /* of any kind */
     tr_peer peers[TR_MAX_RECEIVERS]; /* those that acknowledge */
     size_t peer_count;

@@ -4,18 +4,26 @@
 #ifndef TR_PUBLISHER_H
 #define TR_PUBLISHER_H
 
-#include "engine/base/columns.h"
-#include "engine/base/notes.h"
-#include "engine/options/settings.h"
+#include "feeds/wire/messages.h"
+#include "feeds/wire/subscribers.h"
 
-/* Use from one thread at a time. */
-typedef struct tr_publisher tr_publisher;
+/* Start zeroed, and use from one thread at a time. */
+typedef struct {
+    const tr_publishing_settings *settings;
+    const tr_columns *columns;
+    tr_subscribers subscribers;
+    tr_history history; /* all that a checkpoint needs; restore it after the start */
+    tr_messages messages;
+    const double **arrays; /* of the time being published */
+    tr_bytes scratch;
+    uint64_t status_seq;
+} tr_publisher;
 
-/* Binds each `publish` setting, of which there may be none. Also reads top, by, queue, history, key
- * and allow. Borrows `settings`. Warns as tr_receiver_new does. The caller owns the result. */
-tr_publisher *tr_publisher_new(const tr_settings *settings, tr_notes *warnings, tr_error *err);
-/* Gives queued messages up to a second to leave. */
-void tr_publisher_free(tr_publisher *publisher);
+/* Binds each `publish` setting, of which there may be none. Borrows `settings`, and warns as
+ * tr_link_bind does. Close it even after a failure. */
+bool tr_publisher_open(tr_publisher *publisher, const tr_settings *settings, tr_notes *warnings,
+                       tr_error *err);
+void tr_publisher_close(tr_publisher *publisher);
 
 /* Says what the results will be, checks `by`, and forgets earlier results. Call it before all that
  * follows. It borrows `columns` until it is started again. Raw ticks have no top| and no block|. */
@@ -26,15 +34,9 @@ bool tr_publisher_start(tr_publisher *publisher, const tr_columns *columns, tr_e
 bool tr_publisher_take(tr_publisher *publisher, const tr_results *results, bool send,
                        tr_error *err);
 
-/* Answers new subscriptions and fetches, for a short time. Call it when the descriptor, which is -1
- * with no endpoint, turns readable, and while it is busy. Publishing and the status call it too. */
+/* Answers new subscriptions and fetches, for a short time. Call it when the subscribers' descriptor
+ * turns readable, and while they are waiting. Publishing and the status call it too. */
 bool tr_publisher_serve(tr_publisher *publisher, tr_error *err);
-int tr_publisher_descriptor(const tr_publisher *publisher);
-bool tr_publisher_is_busy(const tr_publisher *publisher);
-
-/* Sequence numbers, alert states and each symbol's latest row, by name. Restore after the start. */
-void tr_publisher_save(const tr_publisher *publisher, tr_bytes *out);
-bool tr_publisher_restore(tr_publisher *publisher, tr_cursor *in, tr_error *err);
 
 /* Sends status|. `members` is JSON with a comma before each, and `warnings` the inside of an array.
  * It adds its own counts and the latest sequence numbers. */

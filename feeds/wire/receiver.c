@@ -27,7 +27,7 @@ enum {
 #define NEVER INT64_MIN
 
 struct tr_receiver {
-    tr_network *network;
+    tr_network network;
     tr_link links[MAX_ENDPOINTS];
     size_t link_count;
     size_t next_link;
@@ -83,12 +83,11 @@ static bool open_links(tr_receiver *receiver, const tr_settings *settings, tr_no
                                .is_plain = feed->is_plain,
                                .options = {{ZMQ_RCVHWM, feed->pulls ? PULL_QUEUE : SUB_QUEUE},
                                            {ZMQ_SNDHWM, (int)feed->topics.count + 1000}}};
-    receiver->network = tr_network_new(&settings->access, err);
-    bool ok = receiver->network;
+    bool ok = tr_network_open(&receiver->network, &settings->access, err);
     while (ok && receiver->link_count < feed->endpoints.count) {
         struct tr_text endpoint = feed->endpoints.items[receiver->link_count];
         tr_link *link = &receiver->links[receiver->link_count++];
-        ok = tr_link_open(link, receiver->network, &kind, err) &&
+        ok = tr_link_open(link, &receiver->network, &kind, err) &&
              (feed->pulls || subscribe_all(receiver, &feed->topics, link->socket, err)) &&
              (endpoint.kind == TR_CONNECTS
                   ? tr_link_connect(link, endpoint.text, err)
@@ -115,7 +114,7 @@ void tr_receiver_free(tr_receiver *receiver)
     if (!receiver) return;
     for (size_t i = 0; i < receiver->link_count; i++)
         tr_link_close(&receiver->links[i]);
-    tr_network_free(receiver->network);
+    tr_network_close(&receiver->network);
     tr_decoder_close(&receiver->decoder);
     tr_bytes_free(&receiver->positions);
     free(receiver);

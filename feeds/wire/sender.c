@@ -21,12 +21,12 @@ typedef struct {
 } kept_batch;
 
 struct tr_sender {
-    tr_sender_options options;
+    const tr_layout *layout;
+    const tr_symbols *symbols;
+    tr_waiting_fn *on_waiting;
     tr_outlet outlet;
     tr_binary_writer writer;
     tr_binary_header header;
-    size_t batch_rows;
-    double speed; /* 0 for as fast as it goes */
     bool paced;
     int64_t first_time_ns;
     int64_t first_sent_ns;
@@ -46,24 +46,26 @@ struct tr_sender {
     tr_sender_counts counts;
 };
 
-tr_sender *tr_sender_new(const tr_sender_options *options, tr_notes *warnings, tr_error *err)
+tr_sender *tr_sender_new(const tr_settings *settings, const tr_layout *layout,
+                         const tr_symbols *symbols, tr_waiting_fn *on_waiting, tr_notes *warnings,
+                         tr_error *err)
 {
+    const tr_sending_settings *asked = &settings->sending;
     tr_sender *sender = tr_allocate(sizeof *sender, err);
     if (!sender) return NULL;
-    sender->options = *options;
-    sender->header = (tr_binary_header){.magic = TR_BINARY_MAGIC, .version = TR_WIRE_VERSION};
-    const tr_sending_settings *asked = &options->settings->sending;
-    sender->speed = asked->speed;
+    sender->on_waiting = on_waiting;
+    sender->layout = layout;
+    sender->symbols = symbols;
+    sender->header =
+        (tr_binary_header){.magic = TR_BINARY_MAGIC,
+                           .version = TR_WIRE_VERSION,
+                           .flags = TR_BINARY_RECORDED | (asked->pushes ? 0 : TR_BINARY_WANTS_ACK)};
     sender->header.stream =
         asked->stream ? XXH64(asked->stream, strlen(asked->stream), 0) : tr_wire_unique_id();
-    sender->batch_rows = tr_min_size(asked->batch_rows, tr_binary_max_rows(options->layout));
-    if (!tr_outlet_open(&sender->outlet, options->settings, warnings, err)) {
-        tr_sender_free(sender);
-        return NULL;
-    }
-    sender->header.flags = TR_BINARY_RECORDED | (sender->outlet.pushes ? 0 : TR_BINARY_WANTS_ACK);
     sender->heard_ns = tr_steady_ns();
-    return sender;
+    if (tr_outlet_open(&sender->outlet, settings, warnings, err)) return sender;
+    tr_sender_free(sender);
+    return NULL;
 }
 
 void tr_sender_free(tr_sender *sender)
@@ -147,7 +149,7 @@ static bool work(tr_sender *sender, int timeout_ms, tr_error *err)
         send_heartbeat(sender);
     } else if (sender->heard_ns && tr_steady_ns() - sender->heard_ns > TR_SECOND_NS) {
         sender->heard_ns = 0;
-        if (sender->options.on_waiting) sender->options.on_waiting(sender->options.context);
+        sender->on_waiting(outlet->asked.endpoint);
     }
     return true;
 }
@@ -202,8 +204,8 @@ static bool send_batch(tr_sender *sender, const tr_batch *rows, tr_error *err)
     if (!make_room(sender, err)) return false;
     kept_batch *batch = batch_at(sender, sender->made);
     sender->header.first = batch->first = sender->counts.ticks;
-    if (!tr_binary_write(&sender->writer, sender->header, rows, sender->options.layout,
-                         sender->options.symbols, &batch->message, err))
+    if (!tr_binary_write(&sender->writer, sender->header, rows, sender->layout, sender->symbols,
+                         &batch->message, err))
         return false;
     batch->end = sender->counts.ticks += rows->count;
     sender->window_bytes += batch->message.length;
@@ -213,7 +215,7 @@ static bool send_batch(tr_sender *sender, const tr_batch *rows, tr_error *err)
 
 static int64_t due_time(const tr_sender *sender, int64_t time_ns)
 {
-    double wait_ns = ((double)time_ns - (double)sender->first_time_ns) / sender->speed;
+    double wait_ns = ((double)time_ns - (double)sender->first_time_ns) / sender->outlet.asked.speed;
     return sender->first_sent_ns + (int64_t)fmin(fmax(wait_ns, 0), 0x1p62);
 }
 
@@ -243,10 +245,11 @@ static bool pace(tr_sender *sender, tr_batch *rows, tr_error *err)
 bool tr_sender_send(tr_sender *sender, const tr_batch *rows, tr_error *err)
 {
     if (!meet(sender, err)) return false;
+    const tr_sending_settings *asked = &sender->outlet.asked;
+    size_t most = tr_min_size(asked->batch_rows, tr_binary_max_rows(sender->layout));
     for (size_t begin = 0; begin < rows->count;) {
-        tr_batch some =
-            tr_batch_slice(rows, begin, tr_min_size(rows->count, begin + sender->batch_rows));
-        if ((sender->speed > 0 && !pace(sender, &some, err)) || !send_batch(sender, &some, err))
+        tr_batch some = tr_batch_slice(rows, begin, tr_min_size(rows->count, begin + most));
+        if ((asked->speed > 0 && !pace(sender, &some, err)) || !send_batch(sender, &some, err))
             return false;
         begin += some.count;
     }
@@ -262,20 +265,16 @@ static bool is_done(const tr_sender *sender)
                               : sender->end_sent;
 }
 
-bool tr_sender_finish(tr_sender *sender, tr_error *err)
+bool tr_sender_finish(tr_sender *sender, tr_sender_counts *counts, tr_error *err)
 {
     if (!meet(sender, err)) return false;
     sender->ending = true;
     if (!work(sender, 0, err)) return false;
     while (!is_done(sender))
         if (!idle(sender, err)) return false;
-    sender->counts.acknowledged = sender->outlet.most_peers;
-    tr_outlet_close(&sender->outlet, sender->outlet.pushes ||
-                                         sender->outlet.subscribers > sender->outlet.peer_count);
+    tr_outlet *outlet = &sender->outlet;
+    *counts = sender->counts;
+    counts->acknowledged = outlet->most_peers;
+    tr_outlet_close(outlet, outlet->asked.pushes || outlet->subscribers > outlet->peer_count);
     return true;
-}
-
-tr_sender_counts tr_sender_count(const tr_sender *sender)
-{
-    return sender->counts;
 }

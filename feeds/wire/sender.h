@@ -10,25 +10,17 @@
 
 typedef struct tr_sender tr_sender;
 
-typedef struct {
-    /* to, socket, speed, batch, stream, subscribers, key, allow, server-key */
-    const tr_settings *settings;
-    const tr_layout *layout;
-    const tr_symbols *symbols;
-    /* Called once each time that receivers have been missing for a second. May be NULL. */
-    void (*on_waiting)(void *context);
-    void *context;
-} tr_sender_options;
+/* Is told once each time that receivers have been missing for a second. */
+typedef void tr_waiting_fn(const char *endpoint);
 
-/* Borrows all that the options point to. The caller owns the result. */
-tr_sender *tr_sender_new(const tr_sender_options *options, tr_notes *warnings, tr_error *err);
+/* Reads the settings for sending and for access. Borrows all three. The caller owns the result. */
+tr_sender *tr_sender_new(const tr_settings *settings, const tr_layout *layout,
+                         const tr_symbols *symbols, tr_waiting_fn *on_waiting, tr_notes *warnings,
+                         tr_error *err);
 void tr_sender_free(tr_sender *sender);
 
 /* Sends each row when `speed` makes it due. */
 bool tr_sender_send(tr_sender *sender, const tr_batch *rows, tr_error *err);
-
-/* Ends the stream, and returns once that is acknowledged. */
-bool tr_sender_finish(tr_sender *sender, tr_error *err);
 
 typedef struct {
     uint64_t ticks;
@@ -37,6 +29,7 @@ typedef struct {
     int64_t started_ns; /* tr_steady_ns when the first receiver had come */
 } tr_sender_counts;
 
-tr_sender_counts tr_sender_count(const tr_sender *sender);
+/* Ends the stream, and returns once that is acknowledged. */
+bool tr_sender_finish(tr_sender *sender, tr_sender_counts *counts, tr_error *err);
 
 #endif

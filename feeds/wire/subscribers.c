@@ -1,15 +1,14 @@
 #include "feeds/wire/subscribers.h"
 
 #include "engine/base/memory.h"
-#include "feeds/wire/link.h"
 
 #include <errno.h>
-#include <stdatomic.h>
+#include <search.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     MAX_UPSTREAM_FRAME_BYTES = 4096,
+    MAX_SUBSCRIPTIONS = 250000,
     MAX_HEARD_AT_ONCE = 4096,
     MAX_REQUEST_BYTES = 8 << 20,
     MAX_QUEUED_BULK_BYTES = 256 << 20,
@@ -19,21 +18,8 @@ enum {
 
 enum { INTEREST_UNKNOWN, INTEREST_NONE, INTEREST_SOME };
 
-struct tr_subscribers {
-    tr_network *network;
-    tr_link link;
-    int descriptor;
-    bool more_to_hear;
-    tr_subscriptions subscriptions;
-    uint8_t *interest; /* in each symbol's rows */
-    size_t interest_capacity;
-    tr_bytes requests; /* sized prefixes */
-    size_t taken_bytes;
-    uint64_t bulk_withheld;
-    atomic_size_t queued_bulk_bytes;
-};
-
-tr_subscribers *tr_subscribers_new(const tr_settings *settings, tr_notes *warnings, tr_error *err)
+bool tr_subscribers_open(tr_subscribers *subscribers, const tr_settings *settings,
+                         tr_notes *warnings, tr_error *err)
 {
     const tr_publishing_settings *asked = &settings->publishing;
     const tr_link_kind kind = {.type = ZMQ_XPUB,
@@ -42,53 +28,83 @@ tr_subscribers *tr_subscribers_new(const tr_settings *settings, tr_notes *warnin
                                .options = {{ZMQ_SNDHWM, (int)asked->queue},
                                            {ZMQ_XPUB_VERBOSE, 1},
                                            {ZMQ_LINGER, LINGER_MS}}};
-    tr_subscribers *subscribers = tr_allocate(sizeof *subscribers, err);
-    if (!subscribers) return NULL;
+    subscribers->descriptor = -1;
+    if (!asked->endpoints.count) return true;
     tr_link *link = &subscribers->link;
-    subscribers->network = tr_network_new(&settings->access, err);
-    bool ok = subscribers->network && tr_link_open(link, subscribers->network, &kind, err);
+    bool ok = tr_network_open(&subscribers->network, &settings->access, err) &&
+              tr_link_open(link, &subscribers->network, &kind, err);
     for (size_t i = 0; ok && i < asked->endpoints.count; i++)
         ok = tr_link_bind(link, asked->endpoints.items[i].text, BIND_PATIENCE_MS, warnings, err);
-    if (ok && (zmq_getsockopt(link->socket, ZMQ_FD, &subscribers->descriptor,
-                              &(size_t){sizeof(int)}) == 0 ||
-               tr_fail_zmq(err, "watch for subscribers")))
-        return subscribers;
-    tr_subscribers_free(subscribers);
-    return NULL;
+    return ok && (zmq_getsockopt(link->socket, ZMQ_FD, &subscribers->descriptor,
+                                 &(size_t){sizeof(int)}) == 0 ||
+                  tr_fail_zmq(err, "watch for subscribers"));
 }
 
-void tr_subscribers_free(tr_subscribers *subscribers)
+void tr_subscribers_close(tr_subscribers *subscribers)
 {
-    if (!subscribers) return;
     tr_link_close(&subscribers->link);
-    tr_network_free(subscribers->network);
-    tr_subscriptions_free(&subscribers->subscriptions);
-    tr_bytes_free(&subscribers->requests);
+    tr_network_close(&subscribers->network);
+    tdestroy(subscribers->prefixes, free);
     free(subscribers->interest);
-    free(subscribers);
+    tr_bytes_free(&subscribers->requests);
+    tr_bytes_free(&subscribers->topic);
 }
 
-tr_subscribers_status tr_subscribers_get_status(const tr_subscribers *subscribers)
+bool tr_subscribers_are_waiting(const tr_subscribers *subscribers)
 {
-    return (tr_subscribers_status){.descriptor = subscribers->descriptor,
-                                   .any = subscribers->subscriptions.count > 0,
-                                   .busy = subscribers->more_to_hear ||
-                                           subscribers->taken_bytes < subscribers->requests.length,
-                                   .has_room_for_bulk =
-                                       subscribers->queued_bulk_bytes < MAX_QUEUED_BULK_BYTES,
-                                   .bulk_withheld = subscribers->bulk_withheld,
-                                   .refused = tr_network_refused(subscribers->network)};
+    return subscribers->more_to_hear || subscribers->taken_bytes < subscribers->requests.length;
+}
+
+/* A prefix in the tree is a cell, and its text follows in the same allocation. */
+static int compare_prefixes(const void *left, const void *right)
+{
+    const tr_cell *a = left;
+    const tr_cell *b = right;
+    if (a->length != b->length) return a->length < b->length ? -1 : 1;
+    return memcmp(a->text, b->text, a->length);
+}
+
+static tr_cell *find(const tr_subscribers *set, tr_cell prefix)
+{
+    if (prefix.length > TR_MAX_TOPIC_BYTES || !set->of_length[prefix.length]) return NULL;
+    tr_cell **found = tfind(&prefix, &set->prefixes, compare_prefixes);
+    return found ? *found : NULL;
+}
+
+static bool add(tr_subscribers *set, tr_cell prefix, tr_error *err)
+{
+    set->overflowed |= set->prefix_count == MAX_SUBSCRIPTIONS;
+    if (set->overflowed || find(set, prefix)) return true;
+    tr_cell *key = malloc(sizeof *key + prefix.length);
+    if (!key) return tr_fail_memory(err);
+    *key = (tr_cell){memcpy(key + 1, prefix.text, prefix.length), prefix.length};
+    if (!tsearch(key, &set->prefixes, compare_prefixes)) {
+        free(key);
+        return tr_fail_memory(err);
+    }
+    set->prefix_count++;
+    set->of_length[prefix.length]++;
+    return true;
+}
+
+static void drop(tr_subscribers *set, tr_cell prefix)
+{
+    tr_cell *key = find(set, prefix);
+    if (!key) return;
+    tdelete(key, &set->prefixes, compare_prefixes);
+    free(key);
+    set->prefix_count--;
+    set->of_length[prefix.length]--;
 }
 
 static bool hear(tr_subscribers *subscribers, bool subscribes, tr_cell prefix,
                  const tr_symbols *symbols, tr_error *err)
 {
-    if (!subscribes) tr_subscriptions_remove(&subscribers->subscriptions, prefix);
-    if (subscribes && !tr_topic_begins(prefix, "fetch|") &&
-        !tr_subscriptions_add(&subscribers->subscriptions, prefix, err))
+    if (!subscribes) drop(subscribers, prefix);
+    if (subscribes && !tr_topic_begins(prefix, "fetch|") && !add(subscribers, prefix, err))
         return false;
     tr_symbol_range changed = tr_prefix_symbols(prefix, symbols);
-    if (subscribers->subscriptions.overflowed) changed = (tr_symbol_range){0, SIZE_MAX};
+    if (subscribers->overflowed) changed = (tr_symbol_range){0, SIZE_MAX};
     changed.end = tr_min_size(changed.end, subscribers->interest_capacity);
     if (changed.begin < changed.end)
         memset(subscribers->interest + changed.begin, INTEREST_UNKNOWN,
@@ -129,37 +145,39 @@ bool tr_subscribers_next_request(tr_subscribers *subscribers, tr_cell *request)
     return true;
 }
 
-bool tr_subscribers_want(const tr_subscribers *subscribers, const tr_bytes *topic)
+bool tr_subscribers_want(const tr_subscribers *subscribers)
 {
-    return topic->failed || /* so that sending reports it */
-           tr_subscriptions_match(&subscribers->subscriptions,
-                                  (tr_cell){topic->data, topic->length});
+    const tr_bytes *topic = &subscribers->topic;
+    if (topic->failed) return true; /* so that sending reports it */
+    for (size_t end = 0; subscribers->prefix_count && end <= topic->length; end++)
+        if (find(subscribers, (tr_cell){topic->data, end})) return true;
+    return subscribers->overflowed;
 }
 
 bool tr_subscribers_want_row(tr_subscribers *subscribers, const tr_symbols *symbols,
-                             uint32_t symbol, tr_bytes *topic)
+                             uint32_t symbol)
 {
     uint8_t *interest = &subscribers->interest[symbol];
     if (*interest == INTEREST_NONE) return false;
-    tr_topic_write(topic, "row", tr_symbols_name(symbols, symbol));
+    tr_topic_write(&subscribers->topic, "row", tr_symbols_name(symbols, symbol));
     if (*interest == INTEREST_UNKNOWN)
-        *interest = tr_subscribers_want(subscribers, topic) ? INTEREST_SOME : INTEREST_NONE;
+        *interest = tr_subscribers_want(subscribers) ? INTEREST_SOME : INTEREST_NONE;
     return *interest == INTEREST_SOME;
 }
 
-static bool send_topic(void *socket, const tr_bytes *topic, const tr_bytes *body, tr_error *err)
+static bool send_topic(tr_subscribers *subscribers, const tr_bytes *body, tr_error *err)
 {
+    const tr_bytes *topic = &subscribers->topic;
     return tr_bytes_ok(topic, err) && tr_bytes_ok(body, err) &&
-           (tr_socket_send(socket, topic->data, topic->length, true) ||
+           (tr_socket_send(subscribers->link.socket, topic->data, topic->length, true) ||
             tr_fail_zmq(err, "publish"));
 }
 
-bool tr_subscribers_send(tr_subscribers *subscribers, const tr_bytes *topic, const tr_bytes *body,
-                         tr_error *err)
+bool tr_subscribers_send(tr_subscribers *subscribers, const tr_bytes *body, tr_error *err)
 {
-    void *socket = subscribers->link.socket;
-    return send_topic(socket, topic, body, err) &&
-           (tr_socket_send(socket, body->data, body->length, false) || tr_fail_zmq(err, "publish"));
+    return send_topic(subscribers, body, err) &&
+           (tr_socket_send(subscribers->link.socket, body->data, body->length, false) ||
+            tr_fail_zmq(err, "publish"));
 }
 
 /* The queue's limit counts messages, and these may be megabytes, so their bytes are counted. */
@@ -177,14 +195,18 @@ static void release_bulk(void *data, void *context)
     free(bulk);
 }
 
-bool tr_subscribers_send_bulk(tr_subscribers *subscribers, const tr_bytes *topic, tr_bytes *body,
-                              tr_error *err)
+bool tr_subscribers_have_room_for_bulk(const tr_subscribers *subscribers)
 {
-    if (!tr_subscribers_get_status(subscribers).has_room_for_bulk) {
+    return subscribers->queued_bulk_bytes < MAX_QUEUED_BULK_BYTES;
+}
+
+bool tr_subscribers_send_bulk(tr_subscribers *subscribers, tr_bytes *body, tr_error *err)
+{
+    if (!tr_subscribers_have_room_for_bulk(subscribers)) {
         subscribers->bulk_withheld++;
         return true;
     }
-    if (!send_topic(subscribers->link.socket, topic, body, err)) return false;
+    if (!send_topic(subscribers, body, err)) return false;
     queued_bulk *bulk = tr_allocate(sizeof *bulk, err);
     if (!bulk) return false;
     *bulk = (queued_bulk){*body, &subscribers->queued_bulk_bytes};

@@ -3,26 +3,38 @@
 #ifndef TR_SUBSCRIBERS_H
 #define TR_SUBSCRIBERS_H
 
-#include "engine/base/notes.h"
-#include "engine/options/settings.h"
+#include "feeds/wire/link.h"
 #include "feeds/wire/topics.h"
 
-typedef struct tr_subscribers tr_subscribers;
-
-/* Binds each `publish` setting. The caller owns the result. */
-tr_subscribers *tr_subscribers_new(const tr_settings *settings, tr_notes *warnings, tr_error *err);
-void tr_subscribers_free(tr_subscribers *subscribers);
-
+/* Start zeroed, and do not move it. */
 typedef struct {
-    int descriptor; /* turns readable when there is something to hear */
-    bool any;       /* someone subscribes to something */
-    bool busy;      /* there is more to hear, or requests wait */
-    bool has_room_for_bulk;
-    uint64_t bulk_withheld;
-    uint64_t refused;
-} tr_subscribers_status;
+    tr_network network;
+    tr_link link;   /* has no socket if there is no endpoint */
+    int descriptor; /* turns readable when there is something to hear; or -1 */
+    bool more_to_hear;
 
-tr_subscribers_status tr_subscribers_get_status(const tr_subscribers *subscribers);
+    void *prefixes; /* a tree of those that someone subscribes to */
+    size_t prefix_count;
+    uint32_t of_length[TR_MAX_TOPIC_BYTES + 1];
+    bool overflowed;   /* they were too many, so every topic counts as wanted */
+    uint8_t *interest; /* in each symbol's rows */
+    size_t interest_capacity;
+
+    tr_bytes requests; /* sized prefixes */
+    size_t taken_bytes;
+    tr_bytes topic; /* set this before asking about a message or sending it */
+    uint64_t bulk_withheld;
+    atomic_size_t queued_bulk_bytes;
+} tr_subscribers;
+
+/* Binds each `publish` setting. Close it even after a failure. */
+bool tr_subscribers_open(tr_subscribers *subscribers, const tr_settings *settings,
+                         tr_notes *warnings, tr_error *err);
+/* Gives queued messages up to a second to leave. */
+void tr_subscribers_close(tr_subscribers *subscribers);
+
+/* Whether there is more to hear, or requests wait. */
+bool tr_subscribers_are_waiting(const tr_subscribers *subscribers);
 
 /* Takes in new subscriptions, each of which is also a request. */
 bool tr_subscribers_listen(tr_subscribers *subscribers, const tr_symbols *symbols, tr_error *err);
@@ -30,19 +42,18 @@ bool tr_subscribers_listen(tr_subscribers *subscribers, const tr_symbols *symbol
 /* Takes the oldest request, if there is one. It is valid until the next listening. */
 bool tr_subscribers_next_request(tr_subscribers *subscribers, tr_cell *request);
 
-bool tr_subscribers_want(const tr_subscribers *subscribers, const tr_bytes *topic);
+bool tr_subscribers_want(const tr_subscribers *subscribers);
 
-/* The same for a symbol's row| topic, which it writes if so. The symbol must have been known at
+/* The same for a symbol's row| topic, which it sets if so. The symbol must have been known at
  * the last listening. */
 bool tr_subscribers_want_row(tr_subscribers *subscribers, const tr_symbols *symbols,
-                             uint32_t symbol, tr_bytes *topic);
+                             uint32_t symbol);
 
-bool tr_subscribers_send(tr_subscribers *subscribers, const tr_bytes *topic, const tr_bytes *body,
-                         tr_error *err);
+bool tr_subscribers_send(tr_subscribers *subscribers, const tr_bytes *body, tr_error *err);
 
 /* The same with no copy: it may take over `body` and leave it zeroed. The message is withheld if
  * slow subscribers have too many such bytes queued. */
-bool tr_subscribers_send_bulk(tr_subscribers *subscribers, const tr_bytes *topic, tr_bytes *body,
-                              tr_error *err);
+bool tr_subscribers_send_bulk(tr_subscribers *subscribers, tr_bytes *body, tr_error *err);
+bool tr_subscribers_have_room_for_bulk(const tr_subscribers *subscribers);
 
 #endif

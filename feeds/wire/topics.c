@@ -1,15 +1,14 @@
 #include "feeds/wire/topics.h"
 
-#include <search.h>
-#include <stdlib.h>
-#include <string.h>
-
-enum { MAX_SUBSCRIPTIONS = 250000 };
+void tr_topic_set(tr_bytes *out, tr_cell topic)
+{
+    tr_bytes_clear(out);
+    tr_bytes_add(out, topic.text, topic.length);
+}
 
 void tr_topic_write(tr_bytes *out, const char *kind, const char *name)
 {
-    tr_bytes_clear(out);
-    tr_bytes_add(out, kind, strlen(kind));
+    tr_topic_set(out, tr_cell_of(kind));
     tr_bytes_add(out, "|", 1);
     for (;; name++) {
         size_t plain = strcspn(name, "%|");
@@ -62,59 +61,4 @@ tr_symbol_range tr_prefix_symbols(tr_cell prefix, const tr_symbols *symbols)
                        ? !memchr(prefix.text + 4, '|', prefix.length - 4)
                        : tr_prefix_selects(prefix, "row|");
     return (tr_symbol_range){0, is_open ? tr_symbols_count(symbols) : 0};
-}
-
-/* A prefix in the tree is a cell, and its text follows in the same allocation. */
-static int compare_prefixes(const void *left, const void *right)
-{
-    const tr_cell *a = left;
-    const tr_cell *b = right;
-    if (a->length != b->length) return a->length < b->length ? -1 : 1;
-    return memcmp(a->text, b->text, a->length);
-}
-
-static tr_cell *find(const tr_subscriptions *set, tr_cell prefix)
-{
-    if (prefix.length > TR_MAX_TOPIC_BYTES || !set->of_length[prefix.length]) return NULL;
-    tr_cell **found = tfind(&prefix, &set->tree, compare_prefixes);
-    return found ? *found : NULL;
-}
-
-bool tr_subscriptions_add(tr_subscriptions *set, tr_cell prefix, tr_error *err)
-{
-    set->overflowed |= set->count == MAX_SUBSCRIPTIONS;
-    if (set->overflowed || prefix.length > TR_MAX_TOPIC_BYTES || find(set, prefix)) return true;
-    tr_cell *key = malloc(sizeof *key + prefix.length);
-    if (!key) return tr_fail_memory(err);
-    *key = (tr_cell){memcpy(key + 1, prefix.text, prefix.length), prefix.length};
-    if (!tsearch(key, &set->tree, compare_prefixes)) {
-        free(key);
-        return tr_fail_memory(err);
-    }
-    set->count++;
-    set->of_length[prefix.length]++;
-    return true;
-}
-
-void tr_subscriptions_remove(tr_subscriptions *set, tr_cell prefix)
-{
-    tr_cell *key = find(set, prefix);
-    if (!key) return;
-    tdelete(key, &set->tree, compare_prefixes);
-    free(key);
-    set->count--;
-    set->of_length[prefix.length]--;
-}
-
-bool tr_subscriptions_match(const tr_subscriptions *set, tr_cell topic)
-{
-    for (size_t end = 0; set->count && end <= topic.length; end++)
-        if (find(set, (tr_cell){topic.text, end})) return true;
-    return set->overflowed;
-}
-
-void tr_subscriptions_free(tr_subscriptions *set)
-{
-    tdestroy(set->tree, free);
-    set->tree = NULL;
 }

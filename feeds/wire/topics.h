@@ -1,8 +1,7 @@
-/* The topics of published messages, and the prefixes of them that someone subscribes to. */
+/* The topics of published messages, and what a prefix of one selects. */
 #ifndef TR_TOPICS_H
 #define TR_TOPICS_H
 
-#include "engine/base/bytes.h"
 #include "engine/base/symbols.h"
 #include "feeds/tick/words.h"
 
@@ -11,6 +10,8 @@
 
 /* Longer prefixes match no topic. */
 #define TR_MAX_TOPIC_BYTES 1000
+
+void tr_topic_set(tr_bytes *out, tr_cell topic);
 
 /* Replaces `out` with KIND|NAME|, where % and | in the name are %25 and %7C. */
 void tr_topic_write(tr_bytes *out, const char *kind, const char *name);
@@ -28,18 +29,5 @@ typedef struct {
 } tr_symbol_range;
 
 tr_symbol_range tr_prefix_symbols(tr_cell prefix, const tr_symbols *symbols);
-
-/* Start zeroed. */
-typedef struct {
-    void *tree;
-    size_t count;
-    bool overflowed; /* they were too many, so every topic counts as wanted */
-    uint32_t of_length[TR_MAX_TOPIC_BYTES + 1];
-} tr_subscriptions;
-
-bool tr_subscriptions_add(tr_subscriptions *set, tr_cell prefix, tr_error *err);
-void tr_subscriptions_remove(tr_subscriptions *set, tr_cell prefix);
-bool tr_subscriptions_match(const tr_subscriptions *set, tr_cell topic);
-void tr_subscriptions_free(tr_subscriptions *set);
 
 #endif

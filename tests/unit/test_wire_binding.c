@@ -37,9 +37,9 @@ static size_t count_warnings(const char *name, const char *endpoint, const char 
     assert_true(tr_settings_of(&settings, TR_FOR_LIVE, options, &err));
     tr_notes warnings = {0};
     if (strcmp(name, "publish") == 0) {
-        tr_publisher *publisher = tr_publisher_new(&settings, &warnings, &err);
-        assert_non_null(publisher);
-        tr_publisher_free(publisher);
+        tr_publisher publisher = {0};
+        assert_true(tr_publisher_open(&publisher, &settings, &warnings, &err));
+        tr_publisher_close(&publisher);
     } else {
         tr_receiver *receiver =
             tr_receiver_new(&(tr_receiver_options){.settings = &settings}, &warnings, &err);

@@ -85,8 +85,9 @@ static void bulk_messages_are_withheld_past_their_limit_and_the_rest_goes_on(voi
         names[column] = "x";
     tr_columns columns = tr_columns_of(names, COLUMNS, tr_symbols_new(&err), NULL);
     columns.last_rank = 0;
-    tr_publisher *publisher = tr_publisher_new(&settings, &(tr_notes){0}, &err);
-    assert_true(publisher && tr_publisher_start(publisher, &columns, &err));
+    tr_publisher *publisher = &(tr_publisher){0};
+    assert_true(tr_publisher_open(publisher, &settings, &(tr_notes){0}, &err));
+    assert_true(tr_publisher_start(publisher, &columns, &err));
 
     void *context = zmq_ctx_new();
     void *stalled = subscribe(context, endpoint, "block|");
@@ -102,7 +103,7 @@ static void bulk_messages_are_withheld_past_their_limit_and_the_rest_goes_on(voi
     zmq_close(stalled);
     zmq_close(healthy);
     zmq_ctx_term(context);
-    tr_publisher_free(publisher);
+    tr_publisher_close(publisher);
     tr_settings_free(&settings);
     tr_symbols_free(columns.symbols);
     unlink(endpoint + strlen("ipc://"));

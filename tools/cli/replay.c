@@ -6,9 +6,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static void say_waiting(void *settings)
+static void say_waiting(const char *endpoint)
 {
-    const char *endpoint = ((const tr_settings *)settings)->sending.endpoint;
     fprintf(stderr, "waiting for a receiver at %s\n", tr_show_text(endpoint).text);
 }
 
@@ -17,9 +16,8 @@ static bool send_rows(void *sender, const tr_batch *rows, tr_error *err)
     return tr_sender_send(sender, rows, err);
 }
 
-static void summarise(const tr_sender *sender, const tr_layout *layout)
+static void summarise(tr_sender_counts counts, const tr_layout *layout)
 {
-    tr_sender_counts counts = tr_sender_count(sender);
     fprintf(stderr, "sent %" PRIu64 " %s in %.2f s, %s", counts.ticks,
             layout->ticks ? "ticks" : "bars",
             (double)(tr_steady_ns() - counts.started_ns) / TR_SECOND_NS,
@@ -32,16 +30,16 @@ static bool send_input(tr_settings *settings, tr_job *job, tr_error *err)
 {
     tr_notes *notes = &job->summary->notes;
     const tr_layout layout = *tr_input_layout(job->input);
-    tr_sender_options options = {settings, &layout, job->symbols, say_waiting, settings};
-    tr_sender *sender = tr_sender_new(&options, notes, err);
+    tr_sender *sender = tr_sender_new(settings, &layout, job->symbols, say_waiting, notes, err);
     cli_print_notes(notes);
     notes->count = 0;
     tr_runner runner = {
         .fields = &layout,
         .sinks = {{.take_rows = send_rows, .context = sender, .starts_once = true}}};
-    bool ok = sender && tr_job_read(job, runner, err) && tr_sender_finish(sender, err);
+    tr_sender_counts counts;
+    bool ok = sender && tr_job_read(job, runner, err) && tr_sender_finish(sender, &counts, err);
     cli_print_notes(notes);
-    if (ok) summarise(sender, &layout);
+    if (ok) summarise(counts, &layout);
     tr_sender_free(sender);
     return ok;
 }

@@ -19,11 +19,10 @@ enum { MAX_FRAME_BYTES = 1 << 28, QUEUE = 100000, POLL_MS = 50, MAX_TOPICS = 100
 #define FETCH_NS (TR_SECOND_NS / 25)
 
 typedef struct {
-    tr_network *network;
+    tr_network network;
     tr_link link;
     bool draws;
     size_t left; /* messages until it ends */
-    const char *trouble;
     int64_t start_ns;
 
     tr_bytes topic;
@@ -59,9 +58,10 @@ static bool connect_to(watcher *w, const tr_settings *settings, tr_error *err)
     const tr_link_kind kind = {
         ZMQ_SUB, MAX_FRAME_BYTES,
         .options = {{ZMQ_SNDHWM, 0}, {ZMQ_RCVHWM, w->draws ? QUEUE / 100 : QUEUE}}};
-    w->topics = tr_symbols_new(err);
-    w->network = w->topics ? tr_network_new(&settings->access, err) : NULL;
-    if (!w->network || !tr_link_open(&w->link, w->network, &kind, err)) return false;
+    if (!(w->topics = tr_symbols_new(err)) ||
+        !tr_network_open(&w->network, &settings->access, err) ||
+        !tr_link_open(&w->link, &w->network, &kind, err))
+        return false;
     const tr_texts *topics = &settings->watch.topics;
     for (size_t i = 0; i < topics->count; i++)
         if (!subscribe(w, ZMQ_SUBSCRIBE, topics->items[i].text, err)) return false;
@@ -113,7 +113,7 @@ static bool follow_seq(watcher *w, yajl_val message, bool *fresh, tr_error *err)
     uint32_t index;
     *fresh = true;
     if (!length || length > TR_MAX_SYMBOL_BYTES || w->seq_capacity > MAX_TOPICS ||
-        strncmp(topic, "fetch|", strlen("fetch|")) == 0)
+        tr_topic_begins(tr_cell_of(topic), "fetch|"))
         return true;
     if (!tr_symbols_intern(w->topics, topic, length, &index, err) ||
         !TR_GROW(w->seqs, w->seq_capacity, index + 1, err))
@@ -123,8 +123,8 @@ static bool follow_seq(watcher *w, yajl_val message, bool *fresh, tr_error *err)
     *fresh = seq > before || !cli_member(message, "snapshot");
     if (*fresh) w->seqs[index] = seq;
     if (!w->draws && before > 0 && seq > before + 1)
-        fprintf(stderr, "warning: missed %s %.0f to %.0f\n", tr_show(topic, length).text,
-                before + 1, seq - 1);
+        fprintf(stderr, "warning: missed %s %.0f to %.0f\n", tr_show_text(topic).text, before + 1,
+                seq - 1);
     return true;
 }
 
@@ -188,7 +188,6 @@ static bool draw(watcher *w, tr_error *err)
     }
     if (now_ns - w->fetched_ns < FETCH_NS) return true;
     w->drawn_ns = now_ns;
-    w->board.trouble = w->trouble;
     cli_screen_begin(&w->screen);
     cli_board_draw(&w->board, &w->screen);
     return cli_screen_show(&w->screen, err);
@@ -201,9 +200,9 @@ static bool check_connection(watcher *w, tr_error *err)
                           : w->link.refused ? "refused: check the endpoint, --key and --server-key"
                                             : "not connected";
     if (!w->draws && tr_steady_ns() - w->start_ns < TR_SECOND_NS) return true;
-    if (!w->draws && trouble && trouble != w->trouble)
+    if (!w->draws && trouble && trouble != w->board.trouble)
         fprintf(stderr, "%s: %s\n", tr_show_text(w->board.endpoint).text, trouble);
-    w->trouble = trouble;
+    w->board.trouble = trouble;
     return true;
 }
 
@@ -250,7 +249,7 @@ static bool watch(tr_settings *settings, tr_error *err)
         if (w.draws) cli_screen_leave(&w.screen);
     }
     tr_link_close(&w.link);
-    tr_network_free(w.network);
+    tr_network_close(&w.network);
     cli_board_free(&w.board);
     tr_symbols_free(w.topics);
     free(w.seqs);

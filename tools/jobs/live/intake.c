@@ -241,7 +241,7 @@ bool tr_intake_save(tr_intake *intake, tr_bytes *out, tr_error *err)
     tr_bytes_add(out, &view->counts, sizeof view->counts);
     tr_bytes_add_sized(out, view->streams.data, view->streams.length);
     tr_watermark_save(view->watermark, intake->view.options.symbols, out);
-    tr_publisher_save(intake->view.options.publisher, out);
+    tr_history_save(&intake->view.options.publisher->history, out);
     tr_bytes_add_u64(out, (uint64_t)view->closed_ns);
     tr_bytes_add_u64(out, (uint64_t)intake->open_end_ns);
     tr_segment_save_rows(out, &waiting, intake->view.options.symbols);
@@ -268,7 +268,7 @@ bool tr_intake_restore(tr_intake *intake, tr_cursor *in, tr_error *err)
     if (streams) tr_bytes_add(&view->streams, streams, stream_bytes);
     if (!tr_cursor_ok(in, err) || !tr_bytes_ok(&view->streams, err) ||
         !tr_watermark_restore(view->watermark, symbols, in, err) ||
-        !tr_publisher_restore(intake->view.options.publisher, in, err))
+        !tr_history_restore(&intake->view.options.publisher->history, in, err))
         return false;
     view->closed_ns = (int64_t)tr_cursor_u64(in);
     intake->open_end_ns = (int64_t)tr_cursor_u64(in);

@@ -22,7 +22,7 @@ typedef struct {
     tr_settings settings; /* those given, and those that the run had */
     tr_symbols *symbols;
     tr_receiver *receiver;
-    tr_publisher *publisher;
+    tr_publisher publisher;
     tr_intake *intake;
     const tr_intake_view *view;
     tr_output *output;
@@ -45,7 +45,7 @@ typedef struct {
 static bool on_results(void *context, const tr_results *results, tr_error *err)
 {
     live_run *live = context;
-    if (!tr_publisher_take(live->publisher, results, live->phase == TR_LIVE_RUNNING, err))
+    if (!tr_publisher_take(&live->publisher, results, live->phase == TR_LIVE_RUNNING, err))
         return false;
     if (live->phase == TR_LIVE_WARMING && !live->run) return true;
     int64_t published_ns = tr_steady_ns();
@@ -143,10 +143,10 @@ static bool open_parts(live_run *live, tr_error *err)
     if (!(live->symbols = tr_symbols_new(err))) return false;
     tr_receiver_options receiver = {&live->settings, live->symbols, on_malformed, live};
     if (!(live->receiver = tr_receiver_new(&receiver, &live->notes, err)) ||
-        !(live->publisher = tr_publisher_new(&live->settings, &live->notes, err)))
+        !tr_publisher_open(&live->publisher, &live->settings, &live->notes, err))
         return false;
     say_notes(live);
-    tr_intake_options intake = {&live->settings,   live->symbols, live->publisher,
+    tr_intake_options intake = {&live->settings,   live->symbols, &live->publisher,
                                 live->options.say, on_results,    live};
     if (!(live->intake = tr_intake_new(&intake, err))) return false;
     live->view = tr_intake_get_view(live->intake);
@@ -261,9 +261,8 @@ static bool take_step(live_run *live, const tr_received *received, bool hurried,
 
 static bool turn(live_run *live, tr_received *received, tr_error *err)
 {
-    int wake[] = {tr_publisher_descriptor(live->publisher),
-                  live->stop_ns ? -1 : live->options.stop};
-    bool requests_wait = tr_publisher_is_busy(live->publisher);
+    int wake[] = {live->publisher.subscribers.descriptor, live->stop_ns ? -1 : live->options.stop};
+    bool requests_wait = tr_subscribers_are_waiting(&live->publisher.subscribers);
     if (!tr_receiver_receive(live->receiver, wake, requests_wait ? 0 : TURN_MS, received, err))
         return false;
     if (received->rows.count) {
@@ -275,7 +274,7 @@ static bool turn(live_run *live, tr_received *received, tr_error *err)
     if (!take_step(live, received, false, err)) return false;
     tr_receiver_acknowledge(live->receiver);
 
-    if ((received->woken || requests_wait) && !tr_publisher_serve(live->publisher, err))
+    if ((received->woken || requests_wait) && !tr_publisher_serve(&live->publisher, err))
         return false;
     if (received->woken && !live->stop_ns && stop_is_asked(live))
         live->heard_ns = live->stop_ns = tr_steady_ns();
@@ -328,7 +327,7 @@ bool tr_live_run(const tr_live_options *options, tr_error *err)
     bool ok = start(&live, err) && follow_feed(&live, err);
     if (live.interrupted) options->say(false, "Stopped before the feed was read.");
     free(live.heartbeat);
-    tr_publisher_free(live.publisher);
+    tr_publisher_close(&live.publisher);
     tr_receiver_free(live.receiver);
     tr_output_free(live.output);
     tr_run_close(live.run);
