@@ -22,7 +22,7 @@ static size_t count_matrices(const tr_fusion *fusion, size_t spec_count, bool wh
     const tr_parameters *grid = &fusion->strategy->grid;
     size_t total = 0;
     for (size_t i = 0; i < spec_count; i++) {
-        uint32_t parameters = tr_matrix_spec_parameters(fusion->strategy, &fusion->specs[i]);
+        uint32_t parameters = fusion->specs[i].parameters;
         size_t count = 1;
         for (size_t p = 0; p < grid->count; p++)
             if (parameters >> p & 1) count *= whole_grid ? grid->items[p].count : span(fusion, p);
@@ -34,8 +34,7 @@ static size_t count_matrices(const tr_fusion *fusion, size_t spec_count, bool wh
 size_t tr_fusion_matrix(const tr_fusion *fusion, size_t spec, size_t member)
 {
     size_t matrix = count_matrices(fusion, spec, false);
-    size_t mask =
-        tr_fusion_mask(fusion, tr_matrix_spec_parameters(fusion->strategy, &fusion->specs[spec]));
+    size_t mask = tr_fusion_mask(fusion, fusion->specs[spec].parameters);
     for (size_t weight = 1; mask; mask &= mask - 1, weight *= 2)
         matrix += member & mask & -mask ? weight : 0;
     return matrix;
@@ -64,13 +63,14 @@ static bool fuse(tr_fusion *fusion, uint32_t index, size_t depth)
     if (is_taken(fusion, index)) return true;
     if (depth == TR_MAX_FUSED_NODES) return false;
     const tr_node *node = &fusion->strategy->graph->nodes[index];
-    bool varies = fusion->strategy->parameters[index] != 0;
-    if (node->kind == TR_NODE_OPERATOR && node->op->head_words == 0 && varies) {
+    uint32_t parameters = fusion->strategy->parameters[index];
+    if (node->kind == TR_NODE_OPERATOR && node->op->head_words == 0 && parameters) {
         for (size_t i = 0; i < node->input_count; i++)
             if (!fuse(fusion, node->inputs[i], depth + 1)) return false;
     } else if (node->kind != TR_NODE_CONSTANT) {
         if (fusion->spec_count == TR_MAX_MATRIX_SPECS) return false;
-        fusion->specs[fusion->spec_count++] = (tr_matrix_spec){TR_MATRIX_COPY, 1, {index}};
+        fusion->specs[fusion->spec_count++] =
+            (tr_matrix_spec){TR_MATRIX_COPY, 1, {index}, parameters};
     }
     if (fusion->fused_count == TR_MAX_FUSED_NODES) return false;
     fusion->fused[fusion->fused_count++] = index;

@@ -5,8 +5,7 @@
 
 enum { FILL_GROUP = 128 };
 
-/* A strip reads one cell beyond its matrix. The gap also spreads matrices over a CPU cache's sets.
- */
+/* A strip reads one cell past its matrix. The gap also spreads matrices over a cache's sets. */
 enum { GAP_WORDS = 48 };
 
 #define FOR_EVER UINT64_MAX
@@ -128,9 +127,8 @@ static bool retire(tr_matrix_cache *cache, size_t spec, tr_error *err)
 
 bool tr_matrix_cache_take(tr_matrix_cache *cache, size_t spec, uint64_t *start, tr_error *err)
 {
-    const tr_strategy *strategy = cache->fusion->strategy;
-    bool varies = tr_matrix_spec_parameters(strategy, &cache->fusion->specs[spec]) != 0;
-    XXH128_hash_t hash = tr_matrix_spec_hash(strategy, &cache->fusion->specs[spec]);
+    bool varies = cache->fusion->specs[spec].parameters != 0;
+    XXH128_hash_t hash = tr_matrix_spec_hash(cache->fusion->strategy, &cache->fusion->specs[spec]);
     bool found = false;
     slot *at = find_slot(cache, hash, &found);
     *start = (size_t)(at - cache->slots) * matrix_bytes(cache->timetable) / sizeof(double);

@@ -17,9 +17,9 @@ typedef struct {
 
 static int scan_sign(const char **text)
 {
-    char sign = **text;
-    *text += sign == '-' || sign == '+';
-    return sign == '-' ? -1 : 1;
+    if (tr_skip(text, '-')) return -1;
+    tr_skip(text, '+');
+    return 1;
 }
 
 /* Reads at most 18 digits from *text, and moves it past them. */
@@ -40,8 +40,7 @@ static bool scan_scientific(const char **text, scientific *out)
         number.exponent -= fraction;
         any = true;
     }
-    if (**text == 'e' || **text == 'E') {
-        ++*text;
+    if (tr_skip(text, 'e') || tr_skip(text, 'E')) {
         int exponent_sign = scan_sign(text);
         size_t exponent;
         if (!tr_scan_count(text, 0, MAX_EXPONENT, &exponent)) return false;
@@ -158,7 +157,6 @@ void tr_parameters_free(tr_parameters *grid)
 {
     for (size_t i = 0; i < grid->count; i++)
         free(grid->items[i].values);
-    *grid = (tr_parameters){0};
 }
 
 tr_set_range tr_parameters_shard(const tr_parameters *grid, tr_shard shard)

@@ -27,8 +27,10 @@ bool tr_strategy_open(tr_strategy *strategy, const tr_settings *settings, tr_err
 static uint32_t add_node(tr_strategy *strategy, tr_node node)
 {
     tr_graph *graph = strategy->graph;
-    for (size_t i = 0; i < node.input_count; i++)
+    for (size_t i = 0; i < node.input_count; i++) {
         node.varies |= graph->nodes[node.inputs[i]].varies;
+        strategy->parameters[graph->node_count] |= strategy->parameters[node.inputs[i]];
+    }
     graph->nodes[graph->node_count] = node;
     return (uint32_t)graph->node_count++;
 }
@@ -58,23 +60,23 @@ static uint32_t add_universe(tr_strategy *strategy, uint32_t x)
 
 static void add_specs(tr_strategy *strategy)
 {
+    const uint32_t *parameters = strategy->parameters;
     uint32_t inside = add_universe(strategy, add_constant(strategy, 1));
-    strategy->share = (tr_matrix_spec){TR_MATRIX_SHARE, 1, {inside}};
-    if (strategy->kind == TR_BY_WEIGHT) {
-        strategy->position = (tr_matrix_spec){TR_MATRIX_COPY, 1, {strategy->root}};
-    } else if (strategy->kind == TR_BY_SIGNAL) {
-        uint32_t count = add_cross_section(strategy, TR_CROSS_COUNT, inside);
-        strategy->share = (tr_matrix_spec){TR_MATRIX_SHARE, 2, {inside, count}};
-        strategy->position = (tr_matrix_spec){TR_MATRIX_SIGNAL, 1, {strategy->root}};
-    } else {
-        static const tr_cross_section_kind kinds[] = {TR_CROSS_RANK_MIN, TR_CROSS_RANK_MAX,
-                                                      TR_CROSS_COUNT};
-        strategy->root = add_universe(strategy, strategy->root);
-        strategy->position =
-            (tr_matrix_spec){.kind = TR_MATRIX_PICK, .node_count = TR_COUNT(kinds)};
-        for (size_t i = 0; i < TR_COUNT(kinds); i++)
-            strategy->position.nodes[i] = add_cross_section(strategy, kinds[i], strategy->root);
+    tr_matrix_spec share = {TR_MATRIX_SHARE, 1, {inside}, parameters[inside]};
+    if (strategy->kind == TR_BY_SCORE) strategy->root = add_universe(strategy, strategy->root);
+    tr_matrix_spec position = {TR_MATRIX_COPY, 1, {strategy->root}, parameters[strategy->root]};
+    if (strategy->kind == TR_BY_SIGNAL) {
+        share.nodes[share.node_count++] = add_cross_section(strategy, TR_CROSS_COUNT, inside);
+        position.kind = TR_MATRIX_SIGNAL;
+    } else if (strategy->kind == TR_BY_SCORE) {
+        position.kind = TR_MATRIX_PICK;
+        position.node_count = 3;
+        position.nodes[0] = add_cross_section(strategy, TR_CROSS_RANK_MIN, strategy->root);
+        position.nodes[1] = add_cross_section(strategy, TR_CROSS_RANK_MAX, strategy->root);
+        position.nodes[2] = add_cross_section(strategy, TR_CROSS_COUNT, strategy->root);
     }
+    strategy->share = share;
+    strategy->position = position;
 }
 
 static XXH128_hash_t hash_node(const tr_strategy *strategy, const tr_node *node)
@@ -157,8 +159,9 @@ bool tr_strategy_compile(tr_strategy *strategy, const tr_layout *layout, tr_erro
     strategy->hashes = calloc(capacity, sizeof *strategy->hashes);
     if (!strategy->parameters || !strategy->hashes) return tr_fail_memory(err);
     strategy->root = graph->target;
+    if (!find_dependencies(strategy, err)) return false;
     add_specs(strategy);
-    return find_dependencies(strategy, err);
+    return true;
 }
 
 void tr_strategy_free(tr_strategy *strategy)
@@ -171,8 +174,7 @@ void tr_strategy_free(tr_strategy *strategy)
 
 bool tr_strategy_report(const tr_strategy *strategy, tr_notes *notes, tr_error *err)
 {
-    uint32_t used = tr_matrix_spec_parameters(strategy, &strategy->position) |
-                    tr_matrix_spec_parameters(strategy, &strategy->share);
+    uint32_t used = strategy->position.parameters | strategy->share.parameters;
     for (size_t i = 0; i < strategy->grid.count; i++) {
         const tr_parameter *parameter = &strategy->grid.items[i];
         if (!tr_notes_add(notes, "idle_parameter", parameter->count > 1 && !(used >> i & 1), err,
@@ -181,14 +183,6 @@ bool tr_strategy_report(const tr_strategy *strategy, tr_notes *notes, tr_error *
             return false;
     }
     return true;
-}
-
-uint32_t tr_matrix_spec_parameters(const tr_strategy *strategy, const tr_matrix_spec *spec)
-{
-    uint32_t parameters = 0;
-    for (size_t i = 0; i < spec->node_count; i++)
-        parameters |= strategy->parameters[spec->nodes[i]];
-    return parameters;
 }
 
 XXH128_hash_t tr_matrix_spec_hash(const tr_strategy *strategy, const tr_matrix_spec *spec)

@@ -17,6 +17,7 @@ typedef struct {
     int kind; /* a TR_MATRIX_ */
     size_t node_count;
     uint32_t nodes[3];
+    uint32_t parameters; /* a bit for each that changes it */
 } tr_matrix_spec;
 
 /* Start zeroed. */
@@ -52,7 +53,6 @@ bool tr_strategy_bind(tr_strategy *strategy, size_t set, tr_error *err);
 /* Adds a warning for each parameter that changes nothing. */
 bool tr_strategy_report(const tr_strategy *strategy, tr_notes *notes, tr_error *err);
 
-uint32_t tr_matrix_spec_parameters(const tr_strategy *strategy, const tr_matrix_spec *spec);
 XXH128_hash_t tr_matrix_spec_hash(const tr_strategy *strategy, const tr_matrix_spec *spec);
 
 #endif

@@ -105,8 +105,7 @@ static bool add_line(tr_sweep *sweep, size_t set, size_t member, tr_error *err)
         sweep->constants[line * fusion->constant_count + i] =
             sweep->strategy->graph->nodes[fusion->constants[i]].value;
     for (size_t i = 0; i < fusion->spec_count; i++) {
-        uint32_t parameters = tr_matrix_spec_parameters(sweep->strategy, &fusion->specs[i]);
-        bool is_first = (member & tr_fusion_mask(fusion, parameters)) == member;
+        bool is_first = (member & tr_fusion_mask(fusion, fusion->specs[i].parameters)) == member;
         if (is_first && !tr_matrix_cache_take(&sweep->cache, i,
                                               &starts[tr_fusion_matrix(fusion, i, member)], err))
             return false;

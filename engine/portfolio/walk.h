@@ -18,8 +18,7 @@ tr_pick tr_walk_pick(const tr_sweep *sweep, size_t fold);
  * so that shards can be joined without their data. The trace needs its weights. */
 void tr_walk_path(const tr_trace *trace, size_t fold, tr_bytes *path);
 
-/* The folds' tests as one portfolio. Its bar 0 only buys the first pick's holdings. Start zeroed.
- */
+/* The folds' tests as one portfolio. Bar 0 only buys the first pick's holdings. Start zeroed. */
 typedef struct {
     struct tr_walk_test {
         size_t set;

@@ -9,8 +9,7 @@
 #include "kernels/portfolio/trade_gpu.cl"
 #else
 /* Neighbouring items take the same strip of different bundles, whose common matrices stay in the
- * cache.
- */
+ * cache. */
 __kernel void trade(BUNDLE_PARAMETERS, uint bundle_count, uint bar_count,
                     __global const double *restrict change, __global double *restrict levels,
                     __global double *restrict traded)

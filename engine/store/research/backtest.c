@@ -72,7 +72,7 @@ bool tr_backtest_resume(tr_tables *tables, const tr_sweep *sweep, unsigned char 
     const tr_timetable *timetable = sweep->timetable;
     sqlite3_stmt *insert = tr_tables_statement(
         tables, "INSERT OR IGNORE INTO $run_folds VALUES (?,?,?,?,?,NULL,NULL,NULL,NULL)", err);
-    bool ok = insert != NULL;
+    bool ok = insert;
     for (size_t fold = 0; ok && fold < timetable->fold_count; fold++) {
         tr_fold_bars bars = tr_timetable_fold(timetable, fold);
         ok = TR_PUT(insert, err, TR_INTEGER(fold + 1),

@@ -1,6 +1,7 @@
 #include "engine/store/research/shard.h"
 
-bool tr_shard_open(tr_shard_file *shard, const char *path, const char *name, tr_error *err)
+bool tr_shard_open(tr_shard_file *shard, const char *path, const char *name,
+                   const char *fingerprint, tr_error *err)
 {
     tr_shard_close(shard);
     tr_run_record *record = &shard->record;
@@ -8,17 +9,25 @@ bool tr_shard_open(tr_shard_file *shard, const char *path, const char *name, tr_
     if (!shard->db || !tr_sql_run(shard->db, err, "BEGIN") ||
         !tr_store_find(shard->db, name, false, record, err))
         return false;
-    return (record->id && strcmp(record->kind, "backtest") == 0 &&
-            tr_properties_get(&record->settings, "fingerprint")) ||
-           tr_fail(err, "%s: it has no finished backtest named '%s'", tr_show_text(path).text,
-                   tr_show_text(name).text);
+    const char *own = tr_properties_get(&record->settings, "fingerprint");
+    tr_excerpt file = tr_show_text(path);
+    if (!record->id || strcmp(record->kind, "backtest") != 0 || !own)
+        return tr_fail(err, "%s: it has no finished backtest named '%s'", file.text,
+                       tr_show_text(name).text);
+    if (fingerprint && strcmp(fingerprint, own) != 0)
+        return tr_fail(err,
+                       "%s: its data, options or version of tickrank differ from the first shard's",
+                       file.text);
+    return tr_settings_parse(&shard->settings, TR_FOR_BACKTEST, &record->settings, err) ||
+           tr_wrap(err, "%s", file.text);
 }
 
 void tr_shard_close(tr_shard_file *shard)
 {
     tr_properties_free(&shard->record.settings);
+    tr_settings_free(&shard->settings);
     tr_store_close(shard->db);
-    shard->db = NULL;
+    *shard = (tr_shard_file){0};
 }
 
 /* Runs `to` with each row of a query, which it finalizes. A NULL passes on its earlier failure. */
@@ -44,13 +53,13 @@ static bool copy(const tr_shard_file *shard, tr_tables *to, const char *table, c
            copy_rows(row, tr_tables_inserter(to, table, sqlite3_column_count(row), err), err);
 }
 
-bool tr_shard_copy_common(const tr_shard_file *shard, tr_tables *to, bool has_bad_rows,
-                          tr_error *err)
+bool tr_shard_copy_common(const tr_shard_file *shard, tr_tables *to, tr_error *err)
 {
     return copy(shard, to, "bars", "TRUE", err) && copy(shard, to, "folds", "TRUE", err) &&
            copy(shard, to, "summary", "portfolio = 'benchmark'", err) &&
-           (!has_bad_rows || (tr_tables_create(to->run, "schema/bad_rows.sql", NULL, err) &&
-                              copy(shard, to, "bad_rows", "TRUE", err)));
+           (!shard->settings.reading.skip_bad ||
+            (tr_tables_create(to->run, "schema/bad_rows.sql", NULL, err) &&
+             copy(shard, to, "bad_rows", "TRUE", err)));
 }
 
 bool tr_shard_copy_sets(const tr_shard_file *shard, tr_tables *to, size_t *count, tr_error *err)

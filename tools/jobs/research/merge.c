@@ -8,62 +8,42 @@
 typedef struct {
     tr_job *job;
     tr_tables tables;
-    tr_settings first; /* of the first input */
+    tr_shard_file first; /* of the inputs */
     tr_strategy strategy;
     const char **paths; /* of each shard */
-    tr_shard_file file;
-    tr_shard shard; /* that is open */
+    tr_shard_file file; /* of the shard that is being copied */
+    tr_shard shard;
 } merger;
 
-static tr_excerpt show(const char *text)
+static bool open_file(merger *m, tr_shard_file *file, const char *path, tr_error *err)
 {
-    return tr_show(text, strlen(text));
-}
-
-/* Parses the file's settings into `own`, unless that is NULL. */
-static bool open_file(merger *m, const char *path, tr_settings *own, tr_error *err)
-{
-    const char *wanted = m->first.study.fingerprint;
-    const tr_properties *given = &m->file.record.settings;
-    if (!tr_shard_open(&m->file, path, m->job->settings.output.name, err)) return false;
-    if (wanted && strcmp(wanted, tr_properties_get(given, "fingerprint")) != 0)
-        return tr_fail(err,
-                       "%s: its data, options or version of tickrank differ from the first shard's",
-                       show(path).text);
-    return !own || tr_settings_parse(own, TR_FOR_BACKTEST, given, err) ||
-           tr_wrap(err, "%s", show(path).text);
-}
-
-static bool list_input(merger *m, const char *path, tr_error *err)
-{
-    tr_settings own = {0};
-    bool ok = open_file(m, path, &own, err);
-    tr_shard shard = own.study.shard;
-    tr_settings_free(&own);
-    if (!ok) return false;
-    if (shard.count != m->shard.count)
-        return tr_fail(err, "%s: it is one of %zu shards, and the first is one of %zu",
-                       show(path).text, shard.count, m->shard.count);
-    if (m->paths[shard.number - 1])
-        return tr_fail(err, "%s and %s are both shard %zu/%zu",
-                       show(m->paths[shard.number - 1]).text, show(path).text, shard.number,
-                       shard.count);
-    m->paths[shard.number - 1] = path;
-    return true;
+    return tr_shard_open(file, path, m->job->settings.output.name,
+                         m->first.settings.study.fingerprint, err);
 }
 
 static bool list_inputs(merger *m, tr_error *err)
 {
     const tr_texts *inputs = &m->job->settings.reading.inputs;
     if (inputs->count == 0) return tr_fail_usage(err, "there are no shards to merge");
-    if (!open_file(m, inputs->items[0].text, &m->first, err)) return false;
-    if (!tr_strategy_open(&m->strategy, &m->first, err))
-        return tr_wrap(err, "%s", show(inputs->items[0].text).text);
-    m->shard.count = m->first.study.shard.count;
+    if (!open_file(m, &m->first, inputs->items[0].text, err)) return false;
+    if (!tr_strategy_open(&m->strategy, &m->first.settings, err))
+        return tr_wrap(err, "%s", tr_show_text(inputs->items[0].text).text);
+    m->shard.count = m->first.settings.study.shard.count;
     m->paths = calloc(m->shard.count, sizeof *m->paths);
     if (!m->paths) return tr_fail_memory(err);
-    for (size_t i = 0; i < inputs->count; i++)
-        if (!list_input(m, inputs->items[i].text, err)) return false;
+    for (size_t i = 0; i < inputs->count; i++) {
+        const char *path = inputs->items[i].text;
+        if (!open_file(m, &m->file, path, err)) return false;
+        tr_shard shard = m->file.settings.study.shard;
+        if (shard.count != m->shard.count)
+            return tr_fail(err, "%s: it is one of %zu shards, and the first is one of %zu",
+                           tr_show_text(path).text, shard.count, m->shard.count);
+        const char **slot = &m->paths[shard.number - 1];
+        if (*slot)
+            return tr_fail(err, "%s and %s are both shard %zu/%zu", tr_show_text(*slot).text,
+                           tr_show_text(path).text, shard.number, shard.count);
+        *slot = path;
+    }
     for (size_t i = 0; i < m->shard.count; i++)
         if (!m->paths[i]) return tr_fail(err, "shard %zu/%zu is missing", i + 1, m->shard.count);
     return true;
@@ -82,9 +62,9 @@ static bool copy_options(tr_properties *to, const tr_properties *from, bool of_o
 /* The merged run has the settings that one run would have had. */
 static bool start_run(merger *m, tr_error *err)
 {
-    tr_settings merged = m->first;
+    tr_settings merged = m->first.settings;
     merged.given = (tr_properties){0};
-    bool ok = copy_options(&merged.given, &m->first.given, false, err) &&
+    bool ok = copy_options(&merged.given, &m->first.settings.given, false, err) &&
               copy_options(&merged.given, &m->job->settings.given, true, err) &&
               tr_run_start(m->tables.run, m->job->mode, false, &merged, err);
     tr_properties_free(&merged.given);
@@ -96,14 +76,13 @@ static bool open_shard(merger *m, size_t number, tr_error *err)
 {
     m->shard.number = number;
     return tr_progress_report(tr_job_progress(m->job), 0, -1, err) &&
-           open_file(m, m->paths[number - 1], NULL, err);
+           open_file(m, &m->file, m->paths[number - 1], err);
 }
 
 static bool copy_sets(merger *m, tr_error *err)
 {
     size_t count = 0;
-    bool ok = open_shard(m, 1, err) &&
-              tr_shard_copy_common(&m->file, &m->tables, m->first.reading.skip_bad, err);
+    bool ok = open_shard(m, 1, err) && tr_shard_copy_common(&m->file, &m->tables, err);
     for (size_t number = 1; ok && number <= m->shard.count; number++)
         ok = open_shard(m, number, err) && tr_shard_copy_sets(&m->file, &m->tables, &count, err);
     m->job->summary->rows_out = count;
@@ -136,7 +115,7 @@ bool tr_job_merge(const tr_settings *settings, const tr_job_hooks *hooks, tr_job
     tr_tables_close(&m.tables);
     tr_shard_close(&m.file);
     tr_strategy_free(&m.strategy);
-    tr_settings_free(&m.first);
+    tr_shard_close(&m.first);
     free(m.paths);
     return tr_job_end(&job, ok && tr_job_publish(&job, err), err);
 }
