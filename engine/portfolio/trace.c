@@ -138,12 +138,17 @@ uint64_t tr_trace_forced_exits(const tr_trace *trace)
     return count;
 }
 
-bool tr_trace_trade(const tr_trace *trace, size_t lane, size_t bar, tr_trade *trade)
+bool tr_trace_find_trade(const tr_trace *trace, size_t bar, size_t *lane, tr_trade *trade)
 {
-    double weight = tr_trace_after(trace, lane, bar);
-    if (weight == 0 && trace->weights[lane * trace->timetable->stride + bar] == 0) return false;
-    double change = weight - tr_trace_before(trace, lane, bar);
-    double before_costs = (bar ? trace->equity[bar - 1] : 1) * tr_trace_gross(trace, bar);
-    *trade = (tr_trade){weight, change, change * before_costs, is_forced(trace, lane, bar)};
-    return true;
+    const tr_timetable *timetable = trace->timetable;
+    for (; timetable->rebalances[bar] && *lane < timetable->market->lane_count; ++*lane) {
+        const double *weights = trace->weights + *lane * timetable->stride + bar;
+        if (weights[0] == 0 && weights[1] == 0) continue;
+        double change = weights[1] - tr_trace_before(trace, *lane, bar);
+        double before_costs = (bar ? trace->equity[bar - 1] : 1) * tr_trace_gross(trace, bar);
+        *trade =
+            (tr_trade){weights[1], change, change * before_costs, is_forced(trace, *lane, bar)};
+        return true;
+    }
+    return false;
 }

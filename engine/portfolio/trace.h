@@ -44,8 +44,9 @@ typedef struct {
     bool is_forced; /* it leaves because it has no bar, or no price above 0 */
 } tr_trade;
 
-/* Both need the weights. False for a symbol that is held neither into the bar nor out of it. */
-bool tr_trace_trade(const tr_trace *trace, size_t lane, size_t bar, tr_trade *trade);
+/* Both need the weights. The first takes a bar before the ruin, and moves *lane on to the next
+ * symbol that is held into a rebalance there or out of it. */
+bool tr_trace_find_trade(const tr_trace *trace, size_t bar, size_t *lane, tr_trade *trade);
 uint64_t tr_trace_forced_exits(const tr_trace *trace);
 
 #endif

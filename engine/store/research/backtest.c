@@ -203,16 +203,13 @@ static bool add_positions(tr_tables *tables, size_t set, const tr_trace *trace, 
     bool ok = prices;
     for (size_t bar = 0; ok && bar < trace->ruin_bar; bar++) {
         tr_market_update_prices(market, timetable->first_time + bar, prices);
-        for (size_t lane = 0; ok && timetable->rebalances[bar] && lane < market->lane_count;
-             lane++) {
-            tr_trade trade;
-            if (!tr_trace_trade(trace, lane, bar, &trade)) continue;
+        tr_trade trade;
+        for (size_t lane = 0; ok && tr_trace_find_trade(trace, bar, &lane, &trade); lane++)
             ok = TR_PUT(insert, err, TR_INTEGER(set + 1),
                         TR_INTEGER(tr_timetable_time(timetable, bar)),
                         TR_TEXT(tr_market_name(market, lane)), TR_REAL(trade.weight),
                         TR_REAL(trade.weight_change), TR_REAL(trade.value), TR_REAL(prices[lane]),
                         TR_INTEGER(trade.is_forced));
-        }
     }
     free(prices);
     return ok;
