@@ -3,7 +3,6 @@
 #include "engine/base/memory.h"
 #include "feeds/tick/words.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -16,34 +15,10 @@
 enum { NAME_DIGITS = 20 };
 
 typedef struct {
-    uint64_t first_step;
-    int64_t latest_before_ns;
-    uint64_t bytes;
-} segment_file;
-
-typedef struct {
     char text[NAME_DIGITS + sizeof TR_SEGMENT_SUFFIX];
 } file_name;
 
-struct tr_journal {
-    tr_journal_options options;
-    char *path;
-    int folder;
-    segment_file *files; /* oldest first */
-    size_t file_count;
-    size_t file_capacity;
-    tr_segment_head oldest;
-    bool found_segments;
-    uint64_t steps;
-    int64_t latest_ns;
-
-    int output; /* the last file once we append, else -1 */
-    int64_t output_start_ns;
-    size_t named_symbols;
-    tr_bytes record;
-};
-
-static file_name name_of(const segment_file *file)
+static file_name name_of(const tr_segment_file *file)
 {
     file_name name;
     snprintf(name.text, sizeof name.text, "%020" PRIu64 TR_SEGMENT_SUFFIX, file->first_step);
@@ -55,7 +30,7 @@ static bool fail_folder(const tr_journal *journal, const char *cause, tr_error *
     return tr_fail(err, "%s: %s", tr_show_text(journal->path).text, cause);
 }
 
-static bool name_file(const tr_journal *journal, const segment_file *file, tr_error *err)
+static bool name_file(const tr_journal *journal, const tr_segment_file *file, tr_error *err)
 {
     return tr_wrap(err, "%s/%s", tr_show_text(journal->path).text, name_of(file).text);
 }
@@ -64,11 +39,11 @@ static bool name_file(const tr_journal *journal, const segment_file *file, tr_er
     (tr_error_set(err, false, __VA_ARGS__), name_file(journal, file, err))
 #define fail_errno(journal, file, err) fail_file(journal, file, err, "%s", strerror(errno))
 
-static bool load(const tr_journal *journal, segment_file *file, size_t limit, tr_segment *segment,
-                 tr_error *err)
+static bool load(const tr_journal *journal, tr_segment_file *file, size_t limit,
+                 tr_segment *segment, tr_error *err)
 {
-    if (!tr_segment_load(segment, journal->folder, name_of(file).text, limit,
-                         journal->options.symbols, err))
+    if (!tr_segment_load(segment, dirfd(journal->folder), name_of(file).text, limit,
+                         journal->symbols, err))
         return name_file(journal, file, err);
     file->bytes = segment->file_bytes;
     return !segment->has_head || segment->head.first_step == file->first_step ||
@@ -77,8 +52,8 @@ static bool load(const tr_journal *journal, segment_file *file, size_t limit, tr
 
 static bool remove_file(tr_journal *journal, size_t index, tr_error *err)
 {
-    segment_file *file = &journal->files[index];
-    if (unlinkat(journal->folder, name_of(file).text, 0) != 0 && errno != ENOENT)
+    tr_segment_file *file = &journal->files[index];
+    if (unlinkat(dirfd(journal->folder), name_of(file).text, 0) != 0 && errno != ENOENT)
         return fail_errno(journal, file, err);
     memmove(file, file + 1, (--journal->file_count - index) * sizeof *file);
     return true;
@@ -86,38 +61,35 @@ static bool remove_file(tr_journal *journal, size_t index, tr_error *err)
 
 static int compare_files(const void *a, const void *b)
 {
-    uint64_t left = ((const segment_file *)a)->first_step;
-    uint64_t right = ((const segment_file *)b)->first_step;
+    uint64_t left = ((const tr_segment_file *)a)->first_step;
+    uint64_t right = ((const tr_segment_file *)b)->first_step;
     return (left > right) - (left < right);
 }
 
 static bool list_files(tr_journal *journal, tr_error *err)
 {
-    DIR *listing = opendir(journal->path);
-    if (!listing) return fail_folder(journal, strerror(errno), err);
-    bool ok = true;
-    for (const struct dirent *entry; ok && (entry = readdir(listing));) {
-        segment_file file = {.first_step = strtoull(entry->d_name, NULL, 10)};
+    for (const struct dirent *entry; (entry = readdir(journal->folder));) {
+        tr_segment_file file = {.first_step = strtoull(entry->d_name, NULL, 10)};
         if (strcmp(entry->d_name, name_of(&file).text) != 0) continue;
-        ok = TR_GROW(journal->files, journal->file_capacity, journal->file_count + 1, err);
-        if (ok) journal->files[journal->file_count++] = file;
+        if (!TR_GROW(journal->files, journal->file_capacity, journal->file_count + 1, err))
+            return false;
+        journal->files[journal->file_count++] = file;
     }
-    closedir(listing);
     if (journal->file_count)
         qsort(journal->files, journal->file_count, sizeof *journal->files, compare_files);
-    return ok;
+    return true;
 }
 
 /* A last file with no head was being made when the process died. */
 static bool read_head(tr_journal *journal, size_t index, tr_error *err)
 {
-    segment_file *file = &journal->files[index];
+    tr_segment_file *file = &journal->files[index];
     tr_segment segment = {0};
     bool ok = load(journal, file, TR_MAX_HEAD_BYTES, &segment, err);
     if (ok && segment.has_head) {
         file->latest_before_ns = segment.head.latest_ns;
         if (index == 0) journal->oldest = segment.head;
-        journal->found_segments = true;
+        journal->has_oldest = true;
     } else if (ok && index + 1 == journal->file_count) {
         ok = remove_file(journal, index, err);
     } else if (ok) {
@@ -132,53 +104,33 @@ static bool lock_folder(tr_journal *journal, tr_error *err)
 {
     if (mkdir(journal->path, 0777) != 0 && errno != EEXIST)
         return fail_folder(journal, strerror(errno), err);
-    journal->folder = open(journal->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (journal->folder >= 0 && flock(journal->folder, LOCK_EX | LOCK_NB) == 0) return true;
+    journal->folder = opendir(journal->path);
+    if (journal->folder && flock(dirfd(journal->folder), LOCK_EX | LOCK_NB) == 0) return true;
     return fail_folder(
         journal, errno == EWOULDBLOCK ? "another process is writing this journal" : strerror(errno),
         err);
 }
 
-tr_journal *tr_journal_open(const tr_journal_options *options, tr_error *err)
+bool tr_journal_open(tr_journal *journal, bool discard, tr_error *err)
 {
-    tr_journal *journal = tr_allocate(sizeof *journal, err);
-    if (!journal) return NULL;
-    *journal = (tr_journal){.options = *options,
-                            .path = strdup(options->folder),
-                            .folder = -1,
-                            .output = -1,
-                            .latest_ns = INT64_MIN};
-    bool ok = (journal->path || tr_fail_memory(err)) && lock_folder(journal, err) &&
-              list_files(journal, err);
+    journal->output = -1;
+    journal->latest_ns = INT64_MIN;
+    bool ok = lock_folder(journal, err) && list_files(journal, err);
     /* Newest first, so that a kill leaves a journal with no hole. */
-    while (ok && options->discard && journal->file_count)
+    while (ok && discard && journal->file_count)
         ok = remove_file(journal, journal->file_count - 1, err);
     for (size_t i = 0; ok && i < journal->file_count; i++)
         ok = read_head(journal, i, err);
-    if (ok) return journal;
-    tr_journal_close(journal);
-    return NULL;
+    return ok;
 }
 
 void tr_journal_close(tr_journal *journal)
 {
-    if (!journal) return;
+    if (!journal->folder) return;
     if (journal->output >= 0) close(journal->output);
-    if (journal->folder >= 0) close(journal->folder);
+    closedir(journal->folder);
     tr_bytes_free(&journal->record);
     free(journal->files);
-    free(journal->path);
-    free(journal);
-}
-
-const tr_segment_head *tr_journal_oldest(const tr_journal *journal)
-{
-    return journal->found_segments ? &journal->oldest : NULL;
-}
-
-uint64_t tr_journal_steps(const tr_journal *journal)
-{
-    return journal->steps;
 }
 
 uint64_t tr_journal_bytes(const tr_journal *journal)
@@ -207,7 +159,7 @@ typedef struct {
     tr_segment segment;
 } replay;
 
-static bool replay_steps(tr_journal *journal, const segment_file *file, replay *reading,
+static bool replay_steps(tr_journal *journal, const tr_segment_file *file, replay *reading,
                          tr_error *err)
 {
     tr_segment *segment = &reading->segment;
@@ -226,10 +178,10 @@ static bool replay_steps(tr_journal *journal, const segment_file *file, replay *
     }
 }
 
-static bool trim(const tr_journal *journal, segment_file *file, size_t bytes, tr_error *err)
+static bool trim(const tr_journal *journal, tr_segment_file *file, size_t bytes, tr_error *err)
 {
     if (file->bytes == bytes) return true;
-    int output = openat(journal->folder, name_of(file).text, O_WRONLY | O_CLOEXEC);
+    int output = openat(dirfd(journal->folder), name_of(file).text, O_WRONLY | O_CLOEXEC);
     bool ok =
         (output >= 0 && ftruncate(output, (off_t)bytes) == 0) || fail_errno(journal, file, err);
     if (output >= 0) close(output);
@@ -238,7 +190,7 @@ static bool trim(const tr_journal *journal, segment_file *file, size_t bytes, tr
 }
 
 /* The steps from `expected` on should be followed by this file's. */
-static bool check_start(const tr_journal *journal, const segment_file *file, uint64_t expected,
+static bool check_start(const tr_journal *journal, const tr_segment_file *file, uint64_t expected,
                         const replay *reading, tr_error *err)
 {
     if (file->first_step == expected) return true;
@@ -254,7 +206,7 @@ static bool check_start(const tr_journal *journal, const segment_file *file, uin
 
 static bool replay_file(tr_journal *journal, size_t index, replay *reading, tr_error *err)
 {
-    segment_file *file = &journal->files[index];
+    tr_segment_file *file = &journal->files[index];
     return load(journal, file, TR_MAX_SEGMENT_BYTES, &reading->segment, err) &&
            replay_steps(journal, file, reading, err) &&
            (index + 1 == journal->file_count
@@ -278,17 +230,11 @@ bool tr_journal_replay(tr_journal *journal, uint64_t first, uint64_t *missing, t
     return ok;
 }
 
-void tr_journal_skip_to(tr_journal *journal, uint64_t step, int64_t latest_ns)
-{
-    journal->steps = step;
-    journal->latest_ns = latest_ns;
-}
-
 static bool segment_is_full(const tr_journal *journal)
 {
     uint64_t span_ns = (uint64_t)journal->latest_ns - (uint64_t)journal->output_start_ns;
-    return journal->files[journal->file_count - 1].bytes >= journal->options.segment_bytes ||
-           (journal->options.segment_ns && span_ns >= (uint64_t)journal->options.segment_ns);
+    return journal->files[journal->file_count - 1].bytes >= journal->segment_bytes ||
+           (journal->segment_ns && span_ns >= (uint64_t)journal->segment_ns);
 }
 
 /* Each process starts its own, since it numbers the symbols in its own way. */
@@ -298,12 +244,12 @@ static bool start_segment(tr_journal *journal, const tr_layout *layout, tr_error
         journal->file_count--; /* it has no step, and this one takes its name */
     if (!TR_GROW(journal->files, journal->file_capacity, journal->file_count + 1, err))
         return false;
-    segment_file *file = &journal->files[journal->file_count++];
-    *file = (segment_file){.first_step = journal->steps, .latest_before_ns = journal->latest_ns};
+    tr_segment_file *file = &journal->files[journal->file_count++];
+    *file = (tr_segment_file){.first_step = journal->steps, .latest_before_ns = journal->latest_ns};
 
     if (journal->output >= 0) close(journal->output);
-    journal->output =
-        openat(journal->folder, name_of(file).text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    journal->output = openat(dirfd(journal->folder), name_of(file).text,
+                             O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (journal->output < 0) return fail_errno(journal, file, err);
     journal->output_start_ns = INT64_MIN;
     journal->named_symbols = 0;
@@ -319,10 +265,10 @@ bool tr_journal_append(tr_journal *journal, const tr_layout *layout, const tr_li
     tr_bytes_clear(record);
     if ((journal->output < 0 || segment_is_full(journal)) && !start_segment(journal, layout, err))
         return false;
-    tr_segment_add_step(record, step, journal->options.symbols, &journal->named_symbols);
+    tr_segment_add_step(record, step, journal->symbols, &journal->named_symbols);
     if (!tr_bytes_ok(record, err)) return false;
 
-    segment_file *file = &journal->files[journal->file_count - 1];
+    tr_segment_file *file = &journal->files[journal->file_count - 1];
     for (size_t written = 0; written < record->length;) {
         ssize_t count = write(journal->output, record->data + written, record->length - written);
         if (count < 0 && errno != EINTR) return fail_errno(journal, file, err);

@@ -5,25 +5,42 @@
 
 #include "feeds/journal/segment.h"
 
-typedef struct tr_journal tr_journal;
+#include <dirent.h>
 
 typedef struct {
-    const char *folder;
-    tr_symbols *symbols;  /* borrowed */
+    uint64_t first_step;
+    int64_t latest_before_ns;
+    uint64_t bytes;
+} tr_segment_file;
+
+/* Set the first four, which are borrowed, and zero the rest. */
+typedef struct {
+    const char *path; /* of the folder */
+    tr_symbols *symbols;
     size_t segment_bytes; /* a segment ends once it has this size, */
     int64_t segment_ns;   /* or ticks that span this time; 0 for no such limit */
-    bool discard;         /* delete the segments that are there */
-} tr_journal_options;
 
-/* Makes the folder if need be, and locks it against other writers. */
-tr_journal *tr_journal_open(const tr_journal_options *options, tr_error *err);
+    bool has_oldest; /* there were segments at the opening */
+    tr_segment_head oldest;
+    /* A caller may move these two on after a replay, past steps that were lost. */
+    uint64_t steps;    /* the next step's number; in a replay, that of the one after this */
+    int64_t latest_ns; /* of the ticks that all steps so far accepted */
+
+    DIR *folder;
+    tr_segment_file *files; /* oldest first */
+    size_t file_count;
+    size_t file_capacity;
+    int output; /* the last file once we append, else -1 */
+    int64_t output_start_ns;
+    size_t named_symbols;
+    tr_bytes record;
+} tr_journal;
+
+/* Makes the folder if need be, and locks it against other writers. `discard` deletes the segments
+ * that are there. Close it even after a failure. */
+bool tr_journal_open(tr_journal *journal, bool discard, tr_error *err);
 void tr_journal_close(tr_journal *journal);
 
-/* That of the oldest segment that was there at the opening, or NULL. */
-const tr_segment_head *tr_journal_oldest(const tr_journal *journal);
-
-/* The number that the next step will get; while replaying, that of the step after this one. */
-uint64_t tr_journal_steps(const tr_journal *journal);
 uint64_t tr_journal_bytes(const tr_journal *journal);
 
 /* The step is valid during the call, which may change it. */
@@ -34,10 +51,6 @@ typedef bool tr_step_fn(void *context, tr_live_step *step, tr_error *err);
  * that finds the next step's number, and removes an unfinished last record. */
 bool tr_journal_replay(tr_journal *journal, uint64_t first, uint64_t *missing, tr_step_fn *on_step,
                        void *context, tr_error *err);
-
-/* After a replay that ended before `step`: numbers the next step so. The steps that were lost
- * accepted ticks up to `latest_ns`. */
-void tr_journal_skip_to(tr_journal *journal, uint64_t step, int64_t latest_ns);
 
 /* The layout must be the same over the journal's life. */
 bool tr_journal_append(tr_journal *journal, const tr_layout *layout, const tr_live_step *step,

@@ -22,6 +22,7 @@ typedef struct {
     tr_symbols *symbols;
     uint64_t step_ends[STEPS]; /* the journal's size after each */
     uint64_t seen;
+    tr_journal journal;
 } fixture;
 
 static tr_journal *open_journal(fixture *test, size_t segment_bytes, bool discard)
@@ -29,11 +30,9 @@ static tr_journal *open_journal(fixture *test, size_t segment_bytes, bool discar
     /* Each process numbers the symbols in its own way. */
     tr_symbols_free(test->symbols);
     test->symbols = tr_symbols_new(&err);
-    tr_journal_options options = {.folder = test->folder,
-                                  .symbols = test->symbols,
-                                  .segment_bytes = segment_bytes,
-                                  .discard = discard};
-    return tr_journal_open(&options, &err);
+    test->journal = (tr_journal){
+        .path = test->folder, .symbols = test->symbols, .segment_bytes = segment_bytes};
+    return tr_journal_open(&test->journal, discard, &err) ? &test->journal : NULL;
 }
 
 static int set_up(void **state)
@@ -158,7 +157,7 @@ static void notices_any_changed_byte(void **state)
         tr_journal *journal = open_journal(test, SIZE_MAX, false);
         assert_false(journal && replay(test, journal, 0));
         assert_non_null(strstr(err.message, test->first_file));
-        tr_journal_close(journal);
+        tr_journal_close(&test->journal);
     }
 }
 
@@ -177,7 +176,7 @@ static void prunes_only_what_is_both_old_and_checkpointed(void **state)
         tr_journal_close(journal);
 
         journal = open_journal(test, 1, false);
-        assert_int_equal(tr_journal_oldest(journal)->first_step, cases[i].oldest);
+        assert_int_equal(journal->oldest.first_step, cases[i].oldest);
         assert_false(replay(test, journal, cases[i].oldest - 1));
         assert_true(replay(test, journal, cases[i].oldest));
         tr_journal_close(journal);
@@ -188,7 +187,9 @@ static void has_one_writer(void **state)
 {
     fixture *test = *state;
     tr_journal *journal = open_journal(test, 1, false);
-    assert_null(tr_journal_open(&(tr_journal_options){.folder = test->folder}, &err));
+    tr_journal second = {.path = test->folder};
+    assert_false(tr_journal_open(&second, false, &err));
+    tr_journal_close(&second);
     assert_non_null(strstr(err.message, "another process"));
     tr_journal_close(journal);
 }

@@ -20,7 +20,7 @@ static tr_error err;
 static tr_symbols *symbols;
 static tr_calendar *calendar;
 static tr_bars *bars;
-static tr_watermark *mark;
+static tr_watermark mark;
 static tr_arrival arrival;
 static tr_live_step step;
 
@@ -40,17 +40,15 @@ static void start(const char *bar, int clock)
     bars = tr_bars_new(&settings.bars, true, &layout, symbols, calendar, NULL, NULL, &err);
     assert_non_null(bars);
     tr_settings_free(&settings);
-    mark = tr_watermark_new(&(tr_timing_settings){.late_ns = TR_SECOND_NS, .clock = clock}, bars,
-                            &err);
-    assert_non_null(mark);
-    tr_watermark_set_layout(mark, &layout);
+    mark = tr_watermark_of(&(tr_timing_settings){.late_ns = TR_SECOND_NS, .clock = clock}, bars);
+    tr_watermark_set_layout(&mark, &layout);
     arrival = (tr_arrival){0};
 }
 
 static int stop(void **state)
 {
     (void)state;
-    tr_watermark_free(mark);
+    tr_watermark_free(&mark);
     tr_bars_free(bars);
     tr_calendar_free(calendar);
     tr_symbols_free(symbols);
@@ -68,7 +66,7 @@ static void judge(double wall, const double *times, size_t count)
     }
     arrival.ticks = (tr_batch){count, 0, 1, times_ns, numbers, arrays, 0};
     arrival.wall_ns = at(wall);
-    assert_true(tr_watermark_judge(mark, &arrival, &step, &err));
+    assert_true(tr_watermark_judge(&mark, &arrival, &step, &err));
 }
 
 #define ARRIVE(wall, ...) judge(wall, (double[]){__VA_ARGS__}, TR_COUNT(((double[]){__VA_ARGS__})))
@@ -185,7 +183,7 @@ static void a_tick_of_the_warm_up_is_dropped_once(void **state)
     int64_t end_ns = at(10);
     tr_value values[] = {tr_value_from_decimal(1, 0), TR_UNDEFINED};
     tr_batch edge = {1, 0, 2, &end_ns, (uint32_t[]){0}, (tr_value *[]){values, values + 1}, 0};
-    assert_true(tr_watermark_warm(mark, &(tr_warm_end){end_ns, end_ns, edge}, &err));
+    assert_true(tr_watermark_warm(&mark, &(tr_warm_end){end_ns, end_ns, edge}, &err));
     ARRIVE(YEAR, 9, 10, 10, 11);
     ASSERT_COUNT(TR_TICK_OVERLAP, 2);
     ASSERT_COUNT(TR_TICK_ACCEPTED, 2);

@@ -37,9 +37,8 @@ static bool catch_signals(tr_error *err)
     sigaddset(&stop_signals, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &stop_signals, NULL);
     stop_descriptor = eventfd(0, EFD_CLOEXEC);
-    if (stop_descriptor < 0) return tr_fail(err, "cannot wait for signals: %s", strerror(errno));
     pthread_t thread;
-    int cause = pthread_create(&thread, NULL, wait_for_signals, NULL);
+    int cause = stop_descriptor < 0 ? errno : pthread_create(&thread, NULL, wait_for_signals, NULL);
     if (cause) return tr_fail(err, "cannot wait for signals: %s", strerror(cause));
     pthread_detach(thread);
     return true;
@@ -57,10 +56,7 @@ TR_PRINTF(2) static void say(bool warning, const char *format, ...)
 
 static bool run_live(tr_settings *settings, tr_error *err)
 {
-    if (!catch_signals(err)) return false;
-    tr_live_options options = {
-        .settings = settings, .stop = stop_descriptor, .csv = stdout, .say = say};
-    return tr_live_run(&options, err);
+    return catch_signals(err) && tr_live_run(settings, stop_descriptor, stdout, say, err);
 }
 
 const cli_command cli_live_command = {

@@ -21,14 +21,16 @@ typedef struct {
     tr_live_counts counts;
     uint64_t crowded_steps;
     tr_feed_status feed;
-    tr_output_status output;
+    tr_writer_status writer;
+    uint64_t wal_bytes;
     int64_t waited_ns;
 } reading;
 
 struct tr_heartbeat {
     const tr_receiver *receiver;
-    const tr_intake_view *intake;
+    const tr_intake *intake;
     const tr_output *output;
+    const tr_journal *journal;
     int64_t started_ns; /* or 0 */
     tr_live_counts at_start;
     reading before;
@@ -39,11 +41,11 @@ struct tr_heartbeat {
     int64_t warned_ns[KINDS];
 };
 
-tr_heartbeat *tr_heartbeat_new(const tr_receiver *receiver, const tr_intake_view *intake,
-                               const tr_output *output, tr_error *err)
+tr_heartbeat *tr_heartbeat_new(const tr_receiver *receiver, const tr_intake *intake,
+                               const tr_output *output, const tr_journal *journal, tr_error *err)
 {
     tr_heartbeat *beat = tr_allocate(sizeof *beat, err);
-    if (beat) *beat = (tr_heartbeat){.receiver = receiver, .intake = intake, .output = output};
+    if (beat) *beat = (tr_heartbeat){receiver, intake, output, .journal = journal};
     return beat;
 }
 
@@ -74,12 +76,12 @@ static void warn(tr_heartbeat *beat, tr_bytes *list, warning_kind kind, const ch
     tr_json_string(list, text);
     if (beat->warned_ns[kind] && beat->now.time_ns - beat->warned_ns[kind] < WARN_EVERY_NS) return;
     beat->warned_ns[kind] = beat->now.time_ns;
-    beat->intake->options.say(true, "%s", text);
+    beat->intake->say(true, "%s", text);
 }
 
 static size_t count_doubted(const tr_heartbeat *beat)
 {
-    return tr_watermark_get_status(beat->intake->watermark).doubted;
+    return beat->intake->watermark.ticks[TR_TICK_DOUBTED].count;
 }
 
 /* How much a count has grown since the heartbeat before. */
@@ -90,13 +92,13 @@ static void add_warnings(tr_heartbeat *beat, tr_bytes *list)
     const tr_feed_status *feed = &beat->now.feed;
     uint64_t late = GROWTH(beat, counts.ticks[TR_TICK_LATE]);
     uint64_t ahead = GROWTH(beat, counts.ticks[TR_TICK_AHEAD]) + count_doubted(beat);
-    if (beat->now.output.writer.wal_held)
+    if (beat->now.writer.wal_held)
         warn(beat, list, WAL,
              "a reader holds a transaction open, so the WAL has grown to %" PRIu64 " MiB",
-             beat->now.output.wal_bytes >> 20);
+             beat->now.wal_bytes >> 20);
     if (GROWTH(beat, waited_ns) > GROWTH(beat, time_ns) / 2)
         warn(beat, list, BEHIND, "%s is behind and holds back the feed; --keep stores fewer rows",
-             tr_output_writer(beat->output) ? "the database" : "the output");
+             beat->output->writer ? "the database" : "the output");
     if (GROWTH(beat, crowded_steps))
         warn(beat, list, CROWDED,
              "too many ticks wait for late ones, so bars close early; shorten --late");
@@ -157,13 +159,11 @@ static void add_speeds(const tr_heartbeat *beat, tr_bytes *out)
     tr_json_add_number(out, "latency_max_us", percentile_us(sorted_ns, count, 100));
 }
 
-static void add_run(const tr_heartbeat *beat, tr_live_phase phase, uint64_t journal_bytes,
-                    tr_bytes *out)
+static void add_run(const tr_heartbeat *beat, tr_live_phase phase, tr_bytes *out)
 {
     static const char *const phases[] = {"warming", "recovering", "running", "stopping"};
     static const char *const verdicts[] = {"accepted", "late", "ahead", "overlap"};
-    const tr_intake_view *intake = beat->intake;
-    tr_watermark_status mark = tr_watermark_get_status(intake->watermark);
+    const tr_intake *intake = beat->intake;
     char closed[TR_TIME_TEXT_BYTES];
     bool has_closed = intake->closed_ns != INT64_MIN && intake->closed_ns != INT64_MAX;
     if (has_closed)
@@ -171,19 +171,20 @@ static void add_run(const tr_heartbeat *beat, tr_live_phase phase, uint64_t jour
 
     tr_json_add_string(out, "state", phases[phase]);
     tr_json_add_string(out, "device", tr_device_name(intake->device));
-    tr_json_add_string(out, "closing", mark.is_live ? "clock" : "ticks");
+    tr_json_add_string(out, "closing",
+                       tr_watermark_is_live(&intake->watermark) ? "clock" : "ticks");
     tr_json_add_string(out, "closed", has_closed ? closed : NULL);
     add_speeds(beat, out);
     for (size_t verdict = 0; verdict < TR_COUNT(verdicts); verdict++)
         tr_json_add_count(out, verdicts[verdict], intake->counts.ticks[verdict]);
-    tr_json_add_count(out, "doubted", mark.doubted);
-    tr_json_add_count(out, "waiting", intake->waiting);
-    tr_json_add_count(out, "symbols", tr_symbols_count(beat->intake->options.symbols));
+    tr_json_add_count(out, "doubted", count_doubted(beat));
+    tr_json_add_count(out, "waiting", tr_reorder_waiting(&intake->buffer).count);
+    tr_json_add_count(out, "symbols", tr_symbols_count(intake->symbols));
     tr_json_add_count(out, "rows", intake->counts.rows);
-    tr_json_add_count(out, "store_backlog", beat->now.output.writer.backlog);
+    tr_json_add_count(out, "store_backlog", beat->now.writer.backlog);
     tr_json_add_count(out, "store_wait_ms", (uint64_t)(beat->waited_ns / TR_MILLISECOND_NS));
-    tr_json_add_count(out, "journal_bytes", journal_bytes);
-    tr_json_add_count(out, "wal_bytes", beat->now.output.wal_bytes);
+    tr_json_add_count(out, "journal_bytes", tr_journal_bytes(beat->journal));
+    tr_json_add_count(out, "wal_bytes", beat->now.wal_bytes);
 }
 
 bool tr_heartbeat_is_due(const tr_heartbeat *beat, int64_t now_ns)
@@ -191,24 +192,24 @@ bool tr_heartbeat_is_due(const tr_heartbeat *beat, int64_t now_ns)
     return !beat->now.time_ns || now_ns - beat->now.time_ns >= TR_SECOND_NS;
 }
 
-bool tr_heartbeat_send(tr_heartbeat *beat, tr_live_phase phase, uint64_t journal_bytes,
-                       int64_t now_ns, int64_t wall_ns, tr_error *err)
+bool tr_heartbeat_send(tr_heartbeat *beat, tr_live_phase phase, int64_t now_ns, int64_t wall_ns,
+                       tr_error *err)
 {
-    const tr_intake_view *intake = beat->intake;
+    const tr_intake *intake = beat->intake;
     beat->before = beat->now;
-    beat->now = (reading){now_ns,
-                          intake->counts,
-                          intake->crowded_steps,
-                          tr_receiver_get_status(beat->receiver),
-                          tr_output_get_status(beat->output),
-                          beat->waited_ns};
+    beat->now = (reading){now_ns, intake->counts, intake->crowded_steps,
+                          tr_receiver_get_status(beat->receiver), .waited_ns = beat->waited_ns};
+    if (beat->output->writer) {
+        beat->now.writer = tr_writer_get_status(beat->output->writer);
+        beat->now.wal_bytes = tr_run_wal_bytes(beat->output->run);
+    }
     tr_bytes members = {0};
     tr_bytes warnings = {0};
     add_feed(&beat->now.feed, &members);
-    add_run(beat, phase, journal_bytes, &members);
+    add_run(beat, phase, &members);
     if (phase == TR_LIVE_RUNNING) add_warnings(beat, &warnings);
     bool ok = tr_bytes_ok(&members, err) && tr_bytes_ok(&warnings, err) &&
-              tr_publisher_status(beat->intake->options.publisher, wall_ns, members.data,
+              tr_publisher_status(intake->publisher, wall_ns, members.data,
                                   warnings.length ? warnings.data : "", err);
     tr_bytes_free(&members);
     tr_bytes_free(&warnings);
@@ -242,9 +243,8 @@ bool tr_heartbeat_report(const tr_heartbeat *beat, tr_notes *notes, tr_error *er
 
 void tr_heartbeat_summarize(const tr_heartbeat *beat, int64_t now_ns)
 {
-    const tr_intake_view *intake = beat->intake;
-    beat->intake->options.say(
-        false, "Accepted %" PRIu64 " ticks and computed %" PRIu64 " rows in %.1f s, on %s.",
-        own_ticks(beat, TR_TICK_ACCEPTED), intake->counts.rows - beat->at_start.rows,
-        (double)(now_ns - beat->started_ns) / TR_SECOND_NS, tr_device_name(intake->device));
+    const tr_intake *intake = beat->intake;
+    intake->say(false, "Accepted %" PRIu64 " ticks and computed %" PRIu64 " rows in %.1f s, on %s.",
+                own_ticks(beat, TR_TICK_ACCEPTED), intake->counts.rows - beat->at_start.rows,
+                (double)(now_ns - beat->started_ns) / TR_SECOND_NS, tr_device_name(intake->device));
 }

@@ -2,6 +2,7 @@
 #ifndef TR_HEARTBEAT_H
 #define TR_HEARTBEAT_H
 
+#include "feeds/journal/journal.h"
 #include "feeds/wire/receiver.h"
 #include "tools/jobs/live/output.h"
 
@@ -14,9 +15,9 @@ typedef enum {
 
 typedef struct tr_heartbeat tr_heartbeat;
 
-/* Borrows all three. The caller owns the result, and frees it with free(). */
-tr_heartbeat *tr_heartbeat_new(const tr_receiver *receiver, const tr_intake_view *intake,
-                               const tr_output *output, tr_error *err);
+/* Borrows all four. The caller owns the result, and frees it with free(). */
+tr_heartbeat *tr_heartbeat_new(const tr_receiver *receiver, const tr_intake *intake,
+                               const tr_output *output, const tr_journal *journal, tr_error *err);
 
 /* The feed is read from now on. What came before is not counted as this process's. */
 void tr_heartbeat_start(tr_heartbeat *beat, int64_t now_ns);
@@ -27,8 +28,8 @@ void tr_heartbeat_time_bar(tr_heartbeat *beat, int64_t arrival_ns, int64_t publi
                            int64_t taken_ns);
 
 bool tr_heartbeat_is_due(const tr_heartbeat *beat, int64_t now_ns);
-bool tr_heartbeat_send(tr_heartbeat *beat, tr_live_phase phase, uint64_t journal_bytes,
-                       int64_t now_ns, int64_t wall_ns, tr_error *err);
+bool tr_heartbeat_send(tr_heartbeat *beat, tr_live_phase phase, int64_t now_ns, int64_t wall_ns,
+                       tr_error *err);
 
 /* Adds what this process has left out so far. */
 bool tr_heartbeat_report(const tr_heartbeat *beat, tr_notes *notes, tr_error *err);

@@ -7,11 +7,16 @@
 #include "engine/pipeline/pipeline.h"
 #include "feeds/wire/publisher.h"
 #include "tools/jobs/live/live.h"
+#include "tools/jobs/live/reorder_buffer.h"
 #include "tools/jobs/live/watermark.h"
 
-typedef struct tr_intake tr_intake;
+/* Over the whole run, across restarts. Checkpoints hold these bytes. */
+typedef struct {
+    uint64_t ticks[TR_TICK_DOUBTED]; /* by verdict */
+    uint64_t rows;
+} tr_live_counts;
 
-/* All is borrowed. */
+/* Set the first group, which is borrowed, and zero the rest. Start or restore it next. */
 typedef struct {
     const tr_settings *settings;
     tr_symbols *symbols;
@@ -19,21 +24,32 @@ typedef struct {
     tr_say_fn *say;
     tr_results_fn *on_results;
     void *context;
-} tr_intake_options;
 
-/* Start or restore it next. The caller owns the result. */
-tr_intake *tr_intake_new(const tr_intake_options *options, tr_error *err);
+    tr_layout layout; /* for which the pipeline is made */
+    bool settled;
+    tr_layout feed_layout; /* has no fields until the feed is met */
+    tr_groups *groups;
+    tr_pipeline *pipeline;
+    tr_device *device;
+    tr_watermark watermark;
+    tr_projection projection;
+    tr_bytes streams; /* the receiver's positions as of the last step */
+    tr_live_counts counts;
+
+    /* Ticks of the open bar go straight to the pipeline, so that little is left to do when it
+     * closes. Those from its end on wait in the buffer. */
+    int64_t closed_ns;
+    int64_t open_end_ns;
+    tr_reorder_buffer buffer;
+    uint64_t crowded_steps; /* those that found it full */
+} tr_intake;
+
 void tr_intake_free(tr_intake *intake);
 
 /* Makes the pipeline. Unless a warm-up or a message has `settled` the layout, it is a guess: start
  * again if the feed's own does not fit. */
 bool tr_intake_start(tr_intake *intake, const tr_layout *layout, bool settled, tr_error *err);
 bool tr_intake_fits(const tr_intake *intake, const tr_layout *feed_layout);
-
-/* Takes history in time order, and then is told where that ends. */
-bool tr_intake_warm(tr_intake *intake, const tr_batch *rows, const tr_layout *layout,
-                    tr_error *err);
-bool tr_intake_end_warm_up(tr_intake *intake, const tr_warm_end *end, tr_error *err);
 
 /* Gives the layout of all steps to come. */
 bool tr_intake_meet_feed(tr_intake *intake, const tr_layout *layout, tr_error *err);
@@ -51,28 +67,6 @@ bool tr_intake_follow(tr_intake *intake, tr_live_step *step, tr_error *err);
 
 /* Closes the bars that end by this time, and delivers all results that wait. */
 bool tr_intake_deliver(tr_intake *intake, int64_t closed_ns, tr_error *err);
-
-/* Over the whole run, across restarts. Checkpoints hold these bytes. */
-typedef struct {
-    uint64_t ticks[TR_TICK_DOUBTED]; /* by verdict */
-    uint64_t rows;
-} tr_live_counts;
-
-/* What other parts may read. It is kept up to date, at one address for the intake's life. */
-typedef struct {
-    tr_intake_options options;
-    tr_pipeline *pipeline;
-    tr_device *device;
-    tr_watermark *watermark;
-    const tr_layout *feed_layout; /* NULL until the feed is met */
-    tr_bytes streams;             /* the receiver's positions as of the last step */
-    tr_live_counts counts;
-    int64_t closed_ns;
-    size_t waiting;         /* ticks in the reorder buffer */
-    uint64_t crowded_steps; /* those that found it full */
-} tr_intake_view;
-
-const tr_intake_view *tr_intake_get_view(const tr_intake *intake);
 
 /* The state runs to the end of the bytes. Restoring also starts the intake. */
 bool tr_intake_save(tr_intake *intake, tr_bytes *out, tr_error *err);

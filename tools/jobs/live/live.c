@@ -1,7 +1,6 @@
 #include "tools/jobs/live/live.h"
 
 #include "tools/jobs/live/heartbeat.h"
-#include "tools/jobs/live/output.h"
 #include "tools/jobs/live/recovery.h"
 #include "tools/jobs/live/warm.h"
 
@@ -18,17 +17,16 @@ enum { TURN_MS = 10 };
 #define RECONNECT_NS (2 * TR_SECOND_NS)
 
 typedef struct {
-    tr_live_options options;
+    int stop;
     tr_settings settings; /* those given, and those that the run had */
     tr_symbols *symbols;
     tr_receiver *receiver;
     tr_publisher publisher;
-    tr_intake *intake;
-    const tr_intake_view *view;
-    tr_output *output;
+    tr_intake intake;
+    tr_output output;
     tr_heartbeat *heartbeat;
-    tr_run *run; /* NULL without a database, as is the next */
-    tr_recovery *recovery;
+    tr_run *run; /* NULL without a database */
+    tr_recovery recovery;
 
     tr_live_phase phase;
     size_t notes_said;
@@ -49,25 +47,25 @@ static bool on_results(void *context, const tr_results *results, tr_error *err)
         return false;
     if (live->phase == TR_LIVE_WARMING && !live->run) return true;
     int64_t published_ns = tr_steady_ns();
-    bool ok = tr_output_add(live->output, results, err);
+    bool ok = tr_output_add(&live->output, results, err);
     tr_heartbeat_time_bar(live->heartbeat, live->arrival_ns, published_ns, tr_steady_ns());
     return ok;
 }
 
 static void on_malformed(void *context, const char *cause, const char *text, size_t length)
 {
-    tr_output_add_malformed(((live_run *)context)->output, cause, text, length, tr_steady_ns());
+    tr_output_add_malformed(&((live_run *)context)->output, cause, text, length, tr_steady_ns());
 }
 
 static bool commit(live_run *live, tr_error *err)
 {
     size_t notes_of_start = live->notes.count;
-    tr_run_report report = {.device = tr_device_name(live->view->device),
+    tr_run_report report = {.device = tr_device_name(live->intake.device),
                             .rows_read = tr_receiver_get_status(live->receiver).ticks,
                             .notes = &live->notes};
-    bool ok = (!live->run || tr_recovery_mark(live->recovery, err)) &&
+    bool ok = (!live->run || tr_recovery_mark(&live->recovery, err)) &&
               tr_heartbeat_report(live->heartbeat, &live->notes, err) &&
-              tr_output_commit(live->output, &report, tr_steady_ns(), err);
+              tr_output_commit(&live->output, &report, tr_steady_ns(), err);
     live->notes.count = notes_of_start;
     return ok;
 }
@@ -75,8 +73,8 @@ static bool commit(live_run *live, tr_error *err)
 static bool commit_with_checkpoint(live_run *live, tr_error *err)
 {
     int64_t start_ns = tr_steady_ns();
-    if (!tr_checkpoint_save(live->recovery, err)) return false;
-    tr_checkpoint_timed(live->recovery, start_ns, tr_steady_ns());
+    if (!tr_checkpoint_save(&live->recovery, err)) return false;
+    tr_checkpoint_timed(&live->recovery, start_ns, tr_steady_ns());
     return commit(live, err);
 }
 
@@ -84,31 +82,28 @@ static bool commit_with_checkpoint(live_run *live, tr_error *err)
 static bool commit_if_due(live_run *live, bool bar_closed, tr_error *err)
 {
     int64_t now_ns = tr_steady_ns();
-    if (live->run && tr_checkpoint_is_due(live->recovery, bar_closed, now_ns))
+    if (tr_checkpoint_is_due(&live->recovery, bar_closed, now_ns))
         return commit_with_checkpoint(live, err);
-    return (!live->run || tr_checkpoint_confirm(live->recovery, err)) &&
-           (!tr_output_is_due(live->output, now_ns) || commit(live, err));
+    return tr_checkpoint_confirm(&live->recovery, err) &&
+           (!tr_output_is_due(&live->output, now_ns) || commit(live, err));
 }
 
 /* Returns when all is in the database, with a checkpoint. */
 static bool store_all(live_run *live, tr_error *err)
 {
-    tr_writer *writer = tr_output_writer(live->output);
+    tr_writer *writer = live->output.writer;
     return !writer || (commit_with_checkpoint(live, err) && tr_writer_wait(writer, err) &&
-                       tr_checkpoint_confirm(live->recovery, err));
+                       tr_checkpoint_confirm(&live->recovery, err));
 }
 
 static bool send_status(live_run *live, tr_error *err)
 {
-    uint64_t journal_bytes =
-        live->recovery ? tr_journal_bytes(tr_recovery_journal(live->recovery)) : 0;
-    return tr_heartbeat_send(live->heartbeat, live->phase, journal_bytes, tr_steady_ns(),
-                             tr_wall_ns(), err);
+    return tr_heartbeat_send(live->heartbeat, live->phase, tr_steady_ns(), tr_wall_ns(), err);
 }
 
 static bool stop_is_asked(const live_run *live)
 {
-    return poll(&(struct pollfd){.fd = live->options.stop, .events = POLLIN}, 1, 0) > 0;
+    return poll(&(struct pollfd){.fd = live->stop, .events = POLLIN}, 1, 0) > 0;
 }
 
 /* The start */
@@ -127,7 +122,7 @@ static bool on_progress(void *context, uint64_t rows, double done, tr_error *err
 static void say_notes(live_run *live)
 {
     while (live->notes_said < live->notes.count)
-        live->options.say(true, "%s", live->notes.items[live->notes_said++].message);
+        live->intake.say(true, "%s", live->notes.items[live->notes_said++].message);
 }
 
 static bool open_run(live_run *live, const tr_output_settings *output, tr_error *err)
@@ -140,31 +135,21 @@ static bool open_run(live_run *live, const tr_output_settings *output, tr_error 
 
 static bool open_parts(live_run *live, tr_error *err)
 {
-    if (!(live->symbols = tr_symbols_new(err))) return false;
     tr_receiver_options receiver = {&live->settings, live->symbols, on_malformed, live};
     if (!(live->receiver = tr_receiver_new(&receiver, &live->notes, err)) ||
         !tr_publisher_open(&live->publisher, &live->settings, &live->notes, err))
         return false;
     say_notes(live);
-    tr_intake_options intake = {&live->settings,   live->symbols, &live->publisher,
-                                live->options.say, on_results,    live};
-    if (!(live->intake = tr_intake_new(&intake, err))) return false;
-    live->view = tr_intake_get_view(live->intake);
-    return (live->output = tr_output_new(live->options.csv, live->view, err)) &&
-           (live->heartbeat = tr_heartbeat_new(live->receiver, live->view, live->output, err));
-}
-
-static bool open_recovery(live_run *live, tr_start_mode mode, tr_error *err)
-{
-    return !live->run ||
-           (live->recovery = tr_recovery_open(mode, live->run, live->intake, live->output, err));
+    live->heartbeat = tr_heartbeat_new(live->receiver, &live->intake, &live->output,
+                                       &live->recovery.journal, err);
+    return live->heartbeat;
 }
 
 static bool begin_output(live_run *live, tr_run_mode mode, tr_error *err)
 {
     return (!live->run || tr_run_start(live->run, mode, false, &live->settings, err)) &&
-           (mode != TR_RUN_CONTINUE || tr_recovery_load(live->recovery, live->run, err)) &&
-           tr_output_begin(live->output, live->run, err);
+           (mode != TR_RUN_CONTINUE || tr_recovery_load(&live->recovery, live->run, err)) &&
+           tr_output_begin(&live->output, live->run, err);
 }
 
 static bool start_warm(live_run *live, tr_run_mode mode, tr_error *err)
@@ -172,54 +157,52 @@ static bool start_warm(live_run *live, tr_run_mode mode, tr_error *err)
     tr_layout layout = *tr_receiver_layout(live->receiver);
     tr_input *input = tr_input_open(&live->settings, live->symbols, err);
     bool ok = input && tr_warm_up_layout(&live->settings, tr_input_layout(input), &layout, err) &&
-              tr_intake_start(live->intake, &layout, true, err) && begin_output(live, mode, err);
+              tr_intake_start(&live->intake, &layout, true, err) && begin_output(live, mode, err);
     live->phase = TR_LIVE_WARMING;
-    ok = ok && tr_warm_up_read(input, live->intake, tr_output_writer(live->output),
+    ok = ok && tr_warm_up_read(input, &live->intake, live->output.writer,
                                (tr_progress){on_progress, live}, &live->notes, err);
     tr_input_close(input);
     return ok;
 }
 
-static bool start_intake(live_run *live, tr_start_mode start_mode, tr_error *err)
+static bool start_intake(live_run *live, tr_error *err)
 {
+    tr_start_mode start_mode = live->recovery.mode;
     if (start_mode == TR_START_RESUME) return begin_output(live, TR_RUN_CONTINUE, err);
     tr_run_mode mode = start_mode == TR_START_NEW ? TR_RUN_NEW : TR_RUN_REPLACE;
     if (tr_warm_up_is_asked(&live->settings)) return start_warm(live, mode, err);
-    const tr_segment_head *oldest =
-        live->recovery ? tr_journal_oldest(tr_recovery_journal(live->recovery)) : NULL;
-    return tr_intake_start(live->intake,
-                           oldest ? &oldest->layout : tr_receiver_layout(live->receiver), oldest,
-                           err) &&
+    const tr_journal *journal = &live->recovery.journal;
+    const tr_layout *layout =
+        journal->has_oldest ? &journal->oldest.layout : tr_receiver_layout(live->receiver);
+    return tr_intake_start(&live->intake, layout, journal->has_oldest, err) &&
            begin_output(live, mode, err);
 }
 
 /* Applies the journal, and has the receiver go on from its end. */
 static bool recover(live_run *live, tr_error *err)
 {
-    const tr_intake_view *view = live->view;
+    tr_intake *intake = &live->intake;
     live->phase = TR_LIVE_RECOVERING;
-    return tr_recovery_replay(live->recovery, (tr_progress){on_progress, live}, &live->notes,
-                              err) &&
-           (!view->feed_layout ||
-            (tr_intake_deliver(live->intake, view->closed_ns, err) &&
-             tr_receiver_restore(live->receiver, view->feed_layout, &view->streams, err)));
+    return tr_recovery_replay(&live->recovery, &live->notes, err) &&
+           (!intake->feed_layout.field_count ||
+            (tr_intake_deliver(intake, intake->closed_ns, err) &&
+             tr_receiver_restore(live->receiver, &intake->feed_layout, &intake->streams, err)));
 }
 
-static bool start(live_run *live, tr_error *err)
+static bool start(live_run *live, const tr_settings *given, tr_error *err)
 {
-    const tr_settings *given = live->options.settings;
+    tr_recovery *recovery = &live->recovery;
     if (!given->feed.endpoints.count)
         return tr_fail_usage(err, "name the feed with --from or --listen");
-    tr_start_mode mode;
     if (!open_run(live, &given->output, err) ||
-        !tr_recovery_choose(live->run, given, &mode, &live->settings, err) ||
+        !tr_recovery_choose(recovery, live->run, given, &live->settings, err) ||
         !open_parts(live, err))
         return false;
     /* A journal that is replaced goes last, when little can fail any more. */
-    bool opened = mode == TR_START_REPLACE
-                      ? start_intake(live, mode, err) && open_recovery(live, mode, err)
-                      : open_recovery(live, mode, err) && start_intake(live, mode, err);
-    if (!opened || (live->run && !recover(live, err))) return false;
+    bool opened = recovery->mode == TR_START_REPLACE
+                      ? start_intake(live, err) && tr_recovery_open(recovery, live->run, err)
+                      : tr_recovery_open(recovery, live->run, err) && start_intake(live, err);
+    if (!opened || !recover(live, err)) return false;
     say_notes(live);
     return store_all(live, err);
 }
@@ -231,19 +214,19 @@ static bool start(live_run *live, tr_error *err)
 static bool meet_feed(live_run *live, tr_error *err)
 {
     const tr_layout *layout = tr_receiver_layout(live->receiver);
-    if (!tr_intake_fits(live->intake, layout)) {
-        tr_output_end(live->output);
-        if (!tr_intake_start(live->intake, layout, true, err) ||
+    if (!tr_intake_fits(&live->intake, layout)) {
+        tr_output_end(&live->output);
+        if (!tr_intake_start(&live->intake, layout, true, err) ||
             !open_run(live, &live->settings.output, err) ||
             !begin_output(live, TR_RUN_REPLACE, err))
             return false;
     }
-    return tr_intake_meet_feed(live->intake, layout, err) && store_all(live, err);
+    return tr_intake_meet_feed(&live->intake, layout, err) && store_all(live, err);
 }
 
 static bool take_step(live_run *live, const tr_received *received, bool hurried, tr_error *err)
 {
-    if (!live->view->feed_layout) return true;
+    if (!live->intake.feed_layout.field_count) return true;
     tr_arrival arrival = {.ticks = received->rows,
                           .wall_ns = tr_wall_ns(),
                           .recorded = live->recorded,
@@ -252,16 +235,16 @@ static bool take_step(live_run *live, const tr_received *received, bool hurried,
     tr_live_step step = {.streams = received->positions.at,
                          .stream_bytes = received->positions.left};
     bool eventful;
-    if (!tr_intake_judge(live->intake, arrival, &step, &eventful, err)) return false;
+    if (!tr_intake_judge(&live->intake, arrival, &step, &eventful, err)) return false;
     if (!eventful && !step.stream_bytes) return true;
     live->arrival_ns = received->rows.count ? received->arrival_ns : 0;
-    return live->run ? tr_recovery_apply(live->recovery, &step, err)
-                     : tr_intake_apply(live->intake, &step, err);
+    return live->run ? tr_recovery_apply(&live->recovery, &step, err)
+                     : tr_intake_apply(&live->intake, &step, err);
 }
 
 static bool turn(live_run *live, tr_received *received, tr_error *err)
 {
-    int wake[] = {live->publisher.subscribers.descriptor, live->stop_ns ? -1 : live->options.stop};
+    int wake[] = {live->publisher.subscribers.descriptor, live->stop_ns ? -1 : live->stop};
     bool requests_wait = tr_subscribers_are_waiting(&live->publisher.subscribers);
     if (!tr_receiver_receive(live->receiver, wake, requests_wait ? 0 : TURN_MS, received, err))
         return false;
@@ -269,8 +252,9 @@ static bool turn(live_run *live, tr_received *received, tr_error *err)
         live->heard_ns = received->arrival_ns;
         live->recorded = received->recorded;
     }
-    if (received->layout_fixed && !live->view->feed_layout && !meet_feed(live, err)) return false;
-    uint64_t rows_before = live->view->counts.rows;
+    if (received->layout_fixed && !live->intake.feed_layout.field_count && !meet_feed(live, err))
+        return false;
+    uint64_t rows_before = live->intake.counts.rows;
     if (!take_step(live, received, false, err)) return false;
     tr_receiver_acknowledge(live->receiver);
 
@@ -278,7 +262,7 @@ static bool turn(live_run *live, tr_received *received, tr_error *err)
         return false;
     if (received->woken && !live->stop_ns && stop_is_asked(live))
         live->heard_ns = live->stop_ns = tr_steady_ns();
-    return commit_if_due(live, live->view->counts.rows != rows_before, err) &&
+    return commit_if_due(live, live->intake.counts.rows != rows_before, err) &&
            (!tr_heartbeat_is_due(live->heartbeat, tr_steady_ns()) || send_status(live, err));
 }
 
@@ -293,14 +277,14 @@ static bool is_drained(const live_run *live)
  * it stands, though not published. Raw ticks have only been waiting for late ones. */
 static bool finish(live_run *live, tr_error *err)
 {
-    bool raw = live->view->pipeline->columns.ticks;
+    bool raw = live->intake.pipeline->columns.ticks;
     if (raw && live->settings.timing.clock != TR_CLOCK_OFF &&
         !take_step(live, &(tr_received){0}, true, err))
         return false;
     live->phase = TR_LIVE_STOPPING;
     live->arrival_ns = 0;
     bool stored = live->run ? store_all(live, err)
-                            : tr_intake_deliver(live->intake, INT64_MAX, err) && commit(live, err);
+                            : tr_intake_deliver(&live->intake, INT64_MAX, err) && commit(live, err);
     if (!stored || !send_status(live, err) ||
         !tr_heartbeat_report(live->heartbeat, &live->notes, err))
         return false;
@@ -313,26 +297,30 @@ static bool follow_feed(live_run *live, tr_error *err)
 {
     live->phase = TR_LIVE_RUNNING;
     tr_heartbeat_start(live->heartbeat, tr_steady_ns());
-    tr_watermark_wait_until(live->view->watermark, tr_wall_ns() + RECONNECT_NS);
-    live->options.say(false, "Waiting for ticks, on %s.", tr_device_name(live->view->device));
+    live->intake.watermark.quiet_since_ns = tr_wall_ns() + RECONNECT_NS;
+    live->intake.say(false, "Waiting for ticks, on %s.", tr_device_name(live->intake.device));
     tr_received received = {0};
     while (!is_drained(live) && !(live->settings.timing.until_end && received.ended))
         if (!turn(live, &received, err)) return false;
     return finish(live, err);
 }
 
-bool tr_live_run(const tr_live_options *options, tr_error *err)
+bool tr_live_run(const tr_settings *settings, int stop, FILE *csv, tr_say_fn *say, tr_error *err)
 {
-    live_run live = {.options = *options};
-    bool ok = start(&live, err) && follow_feed(&live, err);
-    if (live.interrupted) options->say(false, "Stopped before the feed was read.");
+    live_run live = {.stop = stop, .symbols = tr_symbols_new(err)};
+    live.intake = (tr_intake){&live.settings, live.symbols,    &live.publisher, say,
+                              on_results,     .context = &live};
+    live.output = (tr_output){.file = csv, .intake = &live.intake};
+    live.recovery = (tr_recovery){&live.intake, &live.output, .progress = {on_progress, &live}};
+    bool ok = live.symbols && start(&live, settings, err) && follow_feed(&live, err);
+    if (live.interrupted) say(false, "Stopped before the feed was read.");
     free(live.heartbeat);
     tr_publisher_close(&live.publisher);
     tr_receiver_free(live.receiver);
-    tr_output_free(live.output);
+    tr_output_end(&live.output);
     tr_run_close(live.run);
-    tr_recovery_close(live.recovery);
-    tr_intake_free(live.intake);
+    tr_recovery_close(&live.recovery);
+    tr_intake_free(&live.intake);
     tr_symbols_free(live.symbols);
     tr_notes_free(&live.notes);
     tr_settings_free(&live.settings);

@@ -17,15 +17,9 @@
 /* Takes one line of progress, a warning or the summary, fit for a terminal. */
 typedef void tr_say_fn(bool warning, const char *format, ...) TR_PRINTF(2);
 
-typedef struct {
-    const tr_settings *settings; /* the options of `tickrank live` */
-    int stop;                    /* a descriptor that turns readable to ask for a stop */
-    FILE *csv;                   /* takes the results when there is no `db` */
-    tr_say_fn *say;
-} tr_live_options;
-
-/* Returns true once it has been stopped, and all that it accepted is stored. After a failure, the
- * journal still holds all that it accepted. */
-bool tr_live_run(const tr_live_options *options, tr_error *err);
+/* `stop` is a descriptor that turns readable to ask for a stop, and `csv` takes the results when
+ * there is no `db`. Returns true once it has been stopped, and all that it accepted is stored.
+ * After a failure, the journal still holds all that it accepted. */
+bool tr_live_run(const tr_settings *settings, int stop, FILE *csv, tr_say_fn *say, tr_error *err);
 
 #endif

@@ -1,50 +1,9 @@
 #include "tools/jobs/live/output.h"
 
 #include "engine/base/memory.h"
-#include "feeds/file/csv_output.h"
-
-#include <stdlib.h>
 
 #define COMMIT_EVERY_NS (100 * TR_MILLISECOND_NS)
 #define SAMPLE_EVERY_NS TR_MINUTE_NS
-
-enum { MAX_SAMPLES = 100 };
-
-typedef struct {
-    char cause[128];
-    char text[256];
-    size_t length;
-    uint64_t number;
-} malformed_sample;
-
-struct tr_output {
-    FILE *file;
-    const tr_intake_view *intake;
-    const tr_run *run;
-    tr_writer *writer; /* with a run; or else there is `csv` */
-    tr_csv_output *csv;
-    bool uncommitted;
-    int64_t commit_ns;
-
-    uint64_t malformed;
-    malformed_sample samples[MAX_SAMPLES];
-    size_t sample_count;
-    size_t samples_stored;
-    int64_t sample_ns;
-};
-
-tr_output *tr_output_new(FILE *csv, const tr_intake_view *intake, tr_error *err)
-{
-    tr_output *output = tr_allocate(sizeof *output, err);
-    if (output) *output = (tr_output){.file = csv, .intake = intake};
-    return output;
-}
-
-void tr_output_free(tr_output *output)
-{
-    if (output) tr_output_end(output);
-    free(output);
-}
 
 bool tr_output_begin(tr_output *output, tr_run *run, tr_error *err)
 {
@@ -66,17 +25,6 @@ void tr_output_end(tr_output *output)
     output->samples_stored = 0;
 }
 
-tr_writer *tr_output_writer(const tr_output *output)
-{
-    return output->writer;
-}
-
-tr_output_status tr_output_get_status(const tr_output *output)
-{
-    if (!output->writer) return (tr_output_status){0};
-    return (tr_output_status){tr_writer_get_status(output->writer), tr_run_wal_bytes(output->run)};
-}
-
 bool tr_output_add(tr_output *output, const tr_results *results, tr_error *err)
 {
     output->uncommitted = true;
@@ -87,15 +35,14 @@ bool tr_output_add(tr_output *output, const tr_results *results, tr_error *err)
 static bool add_late(tr_output *output, const tr_batch *ticks, const char *cause, tr_error *err)
 {
     if (ticks->count == 0) return true;
-    const tr_layout *layout = output->intake->feed_layout;
-    int volume = tr_layout_find(layout, "volume");
+    const tr_layout *layout = &output->intake->feed_layout;
     const tr_value *price = tr_batch_field(ticks, (size_t)tr_layout_find(layout, "close"));
-    const tr_value *size = volume < 0 ? NULL : tr_batch_field(ticks, (size_t)volume);
+    const tr_value *size = tr_field_if(ticks, tr_layout_find(layout, "volume"));
     for (size_t row = 0; row < ticks->count; row++)
-        if (!tr_writer_add_late(
-                output->writer, ticks->time_ns[row],
-                tr_symbols_name(output->intake->options.symbols, ticks->symbol[row]),
-                tr_value_double(price[row]), size ? tr_value_double(size[row]) : NAN, cause, err))
+        if (!tr_writer_add_late(output->writer, ticks->time_ns[row],
+                                tr_symbols_name(output->intake->symbols, ticks->symbol[row]),
+                                tr_value_double(price[row]),
+                                size ? tr_value_double(size[row]) : NAN, cause, err))
             return false;
     return true;
 }
@@ -111,11 +58,11 @@ void tr_output_add_malformed(tr_output *output, const char *cause, const char *t
                              int64_t now_ns)
 {
     if (!output->writer) return;
-    if (++output->malformed > MAX_SAMPLES) {
+    if (++output->malformed > TR_MAX_SAMPLES) {
         if (now_ns - output->sample_ns < SAMPLE_EVERY_NS) return;
         output->sample_count = output->samples_stored = 0;
     }
-    malformed_sample *sample = &output->samples[output->sample_count++];
+    tr_malformed_sample *sample = &output->samples[output->sample_count++];
     snprintf(sample->cause, sizeof sample->cause, "%s", cause);
     sample->length = tr_min_size(length, sizeof sample->text);
     if (length) memcpy(sample->text, text, sample->length);
@@ -139,7 +86,7 @@ bool tr_output_commit(tr_output *output, const tr_run_report *report, int64_t no
     output->uncommitted = false;
     if (output->csv) return tr_csv_output_wait(output->csv, err);
     for (; output->samples_stored < output->sample_count; output->samples_stored++) {
-        const malformed_sample *sample = &output->samples[output->samples_stored];
+        const tr_malformed_sample *sample = &output->samples[output->samples_stored];
         tr_bad_row row = {"feed", sample->number, sample->cause, sample->text, sample->length};
         if (!tr_writer_add_bad_row(output->writer, &row, err)) return false;
     }

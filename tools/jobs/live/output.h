@@ -4,28 +4,39 @@
 #define TR_LIVE_OUTPUT_H
 
 #include "engine/store/writer.h"
+#include "feeds/file/csv_output.h"
 #include "tools/jobs/live/intake.h"
 
-typedef struct tr_output tr_output;
+#define TR_MAX_SAMPLES 100
 
-/* Borrows both. The caller owns the result. */
-tr_output *tr_output_new(FILE *csv, const tr_intake_view *intake, tr_error *err);
-void tr_output_free(tr_output *output);
+typedef struct {
+    char cause[128];
+    char text[256];
+    size_t length;
+    uint64_t number;
+} tr_malformed_sample;
+
+/* Set the first two, which are borrowed, and zero the rest. */
+typedef struct {
+    FILE *file;
+    const tr_intake *intake;
+    const tr_run *run;
+    tr_writer *writer; /* with a run; or else there is `csv` */
+    tr_csv_output *csv;
+    bool uncommitted;
+    int64_t commit_ns;
+
+    uint64_t malformed;
+    tr_malformed_sample samples[TR_MAX_SAMPLES];
+    size_t sample_count;
+    size_t samples_stored;
+    int64_t sample_ns;
+} tr_output;
 
 /* `run` is started, or is NULL for CSV. It and the intake's pipeline are borrowed until the end. */
 bool tr_output_begin(tr_output *output, tr_run *run, tr_error *err);
 /* Drops what is not committed. The samples are stored again after the next beginning. */
 void tr_output_end(tr_output *output);
-
-/* Borrowed; NULL for CSV. */
-tr_writer *tr_output_writer(const tr_output *output);
-
-typedef struct {
-    tr_writer_status writer;
-    uint64_t wal_bytes;
-} tr_output_status;
-
-tr_output_status tr_output_get_status(const tr_output *output);
 
 /* Waits while the queue is full. */
 bool tr_output_add(tr_output *output, const tr_results *results, tr_error *err);

@@ -9,28 +9,44 @@
 
 typedef enum { TR_START_NEW, TR_START_REPLACE, TR_START_RESUME, TR_START_REBUILD } tr_start_mode;
 
+/* Set the first three, which are borrowed, and zero the rest. Without a database the journal stays
+ * empty, so there is nothing to replay and no checkpoint is due. */
+typedef struct {
+    tr_intake *intake;
+    tr_output *output;
+    tr_progress progress; /* of a replay */
+
+    tr_start_mode mode;
+    const tr_output_settings *settings;
+    tr_bytes path;
+    tr_journal journal;
+    uint64_t committed_steps;
+    struct {
+        uint64_t steps; /* and so the number of the first step after it */
+        uint64_t ticks;
+        size_t bytes;
+        int64_t end_ns;
+        int64_t cost_ns;
+        int64_t retained_from_ns;
+        uint64_t commit; /* the count of commits once it is stored; 0 after that was seen */
+    } checkpoint;
+} tr_recovery;
+
 /* Chooses how to start, and fills `settings` with those given and those that the stored run keeps.
  * `run` is NULL without a database. Free the settings after a failure too. */
-bool tr_recovery_choose(const tr_run *run, const tr_settings *given, tr_start_mode *mode,
+bool tr_recovery_choose(tr_recovery *recovery, const tr_run *run, const tr_settings *given,
                         tr_settings *settings, tr_error *err);
 
-typedef struct tr_recovery tr_recovery;
-
-/* Opens the journal and checks that it suits the mode; TR_START_REPLACE empties it. Borrows the
- * intake and the output. The caller owns the result. */
-tr_recovery *tr_recovery_open(tr_start_mode mode, const tr_run *run, tr_intake *intake,
-                              tr_output *output, tr_error *err);
+/* Opens the journal and checks that it suits the mode; TR_START_REPLACE empties it. */
+bool tr_recovery_open(tr_recovery *recovery, const tr_run *run, tr_error *err);
 void tr_recovery_close(tr_recovery *recovery);
-
-const tr_journal *tr_recovery_journal(const tr_recovery *recovery);
 
 /* To resume: restores the intake from the checkpoint of a run that is started. */
 bool tr_recovery_load(tr_recovery *recovery, tr_run *run, tr_error *err);
 
 /* Applies the steps after the checkpoint, or in a rebuild all of them. Adds a note if the journal
  * has lost steps. */
-bool tr_recovery_replay(tr_recovery *recovery, tr_progress progress, tr_notes *notes,
-                        tr_error *err);
+bool tr_recovery_replay(tr_recovery *recovery, tr_notes *notes, tr_error *err);
 
 /* Applies a new step. The journal comes first: a value that has been published can always be
  * computed again. */

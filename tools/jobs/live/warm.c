@@ -28,7 +28,6 @@ bool tr_warm_up_is_asked(const tr_settings *settings)
 typedef struct {
     tr_intake *intake;
     tr_writer *writer;
-    const tr_pipeline *pipeline;
     const tr_layout *layout;
     bool as_ticks; /* bars that count as ticks */
     int64_t latest_ns;
@@ -58,8 +57,10 @@ static bool track_end(reading *history, const tr_batch *rows, tr_error *err)
 static bool take_rows(void *context, const tr_batch *rows, tr_error *err)
 {
     reading *history = context;
-    return track_end(history, rows, err) &&
-           tr_intake_warm(history->intake, rows, history->layout, err);
+    tr_pipeline *pipeline = history->intake->pipeline;
+    if (!track_end(history, rows, err)) return false;
+    rows = tr_project(&history->projection, &pipeline->input, rows, history->layout, err);
+    return rows && (rows->count == 0 || tr_pipeline_push(pipeline, rows, err));
 }
 
 static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)
@@ -74,55 +75,48 @@ static int64_t end_of_history(const reading *history)
     if (!history->as_ticks) return history->latest_ns;
     int64_t start_ns;
     int64_t end_ns;
-    tr_bars_bounds(history->pipeline->bars, history->latest_ns, &start_ns, &end_ns);
+    tr_bars_bounds(history->intake->pipeline->bars, history->latest_ns, &start_ns, &end_ns);
     if (history->layout->dates_only ||
         history->least_gap_ns >= (uint64_t)end_ns - (uint64_t)history->latest_ns)
         return end_ns;
     return history->latest_ns + (int64_t)history->least_gap_ns;
 }
 
-static bool hand_over(const reading *history, const tr_job_summary *summary, tr_notes *notes,
-                      tr_error *err)
+static bool hand_over(const reading *history, uint64_t row_count, tr_error *err)
 {
-    const tr_note *found = summary->notes.items;
-    for (size_t i = 0; i < summary->notes.count; i++)
-        if (!tr_notes_add(notes, found[i].cause, found[i].count, err, "%s", found[i].message))
-            return false;
-    if (summary->rows_read == 0) return true;
+    if (row_count == 0) return true;
+    tr_intake *intake = history->intake;
     char time[TR_TIME_TEXT_BYTES];
-    tr_time_text(history->pipeline->columns.calendar, history->layout->dates_only,
+    tr_time_text(intake->pipeline->columns.calendar, history->layout->dates_only,
                  history->latest_ns, time);
-    tr_intake_get_view(history->intake)
-        ->options.say(false, "Warmed up on %llu rows, up to %s.",
-                      (unsigned long long)summary->rows_read, time);
+    intake->say(false, "Warmed up on %llu rows, up to %s.", (unsigned long long)row_count, time);
     tr_warm_end end = {history->latest_ns, end_of_history(history), history->edge};
-    return tr_intake_end_warm_up(history->intake, &end, err);
+    return tr_watermark_warm(&intake->watermark, &end, err) &&
+           tr_intake_deliver(intake, intake->watermark.times.closed_ns, err);
 }
 
 bool tr_warm_up_read(tr_input *input, tr_intake *intake, tr_writer *writer, tr_progress progress,
                      tr_notes *notes, tr_error *err)
 {
-    const tr_intake_view *view = tr_intake_get_view(intake);
     const tr_layout *layout = tr_input_layout(input);
     reading history = {.intake = intake,
                        .writer = writer,
-                       .pipeline = view->pipeline,
                        .layout = layout,
-                       .as_ticks = !layout->ticks && view->pipeline->input.ticks,
+                       .as_ticks = !layout->ticks && intake->pipeline->input.ticks,
                        .latest_ns = INT64_MIN,
                        .least_gap_ns = UINT64_MAX,
                        .edge.field_count = tr_edge_layout.field_count};
-    const tr_columns *columns = &view->pipeline->columns;
+    const tr_columns *columns = &intake->pipeline->columns;
     if (history.as_ticks && layout->dates_only && !columns->dates_only)
         return tr_fail_usage(
             err, "a --bar under 1d needs times of day, and the warm-up input has only dates");
     /* Keeps the last of duplicate bars, which would add up as ticks. */
     static const tr_bars_settings as_they_are = {.stale = UINT64_MAX};
-    tr_job_summary summary = {0};
+    tr_job_summary summary = {.notes = *notes};
     tr_runner runner = {.input = input,
                         .symbols = columns->symbols,
                         .calendar = columns->calendar,
-                        .device = view->device,
+                        .device = intake->device,
                         .fields = layout,
                         .bars = history.as_ticks ? &as_they_are : NULL,
                         .sinks = {{.take_rows = take_rows,
@@ -131,8 +125,8 @@ bool tr_warm_up_read(tr_input *input, tr_intake *intake, tr_writer *writer, tr_p
                                    .starts_once = true}},
                         .progress = progress,
                         .summary = &summary};
-    bool ok = tr_runner_run(&runner, err) && hand_over(&history, &summary, notes, err);
-    tr_notes_free(&summary.notes);
+    bool ok = tr_runner_run(&runner, err) && hand_over(&history, summary.rows_read, err);
+    *notes = summary.notes;
     tr_batch_free(&history.edge);
     tr_projection_free(&history.projection);
     return ok;

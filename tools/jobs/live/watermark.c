@@ -1,9 +1,6 @@
 #include "tools/jobs/live/watermark.h"
 
-#include "engine/base/memory.h"
 #include "feeds/journal/segment.h"
-
-#include <stdlib.h>
 
 /* A shorter pause is jitter, not a quiet feed. */
 #define QUIET_NS (TR_SECOND_NS / 10)
@@ -20,43 +17,14 @@
 /* How many doubted ticks in a row show that time has really jumped. */
 enum { WITNESSES = 2, WITNESSES_AGAINST_THE_CLOCK = 100 };
 
-struct tr_watermark {
-    tr_timing_settings rules;
-    const tr_bars *bars;
-    /* What has been decided so far, each INT64_MIN until known. Checkpoints hold these bytes. */
-    struct {
-        int64_t closed_ns;      /* an earlier tick is late */
-        int64_t latest_ns;      /* of the accepted ticks and the warm-up */
-        int64_t latest_wall_ns; /* when a tick of that time last arrived, unless it was recorded */
-        int64_t warm_end_ns;    /* an earlier tick is in the warm-up, and one of this time may be */
-    } times;
-    tr_batch warm_edge; /* the warm-up's ticks at warm_end_ns that the feed has not repeated */
-    bool bars_arrive;
-    int close_field;
-    int volume_field; /* or -1 */
-    int64_t quiet_since_ns;
-    tr_batch ticks[TR_VERDICTS];
-    tr_batch retried;
-
-    /* For the ticks being judged: */
-    int64_t wall_ns;
-    bool recorded;
-    int64_t next_close_ns; /* a tick from this time on closes a bar */
-    int64_t jump_ns;
-    int64_t horizon_ns; /* a later tick is doubted */
-};
-
 const tr_layout tr_edge_layout = {.field_count = 2, .names = {"close", "volume"}};
 
-tr_watermark *tr_watermark_new(const tr_timing_settings *rules, const tr_bars *bars, tr_error *err)
+tr_watermark tr_watermark_of(const tr_timing_settings *rules, const tr_bars *bars)
 {
-    tr_watermark *mark = tr_allocate(sizeof *mark, err);
-    if (!mark) return NULL;
-    *mark = (tr_watermark){.rules = *rules,
-                           .bars = bars,
-                           .times = {INT64_MIN, INT64_MIN, INT64_MIN, INT64_MIN},
-                           .warm_edge.field_count = tr_edge_layout.field_count};
-    return mark;
+    return (tr_watermark){.rules = *rules,
+                          .bars = bars,
+                          .times = {INT64_MIN, INT64_MIN, INT64_MIN, INT64_MIN},
+                          .warm_edge.field_count = tr_edge_layout.field_count};
 }
 
 void tr_watermark_set_layout(tr_watermark *mark, const tr_layout *layout)
@@ -69,12 +37,10 @@ void tr_watermark_set_layout(tr_watermark *mark, const tr_layout *layout)
 
 void tr_watermark_free(tr_watermark *mark)
 {
-    if (!mark) return;
     tr_batch_free(&mark->warm_edge);
     tr_batch_free(&mark->retried);
     for (size_t verdict = 0; verdict < TR_VERDICTS; verdict++)
         tr_batch_free(&mark->ticks[verdict]);
-    free(mark);
 }
 
 typedef struct {
@@ -116,18 +82,13 @@ bool tr_watermark_warm(tr_watermark *mark, const tr_warm_end *end, tr_error *err
     return tr_batch_append(&mark->warm_edge, &end->edge, err);
 }
 
-void tr_watermark_wait_until(tr_watermark *mark, int64_t wall_ns)
-{
-    mark->quiet_since_ns = wall_ns;
-}
-
 static bool is_current(int64_t time_ns, int64_t wall_ns)
 {
     return time_ns >= tr_time_add(wall_ns, -MAX_LIVE_LAG_NS) &&
            time_ns <= tr_time_add(wall_ns, TR_DAY_NS);
 }
 
-static bool is_live(const tr_watermark *mark)
+bool tr_watermark_is_live(const tr_watermark *mark)
 {
     if (mark->times.latest_wall_ns == INT64_MIN || mark->rules.clock == TR_CLOCK_OFF) return false;
     return mark->rules.clock == TR_CLOCK_ON ||
@@ -143,7 +104,7 @@ static bool ignores_clock(const tr_watermark *mark)
 /* The feed's time, carried forward by our clock. That cancels a steady lag or lead. */
 static int64_t feed_time(const tr_watermark *mark)
 {
-    if (!is_live(mark)) return mark->times.latest_ns;
+    if (!tr_watermark_is_live(mark)) return mark->times.latest_ns;
     int64_t waited_ns = tr_time_add(mark->wall_ns, -mark->times.latest_wall_ns);
     return tr_time_add(mark->times.latest_ns, later_of(waited_ns, 0));
 }
@@ -153,7 +114,7 @@ static void believe(tr_watermark *mark, int64_t time_ns)
 {
     interval bar = bar_at(mark, time_ns);
     int64_t two_bars_ns = 2 * (bar.end_ns - bar.start_ns);
-    int64_t usual_ns = is_live(mark) ? LIVE_JUMP_NS : REPLAY_JUMP_NS;
+    int64_t usual_ns = tr_watermark_is_live(mark) ? LIVE_JUMP_NS : REPLAY_JUMP_NS;
     mark->jump_ns =
         mark->rules.max_jump_ns ? mark->rules.max_jump_ns : later_of(usual_ns, two_bars_ns);
     mark->horizon_ns = tr_time_add(time_ns, mark->jump_ns);
@@ -259,7 +220,7 @@ static bool doubted_are_confirmed(const tr_watermark *mark)
     if (count == 0) return false;
     if (mark->times.latest_ns == INT64_MIN)
         return count >= WITNESSES || is_current(earliest_doubted(mark), mark->wall_ns);
-    bool against_the_clock = is_live(mark) || doubted_leave_today(mark);
+    bool against_the_clock = tr_watermark_is_live(mark) || doubted_leave_today(mark);
     return count >= (against_the_clock ? WITNESSES_AGAINST_THE_CLOCK : WITNESSES);
 }
 
@@ -334,7 +295,7 @@ static bool pass_time(tr_watermark *mark, tr_error *err)
     if (tr_bars_layout(mark->bars)->ticks) {
         if (quiet_ns >= mark->rules.late_ns && !ignores_clock(mark))
             close_up_to(mark, end_of_ticks(mark));
-    } else if (is_live(mark)) {
+    } else if (tr_watermark_is_live(mark)) {
         int64_t due_ns = bar_at(mark, tr_time_add(feed_time(mark), -mark->rules.late_ns)).start_ns;
         int64_t end_ns = end_of_ticks(mark);
         close_up_to(mark, due_ns < end_ns ? due_ns : end_ns);
@@ -411,12 +372,6 @@ bool tr_watermark_follow(tr_watermark *mark, tr_live_step *step, tr_error *err)
         see_accepted(mark, accepted->time_ns[row]);
     mark->ticks[TR_TICK_DOUBTED].count = 0;
     return tr_batch_append(&mark->ticks[TR_TICK_DOUBTED], &step->ticks[TR_TICK_DOUBTED], err);
-}
-
-tr_watermark_status tr_watermark_get_status(const tr_watermark *mark)
-{
-    return (tr_watermark_status){mark->times.closed_ns, mark->times.latest_ns,
-                                 mark->ticks[TR_TICK_DOUBTED].count, is_live(mark)};
 }
 
 void tr_watermark_save(const tr_watermark *mark, const tr_symbols *symbols, tr_bytes *out)

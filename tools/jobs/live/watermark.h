@@ -6,10 +6,35 @@
 #include "engine/bars/bars.h"
 #include "feeds/journal/step.h"
 
-typedef struct tr_watermark tr_watermark;
+typedef struct {
+    tr_timing_settings rules;
+    const tr_bars *bars;
+    /* What has been decided so far, each INT64_MIN until known. Checkpoints hold these bytes. */
+    struct {
+        int64_t closed_ns;      /* an earlier tick is late */
+        int64_t latest_ns;      /* of the accepted ticks and the warm-up */
+        int64_t latest_wall_ns; /* when a tick of that time last arrived, unless it was recorded */
+        int64_t warm_end_ns;    /* an earlier tick is in the warm-up, and one of this time may be */
+    } times;
+    tr_batch warm_edge; /* the warm-up's ticks at warm_end_ns that the feed has not repeated */
+    bool bars_arrive;
+    int close_field;
+    int volume_field; /* or -1 */
+    int64_t
+        quiet_since_ns; /* a later wall time here keeps the clock from closing a bar till then */
+    tr_batch ticks[TR_VERDICTS];
+    tr_batch retried;
 
-/* Borrows `bars`. The caller owns the result. */
-tr_watermark *tr_watermark_new(const tr_timing_settings *rules, const tr_bars *bars, tr_error *err);
+    /* For the ticks being judged: */
+    int64_t wall_ns;
+    bool recorded;
+    int64_t next_close_ns; /* a tick from this time on closes a bar */
+    int64_t jump_ns;
+    int64_t horizon_ns; /* a later tick is doubted */
+} tr_watermark;
+
+/* Borrows `bars`. */
+tr_watermark tr_watermark_of(const tr_timing_settings *rules, const tr_bars *bars);
 void tr_watermark_free(tr_watermark *mark);
 
 /* Call it once, before there are ticks and before a restore. */
@@ -26,9 +51,6 @@ typedef struct {
 extern const tr_layout tr_edge_layout;
 
 bool tr_watermark_warm(tr_watermark *mark, const tr_warm_end *end, tr_error *err);
-
-/* Keeps the clock from closing a bar before this time, so that peers can connect and catch up. */
-void tr_watermark_wait_until(tr_watermark *mark, int64_t wall_ns);
 
 typedef struct {
     tr_batch ticks; /* may be none */
@@ -47,15 +69,8 @@ bool tr_watermark_judge(tr_watermark *mark, const tr_arrival *arrival, tr_live_s
  * changed to overlap, and the step then borrows from the watermark. */
 bool tr_watermark_follow(tr_watermark *mark, tr_live_step *step, tr_error *err);
 
-/* Times are INT64_MIN until they are known. */
-typedef struct {
-    int64_t closed_ns;
-    int64_t latest_ns; /* of the accepted ticks and the warm-up */
-    size_t doubted;
-    bool is_live; /* the latest tick was dated about when it arrived, so the clock applies */
-} tr_watermark_status;
-
-tr_watermark_status tr_watermark_get_status(const tr_watermark *mark);
+/* Whether the latest tick was dated about when it arrived, so that the clock applies. */
+bool tr_watermark_is_live(const tr_watermark *mark);
 
 void tr_watermark_save(const tr_watermark *mark, const tr_symbols *symbols, tr_bytes *out);
 bool tr_watermark_restore(tr_watermark *mark, tr_symbols *symbols, tr_cursor *in, tr_error *err);
