@@ -14,6 +14,8 @@ typedef struct {
     int64_t from_ns;
     uint32_t listed;
     uint32_t group;
+    const char *file;
+    size_t line;
 } membership;
 
 /* What a symbol of the input was last found to be in. Zeroed, it holds for no time. */
@@ -40,11 +42,6 @@ struct tr_groups {
     size_t count, capacity;
 };
 
-static tr_excerpt show(const char *text)
-{
-    return tr_show_text(text);
-}
-
 tr_groups *tr_groups_new(const tr_symbols *symbols, tr_error *err)
 {
     tr_groups *groups = tr_allocate(sizeof *groups, err);
@@ -60,13 +57,13 @@ bool tr_groups_begin(tr_groups *groups, const char *name, tr_error *err)
            (set->listed = tr_symbols_new(err)) && (set->labels = tr_symbols_new(err));
 }
 
-bool tr_groups_add(tr_groups *groups, const char *symbol, int64_t from_ns, const char *label,
-                   tr_error *err)
+bool tr_groups_add(tr_groups *groups, tr_group_row row, tr_error *err)
 {
     grouping *set = &groups->items[groups->count - 1];
-    membership entry = {.from_ns = from_ns, .group = NO_GROUP};
-    if (!tr_symbols_intern(set->listed, symbol, strlen(symbol), &entry.listed, err) ||
-        (label && !tr_symbols_intern(set->labels, label, strlen(label), &entry.group, err)) ||
+    membership entry = {row.from_ns, .group = NO_GROUP, row.file, row.line};
+    if (!tr_symbols_intern(set->listed, row.symbol, strlen(row.symbol), &entry.listed, err) ||
+        (row.label &&
+         !tr_symbols_intern(set->labels, row.label, strlen(row.label), &entry.group, err)) ||
         !TR_GROW(set->entries, set->entry_capacity, set->entry_count + 1, err))
         return false;
     set->entries[set->entry_count++] = entry;
@@ -77,25 +74,23 @@ static int compare_entries(const void *left, const void *right)
 {
     const membership *a = left, *b = right;
     if (a->listed != b->listed) return a->listed < b->listed ? -1 : 1;
-    return (a->from_ns > b->from_ns) - (a->from_ns < b->from_ns);
+    if (a->from_ns != b->from_ns) return a->from_ns < b->from_ns ? -1 : 1;
+    return (a->line > b->line) - (a->line < b->line);
 }
 
-static tr_excerpt label_of(const grouping *set, const membership *entry)
-{
-    return show(entry->group == NO_GROUP ? "" : tr_symbols_name(set->labels, entry->group));
-}
-
-bool tr_groups_end(tr_groups *groups, tr_error *err)
+bool tr_groups_end(tr_groups *groups, const char *path, tr_error *err)
 {
     grouping *set = &groups->items[groups->count - 1];
-    if (set->entry_count == 0) return tr_fail(err, "no rows");
+    if (set->entry_count == 0) return tr_fail(err, "%s: no rows", tr_show_text(path).text);
     qsort(set->entries, set->entry_count, sizeof *set->entries, compare_entries);
     for (size_t i = 1; i < set->entry_count; i++) {
         const membership *a = &set->entries[i - 1], *b = a + 1;
-        if (compare_entries(a, b) == 0 && a->group != b->group)
-            return tr_fail(err, "%s is in two groups at once, '%s' and '%s'",
-                           show(tr_symbols_name(set->listed, a->listed)).text,
-                           label_of(set, a).text, label_of(set, b).text);
+        if (a->listed == b->listed && a->from_ns == b->from_ns && a->group != b->group)
+            return tr_fail(err, "%s:%zu: line %zu%s%s puts %s in another group",
+                           tr_show_text(b->file).text, b->line, a->line,
+                           a->file == b->file ? "" : " of ",
+                           tr_show_text(a->file == b->file ? "" : a->file).text,
+                           tr_show_text(tr_symbols_name(set->listed, a->listed)).text);
     }
     return true;
 }
@@ -118,7 +113,7 @@ void tr_groups_free(tr_groups *groups)
 static void look_up(const grouping *set, const char *name, int64_t time_ns, finding *found)
 {
     *found = (finding){INT64_MIN, INT64_MAX, NAN, found->missed};
-    membership key = {.from_ns = time_ns};
+    membership key = {.from_ns = time_ns, .line = SIZE_MAX};
     if (!tr_symbols_find(set->listed, name, strlen(name), &key.listed)) return;
     size_t later = 0;
     for (size_t end = set->entry_count; later < end;) {
@@ -163,13 +158,13 @@ static bool report(const tr_groups *groups, const grouping *set, tr_notes *notes
     tr_bytes names = {0};
     for (size_t i = 0; i < tr_min_size(set->missed_count, EXAMPLES); i++)
         tr_bytes_printf(&names, "%s%s", i ? ", " : "",
-                        show(tr_symbols_name(groups->symbols, set->first_missed[i])).text);
+                        tr_show_text(tr_symbols_name(groups->symbols, set->first_missed[i])).text);
     bool ok = tr_bytes_ok(&names, err) &&
               tr_notes_add(notes, "symbols_without_group", set->missed_count, err,
                            "symbols with no group in '%s', and undefined there: %zu (%s%s). A list "
                            "of today's members leaves out those that left, which flatters a "
                            "backtest",
-                           show(set->name).text, set->missed_count, names.data,
+                           tr_show_text(set->name).text, set->missed_count, names.data,
                            set->missed_count > EXAMPLES ? ", ..." : "");
     tr_bytes_free(&names);
     return ok;

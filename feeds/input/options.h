@@ -8,6 +8,9 @@
 /* Beside the powers of ten that name epoch units: a spreadsheet's days since 1899-12-30. */
 enum { TR_UNIT_SERIAL = -2 };
 
+/* In a file of groups, this field of a row is no value but the number of its line. */
+enum { TR_LINE_FIELD = 1 };
+
 typedef struct {
     tr_reading_settings asked; /* borrows the settings' texts; `threads` is at least 1 */
     tr_tick_options ticks;

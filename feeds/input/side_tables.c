@@ -4,64 +4,51 @@
 
 #include <stdlib.h>
 
-typedef struct {
-    tr_batch_fn *on_rows;
-    void *context;
-    tr_detected detected;
-} side_file;
-
-static bool pass_on(void *context, const tr_batch *rows, tr_error *err)
-{
-    const side_file *self = context;
-    for (size_t i = 0; self->detected.format.time.form == TR_TIME_ROW && i < rows->count; i++)
-        rows->time_ns[i] = INT64_MIN;
-    return self->on_rows(self->context, rows, err);
-}
-
-static bool read_file(side_file *self, const tr_file *file, const tr_reading *reading,
+static bool read_file(const tr_file *file, const tr_reading *reading, const tr_input_reader *reader,
                       tr_error *err)
 {
-    static const tr_layout layout = {.field_count = 1, .names = {"close"}};
-    tr_input_reader reader = {.layout = &layout, .on_rows = pass_on, .context = self};
-    tr_detected *detected = &self->detected;
-    bool ok = (tr_detect(detected, file, reading, err) ||
+    tr_detected detected = {0};
+    bool ok = (tr_detect(&detected, file, reading, err) ||
                tr_wrap(err, "%s", tr_show_text(file->name).text)) &&
-              (detected->format.shape == TR_LONG ||
+              (detected.format.shape == TR_LONG ||
                tr_fail(err, "it needs the columns date, symbol and ratio")) &&
-              tr_detected_settle(detected, file, TR_ORDER_UNKNOWN, TR_MARK_UNKNOWN, err) &&
-              tr_tables_read(&(tr_table){file, detected}, 1, reading, &reader,
+              tr_detected_settle(&detected, file, TR_ORDER_UNKNOWN, TR_MARK_UNKNOWN, err) &&
+              tr_tables_read(&(tr_table){file, &detected}, 1, reading, reader,
                              &(tr_table_counts){0}, err);
-    tr_detected_free(detected);
+    tr_detected_free(&detected);
     return ok;
 }
 
-bool tr_side_table_read(const char *path, const tr_reading *reading, tr_batch_fn *on_rows,
-                        void *context, tr_error *err)
+bool tr_side_table_read(tr_side_table *table, const char *path, tr_batch_fn *on_rows, void *context,
+                        tr_error *err)
 {
-    side_file self = {on_rows, .context = context};
-    tr_files files = {0};
-    bool ok = tr_files_add(&files, path, err);
-    for (size_t i = 0; ok && i < files.count; i++)
-        ok = files.items[i].unrelated || read_file(&self, &files.items[i], reading, err);
-    tr_files_free(&files);
-    return ok;
+    tr_layout layout = {.field_count = table->reading.label ? 2 : 1, .names = {"close", "line"}};
+    tr_input_reader reader = {&layout, .on_rows = on_rows, .context = context};
+    if (!tr_files_add(&table->files, path, err)) return false;
+    for (size_t i = 0; i < table->files.count; i++) {
+        table->file = &table->files.items[i];
+        if (!table->file->unrelated && !read_file(table->file, &table->reading, &reader, err))
+            return false;
+    }
+    return true;
 }
 
 typedef struct {
     tr_groups *groups;
-    tr_reading reading;
+    tr_side_table table;
 } grouping;
 
 static bool add_members(void *context, const tr_batch *rows, tr_error *err)
 {
     const grouping *self = context;
-    const tr_tick_options *names = &self->reading.ticks;
+    const tr_tick_options *names = &self->table.reading.ticks;
     for (size_t i = 0; i < rows->count; i++) {
         int64_t label = tr_value_digits(tr_batch_field(rows, 0)[i]);
-        if (!tr_groups_add(self->groups, tr_symbols_name(names->symbols, rows->symbol[i]),
-                           rows->time_ns[i],
-                           label < 0 ? NULL : tr_symbols_name(names->labels, (uint32_t)label), err))
-            return false;
+        tr_group_row row = {tr_symbols_name(names->symbols, rows->symbol[i]),
+                            label < 0 ? NULL : tr_symbols_name(names->labels, (uint32_t)label),
+                            rows->time_ns[i], self->table.file->name,
+                            tr_batch_field(rows, TR_LINE_FIELD)[i]};
+        if (!tr_groups_add(self->groups, row, err)) return false;
     }
     return true;
 }
@@ -75,21 +62,23 @@ static bool read_grouping(grouping *self, char *setting, tr_error *err)
                              tr_show_text(setting).text);
     *equals = *colon = '\0';
     const char *path = equals + 1;
-    self->reading.label = colon + 1;
-    return tr_groups_begin(self->groups, setting, err) &&
-           tr_side_table_read(path, &self->reading, add_members, self, err) &&
-           (tr_groups_end(self->groups, err) || tr_wrap(err, "%s", tr_show_text(path).text));
+    self->table.reading.label = colon + 1;
+    bool ok = tr_groups_begin(self->groups, setting, err) &&
+              tr_side_table_read(&self->table, path, add_members, self, err) &&
+              tr_groups_end(self->groups, path, err);
+    tr_files_free(&self->table.files);
+    return ok;
 }
 
 tr_groups *tr_groups_read(const tr_settings *settings, const tr_symbols *symbols, tr_error *err)
 {
     const tr_texts *asked = &settings->formulas.groups;
     grouping self = {tr_groups_new(symbols, err),
-                     {.ticks.calendar = settings->calendar,
-                      .asked = {.date_order = settings->reading.date_order,
-                                .decimal = TR_MARK_POINT,
-                                .threads = 1}}};
-    tr_tick_options *names = &self.reading.ticks;
+                     .table.reading = {.ticks.calendar = settings->calendar,
+                                       .asked = {.date_order = settings->reading.date_order,
+                                                 .decimal = TR_MARK_POINT,
+                                                 .threads = 1}}};
+    tr_tick_options *names = &self.table.reading.ticks;
     bool ok = self.groups && (!asked->count || ((names->symbols = tr_symbols_new(err)) &&
                                                 (names->labels = tr_symbols_new(err))));
     for (size_t i = 0; ok && i < asked->count; i++) {

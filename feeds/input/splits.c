@@ -100,11 +100,12 @@ tr_splits *tr_splits_load(const char *path, const tr_reading *reading, tr_error 
     if (!splits) return NULL;
     splits->reading = reading;
     splits->listed = tr_symbols_new(err);
-    tr_reading own = {.ticks = {splits->listed, reading->ticks.calendar, .of_splits = true},
-                      .asked = {.date_order = reading->asked.date_order, .threads = 1}};
-    if (splits->listed && tr_side_table_read(path, &own, add_splits, splits, err) &&
-        index_splits(splits, err))
-        return splits;
+    tr_side_table table = {
+        .reading = {.ticks = {splits->listed, reading->ticks.calendar, .of_splits = true},
+                    .asked = {.date_order = reading->asked.date_order, .threads = 1}}};
+    bool ok = splits->listed && tr_side_table_read(&table, path, add_splits, splits, err);
+    tr_files_free(&table.files);
+    if (ok && index_splits(splits, err)) return splits;
     tr_wrap(err, "--splits");
     tr_splits_free(splits);
     return NULL;

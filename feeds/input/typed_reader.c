@@ -31,7 +31,10 @@ static bool pass_over(pass *self, size_t row, const tr_fault *fault, tr_error *e
         table->kind->text(table, i, row, self->room[i], &self->cells[i]);
         is_blank &= tr_trim(self->cells[i]).length == 0;
     }
-    if (is_blank) return true;
+    if (is_blank) {
+        tr_account_ticks(&self->account, &(tr_tick_counts){.no_price = 1});
+        return true;
+    }
     if (tr_row_is_header(self->detected, self->cells, table->width)) {
         self->account.counts->comments++;
         return true;

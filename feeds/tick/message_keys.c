@@ -11,7 +11,7 @@
 enum { MOST_KEYS = 4096, MOST_PATHS = TR_MAX_CELLS + TR_FEED_VENDORS * (TR_USUAL_CELLS + 1) };
 
 /* Path 0 never has a value. */
-enum { NO_PATH, NO_CELL = TR_USUAL_CELLS, TIME_NS_RANK = -1, UNSEEN = INT_MAX };
+enum { NO_PATH, NO_CELL = TR_USUAL_CELLS, TIME_NS_RANK = 0, UNSEEN = INT_MAX };
 
 /* The cell that a key's name suggests. Of two keys for one cell, the smaller rank wins. */
 typedef struct {
@@ -48,24 +48,37 @@ struct tr_message_keys {
 
 static suggestion suggest(tr_cell name)
 {
-    /* Of two roles for one cell, the first wins: beside a price, `close` is mostly yesterday's. */
+    /* Publishers rely on this order, so these come before the other names that files know. The
+     * first has TIME_NS_RANK. */
+    static const char *const promised[TR_USUAL_CELLS] = {
+        [TR_CELL_TIME] = "timens time timestamp ts datetime date t ",
+        [TR_CELL_SYMBOL] = "symbol ticker sym code name s ",
+        [TR_CELL_PRICE] = "price ltp last close p ",
+        [TR_CELL_SIZE] = "size amount " TR_SIZE_NAMES "volume q ",
+        [TR_CELL_BID] = "bid ",
+        [TR_CELL_ASK] = "ask "};
+    /* Of two roles for one cell, the first wins: beside a price, a close is mostly yesterday's. */
     static const struct {
         tr_role role;
         size_t cell;
     } roles[] = {{TR_TIME, TR_CELL_TIME},   {TR_DATE, TR_CELL_TIME},   {TR_SYMBOL, TR_CELL_SYMBOL},
                  {TR_PRICE, TR_CELL_PRICE}, {TR_CLOSE, TR_CELL_PRICE}, {TR_VOLUME, TR_CELL_SIZE},
                  {TR_BID, TR_CELL_BID},     {TR_ASK, TR_CELL_ASK}};
-    /* Only a sample of values could show that a vague or partly known name means what it seems. */
-    if (tr_is_listed("id data day dt month ", name)) return (suggestion){NO_CELL, 0};
-    if (tr_is_listed("timens ", name)) return (suggestion){TR_CELL_TIME, TIME_NS_RANK};
-    int letter = tr_word_place("t s p q ", tr_fold(name.text, name.length).text);
-    if (letter >= 0) return (suggestion){(size_t)letter / 2, UNSEEN - 1};
+    tr_folded word = tr_fold(name.text, name.length);
+    bool is_plain = tr_is_letter(*name.text) && !memchr(name.text, '%', name.length);
+    for (size_t cell = 0; is_plain && cell < TR_USUAL_CELLS; cell++) {
+        int place = tr_word_place(promised[cell], word.text);
+        if (place >= 0) return (suggestion){cell, place};
+    }
+    /* Only a sample of values could show that a vague or partly known name means what it seems.
+     * Beside Polygon's bp and ap, `q` is a sequence number. */
+    if (tr_word_place("id data day dt month bp ap ", word.text) >= 0)
+        return (suggestion){NO_CELL, 0};
     tr_ranks ranks = tr_rank_name(name);
     for (size_t i = 0; i < TR_COUNT(roles); i++) {
         int rank = ranks.of[roles[i].role];
-        if (rank < 0 || rank >= TR_LOOSE_RANK) continue;
-        if (roles[i].role == TR_VOLUME) rank = tr_rank_as_size(name, rank);
-        return (suggestion){roles[i].cell, (int)i * TR_LOOSE_RANK + rank};
+        if (rank >= 0 && rank < TR_LOOSE_RANK)
+            return (suggestion){roles[i].cell, (int)(i + 1) * TR_LOOSE_RANK + rank};
     }
     return (suggestion){NO_CELL, 0};
 }
@@ -152,8 +165,8 @@ bool tr_message_take(tr_message_keys *keys, tr_cell path, bool is_nested, tr_cel
         if (tr_symbols_count(keys->names) < MOST_KEYS && !learn(keys, path, err)) return false;
         found = (key){suggest(path), NO_PATH};
     }
-    /* A null yields to a lesser key, but the day's volume must not stand in for a quote's size. */
-    if (!value.text && found.usual.cell != TR_CELL_SIZE) return true;
+    /* A null number is undefined, as in a file. A null time or symbol yields to a lesser key. */
+    if (!value.text && found.usual.cell < TR_CELL_PRICE) return true;
     if (found.path != NO_PATH) keys->values[found.path] = value;
     if (is_nested || found.usual.rank >= keys->ranks[found.usual.cell]) return true;
     keys->ranks[found.usual.cell] = found.usual.rank;
@@ -192,7 +205,9 @@ bool tr_message_finish(const tr_message_keys *keys, tr_cell topic, size_t count,
                       out->cells[TR_CELL_TIME].text == keys->usual[TR_CELL_TIME].text;
     for (size_t i = 0; i < TR_FEED_VENDORS; i++)
         if (!apply_vendor(keys, i, out, why)) return false;
-    if (!out->cells[TR_CELL_SYMBOL].text && chosen[TR_CELL_SYMBOL] == NO_PATH)
+    /* The topic comes after the promised keys, and before the others. */
+    if (topic.length && keys->ranks[TR_CELL_SYMBOL] >= TR_LOOSE_RANK &&
+        chosen[TR_CELL_SYMBOL] == NO_PATH)
         out->cells[TR_CELL_SYMBOL] = topic;
     return out->cells[TR_CELL_TIME].text || chosen[TR_CELL_TIME] == NO_PATH ||
            tr_fail(why, "there is no time");

@@ -153,12 +153,6 @@ tr_role tr_role_of_field(const char *field)
     return TR_NO_ROLE;
 }
 
-int tr_rank_as_size(tr_cell name, int volume_rank)
-{
-    bool is_size = tr_is_listed("size qty quantity tradesize lastsize lastqty sz ", name);
-    return is_size ? volume_rank : volume_rank + TR_LOOSE_RANK / 2;
-}
-
 bool tr_name_implies_comma(tr_cell name)
 {
     name = without_remarks(name);

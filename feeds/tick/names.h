@@ -45,9 +45,8 @@ tr_role tr_role_of(tr_cell name);
 /* The role of a batch's field, or TR_NO_ROLE. That of raw_close is TR_PRICE. */
 tr_role tr_role_of_field(const char *field);
 
-/* Orders the names of volumes for ticks. There `volume` is often a total for the day, and comes
- * after the names that can only mean the size of one trade. */
-int tr_rank_as_size(tr_cell name, int volume_rank);
+/* These can only mean the size of one trade. Beside one, a tick's `volume` is the day's total. */
+#define TR_SIZE_NAMES "size qty quantity tradesize lastsize lastqty sz "
 
 /* Whether the name is from a language that writes a decimal comma. */
 bool tr_name_implies_comma(tr_cell name);

@@ -126,6 +126,13 @@ bool tr_parse_number(tr_cell cell, bool decimal_comma, tr_value *out)
     return means_nothing(cell) || parse_dressed(cell, decimal_comma, out);
 }
 
+bool tr_parse_boolean(tr_cell cell, tr_value *out)
+{
+    bool is_true = tr_cells_equal(cell, tr_cell_of("true"));
+    *out = tr_value_from_decimal(is_true, 0);
+    return is_true || tr_cells_equal(cell, tr_cell_of("false"));
+}
+
 bool tr_parse_ratio(tr_cell cell, bool decimal_comma, tr_value *out)
 {
     static const char *const separators[] = {":", "/", "-for-", " for "};

@@ -10,6 +10,9 @@ typedef enum { TR_MARK_UNKNOWN, TR_MARK_POINT, TR_MARK_COMMA } tr_mark;
 /* Words for "no value", such as an empty cell, null, NaN and inf, are undefined. */
 bool tr_parse_number(tr_cell cell, bool decimal_comma, tr_value *out);
 
+/* JSON's true and false, as 1 and 0. */
+bool tr_parse_boolean(tr_cell cell, tr_value *out);
+
 /* A split's ratio of new shares to old: 4, 0.1, 3:2, 1/10 or 4-for-1. It must be above 0. */
 bool tr_parse_ratio(tr_cell cell, bool decimal_comma, tr_value *out);
 

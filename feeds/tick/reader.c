@@ -198,6 +198,7 @@ static bool read_any_number(const tr_tick_reader *reader, tr_cell cell, int colu
     if (reader->options.labels)
         return read_label(reader->options.labels, tr_trim(cell), out, fault);
     if ((is_ratio ? tr_parse_ratio : tr_parse_number)(cell, decimal_comma, out)) return true;
+    if (about->role == TR_NO_ROLE && tr_parse_boolean(cell, out)) return true;
     bool fits_other_mark = !is_ratio && tr_parse_number(cell, !decimal_comma, out);
     return tr_refuse(fault, about->role == TR_CLOSE ? TR_BAD_PRICE : TR_BAD_FIELD,
                      "'%s' in column %d (%s) is not a %s%s", tr_show_cell(tr_trim(cell)).text,

@@ -67,7 +67,7 @@ static int on_null(void *context)
 
 static int on_boolean(void *context, int truth)
 {
-    return on_text(context, truth ? "1" : "0", 1);
+    return on_text(context, truth ? "true" : "false", truth ? 4 : 5);
 }
 
 static int on_string(void *context, const unsigned char *text, size_t length)

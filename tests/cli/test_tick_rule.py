@@ -128,12 +128,86 @@ def test_every_source_gives_the_same_ticks(seed, market, tmp_path):
     positions = [f"{role}={at + 1}" for at, role in enumerate(roles) if role != "volume"]
     lines = sources["CSV"].read_text().splitlines()[1:]
     for messages, options in [(objects, []), (lines, ["--columns", ",".join(positions)])]:
-        market.start("--replace", "--late", "0ms", "--max-jump", "5000d", *flags(QUOTES), *options)
-        for message in messages:
-            market.feed.send_string(message)
-        market.wait_for_rows(len(expected))
-        market.stop()
-        assert stored_rows(market.db) == expected, options
+        rows = fed_rows(market, messages, len(expected), *flags(QUOTES), *options)
+        assert rows == expected, options
+
+
+def fed_rows(market, messages, count, *options):
+    market.start("--replace", "--late", "0ms", "--max-jump", "5000d", *options)
+    for message in messages:
+        market.feed.send_string(message)
+    market.wait_for_rows(count)
+    market.stop()
+    return stored_rows(market.db)
+
+
+def json_lines(members):
+    return [json.dumps({"symbol": "A", **each}) for each in members]
+
+
+def filed_rows(folder, lines, *options):
+    (folder / "in.jsonl").write_text("\n".join(lines))
+    tickrank("run", folder / "in.jsonl", "--db", folder / "out.db", "--replace", *options)
+    return stored_rows(folder / "out.db")
+
+
+@pytest.mark.parametrize(
+    ("members", "options", "tick"),
+    [
+        ({"price": None, "last": 7, "bid": 1, "ask": 2}, [], (1.5, None, 1)),
+        ({"price": 5, "bid": None, "best_bid": 4}, [], (5, None, None)),
+        ({"price": 5, "size": None, "volume": 900}, [], (5, None, None)),
+        ({"price": 5, "size": 0, "volume": 900}, [], (5, 0, None)),
+        ({"price": 5, "close": 4}, ["--columns", "price=price"], (5, None, None)),
+        ({"price": 5, "timestamp": None}, [], (5, None, None)),
+    ],
+)
+def test_a_line_is_one_tick_in_a_file_and_on_a_feed(market, tmp_path, members, options, tick):
+    # These seconds could also be read as 17-04-2058, at hour 00.
+    lines = json_lines([{"time": 1704205800, "bid": None, "ask": None, "qty": None} | members])
+    options = [*options, "-ib=bid", "-ia=1"]
+    expected = [(1704205800 * 10**9, "A", *tick, 1)]
+    assert filed_rows(tmp_path, lines, *options) == expected
+    assert fed_rows(market, lines, 1, *options) == expected
+
+
+def test_booleans_are_fields_but_no_prices(market, tmp_path):
+    cells = [(5, True), (True, True), (6, False), (7, None)]
+    lines = json_lines(
+        {"time": T0 + i, "price": price, "size": 2, "m": m} for i, (price, m) in enumerate(cells)
+    )
+    expected = [(T0, "A", 5, 2, 1, 1), (T0 + 2, "A", 6, 2, 0, 1), (T0 + 3, "A", 7, 2, None, 1)]
+    assert filed_rows(tmp_path, lines, "-ib=m", "-ia=1", "--skip-bad") == expected
+    assert fed_rows(market, lines, 3, "-ib=m", "-ia=1", "--columns", "m=m") == expected
+
+
+def test_a_feed_keeps_its_documented_order_of_keys(market):
+    messages = [
+        {"timestamp": T0 + 9, "time": T0, "last": 1, "ltp": 5, "qty": 1, "amount": 2},
+        {"datetime": T0 + 9, "ts": T0 + 1, "close": 1, "price": 5, "volume": 9, "amount": 2},
+        {"open_time": T0 + 9, "t": T0 + 2, "mid": 1, "p": 5, "volume": 9, "last_size": 2},
+    ]
+    polygon_quote = {"ev": "Q", "sym": "A", "bp": 4, "ap": 6, "t": T0, "q": 3681328}
+    under_topic = "A " + json.dumps({"time": T0 + 3, "asset": "crypto", "price": 5, "size": 2})
+    lines = [*json_lines([polygon_quote, *messages]), under_topic]
+    rows = fed_rows(market, lines, 4, *flags(QUOTES))
+    assert rows == [(T0 + i, "A", 5, 2, None, None) for i in range(4)]
+
+
+def test_a_json_number_ends_with_its_value(tmp_path):
+    lines = ['{"date":20260101,"time":93000,"price":101,"size":2,"symbol":"A"}']
+    assert filed_rows(tmp_path, lines, "-ia=1", "-ib=1")[0][0] == T0 + 34200 * 10**9
+
+
+def test_no_row_of_a_frame_vanishes_uncounted():
+    times = [None, None, "2024-01-02", None, "date", "2024-01-03", None]
+    symbols = [None, "units", "A", None, "symbol", "A", "the end"]
+    closes = [None, None, "1", None, "close", "2", None]
+    with pytest.warns(tr.InputWarning) as caught:
+        tr.run(pa.table({"date": times, "symbol": symbols, "close": closes}), {"x": "close"})
+    said = " ".join(str(each.message) for each in caught)
+    for count in ["before the data: 2", "no price: 1", "passed over: 1", "after the data: 1"]:
+        assert count in said
 
 
 def test_a_table_passes_over_what_a_file_does(tmp_path):

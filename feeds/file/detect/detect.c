@@ -27,6 +27,7 @@ static void place_data(tr_detected *detected, const tr_sample *sample)
     detected->data_offset = sample->data_count ? first->offset : first[-1].end;
     detected->data_line = sample->data_count ? first->line : first[-1].next_line;
     detected->title_lines = sample->tickers ? 0 : before - (sample->header != NULL);
+    if (detected->typed) detected->title_lines = detected->data_offset;
     if (sample->data_count == 0) return;
     size_t row_bytes =
         tr_divide_up(first[sample->data_count - 1].end - first->offset, sample->data_count);

@@ -36,6 +36,17 @@ static void name_field(tr_format *format, size_t column)
     memcpy(format->columns[column].field, name, strlen(name) + 1);
 }
 
+/* Only JSON has them. */
+static bool holds_booleans(const tr_guess *guess, size_t column)
+{
+    const tr_sample *sample = &guess->sample;
+    for (size_t i = 0; i < sample->data_count; i++) {
+        tr_sample_cell cell = tr_sample_at(sample, &sample->data[i], column);
+        if (cell.kind != TR_EMPTY && !tr_parse_boolean(cell.text, &(tr_value){0})) return false;
+    }
+    return guess->detected->dialect.key_count > 0;
+}
+
 void tr_guess_fields(tr_guess *guess)
 {
     tr_format *format = guess->format;
@@ -51,7 +62,8 @@ void tr_guess_fields(tr_guess *guess)
         bool lists_codes =
             !strcmp(column->header, "conditions") || !strcmp(column->header, "indicators");
         if (column->role == TR_NO_ROLE && *column->header && !lists_codes &&
-            tr_guess_is_numeric(guess, i) && extras++ < TR_MAX_FIELDS * tr_series_count(format))
+            (tr_guess_is_numeric(guess, i) || holds_booleans(guess, i)) &&
+            extras++ < TR_MAX_FIELDS * tr_series_count(format))
             name_field(format, i);
     }
 }

@@ -101,10 +101,10 @@ static int rank_for(const tr_guess *guess, size_t column, tr_role role)
     if (role == TR_ACTION) return rank;
     if (rank >= TR_LOOSE_RANK && !tr_guess_is_numeric(guess, column)) return -1;
     if (role != TR_VOLUME) return rank;
-    if (guess->format->ticks) rank = tr_rank_as_size(tr_cell_of(header), rank);
+    if (guess->format->ticks && tr_is_listed(TR_SIZE_NAMES, tr_cell_of(header))) return rank;
     /* MetaTrader has two volumes, and fills only one of them. */
     if (is_all_zero(guess, column)) return rank + 2 * TR_LETTER_RANK;
-    return rank + is_in_quote_currency(guess, header);
+    return rank + TR_LOOSE_RANK / 2 + is_in_quote_currency(guess, header);
 }
 
 /* Sets *rival to another column that is as good. */

@@ -13,6 +13,7 @@ typedef struct {
     size_t filled;
     size_t dates;   /* as text */
     size_t compact; /* dates in digits alone, with a year of four digits */
+    size_t epochs;  /* of those, the ones that are likelier epoch times, as 1704205800 is */
     size_t six_digit_dates;
     size_t months; /* of those, the ones that could be YYYYMM */
     size_t likely; /* cells that look like times */
@@ -43,7 +44,7 @@ static void survey_number(survey *seen, tr_cell text, const tr_decimal *number)
     int64_t time_ns;
     tr_parse_decimal(text.text, text.length, &value);
     seen->numbers++;
-    seen->widest = tr_max_size(seen->widest, strspn(text.text, "0123456789"));
+    seen->widest = tr_max_size(seen->widest, tr_leading_digits(text));
     seen->smallest = fmin(seen->smallest, tr_value_double(value));
     seen->largest = fmax(seen->largest, fabs(tr_value_double(value)));
     seen->has_odd_size |= tr_epoch_unit(number) == TR_UNIT_BY_SIZE;
@@ -71,6 +72,7 @@ static void survey_cell(survey *seen, tr_sample_cell cell)
     seen->dates += when.has_date && !is_number;
     seen->likely += when.has_date && !is_number;
     seen->compact += is_number && year >= 1800 && year < 2100;
+    seen->epochs += is_number && !when.order && tr_looks_like_time(cell);
     seen->six_digit_dates += is_number && when.short_year;
     seen->months += is_number && when.short_year && (when.parts[0] == 19 || when.parts[0] == 20) &&
                     when.parts[2] <= 12;
@@ -196,6 +198,8 @@ static bool choose_form(tr_guess *guess, const survey *seen, tr_error *err)
     bool date_named = is_date_named(guess, time->column);
     bool unit_given = time->unit != TR_UNIT_BY_SIZE && time->clock_column == TR_ABSENT_COLUMN;
     bool is_serial = date_named && seen->smallest >= TR_SERIAL_1970 && seen->largest < SERIAL_2100;
+    bool is_epoch = unit_given ||
+                    (most(seen->epochs, seen) && !date_named && !guess->reading->asked.date_order);
     if (date_named && seen->months && seen->months == seen->six_digit_dates &&
         !guess->reading->asked.date_order)
         return tr_fail(err,
@@ -206,9 +210,9 @@ static bool choose_form(tr_guess *guess, const survey *seen, tr_error *err)
         time->form = TR_TIME_TEXT;
     else if (time->unit == TR_UNIT_SERIAL || (is_serial && !unit_given && seen->widest == 5))
         time->form = TR_TIME_SERIAL;
-    else if (!unit_given && (10 * seen->compact >= 9 * seen->numbers ||
-                             (seen->widest == 8 && most(seen->compact, seen)) ||
-                             (date_named && most(seen->six_digit_dates, seen))))
+    else if (!is_epoch && (10 * seen->compact >= 9 * seen->numbers ||
+                           (seen->widest == 8 && most(seen->compact, seen)) ||
+                           (date_named && most(seen->six_digit_dates, seen))))
         time->form = TR_TIME_COMPACT;
     else
         return read_as_epoch(guess, seen, err);

@@ -14,6 +14,7 @@ _Static_assert(TR_PADDING >= TR_CELL_PADDING, "the cells of padded text are padd
 
 struct tr_parser {
     const tr_layout *wanted;
+    bool numbers_lines;
     tr_tick_reader *ticks;
     tr_splitter splitter;
     const tr_detected *detected; /* of the file in hand */
@@ -25,6 +26,7 @@ tr_parser *tr_parser_new(const tr_reading *reading, const tr_layout *wanted, tr_
     tr_parser *parser = tr_allocate(sizeof *parser, err);
     if (parser && (parser->ticks = tr_tick_reader_new(&reading->ticks, wanted, err))) {
         parser->wanted = wanted;
+        parser->numbers_lines = reading->label;
         return parser;
     }
     free(parser);
@@ -78,6 +80,9 @@ static bool read_cells(tr_parser *parser, size_t *count, tr_parsed *out, tr_faul
     tr_cells cells = {*count, parser->detected->format.column_count, parser->splitter.cells,
                       .first_time_ns = (int64_t)out->records};
     bool ok = tr_read_ticks(parser->ticks, &cells, &out->rows, &out->counts, fault);
+    for (size_t row = 0; parser->numbers_lines && row < cells.count; row++)
+        tr_batch_field(&out->rows, TR_LINE_FIELD)[out->rows.count - cells.count + row] =
+            out->lines + row;
     out->records += *count = cells.count;
     return ok;
 }

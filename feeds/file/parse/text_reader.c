@@ -34,9 +34,12 @@ static bool deliver(joiner *self, const char *text, tr_parsed *parsed, tr_error 
     const tr_input_reader *reader = self->account.reader;
     tr_batch *rows = &parsed->rows;
     if (!judge_odd_lines(self, text, parsed, err)) return false;
+    bool has_labels = self->account.reading->label;
     for (size_t i = 0; self->table->detected->format.time.form == TR_TIME_ROW && i < rows->count;
          i++)
-        rows->time_ns[i] += (int64_t)self->records;
+        rows->time_ns[i] = has_labels ? INT64_MIN : rows->time_ns[i] + (int64_t)self->records;
+    for (size_t i = 0; has_labels && i < rows->count; i++)
+        tr_batch_field(rows, TR_LINE_FIELD)[i] += self->line;
     self->line += parsed->lines;
     self->records += parsed->records;
     self->account.counts->comments += parsed->comments;
