@@ -33,7 +33,7 @@ typedef struct {
     finding *findings;
     size_t finding_capacity;
     size_t missed_count;
-    uint32_t first_missed[EXAMPLES];
+    tr_bytes first_missed; /* their names, for a message */
 } grouping;
 
 struct tr_groups {
@@ -105,6 +105,7 @@ void tr_groups_free(tr_groups *groups)
         tr_symbols_free(set->labels);
         free(set->entries);
         free(set->findings);
+        tr_bytes_free(&set->first_missed);
     }
     free(groups->items);
     free(groups);
@@ -140,39 +141,30 @@ bool tr_groups_fill(tr_groups *groups, size_t index, const tr_batch *rows, doubl
         uint32_t symbol = rows->symbol[i];
         finding *found = &set->findings[symbol];
         if (rows->time_ns[i] < found->from_ns || rows->time_ns[i] >= found->until_ns) {
-            look_up(set, tr_symbols_name(groups->symbols, symbol), rows->time_ns[i], found);
-            if (isnan(found->group) && !found->missed) {
-                if (set->missed_count < EXAMPLES) set->first_missed[set->missed_count] = symbol;
-                set->missed_count++;
-                found->missed = true;
-            }
+            const char *name = tr_symbols_name(groups->symbols, symbol);
+            look_up(set, name, rows->time_ns[i], found);
+            if (isnan(found->group) && !found->missed && set->missed_count++ < EXAMPLES)
+                tr_bytes_printf(&set->first_missed, "%s%s", set->missed_count > 1 ? ", " : "",
+                                tr_show_text(name).text);
+            found->missed |= isnan(found->group);
         }
         out[i] = found->group;
     }
     return true;
 }
 
-static bool report(const tr_groups *groups, const grouping *set, tr_notes *notes, tr_error *err)
-{
-    if (set->missed_count == 0) return true;
-    tr_bytes names = {0};
-    for (size_t i = 0; i < tr_min_size(set->missed_count, EXAMPLES); i++)
-        tr_bytes_printf(&names, "%s%s", i ? ", " : "",
-                        tr_show_text(tr_symbols_name(groups->symbols, set->first_missed[i])).text);
-    bool ok = tr_bytes_ok(&names, err) &&
-              tr_notes_add(notes, "symbols_without_group", set->missed_count, err,
-                           "symbols with no group in '%s', and undefined there: %zu (%s%s). A list "
-                           "of today's members leaves out those that left, which flatters a "
-                           "backtest",
-                           tr_show_text(set->name).text, set->missed_count, names.data,
-                           set->missed_count > EXAMPLES ? ", ..." : "");
-    tr_bytes_free(&names);
-    return ok;
-}
-
 bool tr_groups_report(const tr_groups *groups, tr_notes *notes, tr_error *err)
 {
-    for (size_t i = 0; groups && i < groups->count; i++)
-        if (!report(groups, &groups->items[i], notes, err)) return false;
+    for (size_t i = 0; groups && i < groups->count; i++) {
+        const grouping *set = &groups->items[i];
+        if (!tr_bytes_ok(&set->first_missed, err) ||
+            !tr_notes_add(notes, "symbols_without_group", set->missed_count, err,
+                          "symbols with no group in '%s', and undefined there: %zu (%s%s). A list "
+                          "of today's members leaves out those that left, which flatters a "
+                          "backtest",
+                          tr_show_text(set->name).text, set->missed_count, set->first_missed.data,
+                          set->missed_count > EXAMPLES ? ", ..." : ""))
+            return false;
+    }
     return true;
 }

@@ -18,7 +18,7 @@ bool tr_row_is_header(const tr_detected *detected, const tr_cell *cells, size_t 
     const tr_format *format = &detected->format;
     if (!format->has_header || count < detected->fewest_cells) return false;
     for (size_t i = 0; i < tr_min_size(count, format->column_count); i++)
-        if (!tr_cells_equal(tr_trim(cells[i]), tr_cell_of(format->columns[i].header))) return false;
+        if (!tr_cells_equal(tr_trim(cells[i]), tr_header_of(format, i))) return false;
     return true;
 }
 
@@ -58,7 +58,7 @@ bool tr_account_data_follows(tr_account *account, tr_error *err)
                            reading->ticks.of_splits || reading->label
                                ? ""
                                : " (--skip-bad goes on without such rows)");
-        tr_count(&account->counts->bad_rows, 1, "%s:%llu: %s", name.text, bad->line, bad->cause);
+        tr_count(&account->bad_rows, 1, "%s:%llu: %s", name.text, bad->line, bad->cause);
         tr_bad_row row = {account->name, bad->line, bad->cause, bad->text, bad->length};
         if (reader->on_bad_row && !reader->on_bad_row(reader->context, &row, err)) return false;
     }
@@ -89,7 +89,7 @@ bool tr_account_end_table(tr_account *account, bool had_data, tr_error *err)
     /* With no data before it, prose is not a footer. */
     if (!had_data) return tr_account_data_follows(account, err);
     if (account->held_count)
-        tr_count(&account->counts->footers, account->held_count, "%s:%llu: '%s'",
+        tr_count(&account->footers, account->held_count, "%s:%llu: '%s'",
                  tr_show_text(account->name).text, account->held->line,
                  tr_show(account->held->text, account->held->length).text);
     account->held_count = 0;
@@ -99,11 +99,10 @@ bool tr_account_end_table(tr_account *account, bool had_data, tr_error *err)
 void tr_account_ticks(tr_account *account, const tr_tick_counts *counts)
 {
     if (counts->no_price)
-        tr_count(&account->counts->no_price, counts->no_price, "%s",
-                 tr_show_text(account->name).text);
+        tr_count(&account->no_price, counts->no_price, "%s", tr_show_text(account->name).text);
     if (!counts->repeated_hour) return;
     const tr_calendar *calendar = account->reading->ticks.calendar;
     char text[TR_TIME_TEXT_BYTES];
     tr_time_text(calendar, false, tr_calendar_to_local(calendar, counts->first_repeated_ns), text);
-    tr_count(&account->counts->repeated_hour, counts->repeated_hour, "%s", text);
+    tr_count(&account->repeated_hour, counts->repeated_hour, "%s", text);
 }

@@ -6,29 +6,23 @@
 #include "feeds/input/counted.h"
 #include "feeds/input/input.h"
 
-/* Start zeroed. */
-typedef struct {
-    uint64_t bytes; /* of the files, so far */
-    uint64_t comments;
-    tr_counted no_price;
-    tr_counted bad_rows;
-    tr_counted footers;
-    tr_counted repeated_hour; /* rows at a local time that occurs twice */
-} tr_table_counts;
-
 /* Whether cells that gave no tick are the header again, or else could be a footer. */
 bool tr_row_is_header(const tr_detected *detected, const tr_cell *cells, size_t count);
 bool tr_row_is_prose(const tr_detected *detected, const tr_cell *cells, size_t count);
 
-/* Start zeroed, with the first four set, and free `held`. */
+/* Start zeroed, with the first two set, and free `held`. */
 typedef struct {
     const tr_reading *reading;
     const tr_input_reader *reader;
-    tr_table_counts *counts;
     const char *name;          /* of the table in hand */
     struct tr_held_line *held; /* prose, until it proves to be a footer or not */
     size_t held_count;
     size_t held_capacity;
+
+    uint64_t bytes; /* of the files, so far */
+    uint64_t comments;
+    tr_counted no_price, bad_rows, footers;
+    tr_counted repeated_hour; /* rows at a local time that occurs twice */
 } tr_account;
 
 /* A malformed row. Prose is a footer unless data follows, so it waits for one of the next two. */

@@ -70,7 +70,7 @@ static void move_dates(const archive *self, tr_batch *rows)
     int64_t *times = rows->time_ns;
     for (size_t row = 0; row < rows->count;) {
         int64_t stored_ns = times[row];
-        int64_t moved_ns = tr_calendar_day_start(self->options.calendar,
+        int64_t moved_ns = tr_calendar_day_start(self->options.settings->calendar,
                                                  tr_calendar_day(self->calendar, stored_ns));
         while (row < rows->count && times[row] == stored_ns)
             times[row++] = moved_ns;

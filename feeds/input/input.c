@@ -3,7 +3,6 @@
 #include "feeds/file/parse/text_reader.h"
 #include "feeds/input/parts.h"
 #include "feeds/input/time_sort.h"
-#include "feeds/input/typed_reader.h"
 
 #include <stdlib.h>
 
@@ -20,59 +19,52 @@ typedef enum {
 typedef struct {
     tr_input *input;
     const tr_input_reader *reader;
+    tr_input_reader inner; /* takes the parts' rows */
     tr_time_sort *sort;
     stage stage;
     bool makes_bars;
     int64_t last_ns;
+    const tr_detected **tables; /* room for those of every part */
 } pass;
 
-static tr_input *new_input(const tr_settings *settings, tr_symbols *symbols, tr_error *err)
+static bool name_table(tr_files *files, const char *name, tr_error *err)
 {
-    tr_input *input = tr_allocate(sizeof *input, err);
-    if (input && tr_reading_start(&input->reading, settings, symbols, err)) return input;
-    free(input);
-    return NULL;
+    if (!TR_GROW(files->items, files->capacity, 1, err)) return false;
+    return (files->items[files->count++].name = strdup(name)) || tr_fail_memory(err);
 }
 
-static tr_input *finish_opening(tr_input *input, const tr_settings *settings, bool ok,
-                                tr_error *err)
+static bool open_input(tr_input *input, const tr_settings *settings, tr_symbols *symbols,
+                       tr_error *err)
 {
+    const tr_texts *paths = &settings->reading.inputs;
     const char *splits = settings->reading.splits;
-    if (ok && splits) ok = (input->splits = tr_splits_load(splits, &input->reading, err));
-    if (ok && (splits || input->reading.ticks.adjusted))
-        ok = tr_layout_add(&input->layout, "raw_close", err);
-    if (ok) return input;
+    tr_files *files = &input->files;
+    if (!tr_reading_start(&input->reading, settings, symbols, err)) return false;
+    if (!paths->count) return tr_fail_usage(err, "name an input: a file, a folder or -");
+    if (input->frame && !name_table(files, paths->items->text, err)) return false;
+    for (size_t i = 0; !input->frame && i < paths->count; i++)
+        if (!tr_files_add(files, paths->items[i].text, err)) return false;
+    input->reading.is_one_file = !input->frame && files->count == 1 && !files->has_folder;
+    if (!tr_parts_open(input, settings, err)) return false;
+    if (splits && !(input->splits = tr_splits_load(splits, &input->reading, err))) return false;
+    return !(splits || settings->reading.adjusted) ||
+           tr_layout_add(&input->layout, "raw_close", err);
+}
+
+tr_input *tr_input_of_table(tr_typed_table *table, const tr_settings *settings, tr_symbols *symbols,
+                            tr_error *err)
+{
+    tr_input *input = tr_allocate(sizeof *input, err);
+    if (input) input->frame = table;
+    if (!input && table) table->kind->free(table);
+    if (input && open_input(input, settings, symbols, err)) return input;
     tr_input_close(input);
     return NULL;
 }
 
 tr_input *tr_input_open(const tr_settings *settings, tr_symbols *symbols, tr_error *err)
 {
-    tr_input *input = new_input(settings, symbols, err);
-    const tr_texts *paths = &settings->reading.inputs;
-    bool ok = input && (paths->count || tr_fail_usage(err, "name an input: a file, a folder or -"));
-    for (size_t i = 0; ok && i < paths->count; i++)
-        ok = tr_files_add(&input->files, paths->items[i].text, err);
-    if (ok) input->reading.is_one_file = input->files.count == 1 && !input->files.has_folder;
-    return finish_opening(input, settings, ok && tr_parts_open(input, settings, err), err);
-}
-
-tr_input *tr_input_of_table(tr_typed_table *table, const tr_settings *settings, tr_symbols *symbols,
-                            tr_error *err)
-{
-    tr_input *input = new_input(settings, symbols, err);
-    if (!input) {
-        table->kind->free(table);
-        return NULL;
-    }
-    input->frame = table;
-    tr_files *files = &input->files;
-    bool ok = TR_GROW(files->items, files->capacity, 1, err);
-    if (ok)
-        files->items[files->count++] =
-            (tr_file){.name = strdup(settings->reading.inputs.items[0].text)};
-    ok = ok && (files->items->name || tr_fail_memory(err)) && tr_parts_open(input, settings, err);
-    return finish_opening(input, settings, ok, err);
+    return tr_input_of_table(NULL, settings, symbols, err);
 }
 
 void tr_input_close(tr_input *input)
@@ -86,6 +78,7 @@ void tr_input_close(tr_input *input)
     tr_splits_free(input->splits);
     tr_notes_free(&input->skipped);
     tr_files_free(&input->files);
+    free(input->account.held);
     free(input->jumps.last);
     free(input->parts);
     free(input);
@@ -117,7 +110,7 @@ double tr_input_progress(const tr_input *input)
         return (double)input->rows_given / (double)tr_max_size(input->rows_read, 1);
     if (input->size_unknown) return -1;
     return fmin(1, input->bytes
-                       ? (double)input->counts.bytes / (double)input->bytes
+                       ? (double)input->account.bytes / (double)input->bytes
                        : (double)input->rows_read / (double)tr_input_estimated_rows(input));
 }
 
@@ -176,45 +169,45 @@ static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)
 }
 
 /* Text files in a row are read together, so that small ones share the cores. */
-static bool read_parts(pass *self, tr_table *tables, tr_error *err)
+static bool read_parts(pass *self, tr_error *err)
 {
     tr_input *input = self->input;
-    tr_input_reader inner = {self->reader->layout, .on_rows = take, .on_bad_row = take_bad_row,
-                             .context = self, .bar_rule = self->reader->bar_rule};
-    input->counts = (tr_table_counts){0};
+    tr_input_reader *inner = &self->inner;
+    *inner = (tr_input_reader){self->reader->layout, .on_rows = take, .on_bad_row = take_bad_row,
+                               .context = self, .bar_rule = self->reader->bar_rule};
+    free(input->account.held);
+    input->account = (tr_account){&input->reading, .reader = inner};
     input->rows_read = input->rows_given = 0;
     for (size_t i = 0, count = 0; i < input->part_count; i++) {
         const tr_part *part = &input->parts[i];
         if (part->kind) {
-            if (!part->kind->read(part->source, &inner, err)) return false;
+            if (!part->kind->read(part->source, inner, err)) return false;
             continue;
         }
-        tables[count] = (tr_table){part->file, &part->detected};
         if (part->detected.typed) {
-            if (!tr_typed_read(tables, &input->reading, &inner, &input->counts, err)) return false;
+            if (!tr_typed_read(&part->detected, &input->account, err)) return false;
             continue;
         }
-        count++;
+        self->tables[count++] = &part->detected;
         if (i + 1 < input->part_count && !part[1].kind && !part[1].detected.typed) continue;
         /* Adjusting and sorting need every row. */
         self->makes_bars = self->reader->on_partial_bars && !input->splits &&
                            self->stage != SORTING &&
                            self->reader->bar_rule.schedule.unit != TR_BAR_NONE &&
-                           tr_repays_partial_bars(tables, count, &input->reading);
-        inner.on_partial_bars = self->makes_bars ? take_partial_bars : NULL;
-        if (!tr_tables_read(tables, count, &input->reading, &inner, &input->counts, err))
-            return false;
+                           tr_repays_partial_bars(self->tables, count, &input->reading);
+        inner->on_partial_bars = self->makes_bars ? take_partial_bars : NULL;
+        if (!tr_tables_read(self->tables, count, &input->account, err)) return false;
         count = 0;
     }
     return true;
 }
 
-static bool read_in_order(pass *self, tr_table *tables, tr_error *err)
+static bool read_in_order(pass *self, tr_error *err)
 {
     tr_input *input = self->input;
     const tr_input_reader *reader = self->reader;
     self->stage = input->surely_in_order ? STREAMING : reader->on_restart ? CAUTIOUS : SORTING;
-    if (!read_parts(self, tables, err)) {
+    if (!read_parts(self, err)) {
         if (self->stage != MISLED || !reader->on_restart ||
             !reader->on_restart(reader->context, err))
             return false;
@@ -222,7 +215,7 @@ static bool read_in_order(pass *self, tr_table *tables, tr_error *err)
         free(input->jumps.last);
         input->jumps = (tr_jumps){0};
         self->stage = SORTING;
-        if (!read_parts(self, tables, err)) return false;
+        if (!read_parts(self, err)) return false;
     }
     input->is_draining = true;
     return tr_time_sort_drain(self->sort, give, self, err);
@@ -233,9 +226,11 @@ bool tr_input_read(tr_input *input, const tr_input_reader *reader, tr_error *err
     pass self = {input, reader, .last_ns = INT64_MIN};
     self.sort = tr_time_sort_new(reader->device, reader->layout->field_count,
                                  input->reading.asked.sort_bytes, err);
-    tr_table *tables = calloc(input->part_count, sizeof *tables);
-    bool ok = self.sort && (tables || tr_fail_memory(err)) && read_in_order(&self, tables, err);
+    bool ok = self.sort &&
+              (self.tables =
+                   (const tr_detected **)tr_allocate(input->part_count * sizeof(void *), err)) &&
+              read_in_order(&self, err);
     tr_time_sort_free(self.sort);
-    free(tables);
+    free((void *)self.tables);
     return ok;
 }

@@ -4,18 +4,8 @@
 #include "feeds/tick/vendors.h"
 
 #include <sched.h>
-#include <stdlib.h>
 
 const char *const tr_mark_names[3] = {NULL, "point", "comma"};
-static const char *const unit_names[] = {NULL, "s", "ms", "us", "ns", "excel"};
-static const int units[] = {TR_UNIT_BY_SIZE, 9, 6, 3, 0, TR_UNIT_SERIAL};
-
-const char *tr_unit_name(int unit)
-{
-    for (size_t i = 0; i < TR_COUNT(units); i++)
-        if (units[i] == unit) return unit_names[i];
-    return NULL;
-}
 
 static size_t usable_cores(void)
 {
@@ -26,6 +16,8 @@ static size_t usable_cores(void)
 
 int tr_asked_unit(const tr_reading *reading)
 {
+    /* In the order of the option's choices. */
+    static const int units[] = {TR_UNIT_BY_SIZE, 9, 6, 3, 0, TR_UNIT_SERIAL};
     return units[reading->asked.time_unit];
 }
 

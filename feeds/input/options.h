@@ -26,6 +26,5 @@ int tr_asked_unit(const tr_reading *reading);
 
 /* As the options spell them. The first is NULL. */
 extern const char *const tr_mark_names[3];
-const char *tr_unit_name(int unit);
 
 #endif

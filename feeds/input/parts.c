@@ -1,33 +1,26 @@
 #include "feeds/input/parts.h"
 
-#include "engine/base/memory.h"
 #include "engine/store/store.h"
 #include "feeds/input/sqlite_table.h"
 
 #include <stdlib.h>
 
-#define TR_SOURCE(name) extern const tr_source_kind tr_##name##_source;
-#include "feeds/input/sources.def"
-#undef TR_SOURCE
-
-static const tr_source_kind *const kinds[] = {
-#define TR_SOURCE(name) &tr_##name##_source,
-#include "feeds/input/sources.def"
-    NULL};
+/* In the order of asking. */
+static const tr_source_kind *const kinds[] = {&tr_journal_source, &tr_archive_source, NULL};
 
 enum { MAGIC_BYTES = 64, MOST_FILES_NAMED = 20 };
 
 static tr_excerpt name_of(const tr_part *part)
 {
-    return tr_show_text(part->file->name);
+    return tr_show_text(part->detected.file->name);
 }
 
 /* A header with no rows under it cannot show its kind, so it yields to any other part. */
-static bool join_kind(tr_input *input, tr_part *part, bool ticks, bool dates_only, tr_error *err)
+static bool join_kind(tr_input *input, const tr_part *part, tr_error *err)
 {
+    bool ticks = part->detected.format.ticks, dates_only = part->detected.format.dates_only;
     bool has_rows = part->kind || part->detected.estimated_rows;
     const tr_part *model = input->model;
-    part->ticks = ticks;
     if (!model) {
         input->model = has_rows ? part : NULL;
         input->layout.ticks = ticks;
@@ -46,7 +39,7 @@ static bool join_kind(tr_input *input, tr_part *part, bool ticks, bool dates_onl
                        "with no header, %s looks like %s and %s like %s: give --format trades or "
                        "--format quotes",
                        name_of(model).text, theirs, name_of(part).text, ours);
-    return ticks == model->ticks ||
+    return ticks == input->layout.ticks ||
            tr_fail(err, "%s holds ticks and %s holds bars: read them in separate runs",
                    name_of(ticks ? part : model).text, name_of(ticks ? model : part).text);
 }
@@ -59,16 +52,18 @@ static bool offer(tr_layout *layout, const char *name, tr_error *err)
            tr_layout_add(layout, name, err);
 }
 
-static bool add_source(tr_input *input, const tr_source_facts *facts, tr_error *err)
+static bool add_source(tr_input *input, tr_part *part, const tr_source_facts *facts, tr_error *err)
 {
+    input->part_count++;
+    part->detected.format =
+        (tr_format){.ticks = facts->layout.ticks, .dates_only = facts->layout.dates_only};
     input->estimated_rows += facts->estimated_rows;
     input->surely_in_order = facts->in_order && input->part_count == 1;
     for (size_t field = 0; field < facts->layout.field_count; field++)
         if (!offer(&input->layout, facts->layout.names[field], err)) return false;
     if (input->reading.ticks.adjusted)
         return tr_fail_usage(err, "--adjusted reads text files only");
-    return join_kind(input, &input->parts[input->part_count - 1], facts->layout.ticks,
-                     facts->layout.dates_only, err);
+    return join_kind(input, part, err);
 }
 
 static bool add_table(tr_input *input, tr_part *part, tr_error *err)
@@ -76,8 +71,8 @@ static bool add_table(tr_input *input, tr_part *part, tr_error *err)
     const tr_format *format = &part->detected.format;
     input->part_count++;
     input->estimated_rows += part->detected.estimated_rows;
-    if (!part->detected.typed) input->bytes += part->file->bytes;
-    input->size_unknown |= part->file->spool != NULL;
+    if (!part->detected.typed) input->bytes += part->detected.file->bytes;
+    input->size_unknown |= part->detected.file->spool != NULL;
     input->surely_in_order = false;
     for (size_t role = 0; role < TR_FIELD_ROLES; role++)
         if ((format->role[role] != TR_ABSENT_COLUMN || role == TR_CLOSE) &&
@@ -86,12 +81,12 @@ static bool add_table(tr_input *input, tr_part *part, tr_error *err)
     for (size_t i = 0; i < format->column_count; i++)
         if (*format->columns[i].field && !offer(&input->layout, format->columns[i].field, err))
             return false;
-    return join_kind(input, part, format->ticks, format->dates_only, err);
+    return join_kind(input, part, err);
 }
 
 static bool find_kind(tr_part *part, tr_error *err)
 {
-    const tr_file *file = part->file;
+    const tr_file *file = part->detected.file;
     char magic[MAGIC_BYTES] = TR_SQLITE_MAGIC;
     size_t length = sizeof TR_SQLITE_MAGIC;
     if (file->spool || file->archive || file->is_stdin) return true;
@@ -104,36 +99,35 @@ static bool find_kind(tr_part *part, tr_error *err)
     return true;
 }
 
-static bool skip_file(tr_input *input, const tr_part *part, const char *why, tr_error *err)
+static bool skip_file(tr_input *input, const tr_file *file, const char *why, tr_error *err)
 {
     return input->skipped_count++ >= MOST_FILES_NAMED ||
            tr_notes_add(&input->skipped, "skipped_files", 1, err, "skipped %s: %s",
-                        name_of(part).text, why);
+                        tr_show_text(file->name).text, why);
 }
 
 static bool open_part(tr_input *input, tr_part *part, tr_error *err)
 {
-    if (part->file->unrelated) return skip_file(input, part, part->file->unrelated, err);
+    const tr_file *file = part->detected.file;
+    if (file->unrelated) return skip_file(input, file, file->unrelated, err);
     if (!input->frame && !find_kind(part, err)) return false;
     if (part->kind) {
         tr_source_facts facts = {0};
-        if (!(part->source = part->kind->open(&part->options, &facts, err))) return false;
-        input->part_count++;
-        return add_source(input, &facts, err);
+        return (part->source = part->kind->open(&part->options, &facts, err)) &&
+               add_source(input, part, &facts, err);
     }
     part->detected.typed = input->frame;
     input->frame = NULL;
-    if (part->file->is_sqlite && !(part->detected.typed = tr_sqlite_table_open(
-                                       part->file->name, part->options.settings, err)))
+    if (file->is_sqlite &&
+        !(part->detected.typed = tr_sqlite_table_open(file->name, part->options.settings, err)))
         return false;
     tr_error why;
-    if (tr_detect(&part->detected, part->file, &input->reading, &why))
-        return add_table(input, part, err);
-    bool is_skipped = part->detected.unrelated && part->file->in_folder;
+    if (tr_detect(&part->detected, &input->reading, &why)) return add_table(input, part, err);
+    bool is_skipped = part->detected.unrelated && file->in_folder;
     tr_detected_free(&part->detected);
-    if (is_skipped) return skip_file(input, part, why.message, err);
+    if (is_skipped) return skip_file(input, file, why.message, err);
     *err = why;
-    return tr_wrap(err, "%s", name_of(part).text);
+    return tr_wrap(err, "%s", tr_show_text(file->name).text);
 }
 
 /* Settles a file and all those like it, with what they prove together. */
@@ -152,7 +146,7 @@ static bool settle_alike(tr_input *input, size_t first, bool *settled, tr_error 
     for (size_t i = first; i < input->part_count; i++) {
         tr_part *part = &input->parts[i];
         if (settled[i] || !tr_detected_alike(model, &part->detected)) continue;
-        if (!tr_detected_settle(&part->detected, part->file, order, mark, err)) return false;
+        if (!tr_detected_settle(&part->detected, order, mark, err)) return false;
         settled[i] = true;
     }
     return true;
@@ -175,8 +169,8 @@ bool tr_parts_open(tr_input *input, const tr_settings *settings, tr_error *err)
     for (size_t i = 0; i < input->files.count; i++) {
         tr_part *part = &input->parts[input->part_count];
         const tr_file *file = &input->files.items[i];
-        *part = (tr_part){file, .options = {file->name, settings, input->reading.ticks.symbols,
-                                            settings->calendar}};
+        *part = (tr_part){.detected.file = file,
+                          .options = {file->name, settings, input->reading.ticks.symbols}};
         if (!open_part(input, part, err)) return false;
     }
     if (input->part_count) return settle(input, err);

@@ -8,12 +8,10 @@
 
 /* A table, of text or typed, or else a source. */
 typedef struct {
-    const tr_file *file;
-    tr_detected detected;
+    tr_detected detected; /* of a source, only the file and whether it has ticks and dates */
     const tr_source_kind *kind;
     void *source;
     tr_source_options options;
-    bool ticks;
 } tr_part;
 
 struct tr_input {
@@ -33,7 +31,7 @@ struct tr_input {
     tr_splits *splits;
 
     /* Of the last pass over the parts. */
-    tr_table_counts counts;
+    tr_account account;
     tr_jumps jumps;
     bool was_sorted;
     uint64_t rows_read;
@@ -43,5 +41,8 @@ struct tr_input {
 
 /* Opens every file of input->files, and joins their layouts. */
 bool tr_parts_open(tr_input *input, const tr_settings *settings, tr_error *err);
+
+/* Gives the rows of a part that is a typed table, in the table's own order. */
+bool tr_typed_read(const tr_detected *detected, tr_account *account, tr_error *err);
 
 #endif

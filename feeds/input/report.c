@@ -1,5 +1,4 @@
 /* What an input has to say: how it is read, what it left out, and what it inferred. */
-#include "engine/base/memory.h"
 #include "feeds/input/parts.h"
 
 enum { MOST_PARTS_EXPLAINED = 3 };
@@ -37,9 +36,9 @@ static bool report_formats(const tr_input *input, tr_notes *notes, tr_error *err
             if (part->kind->report && !part->kind->report(part->source, notes, err)) return false;
             continue;
         }
-        tr_excerpt name = tr_show_text(part->file->name);
-        if (part->detected.warning)
-            tr_count(&guesses, 1, "%s: %s", name.text, part->detected.warning);
+        tr_excerpt name = tr_show_text(part->detected.file->name);
+        if (part->detected.warning.length)
+            tr_count(&guesses, 1, "%s: %s", name.text, part->detected.warning.data);
         tr_count(&titles, part->detected.title_lines, "%s", name.text);
         if (i && format->series_count == 1 && part[-1].detected.format.series_count == 1 &&
             !input->reading.asked.symbol_pattern &&
@@ -59,7 +58,7 @@ static bool report_formats(const tr_input *input, tr_notes *notes, tr_error *err
 
 bool tr_input_report(const tr_input *input, tr_notes *notes, tr_error *err)
 {
-    const tr_table_counts *counts = &input->counts;
+    const tr_account *counts = &input->account;
     const tr_counted *jumps = &input->jumps.found;
     bool is_empty = input->is_draining && input->rows_read == 0;
     return report_skipped(input, notes, err) && report_formats(input, notes, err) &&
@@ -124,10 +123,10 @@ void tr_input_explain(const tr_input *input, tr_bytes *out)
     for (size_t i = 0; i < input->part_count && shown < MOST_PARTS_EXPLAINED; i++) {
         const tr_part *part = &input->parts[i];
         if (last && !part->kind && tr_detected_alike(last, &part->detected)) continue;
-        tr_bytes_printf(out, "%s\n", tr_show_text(part->file->name).text);
+        tr_bytes_printf(out, "%s\n", tr_show_text(part->detected.file->name).text);
         if (part->kind)
             tr_bytes_printf(out, "  source   %s, of %s\n", part->kind->name,
-                            part->ticks ? "ticks" : "bars");
+                            part->detected.format.ticks ? "ticks" : "bars");
         else
             tr_detected_explain(last = &part->detected, out);
         shown++;

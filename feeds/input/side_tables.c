@@ -4,17 +4,15 @@
 
 #include <stdlib.h>
 
-static bool read_file(const tr_file *file, const tr_reading *reading, const tr_input_reader *reader,
-                      tr_error *err)
+static bool read_file(const tr_file *file, tr_account *account, tr_error *err)
 {
-    tr_detected detected = {0};
-    bool ok = (tr_detect(&detected, file, reading, err) ||
+    tr_detected detected = {.file = file};
+    bool ok = (tr_detect(&detected, account->reading, err) ||
                tr_wrap(err, "%s", tr_show_text(file->name).text)) &&
               (detected.format.shape == TR_LONG ||
                tr_fail(err, "it needs the columns date, symbol and ratio")) &&
-              tr_detected_settle(&detected, file, TR_ORDER_UNKNOWN, TR_MARK_UNKNOWN, err) &&
-              tr_tables_read(&(tr_table){file, &detected}, 1, reading, reader,
-                             &(tr_table_counts){0}, err);
+              tr_detected_settle(&detected, TR_ORDER_UNKNOWN, TR_MARK_UNKNOWN, err) &&
+              tr_tables_read(&(const tr_detected *){&detected}, 1, account, err);
     tr_detected_free(&detected);
     return ok;
 }
@@ -24,13 +22,14 @@ bool tr_side_table_read(tr_side_table *table, const char *path, tr_batch_fn *on_
 {
     tr_layout layout = {.field_count = table->reading.label ? 2 : 1, .names = {"close", "line"}};
     tr_input_reader reader = {&layout, .on_rows = on_rows, .context = context};
-    if (!tr_files_add(&table->files, path, err)) return false;
-    for (size_t i = 0; i < table->files.count; i++) {
+    tr_account account = {&table->reading, .reader = &reader};
+    bool ok = tr_files_add(&table->files, path, err);
+    for (size_t i = 0; ok && i < table->files.count; i++) {
         table->file = &table->files.items[i];
-        if (!table->file->unrelated && !read_file(table->file, &table->reading, &reader, err))
-            return false;
+        ok = table->file->unrelated || read_file(table->file, &account, err);
     }
-    return true;
+    free(account.held);
+    return ok;
 }
 
 typedef struct {

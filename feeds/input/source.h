@@ -1,4 +1,4 @@
-/* A kind of input that is not text. Adding one takes a tr_source_kind and a line in sources.def;
+/* A kind of input that is not text. Adding one takes a tr_source_kind and a place in parts.c;
  * the input puts its rows in order, adjusts them for splits and joins them with other inputs. */
 #ifndef TR_SOURCE_H
 #define TR_SOURCE_H
@@ -10,7 +10,6 @@ typedef struct {
     const char *path;
     const tr_settings *settings;
     tr_symbols *symbols;
-    const tr_calendar *calendar;
 } tr_source_options;
 
 /* Comes zeroed. */
@@ -34,5 +33,7 @@ typedef struct tr_source_kind {
     bool (*report)(const void *source, tr_notes *notes, tr_error *err);
     void (*close)(void *source);
 } tr_source_kind;
+
+extern const tr_source_kind tr_journal_source, tr_archive_source;
 
 #endif

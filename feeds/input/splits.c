@@ -23,7 +23,7 @@ typedef struct {
     size_t begin;
     size_t end;
     bool is_used;
-} span;
+} range;
 
 struct tr_splits {
     const tr_reading *reading;
@@ -31,8 +31,8 @@ struct tr_splits {
     split *items; /* by symbol and time */
     size_t count;
     size_t capacity;
-    span *spans;       /* by listed symbol, and then one that is empty */
-    uint32_t *span_of; /* by the input's symbol */
+    range *ranges;      /* by listed symbol, and then one that is empty */
+    uint32_t *range_of; /* by the input's symbol */
     size_t known;
     size_t known_capacity;
     tr_batch adjusted;
@@ -74,13 +74,13 @@ static int by_symbol_and_time(const void *left, const void *right)
 
 static bool index_splits(tr_splits *splits, tr_error *err)
 {
-    splits->spans = calloc(tr_symbols_count(splits->listed) + 1, sizeof *splits->spans);
-    if (!splits->spans) return tr_fail_memory(err);
+    splits->ranges = calloc(tr_symbols_count(splits->listed) + 1, sizeof *splits->ranges);
+    if (!splits->ranges) return tr_fail_memory(err);
     if (splits->count)
         qsort(splits->items, splits->count, sizeof *splits->items, by_symbol_and_time);
     for (size_t i = splits->count; i-- > 0;) {
         split *item = &splits->items[i];
-        span *own = &splits->spans[item->symbol];
+        range *own = &splits->ranges[item->symbol];
         own->begin = i;
         if (!own->end) {
             own->end = i + 1;
@@ -117,8 +117,8 @@ void tr_splits_free(tr_splits *splits)
     tr_symbols_free(splits->listed);
     tr_batch_free(&splits->adjusted);
     free(splits->items);
-    free(splits->spans);
-    free(splits->span_of);
+    free(splits->ranges);
+    free(splits->range_of);
     free(splits);
 }
 
@@ -126,10 +126,10 @@ static bool learn_symbols(tr_splits *splits, tr_error *err)
 {
     const tr_symbols *symbols = splits->reading->ticks.symbols;
     size_t count = tr_symbols_count(symbols);
-    if (!TR_GROW(splits->span_of, splits->known_capacity, count, err)) return false;
+    if (!TR_GROW(splits->range_of, splits->known_capacity, count, err)) return false;
     for (; splits->known < count; splits->known++) {
         const char *name = tr_symbols_name(symbols, (uint32_t)splits->known);
-        uint32_t *listed = &splits->span_of[splits->known];
+        uint32_t *listed = &splits->range_of[splits->known];
         if (!tr_symbols_find(splits->listed, name, strlen(name), listed))
             *listed = (uint32_t)tr_symbols_count(splits->listed);
     }
@@ -159,7 +159,7 @@ const tr_batch *tr_splits_apply(tr_splits *splits, const tr_layout *layout, cons
         memcpy(tr_batch_field(out, (size_t)raw_close),
                tr_batch_field(rows, (size_t)fields[TR_CLOSE]), out->count * sizeof(tr_value));
     for (size_t row = 0; row < out->count; row++) {
-        span *own = &splits->spans[splits->span_of[out->symbol[row]]];
+        range *own = &splits->ranges[splits->range_of[out->symbol[row]]];
         size_t next = own->begin;
         own->is_used = true;
         while (next < own->end && splits->items[next].time_ns <= out->time_ns[row])
@@ -179,7 +179,7 @@ bool tr_splits_report(const tr_splits *splits, tr_notes *notes, tr_error *err)
 {
     tr_counted unused = {0};
     for (uint32_t i = 0; i < tr_symbols_count(splits->listed); i++)
-        tr_count(&unused, !splits->spans[i].is_used, "%s",
+        tr_count(&unused, !splits->ranges[i].is_used, "%s",
                  tr_show_text(tr_symbols_name(splits->listed, i)).text);
     return tr_notes_add(notes, "unused_splits", unused.count, err,
                         "symbols in --splits that the input lacks: %llu, such as %s",

@@ -12,8 +12,7 @@ typedef struct tr_splits tr_splits;
 tr_splits *tr_splits_load(const char *path, const tr_reading *reading, tr_error *err);
 void tr_splits_free(tr_splits *splits);
 
-/* Gives adjusted rows, borrowed until the next call. Any raw_close is set to the close as traded.
- */
+/* Lends adjusted rows until the next call. Any raw_close is set to the close as traded. */
 const tr_batch *tr_splits_apply(tr_splits *splits, const tr_layout *layout, const tr_batch *rows,
                                 tr_error *err);
 

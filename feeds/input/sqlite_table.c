@@ -12,7 +12,7 @@
 
 enum { PAGE_ROWS = 4 * TR_CELL_ROWS, DATE_BYTES = sizeof "YYYY-MM-DD" - 1 };
 
-/* A page is a header, these row after row, and then their text. */
+/* A page is these for PAGE_ROWS rows, and then their text. Its length is stored before it. */
 typedef struct {
     union {
         int64_t whole;
@@ -26,42 +26,27 @@ typedef struct {
 typedef struct {
     tr_typed_table table;
     tr_scratch pages;
-    tr_bytes cells, text; /* of the page in hand */
-    uint64_t page_row, next_page_row, next_page_at;
+    tr_bytes page; /* in hand */
+    uint64_t next_page_row, next_page_at;
     const stored_cell *current;
 } copied_table;
-
-typedef struct {
-    size_t cell_bytes, text_bytes;
-} page_header;
-
-static bool load_part(copied_table *self, tr_bytes *part, size_t length, tr_error *err)
-{
-    tr_bytes_clear(part);
-    char *room = tr_bytes_extend(part, length);
-    self->next_page_at += length;
-    return (room || tr_fail_memory(err)) &&
-           tr_scratch_read(&self->pages, self->next_page_at - length, room, length, err);
-}
 
 static bool seek(tr_typed_table *table, uint64_t row, size_t *count, tr_error *err)
 {
     copied_table *self = (copied_table *)table;
-    if (row < self->page_row) self->next_page_row = self->next_page_at = 0;
-    while (row >= self->next_page_row) {
-        page_header header;
-        if (!tr_scratch_read(&self->pages, self->next_page_at, &header, sizeof header, err))
+    if (row + PAGE_ROWS < self->next_page_row) self->next_page_row = self->next_page_at = 0;
+    for (size_t length; row >= self->next_page_row; self->next_page_row += PAGE_ROWS) {
+        if (!tr_scratch_read(&self->pages, self->next_page_at, &length, sizeof length, err))
             return false;
-        self->next_page_at += sizeof header;
-        if (!load_part(self, &self->cells, header.cell_bytes, err) ||
-            !load_part(self, &self->text, header.text_bytes, err))
+        tr_bytes_clear(&self->page);
+        char *room = tr_bytes_extend(&self->page, length);
+        if (!room) return tr_fail_memory(err);
+        if (!tr_scratch_read(&self->pages, self->next_page_at + sizeof length, room, length, err))
             return false;
-        self->page_row = self->next_page_row;
-        self->next_page_row += header.cell_bytes / sizeof(stored_cell) / table->width;
+        self->next_page_at += sizeof length + length;
     }
-    self->current =
-        (const stored_cell *)(const void *)self->cells.data + (row - self->page_row) * table->width;
-    *count = tr_min_size(*count, self->next_page_row - row);
+    self->current = (const stored_cell *)(void *)self->page.data + row % PAGE_ROWS * table->width;
+    *count = tr_min_size(*count, tr_min_size(self->next_page_row, table->row_count) - row);
     return true;
 }
 
@@ -74,7 +59,7 @@ static bool cell_text(tr_typed_table *table, size_t column, size_t row,
     if (cell->type == SQLITE_INTEGER) *text = tr_whole_text((uint64_t)cell->whole, true, room);
     if (cell->type == SQLITE_FLOAT && isfinite(cell->real))
         text->length = tr_number_text(cell->real, room);
-    if (cell->type == SQLITE_TEXT) *text = (tr_cell){self->text.data + cell->text_at, cell->length};
+    if (cell->type == SQLITE_TEXT) *text = (tr_cell){self->page.data + cell->text_at, cell->length};
     return cell->type != SQLITE_TEXT;
 }
 
@@ -99,41 +84,37 @@ static void free_table(tr_typed_table *table)
         free((void *)table->names[i]);
     free((void *)table->names);
     tr_scratch_close(&self->pages);
-    tr_bytes_free(&self->cells);
-    tr_bytes_free(&self->text);
+    tr_bytes_free(&self->page);
     free(self);
 }
 
 static const tr_typed_kind kind = {"SQLite table", seek, cell_text, numbers, .free = free_table};
 
-static bool copy_cell(copied_table *self, sqlite3_stmt *row, int column, bool is_utc,
-                      stored_cell *cell, tr_error *err)
+static bool copy_cell(tr_bytes *page, size_t place, sqlite3_stmt *row, int column, bool is_utc,
+                      tr_error *err)
 {
-    *cell = (stored_cell){.type = sqlite3_column_type(row, column)};
-    if (cell->type == SQLITE_INTEGER) cell->whole = sqlite3_column_int64(row, column);
-    if (cell->type == SQLITE_FLOAT) cell->real = sqlite3_column_double(row, column);
-    if (cell->type != SQLITE_TEXT && cell->type != SQLITE_BLOB) return true;
-    const char *text = tr_sql_text(row, column, err);
-    if (!text) return false;
-    size_t length = (size_t)sqlite3_column_bytes(row, column);
-    bool gets_zone = is_utc && length > DATE_BYTES;
-    *cell = (stored_cell){.text_at = self->text.length, (uint32_t)length + gets_zone, SQLITE_TEXT};
-    tr_bytes_add(&self->text, text, length);
-    if (gets_zone) tr_bytes_add(&self->text, "Z", 1);
+    stored_cell cell = {.type = sqlite3_column_type(row, column)};
+    if (cell.type == SQLITE_INTEGER) cell.whole = sqlite3_column_int64(row, column);
+    if (cell.type == SQLITE_FLOAT) cell.real = sqlite3_column_double(row, column);
+    if (cell.type == SQLITE_TEXT || cell.type == SQLITE_BLOB) {
+        const char *text = tr_sql_text(row, column, err);
+        if (!text) return false;
+        size_t length = (size_t)sqlite3_column_bytes(row, column);
+        bool gets_zone = is_utc && length > DATE_BYTES;
+        cell = (stored_cell){.text_at = page->length, (uint32_t)length + gets_zone, SQLITE_TEXT};
+        tr_bytes_add(page, text, length);
+        if (gets_zone) tr_bytes_add(page, "Z", 1);
+    }
+    memcpy(page->data + place * sizeof cell, &cell, sizeof cell);
     return true;
 }
 
 static bool write_page(copied_table *self, tr_error *err)
 {
-    page_header header = {self->cells.length, self->text.length};
-    bool ok = !header.cell_bytes ||
-              (tr_bytes_ok(&self->text, err) &&
-               tr_scratch_add(&self->pages, &header, sizeof header, err) &&
-               tr_scratch_add(&self->pages, self->cells.data, header.cell_bytes, err) &&
-               tr_scratch_add(&self->pages, self->text.data, header.text_bytes, err));
-    tr_bytes_clear(&self->cells);
-    tr_bytes_clear(&self->text);
-    return ok;
+    tr_bytes *page = &self->page;
+    return tr_bytes_ok(page, err) &&
+           tr_scratch_add(&self->pages, &page->length, sizeof page->length, err) &&
+           tr_scratch_add(&self->pages, page->data, page->length, err);
 }
 
 static int find_column(sqlite3_stmt *select, const char *name)
@@ -159,15 +140,21 @@ static bool copy_rows(copied_table *self, sqlite3_stmt *select, tr_error *err)
         if (i != time_ns && (!name || !(table->names[table->width++] = strdup(name))))
             return tr_fail_memory(err);
     }
+    size_t cell_bytes = PAGE_ROWS * table->width * sizeof(stored_cell);
     while ((status = sqlite3_step(select)) == SQLITE_ROW) {
-        stored_cell *cell = tr_bytes_extend(&self->cells, table->width * sizeof *cell);
-        if (!cell) return tr_fail_memory(err);
+        size_t place = table->row_count % PAGE_ROWS * table->width;
+        if (place == 0) {
+            tr_bytes_clear(&self->page);
+            if (!tr_bytes_extend(&self->page, cell_bytes)) return tr_fail_memory(err);
+            memset(self->page.data, 0, cell_bytes);
+        }
         for (int i = 0; i < count; i++)
-            if (i != time_ns && !copy_cell(self, select, i, i == time, cell++, err)) return false;
+            if (i != time_ns && !copy_cell(&self->page, place++, select, i, i == time, err))
+                return false;
         if (++table->row_count % PAGE_ROWS == 0 && !write_page(self, err)) return false;
     }
     return (status == SQLITE_DONE || tr_sql_fail(sqlite3_db_handle(select), err)) &&
-           write_page(self, err);
+           (table->row_count % PAGE_ROWS == 0 || write_page(self, err));
 }
 
 tr_typed_table *tr_sqlite_table_open(const char *path, const tr_settings *settings, tr_error *err)

@@ -1,6 +1,6 @@
-#include "feeds/input/typed_reader.h"
-
+/* A typed table, such as a frame, as batches of ticks. */
 #include "engine/base/memory.h"
+#include "feeds/input/parts.h"
 
 #include <stdlib.h>
 
@@ -8,7 +8,7 @@ enum { BATCH_ROWS = 1 << 14, MOST_TICKS_AT_ONCE = 1 << 16 };
 
 typedef struct {
     const tr_detected *detected;
-    tr_account account;
+    tr_account *account;
     tr_tick_reader *ticks;
     tr_batch rows;
     uint64_t next_row;
@@ -32,11 +32,11 @@ static bool pass_over(pass *self, size_t row, const tr_fault *fault, tr_error *e
         is_blank &= tr_trim(self->cells[i]).length == 0;
     }
     if (is_blank) {
-        tr_account_ticks(&self->account, &(tr_tick_counts){.no_price = 1});
+        tr_account_ticks(self->account, &(tr_tick_counts){.no_price = 1});
         return true;
     }
     if (tr_row_is_header(self->detected, self->cells, table->width)) {
-        self->account.counts->comments++;
+        self->account->comments++;
         return true;
     }
     tr_bytes text = {0};
@@ -46,7 +46,7 @@ static bool pass_over(pass *self, size_t row, const tr_fault *fault, tr_error *e
     }
     bool is_prose = tr_row_is_prose(self->detected, self->cells, table->width);
     bool ok =
-        tr_bytes_ok(&text, err) && tr_account_add(&self->account, line, fault->why.message,
+        tr_bytes_ok(&text, err) && tr_account_add(self->account, line, fault->why.message,
                                                   (tr_cell){text.data, text.length}, is_prose, err);
     self->had_data |= !is_prose;
     tr_bytes_free(&text);
@@ -56,7 +56,7 @@ static bool pass_over(pass *self, size_t row, const tr_fault *fault, tr_error *e
 static bool read_rows(pass *self, tr_error *err)
 {
     tr_typed_table *table = self->detected->typed;
-    const tr_input_reader *reader = self->account.reader;
+    const tr_input_reader *reader = self->account->reader;
     size_t most = tr_min_size(
         tr_divide_up(MOST_TICKS_AT_ONCE, tr_series_count(&self->detected->format)), TR_CELL_ROWS);
     while (self->next_row < table->row_count) {
@@ -67,25 +67,25 @@ static bool read_rows(pass *self, tr_error *err)
         bool is_whole = tr_read_ticks(self->ticks, &cells, &self->rows, &counts, &fault);
         self->next_row += cells.count;
         self->had_data |= cells.count > 0;
-        tr_account_ticks(&self->account, &counts);
-        if ((cells.count && !tr_account_data_follows(&self->account, err)) ||
+        tr_account_ticks(self->account, &counts);
+        if ((cells.count && !tr_account_data_follows(self->account, err)) ||
             (!is_whole && !pass_over(self, cells.count, &fault, err)))
             return false;
         if (self->rows.count < BATCH_ROWS && self->next_row < table->row_count) continue;
         if (self->rows.count && !reader->on_rows(reader->context, &self->rows, err)) return false;
         self->rows.count = 0;
     }
-    return tr_account_end_table(&self->account, self->had_data, err);
+    return tr_account_end_table(self->account, self->had_data, err);
 }
 
-bool tr_typed_read(const tr_table *table, const tr_reading *reading, const tr_input_reader *reader,
-                   tr_table_counts *counts, tr_error *err)
+bool tr_typed_read(const tr_detected *detected, tr_account *account, tr_error *err)
 {
-    const tr_detected *detected = table->detected;
+    const tr_layout *layout = account->reader->layout;
+    account->name = detected->file->name;
     pass self = {detected,
-                 {reading, reader, counts, .name = table->file->name},
-                 tr_tick_reader_new(&reading->ticks, reader->layout, err),
-                 .rows.field_count = reader->layout->field_count,
+                 account,
+                 tr_tick_reader_new(&account->reading->ticks, layout, err),
+                 .rows.field_count = layout->field_count,
                  .next_row = detected->data_offset,
                  .cells = calloc(detected->typed->width, sizeof *self.cells),
                  .room = calloc(detected->typed->width, sizeof *self.room)};
@@ -93,7 +93,6 @@ bool tr_typed_read(const tr_table *table, const tr_reading *reading, const tr_in
               tr_tick_reader_start(self.ticks, &detected->format, err) && read_rows(&self, err);
     tr_tick_reader_free(self.ticks);
     tr_batch_free(&self.rows);
-    free(self.account.held);
     free(self.cells);
     free(self.room);
     return ok;

@@ -4,8 +4,6 @@
 #include "engine/base/memory.h"
 #include "feeds/tick/words.h"
 
-#define MINUTE_NS (60 * TR_SECOND_NS)
-
 typedef struct {
     const char *at;
     const char *end;
@@ -63,7 +61,7 @@ static tr_folded take_word(scanner *s)
     const char *begin = s->at;
     while (tr_is_letter(peek(s, 0)) || (peek(s, 0) & 0x80))
         s->at++;
-    return tr_fold(begin, (size_t)(s->at - begin));
+    return tr_fold((tr_cell){begin, (size_t)(s->at - begin)});
 }
 
 static const char *const month_names[12] = {
@@ -234,9 +232,9 @@ static bool make_clock(int hour, int minute, int second, int64_t fraction_ns, in
     return minute < 60 && (second < 60 || leap_second) && (hour < 24 || *clock_ns == TR_DAY_NS);
 }
 
-bool tr_scan_compact_clock(const char *text, size_t length, size_t width, int64_t *clock_ns)
+bool tr_scan_compact_clock(tr_cell cell, size_t width, int64_t *clock_ns)
 {
-    scanner s = {text, text + length};
+    scanner s = {cell.text, cell.text + cell.length};
     size_t digits = count_digits(&s);
     if (digits == 0 || digits > width) return false;
     int number = take_number(&s, digits);
@@ -244,7 +242,7 @@ bool tr_scan_compact_clock(const char *text, size_t length, size_t width, int64_
     if (width == 4) number *= 100;
     if (width == 6 && take(&s, ".")) fraction_ns = take_fraction(&s);
     if (width == 9) {
-        fraction_ns = number % 1000 * (TR_SECOND_NS / 1000);
+        fraction_ns = number % 1000 * TR_MILLISECOND_NS;
         number /= 1000;
     }
     return s.at == s.end &&
@@ -309,7 +307,7 @@ static bool scan_zone_name(scanner *s, tr_date_time *out)
     tr_folded word = take_word(s);
     for (size_t i = 0; i < TR_COUNT(zones); i++) {
         if (tr_word_place(zones[i].names, word.text) < 0) continue;
-        out->offset_ns = 60 * MINUTE_NS * zones[i].hours;
+        out->offset_ns = 60 * TR_MINUTE_NS * zones[i].hours;
         return true;
     }
     return false;
@@ -334,29 +332,29 @@ static bool scan_offset(scanner *s, tr_date_time *out)
         if (count_digits(s) != 2) return false;
         minutes = take_number(s, 2);
     }
-    out->offset_ns = MINUTE_NS * sign * (hours * 60 + minutes);
+    out->offset_ns = TR_MINUTE_NS * sign * (hours * 60 + minutes);
     /* The name of the zone may follow, and adds nothing. */
     bool named = take_any(s, " [") && (tr_is_letter(peek(s, 0)) || peek(s, 0) == '(');
     return hours < 24 && minutes < 60 && (s->at == s->end || named);
 }
 
-bool tr_scan_zone(const char *text, size_t length, int64_t *offset_ns)
+bool tr_scan_zone(tr_cell cell, int64_t *offset_ns)
 {
-    scanner s = {text, text + length};
+    scanner s = {cell.text, cell.text + cell.length};
     tr_date_time when = {0};
     bool ok = scan_offset(&s, &when);
     *offset_ns = ok ? when.offset_ns : 0;
     return ok;
 }
 
-bool tr_scan_date_time(const char *text, size_t length, tr_date_time *out)
+bool tr_scan_date_time(tr_cell cell, tr_date_time *out)
 {
-    scanner s = {text, text + length};
+    scanner s = {cell.text, cell.text + cell.length};
     *out = (tr_date_time){0};
-    if (length > 80 || length == 0) return false;
+    if (cell.length > 80 || cell.length == 0) return false;
     /* kdb+ and pandas write a time of day as a span of no days. */
-    if (*text == '0' && (take(&s, "0D") || take(&s, "0 days "))) {
-        out->clock_at = (size_t)(s.at - text);
+    if (*s.at == '0' && (take(&s, "0D") || take(&s, "0 days "))) {
+        out->clock_at = (size_t)(s.at - cell.text);
         return scan_clock(&s, out) && s.at == s.end;
     }
     size_t digits = count_digits(&s);
@@ -368,6 +366,6 @@ bool tr_scan_date_time(const char *text, size_t length, tr_date_time *out)
         skip_spaces(&s);
         if (!separated && !out->compact) return false;
     }
-    out->clock_at = (size_t)(s.at - text);
+    out->clock_at = (size_t)(s.at - cell.text);
     return scan_clock(&s, out) && (s.at == s.end || scan_offset(&s, out));
 }

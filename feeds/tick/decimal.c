@@ -37,10 +37,10 @@ static bool scan_exponent(const char *at, const char *end, tr_decimal *out)
     return true;
 }
 
-bool tr_scan_decimal(const char *text, size_t length, tr_decimal *out)
+bool tr_scan_decimal(tr_cell cell, tr_decimal *out)
 {
-    if (length == 0 || length > TR_MAX_NUMBER_BYTES) return false;
-    const char *end = text + length;
+    if (cell.length == 0 || cell.length > TR_MAX_NUMBER_BYTES) return false;
+    const char *text = cell.text, *end = text + cell.length;
     *out = (tr_decimal){.negative = *text == '-'};
     const char *begin = text + (*text == '-' || *text == '+');
     const char *at = scan_digits(begin, end, false, out);
@@ -87,7 +87,7 @@ tr_value tr_decimal_value(uint64_t digits, int scale)
 bool tr_parse_decimal(const char *text, size_t length, tr_value *out)
 {
     tr_decimal number;
-    if (!tr_scan_decimal(text, length, &number)) return false;
+    if (!tr_scan_decimal((tr_cell){text, length}, &number)) return false;
     int scale = -number.exponent;
     if (number.digits <= EXACT_IN_A_DOUBLE) {
         int64_t digits = number.negative ? -(int64_t)number.digits : (int64_t)number.digits;

@@ -2,10 +2,8 @@
 #ifndef TR_DECIMAL_H
 #define TR_DECIMAL_H
 
-#include "engine/base/letters.h"
 #include "engine/base/value.h"
-
-#include <stddef.h>
+#include "feeds/tick/words.h"
 
 /* The longest text of a number. */
 #define TR_MAX_NUMBER_BYTES 400
@@ -23,7 +21,7 @@ typedef struct {
 tr_value tr_decimal_value(uint64_t digits, int scale);
 
 /* Both take the whole text or fail, and read nothing beyond it. */
-bool tr_scan_decimal(const char *text, size_t length, tr_decimal *out);
+bool tr_scan_decimal(tr_cell cell, tr_decimal *out);
 
 /* Correctly rounded; undefined when too large for a double. */
 bool tr_parse_decimal(const char *text, size_t length, tr_value *out);

@@ -49,8 +49,7 @@ TR_FAST uint64_t tr_load_digits(const char *text, size_t length)
     return (tr_load(text) ^ TR_EACH_BYTE('0')) << (64 - 8 * length);
 }
 
-/* The values of the first 8 of up to 16 characters, the first in the low byte and zeros after them.
- */
+/* The same for the first 8 of up to 16, with the first in the low byte and zeros after them. */
 TR_FAST uint64_t tr_load_fraction(const char *text, size_t length)
 {
     return tr_key_of(text, length).low ^ tr_key_of("0000000000000000", length).low;

@@ -62,6 +62,11 @@ typedef struct {
     bool dates_only;
 } tr_format;
 
+static inline tr_cell tr_header_of(const tr_format *format, size_t column)
+{
+    return tr_cell_of(format->columns[column].header);
+}
+
 static inline bool tr_has_trait(const tr_format *format, int trait)
 {
     return format->vendor && format->vendor->traits & trait;

@@ -64,7 +64,7 @@ static suggestion suggest(tr_cell name)
     } roles[] = {{TR_TIME, TR_CELL_TIME},   {TR_DATE, TR_CELL_TIME},   {TR_SYMBOL, TR_CELL_SYMBOL},
                  {TR_PRICE, TR_CELL_PRICE}, {TR_CLOSE, TR_CELL_PRICE}, {TR_VOLUME, TR_CELL_SIZE},
                  {TR_BID, TR_CELL_BID},     {TR_ASK, TR_CELL_ASK}};
-    tr_folded word = tr_fold(name.text, name.length);
+    tr_folded word = tr_fold(name);
     bool is_plain = tr_is_letter(*name.text) && !memchr(name.text, '%', name.length);
     for (size_t cell = 0; is_plain && cell < TR_USUAL_CELLS; cell++) {
         int place = tr_word_place(promised[cell], word.text);

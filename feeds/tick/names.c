@@ -1,7 +1,6 @@
 #include "feeds/tick/names.h"
 
 #include "engine/base/memory.h"
-#include "feeds/tick/decimal.h"
 
 #include <string.h>
 
@@ -122,7 +121,7 @@ tr_ranks tr_rank_name(tr_cell name)
 {
     tr_ranks ranks;
     memset(&ranks, -1, sizeof ranks);
-    tr_folded word = tr_fold(name.text, name.length);
+    tr_folded word = tr_fold(name);
     if (word.text[0] && !word.text[1]) {
         for (int role = 0; role < TR_ROLE_COUNT; role++)
             if (role_letters[role] && strchr(role_letters[role], word.text[0]))
@@ -133,7 +132,7 @@ tr_ranks tr_rank_name(tr_cell name)
     rank_word(&ranks, word.text, 0);
     tr_cell core = without_remarks(name);
     if (core.length < name.length && ranks.of[TR_ADJUSTED] < 0)
-        rank_word(&ranks, tr_fold(core.text, core.length).text, TR_LOOSE_RANK);
+        rank_word(&ranks, tr_fold(core).text, TR_LOOSE_RANK);
     rank_loosely(&ranks, word.text);
     return ranks;
 }
@@ -155,9 +154,7 @@ tr_role tr_role_of_field(const char *field)
 
 bool tr_name_implies_comma(tr_cell name)
 {
-    name = without_remarks(name);
-    return tr_word_place(COMMA_CLOSES COMMA_PRICES "datum fecha дата ",
-                         tr_fold(name.text, name.length).text) >= 0;
+    return tr_is_listed(COMMA_CLOSES COMMA_PRICES "datum fecha дата ", without_remarks(name));
 }
 
 bool tr_could_be_ticker(tr_cell name)

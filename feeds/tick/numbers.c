@@ -170,7 +170,7 @@ tr_cell_kind tr_kind_of(tr_cell cell)
     tr_cell_kind kind = kind_of_plain(cell);
     if (kind != TR_WORDS || !tr_has_digit(cell)) return kind;
     tr_date_time when;
-    bool is_time = tr_scan_date_time(cell.text, cell.length, &when);
+    bool is_time = tr_scan_date_time(cell, &when);
     if (is_time && !when.compact) return TR_DATE_TIME;
     tr_value by_point, by_comma;
     bool point_fits = parse_dressed(cell, false, &by_point);

@@ -298,7 +298,8 @@ static void read_values(tr_tick_reader *reader, tr_cells *cells, const tr_batch 
     if (action == TR_ABSENT_COLUMN) return;
     tr_cell_column actions = text_of(cells, action, reader->printed);
     for (size_t row = 0; row < cells->count; row++)
-        values->no_trade |= (uint64_t)!tr_marks_trade(tr_cell_at(actions, row)) << row;
+        values->no_trade |=
+            (uint64_t)!tr_cells_equal(tr_trim(tr_cell_at(actions, row)), tr_cell_of("T")) << row;
 }
 
 /* Each entry of a dictionary is looked up once, and keeps its symbol's number plus one. */
@@ -322,8 +323,7 @@ static bool read_dictionary(tr_tick_reader *reader, tr_cells *cells, size_t colu
     return true;
 }
 
-/* Gives the first row from `row` on that the cache does not know. Apart, it keeps all in registers.
- */
+/* The first row from `row` on that the cache lacks. Not inlined, it keeps all in registers. */
 static __attribute__((noinline)) size_t find_symbols(const tr_symbol_cache *shared,
                                                      tr_cell_column names, size_t row, size_t count,
                                                      uint32_t *out)
@@ -373,7 +373,7 @@ static void keep_ticks(const tr_tick_reader *reader, const tr_tick_values *value
     out->count += reader->options.max_feed_symbols ? values->count
                                                    : first_without_price(close, values->count);
     for (size_t row = out->count - first; row < values->count; row++)
-        if (close[row] != TR_UNDEFINED) tr_batch_move(out, out->count++, out, first + row, 1);
+        if (close[row] != TR_UNDEFINED) tr_batch_copy_row(out, out->count++, out, first + row);
     counts->no_price += first + values->count - out->count;
     if (!reader->format->time.is_local || reader->options.is_utc) return;
     for (size_t row = first; row < out->count; row++)

@@ -6,12 +6,6 @@
 /* Equal numbers have equal bits, so this is every zero. */
 #define ZERO TR_DECIMAL_TAG
 
-bool tr_marks_trade(tr_cell action)
-{
-    action = tr_trim(action);
-    return action.length == 1 && *action.text == 'T';
-}
-
 static tr_value scale_down(tr_value value, int scale)
 {
     if (tr_value_is_decimal(value))

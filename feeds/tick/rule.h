@@ -9,15 +9,12 @@
 typedef struct {
     size_t count;
     tr_value *of[TR_ADJUSTED + 1];
-    uint64_t no_trade; /* a bit for each row whose type says that it is no trade */
+    uint64_t no_trade; /* a bit for each row whose action is not T, for a trade */
 } tr_tick_values;
 
 typedef struct {
     tr_value bid, ask;
 } tr_quote;
-
-/* Whether a cell of the role TR_ACTION marks a trade. */
-bool tr_marks_trade(tr_cell action);
 
 /* Gives each row its close, or leaves that undefined. `before` is the last earlier row's quote. */
 void tr_choose_prices(const tr_tick_values *values, const tr_format *format, tr_quote before);

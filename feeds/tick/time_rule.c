@@ -27,7 +27,7 @@ static bool read_serial(tr_cell cell, bool decimal_comma, tr_date_time *when, in
     /* Spreadsheets hold these as doubles, good to the millisecond. */
     int64_t ms = llround(days * DAY_MS);
     *day = ms / DAY_MS - TR_SERIAL_1970;
-    when->clock_ns = ms % DAY_MS * (TR_SECOND_NS / 1000);
+    when->clock_ns = ms % DAY_MS * TR_MILLISECOND_NS;
     when->has_clock = when->clock_ns != 0;
     return true;
 }
@@ -36,12 +36,11 @@ static bool read_clock(const tr_time_rule *rule, tr_cell cell, tr_date_time *whe
 {
     tr_decimal number;
     *when = (tr_date_time){.has_clock = true};
-    if (rule->clock_width)
-        return tr_scan_compact_clock(cell.text, cell.length, rule->clock_width, &when->clock_ns);
-    if (rule->unit >= 0 && tr_scan_decimal(cell.text, cell.length, &number))
+    if (rule->clock_width) return tr_scan_compact_clock(cell, rule->clock_width, &when->clock_ns);
+    if (rule->unit >= 0 && tr_scan_decimal(cell, &number))
         return tr_epoch_time(&number, rule->unit, &when->clock_ns) && when->clock_ns >= 0 &&
                when->clock_ns <= TR_DAY_NS;
-    return tr_scan_date_time(cell.text, cell.length, when) && !when->has_date;
+    return tr_scan_date_time(cell, when) && !when->has_date;
 }
 
 static bool read_date(const tr_format *format, tr_cell cell, tr_date_time *when, int64_t *day,
@@ -52,7 +51,7 @@ static bool read_date(const tr_format *format, tr_cell cell, tr_date_time *when,
     if (rule->form == TR_TIME_SERIAL &&
         read_serial(cell, format->decimal == TR_MARK_COMMA, when, day))
         return true;
-    if (!tr_scan_date_time(cell.text, cell.length, when) || !when->has_date)
+    if (!tr_scan_date_time(cell, when) || !when->has_date)
         return tr_fail(err, "'%s' is not a date or time", tr_show_cell(cell).text);
     tr_date_order order = rule->order || !when->dotted ? rule->order : TR_DMY;
     if (tr_date_time_day(when, order, day)) return true;
@@ -74,7 +73,7 @@ bool tr_read_time(const tr_format *format, const tr_calendar *calendar, tr_cell 
     *when = (tr_date_time){0};
     bool may_be_epoch =
         rule->form == TR_TIME_EPOCH || rule->form == TR_TIME_TEXT || rule->form == TR_TIME_ANY;
-    if (may_be_epoch && !format->dates_only && tr_scan_decimal(cell.text, cell.length, &number))
+    if (may_be_epoch && !format->dates_only && tr_scan_decimal(cell, &number))
         return read_epoch(rule, cell, &number, time_ns, err);
     if (rule->form != TR_TIME_NAME && !read_date(format, cell, when, &day, err)) return false;
     if (rule->clock_column != TR_ABSENT_COLUMN && !read_clock(rule, tr_trim(clock), when))

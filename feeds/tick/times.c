@@ -56,9 +56,10 @@ bool tr_parse_time(const char *text, size_t length, const tr_calendar *calendar,
     tr_decimal number;
     tr_date_time when;
     int64_t day;
-    if (tr_scan_decimal(text, length, &number))
+    if (tr_scan_decimal((tr_cell){text, length}, &number))
         return tr_epoch_time(&number, TR_UNIT_BY_SIZE, time_ns);
-    if (!tr_scan_date_time(text, length, &when) || !tr_date_time_day(&when, TR_ORDER_UNKNOWN, &day))
+    if (!tr_scan_date_time((tr_cell){text, length}, &when) ||
+        !tr_date_time_day(&when, TR_ORDER_UNKNOWN, &day))
         return false;
     *time_ns = tr_date_time_ns(&when, day, calendar);
     return true;

@@ -1,4 +1,4 @@
-/* The text of dates and times. Nothing here passes through a double or reads beyond `length`. */
+/* The text of dates and times. Nothing here passes through a double or reads beyond its text. */
 #ifndef TR_TIMES_H
 #define TR_TIMES_H
 
@@ -31,13 +31,13 @@ typedef struct {
     int64_t offset_ns;
 } tr_date_time;
 
-bool tr_scan_date_time(const char *text, size_t length, tr_date_time *out);
+bool tr_scan_date_time(tr_cell cell, tr_date_time *out);
 
 /* Reads a zone such as UTC+8 or -05:00. */
-bool tr_scan_zone(const char *text, size_t length, int64_t *offset_ns);
+bool tr_scan_zone(tr_cell cell, int64_t *offset_ns);
 
 /* Reads HHMM (`width` 4), HHMMSS (6) or HHMMSSmmm (9), whose leading zeros may be missing. */
-bool tr_scan_compact_clock(const char *text, size_t length, size_t width, int64_t *clock_ns);
+bool tr_scan_compact_clock(tr_cell cell, size_t width, int64_t *clock_ns);
 
 /* Days since 1970, if the date exists. `order` serves where the text shows none. */
 bool tr_date_time_day(const tr_date_time *when, tr_date_order order, int64_t *day);

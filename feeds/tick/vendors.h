@@ -32,8 +32,7 @@ extern const tr_vendor tr_vendors[];
 bool tr_vendor_is(const tr_vendor *vendor, const char *format);
 bool tr_vendor_check(const char *format, tr_error *err);
 
-/* Whether it is `trades` or `quotes`, which only their values tell apart in a file with no header.
- */
+/* Whether it is `trades` or `quotes`. With no header, only their values tell those apart. */
 bool tr_names_plain_ticks(const char *format);
 
 /* The cells of a feed's message. Any further fields follow these. */

@@ -22,10 +22,11 @@ static size_t fold_pair(unsigned code, char *out)
     return 2;
 }
 
-tr_folded tr_fold(const char *text, size_t length)
+tr_folded tr_fold(tr_cell cell)
 {
+    const char *text = cell.text;
     tr_folded word;
-    size_t count = 0;
+    size_t length = cell.length, count = 0;
     for (size_t i = 0; i < length && count + 3 < sizeof word.text; i++) {
         unsigned char byte = (unsigned char)text[i];
         if (tr_is_letter(text[i]) || tr_is_digit(text[i]))
@@ -52,7 +53,7 @@ int tr_word_place(const char *list, const char *word)
 
 bool tr_is_listed(const char *list, tr_cell cell)
 {
-    return tr_word_place(list, tr_fold(cell.text, cell.length).text) >= 0;
+    return tr_word_place(list, tr_fold(cell).text) >= 0;
 }
 
 tr_cell tr_next_item(const char **list)
@@ -71,24 +72,20 @@ bool tr_cut_at(tr_cell cell, char mark, tr_cell *before, tr_cell *after)
     return true;
 }
 
-static size_t wide_space_length(const char *text, size_t length)
-{
-    if (length == 2) return memcmp(text, "\xc2\xa0", 2) == 0 ? 2 : 0;
-    static const char spaces[][4] = {"\xef\xbb\xbf", "\xe2\x80\x8b", "\xe2\x80\x8e", "\xe2\x80\xaf",
-                                     "\xe3\x80\x80"};
-    for (size_t i = 0; i < sizeof spaces / sizeof *spaces; i++)
-        if (memcmp(text, spaces[i], 3) == 0) return 3;
-    return 0;
-}
-
 /* Of the space at the start of a cell that is not empty, or at its end. */
 static size_t space_length(tr_cell cell, bool at_end)
 {
     unsigned char byte = (unsigned char)cell.text[at_end ? cell.length - 1 : 0];
     if (byte < 0x80) return byte == ' ' || byte == '\t' || byte == '\r' || byte == 0x1a;
-    for (size_t length = 2; length <= 3 && length <= cell.length; length++)
-        if (wide_space_length(cell.text + (at_end ? cell.length - length : 0), length))
+    static const char *const wide[] = {
+        "\xc2\xa0", "\xef\xbb\xbf", "\xe2\x80\x8b", "\xe2\x80\x8e", "\xe2\x80\xaf", "\xe3\x80\x80",
+        NULL};
+    for (const char *const *space = wide; *space; space++) {
+        size_t length = strlen(*space);
+        if (length <= cell.length &&
+            !memcmp(cell.text + (at_end ? cell.length - length : 0), *space, length))
             return length;
+    }
     return 0;
 }
 

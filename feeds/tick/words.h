@@ -33,7 +33,7 @@ typedef struct {
 } tr_folded;
 
 /* Keeps letters and digits only, in lower case and without accents. A longer word is cut. */
-tr_folded tr_fold(const char *text, size_t length);
+tr_folded tr_fold(tr_cell cell);
 
 /* The offset of `word` in a list of words with a space after each, or -1. */
 int tr_word_place(const char *list, const char *word);

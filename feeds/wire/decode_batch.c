@@ -116,15 +116,6 @@ typedef struct {
     tr_fault_kind fault; /* why a tick of it would give no row */
 } listed_symbol;
 
-static void reject_tick(tr_decoder *decoder, const listed_symbol *listed, tr_cell body)
-{
-    tr_cell name = listed ? (tr_cell){listed->name, (uint8_t)listed->name[-1]} : body;
-    if (!listed)
-        tr_decoder_reject(decoder, 1, "a symbol's index is beyond the batch's names", name);
-    else
-        tr_decoder_reject_fault(decoder, listed->fault, name);
-}
-
 /* Makes rows of the copied ticks that have a symbol and a price. */
 static void keep_ticks(tr_decoder *decoder, const listed_symbol *list, size_t list_length,
                        size_t count, tr_cell body)
@@ -135,12 +126,15 @@ static void keep_ticks(tr_decoder *decoder, const listed_symbol *list, size_t li
     for (size_t row = kept, end = kept + count; row < end; row++) {
         const listed_symbol *listed =
             rows->symbol[row] < list_length ? &list[rows->symbol[row]] : NULL;
-        if (!listed || listed->fault != TR_NO_PRICE || close[row] == TR_UNDEFINED) {
-            reject_tick(decoder, listed, body);
-            continue;
+        if (!listed) {
+            tr_decoder_reject(decoder, 1, "a symbol's index is beyond the batch's names", body);
+        } else if (listed->fault != TR_NO_PRICE || close[row] == TR_UNDEFINED) {
+            tr_decoder_reject_fault(decoder, listed->fault,
+                                    (tr_cell){listed->name, (uint8_t)listed->name[-1]});
+        } else {
+            if (kept != row) tr_batch_copy_row(rows, kept, rows, row);
+            rows->symbol[kept++] = listed->symbol;
         }
-        if (kept != row) tr_batch_move(rows, kept, rows, row, 1);
-        rows->symbol[kept++] = listed->symbol;
     }
     rows->count = kept;
 }

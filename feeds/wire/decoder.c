@@ -1,7 +1,7 @@
 #include "feeds/wire/decoder.h"
 
+#include "engine/base/clock.h"
 #include "engine/base/memory.h"
-#include "feeds/wire/network.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -95,10 +95,10 @@ static void read_time(const char *data, size_t length, tr_symbols *symbols)
         size_t written = tr_time_text(calendar, false, time_ns, text);
         FUZZ_REQUIRE(!tr_parse_time(text, written, calendar, &other) || other == time_ns);
     }
-    if (tr_scan_date_time(data, length, &when) && when.has_date &&
+    if (tr_scan_date_time((tr_cell){data, length}, &when) && when.has_date &&
         tr_date_time_day(&when, TR_DMY, &other))
         tr_date_time_ns(&when, other, calendar);
-    tr_scan_compact_clock(data, length, 9, &other);
+    tr_scan_compact_clock((tr_cell){data, length}, 9, &other);
     FUZZ_REQUIRE(!tr_parse_duration(data, length, &other) || other >= 0);
     FUZZ_REQUIRE(!tr_parse_clock(data, length, &other) || other <= TR_DAY_NS);
     tr_calendar_free(calendar);

@@ -200,7 +200,7 @@ static void fast_times_agree_or_decline(void **state)
         }
         if (tr_fast_clock(text, length, &fast)) {
             clocks++;
-            assert_true(tr_scan_date_time(text, length, &when) && fast == when.clock_ns);
+            assert_true(tr_scan_date_time((tr_cell){text, length}, &when) && fast == when.clock_ns);
         }
     }
     assert_true(epochs > 1000 && clocks > 1000);

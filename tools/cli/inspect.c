@@ -2,6 +2,7 @@
 #include "engine/base/number_text.h"
 #include "feeds/input/input.h"
 #include "feeds/input/survey.h"
+#include "feeds/tick/names.h"
 #include "tools/cli/command.h"
 
 #include <stdio.h>
@@ -34,20 +35,18 @@ static bool restart(void *context, tr_error *err)
 
 static bool choose_fields(const tr_layout *offered, tr_layout *layout, tr_error *err)
 {
-    static const char *const known[] = {"open",   "high", "low", "close",
-                                        "volume", "vwap", "bid", "ask"};
     layout->ticks = offered->ticks;
     layout->dates_only = offered->dates_only;
-    for (size_t i = 0; i < TR_COUNT(known); i++)
-        if (tr_layout_find(offered, known[i]) >= 0 && !tr_layout_add(layout, known[i], err))
+    for (size_t i = 0; i < TR_FIELD_ROLES; i++)
+        if (tr_layout_find(offered, tr_role_names[i]) >= 0 &&
+            !tr_layout_add(layout, tr_role_names[i], err))
             return false;
     return true;
 }
 
 static tr_excerpt symbol_name(const tr_file_survey *survey, uint32_t symbol)
 {
-    const char *name = tr_symbols_name(survey->symbols, symbol);
-    return tr_show_text(name);
+    return tr_show_text(tr_symbols_name(survey->symbols, symbol));
 }
 
 static void print_totals(const tr_file_survey *survey, bool was_sorted)

@@ -49,17 +49,11 @@ static bool lacks_first_name(const tr_sample *sample)
     for (size_t column = 0; column < sample->header->count; column++) {
         tr_ranks ranks = tr_rank_name(tr_sample_at(sample, sample->header, column).text);
         if (ranks.of[TR_TIME] < 0 && ranks.of[TR_DATE] < 0) continue;
-        return !tr_looks_like_time(tr_sample_at(sample, sample->data, column)) &&
-               tr_sample_at(sample, sample->data, column + 1).kind == TR_DATE_TIME &&
-               tr_sample_at(sample, sample->data, column).kind != TR_DATE_TIME;
+        return !tr_looks_like_time(tr_data_at(sample, 0, column)) &&
+               tr_data_at(sample, 0, column + 1).kind == TR_DATE_TIME &&
+               tr_data_at(sample, 0, column).kind != TR_DATE_TIME;
     }
-    return tr_sample_at(sample, sample->data, 0).kind == TR_DATE_TIME;
-}
-
-/* The index holds the dates, unless they follow it in a column with no ticker. */
-static const char *index_name(const tr_sample *sample)
-{
-    return tr_sample_at(sample, sample->tickers, 1).text.length ? "Date" : "";
+    return tr_data_at(sample, 0, 0).kind == TR_DATE_TIME;
 }
 
 static bool name_by_header(tr_guess *guess, size_t shift, tr_error *err)
@@ -67,8 +61,9 @@ static bool name_by_header(tr_guess *guess, size_t shift, tr_error *err)
     const tr_sample *sample = &guess->sample;
     for (size_t column = 0; column < sample->header->filled; column++) {
         tr_cell name = tr_sample_at(sample, sample->header, column).text;
+        /* The index holds the dates, unless they follow it in a column with no ticker. */
         if (sample->tickers && column == sample->index_column)
-            name = tr_cell_of(index_name(sample));
+            name = tr_cell_of(tr_sample_at(sample, sample->tickers, 1).text.length ? "Date" : "");
         if (!tr_guess_name(guess, column + shift, name, err)) return false;
     }
     return true;
@@ -81,15 +76,13 @@ static void match_vendor(tr_guess *guess)
     char *end = words;
     *end = '\0';
     for (size_t i = 0;
-         i < format->column_count && end + sizeof(tr_folded) + 1 < words + sizeof words; i++) {
-        const char *header = format->columns[i].header;
-        end = stpcpy(stpcpy(end, tr_fold(header, strlen(header)).text), " ");
-    }
+         i < format->column_count && end + sizeof(tr_folded) + 1 < words + sizeof words; i++)
+        end = stpcpy(stpcpy(end, tr_fold(tr_header_of(format, i)).text), " ");
     for (const tr_vendor *vendor = tr_vendors; vendor->name && !format->vendor; vendor++) {
         const char *wanted = vendor->header;
         while (wanted && *wanted) {
             size_t length = strcspn(wanted, " ");
-            if (tr_word_place(words, tr_fold(wanted, length).text) < 0) break;
+            if (!tr_is_listed(words, (tr_cell){wanted, length})) break;
             wanted += length + 1;
         }
         if (wanted && !*wanted) format->vendor = vendor;
@@ -101,8 +94,7 @@ static void match_vendor(tr_guess *guess)
     }
 }
 
-/* Whether every row has a whole number that runs on into the next cell, as 1,204.5 or 12,5 would.
- */
+/* Whether in every row a whole number runs on into the next cell, as 1,204.5 or 12,5 would. */
 static bool has_unquoted_commas(const tr_sample *sample, size_t named)
 {
     for (size_t i = 0; i < sample->data_count; i++) {
@@ -115,7 +107,7 @@ static bool has_unquoted_commas(const tr_sample *sample, size_t named)
             tr_sample_cell cell = tr_sample_at(sample, row, column);
             all_whole &= cell.kind == TR_WHOLE || (column < named && !tr_is_number(cell.kind));
             has_group |= before.kind == TR_WHOLE && before.text.length <= 4 &&
-                         tr_is_number(cell.kind) && strspn(cell.text.text, "0123456789") == 3;
+                         tr_is_number(cell.kind) && tr_leading_digits(cell.text) == 3;
         }
         if (!all_whole && !has_group) return false;
     }
@@ -171,13 +163,12 @@ bool tr_guess_headers(tr_guess *guess, tr_error *err)
 
 static bool find_column(const tr_format *format, tr_cell name, int *found, tr_error *err)
 {
-    tr_folded folded = tr_fold(name.text, name.length);
+    tr_folded folded = tr_fold(name);
     for (int exact = 1; exact >= 0; exact--) {
         for (*found = 0; *found < (int)format->column_count; ++*found) {
-            tr_cell header = tr_cell_of(format->columns[*found].header);
+            tr_cell header = tr_header_of(format, (size_t)*found);
             if (exact ? tr_cells_equal(header, name)
-                      : *folded.text &&
-                            !strcmp(tr_fold(header.text, header.length).text, folded.text))
+                      : *folded.text && !strcmp(tr_fold(header).text, folded.text))
                 return true;
         }
     }

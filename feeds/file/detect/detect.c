@@ -12,12 +12,8 @@ bool tr_guess_warn(tr_detected *detected, tr_error *err, const char *message, ..
     va_start(arguments, message);
     vsnprintf(text, sizeof text, message, arguments);
     va_end(arguments);
-    size_t used = detected->warning ? strlen(detected->warning) : 0;
-    char *joined = realloc(detected->warning, used + strlen(text) + sizeof "; ");
-    if (!joined) return tr_fail_memory(err);
-    stpcpy(stpcpy(joined + used, used ? "; " : ""), text);
-    detected->warning = joined;
-    return true;
+    tr_bytes_printf(&detected->warning, "%s%s", detected->warning.length ? "; " : "", text);
+    return tr_bytes_ok(&detected->warning, err);
 }
 
 static void place_data(tr_detected *detected, const tr_sample *sample)
@@ -68,7 +64,8 @@ static bool sample_text(tr_guess *guess, tr_head *head, tr_error *err)
     tr_detected *detected = guess->detected;
     tr_sample *sample = &guess->sample;
     const char *label = guess->reading->label;
-    if (!tr_head_read(head, guess->file, guess->reading->asked.encoding, err)) return false;
+    if (!tr_head_read(head, guess->detected->file, guess->reading->asked.encoding, err))
+        return false;
     detected->coding = head->coding;
     detected->estimated_bytes = head->estimated_bytes;
     detected->unrelated = true;
@@ -107,10 +104,10 @@ static bool guess_prices(tr_guess *guess, tr_error *err)
     return true;
 }
 
-bool tr_detect(tr_detected *detected, const tr_file *file, const tr_reading *reading, tr_error *err)
+bool tr_detect(tr_detected *detected, const tr_reading *reading, tr_error *err)
 {
     tr_head head = {0};
-    tr_guess guess = {reading, file, detected, .format = &detected->format};
+    tr_guess guess = {reading, detected, .format = &detected->format};
     memset(detected->format.role, TR_ABSENT_COLUMN, sizeof detected->format.role);
     bool ok = detected->typed ? tr_sample_typed(&guess.sample, detected->typed, err)
                               : sample_text(&guess, &head, err);
@@ -138,7 +135,7 @@ void tr_detected_free(tr_detected *detected)
         free(format->series[i]);
     free(format->columns);
     free(format->series);
-    free(detected->warning);
+    tr_bytes_free(&detected->warning);
     tr_bytes_free(&detected->dialect.keys);
     *detected = (tr_detected){0};
 }

@@ -20,8 +20,9 @@ typedef struct {
     uint64_t date_line;
 } tr_evidence;
 
-/* Start zeroed. For a typed table, set `typed`. */
+/* A table and how to read it. Start zeroed, with `file` set, and `typed` if it is no text. */
 typedef struct {
+    const tr_file *file;
     tr_format format;
     tr_typed_table *typed; /* owned; NULL for text */
     tr_coding coding;
@@ -34,19 +35,12 @@ typedef struct {
     size_t fewest_cells;
     size_t most_cells; /* further cells must be empty */
     tr_evidence evidence;
-    char *warning;  /* what was assumed and should be checked, or NULL */
-    bool unrelated; /* after a failure: the file does not seem to hold prices at all */
+    tr_bytes warning; /* what was assumed and should be checked */
+    bool unrelated;   /* after a failure: the file does not seem to hold prices at all */
 } tr_detected;
 
-/* A file and how to read it. */
-typedef struct {
-    const tr_file *file;
-    const tr_detected *detected;
-} tr_table;
-
 /* Decides all that the file alone can. Free the result also after a failure. */
-bool tr_detect(tr_detected *detected, const tr_file *file, const tr_reading *reading,
-               tr_error *err);
+bool tr_detect(tr_detected *detected, const tr_reading *reading, tr_error *err);
 void tr_detected_free(tr_detected *detected);
 
 /* Files with the same columns are taken to come from one program. */
@@ -60,8 +54,7 @@ tr_date_order tr_proven_order(const tr_detected *detected);
 tr_mark tr_proven_mark(const tr_detected *detected);
 
 /* Decides the rest, taking the given order and mark where the file proves none. */
-bool tr_detected_settle(tr_detected *detected, const tr_file *file, tr_date_order order,
-                        tr_mark mark, tr_error *err);
+bool tr_detected_settle(tr_detected *detected, tr_date_order order, tr_mark mark, tr_error *err);
 
 /* Adds lines of "  label: text" for people. */
 void tr_detected_explain(const tr_detected *detected, tr_bytes *out);

@@ -2,8 +2,6 @@
 #include "engine/base/memory.h"
 #include "feeds/file/detect/guess.h"
 
-#include <stdio.h>
-
 enum { OF_PRICES, OF_VOLUMES, OF_OTHERS, GROUPS, SCAN_BYTES = 256 << 10, SCAN_ROWS = 4096 };
 
 static void keep_example(char example[32], uint64_t *example_line, tr_cell cell, uint64_t line)
@@ -17,7 +15,7 @@ static void weigh_date(tr_evidence *evidence, tr_cell cell, uint64_t line)
 {
     tr_date_time when;
     int64_t day, other_day = INT64_MIN;
-    if (!tr_scan_date_time(cell.text, cell.length, &when) || !when.has_date || when.order) return;
+    if (!tr_scan_date_time(cell, &when) || !when.has_date || when.order) return;
     for (int order = TR_DMY; order <= (when.short_year ? TR_YMD : TR_MDY); order++) {
         if (!tr_date_time_day(&when, (tr_date_order)order, &day)) continue;
         evidence->fits[order]++;
@@ -124,13 +122,13 @@ static bool scan_text(tr_detected *detected, tr_splitter *splitter, tr_bytes *te
     return true;
 }
 
-static bool scan_file(tr_detected *detected, const tr_file *file, tr_error *err)
+static bool scan_file(tr_detected *detected, tr_error *err)
 {
     tr_text text;
     tr_splitter splitter = {0};
     tr_bytes buffer = {0};
     uint64_t line = detected->data_line;
-    bool ok = tr_text_open(&text, file, &detected->coding, detected->data_offset, err);
+    bool ok = tr_text_open(&text, detected->file, &detected->coding, detected->data_offset, err);
     /* An endless line is left for the reader to refuse. */
     for (bool ended = false; ok && !ended && buffer.length <= TR_MAX_LINE_BYTES;) {
         ok = tr_text_add(&text, &buffer, SCAN_BYTES, &ended, err) &&
@@ -164,7 +162,7 @@ static bool header_implies_comma(const tr_format *format)
 {
     for (size_t column = 0; column < format->column_count; column++)
         if (format->columns[column].role != TR_NO_ROLE &&
-            tr_name_implies_comma(tr_cell_of(format->columns[column].header)))
+            tr_name_implies_comma(tr_header_of(format, column)))
             return true;
     return false;
 }
@@ -182,7 +180,7 @@ static bool has_bare_numbers(const tr_guess *guess)
     if (!sets_commas_apart(guess->detected) || header_implies_comma(format)) return false;
     for (size_t i = 0; i < sample->data_count; i++) {
         for (size_t column = 0; column < format->column_count; column++) {
-            tr_sample_cell cell = tr_sample_at(sample, &sample->data[i], column);
+            tr_sample_cell cell = tr_data_at(sample, i, column);
             if (*format->columns[column].field && tr_is_number(cell.kind) && !cell.is_bare)
                 return false;
         }
@@ -197,8 +195,7 @@ bool tr_guess_evidence(tr_guess *guess, tr_error *err)
     const tr_sample *sample = &guess->sample;
     for (size_t i = 0; i < sample->data_count; i++)
         for (size_t column = 0; column < format->column_count; column++)
-            weigh_cell(detected, column, tr_sample_at(sample, &sample->data[i], column),
-                       sample->data[i].line);
+            weigh_cell(detected, column, tr_data_at(sample, i, column), sample->data[i].line);
     format->time.order = guess->reading->asked.date_order;
     format->decimal = guess->reading->asked.decimal;
     if (!format->decimal) format->decimal = tr_proven_mark(detected);
@@ -206,7 +203,7 @@ bool tr_guess_evidence(tr_guess *guess, tr_error *err)
     if (!format->decimal && (is_json || has_bare_numbers(guess))) format->decimal = TR_MARK_POINT;
     if (sample->whole || is_settled(detected)) return true;
     detected->evidence = (tr_evidence){0};
-    return detected->typed ? scan_typed(detected, err) : scan_file(detected, guess->file, err);
+    return detected->typed ? scan_typed(detected, err) : scan_file(detected, err);
 }
 
 /* For a file in which every number with a mark has three digits after it. */
@@ -231,8 +228,7 @@ static tr_mark customary_mark(const tr_detected *detected)
     return has_points || may_be_thousands ? TR_MARK_POINT : TR_MARK_UNKNOWN;
 }
 
-static bool settle_mark(tr_detected *detected, const tr_file *file, tr_mark of_others,
-                        tr_error *err)
+static bool settle_mark(tr_detected *detected, tr_mark of_others, tr_error *err)
 {
     tr_format *format = &detected->format;
     const tr_evidence *evidence = &detected->evidence;
@@ -245,16 +241,15 @@ static bool settle_mark(tr_detected *detected, const tr_file *file, tr_mark of_o
         return tr_fail(err,
                        "%s:%llu: the mark in '%s' may separate decimals or thousands, and no "
                        "other number shows which: give --decimal point or --decimal comma",
-                       tr_show_text(file->name).text, (unsigned long long)evidence->number_line,
-                       example.text);
+                       tr_show_text(detected->file->name).text,
+                       (unsigned long long)evidence->number_line, example.text);
     return !*example.text ||
            tr_guess_warn(detected, err,
                          "numbers such as '%s' are read with a decimal %s (see --decimal)",
                          example.text, tr_mark_names[format->decimal]);
 }
 
-bool tr_detected_settle(tr_detected *detected, const tr_file *file, tr_date_order order,
-                        tr_mark mark, tr_error *err)
+bool tr_detected_settle(tr_detected *detected, tr_date_order order, tr_mark mark, tr_error *err)
 {
     tr_format *format = &detected->format;
     const tr_evidence *evidence = &detected->evidence;
@@ -267,10 +262,11 @@ bool tr_detected_settle(tr_detected *detected, const tr_file *file, tr_date_orde
             return tr_fail(err,
                            "%s:%llu: the date '%s' is ambiguous, and no other date shows the "
                            "order of day, month and year: give --date-order dmy, mdy%s",
-                           tr_show_text(file->name).text, (unsigned long long)evidence->date_line,
+                           tr_show_text(detected->file->name).text,
+                           (unsigned long long)evidence->date_line,
                            tr_show_text(evidence->unsure_date).text,
                            evidence->last.short_year ? " or ymd" : "");
         if (!*own) *own = TR_DMY;
     }
-    return settle_mark(detected, file, mark, err);
+    return settle_mark(detected, mark, err);
 }

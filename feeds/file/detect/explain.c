@@ -6,20 +6,10 @@ enum { MOST_COLUMNS_SHOWN = 40 };
 
 static const char *dialect_name(const tr_dialect *dialect)
 {
-    switch (dialect->delimiter) {
-    case ',':
-        return "commas";
-    case ';':
-        return "semicolons";
-    case '\t':
-        return "tabs";
-    case '|':
-        return "pipes";
-    case ' ':
-        return "spaces";
-    default:
-        return dialect->json_array ? "a JSON array" : "JSON Lines";
-    }
+    static const char *const names[] = {
+        [','] = "commas", [';'] = "semicolons", ['\t'] = "tabs", ['|'] = "pipes", [' '] = "spaces"};
+    if (dialect->delimiter) return names[(size_t)dialect->delimiter];
+    return dialect->json_array ? "a JSON array" : "JSON Lines";
 }
 
 static void explain_text(const tr_detected *detected, tr_bytes *out)
@@ -57,14 +47,14 @@ static void explain_time(const tr_detected *detected, tr_bytes *out)
                                         [TR_TIME_SERIAL] = "a spreadsheet's days",
                                         [TR_TIME_NAME] = "the date in the file's name",
                                         [TR_TIME_ROW] = "the rows' numbers"};
+    static const char *const units[] = {[0] = "ns", [3] = "us", [6] = "ms", [9] = "s"};
     const tr_time_rule *time = &format->time;
     tr_bytes_printf(out, "  time     %s", forms[time->form]);
     if (detected->evidence.dates)
         tr_bytes_printf(out, " in the order %s", tr_order_names[time->order]);
     if (time->form == TR_TIME_EPOCH)
         tr_bytes_printf(out, " in %s",
-                        time->unit >= 0 ? tr_unit_name(time->unit)
-                                        : "the unit that fits their size");
+                        time->unit >= 0 ? units[time->unit] : "the unit that fits their size");
     else if (time->form != TR_TIME_ROW && !format->dates_only)
         tr_bytes_printf(out, ", with times of day in %s",
                         time->has_offset ? "the header's zone" : "their own zone or else --tz");

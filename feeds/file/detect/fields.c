@@ -41,7 +41,7 @@ static bool holds_booleans(const tr_guess *guess, size_t column)
 {
     const tr_sample *sample = &guess->sample;
     for (size_t i = 0; i < sample->data_count; i++) {
-        tr_sample_cell cell = tr_sample_at(sample, &sample->data[i], column);
+        tr_sample_cell cell = tr_data_at(sample, i, column);
         if (cell.kind != TR_EMPTY && !tr_parse_boolean(cell.text, &(tr_value){0})) return false;
     }
     return guess->detected->dialect.key_count > 0;

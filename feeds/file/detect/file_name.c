@@ -17,9 +17,9 @@ static bool read_date(tr_cell text, tr_date_order order, int64_t *day)
     tr_date_time when;
     for (size_t i = 0; i < text.length; i++)
         copy[i] = (char)(text.text[i] == '_' ? '-' : text.text[i]);
-    return tr_is_digit(copy[text.length - 1]) && tr_scan_date_time(copy, text.length, &when) &&
-           !when.has_clock && !when.short_year &&
-           tr_date_time_day(&when, order || !when.dotted ? order : TR_DMY, day);
+    return tr_is_digit(copy[text.length - 1]) &&
+           tr_scan_date_time((tr_cell){copy, text.length}, &when) && !when.has_clock &&
+           !when.short_year && tr_date_time_day(&when, order || !when.dotted ? order : TR_DMY, day);
 }
 
 /* A name with two dates covers a range, and gives none. */
@@ -47,7 +47,7 @@ static bool find_date(tr_guess *guess, tr_cell name)
 
 void tr_guess_name_day(tr_guess *guess)
 {
-    const char *path = guess->file->name;
+    const char *path = guess->detected->file->name;
     const char *base = base_name(path);
     guess->has_name_day = find_date(guess, tr_cell_of(base));
     if (guess->has_name_day || guess->name_date.length || base == path) return;
@@ -62,9 +62,9 @@ static tr_cell without_extensions(const char *name)
     tr_cell stem = tr_cell_of(name);
     for (const char *dot; (dot = memrchr(stem.text, '.', stem.length)) && dot > name;) {
         size_t length = (size_t)(dot - name);
-        if (tr_word_place(
+        if (!tr_is_listed(
                 "csv tsv psv txt dat prn tab asc json jsonl ndjson gz zst zstd xz bz2 zip ",
-                tr_fold(dot, stem.length - length).text) < 0)
+                (tr_cell){dot, stem.length - length}))
             break;
         stem.length = length;
     }
@@ -105,13 +105,13 @@ static tr_cell folder_name(const char *path)
 static tr_cell without_date(const tr_guess *guess, tr_cell stem)
 {
     static const char joiners[] = "_-. ";
-    size_t at = (size_t)(guess->name_date.text - base_name(guess->file->name));
+    size_t at = (size_t)(guess->name_date.text - base_name(guess->detected->file->name));
     size_t end = at + guess->name_date.length;
     tr_cell rest = {stem.text, at};
     while (rest.length && strchr(joiners, rest.text[rest.length - 1]))
         rest.length--;
     if (rest.length == 0) rest = tr_cell_of(stem.text + end + strspn(stem.text + end, joiners));
-    if (rest.length == 0) rest = folder_name(guess->file->name);
+    if (rest.length == 0) rest = folder_name(guess->detected->file->name);
     return rest.length && *rest.text != '.' ? rest : tr_cell_of("data");
 }
 
@@ -125,7 +125,7 @@ bool tr_guess_file_symbol(tr_guess *guess, tr_error *err)
         return tr_guess_add_series(guess, tr_cell_of(reading->asked.symbol), &series, err);
 
     char stem[1024] = "";
-    tr_cell name = without_extensions(base_name(guess->file->name));
+    tr_cell name = without_extensions(base_name(guess->detected->file->name));
     memcpy(stem, name.text, tr_min_size(name.length, sizeof stem - 1));
     tr_cell symbol = tr_cell_of(stem);
     const char *pattern = format->vendor ? format->vendor->file_name : NULL;

@@ -7,7 +7,6 @@
 
 typedef struct {
     const tr_reading *reading;
-    const tr_file *file;
     tr_detected *detected;
     tr_format *format; /* is part of that */
     tr_sample sample;
@@ -41,6 +40,10 @@ bool tr_looks_like_bars(const tr_sample *sample, const size_t columns[4]);
 void tr_guess_fields(tr_guess *guess);
 
 bool tr_guess_is_numeric(const tr_guess *guess, size_t column);
+
+/* The free column with the smallest rank of 0 or more. Sets *rival to another that is as good. */
+typedef int tr_rank_fn(const tr_guess *guess, size_t column, tr_role role);
+int tr_guess_best(const tr_guess *guess, tr_role role, tr_rank_fn *rank_of, int *rival);
 
 /* Replaces a column's header. */
 bool tr_guess_name(tr_guess *guess, size_t column, tr_cell name, tr_error *err);

@@ -71,8 +71,7 @@ static size_t roles_named(const tr_sample *sample, const tr_sample_row *row)
 
 /* What a row of data is like. */
 typedef struct {
-    bool exists;
-    const tr_sample_row *row;
+    const tr_sample_row *row; /* NULL if no row has values */
     size_t time_column;
 } pattern;
 
@@ -91,11 +90,11 @@ static size_t named_header(const tr_sample *sample, const pattern *usual)
     size_t most = 1;
     for (size_t i = 0, streak = 0; i < sample->row_count && streak < 3; i++) {
         const tr_sample_row *row = &sample->rows[i];
-        bool typical = usual->exists && is_typical(sample, usual, row);
+        bool typical = usual->row && is_typical(sample, usual, row);
         if (typical && best != NO_ROW) break;
         streak = typical ? streak + 1 : 0;
         size_t roles = roles_named(sample, row);
-        bool is_narrow = usual->exists && 2 * row->filled < usual->row->filled && roles < 3;
+        bool is_narrow = usual->row && 2 * row->filled < usual->row->filled && roles < 3;
         if (roles < most || roles < 2 || is_narrow) continue;
         best = i;
         most = roles;
@@ -146,9 +145,8 @@ static bool recut_header(tr_sample *sample, const tr_head *head, size_t row, siz
 static bool repeats_a_name(const tr_sample *sample, const tr_sample_row *row)
 {
     tr_cell first = tr_sample_at(sample, row, 1).text;
-    for (size_t column = 2; column < row->filled; column++) {
+    for (size_t column = 2; column < row->filled; column++)
         if (tr_cells_equal(tr_sample_at(sample, row, column).text, first)) return true;
-    }
     return false;
 }
 
@@ -249,12 +247,11 @@ static bool locate_table(tr_sample *sample, const tr_head *head, tr_error *err)
     size_t usual_at = usual_row(sample, 0, false);
     pattern usual = {0};
     if (usual_at != NO_ROW)
-        usual =
-            (pattern){true, &sample->rows[usual_at], time_column(sample, &sample->rows[usual_at])};
+        usual = (pattern){&sample->rows[usual_at], time_column(sample, &sample->rows[usual_at])};
     size_t first = sample->row_count;
     size_t header = named_header(sample, &usual);
-    if (header == NO_ROW && usual.exists) header = unnamed_header(sample, &usual, &first);
-    if (header == NO_ROW && first && usual.exists &&
+    if (header == NO_ROW && usual.row) header = unnamed_header(sample, &usual, &first);
+    if (header == NO_ROW && first && usual.row &&
         !recut_header(sample, head, first - 1, &header, err))
         return false;
     if (header == NO_ROW)
@@ -270,8 +267,7 @@ static bool has_parted_clock(const tr_sample *sample)
     if (!sample->header || !sample->data_count || sample->header->count + 1 != sample->width)
         return false;
     size_t column = time_column(sample, sample->data);
-    return column != NO_COLUMN &&
-           tr_sample_at(sample, sample->data, column + 1).kind == TR_DATE_TIME;
+    return column != NO_COLUMN && tr_data_at(sample, 0, column + 1).kind == TR_DATE_TIME;
 }
 
 bool tr_sample_locate(tr_sample *sample, const tr_head *head, tr_dialect *dialect, tr_error *err)

@@ -19,7 +19,7 @@ static bool is_clock(tr_sample_cell cell)
     int64_t clock_ns;
     if (cell.kind == TR_DATE_TIME) return !tr_looks_like_time(cell);
     return (cell.text.length == 4 || cell.text.length == 6) &&
-           tr_scan_compact_clock(cell.text.text, cell.text.length, cell.text.length, &clock_ns);
+           tr_scan_compact_clock(cell.text, cell.text.length, &clock_ns);
 }
 
 static bool cell_fits(tr_sample_cell cell, const char *name, const tr_vendor *vendor)
@@ -38,7 +38,7 @@ static bool column_fits(const tr_sample *sample, size_t column, const char *name
     bool has_leading_zero = false;
     if (strcmp(name, "-") == 0) return true;
     for (size_t i = 0; i < sample->data_count; i++) {
-        tr_sample_cell cell = tr_sample_at(sample, &sample->data[i], column);
+        tr_sample_cell cell = tr_data_at(sample, i, column);
         if (cell.kind == TR_EMPTY || sample->data[i].values == 0) continue;
         filled++;
         fitting += cell_fits(cell, name, vendor);
@@ -156,7 +156,7 @@ static bool is_grid(const tr_sample *sample, bool asked)
         tr_tally tally = tr_sample_tally(sample, column);
         size_t times = 0;
         for (size_t i = 0; i < sample->data_count; i++)
-            times += tr_looks_like_time(tr_sample_at(sample, &sample->data[i], column));
+            times += tr_looks_like_time(tr_data_at(sample, i, column));
         if (2 * tally.numbers < tally.filled || (!asked && 2 * times > tally.filled)) return false;
     }
     return true;
@@ -183,7 +183,7 @@ bool tr_guess_vendor_columns(tr_guess *guess, tr_error *err)
     if (!wants_grid) format->vendor = find_layout(guess, &found);
     if (!format->vendor && (wants_grid || !asked) && is_grid(&guess->sample, wants_grid)) {
         format->shape = TR_GRID;
-        return !guess->file->in_folder || guess->sample.data_count > 1 ||
+        return !guess->detected->file->in_folder || guess->sample.data_count > 1 ||
                tr_fail(err, "it is one row of numbers");
     }
     if (!format->vendor)

@@ -2,19 +2,17 @@
  * from which it holds. Such a file may have no number at all, so names alone decide. */
 #include "feeds/file/detect/guess.h"
 
-#include <limits.h>
 #include <strings.h>
 
 static int rank_as_start(const tr_guess *guess, size_t column)
 {
-    const char *header = guess->format->columns[column].header;
     int place = tr_word_place("date from start startdate validfrom asof time effectivedate ",
-                              tr_fold(header, strlen(header)).text);
+                              tr_fold(tr_header_of(guess->format, column)).text);
     const int *of = guess->ranks[column].of;
     int rank = of[TR_DATE] >= 0 ? of[TR_DATE] : of[TR_TIME];
     if (place >= 0 || rank < 0 || rank >= TR_LOOSE_RANK) return place;
-    bool holds_dates = guess->sample.data_count &&
-                       tr_looks_like_time(tr_sample_at(&guess->sample, guess->sample.data, column));
+    bool holds_dates =
+        guess->sample.data_count && tr_looks_like_time(tr_data_at(&guess->sample, 0, column));
     return holds_dates ? TR_LOOSE_RANK + rank : -1;
 }
 
@@ -27,14 +25,7 @@ static int rank_for(const tr_guess *guess, size_t column, tr_role role)
 
 static bool assign_best(tr_guess *guess, tr_role role)
 {
-    int best = TR_ABSENT_COLUMN, best_rank = INT_MAX;
-    for (size_t column = 0; column < guess->format->column_count; column++) {
-        int rank = rank_for(guess, column, role);
-        if (guess->format->columns[column].role != TR_NO_ROLE || rank < 0 || rank >= best_rank)
-            continue;
-        best = (int)column;
-        best_rank = rank;
-    }
+    int rival, best = tr_guess_best(guess, role, rank_for, &rival);
     tr_guess_assign(guess, best, role);
     return best != TR_ABSENT_COLUMN;
 }
@@ -49,7 +40,7 @@ bool tr_guess_labels(tr_guess *guess, tr_error *err)
                        tr_list_columns(format).text);
     memcpy(format->columns[format->role[TR_CLOSE]].field, "close", sizeof "close");
     format->time = (tr_time_rule){TR_TIME_ROW, TR_ABSENT_COLUMN, .clock_column = TR_ABSENT_COLUMN};
+    bool is_dated = assign_best(guess, TR_DATE);
     guess->chosen[TR_TIME] = guess->chosen[TR_DATE] = true;
-    return (!assign_best(guess, TR_DATE) || tr_guess_time(guess, err)) &&
-           tr_guess_evidence(guess, err);
+    return (!is_dated || tr_guess_time(guess, err)) && tr_guess_evidence(guess, err);
 }

@@ -50,8 +50,7 @@ static bool holds_tickers(const tr_guess *guess, size_t column)
     const tr_sample *sample = &guess->sample;
     tr_tally tally = tr_sample_tally(sample, column);
     for (size_t i = 0; i < sample->data_count; i++)
-        if (sample->data[i].values > 1 &&
-            tr_sample_at(sample, &sample->data[i], column).text.length > LONGEST_ID)
+        if (sample->data[i].values > 1 && tr_data_at(sample, i, column).text.length > LONGEST_ID)
             return false;
     return 2 * tally.words > tally.filled;
 }
@@ -75,13 +74,12 @@ static bool trusts_letters(const tr_guess *guess)
 }
 
 /* Whether a volume is in money, as `Volume USD` is for BTC/USD. */
-static bool is_in_quote_currency(const tr_guess *guess, const char *header)
+static bool is_in_quote_currency(const tr_guess *guess, tr_cell header)
 {
     int column = guess->format->role[TR_SYMBOL];
     if (column == TR_ABSENT_COLUMN || !guess->sample.data_count) return false;
-    tr_cell cell = tr_sample_at(&guess->sample, guess->sample.data, (size_t)column).text;
-    tr_folded symbol = tr_fold(cell.text, cell.length);
-    tr_folded name = tr_fold(header, strlen(header));
+    tr_folded symbol = tr_fold(tr_data_at(&guess->sample, 0, (size_t)column).text);
+    tr_folded name = tr_fold(header);
     if (strncmp(name.text, "volume", 6) != 0) return false;
     const char *unit = name.text + 6;
     return *unit && strlen(symbol.text) > strlen(unit) &&
@@ -90,31 +88,29 @@ static bool is_in_quote_currency(const tr_guess *guess, const char *header)
 
 static int rank_for(const tr_guess *guess, size_t column, tr_role role)
 {
-    const char *header = guess->format->columns[column].header;
+    tr_cell header = tr_header_of(guess->format, column);
     int rank = guess->ranks[column].of[role];
-    if (rank < 0 || guess->format->columns[column].role != TR_NO_ROLE) return -1;
-    if (rank >= TR_LETTER_RANK && !trusts_letters(guess)) return -1;
+    if (rank < 0 || (rank >= TR_LETTER_RANK && !trusts_letters(guess))) return -1;
     if (role == TR_SYMBOL) {
-        bool is_vague = rank >= TR_LOOSE_RANK || tr_is_listed("id ", tr_cell_of(header));
+        bool is_vague = rank >= TR_LOOSE_RANK || tr_is_listed("id ", header);
         return !is_vague || holds_tickers(guess, column) ? rank : -1;
     }
     if (role == TR_ACTION) return rank;
     if (rank >= TR_LOOSE_RANK && !tr_guess_is_numeric(guess, column)) return -1;
     if (role != TR_VOLUME) return rank;
-    if (guess->format->ticks && tr_is_listed(TR_SIZE_NAMES, tr_cell_of(header))) return rank;
+    if (guess->format->ticks && tr_is_listed(TR_SIZE_NAMES, header)) return rank;
     /* MetaTrader has two volumes, and fills only one of them. */
     if (is_all_zero(guess, column)) return rank + 2 * TR_LETTER_RANK;
     return rank + TR_LOOSE_RANK / 2 + is_in_quote_currency(guess, header);
 }
 
-/* Sets *rival to another column that is as good. */
-static int best_for(const tr_guess *guess, tr_role role, int *rival)
+int tr_guess_best(const tr_guess *guess, tr_role role, tr_rank_fn *rank_of, int *rival)
 {
     int best = *rival = TR_ABSENT_COLUMN;
     int best_rank = INT_MAX;
-    if (guess->chosen[role]) return best;
     for (size_t column = 0; column < guess->format->column_count; column++) {
-        int rank = rank_for(guess, column, role);
+        if (guess->chosen[role] || guess->format->columns[column].role != TR_NO_ROLE) continue;
+        int rank = rank_of(guess, column, role);
         if (rank == best_rank) *rival = (int)column;
         if (rank < 0 || rank >= best_rank) continue;
         best = (int)column;
@@ -127,7 +123,8 @@ static int best_for(const tr_guess *guess, tr_role role, int *rival)
 static int best_of(const tr_guess *guess, tr_role role)
 {
     int rival;
-    return guess->chosen[role] ? guess->format->role[role] : best_for(guess, role, &rival);
+    return guess->chosen[role] ? guess->format->role[role]
+                               : tr_guess_best(guess, role, rank_for, &rival);
 }
 
 /* Finds the column that gives `close`; there may be none. */
@@ -142,10 +139,11 @@ static bool choose_close(tr_guess *guess, int *close, tr_error *err)
         *close = best_of(guess, TR_RATIO);
     bool is_chosen = guess->chosen[TR_CLOSE] || guess->chosen[TR_PRICE];
     for (size_t i = 0; i < TR_COUNT(sources) && *close == TR_ABSENT_COLUMN && !is_chosen; i++) {
-        *close = best_for(guess, sources[i], &rival);
+        *close = tr_guess_best(guess, sources[i], rank_for, &rival);
         format->ticks = sources[i] == TR_PRICE || *close == TR_ABSENT_COLUMN;
     }
-    if (rival == TR_ABSENT_COLUMN || (best_for(guess, TR_OPEN, &rival_open) >= 0 && rival_open < 0))
+    if (rival == TR_ABSENT_COLUMN ||
+        (tr_guess_best(guess, TR_OPEN, rank_for, &rival_open) >= 0 && rival_open < 0))
         return true;
     guess->detected->unrelated = false;
     return tr_fail(err,
@@ -153,16 +151,6 @@ static bool choose_close(tr_guess *guess, int *close, tr_error *err)
                    "--columns close=%d",
                    *close + 1, tr_show_text(format->columns[*close].header).text, rival + 1,
                    tr_show_text(format->columns[rival].header).text, *close + 1);
-}
-
-/* Under a row of tickers, or with names such as AAPL.Close, each column has its own symbol. */
-static bool assign_by_ticker(tr_guess *guess, size_t column, tr_cell symbol, tr_cell name,
-                             tr_error *err)
-{
-    tr_role role = tr_role_of(name);
-    tr_column *chosen = &guess->format->columns[column];
-    if (role < TR_FIELD_ROLES || role == TR_ADJUSTED) tr_guess_assign(guess, (int)column, role);
-    return tr_guess_add_series(guess, symbol, &chosen->series, err);
 }
 
 /* Cuts AAPL.Close, Close_AAPL or Python's ('Close', 'AAPL') in two. */
@@ -201,21 +189,26 @@ static tr_cell ticker_in(tr_cell *name)
 static bool has_tickers_in_names(const tr_guess *guess)
 {
     for (size_t column = 0; column < guess->format->column_count; column++) {
-        tr_cell name = tr_cell_of(guess->format->columns[column].header);
+        tr_cell name = tr_header_of(guess->format, column);
         if (ticker_in(&name).length && tr_role_of(name) == TR_CLOSE) return true;
     }
     return false;
 }
 
+/* Under a row of tickers, or with names such as AAPL.Close, each column has its own symbol. */
 static bool assign_tickers(tr_guess *guess, tr_error *err)
 {
     const tr_sample *sample = &guess->sample;
     for (size_t column = 0; column < guess->header_count; column++) {
-        tr_cell name = tr_cell_of(guess->format->columns[column].header);
+        tr_cell name = tr_header_of(guess->format, column);
         if (guess->format->columns[column].role != TR_NO_ROLE || !name.length) continue;
         tr_cell symbol =
             sample->tickers ? tr_sample_at(sample, sample->tickers, column).text : ticker_in(&name);
-        if (symbol.length && !assign_by_ticker(guess, column, symbol, name, err)) return false;
+        if (!symbol.length) continue;
+        tr_role role = tr_role_of(name);
+        if (role < TR_FIELD_ROLES || role == TR_ADJUSTED) tr_guess_assign(guess, (int)column, role);
+        if (!tr_guess_add_series(guess, symbol, &guess->format->columns[column].series, err))
+            return false;
     }
     return true;
 }
@@ -235,7 +228,7 @@ static bool has_mostly_tickers(const tr_guess *guess)
     const tr_format *format = guess->format;
     size_t tickers = 0, named = 0, others = 0;
     for (size_t column = 0; column < format->column_count; column++) {
-        tr_cell header = tr_cell_of(format->columns[column].header);
+        tr_cell header = tr_header_of(format, column);
         if (format->columns[column].role != TR_NO_ROLE || !header.length) continue;
         tr_role role = tr_role_of(header);
         if (!tr_guess_is_numeric(guess, column)) {
@@ -263,7 +256,7 @@ static bool seems_wide(const tr_guess *guess)
         if (format->columns[column].role != TR_NO_ROLE || !*format->columns[column].header)
             continue;
         if (!tr_guess_is_numeric(guess, column)) return false;
-        tr_role role = tr_role_of(tr_cell_of(format->columns[column].header));
+        tr_role role = tr_role_of(tr_header_of(format, column));
         named +=
             role == TR_VOLUME || role == TR_RATIO || role == TR_SYMBOL ? 2 : role < TR_FIELD_ROLES;
         if (count < 4) numeric[count] = column;
@@ -284,6 +277,7 @@ static bool assign_wide(tr_guess *guess, tr_error *err)
 {
     tr_format *format = guess->format;
     bool is_doubtful = false;
+    if (format->shape == TR_LONG) format->shape = TR_WIDE;
     for (size_t column = 0; column < format->column_count; column++) {
         char number[24];
         snprintf(number, sizeof number, "%zu", column + 1);
@@ -316,7 +310,7 @@ static bool check_unused_text(tr_guess *guess, tr_error *err)
     const tr_sample *sample = &guess->sample;
     tr_format *format = guess->format;
     for (size_t column = 0; column < format->column_count; column++) {
-        tr_cell header = tr_cell_of(format->columns[column].header);
+        tr_cell header = tr_header_of(format, column);
         if (format->columns[column].role != TR_NO_ROLE || !format->has_header ||
             !holds_tickers(guess, column) ||
             tr_is_listed(
@@ -324,9 +318,9 @@ static bool check_unused_text(tr_guess *guess, tr_error *err)
                 "maker isbuyermaker isbestmatch tradeid note notes comment series ",
                 header))
             continue;
-        tr_cell first = tr_sample_at(sample, sample->data, column).text;
+        tr_cell first = tr_data_at(sample, 0, column).text;
         for (size_t i = 1; i < sample->data_count; i++) {
-            tr_cell other = tr_sample_at(sample, &sample->data[i], column).text;
+            tr_cell other = tr_data_at(sample, i, column).text;
             if (sample->data[i].values > 1 && !tr_cells_equal(other, first))
                 return tr_guess_warn(guess->detected, err,
                                      "all its rows are read as one symbol; if '%s' "
@@ -369,21 +363,16 @@ static bool assign_all(tr_guess *guess, tr_error *err)
     if (format->shape != TR_LONG) return assign_wide(guess, err);
     if (guess->sample.tickers) return assign_tickers(guess, err);
     if (format->time.column != TR_ABSENT_COLUMN && has_mostly_tickers(guess) &&
-        !has_tickers_in_names(guess)) {
-        format->shape = TR_WIDE;
+        !has_tickers_in_names(guess))
         return assign_wide(guess, err);
-    }
     if (!choose_close(guess, &close, err)) return false;
     if (close >= 0 || (best_of(guess, TR_BID) >= 0 && best_of(guess, TR_ASK) >= 0))
         return assign_long(guess, close, err);
     format->ticks = false;
     if (has_tickers_in_names(guess)) return assign_tickers(guess, err);
-    if (guess->reading->asked.columns && format->role[TR_SYMBOL] >= 0)
-        return fail_for_price(guess, err);
-    if (format->time.column == TR_ABSENT_COLUMN || !seems_wide(guess))
-        return fail_for_price(guess, err);
-    format->shape = TR_WIDE;
-    return assign_wide(guess, err);
+    bool is_long = (guess->reading->asked.columns && format->role[TR_SYMBOL] >= 0) ||
+                   format->time.column == TR_ABSENT_COLUMN || !seems_wide(guess);
+    return is_long ? fail_for_price(guess, err) : assign_wide(guess, err);
 }
 
 bool tr_guess_roles(tr_guess *guess, tr_error *err)

@@ -283,13 +283,13 @@ bool tr_looks_like_time(tr_sample_cell cell)
     tr_decimal number;
     int64_t at;
     if (!tr_is_value(cell.kind) || cell.text.length < 5) return false;
-    bool is_time = tr_scan_date_time(cell.text.text, cell.text.length, &when);
+    bool is_time = tr_scan_date_time(cell.text, &when);
     if (cell.kind == TR_DATE_TIME) return when.has_date;
     if (is_time && tr_date_time_day(&when, TR_ORDER_UNKNOWN, &at) && when.parts[0] >= 1800 &&
         when.parts[0] < 2100)
         return true;
-    return tr_scan_decimal(cell.text.text, cell.text.length, &number) &&
-           tr_epoch_time(&number, TR_UNIT_BY_SIZE, &at) && at >= from_1990_ns && at < to_2100_ns;
+    return tr_scan_decimal(cell.text, &number) && tr_epoch_time(&number, TR_UNIT_BY_SIZE, &at) &&
+           at >= from_1990_ns && at < to_2100_ns;
 }
 
 tr_tally tr_sample_tally(const tr_sample *sample, size_t column)
@@ -297,7 +297,7 @@ tr_tally tr_sample_tally(const tr_sample *sample, size_t column)
     tr_tally tally = {0};
     for (size_t i = 0; i < sample->data_count; i++) {
         if (sample->data[i].values == 0) continue;
-        tr_cell_kind kind = tr_sample_at(sample, &sample->data[i], column).kind;
+        tr_cell_kind kind = tr_data_at(sample, i, column).kind;
         tally.filled += kind != TR_EMPTY;
         tally.numbers += tr_is_number(kind);
         tally.words += kind == TR_WORDS;
@@ -307,7 +307,7 @@ tr_tally tr_sample_tally(const tr_sample *sample, size_t column)
 
 double tr_sample_number(const tr_sample *sample, size_t data_row, size_t column)
 {
-    tr_sample_cell cell = tr_sample_at(sample, &sample->data[data_row], column);
+    tr_sample_cell cell = tr_data_at(sample, data_row, column);
     bool decimal_comma = cell.kind == TR_COMMA || cell.kind == TR_COMMA_UNSURE;
     tr_value value;
     return tr_parse_number(cell.text, decimal_comma, &value) ? tr_value_double(value) : NAN;

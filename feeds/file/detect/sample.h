@@ -77,6 +77,11 @@ static inline tr_sample_cell tr_sample_at(const tr_sample *sample, const tr_samp
                                : (tr_sample_cell){{"", 0}, .kind = TR_EMPTY};
 }
 
+static inline tr_sample_cell tr_data_at(const tr_sample *sample, size_t data_row, size_t column)
+{
+    return tr_sample_at(sample, &sample->data[data_row], column);
+}
+
 /* Whether it is a date, or a number that is likely to be one: 20240307, or an epoch time. */
 bool tr_looks_like_time(tr_sample_cell cell);
 

@@ -61,11 +61,11 @@ static void survey_cell(survey *seen, tr_sample_cell cell)
 {
     tr_decimal number;
     tr_date_time when;
-    bool is_number = tr_scan_decimal(cell.text.text, cell.text.length, &number);
+    bool is_number = tr_scan_decimal(cell.text, &number);
     seen->filled++;
     if (is_number) survey_number(seen, cell.text, &number);
     if (is_number) seen->likely += tr_looks_like_time(cell);
-    if (!tr_scan_date_time(cell.text.text, cell.text.length, &when)) return;
+    if (!tr_scan_date_time(cell.text, &when)) return;
     if (is_number && !exists_in_some_order(&when)) return;
     int year = when.parts[when.order == TR_YMD ? 0 : 2];
     seen->clocks += !when.has_date;
@@ -228,10 +228,9 @@ static bool choose_clock(tr_guess *guess, const survey *seen, tr_error *err)
     time->clock_width = seen->widest <= 4 ? 4 : seen->widest <= 6 ? 6 : 9;
     size_t valid = 0;
     for (size_t i = 0; i < guess->sample.data_count; i++) {
-        tr_cell text =
-            tr_sample_at(&guess->sample, &guess->sample.data[i], (size_t)time->clock_column).text;
+        tr_cell text = tr_data_at(&guess->sample, i, (size_t)time->clock_column).text;
         int64_t clock_ns;
-        valid += tr_scan_compact_clock(text.text, text.length, time->clock_width, &clock_ns);
+        valid += tr_scan_compact_clock(text, time->clock_width, &clock_ns);
     }
     /* Milliseconds since midnight have at most eight digits, and so may HHMMSSmmm. */
     bool is_sure = seen->widest != 7 && (seen->widest != 8 || seen->smallest > 86400000);
@@ -247,8 +246,8 @@ static bool has_daily_period(const tr_guess *guess)
 {
     const tr_sample *sample = &guess->sample;
     for (size_t column = 0; sample->data_count && column < guess->format->column_count; column++) {
-        tr_cell period = tr_sample_at(sample, sample->data, column).text;
-        if (tr_is_listed("per ", tr_cell_of(guess->format->columns[column].header)))
+        tr_cell period = tr_data_at(sample, 0, column).text;
+        if (tr_is_listed("per ", tr_header_of(guess->format, column)))
             return period.length == 1 && strchr("DWM", *period.text);
     }
     return false;
@@ -263,7 +262,7 @@ static bool take_header_zone(tr_format *format, int column)
     if (!zone) return false;
     if (!tr_has_digit(tr_cell_of(zone))) return true;
     size_t length = strlen("utc") + strspn(zone + strlen("utc"), "+-:0123456789");
-    return length > strlen("utc") && tr_scan_zone(zone, length, &format->time.offset_ns);
+    return length > strlen("utc") && tr_scan_zone((tr_cell){zone, length}, &format->time.offset_ns);
 }
 
 static bool choose_zone(tr_guess *guess, bool has_offsets, tr_error *err)
@@ -336,7 +335,7 @@ static int find_clock_column(const tr_guess *guess, survey *clock)
     const tr_format *format = guess->format;
     int column = find_named(guess, false, format->time.column, holds_clocks, clock);
     if (column == TR_ABSENT_COLUMN || clock->clocks || guess->chosen[TR_TIME]) return column;
-    tr_cell header = tr_cell_of(format->columns[column].header);
+    tr_cell header = tr_header_of(format, (size_t)column);
     bool is_ticker = tr_could_be_ticker(header) && header.length < strlen("TIME");
     bool fits_day = clock->smallest >= 0 && !is_rounded(clock) &&
                     (clock->largest < LAST_CLOCK || format->time.unit >= 0);

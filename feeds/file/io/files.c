@@ -29,10 +29,10 @@ static const char *why_unrelated(const char *path)
     if (name[0] == '.' || strncmp(name, "~$", 2) == 0 || strstr(path, "__MACOSX/"))
         return "it is hidden";
     if (tr_sqlite_is_side_file(name)) return "it belongs to a database";
-    bool is_document = tr_word_place("readme readmetxt license licensetxt licence licencetxt ",
-                                     tr_fold(name, strlen(name)).text) >= 0;
-    if (is_document || (dot && tr_word_place("md rst pdf html ipynb checksum bak ",
-                                             tr_fold(dot, strlen(dot)).text) >= 0))
+    bool is_document =
+        tr_is_listed("readme readmetxt license licensetxt licence licencetxt ", tr_cell_of(name));
+    if (is_document ||
+        (dot && tr_is_listed("md rst pdf html ipynb checksum bak ", tr_cell_of(dot))))
         return "it is not market data";
     return NULL;
 }

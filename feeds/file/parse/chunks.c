@@ -1,7 +1,6 @@
 #include "feeds/file/parse/chunks.h"
 
 #include "engine/base/memory.h"
-#include "feeds/file/parse/partial_bars.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -16,28 +15,24 @@ enum {
     PARTIAL_BARS_A_THREAD = 2,
     LEAST_BAR_CHUNKS = 8,
     /* Several bars of thousands of symbols, of which only two need merging. */
-    BAR_CHUNK_BYTES = 8 << 20
+    BAR_CHUNK_BYTES = 8 << 20,
+    PIECE_BYTES = 128 << 10
 };
 
 typedef struct {
-    tr_chunk chunk;
-    bool is_ready;
-    bool failed;
-    tr_error err;
-} slot;
-
-typedef struct {
     tr_chunks *chunks;
-    tr_bar_worker bar_worker; /* has its parser */
+    tr_parser parser;
     pthread_t thread;
+    tr_bytes text; /* and its rows: a piece of a chunk that becomes partial bars */
+    tr_parsed parsed;
 } worker;
 
 struct tr_chunks {
-    const tr_table *tables;
+    const tr_detected *const *tables;
     size_t table_count;
     size_t chunk_bytes;
-    bool makes_bars;
-    slot *slots;
+    const tr_input_reader *reader;
+    tr_chunk *slots;
     size_t slot_count;
     worker workers[TR_MAX_THREADS]; /* the first is the caller, who helps while it waits */
     size_t started;
@@ -57,33 +52,32 @@ struct tr_chunks {
     bool all_cut;
 };
 
-static bool cut_stream(tr_chunks *chunks, slot *into)
+static bool cut_stream(tr_chunks *chunks, tr_chunk *chunk)
 {
-    tr_chunk *chunk = &into->chunk;
-    const tr_detected *detected = chunk->table->detected;
-    if (into->chunk.is_first && !tr_text_open(&chunks->text, chunk->table->file, &detected->coding,
-                                              detected->data_offset, &into->err))
+    const tr_detected *table = chunk->table;
+    if (chunk->is_first &&
+        !tr_text_open(&chunks->text, table->file, &table->coding, table->data_offset, &chunk->err))
         return false;
-    if (!tr_text_add(&chunks->text, &chunk->text, chunks->chunk_bytes, &chunk->is_last, &into->err))
+    if (!tr_text_add(&chunks->text, &chunk->text, chunks->chunk_bytes, &chunk->is_last,
+                     &chunk->err))
         return false;
     chunk->file_position = tr_text_position(&chunks->text);
     if (chunk->is_last) tr_text_close(&chunks->text);
     return true;
 }
 
-static void cut_plain(const tr_chunks *chunks, slot *into)
+static void cut_plain(const tr_chunks *chunks, tr_chunk *chunk)
 {
-    uint64_t bytes = into->chunk.table->file->bytes;
-    into->chunk.offset =
-        tr_min_size(into->chunk.table->detected->data_offset + chunks->offset, bytes);
-    into->chunk.length = tr_min_size(chunks->chunk_bytes, bytes - into->chunk.offset);
-    into->chunk.file_position = into->chunk.offset + into->chunk.length;
-    into->chunk.is_last = into->chunk.file_position == bytes;
+    uint64_t bytes = chunk->table->file->bytes;
+    chunk->offset = tr_min_size(chunk->table->data_offset + chunks->offset, bytes);
+    chunk->length = tr_min_size(chunks->chunk_bytes, bytes - chunk->offset);
+    chunk->file_position = chunk->offset + chunk->length;
+    chunk->is_last = chunk->file_position == bytes;
 }
 
-static bool is_plain(const tr_table *table)
+static bool is_plain(const tr_detected *table)
 {
-    return tr_is_plain(table->file, &table->detected->coding);
+    return tr_is_plain(table->file, &table->coding);
 }
 
 static bool may_cut(const tr_chunks *chunks)
@@ -93,27 +87,27 @@ static bool may_cut(const tr_chunks *chunks)
 }
 
 /* Holds the lock, except while it reads a stream. */
-static slot *cut(tr_chunks *chunks)
+static tr_chunk *cut(tr_chunks *chunks)
 {
-    slot *into = &chunks->slots[chunks->cut_count++ % chunks->slot_count];
-    into->chunk.table = &chunks->tables[chunks->table];
-    into->chunk.is_first = chunks->offset == 0;
-    into->is_ready = into->failed = false;
-    tr_bytes_clear(&into->chunk.text);
-    if (is_plain(into->chunk.table)) {
-        cut_plain(chunks, into);
+    tr_chunk *chunk = &chunks->slots[chunks->cut_count++ % chunks->slot_count];
+    chunk->table = chunks->tables[chunks->table];
+    chunk->is_first = chunks->offset == 0;
+    chunk->is_ready = chunk->failed = false;
+    tr_bytes_clear(&chunk->text);
+    if (is_plain(chunk->table)) {
+        cut_plain(chunks, chunk);
     } else {
         chunks->is_cutting = true;
         pthread_mutex_unlock(&chunks->lock);
-        into->failed = !cut_stream(chunks, into);
+        chunk->failed = !cut_stream(chunks, chunk);
         pthread_mutex_lock(&chunks->lock);
         chunks->is_cutting = false;
     }
-    chunks->offset = into->chunk.is_last ? 0 : chunks->offset + chunks->chunk_bytes;
-    chunks->table += into->chunk.is_last;
-    chunks->all_cut |= into->failed || chunks->table == chunks->table_count;
+    chunks->offset = chunk->is_last ? 0 : chunks->offset + chunks->chunk_bytes;
+    chunks->table += chunk->is_last;
+    chunks->all_cut |= chunk->failed || chunks->table == chunks->table_count;
     if (may_cut(chunks)) pthread_cond_signal(&chunks->can_cut);
-    return into;
+    return chunk;
 }
 
 bool tr_file_load(const tr_file *file, uint64_t offset, size_t length, tr_bytes *text,
@@ -128,45 +122,92 @@ bool tr_file_load(const tr_file *file, uint64_t offset, size_t length, tr_bytes 
            tr_pad(text, err);
 }
 
-bool tr_chunk_find_begin(tr_chunk *chunk, const tr_bytes *text)
+/* Says whether a parse can start in this text, which is the start of the chunk. */
+static bool find_begin(tr_chunk *chunk, const tr_bytes *text)
 {
     const char *feed = memchr(text->data, '\n', text->length);
     chunk->begin = chunk->is_first || !feed ? 0 : (size_t)(feed - text->data) + 1;
     return chunk->is_first || feed;
 }
 
+static bool load_piece(worker *self, const tr_chunk *chunk, size_t from, tr_error *err)
+{
+    size_t length = tr_min_size(PIECE_BYTES, chunk->length - from);
+    return tr_file_load(chunk->table->file, chunk->offset + from, length, &self->text, err);
+}
+
+static bool add_piece(worker *self, tr_chunk *chunk, tr_cell text, bool final, tr_error *err)
+{
+    const tr_parsed *piece = &self->parsed;
+    if (!tr_parse(&self->parser, chunk->table, text, final, &self->parsed, err) || piece->odd_count)
+        return false;
+    tr_tick_counts_add(&chunk->parsed.counts, &piece->counts);
+    chunk->parsed.lines += piece->lines;
+    chunk->parsed.records += piece->records;
+    chunk->parsed.comments += piece->comments;
+    return tr_partial_bars_add(&chunk->partial, &piece->rows, err);
+}
+
+static bool add_pieces(worker *self, tr_chunk *chunk, tr_error *err)
+{
+    if (!load_piece(self, chunk, 0, err) || !find_begin(chunk, &self->text)) return false;
+    tr_bytes_add(&chunk->text, self->text.data, chunk->begin);
+    for (size_t from = 0, skipped = chunk->begin;; skipped = 0) {
+        bool is_last = from + self->text.length == chunk->length;
+        tr_cell text = {self->text.data + skipped, self->text.length - skipped};
+        if (!add_piece(self, chunk, text, is_last && chunk->is_last, err)) return false;
+        size_t parsed = self->parsed.length;
+        if (is_last) {
+            tr_bytes_add(&chunk->text, text.text + parsed, text.length - parsed);
+            return tr_pad(&chunk->text, err);
+        }
+        from += skipped + parsed;
+        if (parsed == 0 || !load_piece(self, chunk, from, err)) return false;
+    }
+}
+
+/* Reads a piece at a time, so that neither the text nor the ticks leave a core's own cache. At
+ * anything unusual it gives up, and the chunk is parsed as any other, which reports faults. */
+static bool make_partial_bars(worker *self, tr_chunk *chunk)
+{
+    tr_error ignored;
+    const tr_input_reader *reader = self->chunks->reader;
+    tr_parsed_clear(&chunk->parsed);
+    return !tr_needs_one_parser(chunk->table) &&
+           tr_partial_bars_start(&chunk->partial, &reader->bar_rule, reader->layout, &ignored) &&
+           add_pieces(self, chunk, &ignored);
+}
+
 /* A parse that fails here is repeated by the caller, who knows the line. */
 static void parse(tr_chunk *chunk, tr_parser *parser)
 {
     tr_error ignored;
-    bool can_start = tr_chunk_find_begin(chunk, &chunk->text);
+    bool can_start = find_begin(chunk, &chunk->text);
     tr_cell text = {chunk->text.data + chunk->begin, chunk->text.length - chunk->begin};
     chunk->is_parsed =
-        can_start && !tr_needs_one_parser(chunk->table->detected) &&
-        tr_parse(parser, chunk->table->detected, text, chunk->is_last, &chunk->parsed, &ignored);
+        can_start && !tr_needs_one_parser(chunk->table) &&
+        tr_parse(parser, chunk->table, text, chunk->is_last, &chunk->parsed, &ignored);
 }
 
-static void work_on(worker *self, slot *into)
+static void work_on(worker *self, tr_chunk *chunk)
 {
-    tr_chunk *chunk = &into->chunk;
-    bool is_unread = is_plain(chunk->table);
     chunk->is_parsed = chunk->has_partial_bars =
-        self->chunks->makes_bars && tr_bar_worker_take(&self->bar_worker, chunk);
+        self->chunks->reader->on_partial_bars && make_partial_bars(self, chunk);
     if (chunk->has_partial_bars) return;
-    if (is_unread)
-        into->failed = !tr_file_load(chunk->table->file, chunk->offset, chunk->length, &chunk->text,
-                                     &into->err);
-    if (!into->failed) parse(chunk, self->bar_worker.parser);
+    if (is_plain(chunk->table))
+        chunk->failed = !tr_file_load(chunk->table->file, chunk->offset, chunk->length,
+                                      &chunk->text, &chunk->err);
+    if (!chunk->failed) parse(chunk, &self->parser);
 }
 
 /* Called with the lock held, when a chunk may be cut. */
 static void do_one_chunk(tr_chunks *chunks, worker *self)
 {
-    slot *into = cut(chunks);
+    tr_chunk *chunk = cut(chunks);
     pthread_mutex_unlock(&chunks->lock);
-    work_on(self, into);
+    work_on(self, chunk);
     pthread_mutex_lock(&chunks->lock);
-    into->is_ready = true;
+    chunk->is_ready = true;
     pthread_cond_signal(&chunks->has_result);
 }
 
@@ -190,7 +231,7 @@ bool tr_chunks_next(tr_chunks *chunks, tr_chunk **chunk, tr_error *err)
     pthread_mutex_lock(&chunks->lock);
     chunks->returned_count += chunks->is_lent;
     if (may_cut(chunks)) pthread_cond_signal(&chunks->can_cut);
-    slot *next = &chunks->slots[chunks->returned_count % chunks->slot_count];
+    tr_chunk *next = &chunks->slots[chunks->returned_count % chunks->slot_count];
     for (;;) {
         bool is_cut = chunks->returned_count < chunks->cut_count;
         chunks->is_lent = is_cut && next->is_ready;
@@ -201,33 +242,17 @@ bool tr_chunks_next(tr_chunks *chunks, tr_chunk **chunk, tr_error *err)
             pthread_cond_wait(&chunks->has_result, &chunks->lock);
     }
     pthread_mutex_unlock(&chunks->lock);
-    *chunk = chunks->is_lent ? &next->chunk : NULL;
+    *chunk = chunks->is_lent ? next : NULL;
     if (!*chunk || !next->failed) return true;
-    const char *name = next->chunk.table->file->name;
     *err = next->err;
-    return tr_wrap(err, "%s", tr_show_text(name).text);
+    return tr_wrap(err, "%s", tr_show_text(next->table->file->name).text);
 }
 
-static bool start_workers(tr_chunks *chunks, size_t count, const tr_reading *reading,
-                          const tr_input_reader *reader, tr_error *err)
-{
-    for (size_t i = 0; i < count; i++) {
-        tr_parser *parser = tr_parser_new(reading, reader->layout, err);
-        chunks->workers[i] = (worker){chunks, .bar_worker = {parser, .reader = reader}};
-        if (!parser) return false;
-    }
-    /* The work gets done with however many threads the system allows. */
-    for (worker *next = chunks->workers + 1; next < chunks->workers + count;
-         next++, chunks->started++)
-        if (pthread_create(&next->thread, NULL, work, next)) break;
-    return true;
-}
-
-static uint64_t bytes_of(const tr_table *tables, size_t table_count)
+static uint64_t bytes_of(const tr_detected *const *tables, size_t table_count)
 {
     uint64_t bytes = 0;
     for (size_t i = 0; i < table_count; i++)
-        bytes += tables[i].detected->estimated_bytes;
+        bytes += tables[i]->estimated_bytes;
     return bytes;
 }
 
@@ -236,17 +261,18 @@ static size_t usual_chunk_bytes(const tr_reading *reading)
     return reading->asked.chunk_bytes ? reading->asked.chunk_bytes : CHUNK_BYTES;
 }
 
-bool tr_repays_partial_bars(const tr_table *tables, size_t table_count, const tr_reading *reading)
+bool tr_repays_partial_bars(const tr_detected *const *tables, size_t table_count,
+                            const tr_reading *reading)
 {
     for (size_t i = 0; i < table_count; i++)
-        if (!is_plain(&tables[i])) return false;
+        if (!is_plain(tables[i])) return false;
     return reading->asked.threads >= LEAST_BAR_THREADS &&
            bytes_of(tables, table_count) >=
                table_count * LEAST_BAR_CHUNKS * usual_chunk_bytes(reading);
 }
 
-tr_chunks *tr_chunks_start(const tr_table *tables, size_t table_count, const tr_reading *reading,
-                           const tr_input_reader *reader, tr_error *err)
+tr_chunks *tr_chunks_start(const tr_detected *const *tables, size_t table_count,
+                           const tr_reading *reading, const tr_input_reader *reader, tr_error *err)
 {
     uint64_t bytes = bytes_of(tables, table_count);
     bool makes_bars = reader->on_partial_bars;
@@ -268,15 +294,19 @@ tr_chunks *tr_chunks_start(const tr_table *tables, size_t table_count, const tr_
     chunks->tables = tables;
     chunks->table_count = table_count;
     chunks->chunk_bytes = chunk_bytes;
-    chunks->makes_bars = makes_bars;
+    chunks->reader = reader;
     chunks->slot_count = slot_count;
     chunks->all_cut = table_count == 0;
     pthread_mutex_init(&chunks->lock, NULL);
     pthread_cond_init(&chunks->can_cut, NULL);
     pthread_cond_init(&chunks->has_result, NULL);
-    if (start_workers(chunks, threads, reading, reader, err)) return chunks;
-    tr_chunks_stop(chunks);
-    return NULL;
+    for (size_t i = 0; i < threads; i++)
+        chunks->workers[i] = (worker){chunks, .parser = {reading, .wanted = reader->layout}};
+    /* The work gets done with however many threads the system allows. */
+    for (worker *next = chunks->workers + 1; next < chunks->workers + threads;
+         next++, chunks->started++)
+        if (pthread_create(&next->thread, NULL, work, next)) break;
+    return chunks;
 }
 
 void tr_chunks_stop(tr_chunks *chunks)
@@ -288,14 +318,15 @@ void tr_chunks_stop(tr_chunks *chunks)
     pthread_mutex_unlock(&chunks->lock);
     for (size_t i = 1; i <= chunks->started; i++)
         pthread_join(chunks->workers[i].thread, NULL);
-    for (size_t i = 0; i < TR_MAX_THREADS; i++) {
-        tr_parser_free(chunks->workers[i].bar_worker.parser);
-        tr_bar_worker_free(&chunks->workers[i].bar_worker);
+    for (size_t i = 0; i <= chunks->started; i++) {
+        tr_parser_free(&chunks->workers[i].parser);
+        tr_bytes_free(&chunks->workers[i].text);
+        tr_parsed_free(&chunks->workers[i].parsed);
     }
     for (size_t i = 0; i < chunks->slot_count; i++) {
-        tr_bytes_free(&chunks->slots[i].chunk.text);
-        tr_parsed_free(&chunks->slots[i].chunk.parsed);
-        tr_partial_bars_free(&chunks->slots[i].chunk.partial);
+        tr_bytes_free(&chunks->slots[i].text);
+        tr_parsed_free(&chunks->slots[i].parsed);
+        tr_partial_bars_free(&chunks->slots[i].partial);
     }
     tr_text_close(&chunks->text);
     pthread_mutex_destroy(&chunks->lock);

@@ -7,7 +7,7 @@
 #include "feeds/input/input.h"
 
 typedef struct {
-    const tr_table *table;
+    const tr_detected *table;
     uint64_t offset; /* and length, in a plain file */
     size_t length;
     tr_bytes text;          /* padded */
@@ -18,10 +18,9 @@ typedef struct {
     tr_parsed parsed;
     bool has_partial_bars; /* then they stand for the parsed rows, and their text is left out */
     tr_partial_bars partial;
+    bool is_ready, failed;
+    tr_error err;
 } tr_chunk;
-
-/* Sets `begin` from the start of its text. Says whether a parse can start there. */
-bool tr_chunk_find_begin(tr_chunk *chunk, const tr_bytes *text);
 
 /* Replaces padded text with that much of a plain file. */
 bool tr_file_load(const tr_file *file, uint64_t offset, size_t length, tr_bytes *text,
@@ -30,16 +29,16 @@ bool tr_file_load(const tr_file *file, uint64_t offset, size_t length, tr_bytes 
 typedef struct tr_chunks tr_chunks;
 
 /* Whether the files are plain and long, and the threads many. */
-bool tr_repays_partial_bars(const tr_table *tables, size_t table_count, const tr_reading *reading);
+bool tr_repays_partial_bars(const tr_detected *const *tables, size_t table_count,
+                            const tr_reading *reading);
 
 /* Borrows everything. Small inputs start no threads. Give a reader with on_partial_bars only for
  * files that repay it. */
-tr_chunks *tr_chunks_start(const tr_table *tables, size_t table_count, const tr_reading *reading,
-                           const tr_input_reader *reader, tr_error *err);
+tr_chunks *tr_chunks_start(const tr_detected *const *tables, size_t table_count,
+                           const tr_reading *reading, const tr_input_reader *reader, tr_error *err);
 void tr_chunks_stop(tr_chunks *chunks);
 
-/* Lends the next chunk until the next call, or gives NULL at the end. Each file has at least one.
- */
+/* Lends the next chunk until the next call, or gives NULL at the end. Every file has one. */
 bool tr_chunks_next(tr_chunks *chunks, tr_chunk **chunk, tr_error *err);
 
 #endif

@@ -12,33 +12,10 @@ enum { CELLS_AT_ONCE = 768 };
 
 _Static_assert(TR_PADDING >= TR_CELL_PADDING, "the cells of padded text are padded");
 
-struct tr_parser {
-    const tr_layout *wanted;
-    bool numbers_lines;
-    tr_tick_reader *ticks;
-    tr_splitter splitter;
-    const tr_detected *detected; /* of the file in hand */
-    tr_dialect dialect;          /* borrows its keys */
-};
-
-tr_parser *tr_parser_new(const tr_reading *reading, const tr_layout *wanted, tr_error *err)
-{
-    tr_parser *parser = tr_allocate(sizeof *parser, err);
-    if (parser && (parser->ticks = tr_tick_reader_new(&reading->ticks, wanted, err))) {
-        parser->wanted = wanted;
-        parser->numbers_lines = reading->label;
-        return parser;
-    }
-    free(parser);
-    return NULL;
-}
-
 void tr_parser_free(tr_parser *parser)
 {
-    if (!parser) return;
     tr_splitter_free(&parser->splitter);
     tr_tick_reader_free(parser->ticks);
-    free(parser);
 }
 
 void tr_parsed_clear(tr_parsed *parsed)
@@ -65,7 +42,9 @@ static bool start_file(tr_parser *parser, const tr_detected *detected, tr_error 
 {
     if (parser->detected == detected) return true;
     parser->detected = NULL;
-    if (!tr_tick_reader_start(parser->ticks, &detected->format, err) ||
+    if (!parser->ticks)
+        parser->ticks = tr_tick_reader_new(&parser->reading->ticks, parser->wanted, err);
+    if (!parser->ticks || !tr_tick_reader_start(parser->ticks, &detected->format, err) ||
         !TR_GROW(parser->splitter.cells, parser->splitter.capacity,
                  CELLS_AT_ONCE + detected->format.column_count + TR_SPARE_CELLS, err))
         return false;
@@ -80,7 +59,7 @@ static bool read_cells(tr_parser *parser, size_t *count, tr_parsed *out, tr_faul
     tr_cells cells = {*count, parser->detected->format.column_count, parser->splitter.cells,
                       .first_time_ns = (int64_t)out->records};
     bool ok = tr_read_ticks(parser->ticks, &cells, &out->rows, &out->counts, fault);
-    for (size_t row = 0; parser->numbers_lines && row < cells.count; row++)
+    for (size_t row = 0; parser->reading->label && row < cells.count; row++)
         tr_batch_field(&out->rows, TR_LINE_FIELD)[out->rows.count - cells.count + row] =
             out->lines + row;
     out->records += *count = cells.count;
@@ -96,8 +75,7 @@ static void stop_at_blank(tr_lines *lines)
             lines->count = row;
 }
 
-/* Takes lines from out->length on, and stops before any that is not ordinary. Fails only fatally.
- */
+/* Takes ordinary lines from out->length on, as far as they go. Fails only fatally. */
 static bool take_lines(tr_parser *parser, tr_cell text, bool has_quotes, tr_parsed *out,
                        tr_fault *fault)
 {

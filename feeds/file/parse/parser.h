@@ -32,10 +32,16 @@ typedef struct {
 void tr_parsed_clear(tr_parsed *parsed);
 void tr_parsed_free(tr_parsed *parsed);
 
-typedef struct tr_parser tr_parser;
+/* Start zeroed, with the first two set. */
+typedef struct {
+    const tr_reading *reading;
+    const tr_layout *wanted; /* the fields that rows get */
+    tr_tick_reader *ticks;
+    tr_splitter splitter;
+    const tr_detected *detected; /* of the file in hand */
+    tr_dialect dialect;          /* borrows its keys */
+} tr_parser;
 
-/* Borrows both. Rows get the fields of `wanted`. */
-tr_parser *tr_parser_new(const tr_reading *reading, const tr_layout *wanted, tr_error *err);
 void tr_parser_free(tr_parser *parser);
 
 /* Whether one parser must see all of a file's text, in order. */

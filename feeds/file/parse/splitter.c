@@ -1,7 +1,6 @@
 #include "feeds/file/parse/splitter.h"
 
 #include "engine/base/memory.h"
-#include "feeds/tick/decimal.h"
 
 #include <stdlib.h>
 

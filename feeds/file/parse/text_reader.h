@@ -6,7 +6,7 @@
 #include "feeds/input/account.h"
 
 /* Uses neither the reader's device nor its on_restart. */
-bool tr_tables_read(const tr_table *tables, size_t table_count, const tr_reading *reading,
-                    const tr_input_reader *reader, tr_table_counts *counts, tr_error *err);
+bool tr_tables_read(const tr_detected *const *tables, size_t count, tr_account *account,
+                    tr_error *err);
 
 #endif
