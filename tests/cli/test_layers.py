@@ -6,16 +6,57 @@ import subprocess
 from harness import BINARY, ROOT
 
 LAYERS = ["kernels", "engine", "feeds", "tools"]
+# The other folders of its own layer that each folder may include. All may use what is in COMMON.
+COMMON = {"engine/base", "engine/options", "engine/tickrank.h", "engine/options.def"}
+USES = {
+    "engine": {
+        "base": "",
+        "options": "",
+        "formula": "",
+        "bars": "",
+        "join": "",
+        "device": "",
+        "sort": "device",
+        "cross_section": "device sort",
+        "plan": "formula",
+        "codegen": "plan",
+        "exec": "codegen cross_section device formula join plan",
+        "histogram": "bars device sort",
+        "portfolio": "bars device exec formula join",
+        "pipeline": "bars device exec formula join",
+        "store": "histogram portfolio",
+    },
+    "feeds": {
+        "tick": "",
+        "json": "",
+        "file": "input json tick",
+        "input": "file tick",
+        "arrow": "input tick",
+        "journal": "input tick",
+        "wire": "json tick",
+    },
+}
+# Besides the store, these only read back a whole view or the user's own table.
+SQL_OUTSIDE_THE_STORE = {"tools/cli/table.c", "tools/python/glue/jobs.c", "tools/sqlite/table.c"}
 PRINTS_OR_EXITS = {"stdout", "stderr", "printf", "puts", "putchar", "perror", "exit", "_exit"}
 CHANGES_THE_PROCESS = {"setenv", "putenv", "setlocale", "signal", "sigaction", "chdir", "umask"}
 
 
-def includes():
+def sources():
     for layer in LAYERS:
         for path in (ROOT / layer).rglob("*"):
             if path.suffix in (".c", ".h", ".cl"):
-                for target in re.findall(r'^\s*#\s*include\s+"(.*)"', path.read_text(), re.M):
-                    yield path.relative_to(ROOT).as_posix(), target
+                yield path.relative_to(ROOT).as_posix(), path.read_text()
+
+
+def includes():
+    for path, text in sources():
+        for target in re.findall(r'^\s*#\s*include\s+"(.*)"', text, re.M):
+            yield path, target
+
+
+def folder(path):
+    return "/".join(path.split("/")[:2])
 
 
 def library_symbols():
@@ -36,6 +77,42 @@ def test_includes_point_down():
     pairs = list(includes())
     assert len(pairs) > 100
     assert [(user, used) for user, used in pairs if ".." in used or depth(used) > depth(user)] == []
+
+
+def test_each_folder_uses_only_those_listed():
+    for layer, allowed in USES.items():
+        assert {path.name for path in (ROOT / layer).iterdir() if path.is_dir()} == set(allowed)
+    found = {(folder(user), folder(used)) for user, used in includes()}
+    within_a_layer = {
+        (user, used)
+        for user, used in found
+        if user != used and used not in COMMON and user.split("/")[0] == used.split("/")[0] in USES
+    }
+    assert within_a_layer == {
+        (f"{layer}/{user}", f"{layer}/{used}")
+        for layer, allowed in USES.items()
+        for user, names in allowed.items()
+        for used in names.split()
+    }
+
+
+def test_the_tick_rule_knows_no_source_or_store():
+    used = {folder(used) for user, used in includes() if folder(user) == "feeds/tick"}
+    assert used == {"feeds/tick", "engine/base"}
+
+
+def test_sql_is_in_the_store():
+    statement = re.compile(r'"(SELECT|INSERT|UPDATE|DELETE|CREATE|DROP|PRAGMA) ')
+    users = {path for path, text in sources() if statement.search(text)}
+    outside = {path for path in users if folder(path) not in ("engine/store", "tools/bench")}
+    assert outside == SQL_OUTSIDE_THE_STORE
+    callers = {folder(path) for path, text in sources() if "sqlite3" in text}
+    assert {name for name in callers if name.startswith(("engine", "kernels"))} == {"engine/store"}
+
+
+def test_no_part_shares_its_insides_through_a_header():
+    names = {path.rsplit("/", 1)[1] for path, _ in sources()}
+    assert names & {"state.h", "internal.h", "private.h"} == set()
 
 
 def test_the_base_uses_nothing_above_it():
