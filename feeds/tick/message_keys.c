@@ -54,7 +54,7 @@ static suggestion suggest(tr_cell name)
         [TR_CELL_TIME] = "timens time timestamp ts datetime date t ",
         [TR_CELL_SYMBOL] = "symbol ticker sym code name s ",
         [TR_CELL_PRICE] = "price ltp last close p ",
-        [TR_CELL_SIZE] = "size amount " TR_SIZE_NAMES "volume q ",
+        [TR_CELL_SIZE] = ("size amount " TR_SIZE_NAMES "volume q "),
         [TR_CELL_BID] = "bid ",
         [TR_CELL_ASK] = "ask "};
     /* Of two roles for one cell, the first wins: beside a price, a close is mostly yesterday's. */

@@ -72,11 +72,8 @@ bool tr_cut_at(tr_cell cell, char mark, tr_cell *before, tr_cell *after)
     return true;
 }
 
-/* Of the space at the start of a cell that is not empty, or at its end. */
-static size_t space_length(tr_cell cell, bool at_end)
+static size_t wide_space_length(tr_cell cell, bool at_end)
 {
-    unsigned char byte = (unsigned char)cell.text[at_end ? cell.length - 1 : 0];
-    if (byte < 0x80) return byte == ' ' || byte == '\t' || byte == '\r' || byte == 0x1a;
     static const char *const wide[] = {
         "\xc2\xa0", "\xef\xbb\xbf", "\xe2\x80\x8b", "\xe2\x80\x8e", "\xe2\x80\xaf", "\xe3\x80\x80",
         NULL};
@@ -87,6 +84,14 @@ static size_t space_length(tr_cell cell, bool at_end)
             return length;
     }
     return 0;
+}
+
+/* Of the space at the start of a cell that is not empty, or at its end. */
+static inline size_t space_length(tr_cell cell, bool at_end)
+{
+    unsigned char byte = (unsigned char)cell.text[at_end ? cell.length - 1 : 0];
+    if (byte < 0x80) return byte == ' ' || byte == '\t' || byte == '\r' || byte == 0x1a;
+    return wide_space_length(cell, at_end);
 }
 
 tr_cell tr_trim(tr_cell cell)

@@ -71,7 +71,8 @@ static size_t roles_named(const tr_sample *sample, const tr_sample_row *row)
 
 /* What a row of data is like. */
 typedef struct {
-    const tr_sample_row *row; /* NULL if no row has values */
+    bool exists;
+    const tr_sample_row *row;
     size_t time_column;
 } pattern;
 
@@ -90,11 +91,11 @@ static size_t named_header(const tr_sample *sample, const pattern *usual)
     size_t most = 1;
     for (size_t i = 0, streak = 0; i < sample->row_count && streak < 3; i++) {
         const tr_sample_row *row = &sample->rows[i];
-        bool typical = usual->row && is_typical(sample, usual, row);
+        bool typical = usual->exists && is_typical(sample, usual, row);
         if (typical && best != NO_ROW) break;
         streak = typical ? streak + 1 : 0;
         size_t roles = roles_named(sample, row);
-        bool is_narrow = usual->row && 2 * row->filled < usual->row->filled && roles < 3;
+        bool is_narrow = usual->exists && 2 * row->filled < usual->row->filled && roles < 3;
         if (roles < most || roles < 2 || is_narrow) continue;
         best = i;
         most = roles;
@@ -247,11 +248,12 @@ static bool locate_table(tr_sample *sample, const tr_head *head, tr_error *err)
     size_t usual_at = usual_row(sample, 0, false);
     pattern usual = {0};
     if (usual_at != NO_ROW)
-        usual = (pattern){&sample->rows[usual_at], time_column(sample, &sample->rows[usual_at])};
+        usual =
+            (pattern){true, &sample->rows[usual_at], time_column(sample, &sample->rows[usual_at])};
     size_t first = sample->row_count;
     size_t header = named_header(sample, &usual);
-    if (header == NO_ROW && usual.row) header = unnamed_header(sample, &usual, &first);
-    if (header == NO_ROW && first && usual.row &&
+    if (header == NO_ROW && usual.exists) header = unnamed_header(sample, &usual, &first);
+    if (header == NO_ROW && first && usual.exists &&
         !recut_header(sample, head, first - 1, &header, err))
         return false;
     if (header == NO_ROW)
