@@ -133,6 +133,20 @@ typedef struct {
     const double *const *columns;
 } tr_results;
 
+static inline bool tr_is_kept(double keep)
+{
+    return fabs(keep) > 0;
+}
+
+/* The rows from `first` on where column `keep`, unless it is -1, is defined and not 0. */
+static inline size_t tr_count_kept(const tr_results *results, int keep, size_t first)
+{
+    size_t kept = results->count - first;
+    for (size_t row = first; keep >= 0 && row < results->count; row++)
+        kept -= !tr_is_kept(results->columns[keep][row]);
+    return kept;
+}
+
 /* Take rows or results, which are valid during the call only. */
 typedef bool tr_batch_fn(void *context, const tr_batch *rows, tr_error *err);
 typedef bool tr_results_fn(void *context, const tr_results *results, tr_error *err);

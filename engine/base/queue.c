@@ -7,14 +7,14 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { FULL_BYTES = 4 << 20, RESULTS_BYTES = 256 << 10, RESULTS_KIND = -1 };
+enum { FULL_BYTES = 4 << 20, RESULTS_BYTES = 256 << 10 };
 
 typedef struct {
-    size_t bytes; /* of the payload, which follows and is padded to 8 */
-    int64_t kind;
+    size_t bytes;        /* of the payload, which follows and is padded to 8 */
+    tr_message_fn *take; /* NULL for results */
 } header;
 
-/* The payload of RESULTS_KIND. The arrays follow: the times, each column, then the symbols. */
+/* The payload of results. The arrays follow: the times, each column, then the symbols. */
 typedef struct {
     size_t count, capacity, column_count;
     double *columns[]; /* set just before the handler gets them, since the buffer may move */
@@ -49,26 +49,12 @@ struct tr_queue {
     atomic_bool stopping;
 };
 
-static size_t message_bytes(const header *message)
-{
-    return sizeof *message + tr_round_up(message->bytes, 8);
-}
-
-static void discard_from(tr_queue *queue, tr_bytes *messages, size_t at)
-{
-    while (queue->handler.discard && at < messages->length) {
-        header *message = (header *)(messages->data + at);
-        if (message->kind != RESULTS_KIND) queue->handler.discard((int)message->kind, message + 1);
-        at += message_bytes(message);
-    }
-    tr_bytes_clear(messages);
-}
-
 static bool handle(const tr_queue_handler *handler, header *message, tr_error *err)
 {
-    if (message->kind != RESULTS_KIND)
-        return handler->on_message(handler->context, (int)message->kind, message + 1,
-                                   message->bytes, err);
+    if (handler->before_each && !handler->before_each(handler->context, err)) return false;
+    if (message->take)
+        return message->take(handler->context,
+                             &(tr_cursor){(char *)(message + 1), message->bytes, false}, err);
     queued_results *queued = (queued_results *)(message + 1);
     for (size_t i = 0; i < queued->column_count; i++)
         queued->columns[i] = column_of(queued, i);
@@ -80,15 +66,13 @@ static bool handle(const tr_queue_handler *handler, header *message, tr_error *e
 static bool handle_all(tr_queue *queue, tr_error *err)
 {
     const tr_queue_handler *handler = &queue->handler;
-    bool ok = true;
-    size_t at = 0;
-    while (ok && at < queue->working.length && !queue->stopping) {
+    for (size_t at = 0; at < queue->working.length && !queue->stopping;) {
         header *message = (header *)(queue->working.data + at);
-        ok = handle(handler, message, err);
-        at += message_bytes(message);
+        if (!handle(handler, message, err)) return false;
+        at += sizeof *message + tr_round_up(message->bytes, 8);
     }
-    discard_from(queue, &queue->working, at);
-    return ok && (queue->stopping || !handler->on_idle || handler->on_idle(handler->context, err));
+    tr_bytes_clear(&queue->working);
+    return queue->stopping || !handler->on_idle || handler->on_idle(handler->context, err);
 }
 
 static void *work(void *context)
@@ -144,7 +128,6 @@ void tr_queue_free(tr_queue *queue)
     pthread_cond_broadcast(&queue->changed);
     pthread_mutex_unlock(&queue->lock);
     pthread_join(queue->thread, NULL);
-    discard_from(queue, &queue->filling, 0);
     tr_bytes_free(&queue->filling);
     tr_bytes_free(&queue->working);
     pthread_cond_destroy(&queue->changed);
@@ -169,7 +152,7 @@ static void lock_when_free(tr_queue *queue)
 }
 
 /* Gives room for the payload, or NULL once the queue has failed. */
-static void *add_message(tr_queue *queue, int kind, size_t bytes)
+static void *add_message(tr_queue *queue, tr_message_fn *take, size_t bytes)
 {
     if (queue->status.failed) return NULL;
     size_t start = queue->filling.length;
@@ -179,17 +162,18 @@ static void *add_message(tr_queue *queue, int kind, size_t bytes)
         tr_error_set_memory(&queue->error);
         return NULL;
     }
-    *message = (header){bytes, kind};
+    *message = (header){bytes, take};
     queue->last_header = start;
     queue->filling_count++;
     queue->status.backlog++;
     return message + 1;
 }
 
-bool tr_queue_send(tr_queue *queue, int kind, const void *payload, size_t bytes, tr_error *err)
+bool tr_queue_send(tr_queue *queue, tr_message_fn *take, const void *payload, size_t bytes,
+                   tr_error *err)
 {
     lock_when_free(queue);
-    void *room = add_message(queue, kind, bytes);
+    void *room = add_message(queue, take, bytes);
     if (room && bytes) memcpy(room, payload, bytes);
     return unlock_and_report(queue, err);
 }
@@ -200,16 +184,15 @@ static queued_results *room_for_results(tr_queue *queue, size_t count, size_t co
 {
     header *last =
         queue->filling_count ? (header *)(queue->filling.data + queue->last_header) : NULL;
-    if (last && last->kind == RESULTS_KIND) {
+    if (last && !last->take) {
         queued_results *before = (queued_results *)(last + 1);
         if (before->count < before->capacity) return before;
         count = tr_max_size(count, 2 * before->capacity);
     }
     size_t row_bytes = sizeof(int64_t) + column_count * sizeof(double) + sizeof(uint32_t);
     size_t capacity = tr_min_size(count, tr_divide_up(RESULTS_BYTES, row_bytes));
-    queued_results *added =
-        add_message(queue, RESULTS_KIND,
-                    sizeof *added + column_count * sizeof(double *) + capacity * row_bytes);
+    queued_results *added = add_message(
+        queue, NULL, sizeof *added + column_count * sizeof(double *) + capacity * row_bytes);
     if (added) *added = (queued_results){0, capacity, column_count};
     return added;
 }
@@ -223,20 +206,15 @@ static void copy_results(queued_results *to, const tr_results *from, size_t begi
     to->count += count;
 }
 
-static bool is_kept(double keep)
-{
-    return keep != 0 && !isnan(keep);
-}
-
 /* Copies the next `count` kept rows from row `next` on, and gives the row after them. */
 static size_t copy_kept(queued_results *to, const tr_results *from, const double *keep, size_t next,
                         size_t count)
 {
     for (size_t length; count; count -= length, next += length) {
-        while (keep && !is_kept(keep[next]))
+        while (keep && !tr_is_kept(keep[next]))
             next++;
         length = keep ? 1 : count;
-        while (length < count && is_kept(keep[next + length]))
+        while (length < count && tr_is_kept(keep[next + length]))
             length++;
         copy_results(to, from, next, length);
     }
@@ -247,17 +225,13 @@ bool tr_queue_send_results(tr_queue *queue, const tr_results *results, size_t co
                            int keep, tr_error *err)
 {
     const double *kept = keep < 0 ? NULL : results->columns[keep];
-    size_t left = results->count;
-    for (size_t row = 0; kept && row < results->count; row++)
-        left -= !is_kept(kept[row]);
-    for (size_t next = 0; left;) {
+    for (size_t next = 0, left = tr_count_kept(results, keep, 0); left;) {
         lock_when_free(queue);
         queued_results *room = room_for_results(queue, left, column_count);
         if (room) {
             size_t count = tr_min_size(left, room->capacity - room->count);
             next = copy_kept(room, results, kept, next, count);
             left -= count;
-            queue->status.rows_sent += count;
         }
         if (!unlock_and_report(queue, err)) return false;
     }

@@ -8,17 +8,18 @@
 /* Send from one thread at a time. */
 typedef struct tr_queue tr_queue;
 
-/* These run on the thread, until one fails. Any that is not needed may be NULL. */
+/* Both run on the thread, with the handler's context, until one fails. A payload is aligned to 8.
+ */
+typedef bool tr_message_fn(void *context, tr_cursor *payload, tr_error *err);
+typedef bool tr_queue_hook(void *context, tr_error *err);
+
+/* Any member that is not needed may be left out. */
 typedef struct {
-    /* `payload` is aligned to 8 bytes. */
-    bool (*on_message)(void *context, int kind, void *payload, size_t bytes, tr_error *err);
+    void *context;
     /* Gets the rows in other portions than they were sent in, so a time may be split. */
     tr_results_fn *on_results;
-    /* Follows the last of the messages taken at one time. */
-    bool (*on_idle)(void *context, tr_error *err);
-    /* Gets each message that will never be handled. */
-    void (*discard)(int kind, void *payload);
-    void *context;
+    tr_queue_hook *before_each; /* message, or portion of results */
+    tr_queue_hook *on_idle;     /* follows the last of those taken at one time */
 } tr_queue_handler;
 
 tr_queue *tr_queue_new(tr_queue_handler handler, tr_error *err);
@@ -26,12 +27,11 @@ tr_queue *tr_queue_new(tr_queue_handler handler, tr_error *err);
 /* Stops after the message in hand. Accepts NULL. */
 void tr_queue_free(tr_queue *queue);
 
-/* Copies the payload. `kind` is not negative. These three report an earlier failure of the handler.
- */
-bool tr_queue_send(tr_queue *queue, int kind, const void *payload, size_t bytes, tr_error *err);
+/* Has `take` called with a copy of the payload. These three report an earlier failure there. */
+bool tr_queue_send(tr_queue *queue, tr_message_fn *take, const void *payload, size_t bytes,
+                   tr_error *err);
 
-/* Sends the first `column_count` columns of the rows where column `keep`, unless it is -1, is
- * defined and not 0. */
+/* Sends the first `column_count` columns of the rows that tr_count_kept counts. */
 bool tr_queue_send_results(tr_queue *queue, const tr_results *results, size_t column_count,
                            int keep, tr_error *err);
 
@@ -39,10 +39,9 @@ bool tr_queue_send_results(tr_queue *queue, const tr_results *results, size_t co
 bool tr_queue_wait(tr_queue *queue, tr_error *err);
 
 typedef struct {
-    uint64_t rows_sent;
-    size_t backlog; /* messages not yet handled */
-    int64_t busy_ns;
-    bool failed;
+    size_t backlog;  /* messages not yet handled */
+    int64_t busy_ns; /* the thread's time at work */
+    bool failed;     /* the next call that can fail gives the cause */
 } tr_queue_status;
 
 tr_queue_status tr_queue_get_status(tr_queue *queue);

@@ -12,9 +12,9 @@ static bool compute(tr_blocks *blocks, const tr_batch *rows, tr_error *err)
     return begin(blocks, rows, err) && tr_compute_fetch(blocks->compute, &blocks->fetched, err);
 }
 
-static bool compute_on_thread(void *context, int kind, void *payload, size_t bytes, tr_error *err)
+static bool compute_on_thread(void *context, tr_cursor *payload, tr_error *err)
 {
-    (void)kind, (void)payload, (void)bytes;
+    (void)payload;
     tr_blocks *blocks = context;
     return compute(blocks, &blocks->running, err);
 }
@@ -42,11 +42,10 @@ static bool send(tr_blocks *blocks, tr_error *err)
     blocks->filling = blocks->running;
     blocks->running = block;
     if (blocks->has_thread && !blocks->thread && block.count >= blocks->block_rows) {
-        blocks->thread =
-            tr_queue_new((tr_queue_handler){compute_on_thread, .context = blocks}, err);
+        blocks->thread = tr_queue_new((tr_queue_handler){.context = blocks}, err);
         if (!blocks->thread) return false;
     }
-    if (blocks->thread) return tr_queue_send(blocks->thread, 0, NULL, 0, err);
+    if (blocks->thread) return tr_queue_send(blocks->thread, compute_on_thread, NULL, 0, err);
     return begin(blocks, &block, err) && (!blocks->is_at_once || deliver(blocks, err));
 }
 

@@ -1,7 +1,6 @@
 #include "engine/store/writer.h"
 
 #include "engine/base/memory.h"
-#include "engine/base/queue.h"
 #include "engine/store/result_tables.h"
 
 #include <stdatomic.h>
@@ -14,14 +13,14 @@ enum {
     WAL_HELD_PAGES = (32 << 20) / TR_PAGE_BYTES,
 };
 
-enum { LATE, BAD_ROW, TASK, CHECKPOINT, MARK, DROP_BEFORE, COMMIT };
-
 struct tr_writer {
     tr_run *run;
     tr_columns columns;
     tr_queue *queue;
     atomic_uint_least64_t commits_done;
     atomic_bool wal_held;
+    atomic_bool has_state; /* while it has, that is the thread's */
+    tr_bytes state;
 
     /* The sender's. */
     tr_bytes message;
@@ -56,8 +55,9 @@ static bool open_late(tr_writer *writer, tr_error *err)
 }
 
 /* Views that could get rows exist from the start, so that a query of them never fails. */
-static bool begin(tr_writer *writer, tr_error *err)
+static bool begin(void *context, tr_error *err)
 {
+    tr_writer *writer = context;
     if (!tr_tables_begin(&writer->tables.keys, err)) return false;
     if (writer->is_open) return true;
     writer->is_open = true;
@@ -76,8 +76,9 @@ static const char *take_text(tr_cursor *message)
     return tr_cursor_sized(message, &length);
 }
 
-static bool store_late(tr_writer *writer, tr_cursor *message, tr_error *err)
+static bool store_late(void *context, tr_cursor *message, tr_error *err)
 {
+    tr_writer *writer = context;
     int64_t time_ns = (int64_t)tr_cursor_u64(message);
     double numbers[2];
     tr_cursor_read(message, numbers, sizeof numbers);
@@ -89,8 +90,9 @@ static bool store_late(tr_writer *writer, tr_cursor *message, tr_error *err)
                      TR_TEXT(symbol), TR_REAL(numbers[0]), TR_REAL(numbers[1]), TR_TEXT(cause));
 }
 
-static bool store_bad_row(tr_writer *writer, tr_cursor *message, tr_error *err)
+static bool store_bad_row(void *context, tr_cursor *message, tr_error *err)
 {
+    tr_writer *writer = context;
     tr_bad_row row = {.line = tr_cursor_u64(message)};
     row.file = take_text(message);
     row.cause = take_text(message);
@@ -103,8 +105,9 @@ typedef struct {
     void *context;
 } queued_task;
 
-static bool run_task(tr_writer *writer, tr_cursor *message, tr_error *err)
+static bool run_task(void *context, tr_cursor *message, tr_error *err)
 {
+    tr_writer *writer = context;
     queued_task task;
     tr_cursor_read(message, &task, sizeof task);
     writer->uncommitted_bytes += message->left;
@@ -124,80 +127,50 @@ static bool store_results(void *context, const tr_results *results, tr_error *er
     tr_writer *writer = context;
     writer->rows_stored += results->count;
     writer->uncommitted_bytes += results->count * (2 + results->column_count) * sizeof(double);
-    return begin(writer, err) && tr_result_tables_add(&writer->tables, results, err) &&
+    return tr_result_tables_add(&writer->tables, results, err) &&
            (writer->uncommitted_bytes < DRAFT_COMMIT_BYTES || commit_draft(writer, err));
 }
 
-/* Frees the state. */
-static bool store_state(tr_writer *writer, tr_bytes *state, tr_error *err)
+static bool store_state(void *context, tr_cursor *message, tr_error *err)
 {
-    bool ok = begin(writer, err) && tr_bytes_ok(state, err) &&
+    (void)message;
+    tr_writer *writer = context;
+    tr_bytes *state = &writer->state;
+    bool ok = tr_bytes_ok(state, err) &&
               tr_run_save_blob(writer->run, TR_STATE_BLOB, state->data, state->length, err) &&
               tr_result_tables_save_position(&writer->tables, err);
     tr_bytes_free(state);
+    writer->has_state = false;
     return ok;
 }
 
-static bool drop_before(tr_writer *writer, int64_t time_ns, tr_error *err)
+static bool store_mark(void *writer, tr_cursor *mark, tr_error *err)
 {
+    return tr_run_save_blob(((tr_writer *)writer)->run, TR_MARK_BLOB, mark->at, mark->left, err);
+}
+
+static bool drop_before(void *context, tr_cursor *message, tr_error *err)
+{
+    tr_writer *writer = context;
+    int64_t time_ns = (int64_t)tr_cursor_u64(message);
     return tr_result_tables_drop_before(&writer->tables, time_ns, err) &&
            (!writer->has_late ||
             tr_sql_run(tr_run_db(writer->run), err, "DELETE FROM %slate WHERE time_ns < %lld",
                        tr_run_prefix(writer->run), (long long)time_ns));
 }
 
-/* The report's pointers in the message only say which parts follow it. */
-static bool commit(tr_writer *writer, tr_cursor *message, tr_error *err)
-{
-    tr_run_report report;
-    tr_notes notes = {0};
-    tr_properties settings = {0};
-    tr_cursor_read(message, &report, sizeof report);
-    report.rows_stored = writer->rows_stored;
-    if (report.notes) {
-        notes.count = tr_cursor_u64(message);
-        notes.items = (tr_note *)tr_cursor_take(message, notes.count * sizeof(tr_note));
-        report.notes = &notes;
-    }
-    if (report.device) report.device = take_text(message);
-    if (report.settings) report.settings = &settings;
-    bool ok = true;
-    while (ok && message->left) {
-        const char *name = take_text(message);
-        ok = tr_properties_add(&settings, name, take_text(message), err);
-    }
-    ok = ok && tr_run_publish(writer->run, &report, err);
-    ok = tr_sql_end(tr_run_db(writer->run), ok, err);
-    tr_properties_free(&settings);
-    writer->commits_done += ok;
-    return ok;
-}
-
-static bool handle(void *context, int kind, void *payload, size_t bytes, tr_error *err)
+/* The message is a report, and then its notes. */
+static bool commit(void *context, tr_cursor *message, tr_error *err)
 {
     tr_writer *writer = context;
-    tr_cursor message = {payload, bytes, false};
-    if (kind == CHECKPOINT) return store_state(writer, payload, err);
-    if (!begin(writer, err)) return false;
-    switch (kind) {
-    case LATE:
-        return store_late(writer, &message, err);
-    case BAD_ROW:
-        return store_bad_row(writer, &message, err);
-    case TASK:
-        return run_task(writer, &message, err);
-    case MARK:
-        return tr_run_save_blob(writer->run, TR_MARK_BLOB, payload, bytes, err);
-    case DROP_BEFORE:
-        return drop_before(writer, (int64_t)tr_cursor_u64(&message), err);
-    default:
-        return commit(writer, &message, err);
-    }
-}
-
-static void discard(int kind, void *payload)
-{
-    if (kind == CHECKPOINT) tr_bytes_free(payload);
+    tr_run_report report;
+    tr_cursor_read(message, &report, sizeof report);
+    tr_notes notes = {(tr_note *)message->at, .count = message->left / sizeof(tr_note)};
+    if (report.notes) report.notes = &notes;
+    report.rows_stored = writer->rows_stored;
+    bool ok = tr_sql_end(tr_run_db(writer->run), tr_run_publish(writer->run, &report, err), err);
+    writer->commits_done += ok;
+    return ok;
 }
 
 /* SQL ignores the case of a name. */
@@ -228,7 +201,7 @@ tr_writer *tr_writer_new(tr_run *run, const tr_columns *columns, tr_error *err)
     writer->tables = (tr_result_tables){.keys.run = run, .columns = &writer->columns};
     sqlite3_wal_hook(tr_run_db(run), after_commit, writer);
     writer->queue =
-        tr_queue_new((tr_queue_handler){handle, store_results, commit_draft, discard, writer}, err);
+        tr_queue_new((tr_queue_handler){writer, store_results, begin, commit_draft}, err);
     if (writer->queue) return writer;
     tr_writer_free(writer);
     return NULL;
@@ -243,6 +216,7 @@ void tr_writer_free(tr_writer *writer)
     tr_sql_roll_back(tr_run_db(writer->run));
     sqlite3_wal_autocheckpoint(tr_run_db(writer->run), WAL_CHECKPOINT_PAGES);
     tr_bytes_free(&writer->message);
+    tr_bytes_free(&writer->state);
     free(writer);
 }
 
@@ -252,11 +226,11 @@ bool tr_writer_add(tr_writer *writer, const tr_results *results, tr_error *err)
                                  writer->columns.keep, err);
 }
 
-static bool send_message(tr_writer *writer, int kind, tr_error *err)
+static bool send_message(tr_writer *writer, tr_message_fn *take, tr_error *err)
 {
     tr_bytes *message = &writer->message;
     bool ok = tr_bytes_ok(message, err) &&
-              tr_queue_send(writer->queue, kind, message->data, message->length, err);
+              tr_queue_send(writer->queue, take, message->data, message->length, err);
     tr_bytes_clear(message);
     return ok;
 }
@@ -268,7 +242,7 @@ bool tr_writer_add_late(tr_writer *writer, int64_t time_ns, const char *symbol, 
     tr_bytes_add(&writer->message, (double[]){price, size}, 2 * sizeof(double));
     add_text(&writer->message, symbol);
     add_text(&writer->message, cause);
-    return send_message(writer, LATE, err);
+    return send_message(writer, store_late, err);
 }
 
 bool tr_writer_add_bad_row(tr_writer *writer, const tr_bad_row *row, tr_error *err)
@@ -279,7 +253,7 @@ bool tr_writer_add_bad_row(tr_writer *writer, const tr_bad_row *row, tr_error *e
     /* The cut comes later, where it splits no character. */
     tr_bytes_add_sized(&writer->message, row->text,
                        tr_min_size(row->text_length, TR_BAD_ROW_BYTES + 4));
-    return send_message(writer, BAD_ROW, err);
+    return send_message(writer, store_bad_row, err);
 }
 
 bool tr_writer_add_task(tr_writer *writer, tr_writer_task *task, void *context, const void *bytes,
@@ -287,43 +261,40 @@ bool tr_writer_add_task(tr_writer *writer, tr_writer_task *task, void *context, 
 {
     tr_bytes_add(&writer->message, &(queued_task){task, context}, sizeof(queued_task));
     if (length) tr_bytes_add(&writer->message, bytes, length);
-    return send_message(writer, TASK, err);
+    return send_message(writer, run_task, err);
 }
 
 void tr_writer_checkpoint(tr_writer *writer, tr_bytes *state)
 {
     tr_error reported_later;
-    if (!tr_queue_send(writer->queue, CHECKPOINT, state, sizeof *state, &reported_later))
+    if (writer->has_state && !tr_queue_wait(writer->queue, &reported_later)) {
         tr_bytes_free(state);
+        return;
+    }
+    writer->state = *state;
+    writer->has_state = true;
+    tr_queue_send(writer->queue, store_state, NULL, 0, &reported_later);
     *state = (tr_bytes){0};
 }
 
 bool tr_writer_mark(tr_writer *writer, const void *mark, size_t bytes, tr_error *err)
 {
-    return tr_queue_send(writer->queue, MARK, mark, bytes, err);
+    return tr_queue_send(writer->queue, store_mark, mark, bytes, err);
 }
 
 void tr_writer_drop_before(tr_writer *writer, int64_t time_ns)
 {
     tr_error reported_later;
-    tr_queue_send(writer->queue, DROP_BEFORE, &time_ns, sizeof time_ns, &reported_later);
+    tr_queue_send(writer->queue, drop_before, &time_ns, sizeof time_ns, &reported_later);
 }
 
 bool tr_writer_commit(tr_writer *writer, const tr_run_report *report, tr_error *err)
 {
-    tr_bytes *message = &writer->message;
-    tr_bytes_add(message, report, sizeof *report);
-    if (report->notes) {
-        tr_bytes_add_u64(message, report->notes->count);
-        tr_bytes_add(message, report->notes->items, report->notes->count * sizeof(tr_note));
-    }
-    if (report->device) add_text(message, report->device);
-    for (size_t i = 0; report->settings && i < report->settings->count; i++) {
-        add_text(message, report->settings->items[i].name);
-        add_text(message, report->settings->items[i].value);
-    }
+    const tr_notes *notes = report->notes;
+    tr_bytes_add(&writer->message, report, sizeof *report);
+    if (notes) tr_bytes_add(&writer->message, notes->items, notes->count * sizeof(tr_note));
     writer->commits_queued++;
-    return send_message(writer, COMMIT, err);
+    return send_message(writer, commit, err);
 }
 
 bool tr_writer_wait(tr_writer *writer, tr_error *err)
@@ -333,12 +304,6 @@ bool tr_writer_wait(tr_writer *writer, tr_error *err)
 
 tr_writer_status tr_writer_get_status(tr_writer *writer)
 {
-    tr_queue_status queue = tr_queue_get_status(writer->queue);
-    return (tr_writer_status){.rows_added = queue.rows_sent,
-                              .commits_queued = writer->commits_queued,
-                              .commits_done = writer->commits_done,
-                              .backlog = queue.backlog,
-                              .busy_ns = queue.busy_ns,
-                              .wal_held = writer->wal_held,
-                              .failed = queue.failed};
+    return (tr_writer_status){tr_queue_get_status(writer->queue), writer->commits_queued,
+                              writer->commits_done, writer->wal_held};
 }

@@ -7,6 +7,7 @@
 #define TR_WRITER_H
 
 #include "engine/base/columns.h"
+#include "engine/base/queue.h"
 #include "engine/store/store.h"
 
 typedef struct tr_writer tr_writer;
@@ -36,7 +37,7 @@ bool tr_writer_add_task(tr_writer *writer, tr_writer_task *task, void *context, 
                         size_t length, tr_error *err);
 
 /* Takes over `state` and leaves it zeroed. It stands for the rows added so far, and is stored by
- * the next commit, together with any rows added in between. */
+ * the next commit, together with any rows added in between. It waits for an earlier one. */
 void tr_writer_checkpoint(tr_writer *writer, tr_bytes *state);
 
 /* Copies a small blob that the next commit stores, under this name. */
@@ -47,20 +48,17 @@ bool tr_writer_mark(tr_writer *writer, const void *mark, size_t bytes, tr_error 
 void tr_writer_drop_before(tr_writer *writer, int64_t time_ns);
 
 /* Queues one transaction that publishes the run with all that was added, and does not wait for it.
- * The report is copied; its rows_stored is filled in by the writer. */
+ * The report's device and settings are borrowed until then. The writer fills in rows_stored. */
 bool tr_writer_commit(tr_writer *writer, const tr_run_report *report, tr_error *err);
 
 /* Returns when all that was queued is in the file. */
 bool tr_writer_wait(tr_writer *writer, tr_error *err);
 
 typedef struct {
-    uint64_t rows_added;
+    tr_queue_status queue; /* with no backlog, a commit does not wait */
     uint64_t commits_queued;
     uint64_t commits_done; /* these survive kill -9 */
-    size_t backlog;        /* batches not yet written; at 0, a commit does not wait */
-    int64_t busy_ns;       /* the thread's time at work */
     bool wal_held;         /* a reader's open transaction is making the WAL grow */
-    bool failed;           /* the next call that can fail gives the cause */
 } tr_writer_status;
 
 /* Never waits for the file. */

@@ -146,8 +146,7 @@ tr_csv_output *tr_csv_output_new(FILE *file, const tr_columns *columns, tr_error
     *output =
         (tr_csv_output){.file = file, .columns = *columns, .is_terminal = isatty(fileno(file))};
     add_header(output);
-    output->queue = tr_queue_new(
-        (tr_queue_handler){.on_results = add_rows, .on_idle = write_text, .context = output}, err);
+    output->queue = tr_queue_new((tr_queue_handler){output, add_rows, .on_idle = write_text}, err);
     if (output->queue) return output;
     tr_csv_output_free(output);
     return NULL;
@@ -175,8 +174,7 @@ bool tr_csv_output_wait(tr_csv_output *output, tr_error *err)
     return tr_queue_wait(output->queue, err) && write_text(output, err);
 }
 
-tr_writer_status tr_csv_output_get_status(tr_csv_output *output)
+int64_t tr_csv_output_busy_ns(tr_csv_output *output)
 {
-    tr_queue_status queue = tr_queue_get_status(output->queue);
-    return (tr_writer_status){.rows_added = queue.rows_sent, .busy_ns = queue.busy_ns};
+    return tr_queue_get_status(output->queue).busy_ns;
 }

@@ -2,7 +2,7 @@
 #ifndef TR_CSV_OUTPUT_H
 #define TR_CSV_OUTPUT_H
 
-#include "engine/store/writer.h"
+#include "engine/base/columns.h"
 
 #include <stdio.h>
 
@@ -21,7 +21,7 @@ bool tr_csv_output_add(tr_csv_output *output, const tr_results *results, tr_erro
 /* Returns when all rows are written and flushed. */
 bool tr_csv_output_wait(tr_csv_output *output, tr_error *err);
 
-/* Of these, rows_added and busy_ns apply. */
-tr_writer_status tr_csv_output_get_status(tr_csv_output *output);
+/* Its thread's time at work. */
+int64_t tr_csv_output_busy_ns(tr_csv_output *output);
 
 #endif

@@ -78,11 +78,10 @@ static void move_dates(const archive *self, tr_batch *rows)
 }
 
 /* On the queue's thread. The payload says which of the blocks to fill; the end leaves it empty. */
-static bool unpack_next(void *source, int kind, void *payload, size_t bytes, tr_error *err)
+static bool unpack_next(void *source, tr_cursor *payload, tr_error *err)
 {
-    (void)kind, (void)bytes;
     archive *self = source;
-    tr_batch *rows = &self->blocks[*(size_t *)payload];
+    tr_batch *rows = &self->blocks[tr_cursor_u64(payload)];
     if (!tr_archive_next(&self->reader, self->wanted, self->options.symbols, rows, err))
         return false;
     if (self->calendar) move_dates(self, rows);
@@ -92,9 +91,9 @@ static bool unpack_next(void *source, int kind, void *payload, size_t bytes, tr_
 static bool give_blocks(archive *self, tr_queue *queue, const tr_input_reader *reader,
                         tr_error *err)
 {
-    for (size_t next = 0;; next = !next) {
+    for (uint64_t next = 0;; next = !next) {
         const tr_batch *ready = &self->blocks[!next];
-        if (!tr_queue_send(queue, 0, &next, sizeof next, err) ||
+        if (!tr_queue_send(queue, unpack_next, &next, sizeof next, err) ||
             (ready->count && !reader->on_rows(reader->context, ready, err)) ||
             !tr_queue_wait(queue, err))
             return false;
@@ -107,7 +106,7 @@ static bool read_archive(void *source, const tr_input_reader *reader, tr_error *
     archive *self = source;
     self->wanted = reader->layout;
     if (!tr_archive_rewind(&self->reader, err)) return false;
-    tr_queue *queue = tr_queue_new((tr_queue_handler){unpack_next, .context = self}, err);
+    tr_queue *queue = tr_queue_new((tr_queue_handler){.context = self}, err);
     bool ok = queue && give_blocks(self, queue, reader, err);
     tr_queue_free(queue);
     tr_batch_free(&self->blocks[0]);

@@ -41,11 +41,10 @@ static bool take_results(void *context, const tr_results *results, tr_error *err
 }
 
 /* A message says how many rows were sent before it. */
-static bool take_mark(void *context, int kind, void *payload, size_t bytes, tr_error *err)
+static bool take_mark(void *context, tr_cursor *payload, tr_error *err)
 {
-    (void)kind, (void)bytes;
     receiver *self = context;
-    size_t sent = *(size_t *)payload;
+    size_t sent = tr_cursor_u64(payload);
     skip_unwanted(self, sent);
     return self->next == sent || tr_fail(err, "%zu rows of %zu came", self->next, sent);
 }
@@ -54,8 +53,7 @@ static void send_all(uint64_t seed, size_t most, bool filters)
 {
     tr_error err;
     receiver self = {.filters = filters};
-    tr_queue *queue =
-        tr_queue_new((tr_queue_handler){take_mark, take_results, .context = &self}, &err);
+    tr_queue *queue = tr_queue_new((tr_queue_handler){&self, .on_results = take_results}, &err);
     assert_non_null(queue);
     bool ok = true;
     for (size_t sent = 0; ok && sent < ROWS;) {
@@ -65,7 +63,7 @@ static void send_all(uint64_t seed, size_t most, bool filters)
         sent += results.count;
         bool marks = sent == ROWS || tr_random(&seed) % 50 == 0;
         ok = tr_queue_send_results(queue, &results, 2, filters ? KEEP : -1, &err) &&
-             (!marks || tr_queue_send(queue, 0, &sent, sizeof sent, &err));
+             (!marks || tr_queue_send(queue, take_mark, &sent, sizeof sent, &err));
     }
     ok = ok && tr_queue_wait(queue, &err);
     tr_queue_free(queue);

@@ -289,7 +289,7 @@ static void a_failure_on_the_thread_is_reported_and_stores_nothing(void **state)
     assert_false(tr_writer_commit(writer, &(tr_run_report){0}, &err) &&
                  tr_writer_wait(writer, &err));
     assert_non_null(strstr(err.message, "time order"));
-    assert_true(tr_writer_get_status(writer).failed);
+    assert_true(tr_writer_get_status(writer).queue.failed);
     stop();
     expect_rows("2A1;");
 }

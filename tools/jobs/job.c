@@ -116,7 +116,7 @@ static bool finish_csv(void *context, tr_error *err)
 {
     tr_job *job = context;
     if (!tr_csv_output_wait(job->csv, err)) return false;
-    job->summary->timings.output_thread_ns = tr_csv_output_get_status(job->csv).busy_ns;
+    job->summary->timings.output_thread_ns = tr_csv_output_busy_ns(job->csv);
     return true;
 }
 

@@ -104,7 +104,7 @@ static bool publish(void *context, tr_error *err)
         tr_job_enter(job, TR_STAGE_OUTPUT);
     }
     if (!tr_writer_wait(self->writer, err)) return false;
-    job->summary->timings.output_thread_ns = tr_writer_get_status(self->writer).busy_ns;
+    job->summary->timings.output_thread_ns = tr_writer_get_status(self->writer).queue.busy_ns;
     return true;
 }
 

@@ -25,21 +25,12 @@ static size_t count_saved(const pass *self, const int64_t *time_ns, size_t count
     return saved;
 }
 
-static size_t count_kept(const tr_results *results, size_t first, int keep)
-{
-    if (keep < 0) return results->count - first;
-    size_t kept = 0;
-    for (size_t row = first; row < results->count; row++)
-        kept += fabs(results->columns[keep][row]) > 0;
-    return kept;
-}
-
 static bool give_results(void *context, const tr_results *results, tr_error *err)
 {
     const pass *self = context;
     tr_job_stage stage = enter(self, TR_STAGE_OUTPUT);
     size_t first_new = count_saved(self, results->time_ns, results->count);
-    self->summary->rows_out += count_kept(results, first_new, self->runner->columns->keep);
+    self->summary->rows_out += tr_count_kept(results, self->runner->columns->keep, first_new);
     for (const tr_sink *sink = self->sinks; sink < self->sinks_end; sink++)
         if (sink->take_results && !sink->take_results(sink->context, results, err)) return false;
     enter(self, stage);

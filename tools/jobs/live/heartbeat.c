@@ -181,7 +181,7 @@ static void add_run(const tr_heartbeat *beat, tr_live_phase phase, tr_bytes *out
     tr_json_add_count(out, "waiting", tr_reorder_waiting(&intake->buffer).count);
     tr_json_add_count(out, "symbols", tr_symbols_count(intake->symbols));
     tr_json_add_count(out, "rows", intake->counts.rows);
-    tr_json_add_count(out, "store_backlog", beat->now.writer.backlog);
+    tr_json_add_count(out, "store_backlog", beat->now.writer.queue.backlog);
     tr_json_add_count(out, "store_wait_ms", (uint64_t)(beat->waited_ns / TR_MILLISECOND_NS));
     tr_json_add_count(out, "journal_bytes", tr_journal_bytes(beat->journal));
     tr_json_add_count(out, "wal_bytes", beat->now.wal_bytes);

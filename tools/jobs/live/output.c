@@ -77,7 +77,8 @@ bool tr_output_is_due(const tr_output *output, int64_t now_ns)
     if (output->csv) return output->uncommitted;
     tr_writer_status status = tr_writer_get_status(output->writer);
     /* A database that is behind gets fewer and larger transactions. */
-    return status.failed || (output->uncommitted && status.commits_done == status.commits_queued);
+    return status.queue.failed ||
+           (output->uncommitted && status.commits_done == status.commits_queued);
 }
 
 bool tr_output_commit(tr_output *output, const tr_run_report *report, int64_t now_ns, tr_error *err)
