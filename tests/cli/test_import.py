@@ -93,7 +93,7 @@ def test_a_failed_import_changes_nothing_and_damage_is_found(tmp_path, db):
     tickrank("import", broken, "--db", db, status=1)
     assert results(db) == before
     execute(db, "update _tickrank_1_blocks set data = substr(data, 1, length(data) - 1)")
-    assert "history.db: a packed block is damaged" in tickrank("run", db, status=1).stderr
+    assert "history.db: a block of the archive is damaged" in tickrank("run", db, status=1).stderr
 
 
 def test_results_may_live_beside_their_history(tmp_path, db):

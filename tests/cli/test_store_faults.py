@@ -226,6 +226,19 @@ def test_a_second_writer_is_refused_the_name_but_not_the_file(db, inputs):
     assert rows(db, "other") == rows(inputs / "first.db")
 
 
+@pytest.mark.parametrize("words", [["run", "--append", *OPTIONS], ["import"]])
+def test_a_command_that_may_continue_claims_a_new_file_before_it_reads(inputs, tmp_path, words):
+    first, words = inputs / "first.csv", [*words, "--db", tmp_path / "out.db"]
+    with subprocess.Popen([BINARY, *words, "-"], stdin=subprocess.PIPE) as process:
+        deadline = time.monotonic() + 60
+        while not any(tmp_path.glob("out.db-lock-*")):
+            assert process.poll() is None and time.monotonic() < deadline
+            time.sleep(0.01)
+        assert "another process is writing" in tickrank(*words, first, status=1).stderr
+        process.communicate(first.read_bytes())
+    assert process.returncode == 0
+
+
 def test_a_database_among_the_inputs_keeps_its_locks(db, inputs):
     """Without them, the next client to close the file would remove the writer's log."""
     header, *lines = (inputs / "all.csv").read_text().splitlines(keepends=True)

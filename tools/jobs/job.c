@@ -17,9 +17,8 @@ bool tr_job_begin(tr_job *job, const tr_settings *given, const char *advice, tr_
     job->advice = advice;
     job->mode = output->replace ? TR_RUN_REPLACE : TR_RUN_NEW;
     if (output->report && !tr_report_check(output->report, err)) return false;
-    if (advice && access(output->db, F_OK) == 0 &&
-        !(job->run = tr_run_open(output->db, output->name, job->kind, err)))
-        return false;
+    /* Even in a new file: another command could store the run while this one opens its input. */
+    if (advice && !(job->run = tr_run_open(output->db, output->name, job->kind, err))) return false;
     const tr_run_record *stored = job->run ? tr_run_published(job->run) : NULL;
     bool continues = stored && !strcmp(stored->kind, job->kind);
     if (stored && !continues && output->append)

@@ -26,7 +26,8 @@ typedef struct {
     tr_bytes temporary; /* the database's path, if no setting names one */
 } tr_job;
 
-/* With `advice` on how to start anew, a stored run of its kind and name is continued. */
+/* With `advice` on how to start anew, it claims the name at once, and continues a stored run of its
+ * kind. */
 bool tr_job_begin(tr_job *job, const tr_settings *given, const char *advice, tr_error *err);
 
 /* Borrows `symbols`, or with NULL makes its own. */

@@ -56,7 +56,7 @@ bool tr_archive_next(tr_archive_reader *reader, const tr_layout *layout, tr_symb
     if (!tr_archive_unpack_row(reader->select, layout, symbols, rows, err))
         return tr_wrap(err, "%s", tr_show_text(reader->path).text);
     if (rows->time_ns[0] < reader->last_ns)
-        return tr_store_fail(db, err, "the packed blocks are out of order");
+        return tr_store_fail(db, err, "the archive's blocks are out of order");
     reader->last_ns = rows->time_ns[rows->count - 1];
     return true;
 }
@@ -79,7 +79,8 @@ bool tr_archive_unpack_row(sqlite3_stmt *row, const tr_layout *layout, tr_symbol
         return tr_fail_memory(err);
     size_t bytes = (size_t)sqlite3_column_bytes(row, 1);
     if (!data || XXH3_64bits(data, bytes) != (uint64_t)sqlite3_column_int64(row, 0))
-        return tr_fail(err, "a packed block is damaged; import the history again with --replace");
+        return tr_fail(
+            err, "a block of the archive is damaged; import the history again with --replace");
     rows->field_count = layout->field_count;
     return tr_archive_unpack(data, bytes, layout, symbols, rows, err);
 }

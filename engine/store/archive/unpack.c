@@ -24,7 +24,7 @@ typedef struct {
 
 static bool damaged(tr_error *err)
 {
-    return tr_fail(err, "a packed block is damaged");
+    return tr_fail(err, "a block of the archive is damaged");
 }
 
 static uint32_t u32_at(const char *array, size_t index)
