@@ -102,17 +102,14 @@ tr_bar_rule tr_bars_rule(const tr_bars *bars)
     return (tr_bar_rule){bars->schedule, bars->symbols, tr_layout_find(&bars->layout, "vwap") >= 0};
 }
 
-void tr_bars_bounds(const tr_bars *bars, int64_t time_ns, int64_t *start_ns, int64_t *end_ns)
+tr_period tr_bars_bounds(const tr_bars *bars, int64_t time_ns)
 {
-    tr_period bar = tr_schedule_bar(&bars->schedule, time_ns);
-    *start_ns = bar.start_ns;
-    *end_ns = bar.end_ns;
+    return tr_schedule_bar(&bars->schedule, time_ns);
 }
 
-void tr_bars_position(const tr_bars *bars, int64_t *earliest_ns, int64_t *end_ns)
+tr_period tr_bars_position(const tr_bars *bars)
 {
-    *earliest_ns = bars->is_open ? bars->period.start_ns : bars->period.end_ns;
-    *end_ns = bars->period.end_ns;
+    return bars->is_open ? bars->period : (tr_period){bars->period.end_ns, bars->period.end_ns};
 }
 
 static tr_excerpt show_time(const tr_bars *bars, int64_t time_ns)
@@ -126,8 +123,7 @@ static tr_excerpt show_time(const tr_bars *bars, int64_t time_ns)
 
 static tr_excerpt show_symbol(const tr_bars *bars, uint32_t symbol)
 {
-    const char *name = tr_symbols_name(bars->symbols, symbol);
-    return tr_show_text(name);
+    return tr_show_text(tr_symbols_name(bars->symbols, symbol));
 }
 
 static bool deliver(tr_bars *bars, tr_error *err)

@@ -5,10 +5,8 @@
 
 #include "engine/bars/schedule.h"
 #include "engine/base/batch.h"
-#include "engine/base/calendar.h"
 #include "engine/base/notes.h"
 #include "engine/base/symbols.h"
-#include "engine/options/settings.h"
 
 typedef struct tr_bars tr_bars;
 
@@ -36,10 +34,10 @@ const tr_layout *tr_bars_layout(const tr_bars *bars);
 tr_bar_rule tr_bars_rule(const tr_bars *bars);
 
 /* The bar [start, end) that holds a time. Without `bar` that is [time, time + 1). */
-void tr_bars_bounds(const tr_bars *bars, int64_t time_ns, int64_t *start_ns, int64_t *end_ns);
+tr_period tr_bars_bounds(const tr_bars *bars, int64_t time_ns);
 
-/* The earliest time that a next row may have, and the end of the latest bar. */
-void tr_bars_position(const tr_bars *bars, int64_t *earliest_ns, int64_t *end_ns);
+/* From the earliest time that a next row may have to the end of the latest bar. */
+tr_period tr_bars_position(const tr_bars *bars);
 
 /* A row of a later bar finishes the open one. Rows of the open bar may come in any order, and give
  * the same bits as if stably sorted by time, except that one symbol's finer bars must keep their

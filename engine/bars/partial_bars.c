@@ -69,8 +69,7 @@ bool tr_partial_bars_add(tr_partial_bars *partial, const tr_batch *ticks, tr_err
     if (ticks->count == 0) return true;
     if (partial->tick_count == 0) {
         partial->first_ns = ticks->time_ns[0];
-        int64_t start_ns;
-        tr_bars_bounds(partial->head, partial->first_ns, &start_ns, &partial->head_end_ns);
+        partial->head_end_ns = tr_bars_bounds(partial->head, partial->first_ns).end_ns;
     }
     partial->tick_count += ticks->count;
     partial->symbol_count = tr_symbols_count(partial->symbols);

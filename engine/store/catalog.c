@@ -116,15 +116,13 @@ bool tr_run_save_blob(tr_run *run, const char *name, const void *data, size_t by
         return false;
     sqlite3_stmt *insert =
         tr_sql_prepare(db, err, "INSERT INTO _tickrank_blobs VALUES (%lld,%Q,?,?,?)", id, name);
-    if (!insert) return false;
-    const char *from = bytes ? data : "";
-    sqlite3_bind_int64(insert, 2, (int64_t)XXH3_64bits(from, bytes));
+    char *from = bytes ? (char *)data : "";
+    uint64_t checksum = XXH3_64bits(from, bytes);
     bool ok = true;
     for (size_t done = 0; ok && (done == 0 || done < bytes); done += PART_BYTES) {
-        sqlite3_bind_int64(insert, 1, (int64_t)(done / PART_BYTES));
-        sqlite3_bind_blob(insert, 3, from + done, (int)tr_min_size(bytes - done, PART_BYTES),
-                          SQLITE_STATIC);
-        ok = tr_sql_step(insert, err);
+        tr_bytes part = {from + done, .length = tr_min_size(bytes - done, PART_BYTES)};
+        ok = TR_PUT(insert, err, TR_INTEGER(done / PART_BYTES), TR_INTEGER(checksum),
+                    TR_BLOB(&part));
     }
     sqlite3_finalize(insert);
     return ok;

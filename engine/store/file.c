@@ -70,7 +70,7 @@ bool tr_sqlite_recognise(const char *path, uint64_t bytes, bool *is_sqlite, tr_e
     *is_sqlite = sqlite3_file_control(db, "main", SQLITE_FCNTL_FILE_POINTER, &file) == SQLITE_OK &&
                  file->pMethods->xRead(file, head, sizeof head, 0) == SQLITE_OK &&
                  memcmp(head, TR_SQLITE_MAGIC, sizeof head) == 0;
-    tr_store_close(db);
+    sqlite3_close_v2(db);
     return true;
 }
 
@@ -146,7 +146,7 @@ sqlite3 *tr_store_open(const char *path, tr_error *err)
 {
     sqlite3 *db = connect_to(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, "", err);
     if (db && prepare_to_write(db, err)) return db;
-    tr_store_close(db);
+    sqlite3_close_v2(db);
     return NULL;
 }
 
@@ -166,10 +166,10 @@ sqlite3 *tr_sqlite_open_to_read(const char *path, tr_error *err)
     int code = sqlite3_errcode(db);
     bool is_sealed = (code == SQLITE_READONLY || code == SQLITE_CANTOPEN) &&
                      !tr_store_wal_bytes(sqlite3_filename_wal(sqlite3_db_filename(db, "main")));
-    tr_store_close(db);
+    sqlite3_close_v2(db);
     db = is_sealed ? connect_to(path, SQLITE_OPEN_READONLY, "?immutable=1", err) : NULL;
     if (db && tr_sql_run(db, err, first_read)) return db;
-    tr_store_close(db);
+    sqlite3_close_v2(db);
     return NULL;
 }
 
@@ -180,13 +180,8 @@ sqlite3 *tr_store_open_to_read(const char *path, tr_error *err)
     if (db && read_version(db, &version, err) &&
         (version > 0 || tr_store_fail(db, err, "this database is empty")))
         return db;
-    tr_store_close(db);
-    return NULL;
-}
-
-void tr_store_close(sqlite3 *db)
-{
     sqlite3_close_v2(db);
+    return NULL;
 }
 
 void tr_store_name_file(sqlite3 *db, tr_error *err)

@@ -4,39 +4,24 @@
 
 /* A run's views other than its main one do not count. */
 static const char tables_query[] =
-    "SELECT name FROM sqlite_master AS t WHERE type IN ('table', 'view')"
+    "SELECT count(*), group_concat(name, ', ') FROM (SELECT name FROM sqlite_master"
+    " WHERE type IN ('table', 'view')"
     " AND NOT (name GLOB 'sqlite_*' OR name GLOB 'tickrank_*' OR name GLOB '_tickrank_*')"
     " AND NOT (instr(sql, '_tickrank_') AND (name GLOB '*_late' OR name GLOB '*_bad_rows'))"
-    " ORDER BY name";
+    " ORDER BY name)";
 
-typedef struct {
-    tr_bytes names;
-    size_t count;
-} table_list;
-
-static bool add_table(void *context, sqlite3_stmt *row, tr_error *err)
+static bool take_only_table(void *name, sqlite3_stmt *row, tr_error *err)
 {
-    table_list *list = context;
-    const char *name = tr_sql_text(row, 0, err);
-    if (name) tr_bytes_printf(&list->names, "%s%s", list->count++ ? ", " : "", name);
-    return name && tr_bytes_ok(&list->names, err);
-}
-
-static sqlite3_stmt *select_table(sqlite3 *db, const char *name, tr_error *err)
-{
-    table_list list = {0};
-    sqlite3_stmt *select = NULL;
-    if (name || tr_sql_each(db, add_table, &list, err, tables_query)) {
-        if (name || list.count == 1)
-            select = tr_sql_prepare(db, err, "SELECT * FROM \"%w\"", name ? name : list.names.data);
-        else if (list.count)
-            tr_store_fail(db, err, "choose with --table or --query; it holds %s",
-                          tr_show(list.names.data, list.names.length).text);
-        else
-            tr_store_fail(db, err, "it holds no table");
-    }
-    tr_bytes_free(&list.names);
-    return select;
+    sqlite3 *db = sqlite3_db_handle(row);
+    int count = sqlite3_column_int(row, 0);
+    const char *names = tr_sql_text(row, 1, err);
+    if (!names) return false;
+    if (count == 0) return tr_store_fail(db, err, "it holds no table");
+    if (count > 1)
+        return tr_store_fail(db, err, "choose with --table or --query; it holds %s",
+                             tr_show_text(names).text);
+    tr_bytes_printf(name, "%s", names);
+    return tr_bytes_ok(name, err);
 }
 
 static sqlite3_stmt *select_query(sqlite3 *db, const char *query, tr_error *err)
@@ -58,5 +43,11 @@ static sqlite3_stmt *select_query(sqlite3 *db, const char *query, tr_error *err)
 
 sqlite3_stmt *tr_select_input(sqlite3 *db, const char *table, const char *query, tr_error *err)
 {
-    return query ? select_query(db, query, err) : select_table(db, table, err);
+    if (query) return select_query(db, query, err);
+    tr_bytes only = {0};
+    sqlite3_stmt *select = NULL;
+    if (table || tr_sql_each(db, take_only_table, &only, err, tables_query))
+        select = tr_sql_prepare(db, err, "SELECT * FROM \"%w\"", table ? table : only.data);
+    tr_bytes_free(&only);
+    return select;
 }

@@ -9,18 +9,6 @@ typedef struct {
     tr_row_source *source;
 } table;
 
-typedef struct {
-    sqlite3_vtab_cursor base;
-    tr_row_source *source;
-    const tr_keyed_row *at;
-    int key_count;
-} cursor;
-
-static int key_count(const tr_row_source *source)
-{
-    return source->columns->ticks ? TICK_KEYS : BAR_KEYS;
-}
-
 static int connect_table(sqlite3 *db, void *context, int argc, const char *const *argv,
                          sqlite3_vtab **out, char **message)
 {
@@ -28,7 +16,7 @@ static int connect_table(sqlite3 *db, void *context, int argc, const char *const
     tr_row_source *source = context;
     sqlite3_str *text = sqlite3_str_new(NULL);
     sqlite3_str_appendall(text, "CREATE TABLE x(c0");
-    for (int i = 1; i < key_count(source) + (int)source->columns->stored_count; i++)
+    for (int i = 1; i < source->key_count + (int)source->columns->stored_count; i++)
         sqlite3_str_appendf(text, ",c%d", i);
     sqlite3_str_appendall(text, ")");
     char *declaration = sqlite3_str_finish(text);
@@ -57,17 +45,13 @@ static int choose_plan(sqlite3_vtab *base, sqlite3_index_info *plan)
 
 static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out)
 {
-    tr_row_source *source = ((table *)base)->source;
-    cursor *made = sqlite3_malloc(sizeof *made);
-    if (!made) return SQLITE_NOMEM;
-    *made = (cursor){.source = source, .key_count = key_count(source)};
-    *out = &made->base;
+    *out = &((table *)base)->source->cursor;
     return SQLITE_OK;
 }
 
 static int close_cursor(sqlite3_vtab_cursor *base)
 {
-    sqlite3_free(base);
+    (void)base;
     return SQLITE_OK;
 }
 
@@ -75,63 +59,63 @@ static int rewind_cursor(sqlite3_vtab_cursor *base, int plan, const char *plan_t
                          sqlite3_value **argv)
 {
     (void)plan, (void)plan_text, (void)argc, (void)argv;
-    cursor *c = (cursor *)base;
-    c->at = c->source->rows;
+    tr_row_source *source = (tr_row_source *)base;
+    source->at = source->rows;
     return SQLITE_OK;
 }
 
 static int advance(sqlite3_vtab_cursor *base)
 {
-    cursor *c = (cursor *)base;
-    if (c->at->id > c->source->largest_id) c->source->largest_id = c->at->id;
-    c->at++;
+    tr_row_source *source = (tr_row_source *)base;
+    if (source->at->id > source->largest_id) source->largest_id = source->at->id;
+    source->at++;
     return SQLITE_OK;
 }
 
 static int is_at_end(sqlite3_vtab_cursor *base)
 {
-    const cursor *c = (cursor *)base;
-    return c->at == c->source->end;
+    const tr_row_source *source = (tr_row_source *)base;
+    return source->at == source->end;
 }
 
 /* For a NULL, SQLite takes the id after the table's largest, and spares itself a search. */
-static void give_id(const cursor *c, sqlite3_context *result)
+static void give_id(const tr_row_source *source, sqlite3_context *result)
 {
-    const tr_keyed_row *at = c->at;
-    bool follows =
-        at != c->source->rows && at[-1].id == c->source->largest_id && at->id == at[-1].id + 1;
+    const tr_keyed_row *at = source->at;
+    bool follows = at != source->rows && at[-1].id == source->largest_id && at->id == at[-1].id + 1;
     if (!follows) sqlite3_result_int64(result, at->id);
 }
 
-static void give_time(const cursor *c, sqlite3_context *result)
+static void give_time(const tr_row_source *source, sqlite3_context *result)
 {
-    const tr_columns *columns = c->source->columns;
+    const tr_columns *columns = source->columns;
     char text[TR_TIME_TEXT_BYTES];
     size_t length = tr_time_text(columns->calendar, columns->dates_only,
-                                 c->source->results.time_ns[c->at->row], text);
+                                 source->results.time_ns[source->at->row], text);
     sqlite3_result_text(result, text, (int)length, SQLITE_TRANSIENT);
 }
 
 /* SQLite stores a NaN as NULL. */
 static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int column)
 {
-    const cursor *c = (cursor *)base;
-    const tr_results *results = &c->source->results;
-    if (column >= c->key_count)
-        sqlite3_result_double(result, results->columns[column - c->key_count][c->at->row]);
+    const tr_row_source *source = (tr_row_source *)base;
+    const tr_results *results = &source->results;
+    if (column >= source->key_count)
+        sqlite3_result_double(result,
+                              results->columns[column - source->key_count][source->at->row]);
     else if (column == ID)
-        give_id(c, result);
+        give_id(source, result);
     else if (column == TIME)
-        give_time(c, result);
+        give_time(source, result);
     else
-        sqlite3_result_int64(result,
-                             column == TIME_NS ? results->time_ns[c->at->row] : c->at->symbol_id);
+        sqlite3_result_int64(result, column == TIME_NS ? results->time_ns[source->at->row]
+                                                       : source->at->symbol_id);
     return SQLITE_OK;
 }
 
 static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
 {
-    *rowid = ((cursor *)base)->at->id;
+    *rowid = ((tr_row_source *)base)->at->id;
     return SQLITE_OK;
 }
 
@@ -153,6 +137,7 @@ bool tr_row_source_open(tr_row_source *source, tr_run *run, const tr_columns *co
 {
     sqlite3 *db = tr_run_db(run);
     source->columns = columns;
+    source->key_count = columns->ticks ? TICK_KEYS : BAR_KEYS;
     if (sqlite3_create_module(db, MODULE, &module, source) != SQLITE_OK) return tr_fail_memory(err);
     /* OR FAIL spares SQLite a statement journal; a failure rolls the transaction back anyway. */
     source->insert = tr_sql_prepare(db, err, "INSERT OR FAIL INTO %srows SELECT * FROM " MODULE,

@@ -3,7 +3,8 @@
 #ifndef TR_ROW_SOURCE_H
 #define TR_ROW_SOURCE_H
 
-#include "engine/store/writer.h"
+#include "engine/base/columns.h"
+#include "engine/store/store.h"
 
 typedef struct {
     int64_t id;
@@ -13,12 +14,13 @@ typedef struct {
 
 /* Start zeroed, and leave it in place once it is open. A connection has one at a time. */
 typedef struct {
+    sqlite3_vtab_cursor cursor; /* first, so that the source is the table's one cursor */
     const tr_columns *columns;
+    int key_count;
     sqlite3_stmt *insert;
     int64_t largest_id; /* that it has inserted */
     tr_results results;
-    const tr_keyed_row *rows;
-    const tr_keyed_row *end;
+    const tr_keyed_row *rows, *at, *end;
 } tr_row_source;
 
 /* The table PREFIXrows must hold no id above the first that will be inserted. */

@@ -95,7 +95,7 @@ void tr_run_close(tr_run *run)
         drop_own_draft(run);
     }
     tr_run_forget_bad_rows(run);
-    tr_store_close(run->db);
+    sqlite3_close_v2(run->db);
     tr_claim_release(&run->claim);
     tr_properties_free(&run->published.settings);
     tr_properties_free(&run->draft.settings);

@@ -70,17 +70,25 @@ sqlite3_stmt *tr_sql_prepare(sqlite3 *db, tr_error *err, const char *format, ...
     return statement;
 }
 
+bool tr_sql_next(sqlite3_stmt *query, bool *ok, tr_error *err)
+{
+    *ok = *ok && query;
+    int status = *ok ? sqlite3_step(query) : SQLITE_DONE;
+    if (status == SQLITE_ROW) return true;
+    if (status != SQLITE_DONE) *ok = tr_sql_fail(sqlite3_db_handle(query), err);
+    sqlite3_reset(query);
+    return false;
+}
+
 bool tr_sql_integer(sqlite3 *db, int64_t *out, tr_error *err, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     sqlite3_stmt *statement = prepare(db, err, format, args);
     va_end(args);
-    if (!statement) return false;
-    int status = sqlite3_step(statement);
-    if (status == SQLITE_ROW && sqlite3_column_type(statement, 0) != SQLITE_NULL)
+    bool ok = true;
+    if (tr_sql_next(statement, &ok, err) && sqlite3_column_type(statement, 0) != SQLITE_NULL)
         *out = sqlite3_column_int64(statement, 0);
-    bool ok = status == SQLITE_ROW || status == SQLITE_DONE || tr_sql_fail(db, err);
     sqlite3_finalize(statement);
     return ok;
 }
@@ -100,12 +108,9 @@ bool tr_sql_each(sqlite3 *db, tr_sql_row_fn *on_row, void *context, tr_error *er
     va_start(args, format);
     sqlite3_stmt *statement = prepare(db, err, format, args);
     va_end(args);
-    if (!statement) return false;
     bool ok = true;
-    int status = SQLITE_DONE;
-    while (ok && (status = sqlite3_step(statement)) == SQLITE_ROW)
+    while (tr_sql_next(statement, &ok, err))
         ok = on_row(context, statement, err);
-    if (ok && status != SQLITE_DONE) ok = tr_sql_fail(db, err);
     sqlite3_finalize(statement);
     return ok;
 }
@@ -127,8 +132,7 @@ bool tr_sql_take_pair(void *pairs, sqlite3_stmt *row, tr_error *err)
 
 bool tr_sql_begin(sqlite3 *db, tr_error *err)
 {
-    return sqlite3_exec(db, "BEGIN IMMEDIATE", NULL, NULL, NULL) == SQLITE_OK ||
-           tr_sql_fail(db, err);
+    return tr_sql_run(db, err, "BEGIN IMMEDIATE");
 }
 
 void tr_sql_roll_back(sqlite3 *db)
@@ -138,7 +142,7 @@ void tr_sql_roll_back(sqlite3 *db)
 
 bool tr_sql_end(sqlite3 *db, bool ok, tr_error *err)
 {
-    ok = ok && (sqlite3_exec(db, "COMMIT", NULL, NULL, NULL) == SQLITE_OK || tr_sql_fail(db, err));
+    ok = ok && tr_sql_run(db, err, "COMMIT");
     if (!ok) tr_sql_roll_back(db);
     return ok;
 }

@@ -23,6 +23,10 @@ sqlite3_stmt *tr_sql_prepare(sqlite3 *db, tr_error *err, const char *format, ...
 /* Runs a bound statement that gives no rows, and resets it for the next use. */
 bool tr_sql_step(sqlite3_stmt *statement, tr_error *err);
 
+/* Steps a query, as the condition of a loop. It is false at the end, and once *ok is false. A NULL
+ * query passes on its earlier failure. */
+bool tr_sql_next(sqlite3_stmt *query, bool *ok, tr_error *err);
+
 /* Calls `on_row` for each row of a query. */
 typedef bool tr_sql_row_fn(void *context, sqlite3_stmt *row, tr_error *err);
 bool tr_sql_each(sqlite3 *db, tr_sql_row_fn *on_row, void *context, tr_error *err,

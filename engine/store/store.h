@@ -25,8 +25,6 @@ sqlite3 *tr_store_open(const char *path, tr_error *err);
 sqlite3 *tr_store_open_to_read(const char *path, tr_error *err);
 /* Only reads a SQLite file, which may be any application's. */
 sqlite3 *tr_sqlite_open_to_read(const char *path, tr_error *err);
-/* Accepts NULL. */
-void tr_store_close(sqlite3 *db);
 
 uint64_t tr_store_wal_bytes(const char *wal_path);
 

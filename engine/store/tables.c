@@ -127,16 +127,6 @@ sqlite3_stmt *tr_tables_statement(tr_tables *tables, const char *sql, tr_error *
     return keep(tables, sql, &text, err);
 }
 
-bool tr_sql_next(sqlite3_stmt *query, bool *ok, tr_error *err)
-{
-    *ok = *ok && query;
-    int status = *ok ? sqlite3_step(query) : SQLITE_DONE;
-    if (status == SQLITE_ROW) return true;
-    if (status != SQLITE_DONE) *ok = tr_sql_fail(sqlite3_db_handle(query), err);
-    sqlite3_reset(query);
-    return false;
-}
-
 /* SQLite binds a NaN as NULL. */
 static int bind(sqlite3_stmt *statement, int index, tr_sql_value value)
 {

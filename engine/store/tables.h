@@ -39,10 +39,6 @@ sqlite3_stmt *tr_tables_inserter(tr_tables *tables, const char *table, size_t co
                                  tr_error *err);
 sqlite3_stmt *tr_tables_statement(tr_tables *tables, const char *sql, tr_error *err);
 
-/* Steps a query, as the condition of a loop. It is false at the end, and once *ok is false. A NULL
- * query passes on its earlier failure. */
-bool tr_sql_next(sqlite3_stmt *query, bool *ok, tr_error *err);
-
 typedef struct {
     int type; /* such as SQLITE_INTEGER */
     union {

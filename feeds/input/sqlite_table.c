@@ -167,7 +167,7 @@ tr_typed_table *tr_sqlite_table_open(const char *path, const tr_settings *settin
         db ? tr_select_input(db, settings->reading.table, settings->reading.query, err) : NULL;
     bool ok = select && copy_rows(self, select, err);
     sqlite3_finalize(select);
-    tr_store_close(db);
+    sqlite3_close_v2(db);
     if (ok) return &self->table;
     free_table(&self->table);
     return NULL;

@@ -162,10 +162,9 @@ static void bounds_follow_the_calendar(void **state)
     };
     for (size_t i = 0; i < TR_COUNT(table); i++) {
         rig *r = try_rig(table[i][0], TICKS);
-        int64_t start_ns, end_ns;
-        tr_bars_bounds(r->bars, utc(table[i][1]), &start_ns, &end_ns);
-        assert_int_equal(start_ns, utc(table[i][2]));
-        assert_int_equal(end_ns, utc(table[i][3]));
+        tr_period bar = tr_bars_bounds(r->bars, utc(table[i][1]));
+        assert_int_equal(bar.start_ns, utc(table[i][2]));
+        assert_int_equal(bar.end_ns, utc(table[i][3]));
         free_rig(r);
     }
 }

@@ -113,7 +113,7 @@ static void expect(const char *query, const char *wanted)
     OK(tr_sql_each(db, add_row_text, &text, &err, "%s", query));
     assert_string_equal(text.length ? text.data : "", wanted);
     tr_bytes_free(&text);
-    tr_store_close(db);
+    sqlite3_close_v2(db);
 }
 
 static void expect_rows(const char *wanted)
@@ -263,7 +263,7 @@ static void a_large_state_returns_whole_and_a_held_reader_shows(void **state)
     commit();
     assert_true(tr_writer_get_status(writer).wal_held);
     assert_true(tr_run_wal_bytes(run) > WORDS * sizeof(uint64_t));
-    tr_store_close(reader);
+    sqlite3_close_v2(reader);
     commit();
     assert_false(tr_writer_get_status(writer).wal_held);
 

@@ -2,6 +2,7 @@
 #include "engine/base/memory.h"
 #include "engine/base/random.h"
 #include "engine/store/result_tables.h"
+#include "engine/store/writer.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -121,7 +122,7 @@ static bool digest(const char *path, int64_t *out, tr_error *err)
                                    "SELECT sum(CAST((open + high + low + close + volume + fast +"
                                    " slow + r) * 100 AS INTEGER) * (1 + substr(symbol, 2) +"
                                    " substr(time, 15, 2))) FROM results");
-    tr_store_close(db);
+    sqlite3_close_v2(db);
     return ok;
 }
 

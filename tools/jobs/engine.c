@@ -2,19 +2,12 @@
 #include "tools/jobs/engine.h"
 
 #include "engine/base/memory.h"
-#include "engine/device/device.h"
 #include "feeds/input/side_tables.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum { ROWS_AT_ONCE = 4096 };
-
-/* What a next row must respect. */
-typedef struct {
-    int64_t earliest_ns;
-    int64_t bar_end_ns;
-} frontier;
 
 struct tr_engine {
     tr_settings settings;
@@ -25,8 +18,8 @@ struct tr_engine {
     tr_device *device;
     tr_receive_fn *receive;
     void *context;
-    frontier frontier;
-    bool busy; /* a call is under way, or one failed halfway */
+    tr_period frontier; /* as tr_bars_position gives it */
+    bool busy;          /* a call is under way, or one failed halfway */
     uint64_t priceless_rows;
     tr_batch rows;
     tr_bytes saved, warnings;
@@ -35,11 +28,6 @@ struct tr_engine {
 const char *tr_version(void)
 {
     return TR_VERSION;
-}
-
-static tr_excerpt show(const char *text)
-{
-    return tr_show_text(text);
 }
 
 static bool read_fields(tr_layout *layout, tr_row_kind kind, const char *const *fields,
@@ -54,7 +42,7 @@ static bool read_fields(tr_layout *layout, tr_row_kind kind, const char *const *
                            : strcmp(*fields, "size") == 0 ? "volume"
                                                           : *fields;
         if (tr_layout_find(layout, name) >= 0)
-            return tr_fail_usage(err, "the field '%s' is given twice", show(name).text);
+            return tr_fail_usage(err, "the field '%s' is given twice", tr_show_text(name).text);
         if (!tr_layout_add(layout, name, err)) return false;
     }
     return true;
@@ -87,7 +75,7 @@ static bool start(tr_engine *engine, tr_results_fn *on_results, void *context, t
                                        err);
     if (!engine->pipeline) return false;
     engine->rows.field_count = engine->pipeline->input.field_count;
-    engine->frontier = (frontier){INT64_MIN, INT64_MIN};
+    engine->frontier = (tr_period){INT64_MIN, INT64_MIN};
     engine->device =
         tr_pipeline_open_device(engine->pipeline, engine->settings.device.name, row_count, err);
     return engine->device && tr_batch_reserve(&engine->rows, ROWS_AT_ONCE, err) &&
@@ -177,13 +165,6 @@ static bool end(tr_engine *engine, bool ok)
     return ok;
 }
 
-static inline void move_frontier(const tr_engine *engine, frontier *edge, int64_t time_ns)
-{
-    if (time_ns >= edge->bar_end_ns)
-        tr_bars_bounds(engine->pipeline->bars, time_ns, &edge->earliest_ns, &edge->bar_end_ns);
-    if (!engine->offered.ticks) edge->earliest_ns = time_ns;
-}
-
 static bool refuse_late(const tr_engine *engine, size_t row, int64_t time_ns, int64_t earliest_ns,
                         tr_error *err)
 {
@@ -198,7 +179,7 @@ static bool refuse_late(const tr_engine *engine, size_t row, int64_t time_ns, in
 static bool admit(tr_engine *engine, size_t count, const int64_t *time_ns, const uint32_t *symbols,
                   const double *prices, tr_error *err)
 {
-    frontier edge = engine->frontier;
+    tr_period edge = engine->frontier;
     size_t symbol_count = tr_symbols_count(engine->symbols);
     for (size_t i = 0; i < count; i++) {
         if (prices && !isfinite(prices[i])) continue;
@@ -206,9 +187,10 @@ static bool admit(tr_engine *engine, size_t count, const int64_t *time_ns, const
             return tr_fail_usage(err, "row %zu has the unknown symbol %" PRIu32, i, symbols[i]);
         if (time_ns[i] == INT64_MIN || time_ns[i] == INT64_MAX)
             return tr_fail(err, "row %zu has no time", i);
-        if (time_ns[i] < edge.earliest_ns)
-            return refuse_late(engine, i, time_ns[i], edge.earliest_ns, err);
-        move_frontier(engine, &edge, time_ns[i]);
+        if (time_ns[i] < edge.start_ns)
+            return refuse_late(engine, i, time_ns[i], edge.start_ns, err);
+        if (time_ns[i] >= edge.end_ns) edge = tr_bars_bounds(engine->pipeline->bars, time_ns[i]);
+        if (!engine->offered.ticks) edge.start_ns = time_ns[i];
     }
     engine->frontier = edge;
     return true;
@@ -261,8 +243,8 @@ bool tr_engine_push_batch(tr_engine *engine, const tr_batch *rows, tr_error *err
 bool tr_engine_flush(tr_engine *engine, int64_t now_ns, tr_error *err)
 {
     if (!begin(engine, err)) return false;
-    frontier *edge = &engine->frontier;
-    if (now_ns >= edge->bar_end_ns) edge->earliest_ns = edge->bar_end_ns;
+    tr_period *edge = &engine->frontier;
+    if (now_ns >= edge->end_ns) edge->start_ns = edge->end_ns;
     return end(engine, tr_pipeline_close(engine->pipeline, now_ns, err));
 }
 
@@ -282,11 +264,10 @@ bool tr_engine_restore(tr_engine *engine, const void *state, size_t bytes, tr_er
     if (!begin(engine, err) || !tr_pipeline_start(engine->pipeline, engine->device, err) ||
         !tr_pipeline_restore(engine->pipeline, state, bytes, err))
         return false;
-    const tr_bars *bars = engine->pipeline->bars;
-    frontier *edge = &engine->frontier;
-    tr_bars_position(bars, &edge->earliest_ns, &edge->bar_end_ns);
+    tr_period *edge = &engine->frontier;
+    *edge = tr_bars_position(engine->pipeline->bars);
     int64_t last_ns = engine->pipeline->last_time_ns;
-    if (!engine->offered.ticks && last_ns > edge->earliest_ns) edge->earliest_ns = last_ns;
+    if (!engine->offered.ticks && last_ns > edge->start_ns) edge->start_ns = last_ns;
     return end(engine, true);
 }
 

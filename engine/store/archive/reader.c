@@ -25,7 +25,7 @@ bool tr_archive_open(tr_archive_reader *reader, const char *path, const char *na
 void tr_archive_close(tr_archive_reader *reader)
 {
     sqlite3_finalize(reader->select);
-    tr_store_close(reader->db);
+    sqlite3_close_v2(reader->db);
     tr_properties_free(&reader->record.settings);
 }
 

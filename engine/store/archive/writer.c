@@ -1,6 +1,7 @@
 #include "engine/store/archive/writer.h"
 
 #include "engine/base/memory.h"
+#include "engine/store/tables.h"
 
 #include <stdlib.h>
 #include <xxhash.h>
@@ -24,13 +25,9 @@ static bool write_block(tr_archive_writer *writer, tr_error *err)
     sqlite3_stmt *insert =
         tr_sql_prepare(tr_run_db(writer->run), err, "INSERT INTO %sblocks VALUES (?,?,?,?,?)",
                        tr_run_prefix(writer->run));
-    if (!insert) return false;
-    sqlite3_bind_int64(insert, 1, rows->time_ns[0]);
-    sqlite3_bind_int64(insert, 2, rows->time_ns[rows->count - 1]);
-    sqlite3_bind_int64(insert, 3, (int64_t)rows->count);
-    sqlite3_bind_int64(insert, 4, (int64_t)XXH3_64bits(block->data, block->length));
-    sqlite3_bind_blob64(insert, 5, block->data, block->length, SQLITE_STATIC);
-    bool ok = tr_sql_step(insert, err);
+    bool ok = TR_PUT(insert, err, TR_INTEGER(rows->time_ns[0]),
+                     TR_INTEGER(rows->time_ns[rows->count - 1]), TR_INTEGER(rows->count),
+                     TR_INTEGER(XXH3_64bits(block->data, block->length)), TR_BLOB(block));
     sqlite3_finalize(insert);
     rows->count = 0;
     return ok;

@@ -26,7 +26,7 @@ void tr_shard_close(tr_shard_file *shard)
 {
     tr_properties_free(&shard->record.settings);
     tr_settings_free(&shard->settings);
-    tr_store_close(shard->db);
+    sqlite3_close_v2(shard->db);
     *shard = (tr_shard_file){0};
 }
 

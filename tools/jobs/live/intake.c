@@ -107,9 +107,8 @@ static bool open_next_bar(tr_intake *intake, int64_t closed_ns, tr_error *err)
 {
     const tr_pipeline *pipeline = intake->pipeline;
     if (closed_ns <= intake->closed_ns) return true;
-    int64_t start_ns;
     intake->closed_ns = closed_ns;
-    tr_bars_bounds(pipeline->bars, closed_ns, &start_ns, &intake->open_end_ns);
+    intake->open_end_ns = tr_bars_bounds(pipeline->bars, closed_ns).end_ns;
     /* Finer bars, unlike ticks, must be in order inside the open bar too. */
     if (!pipeline->input.ticks) intake->open_end_ns = tr_time_add(closed_ns, 1);
     return push(intake, tr_reorder_release(&intake->buffer, intake->open_end_ns), err);

@@ -140,9 +140,8 @@ static bool apply_again(void *context, tr_live_step *step, tr_error *err)
 static bool skip_partial_bar(tr_intake *intake, int64_t deleted_ns, tr_error *err)
 {
     if (deleted_ns == INT64_MIN || deleted_ns < intake->watermark.times.latest_ns) return true;
-    int64_t start_ns;
-    tr_warm_end end = {.latest_ns = deleted_ns};
-    tr_bars_bounds(intake->pipeline->bars, deleted_ns, &start_ns, &end.end_ns);
+    tr_warm_end end = {deleted_ns,
+                       .end_ns = tr_bars_bounds(intake->pipeline->bars, deleted_ns).end_ns};
     return tr_watermark_warm(&intake->watermark, &end, err);
 }
 

@@ -73,9 +73,7 @@ static bool take_bad_row(void *context, const tr_bad_row *row, tr_error *err)
 static int64_t end_of_history(const reading *history)
 {
     if (!history->as_ticks) return history->latest_ns;
-    int64_t start_ns;
-    int64_t end_ns;
-    tr_bars_bounds(history->intake->pipeline->bars, history->latest_ns, &start_ns, &end_ns);
+    int64_t end_ns = tr_bars_bounds(history->intake->pipeline->bars, history->latest_ns).end_ns;
     if (history->layout->dates_only ||
         history->least_gap_ns >= (uint64_t)end_ns - (uint64_t)history->latest_ns)
         return end_ns;

@@ -43,22 +43,17 @@ void tr_watermark_free(tr_watermark *mark)
         tr_batch_free(&mark->ticks[verdict]);
 }
 
-typedef struct {
-    int64_t start_ns;
-    int64_t end_ns;
-} interval;
-
-static interval bar_at(const tr_watermark *mark, int64_t time_ns)
+static tr_period bar_at(const tr_watermark *mark, int64_t time_ns)
 {
-    interval bar = {INT64_MIN, INT64_MIN};
-    if (time_ns != INT64_MIN) tr_bars_bounds(mark->bars, time_ns, &bar.start_ns, &bar.end_ns);
-    return bar;
+    return time_ns == INT64_MIN ? (tr_period){time_ns, time_ns}
+                                : tr_bars_bounds(mark->bars, time_ns);
 }
 
 /* What closes as one. Bars that arrive must be put in order even inside a longer bar. */
-static interval unit_at(const tr_watermark *mark, int64_t time_ns)
+static tr_period unit_at(const tr_watermark *mark, int64_t time_ns)
 {
-    return mark->bars_arrive ? (interval){time_ns, tr_time_add(time_ns, 1)} : bar_at(mark, time_ns);
+    return mark->bars_arrive ? (tr_period){time_ns, tr_time_add(time_ns, 1)}
+                             : bar_at(mark, time_ns);
 }
 
 static int64_t later_of(int64_t a, int64_t b)
@@ -112,7 +107,7 @@ static int64_t feed_time(const tr_watermark *mark)
 /* Believes the ticks that are at most a jump later than `time_ns`. */
 static void believe(tr_watermark *mark, int64_t time_ns)
 {
-    interval bar = bar_at(mark, time_ns);
+    tr_period bar = bar_at(mark, time_ns);
     int64_t two_bars_ns = 2 * (bar.end_ns - bar.start_ns);
     int64_t usual_ns = tr_watermark_is_live(mark) ? LIVE_JUMP_NS : REPLAY_JUMP_NS;
     mark->jump_ns =

@@ -84,6 +84,22 @@ bool py_watch(void *call, uint64_t rows, double done, tr_error *err)
     return py_go_on(call, err);
 }
 
+bool py_start_results(void *context, const tr_columns *columns, tr_error *err)
+{
+    py_call *call = context;
+    call->output_count = 1;
+    tr_arrow_output_free(*call->outputs);
+    *call->outputs = tr_arrow_output_new(columns, err);
+    return *call->outputs != NULL;
+}
+
+bool py_take_results(void *context, const tr_results *results, tr_error *err)
+{
+    py_call *call = context;
+    if (!call->output_count) return tr_fail(err, "results came with no table to take them");
+    return py_go_on(call, err) && tr_arrow_output_add(*call->outputs, results, err);
+}
+
 bool py_keep_notes(py_call *call, tr_notes *notes, bool ok)
 {
     for (size_t i = 0; i < notes->count; i++)

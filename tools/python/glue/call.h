@@ -31,6 +31,10 @@ bool py_go_on(const py_call *call, tr_error *err);
 /* The same, as a report of progress. */
 bool py_watch(void *call, uint64_t rows, double done, tr_error *err);
 
+/* A sink that makes the call's one output. */
+bool py_start_results(void *context, const tr_columns *columns, tr_error *err);
+tr_results_fn py_take_results;
+
 /* Keeps the notes' text, and frees them. Gives `ok` unless memory is short. */
 bool py_keep_notes(py_call *call, tr_notes *notes, bool ok);
 

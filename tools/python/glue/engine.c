@@ -1,7 +1,6 @@
 /* The public engine, with Arrow tables going in and coming out. */
 #include "tools/jobs/engine.h"
 #include "engine/base/memory.h"
-#include "engine/pipeline/pipeline.h"
 #include "feeds/tick/times.h"
 #include "tools/jobs/runner.h"
 #include "tools/python/glue/call.h"
@@ -39,11 +38,9 @@ void py_engine_free(py_engine *self)
     free(self);
 }
 
-static bool take_results(void *context, const tr_results *results, tr_error *err)
+static bool take_results(void *self, const tr_results *results, tr_error *err)
 {
-    const py_engine *self = context;
-    if (!self->call->output_count) return tr_fail(err, "results came with no table to take them");
-    return py_go_on(self->call, err) && tr_arrow_output_add(*self->call->outputs, results, err);
+    return py_take_results(((py_engine *)self)->call, results, err);
 }
 
 static tr_engine *open_engine(py_engine *self, const tr_layout *layout, tr_error *err)
@@ -53,10 +50,8 @@ static tr_engine *open_engine(py_engine *self, const tr_layout *layout, tr_error
 
 static bool start_output(py_engine *self, py_call *call)
 {
-    *call->outputs = tr_arrow_output_new(&tr_engine_pipeline(self->engine)->columns, &call->err);
-    call->output_count = 1;
     self->call = call;
-    return *call->outputs != NULL;
+    return py_start_results(call, &tr_engine_pipeline(self->engine)->columns, &call->err);
 }
 
 static bool gather_rows(void *all, const tr_batch *rows, tr_error *err)
@@ -105,11 +100,10 @@ static bool push_input(py_engine *self, tr_input *input, const tr_symbols *names
 static bool admit(py_engine *self, const tr_layout *offered, tr_error *err)
 {
     if (!self->engine) {
-        tr_layout layout = *offered;
-        if (self->kind >= 0) layout.ticks = self->kind == TR_TICKS;
-        if (self->kind >= 0) layout.dates_only = self->kind == TR_DAILY_BARS;
-        self->layout = layout;
-        if (!(self->engine = open_engine(self, &layout, err))) return false;
+        self->layout = *offered;
+        if (self->kind >= 0) self->layout.ticks = self->kind == TR_TICKS;
+        if (self->kind >= 0) self->layout.dates_only = self->kind == TR_DAILY_BARS;
+        if (!(self->engine = open_engine(self, &self->layout, err))) return false;
     }
     if ((self->layout.dates_only && !offered->dates_only) ||
         (self->kind < 0 && self->layout.ticks != offered->ticks))

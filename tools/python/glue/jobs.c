@@ -12,22 +12,6 @@ static tr_input *open_input(void *context, const tr_settings *settings, tr_symbo
                  : tr_input_open(settings, symbols, err);
 }
 
-static bool start_results(void *context, const tr_columns *columns, tr_error *err)
-{
-    py_call *call = context;
-    tr_arrow_output **output = call->outputs;
-    call->output_count = 1;
-    tr_arrow_output_free(*output);
-    *output = tr_arrow_output_new(columns, err);
-    return *output != NULL;
-}
-
-static bool take_results(void *context, const tr_results *results, tr_error *err)
-{
-    py_call *call = context;
-    return py_go_on(call, err) && tr_arrow_output_add(*call->outputs, results, err);
-}
-
 static bool read_views(void *context, sqlite3 *db, const char *name, tr_error *err)
 {
     py_call *call = context;
@@ -50,7 +34,7 @@ static bool run_job(py_call *call, tr_command command, tr_job_fn *run, const cha
         .on_stored = call->suffixes ? read_views : NULL,
         .context = call,
         .title = title,
-        .results = {.start = start_results, .take_results = take_results, .context = call}};
+        .results = {.start = py_start_results, .take_results = py_take_results, .context = call}};
     tr_job_summary summary;
     bool ok = run(&call->settings, &hooks, &summary, &call->err);
     memcpy(call->device, summary.device, sizeof call->device);
