@@ -186,3 +186,15 @@ size_t tr_number_text(double number, char out[TR_NUMBER_TEXT_BYTES])
     out[length] = '\0';
     return length;
 }
+
+size_t tr_integer_text(int64_t number, char *out)
+{
+    char digits[20], *end = digits + sizeof digits, *first = end;
+    uint64_t size = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    do
+        *--first = (char)('0' + size % 10);
+    while (size /= 10);
+    if (number < 0) *--first = '-';
+    memcpy(out, first, (size_t)(end - first));
+    return (size_t)(end - first);
+}

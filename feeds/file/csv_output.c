@@ -72,25 +72,13 @@ static const cell *symbol_cell(tr_csv_output *output, uint32_t symbol, tr_error 
     return tr_bytes_ok(text, err) ? &output->symbol_cells[symbol] : NULL;
 }
 
-/* Raw ticks have a new time in each row, where printf would take a sixth of the whole run. */
-static char *put_integer(char *out, int64_t number)
-{
-    char digits[20], *end = digits + sizeof digits, *first = end;
-    uint64_t size = number < 0 ? -(uint64_t)number : (uint64_t)number;
-    do
-        *--first = (char)('0' + size % 10);
-    while (size /= 10);
-    if (number < 0) *--first = '-';
-    return mempcpy(out, first, (size_t)(end - first));
-}
-
 static void set_time(tr_csv_output *output, int64_t time_ns)
 {
     const tr_columns *columns = &output->columns;
     char *at = output->time_cells;
     at += tr_time_text(columns->calendar, columns->dates_only, time_ns, at);
     *at++ = ',';
-    at = put_integer(at, time_ns);
+    at += tr_integer_text(time_ns, at);
     *at++ = ',';
     output->time_ns = time_ns;
     output->time_length = (size_t)(at - output->time_cells);

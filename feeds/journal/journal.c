@@ -1,7 +1,6 @@
 #include "feeds/journal/journal.h"
 
 #include "engine/base/memory.h"
-#include "feeds/tick/words.h"
 
 #include <errno.h>
 #include <fcntl.h>

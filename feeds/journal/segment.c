@@ -1,6 +1,7 @@
 #include "feeds/journal/segment.h"
 
 #include "engine/base/memory.h"
+#include "feeds/file/io/spool.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -142,22 +143,14 @@ static bool read_file(int folder, const char *path, size_t limit, tr_bytes *cont
 {
     struct stat status;
     int input = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    bool ok = input >= 0 && fstat(input, &status) == 0;
+    bool ok = (input >= 0 && fstat(input, &status) == 0) || tr_fail(err, "%s", strerror(errno));
     *file_bytes = ok ? (uint64_t)status.st_size : 0;
-    size_t wanted = tr_min_size(*file_bytes, limit);
     tr_bytes_clear(content);
-    char *data = tr_bytes_extend(content, wanted);
-    size_t length = 0;
-    while (ok && data && length < wanted) {
-        ssize_t count = read(input, data + length, wanted - length);
-        if (count == 0) break;
-        ok = count > 0 || errno == EINTR;
-        if (count > 0) length += (size_t)count;
-    }
-    content->length = length;
-    if (!ok) tr_error_set(err, false, "%s", strerror(errno));
+    tr_bytes_extend(content, tr_min_size(*file_bytes, limit));
+    ok = ok && tr_bytes_ok(content, err) &&
+         tr_read_at(input, 0, content->data, content->length, &content->length, err);
     if (input >= 0) close(input);
-    return ok && tr_bytes_ok(content, err);
+    return ok;
 }
 
 bool tr_segment_open(tr_segment *segment, const void *data, size_t bytes, tr_symbols *symbols,

@@ -2,7 +2,6 @@
 #include "feeds/input/source.h"
 #include "engine/base/memory.h"
 #include "feeds/journal/segment.h"
-#include "feeds/tick/words.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

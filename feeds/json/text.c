@@ -49,15 +49,8 @@ void tr_json_number(tr_bytes *out, double number)
 
 void tr_json_integer(tr_bytes *out, int64_t number)
 {
-    char text[20];
-    size_t at = sizeof text;
-    uint64_t size = number < 0 ? -(uint64_t)number : (uint64_t)number;
-    do {
-        text[--at] = (char)('0' + size % 10);
-        size /= 10;
-    } while (size);
-    if (number < 0) text[--at] = '-';
-    tr_bytes_add(out, text + at, sizeof text - at);
+    char text[TR_NUMBER_TEXT_BYTES];
+    tr_bytes_add(out, text, tr_integer_text(number, text));
 }
 
 void tr_json_add_key(tr_bytes *out, const char *name)

@@ -1,7 +1,5 @@
 #include "feeds/wire/keys.h"
 
-#include "feeds/tick/words.h"
-
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,6 @@
 #include "feeds/wire/link.h"
 
 #include "engine/base/clock.h"
-#include "feeds/tick/words.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

@@ -1,7 +1,6 @@
 #include "feeds/wire/messages.h"
 
 #include "feeds/json/text.h"
-#include "feeds/tick/words.h"
 #include "feeds/wire/binary.h"
 
 #include <stdlib.h>

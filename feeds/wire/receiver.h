@@ -15,9 +15,8 @@ typedef struct tr_receiver tr_receiver;
 typedef void tr_malformed_fn(void *context, const char *cause, const char *text, size_t length);
 
 typedef struct {
-    /* from, listen, socket, topic, format, columns, tz, max-symbols, key, allow, server-key */
-    const tr_settings *settings;
-    tr_symbols *symbols;           /* borrowed for the receiver's life */
+    const tr_settings *settings; /* these two are borrowed for the receiver's life */
+    tr_symbols *symbols;
     tr_malformed_fn *on_malformed; /* may be NULL */
     void *context;
 } tr_receiver_options;

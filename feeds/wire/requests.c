@@ -70,8 +70,7 @@ typedef struct {
 static bool take_number(tr_cell *rest, uint64_t *number)
 {
     size_t at = 0;
-    for (*number = 0;
-         at < rest->length && at < 18 && rest->text[at] >= '0' && rest->text[at] <= '9'; at++)
+    for (*number = 0; at < rest->length && at < 18 && tr_is_digit(rest->text[at]); at++)
         *number = *number * 10 + (uint64_t)(rest->text[at] - '0');
     if (at == 0 || at == rest->length || rest->text[at] != '|') return false;
     *rest = (tr_cell){rest->text + at + 1, rest->length - at - 1};

@@ -64,17 +64,17 @@ static int compare_prefixes(const void *left, const void *right)
     return memcmp(a->text, b->text, a->length);
 }
 
-static tr_cell *find(const tr_subscribers *set, tr_cell prefix)
+static tr_cell *find_prefix(const tr_subscribers *set, tr_cell prefix)
 {
     if (prefix.length > TR_MAX_TOPIC_BYTES || !set->of_length[prefix.length]) return NULL;
     tr_cell **found = tfind(&prefix, &set->prefixes, compare_prefixes);
     return found ? *found : NULL;
 }
 
-static bool add(tr_subscribers *set, tr_cell prefix, tr_error *err)
+static bool add_prefix(tr_subscribers *set, tr_cell prefix, tr_error *err)
 {
     set->overflowed |= set->prefix_count == MAX_SUBSCRIPTIONS;
-    if (set->overflowed || find(set, prefix)) return true;
+    if (set->overflowed || find_prefix(set, prefix)) return true;
     tr_cell *key = malloc(sizeof *key + prefix.length);
     if (!key) return tr_fail_memory(err);
     *key = (tr_cell){memcpy(key + 1, prefix.text, prefix.length), prefix.length};
@@ -87,9 +87,9 @@ static bool add(tr_subscribers *set, tr_cell prefix, tr_error *err)
     return true;
 }
 
-static void drop(tr_subscribers *set, tr_cell prefix)
+static void drop_prefix(tr_subscribers *set, tr_cell prefix)
 {
-    tr_cell *key = find(set, prefix);
+    tr_cell *key = find_prefix(set, prefix);
     if (!key) return;
     tdelete(key, &set->prefixes, compare_prefixes);
     free(key);
@@ -100,8 +100,8 @@ static void drop(tr_subscribers *set, tr_cell prefix)
 static bool hear(tr_subscribers *subscribers, bool subscribes, tr_cell prefix,
                  const tr_symbols *symbols, tr_error *err)
 {
-    if (!subscribes) drop(subscribers, prefix);
-    if (subscribes && !tr_topic_begins(prefix, "fetch|") && !add(subscribers, prefix, err))
+    if (!subscribes) drop_prefix(subscribers, prefix);
+    if (subscribes && !tr_topic_begins(prefix, "fetch|") && !add_prefix(subscribers, prefix, err))
         return false;
     tr_symbol_range changed = tr_prefix_symbols(prefix, symbols);
     if (subscribers->overflowed) changed = (tr_symbol_range){0, SIZE_MAX};
@@ -150,7 +150,7 @@ bool tr_subscribers_want(const tr_subscribers *subscribers)
     const tr_bytes *topic = &subscribers->topic;
     if (topic->failed) return true; /* so that sending reports it */
     for (size_t end = 0; subscribers->prefix_count && end <= topic->length; end++)
-        if (find(subscribers, (tr_cell){topic->data, end})) return true;
+        if (find_prefix(subscribers, (tr_cell){topic->data, end})) return true;
     return subscribers->overflowed;
 }
 

@@ -32,7 +32,7 @@ USES = {
         "file": "input json tick",
         "input": "file tick",
         "arrow": "input tick",
-        "journal": "input tick",
+        "journal": "file input",
         "wire": "json tick",
     },
 }

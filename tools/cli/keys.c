@@ -1,9 +1,7 @@
 #include "feeds/wire/keys.h"
-#include "feeds/tick/words.h"
 #include "tools/cli/command.h"
 
 #include <stdio.h>
-#include <string.h>
 
 static bool make_keys(tr_settings *settings, tr_error *err)
 {

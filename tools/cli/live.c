@@ -37,8 +37,9 @@ static bool catch_signals(tr_error *err)
     sigaddset(&stop_signals, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &stop_signals, NULL);
     stop_descriptor = eventfd(0, EFD_CLOEXEC);
+    if (stop_descriptor < 0) return tr_fail(err, "cannot wait for signals: %s", strerror(errno));
     pthread_t thread;
-    int cause = stop_descriptor < 0 ? errno : pthread_create(&thread, NULL, wait_for_signals, NULL);
+    int cause = pthread_create(&thread, NULL, wait_for_signals, NULL);
     if (cause) return tr_fail(err, "cannot wait for signals: %s", strerror(cause));
     pthread_detach(thread);
     return true;

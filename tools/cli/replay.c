@@ -1,4 +1,3 @@
-#include "feeds/tick/words.h"
 #include "feeds/wire/sender.h"
 #include "tools/cli/command.h"
 #include "tools/jobs/job.h"

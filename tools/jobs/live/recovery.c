@@ -1,6 +1,5 @@
 #include "tools/jobs/live/recovery.h"
 
-#include "feeds/tick/words.h"
 #include "tools/jobs/resume.h"
 
 #include <ctype.h>
@@ -60,7 +59,8 @@ static void add_journal_path(const tr_output_settings *output, tr_bytes *path)
 bool tr_recovery_open(tr_recovery *recovery, const tr_run *run, tr_error *err)
 {
     if (!run) return true;
-    const tr_output_settings *settings = recovery->settings = &recovery->intake->settings->output;
+    const tr_output_settings *settings = &recovery->intake->settings->output;
+    recovery->settings = settings;
     tr_journal *journal = &recovery->journal;
     add_journal_path(settings, &recovery->path);
     *journal = (tr_journal){.path = recovery->path.data,

@@ -19,9 +19,8 @@ typedef struct {
     tr_batch warm_edge; /* the warm-up's ticks at warm_end_ns that the feed has not repeated */
     bool bars_arrive;
     int close_field;
-    int volume_field; /* or -1 */
-    int64_t
-        quiet_since_ns; /* a later wall time here keeps the clock from closing a bar till then */
+    int volume_field;       /* or -1 */
+    int64_t quiet_since_ns; /* set it ahead to keep the clock from closing a bar */
     tr_batch ticks[TR_VERDICTS];
     tr_batch retried;
 
