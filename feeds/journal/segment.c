@@ -138,21 +138,6 @@ static bool finish_record(tr_segment *segment, const tr_cursor *record, tr_error
     return true;
 }
 
-static bool read_file(int folder, const char *path, size_t limit, tr_bytes *content,
-                      uint64_t *file_bytes, tr_error *err)
-{
-    struct stat status;
-    int input = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    bool ok = (input >= 0 && fstat(input, &status) == 0) || tr_fail(err, "%s", strerror(errno));
-    *file_bytes = ok ? (uint64_t)status.st_size : 0;
-    tr_bytes_clear(content);
-    tr_bytes_extend(content, tr_min_size(*file_bytes, limit));
-    ok = ok && tr_bytes_ok(content, err) &&
-         tr_read_at(input, 0, content->data, content->length, &content->length, err);
-    if (input >= 0) close(input);
-    return ok;
-}
-
 bool tr_segment_open(tr_segment *segment, const void *data, size_t bytes, tr_symbols *symbols,
                      tr_error *err)
 {
@@ -183,11 +168,18 @@ bool tr_segment_load(tr_segment *segment, int folder, const char *path, size_t l
     tr_bytes content = segment->content; /* its memory serves again */
     segment->content = (tr_bytes){0};
     tr_segment_close(segment);
-    uint64_t file_bytes;
-    bool ok = read_file(folder, path, limit, &content, &file_bytes, err) &&
-              tr_segment_open(segment, content.data, content.length, symbols, err);
+    struct stat status = {0};
+    int input = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool ok = (input >= 0 && fstat(input, &status) == 0) || tr_fail(err, "%s", strerror(errno));
+    size_t length = tr_min_size((size_t)status.st_size, limit);
+    tr_bytes_clear(&content);
+    tr_bytes_extend(&content, length);
+    ok = ok && tr_bytes_ok(&content, err) &&
+         tr_read_at(input, 0, content.data, length, &length, err) &&
+         tr_segment_open(segment, content.data, length, symbols, err);
+    if (input >= 0) close(input);
     segment->content = content;
-    segment->file_bytes = file_bytes;
+    segment->file_bytes = (uint64_t)status.st_size;
     return ok;
 }
 
