@@ -5,7 +5,7 @@
 #include "engine/base/queue.h"
 #include "engine/exec/compute.h"
 
-/* Start zeroed, with the first six members and the field counts of both rows set. */
+/* Start zeroed, with the first six members set. */
 typedef struct {
     tr_compute *compute;
     size_t block_rows;

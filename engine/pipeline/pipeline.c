@@ -15,7 +15,7 @@ enum {
 static const char *const stored_fields[TR_STORED_FIELDS] = {"open", "high", "low", "close",
                                                             "volume"};
 
-bool tr_graph_reads(const tr_graph *graph, const char *field)
+static bool graph_reads(const tr_graph *graph, const char *field)
 {
     for (const tr_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
         bool names_field = node->kind == TR_NODE_FIELD || node->kind == TR_NODE_FIELD_SUM ||
@@ -25,13 +25,13 @@ bool tr_graph_reads(const tr_graph *graph, const char *field)
     return false;
 }
 
-bool tr_layout_narrow(const tr_layout *offered, const tr_graph *graph, tr_layout *used,
-                      tr_error *err)
+bool tr_layout_narrow(const tr_layout *offered, const tr_graph *graph, bool with_stored,
+                      tr_layout *used, tr_error *err)
 {
     *used = (tr_layout){.ticks = offered->ticks, .dates_only = offered->dates_only};
     for (size_t i = 0; i < offered->field_count; i++) {
-        bool is_used = tr_graph_reads(graph, offered->names[i]);
-        for (size_t stored = 0; stored < TR_STORED_FIELDS; stored++)
+        bool is_used = !strcmp(offered->names[i], "close") || graph_reads(graph, offered->names[i]);
+        for (size_t stored = 0; with_stored && stored < TR_STORED_FIELDS; stored++)
             is_used |= strcmp(offered->names[i], stored_fields[stored]) == 0;
         if (is_used && !tr_layout_add(used, offered->names[i], err)) return false;
     }
@@ -96,7 +96,7 @@ static bool take_bars(void *context, const tr_batch *rows, tr_error *err)
 
 static bool open_bars(tr_pipeline *pipeline, const tr_layout *input, tr_error *err)
 {
-    bool with_vwap = !pipeline->graph || tr_graph_reads(pipeline->graph, "vwap");
+    bool with_vwap = !pipeline->graph || graph_reads(pipeline->graph, "vwap");
     tr_bars *bars =
         tr_bars_new(&pipeline->options.settings->bars, with_vwap, input, pipeline->options.symbols,
                     pipeline->options.settings->calendar, take_bars, pipeline, err);
@@ -113,7 +113,8 @@ static bool compile(tr_pipeline *pipeline, tr_error *err)
     if (!open_bars(pipeline, pipeline->options.layout, err)) return false;
     pipeline->graph = tr_graph_compile(settings, tr_bars_layout(pipeline->bars), err);
     return pipeline->graph &&
-           tr_layout_narrow(pipeline->options.layout, pipeline->graph, &pipeline->input, err) &&
+           tr_layout_narrow(pipeline->options.layout, pipeline->graph, true, &pipeline->input,
+                            err) &&
            open_bars(pipeline, &pipeline->input, err) && find_columns(pipeline, err);
 }
 
@@ -173,18 +174,14 @@ bool tr_pipeline_start(tr_pipeline *pipeline, tr_device *device, tr_error *err)
     if (again && !open_bars(pipeline, &pipeline->input, err)) return false;
     tr_compute *compute = open_compute(pipeline, device, err);
     if (!compute) return false;
-    size_t field_count = tr_bars_layout(pipeline->bars)->field_count;
+    size_t block_rows = pipeline->options.settings->device.block_rows;
     pipeline->blocks =
         (tr_blocks){.compute = compute,
-                    .block_rows = pipeline->options.settings->device.block_rows
-                                      ? pipeline->options.settings->device.block_rows
-                                      : tr_compute_block_rows(compute),
+                    .block_rows = block_rows ? block_rows : tr_compute_block_rows(compute),
                     .is_at_once = device->info.kind == TR_DEVICE_SCALAR,
                     .has_thread = pipeline->options.threads >= THREADS_WITH_ONE_FOR_BLOCKS,
                     .on_results = pipeline->options.on_results,
-                    .context = pipeline->options.context,
-                    .filling.field_count = field_count,
-                    .running.field_count = field_count};
+                    .context = pipeline->options.context};
     return true;
 }
 

@@ -40,11 +40,9 @@ typedef struct {
     bool closing; /* bars that come now need not wait for others */
 } tr_pipeline;
 
-bool tr_graph_reads(const tr_graph *graph, const char *field);
-
-/* The offered fields that are stored, or that the graph reads. */
-bool tr_layout_narrow(const tr_layout *offered, const tr_graph *graph, tr_layout *used,
-                      tr_error *err);
+/* The offered fields that the graph reads, with the close or else all that a run stores. */
+bool tr_layout_narrow(const tr_layout *offered, const tr_graph *graph, bool with_stored,
+                      tr_layout *used, tr_error *err);
 
 /* Checks the settings and compiles the formulas. It needs no device yet. */
 tr_pipeline *tr_pipeline_new(const tr_pipeline_options *options, tr_error *err);

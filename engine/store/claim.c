@@ -2,6 +2,8 @@
  * SQLite would drop SQLite's locks. */
 #include "engine/store/claim.h"
 
+#include "engine/base/letters.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -16,7 +18,7 @@ static unsigned long long hash_name(const char *name)
     char folded[TR_MAX_RUN_NAME_BYTES];
     size_t length = strnlen(name, sizeof folded);
     for (size_t i = 0; i < length; i++)
-        folded[i] = (char)(name[i] >= 'A' && name[i] <= 'Z' ? name[i] + ('a' - 'A') : name[i]);
+        folded[i] = tr_lower(name[i]);
     return XXH3_64bits(folded, length);
 }
 

@@ -21,35 +21,26 @@ static int wait_briefly(void *context, int attempts)
     return 1;
 }
 
-/* A URI, so that no file's name has a meaning of its own, as :memory: would. */
-static void add_uri(tr_bytes *uri, const char *path, const char *query)
-{
-    tr_bytes_printf(uri, "file:%s", path[0] == '/' ? "//" : "./");
-    for (const char *at = path; *at; at++)
-        tr_bytes_printf(uri, strchr("%?#", *at) ? "%%%02x" : "%c", *at);
-    tr_bytes_printf(uri, "%s", query);
-}
-
+/* Opens a URI, so that no file's name has a meaning of its own, as :memory: would. */
 static sqlite3 *connect_to(const char *path, int flags, const char *query, tr_error *err)
 {
     tr_bytes uri = {0};
-    add_uri(&uri, path, query);
+    tr_bytes_printf(&uri, "file:%s", path[0] == '/' ? "//" : "./");
+    for (const char *at = path; *at; at++)
+        tr_bytes_printf(&uri, strchr("%?#", *at) ? "%%%02x" : "%c", *at);
+    tr_bytes_printf(&uri, "%s", query);
     sqlite3 *db = NULL;
-    bool ok = tr_bytes_ok(&uri, err);
     flags |= SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
-    int status = ok ? sqlite3_open_v2(uri.data, &db, flags, NULL) : SQLITE_OK;
+    int status = uri.failed ? SQLITE_NOMEM : sqlite3_open_v2(uri.data, &db, flags, NULL);
     tr_bytes_free(&uri);
-    if (status == SQLITE_NOMEM) {
-        ok = tr_fail_memory(err);
-    } else if (status != SQLITE_OK) {
+    if (status != SQLITE_OK) {
         /* Having failed to create the file, SQLite tries to read it, and reports that failure. */
         int cause = sqlite3_system_errno(db);
-        ok = tr_fail(err, "%s: cannot open it: %s", tr_show_text(path).text,
+        tr_error_set(err, false, "%s: cannot open it: %s", tr_show_text(path).text,
                      cause == ENOENT && flags & SQLITE_OPEN_CREATE
                          ? "its folder is missing or read-only"
                          : strerror(cause));
-    }
-    if (!ok) {
+        if (status == SQLITE_NOMEM) tr_error_set_memory(err);
         sqlite3_close(db);
         return NULL;
     }
@@ -103,7 +94,7 @@ static bool read_version(sqlite3 *db, int64_t *version, tr_error *err)
 /* Two processes that switch a new file at once can find it busy without being made to wait. */
 static bool use_wal(sqlite3 *db, tr_error *err)
 {
-    int64_t deadline_ns = tr_steady_ns() + MAX_WAIT_MS * (TR_SECOND_NS / 1000);
+    int64_t deadline_ns = tr_steady_ns() + MAX_WAIT_MS * TR_MILLISECOND_NS;
     while (sqlite3_exec(db, "PRAGMA journal_mode = WAL", NULL, NULL, NULL) != SQLITE_OK) {
         if (sqlite3_errcode(db) != SQLITE_BUSY || tr_steady_ns() > deadline_ns)
             return tr_sql_fail(db, err);
@@ -186,6 +177,5 @@ sqlite3 *tr_store_open_to_read(const char *path, tr_error *err)
 
 void tr_store_name_file(sqlite3 *db, tr_error *err)
 {
-    const char *path = sqlite3_db_filename(db, "main");
-    tr_error_prepend(err, "%s", tr_show_text(path).text);
+    tr_error_prepend(err, "%s", tr_show_text(sqlite3_db_filename(db, "main")).text);
 }

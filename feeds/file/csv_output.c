@@ -2,7 +2,6 @@
 
 #include "engine/base/memory.h"
 #include "engine/base/number_text.h"
-#include "engine/base/queue.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -10,26 +9,10 @@
 
 enum { WRITE_BYTES = 1 << 16 };
 
-typedef struct {
+typedef struct tr_symbol_cell {
     size_t start;
     size_t length; /* 0 until the symbol is met */
 } cell;
-
-struct tr_csv_output {
-    FILE *file;
-    tr_columns columns;
-    bool is_terminal;
-    tr_queue *queue;
-
-    /* The thread's, while it has rows. */
-    tr_bytes text;
-    tr_bytes symbol_text;
-    cell *symbol_cells;
-    size_t symbol_capacity;
-    int64_t time_ns;
-    char time_cells[2 * TR_TIME_TEXT_BYTES];
-    size_t time_length;
-};
 
 /* A spreadsheet would run a cell that starts like a formula, so that gets an apostrophe. */
 static void add_cell(tr_bytes *out, const char *text, bool is_terminal)
@@ -47,16 +30,6 @@ static void add_cell(tr_bytes *out, const char *text, bool is_terminal)
             tr_bytes_printf(out, "\\x%02x", (unsigned char)text[i]);
     }
     if (quoted) tr_bytes_add(out, "\"", 1);
-}
-
-static void add_header(tr_csv_output *output)
-{
-    tr_bytes_printf(&output->text, "time,time_ns,symbol");
-    for (size_t i = 0; i < output->columns.stored_count; i++) {
-        tr_bytes_add(&output->text, ",", 1);
-        add_cell(&output->text, output->columns.names[i], output->is_terminal);
-    }
-    tr_bytes_add(&output->text, "\n", 1);
 }
 
 static const cell *symbol_cell(tr_csv_output *output, uint32_t symbol, tr_error *err)
@@ -127,42 +100,43 @@ static bool add_rows(void *context, const tr_results *results, tr_error *err)
     return true;
 }
 
-tr_csv_output *tr_csv_output_new(FILE *file, const tr_columns *columns, tr_error *err)
+bool tr_csv_output_start(void *context, const tr_columns *columns, tr_error *err)
 {
-    tr_csv_output *output = tr_allocate(sizeof *output, err);
-    if (!output) return NULL;
-    *output =
-        (tr_csv_output){.file = file, .columns = *columns, .is_terminal = isatty(fileno(file))};
-    add_header(output);
+    tr_csv_output *output = context;
+    output->columns = *columns;
+    output->is_terminal = isatty(fileno(output->file));
+    tr_bytes_printf(&output->text, "time,time_ns,symbol");
+    for (size_t i = 0; i < columns->stored_count; i++) {
+        tr_bytes_add(&output->text, ",", 1);
+        add_cell(&output->text, columns->names[i], output->is_terminal);
+    }
+    tr_bytes_add(&output->text, "\n", 1);
     output->queue = tr_queue_new((tr_queue_handler){output, add_rows, .on_idle = write_text}, err);
-    if (output->queue) return output;
-    tr_csv_output_free(output);
-    return NULL;
+    return output->queue != NULL;
 }
 
-void tr_csv_output_free(tr_csv_output *output)
+bool tr_csv_output_add(void *context, const tr_results *results, tr_error *err)
 {
-    if (!output) return;
-    tr_queue_free(output->queue);
-    tr_bytes_free(&output->text);
-    tr_bytes_free(&output->symbol_text);
-    free(output->symbol_cells);
-    free(output);
-}
-
-bool tr_csv_output_add(tr_csv_output *output, const tr_results *results, tr_error *err)
-{
+    const tr_csv_output *output = context;
     return tr_queue_send_results(output->queue, results, output->columns.stored_count,
                                  output->columns.keep, err);
 }
 
-bool tr_csv_output_wait(tr_csv_output *output, tr_error *err)
+bool tr_csv_output_wait(void *context, tr_error *err)
 {
+    tr_csv_output *output = context;
+    if (!tr_queue_wait(output->queue, err)) return false;
+    output->busy_ns = tr_queue_get_status(output->queue).busy_ns;
     /* With no rows so far, the header is still to write. */
-    return tr_queue_wait(output->queue, err) && write_text(output, err);
+    return write_text(output, err);
 }
 
-int64_t tr_csv_output_busy_ns(tr_csv_output *output)
+void tr_csv_output_close(void *context)
 {
-    return tr_queue_get_status(output->queue).busy_ns;
+    tr_csv_output *output = context;
+    tr_queue_free(output->queue);
+    tr_bytes_free(&output->text);
+    tr_bytes_free(&output->symbol_text);
+    free(output->symbol_cells);
+    *output = (tr_csv_output){output->file, .busy_ns = output->busy_ns};
 }

@@ -3,25 +3,36 @@
 #define TR_CSV_OUTPUT_H
 
 #include "engine/base/columns.h"
+#include "engine/base/queue.h"
 
 #include <stdio.h>
 
-/* Use from one thread at a time. After a failure, only free it. */
-typedef struct tr_csv_output tr_csv_output;
+/* Set the file, zero the rest and leave it in place. After a failure, only close it. */
+typedef struct {
+    FILE *file;
+    int64_t busy_ns; /* its thread's time at work, until the last wait */
+    tr_columns columns;
+    bool is_terminal;
+    tr_queue *queue;
 
-/* Borrows `file`. The header is written with the first rows, or by the first wait. */
-tr_csv_output *tr_csv_output_new(FILE *file, const tr_columns *columns, tr_error *err);
+    /* The thread's, while it has rows. */
+    tr_bytes text;
+    tr_bytes symbol_text;
+    struct tr_symbol_cell *symbol_cells;
+    size_t symbol_capacity;
+    int64_t time_ns;
+    char time_cells[2 * TR_TIME_TEXT_BYTES];
+    size_t time_length;
+} tr_csv_output;
 
-/* Drops what is queued: wait first to keep it. Accepts NULL. */
-void tr_csv_output_free(tr_csv_output *output);
-
+/* These take one as their context, and so make a sink. The header is written with the first rows,
+ * or by the first wait. */
+bool tr_csv_output_start(void *context, const tr_columns *columns, tr_error *err);
 /* Copies the rows into a bounded queue, and waits while that is full. */
-bool tr_csv_output_add(tr_csv_output *output, const tr_results *results, tr_error *err);
-
+tr_results_fn tr_csv_output_add;
 /* Returns when all rows are written and flushed. */
-bool tr_csv_output_wait(tr_csv_output *output, tr_error *err);
-
-/* Its thread's time at work. */
-int64_t tr_csv_output_busy_ns(tr_csv_output *output);
+bool tr_csv_output_wait(void *context, tr_error *err);
+/* Drops what is queued: wait first to keep it. It may then start again. */
+void tr_csv_output_close(void *context);
 
 #endif

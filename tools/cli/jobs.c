@@ -93,17 +93,16 @@ typedef struct {
     tr_job_fn *run;
     /* Starts a sentence on standard error, which the time and the device then end. */
     void (*sum_up)(const tr_settings *settings, const tr_job_summary *summary);
-    /* Shows a study's results. With NULL, the job's results are CSV unless they are stored. */
-    bool (*show)(const tr_settings *settings, sqlite3 *db, const char *name, tr_error *err);
+    bool is_study; /* otherwise its results are CSV, unless they are stored */
 } cli_job;
 
 static const cli_job jobs[] = {
-    {TR_FOR_RUN, tr_job_run, sum_up_run, NULL},
-    {TR_FOR_IMPORT, tr_job_import, sum_up_import, NULL},
-    {TR_FOR_PROFILE, tr_job_profile, sum_up_profile, NULL},
-    {TR_FOR_BACKTEST, tr_job_backtest, sum_up_study, show_study},
-    {TR_FOR_FACTOR, tr_job_factor, sum_up_study, show_study},
-    {TR_FOR_MERGE, tr_job_merge, sum_up_study, show_study},
+    {TR_FOR_RUN, tr_job_run, sum_up_run, false},
+    {TR_FOR_IMPORT, tr_job_import, sum_up_import, false},
+    {TR_FOR_PROFILE, tr_job_profile, sum_up_profile, false},
+    {TR_FOR_BACKTEST, tr_job_backtest, sum_up_study, true},
+    {TR_FOR_FACTOR, tr_job_factor, sum_up_study, true},
+    {TR_FOR_MERGE, tr_job_merge, sum_up_study, true},
 };
 
 typedef struct {
@@ -164,7 +163,7 @@ static bool show_stored(void *context, sqlite3 *db, const char *name, tr_error *
     cli_progress_clear(&self->progress);
     cli_print_notes(&self->summary.notes);
     tr_notes_free(&self->summary.notes);
-    return !self->job->show || self->job->show(self->settings, db, name, err);
+    return !self->job->is_study || show_study(self->settings, db, name, err);
 }
 
 static double total_seconds(const tr_timings *timings)
@@ -216,7 +215,7 @@ static bool run_job(tr_settings *settings, tr_error *err)
     while (job->command != settings->command)
         job++;
     const tr_output_settings *output = &settings->output;
-    bool prints_rows = !job->show && !output->db && !output->report;
+    bool prints_rows = !job->is_study && !output->db && !output->report;
     running self = {
         job, settings,
         .progress = cli_progress_start(output->quiet || (prints_rows && isatty(STDOUT_FILENO)))};

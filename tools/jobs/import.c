@@ -105,7 +105,8 @@ static bool archive(import_job *self, tr_error *err)
     return tr_job_read(job,
                        (tr_runner){.fields = tr_input_layout(job->input),
                                    .bars = &job->settings.bars,
-                                   .sinks = {sink, tr_job_bad_rows(job)}},
+                                   .sinks = {sink},
+                                   .bad_rows = job->run},
                        err);
 }
 

@@ -99,58 +99,16 @@ bool tr_job_open_run(tr_job *job, tr_error *err)
     return job->run && tr_run_check_mode(job->run, job->mode, err);
 }
 
-static bool start_csv(void *context, const tr_columns *columns, tr_error *err)
-{
-    tr_job *job = context;
-    job->csv = tr_csv_output_new(job->hooks->csv, columns, err);
-    return job->csv;
-}
-
-static bool print_results(void *context, const tr_results *results, tr_error *err)
-{
-    return tr_csv_output_add(((tr_job *)context)->csv, results, err);
-}
-
-static bool finish_csv(void *context, tr_error *err)
-{
-    tr_job *job = context;
-    if (!tr_csv_output_wait(job->csv, err)) return false;
-    job->summary->timings.output_thread_ns = tr_csv_output_busy_ns(job->csv);
-    return true;
-}
-
-static void close_csv(void *context)
-{
-    tr_csv_output_free(((tr_job *)context)->csv);
-}
-
 tr_sink tr_job_output(tr_job *job)
 {
     if (!job->hooks->csv) return job->hooks->results;
-    return (tr_sink){.start = start_csv,
-                     .take_results = print_results,
-                     .finish = finish_csv,
-                     .close = close_csv,
-                     .context = job,
+    job->csv.file = job->hooks->csv;
+    return (tr_sink){.start = tr_csv_output_start,
+                     .take_results = tr_csv_output_add,
+                     .finish = tr_csv_output_wait,
+                     .close = tr_csv_output_close,
+                     .context = &job->csv,
                      .starts_once = true};
-}
-
-static bool forget_bad_rows(void *run, const tr_columns *columns, tr_error *err)
-{
-    (void)columns, (void)err;
-    tr_run_forget_bad_rows(run);
-    return true;
-}
-
-static bool keep_bad_row(void *run, const tr_bad_row *row, tr_error *err)
-{
-    return tr_run_add_bad_row(run, row, err);
-}
-
-tr_sink tr_job_bad_rows(tr_job *job)
-{
-    if (!job->run) return (tr_sink){0};
-    return (tr_sink){.start = forget_bad_rows, .take_bad_row = keep_bad_row, .context = job->run};
 }
 
 bool tr_job_read(tr_job *job, tr_runner runner, tr_error *err)
@@ -164,6 +122,7 @@ bool tr_job_read(tr_job *job, tr_runner runner, tr_error *err)
     runner.inferred = &job->settings;
     tr_job_enter(job, job->device ? TR_STAGE_DEVICE : TR_STAGE_OPEN); /* the start builds kernels */
     bool ok = tr_runner_run(&runner, err);
+    job->summary->timings.output_thread_ns += job->csv.busy_ns;
     tr_input_close(job->input);
     job->input = NULL;
     return ok;

@@ -22,7 +22,7 @@ typedef struct {
 
     const char *advice;
     tr_symbols *own_symbols;
-    tr_csv_output *csv;
+    tr_csv_output csv;
     tr_bytes temporary; /* the database's path, if no setting names one */
 } tr_job;
 
@@ -51,9 +51,6 @@ bool tr_job_open_run(tr_job *job, tr_error *err);
 
 /* The sink for results that are not stored. */
 tr_sink tr_job_output(tr_job *job);
-
-/* The sink that keeps bad rows in the run, if there is one. */
-tr_sink tr_job_bad_rows(tr_job *job);
 
 /* Runs the runner with what the job has opened, and closes the input. */
 bool tr_job_read(tr_job *job, tr_runner runner, tr_error *err);

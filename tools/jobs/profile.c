@@ -122,7 +122,8 @@ static bool count(profile_job *self, tr_error *err)
     tr_sink sink = {.start = start, .take_rows = take_rows, .finish = finish, .context = self};
     return tr_job_read(job,
                        (tr_runner){.fields = &self->profiler.input,
-                                   .sinks = {sink, self->output, tr_job_bad_rows(job)},
+                                   .sinks = {sink, self->output},
+                                   .bad_rows = job->run,
                                    .columns = &self->columns},
                        err);
 }

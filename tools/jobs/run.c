@@ -20,19 +20,6 @@ typedef struct {
 } run_job;
 
 /* The state is a version, the hash of the splits, the layout and the pipeline's state. */
-static bool save_state(run_job *self, tr_bytes *out, tr_error *err)
-{
-    tr_bytes_add_u64(out, STATE_VERSION);
-    tr_bytes_add_u64(out, self->job.splits_hash);
-    tr_layout_save(&self->layout, out);
-    size_t length_at = out->length;
-    tr_bytes_add_u64(out, 0);
-    if (!tr_pipeline_save(self->pipeline, out, err) || !tr_bytes_ok(out, err)) return false;
-    uint64_t length = out->length - length_at - sizeof length;
-    memcpy(out->data + length_at, &length, sizeof length);
-    return true;
-}
-
 static bool load_state(run_job *self, tr_error *err)
 {
     const tr_run *run = self->job.run;
@@ -81,8 +68,17 @@ static bool store_state(void *context, tr_error *err)
 {
     run_job *self = context;
     tr_bytes state = {0};
-    bool ok = save_state(self, &state, err);
-    if (ok) tr_writer_checkpoint(self->writer, &state);
+    tr_bytes_add_u64(&state, STATE_VERSION);
+    tr_bytes_add_u64(&state, self->job.splits_hash);
+    tr_layout_save(&self->layout, &state);
+    tr_bytes_add_u64(&state, 0);
+    size_t start = state.length;
+    bool ok = tr_pipeline_save(self->pipeline, &state, err) && tr_bytes_ok(&state, err);
+    if (ok) {
+        uint64_t length = state.length - start;
+        memcpy(state.data + start - sizeof length, &length, sizeof length);
+        tr_writer_checkpoint(self->writer, &state);
+    }
     tr_bytes_free(&state);
     return ok;
 }

@@ -50,7 +50,7 @@ static bool give_bad_row(void *context, const tr_bad_row *row, tr_error *err)
     const pass *self = context;
     for (const tr_sink *sink = self->sinks; sink < self->sinks_end; sink++)
         if (sink->take_bad_row && !sink->take_bad_row(sink->context, row, err)) return false;
-    return true;
+    return !self->runner->bad_rows || tr_run_add_bad_row(self->runner->bad_rows, row, err);
 }
 
 static bool read_on(const pass *self, uint64_t rows_taken, tr_error *err)
@@ -118,6 +118,7 @@ static bool start(void *context, tr_error *err)
         return false;
     for (const tr_sink *sink = self->sinks; sink < self->sinks_end; sink++)
         if (sink->start && !sink->start(sink->context, runner->columns, err)) return false;
+    if (runner->bad_rows) tr_run_forget_bad_rows(runner->bad_rows);
     return true;
 }
 

@@ -25,6 +25,7 @@ typedef struct {
 
     tr_sink sinks[TR_MAX_SINKS]; /* each call goes to them in this order */
     const tr_columns *columns;   /* for their start */
+    tr_run *bad_rows;            /* keeps them; may be NULL */
 
     tr_progress progress;
     tr_job_summary *summary; /* gets the counts, notes and timings */

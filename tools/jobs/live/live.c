@@ -310,7 +310,7 @@ bool tr_live_run(const tr_settings *settings, int stop, FILE *csv, tr_say_fn *sa
     live_run live = {.stop = stop, .symbols = tr_symbols_new(err)};
     live.intake = (tr_intake){&live.settings, live.symbols,    &live.publisher, say,
                               on_results,     .context = &live};
-    live.output = (tr_output){.file = csv, .intake = &live.intake};
+    live.output = (tr_output){.csv.file = csv, .intake = &live.intake};
     live.recovery = (tr_recovery){&live.intake, &live.output, .progress = {on_progress, &live}};
     bool ok = live.symbols && start(&live, settings, err) && follow_feed(&live, err);
     if (live.interrupted) say(false, "Stopped before the feed was read.");

@@ -9,19 +9,16 @@ bool tr_output_begin(tr_output *output, tr_run *run, tr_error *err)
 {
     const tr_columns *columns = &output->intake->pipeline->columns;
     output->run = run;
-    if (run)
-        output->writer = tr_writer_new(run, columns, err);
-    else
-        output->csv = tr_csv_output_new(output->file, columns, err);
-    return output->writer || output->csv;
+    if (!run) return tr_csv_output_start(&output->csv, columns, err);
+    output->writer = tr_writer_new(run, columns, err);
+    return output->writer != NULL;
 }
 
 void tr_output_end(tr_output *output)
 {
     tr_writer_free(output->writer);
-    tr_csv_output_free(output->csv);
+    tr_csv_output_close(&output->csv);
     output->writer = NULL;
-    output->csv = NULL;
     output->samples_stored = 0;
 }
 
@@ -29,7 +26,7 @@ bool tr_output_add(tr_output *output, const tr_results *results, tr_error *err)
 {
     output->uncommitted = true;
     return output->writer ? tr_writer_add(output->writer, results, err)
-                          : tr_csv_output_add(output->csv, results, err);
+                          : tr_csv_output_add(&output->csv, results, err);
 }
 
 static bool add_late(tr_output *output, const tr_batch *ticks, const char *cause, tr_error *err)
@@ -74,7 +71,7 @@ void tr_output_add_malformed(tr_output *output, const char *cause, const char *t
 bool tr_output_is_due(const tr_output *output, int64_t now_ns)
 {
     if (now_ns - output->commit_ns < COMMIT_EVERY_NS) return false;
-    if (output->csv) return output->uncommitted;
+    if (!output->writer) return output->uncommitted;
     tr_writer_status status = tr_writer_get_status(output->writer);
     /* A database that is behind gets fewer and larger transactions. */
     return status.queue.failed ||
@@ -85,7 +82,7 @@ bool tr_output_commit(tr_output *output, const tr_run_report *report, int64_t no
 {
     output->commit_ns = now_ns;
     output->uncommitted = false;
-    if (output->csv) return tr_csv_output_wait(output->csv, err);
+    if (!output->writer) return tr_csv_output_wait(&output->csv, err);
     for (; output->samples_stored < output->sample_count; output->samples_stored++) {
         const tr_malformed_sample *sample = &output->samples[output->samples_stored];
         tr_bad_row row = {"feed", sample->number, sample->cause, sample->text, sample->length};

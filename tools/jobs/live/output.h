@@ -18,11 +18,10 @@ typedef struct {
 
 /* Set the first two, which are borrowed, and zero the rest. */
 typedef struct {
-    FILE *file;
+    tr_csv_output csv; /* of this, the file */
     const tr_intake *intake;
     const tr_run *run;
     tr_writer *writer; /* with a run; or else there is `csv` */
-    tr_csv_output *csv;
     bool uncommitted;
     int64_t commit_ns;
 

@@ -49,17 +49,6 @@ static bool take_bars(void *context, const tr_batch *bars, tr_error *err)
     return bars && tr_batch_append(&market->rows, bars, err);
 }
 
-/* The close and the fields that the formulas read, in their order. */
-static bool narrow(const tr_layout *from, const tr_graph *graph, tr_layout *to, tr_error *err)
-{
-    *to = (tr_layout){.ticks = from->ticks, .dates_only = from->dates_only};
-    for (size_t i = 0; i < from->field_count; i++) {
-        bool used = strcmp(from->names[i], "close") == 0 || tr_graph_reads(graph, from->names[i]);
-        if (used && !tr_layout_add(to, from->names[i], err)) return false;
-    }
-    return true;
-}
-
 static bool read_market(tr_job *job, tr_market *market, const tr_graph *graph, tr_error *err)
 {
     const tr_settings *settings = &job->settings;
@@ -67,14 +56,14 @@ static bool read_market(tr_job *job, tr_market *market, const tr_graph *graph, t
     loader self = {.market = market, .end_ns = settings->study.end_ns};
     tr_layout wanted;
     /* A field of a bar may be made from several of the input's. */
-    bool ok = (settings->bars.length.unit ? tr_layout_narrow(offered, graph, &wanted, err)
-                                          : narrow(offered, graph, &wanted, err)) &&
-              tr_job_bars_layout(job, &wanted, &self.bars, err) &&
-              narrow(&self.bars, graph, &market->layout, err);
+    bool ok =
+        tr_layout_narrow(offered, graph, settings->bars.length.unit != TR_BAR_NONE, &wanted, err) &&
+        tr_job_bars_layout(job, &wanted, &self.bars, err) &&
+        tr_layout_narrow(&self.bars, graph, false, &market->layout, err);
     market->rows.field_count = market->layout.field_count;
     tr_sink sink = {.start = empty_market, .take_rows = take_bars, .context = &self};
     tr_runner runner = {
-        .fields = &wanted, .bars = &settings->bars, .sinks = {sink, tr_job_bad_rows(job)}};
+        .fields = &wanted, .bars = &settings->bars, .sinks = {sink}, .bad_rows = job->run};
     ok = ok && tr_job_read(job, runner, err);
     tr_projection_free(&self.projection);
     if (!ok) return false;
