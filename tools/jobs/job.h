@@ -1,5 +1,6 @@
 /* What every job does around its runner: it settles the settings, opens the input, the device and
- * the stored run in an order that leaves no file behind a mistaken request, and closes them. */
+ * the stored run and closes them. A mistaken request leaves no file, unless it may continue a run.
+ */
 #ifndef TR_JOB_H
 #define TR_JOB_H
 
