@@ -90,19 +90,19 @@ static void sum_up_study(const tr_settings *settings, const tr_job_summary *summ
 
 typedef struct {
     tr_command command;
+    bool is_study; /* otherwise its results are CSV, unless they are stored */
     tr_job_fn *run;
     /* Starts a sentence on standard error, which the time and the device then end. */
     void (*sum_up)(const tr_settings *settings, const tr_job_summary *summary);
-    bool is_study; /* otherwise its results are CSV, unless they are stored */
 } cli_job;
 
 static const cli_job jobs[] = {
-    {TR_FOR_RUN, tr_job_run, sum_up_run, false},
-    {TR_FOR_IMPORT, tr_job_import, sum_up_import, false},
-    {TR_FOR_PROFILE, tr_job_profile, sum_up_profile, false},
-    {TR_FOR_BACKTEST, tr_job_backtest, sum_up_study, true},
-    {TR_FOR_FACTOR, tr_job_factor, sum_up_study, true},
-    {TR_FOR_MERGE, tr_job_merge, sum_up_study, true},
+    {TR_FOR_RUN, false, tr_job_run, sum_up_run},
+    {TR_FOR_IMPORT, false, tr_job_import, sum_up_import},
+    {TR_FOR_PROFILE, false, tr_job_profile, sum_up_profile},
+    {TR_FOR_BACKTEST, true, tr_job_backtest, sum_up_study},
+    {TR_FOR_FACTOR, true, tr_job_factor, sum_up_study},
+    {TR_FOR_MERGE, true, tr_job_merge, sum_up_study},
 };
 
 typedef struct {
