@@ -35,7 +35,7 @@ enum {
 #define TR_AS_NUMBER(least, most) TR_AS_NUMBER, least, most
 
 const tr_option tr_options[] = {
-#define HEADING(text) {.help = text},
+#define HEADING(text) {.help = (text)},
 #define GROUP(group)
 #define END_GROUP(group)
 #define OPTION(group, member, kind, word, value, takers, ...) \
@@ -58,8 +58,8 @@ const tr_option_rule tr_option_rules[] = {
 #define END_GROUP(group)
 #define OPTION(...)
 #define ALSO(...)
-#define NEEDS(takers, option, other) {takers, option, other, false, NULL},
-#define EXCLUDES(takers, option, other, reason) {takers, option, other, true, reason},
+#define NEEDS(takers, option, other) {takers, false, option, other, NULL},
+#define EXCLUDES(takers, option, other, reason) {takers, true, option, other, reason},
 #include "engine/options.def"
 };
 const size_t tr_option_rule_count = TR_COUNT(tr_option_rules);

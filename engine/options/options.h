@@ -32,20 +32,20 @@ typedef enum {
 } tr_permanence;
 
 typedef struct {
+    tr_value_type type;
     const char *name;        /* without dashes; NULL in a heading */
     const char *placeholder; /* such as FILE; NULL for a flag, which is stored as "1" */
     const char *help;        /* NULL hides it from the command line */
+    size_t offset;           /* of its member in tr_settings */
     unsigned commands;
-    size_t offset; /* of its member in tr_settings */
-    tr_value_type type;
 
+    tr_permanence kept;
     const char *fallback; /* what leaving it out means */
     const char *contents; /* it names a file, whose text follows it as this option */
     char letter;
     bool is_required;
     bool is_formula;   /* its spaces and comments do not count */
     bool is_of_output; /* a merge takes it from its own command, not from the shards */
-    tr_permanence kept;
     /* Its place, from 1, in the hash that ties a sweep's shards and drafts together. Stored hashes
      * depend on these numbers. */
     int fingerprint;
@@ -63,8 +63,8 @@ bool tr_option_read(const tr_option *option, const tr_calendar *calendar, const 
 
 typedef struct {
     unsigned commands;
+    bool excludes; /* the two do not go together; otherwise the first needs the second */
     const char *option, *other;
-    bool excludes;      /* the two do not go together; otherwise the first needs the second */
     const char *reason; /* may be NULL */
 } tr_option_rule;
 
