@@ -84,13 +84,20 @@ static bool read_duration(const char *text, int64_t *duration_ns)
     return strcmp(text, "0") == 0 || tr_parse_duration(text, strlen(text), duration_ns);
 }
 
+/* 2024-01-31 or 20240131. */
 static bool scan_date(const char **text, int64_t *days)
 {
     size_t year, month, day;
-    if (!tr_scan_count(text, 1678, 2261, &year) || !tr_skip(text, '-') ||
-        !tr_scan_count(text, 1, 12, &month) || !tr_skip(text, '-') ||
-        !tr_scan_count(text, 1, 31, &day))
+    if (!tr_scan_count(text, 1678, 22611231, &year)) return false;
+    if (!tr_skip(text, '-')) {
+        day = year % 100;
+        month = year / 100 % 100;
+        year /= 10000;
+    } else if (!tr_scan_count(text, 1, 12, &month) || !tr_skip(text, '-') ||
+               !tr_scan_count(text, 1, 31, &day)) {
         return false;
+    }
+    if (year < 1678 || year > 2261 || month < 1 || month > 12) return false;
     *days = tr_days_from_date((int)year, (int)month, (int)day);
     int real_year, real_month, real_day;
     tr_date_from_days(*days, &real_year, &real_month, &real_day);
@@ -109,13 +116,12 @@ static bool scan_clock(const char **text, int64_t *clock_ns)
 }
 
 /* A date stands for its trading day: its first instant, or with `last` its last. A time of day is
- * local unless it ends in Z. A whole number is a time_ns. */
+ * local unless it ends in Z. Any other whole number is a time_ns. */
 static bool read_time(const char *text, const tr_calendar *calendar, bool last, int64_t *out)
 {
     const char *at = text;
-    if (tr_scan_count(&at, 0, INT64_MAX, (size_t *)out) && !*at) return true;
     int64_t day, clock_ns;
-    if (!scan_date(&text, &day)) return false;
+    if (!scan_date(&text, &day)) return tr_scan_count(&at, 0, INT64_MAX, (size_t *)out) && !*at;
     if (!*text) {
         *out = tr_calendar_day_start(calendar, day + last) - last;
         return true;

@@ -114,8 +114,22 @@ static bool read_archive(void *source, const tr_input_reader *reader, tr_error *
     return ok;
 }
 
+static bool report(const void *source, tr_notes *notes, tr_error *err)
+{
+    const archive *self = source;
+    const tr_properties *imported = &self->reader.record.settings;
+    bool is_adjusted =
+        tr_properties_get(imported, "splits") || tr_properties_get(imported, "adjusted");
+    return tr_notes_add(notes, "adjusted_twice",
+                        is_adjusted && self->options.settings->reading.splits, err,
+                        "%s was adjusted for splits when it was imported, and --splits adjusts it "
+                        "again; list only the splits that came later",
+                        tr_show_text(self->options.path).text);
+}
+
 const tr_source_kind tr_archive_source = {.name = "imported history",
                                           .claims = claims,
                                           .open = open_archive,
                                           .read = read_archive,
+                                          .report = report,
                                           .close = close_archive};

@@ -305,8 +305,7 @@ bool tr_receiver_report(const tr_receiver *receiver, tr_notes *notes, tr_error *
 {
     tr_feed_status feed = tr_receiver_get_status(receiver);
     return tr_notes_add(notes, "malformed", feed.malformed, err,
-                        "%" PRIu64
-                        " malformed ticks or messages were left out; the last was %.400s",
+                        "%" PRIu64 " malformed ticks or messages were left out (the last: %.400s)",
                         feed.malformed, feed.last_malformed) &&
            tr_notes_add(notes, "over_limit", feed.over_limit, err,
                         "%" PRIu64 " of them had new symbols past --max-symbols",

@@ -147,6 +147,7 @@ def test_dated_groups_hold_from_their_day(tmp_path):
         ("symbol,sector\nA,x\nA,y\n", "g.csv:3: line 2 puts A in another group"),
         ('Title\nsymbol,sector\n"B\n",x\nA,x\n\nC,x\nC,x\nA,\n', "g.csv:9: line 5 puts A in"),
         ("symbol,sector,date\nA,x,2023-02-29\n", "g.csv:2: the date '2023-02-29' does not exist"),
+        ("Sector list\nsymbol,industry\nA,x\n", "named 'sector' among (symbol, industry)"),
         ("who,sector\nA,x\n", "no column is named 'symbol'"),
     ],
 )

@@ -88,6 +88,30 @@ def test_a_symbol_that_the_input_lacks_is_reported(job, bars, db):
     assert "unknown_symbols" in causes(db)
 
 
+@pytest.mark.parametrize("job", ["backtest", "factor"])
+def test_a_failed_study_names_the_symbol_that_the_input_lacks(job, bars, db):
+    said = store(job, bars, db, "--where", "of(close, 'SPY') > 0", "--start=2030-01-01", status=1)
+    assert "the input lacks: 1 (SPY)" in said.stderr
+
+
+def test_a_start_is_a_date_with_or_without_dashes_and_a_year_gets_a_warning(bars, db):
+    said = {}
+    for start in ["2024-02-01", "20240201", "2024"]:
+        said[start] = store("backtest", bars, db, "--replace", "--start", start).stderr
+        [(first,)] = query(db, "select min(start) from x_summary")
+        assert (first >= "2024-02-01") == (start != "2024")
+    assert [start for start in said if "counts nanoseconds" in said[start]] == ["2024"]
+
+
+def test_adjusting_a_history_twice_gets_a_warning(bars, tmp_path, db):
+    splits = write(tmp_path / "splits.csv", SPLITS, ["2024-02-01,AAA,2\n"])
+    store("import", bars, db)
+    assert "again" not in tickrank("run", db, "--splits", splits).stderr
+    store("import", bars, db, "--splits", splits, "--replace")
+    assert "again" not in tickrank("run", db).stderr
+    assert "--splits adjusts it again" in tickrank("run", db, "--splits", splits).stderr
+
+
 @pytest.mark.parametrize(("job", "again"), [("run", ["--append"]), ("import", [])])
 class TestGoingOn:
     def test_changed_splits_are_refused(self, job, again, bars, tmp_path, db):

@@ -3,7 +3,7 @@
 #include "engine/store/tables.h"
 #include "tools/jobs/job.h"
 
-static const char advice[] = "use --replace to start the history anew";
+static const char advice[] = "import all of the history's files again, with --replace";
 
 typedef struct {
     tr_job job;

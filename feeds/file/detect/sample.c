@@ -1,6 +1,7 @@
 #include "feeds/file/detect/sample.h"
 
 #include "engine/base/memory.h"
+#include "feeds/tick/names.h"
 #include "feeds/tick/times.h"
 
 #include <stdlib.h>
@@ -178,16 +179,20 @@ bool tr_sample_take(tr_sample *sample, const tr_head *head, tr_dialect *dialect,
     return ok;
 }
 
-/* The first row that has the label and another cell, or else row_count. */
-static size_t row_with_label(const tr_sample *sample, const char *label)
+/* The first row of several cells that has the label, unless that is NULL, and names a symbol, if
+ * one is needed. Gives row_count if there is none. */
+static size_t find_header(const tr_sample *sample, const char *label, bool needs_symbol)
 {
     for (size_t i = 0; i < sample->row_count; i++) {
         const tr_sample_row *row = &sample->rows[i];
-        for (size_t column = 0; row->filled > 1 && column < row->filled; column++) {
+        bool has_label = !label, has_symbol = !needs_symbol;
+        for (size_t column = 0; column < row->filled; column++) {
             tr_cell name = tr_sample_at(sample, row, column).text;
-            if (name.length == strlen(label) && !strncasecmp(name.text, label, name.length))
-                return i;
+            has_label = has_label || (name.length == strlen(label) &&
+                                      !strncasecmp(name.text, label, name.length));
+            has_symbol = has_symbol || tr_role_of(name) == TR_SYMBOL;
         }
+        if (row->filled > 1 && has_label && has_symbol) return i;
     }
     return sample->row_count;
 }
@@ -200,7 +205,10 @@ bool tr_sample_labels(tr_sample *sample, const tr_head *head, tr_dialect *dialec
     for (const char *delimiter = ",;\t| ,"; dialect->delimiter && *delimiter; delimiter++) {
         dialect->delimiter = *delimiter;
         if (!tr_sample_recut(sample, head, dialect, SIZE_MAX, err)) return false;
-        if ((header = row_with_label(sample, label)) < sample->row_count) break;
+        /* Cut at spaces, a title may have the label as a word. */
+        header =
+            find_header(sample, delimiter[1] ? label : NULL, *delimiter == ' ' || !delimiter[1]);
+        if (header < sample->row_count) break;
         header = 0;
     }
     sample->header = dialect->delimiter ? sample->rows + header : NULL;

@@ -72,7 +72,14 @@ static bool read_market(tr_job *job, tr_market *market, const tr_graph *graph, t
     tr_job_enter(job, TR_STAGE_COMPUTE);
     if (!tr_market_index(market, err)) return false;
     job->summary->symbol_count = market->lane_count;
-    return tr_graph_report(graph, market->symbols, &job->summary->notes, err);
+    /* A year, or an epoch time in a coarser unit. */
+    int64_t start_ns = settings->study.start_ns;
+    bool is_far_too_early =
+        start_ns > 0 && market->rows.count && start_ns < market->rows.time_ns[0] / 100;
+    return tr_notes_add(&job->summary->notes, "early_start", is_far_too_early, err,
+                        "--start is long before the first bar: a bare number counts nanoseconds "
+                        "since 1970, so write a date such as 2015-01-01") &&
+           tr_graph_report(graph, market->symbols, &job->summary->notes, err);
 }
 
 bool tr_study_begin(tr_study *study, const tr_settings *settings, tr_error *err)
@@ -96,6 +103,11 @@ bool tr_study_begin(tr_study *study, const tr_settings *settings, tr_error *err)
 
 bool tr_study_end(tr_study *study, bool ok, tr_error *err)
 {
+    /* A misspelt symbol leaves a formula undefined, and the error alone would not say why. */
+    const tr_notes *notes = &study->job.summary->notes;
+    for (size_t i = 0; !ok && i < notes->count; i++)
+        if (strcmp(notes->items[i].cause, "unknown_symbols") == 0)
+            tr_error_prepend(err, "%s", notes->items[i].message);
     ok = tr_job_end(&study->job, ok && tr_job_publish(&study->job, err), err);
     tr_strategy_free(&study->strategy);
     tr_market_free(&study->market);
