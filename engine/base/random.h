@@ -18,10 +18,4 @@ static inline double tr_random_unit(uint64_t *state)
     return (double)(tr_random(state) >> 11) * 0x1p-53;
 }
 
-/* From 0 up to `bound`, which is far below 2^64. */
-static inline uint64_t tr_random_below(uint64_t *state, uint64_t bound)
-{
-    return tr_random(state) % bound;
-}
-
 #endif

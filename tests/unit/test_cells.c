@@ -1,9 +1,9 @@
 /* Numbers and times against the C library, and the shortcuts against the general parsers. */
 #include "engine/base/memory.h"
-#include "engine/base/random.h"
 #include "feeds/tick/fast_columns.h"
 #include "feeds/tick/fast_path.h"
 #include "feeds/tick/numbers.h"
+#include "tests/unit/random.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -26,16 +26,16 @@ static void decimals_round_as_strtod_does(void **state)
     for (int trial = 0; trial < TRIALS; trial++) {
         char text[64] = "";
         size_t length = 0;
-        size_t digits = 1 + tr_random_below(&random, 24);
-        size_t point = tr_random_below(&random, digits + 2);
+        size_t digits = 1 + random_below(&random, 24);
+        size_t point = random_below(&random, digits + 2);
         if (trial % 5 == 0) text[length++] = '-';
         for (size_t i = 0; i < digits; i++) {
             if (i == point) text[length++] = '.';
             text[length++] =
-                (char)('0' + (tr_random_below(&random, 4) ? tr_random_below(&random, 10) : 0));
+                (char)('0' + (random_below(&random, 4) ? random_below(&random, 10) : 0));
         }
         text[length] = '\0';
-        if (trial % 7 == 0) sprintf(text + length, "e%d", (int)tr_random_below(&random, 700) - 350);
+        if (trial % 7 == 0) sprintf(text + length, "e%d", (int)random_below(&random, 700) - 350);
         tr_value value;
         assert_true(tr_parse_decimal(text, strlen(text), &value));
         if (value != tr_value_from_double(strtod(text, NULL))) fail_msg("%s", text);
@@ -69,9 +69,9 @@ static void fast_numbers_agree_or_decline(void **state)
         tr_cell cells[COUNT];
         tr_value fast[COUNT], general;
         for (size_t i = 0; i < sizeof text; i++)
-            text[i] = alphabet[tr_random_below(&random, trial % 2 ? 15 : sizeof alphabet - 1)];
+            text[i] = alphabet[random_below(&random, trial % 2 ? 15 : sizeof alphabet - 1)];
         for (size_t i = 0; i < COUNT; i++)
-            cells[i] = (tr_cell){text + i, tr_random_below(&random, i % 2 ? 12 : 22)};
+            cells[i] = (tr_cell){text + i, random_below(&random, i % 2 ? 12 : 22)};
         uint64_t declined = tr_fast_numbers((tr_cell_column){cells, 1}, COUNT, fast);
         for (size_t i = 0; i < COUNT; i++) {
             assert_int_equal(declined >> i & 1, !tr_fast_number(cells[i], &general));
@@ -134,7 +134,7 @@ static void times_read_back_what_strftime_writes(void **state)
                                         "%d%b%Y_%H.%M.%S",         "%Y年%-m月%-d日 %H:%M:%S"};
     uint64_t random = 3;
     for (size_t trial = 0; trial < TRIALS; trial++) {
-        time_t seconds = (time_t)tr_random_below(&random, 12000000000) - 6000000000;
+        time_t seconds = (time_t)random_below(&random, 12000000000) - 6000000000;
         struct tm parts;
         char text[64];
         int64_t time_ns;
@@ -186,12 +186,11 @@ static void fast_times_agree_or_decline(void **state)
     for (int trial = 0; trial < TRIALS; trial++) {
         char text[40];
         for (size_t i = 0; i < sizeof text; i++)
-            text[i] = (char)('0' + tr_random_below(&random, i < 8 ? 6 : 10));
+            text[i] = (char)('0' + random_below(&random, i < 8 ? 6 : 10));
         if (trial % 2) text[2] = text[5] = ':';
         if (trial % 2) text[8] = '.';
-        if (trial % 3 == 0)
-            text[tr_random_below(&random, 20)] = (char)tr_random_below(&random, 256);
-        size_t length = tr_random_below(&random, 22);
+        if (trial % 3 == 0) text[random_below(&random, 20)] = (char)random_below(&random, 256);
+        size_t length = random_below(&random, 22);
         int64_t fast, general;
         tr_date_time when;
         if (tr_fast_epoch((tr_cell){text, length}, TR_UNIT_BY_SIZE, &fast)) {

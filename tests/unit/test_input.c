@@ -1,7 +1,7 @@
 /* Random files come out as a stable sort of what was written, however they are cut and sorted. */
 #include "engine/base/memory.h"
-#include "engine/base/random.h"
 #include "feeds/input/input.h"
+#include "tests/unit/random.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -43,14 +43,14 @@ static const char *const symbols[][2] = {
 
 static void write_tick(FILE *file, const tick *row, uint64_t *random)
 {
-    int hours = tr_random_below(random, 8) ? 0 : 2;
+    int hours = random_below(random, 8) ? 0 : 2;
     time_t seconds = row->time_ns / TR_SECOND_NS + hours * 3600;
     struct tm parts;
     char time[32];
     strftime(time, sizeof time, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
     fprintf(file, "%s%s%s,%s,%d%s", time, row->time_ns % TR_SECOND_NS ? ".5" : "",
             hours ? "+02:00" : "Z", symbols[row->symbol][0], row->number,
-            tr_random_below(random, 4) ? "\n" : "\r\n");
+            random_below(random, 4) ? "\n" : "\r\n");
 }
 
 /* Rows from `first_late` on may be earlier than those before. */
@@ -63,7 +63,7 @@ static void write_market(market *self, uint64_t seed, size_t count, size_t first
         assert_non_null(file);
         fputs("time,symbol,price\n", file);
         for (uint64_t line = 2; self->count < (i + 1) * count / FILES; line++) {
-            size_t chance = tr_random_below(&random, 200);
+            size_t chance = random_below(&random, 200);
             if (chance < 3) {
                 fputs(chance == 0   ? "\n"
                       : chance == 1 ? "2024-03-14T00:00:00Z,A,x\n"
@@ -72,11 +72,11 @@ static void write_market(market *self, uint64_t seed, size_t count, size_t first
                 if (chance) self->bad_lines[self->bad_count++] = line;
                 continue;
             }
-            size_t place = self->count < first_late ? self->count : tr_random_below(&random, count);
+            size_t place = self->count < first_late ? self->count : random_below(&random, count);
             tick *row = &self->ticks[self->count];
             *row =
                 (tick){1710426600 * TR_SECOND_NS + (int64_t)(place / 50) * 3333 * TR_SECOND_NS / 2,
-                       (int)self->count++, tr_random_below(&random, TR_COUNT(symbols))};
+                       (int)self->count++, random_below(&random, TR_COUNT(symbols))};
             write_tick(file, row, &random);
             line += row->symbol == TR_COUNT(symbols) - 1 ? 2 : 0;
         }

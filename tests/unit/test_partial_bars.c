@@ -1,7 +1,7 @@
 /* Partial bars from threads give the bars, state and notes of ticks taken one by one. */
 #include "engine/base/memory.h"
-#include "engine/base/random.h"
 #include "feeds/input/input.h"
+#include "tests/unit/random.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -28,12 +28,12 @@ static bool with_vwap;
 
 static void write_number(FILE *file, uint64_t *random, int level, flavour kinds)
 {
-    int digits = level * 100 + (int)tr_random_below(random, 100);
-    if (kinds & WIDE_NUMBERS && tr_random_below(random, 3) == 0)
+    int digits = level * 100 + (int)random_below(random, 100);
+    if (kinds & WIDE_NUMBERS && random_below(random, 3) == 0)
         fprintf(file, ",%.17g",
-                ldexp(1 + tr_random_unit(random), (int)tr_random_below(random, 300) - 150));
+                ldexp(1 + tr_random_unit(random), (int)random_below(random, 300) - 150));
     else if (kinds & WIDE_NUMBERS)
-        fprintf(file, ",%d99999e-%d", digits, (int)tr_random_below(random, 13));
+        fprintf(file, ",%d99999e-%d", digits, (int)random_below(random, 13));
     else
         fprintf(file, ",%d.%02d", digits / 100, digits % 100);
 }
@@ -49,13 +49,13 @@ static void write_ticks(const char *path, uint64_t seed, flavour kinds)
     for (int tick = 0, night = 0; tick < TICKS; tick++) {
         bool rests = tick % 5000 == 4999;
         night += rests;
-        seconds += (time_t)tr_random_below(&random, 3) * 9 + (rests ? 5 * 3600 : 0);
+        seconds += (time_t)random_below(&random, 3) * 9 + (rests ? 5 * 3600 : 0);
         time_t shown = seconds - (kinds & DISORDER && tick % 7001 == 7000 ? 4000 : 0);
         struct tm parts;
         char text[32];
         strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S", gmtime_r(&shown, &parts));
-        size_t symbol = tr_random_below(&random, 1 + tr_random_below(&random, SYMBOLS));
-        bool is_odd = kinds & ODD_LINES && tick > 2000 && tr_random_below(&random, 900) == 0;
+        size_t symbol = random_below(&random, 1 + random_below(&random, SYMBOLS));
+        bool is_odd = kinds & ODD_LINES && tick > 2000 && random_below(&random, 900) == 0;
         if (is_odd) fputs(tick % 2 ? "2024-13-45 00:00:00,A,1,1,1\n" : "# a comment\n", file);
         if (is_odd)
             fprintf(file, "%s,\"Q%0200d\n%s,R,1,1,1\nS\"", text, 0, text);
@@ -63,12 +63,12 @@ static void write_ticks(const char *path, uint64_t seed, flavour kinds)
             fprintf(file, "%s,%c", text, (int)('Z' - symbol));
         write_number(file, &random, symbol % 3 || night % 2 ? 200 : 400, kinds);
         for (int field = 0; field < 2; field++)
-            if (tr_random_below(&random, 5))
+            if (random_below(&random, 5))
                 write_number(file, &random, 3, kinds);
             else
                 fputc(',', file);
         fputc('\n', file);
-        if (tr_random_below(&random, 2000) == 0) fprintf(file, "%s,Z,,1,1\n", text);
+        if (random_below(&random, 2000) == 0) fprintf(file, "%s,Z,,1,1\n", text);
     }
     assert_int_equal(fclose(file), 0);
 }

@@ -1,9 +1,9 @@
 /* Seeded random formulas reach every execution strategy, and each gives the bits of plain C. */
-#include "engine/base/random.h"
 #include "engine/device/kernel.h"
 #include "engine/exec/compute.h"
 #include "kernels/portable.h"
 #include "tests/unit/markets.h"
+#include "tests/unit/random.h"
 
 #include <stdlib.h>
 
@@ -25,7 +25,7 @@ typedef struct {
 
 static unsigned between(formula_list *list, unsigned least, unsigned most)
 {
-    return least + (unsigned)tr_random_below(&list->random, most - least + 1);
+    return least + (unsigned)random_below(&list->random, most - least + 1);
 }
 
 #define PICK(list, choices) (choices)[between(list, 0, TR_COUNT(choices) - 1)]
@@ -278,17 +278,17 @@ typedef enum { ORDINARY, NEAR_A_TIE, NEAR_A_POWER, ANY_SIZE, KINDS } fraction_ki
 static fraction draw_fraction(fraction_kind kind, uint64_t *random)
 {
     double whole = 1 + tr_random_unit(random), share = 0.5 + tr_random_unit(random) / 2;
-    int64_t nudge = (int64_t)tr_random_below(random, 5) - 2;
+    int64_t nudge = (int64_t)random_below(random, 5) - 2;
     if (kind == NEAR_A_POWER) return (fraction){tr_double_of(tr_bits_of(whole / 4) + nudge), whole};
     if (kind == NEAR_A_TIE) {
         /* Over a whole just below 2, a quotient is a hair from a multiple of half its last place.
          */
-        whole = 2 - 0x1p-52 * (double)(1 + tr_random_below(random, 64));
-        return (fraction){1 + 0x1p-52 * (double)tr_random_below(random, 1 << 12), whole};
+        whole = 2 - 0x1p-52 * (double)(1 + random_below(random, 64));
+        return (fraction){1 + 0x1p-52 * (double)random_below(random, 1 << 12), whole};
     }
     if (kind == ORDINARY) return (fraction){whole * share, whole};
-    whole = ldexp(whole, (int)tr_random_below(random, 2098) - 1074);
-    return (fraction){ldexp(whole * share, -(int)tr_random_below(random, 1100)), whole};
+    whole = ldexp(whole, (int)random_below(random, 2098) - 1074);
+    return (fraction){ldexp(whole * share, -(int)random_below(random, 1100)), whole};
 }
 
 static void a_fast_fraction_is_the_quotient_or_nothing(void **state)
