@@ -106,12 +106,13 @@ typedef struct {
 } tr_fault;
 
 /* Both give false. The first is for a call that has filled `why`. */
-static inline bool tr_blame(tr_fault *fault, tr_fault_kind kind)
+static inline bool tr_fault_is(tr_fault *fault, tr_fault_kind kind)
 {
     fault->kind = kind;
     return false;
 }
 
-#define tr_refuse(fault, kind, ...) (tr_fail(&(fault)->why, __VA_ARGS__) || tr_blame(fault, kind))
+#define tr_refuse(fault, kind, ...) \
+    (tr_fail(&(fault)->why, __VA_ARGS__) || tr_fault_is(fault, kind))
 
 #endif

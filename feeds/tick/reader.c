@@ -181,7 +181,7 @@ static bool read_label(tr_symbols *labels, tr_cell text, tr_value *out, tr_fault
     *out = tr_value_from_decimal(-1, 0);
     if (!text.length) return true;
     if (!tr_symbols_intern(labels, text.text, text.length, &label, &fault->why))
-        return tr_blame(fault, fault->why.memory ? TR_FATAL : TR_BAD_FIELD);
+        return tr_fault_is(fault, fault->why.memory ? TR_FATAL : TR_BAD_FIELD);
     *out = tr_value_from_decimal(label, 0);
     return true;
 }

@@ -82,7 +82,7 @@ static bool look_up(const tr_symbol_reader *reader, tr_cell name, tr_cell suffix
         return tr_symbols_find(reader->symbols, name.text, name.length, symbol) ||
                tr_refuse(fault, TR_TOO_MANY_SYMBOLS, "a new symbol past --max-symbols");
     return tr_symbols_intern(reader->symbols, name.text, name.length, symbol, &fault->why) ||
-           tr_blame(fault, TR_FATAL);
+           tr_fault_is(fault, TR_FATAL);
 }
 
 bool tr_read_symbol(tr_symbol_reader *reader, tr_cell name, tr_cell suffix, uint32_t *symbol,
@@ -95,5 +95,5 @@ bool tr_read_symbol(tr_symbol_reader *reader, tr_cell name, tr_cell suffix, uint
     if (is_short && tr_symbol_cache_find(&reader->cache, name, symbol)) return true;
     return look_up(reader, symbol_text(name), symbol_text(suffix), symbol, fault) &&
            (!is_short || remember(&reader->cache, name, *symbol, &fault->why) ||
-            tr_blame(fault, TR_FATAL));
+            tr_fault_is(fault, TR_FATAL));
 }
