@@ -1,11 +1,11 @@
-#include "engine/codegen/bytecode.h"
-
+/* Writes a bound plan as bytecode. */
 #include "kernels/bytecode.h"
+#include "engine/codegen/numbers.h"
 
 _Static_assert(TR_BYTECODE_ARGUMENTS == TR_MAX_ARGUMENTS,
                "bytecode holds any operator's arguments");
 
-uint32_t tr_opcode_of(const tr_plan *plan, const tr_operator *op)
+static uint32_t opcode_of(const tr_plan *plan, const tr_operator *op)
 {
     uint32_t index = 0;
     while (plan->terms[plan->first_uses[index]].op != op)
@@ -17,11 +17,11 @@ static void describe_operator(const tr_plan *plan, const tr_chain *chain,
                               const tr_instruction *instruction, tr_bytecode *code)
 {
     const tr_term *term = &plan->terms[instruction->term];
-    code->opcode = tr_opcode_of(plan, term->op);
+    code->opcode = opcode_of(plan, term->op);
     code->state_at = term->state_at;
     memcpy(code->inputs, instruction->in, sizeof instruction->in);
     tr_term_constants(plan, term, code->constants);
-    if (!tr_is_field_window(plan, chain, instruction)) return;
+    if (!tr_is_field_window(chain, instruction)) return;
     code->operand = tr_field_under(plan, term);
     code->window = term->op->slot_words ? (uint32_t)code->constants[0] : 1;
     code->tiled_head_words = (uint32_t)term->op->head_words;

@@ -6,6 +6,8 @@
 #include "engine/plan/plan.h"
 
 void tr_write_numbers(const tr_plan *plan, tr_bytes *out);
+/* What an interpreter reads in their place: see kernels/bytecode.h. */
+void tr_write_bytecode(const tr_plan *plan, tr_bytes *out);
 
 /* An expression, valid to the end of the statement that makes it. */
 typedef struct {

@@ -3,7 +3,7 @@
 #include "engine/codegen/source.h"
 
 #include "engine/base/memory.h"
-#include "engine/codegen/bytecode.h"
+#include "kernels/bytecode.h"
 
 enum { MOST_STRIP_LANES = 1024, MOST_TEMPORARY_BYTES = 256 << 10, MOST_INLINED_INSTRUCTIONS = 48 };
 
@@ -136,8 +136,8 @@ static void write_interpreter(const tr_plan *plan, tr_bytes *out)
                          "switch (code->opcode) {\n");
     for (size_t index = 0; index < plan->operator_count; index++) {
         const tr_operator *op = plan->terms[plan->first_uses[index]].op;
-        tr_bytes_printf(out, "case %u: strip_%s(strip, code->state_at, t[code->temporary]",
-                        tr_opcode_of(plan, op), op->name);
+        tr_bytes_printf(out, "case %zu: strip_%s(strip, code->state_at, t[code->temporary]",
+                        TR_OPCODE_OPERATOR + index, op->name);
         for (size_t i = 0; i < op->input_count; i++)
             tr_bytes_printf(out, ", t[code->inputs[%zu]]", i);
         for (size_t i = 0; i < op->constant_count; i++)

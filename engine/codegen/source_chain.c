@@ -12,11 +12,6 @@ typedef struct {
     bool has_steady_steps;
 } writer;
 
-static bool is_window(const writer *w, const tr_instruction *instruction)
-{
-    return tr_is_field_window(w->plan, w->chain, instruction);
-}
-
 static tr_code length_of(const writer *w, const tr_term *term)
 {
     return term->op->slot_words ? tr_code_of_argument(w->plan, term, 0) : (tr_code){"1"};
@@ -25,13 +20,13 @@ static tr_code length_of(const writer *w, const tr_term *term)
 static void write_call(const writer *w, const tr_instruction *instruction)
 {
     const tr_term *term = &w->plan->terms[instruction->term];
-    if (is_window(w, instruction) && w->slides) {
+    if (tr_is_field_window(w->chain, instruction) && w->slides) {
         tr_bytes_printf(w->out, "tr_strip_sum(strip, t%u, &sum%u, %u, %s, %d", instruction->out,
                         instruction->term, tr_field_under(w->plan, term), length_of(w, term).text,
                         term->node->kind == TR_NODE_FIELD_MEAN);
         return;
     }
-    if (is_window(w, instruction) && w->kind != TR_PROGRAM_CPU)
+    if (tr_is_field_window(w->chain, instruction) && w->kind != TR_PROGRAM_CPU)
         tr_bytes_printf(w->out, "strip->seen_from = from%u;\n", instruction->term);
     tr_bytes_printf(w->out, "strip_%s(strip, %s, t%u", term->op->name,
                     tr_code_of_state_at(w->plan, term).text, instruction->out);
@@ -64,7 +59,9 @@ static bool serves_only_sums(const writer *w, const tr_instruction *given)
     if (kind != TR_TERM_FIELD && kind != TR_TERM_UNIT) return false;
     TR_EACH_INSTRUCTION (user, w->chain) {
         const tr_term *term = &w->plan->terms[user->term];
-        for (size_t i = 0; !user->reads_column && !is_window(w, user) && i < term->input_count; i++)
+        for (size_t i = 0;
+             !user->reads_column && !tr_is_field_window(w->chain, user) && i < term->input_count;
+             i++)
             if (term->inputs[i] == given->term) return false;
     }
     return true;
@@ -105,7 +102,7 @@ static void write_passes(const writer *w)
         const tr_term *term = &w->plan->terms[instruction->term];
         if (term->kind == TR_TERM_FIELD || term->kind == TR_TERM_UNIT)
             tr_bytes_printf(w->out, "tr_open_field(strip, %u);\n", term->field);
-        if (!is_window(w, instruction)) continue;
+        if (!tr_is_field_window(w->chain, instruction)) continue;
         tr_bytes_printf(w->out, "tr_check_field(strip, %u);\n", tr_field_under(w->plan, term));
         if (!first_window) first_window = term;
     }
@@ -114,7 +111,7 @@ static void write_passes(const writer *w)
                     tr_code_of_window(w->plan, chain).text,
                     first_window ? tr_code_of_state_at(w->plan, first_window).text : "0");
     TR_EACH_INSTRUCTION (instruction, chain)
-        if (is_window(w, instruction)) write_window_start(w, instruction->term);
+        if (tr_is_field_window(w->chain, instruction)) write_window_start(w, instruction->term);
     write_loop(w, "step = strip->from; step < strip->end; step += TR_STRIP");
     tr_bytes_printf(w->out, "} while (%s);\n", first_window ? "tr_next_pass(strip)" : "false");
 }
@@ -125,13 +122,13 @@ static void write_sliding(writer *w)
     tr_bytes_printf(w->out, "uint window = %s;\nbool slides = true;\n",
                     tr_code_of_window(w->plan, w->chain).text);
     TR_EACH_INSTRUCTION (instruction, w->chain)
-        if (is_window(w, instruction))
+        if (tr_is_field_window(w->chain, instruction))
             tr_bytes_printf(w->out, "slides = slides && tr_can_slide(strip, %u, window);\n",
                             tr_field_under(w->plan, &w->plan->terms[instruction->term]));
     write_loop(w, "step = 0; step < (slides ? window : strip->steps); step++");
     tr_bytes_printf(w->out, "if (!slides) return;\n");
     TR_EACH_INSTRUCTION (instruction, w->chain)
-        if (is_window(w, instruction))
+        if (tr_is_field_window(w->chain, instruction))
             tr_bytes_printf(w->out,
                             "tr_temporary sum%u TR_ALIGNED;\ntr_start_sums(strip, sum%u, %s);\n",
                             instruction->term, instruction->term,
@@ -140,7 +137,7 @@ static void write_sliding(writer *w)
     write_loop(w, "step = window; step < strip->steps; step++");
     TR_EACH_INSTRUCTION (instruction, w->chain) {
         const tr_term *term = &w->plan->terms[instruction->term];
-        if (is_window(w, instruction))
+        if (tr_is_field_window(w->chain, instruction))
             tr_bytes_printf(w->out, "tr_end_sums(strip, %u, %s, %s, window);\n",
                             tr_field_under(w->plan, term), length_of(w, term).text,
                             tr_code_of_state_at(w->plan, term).text);

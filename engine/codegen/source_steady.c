@@ -3,18 +3,13 @@
 #include "engine/codegen/numbers.h"
 #include "engine/codegen/source.h"
 
-static const tr_term *stateful_term(const tr_plan *plan, const tr_instruction *instruction)
-{
-    const tr_term *term = &plan->terms[instruction->term];
-    return !instruction->reads_column && tr_term_has_state(term) ? term : NULL;
-}
-
 bool tr_has_steady_steps(const tr_plan *plan, const tr_chain *chain)
 {
     TR_EACH_INSTRUCTION (instruction, chain) {
-        const tr_term *term = stateful_term(plan, instruction);
-        if (term && !term->op->is_two_phase && !term->op->has_fast_path) return false;
-        for (size_t i = 0; term && i < term->input_count; i++)
+        const tr_term *term = &plan->terms[instruction->term];
+        if (!instruction->has_state) continue;
+        if (!term->op->is_two_phase && !term->op->has_fast_path) return false;
+        for (size_t i = 0; i < term->input_count; i++)
             if (plan->terms[term->inputs[i]].kind != TR_TERM_FIELD) return false;
     }
     return chain->window > 0;
@@ -56,13 +51,7 @@ static void write_value(const tr_plan *plan, const tr_instruction *instruction, 
 
 static bool has_position(const tr_plan *plan, const tr_instruction *instruction)
 {
-    const tr_term *term = stateful_term(plan, instruction);
-    return term && term->op->is_two_phase;
-}
-
-static bool reads_field(const tr_plan *plan, const tr_instruction *instruction)
-{
-    return !instruction->reads_column && plan->terms[instruction->term].kind == TR_TERM_FIELD;
+    return instruction->has_state && plan->terms[instruction->term].op->is_two_phase;
 }
 
 static void write_step(const tr_plan *plan, const tr_chain *chain, tr_bytes *out)
@@ -73,7 +62,7 @@ static void write_step(const tr_plan *plan, const tr_chain *chain, tr_bytes *out
         if (instruction->reads_column || index == chain->root)
             tr_bytes_printf(out, "__global double *column%u = tr_steady_column(strip, %u, step);\n",
                             index, term->column);
-        if (reads_field(plan, instruction))
+        if (term->kind == TR_TERM_FIELD)
             tr_bytes_printf(out, "tr_steady_field field%u = tr_steady_field_of(strip, %u, step);\n",
                             index, term->field);
         if (has_position(plan, instruction))
@@ -81,7 +70,7 @@ static void write_step(const tr_plan *plan, const tr_chain *chain, tr_bytes *out
     }
     tr_bytes_printf(out, "TR_EACH_QUAD (0, width) {\ndouble results[TR_QUAD];\n");
     TR_EACH_INSTRUCTION (instruction, chain)
-        if (reads_field(plan, instruction))
+        if (plan->terms[instruction->term].kind == TR_TERM_FIELD)
             tr_bytes_printf(out, "tr_prefetch_steady(field%u, first);\n", instruction->term);
     tr_bytes_printf(out, "TR_EACH_OF_QUAD (l) {\n");
     TR_EACH_INSTRUCTION (instruction, chain)
@@ -117,8 +106,7 @@ void tr_write_steady_steps(const tr_plan *plan, const tr_chain *chain, tr_bytes 
                     "uint step = *last + 1, steady = strip->steps - step;\n",
                     chain - plan->chains);
     TR_EACH_INSTRUCTION (instruction, chain)
-        if (stateful_term(plan, instruction))
-            write_count(plan, &plan->terms[instruction->term], out);
+        if (instruction->has_state) write_count(plan, &plan->terms[instruction->term], out);
     tr_bytes_printf(
         out,
         "if (!steady) return;\nsize_t width = strip->width;\nbool streams = tr_streams(strip);\n"

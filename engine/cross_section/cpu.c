@@ -1,7 +1,7 @@
-#include "engine/cross_section/cpu.h"
-
+/* Cross-sections in plain C and on CPUs, where one thread does a whole time. */
 #include "engine/base/memory.h"
 #include "engine/base/processor.h"
+#include "engine/cross_section/times.h"
 #include "kernels/cross_section/aggregate.h"
 #include "kernels/cross_section/rank_serial.h"
 

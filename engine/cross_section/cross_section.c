@@ -1,7 +1,5 @@
 /* Sorts the jobs into launches. */
 #include "engine/base/memory.h"
-#include "engine/cross_section/cpu.h"
-#include "engine/cross_section/gpu.h"
 #include "engine/cross_section/grouping.h"
 
 #include <stdlib.h>

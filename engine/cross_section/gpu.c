@@ -1,6 +1,6 @@
-#include "engine/cross_section/gpu.h"
-
+/* Cross-sections in a GPU's shapes, where a work-group does a time, or a tile of a long one. */
 #include "engine/base/memory.h"
+#include "engine/cross_section/times.h"
 #include "engine/sort/sort.h"
 #include "kernels/cross_section/tiles.h"
 
@@ -54,8 +54,7 @@ static tr_kernel kernel_of(const tr_device *device, size_t size_class, const cha
 
 static size_t class_length(const tr_device *device, size_t size_class)
 {
-    tr_kernel kernel = kernel_of(device, size_class, NULL, NULL);
-    return kernel.group * kernel.items;
+    return tr_tile_length(kernel_of(device, size_class, NULL, NULL));
 }
 
 static size_t class_of(const tr_device *device, size_t length)

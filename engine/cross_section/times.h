@@ -1,4 +1,4 @@
-/* The rows of a block as cross-sections see them. */
+/* The rows of a block as cross-sections see them, and the launches over those. */
 #ifndef TR_CROSS_SECTION_TIMES_H
 #define TR_CROSS_SECTION_TIMES_H
 
@@ -18,5 +18,18 @@ typedef struct {
 } tr_times;
 
 #define TR_JOBS(list) ((tr_arg){sizeof(tr_job_list), list})
+
+/* The jobs are all `ranks`, or else all aggregates. */
+bool tr_cross_on_cpu(const tr_times *times, tr_buffer *columns, const tr_job_list *list, bool ranks,
+                     tr_buffer *scratch, tr_error *err);
+
+/* A GPU's plans and memory. Ranking makes *ranks on first use; start it NULL. */
+typedef struct tr_gpu_ranks tr_gpu_ranks;
+bool tr_rank_on_gpu(tr_gpu_ranks **ranks, const tr_times *times, tr_buffer *columns,
+                    const tr_job_list *list, tr_error *err);
+void tr_gpu_ranks_free(tr_gpu_ranks *ranks);
+
+bool tr_aggregate_on_gpu(const tr_times *times, tr_buffer *columns, const tr_job_list *list,
+                         tr_error *err);
 
 #endif

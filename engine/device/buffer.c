@@ -1,6 +1,6 @@
 /* Streams and the memory that they move. */
 #include "engine/base/memory.h"
-#include "engine/device/kernel.h"
+#include "engine/device/device.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -60,15 +60,6 @@ void tr_stream_drain(tr_stream *stream)
     if (stream->queue) clFinish(stream->queue);
 }
 
-void tr_stream_close(tr_stream *stream)
-{
-    if (!stream->queue) return;
-    clFinish(stream->queue);
-    tr_stream_close_kernels(stream);
-    clReleaseCommandQueue(stream->queue);
-    stream->queue = NULL;
-}
-
 static size_t grown_bytes(const tr_device *device, size_t held, size_t needed)
 {
     size_t roomy = tr_min_size(held + held / 2, device->info.max_buffer_bytes) / ALIGNMENT;
@@ -115,9 +106,7 @@ void tr_buffer_free(tr_buffer *buffer)
 {
     if (buffer->mem) clReleaseMemObject(buffer->mem);
     free(buffer->host);
-    buffer->mem = NULL;
-    buffer->host = NULL;
-    buffer->bytes = 0;
+    *buffer = (tr_buffer){0};
 }
 
 bool tr_buffer_write(tr_stream *stream, tr_buffer *to, size_t offset, const void *from,

@@ -155,14 +155,17 @@ cl_kernel tr_stream_kernel(tr_stream *stream, tr_kernel kernel, tr_error *err)
     return kept->opened;
 }
 
-void tr_stream_close_kernels(tr_stream *stream)
+void tr_stream_close(tr_stream *stream)
 {
+    tr_stream_drain(stream);
     while (stream->kernels) {
         kept_kernel *kept = stream->kernels;
         stream->kernels = kept->next;
         clReleaseKernel(kept->opened);
         free(kept);
     }
+    if (stream->queue) clReleaseCommandQueue(stream->queue);
+    stream->queue = NULL;
 }
 
 void tr_programs_free(tr_device *device)

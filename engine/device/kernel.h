@@ -27,7 +27,6 @@ typedef struct {
 
 /* Opens it on first use, and the stream keeps it. NULL on failure. */
 cl_kernel tr_stream_kernel(tr_stream *stream, tr_kernel kernel, tr_error *err);
-void tr_stream_close_kernels(tr_stream *stream);
 
 /* Releases the programs that a device has built. */
 void tr_programs_free(tr_device *device);
@@ -49,6 +48,12 @@ typedef struct {
     size_t group;
     size_t layers;
 } tr_grid;
+
+/* The values that one work-group holds. */
+static inline size_t tr_tile_length(tr_kernel kernel)
+{
+    return kernel.group * kernel.items;
+}
 
 static inline tr_grid tr_grid_of(tr_kernel kernel, size_t groups, size_t layers)
 {

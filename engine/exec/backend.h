@@ -2,8 +2,23 @@
 #ifndef TR_BACKEND_H
 #define TR_BACKEND_H
 
-#include "engine/exec/block.h"
 #include "engine/exec/symbol_state.h"
+
+/* The rows that are computed at once, and their columns in device memory. */
+typedef struct {
+    tr_stream *stream;
+    const tr_plan *plan;
+    tr_symbol_state *state;
+    tr_batch rows; /* a view */
+    size_t column_stride;
+    tr_buffer columns; /* of doubles */
+} tr_block;
+
+/* Where a term's column starts, in doubles. */
+static inline size_t tr_column_at(const tr_block *block, uint32_t term)
+{
+    return block->plan->terms[term].column * block->column_stride;
+}
 
 /* The plan's output columns on the host, for the rows that its `keep` lets through. */
 typedef struct {
@@ -24,13 +39,13 @@ struct tr_backend {
     bool (*run)(tr_backend *backend, const tr_stage *stage, tr_error *err);
     /* Waits for the outputs, which are borrowed until the next load. */
     bool (*fetch)(tr_backend *backend, tr_fetched *fetched, tr_error *err);
-    /* Adds to the stream's strategies any that only the running code knows of. */
+    /* Adds to the stream's strategies any that only the running code knows of. May be NULL. */
     bool (*report)(tr_backend *backend, tr_error *err);
     void (*free)(tr_backend *backend);
 };
 
-/* These borrow their arguments for life. NULL when out of memory. */
-tr_backend *tr_plain_c_new(tr_block *block, tr_symbol_state *state);
-tr_backend *tr_opencl_new(tr_block *block, tr_symbol_state *state);
+/* These borrow the block for life. */
+tr_backend *tr_plain_c_new(tr_block *block, tr_error *err);
+tr_backend *tr_opencl_new(tr_block *block, tr_error *err);
 
 #endif

@@ -43,14 +43,15 @@ static bool open_parts(tr_compute *compute, tr_error *err)
     tr_stream *stream = &compute->stream;
     if (!tr_stream_open(stream, compute->options.device, err)) return false;
     compute->host.options = &compute->options;
-    compute->block = (tr_block){.stream = stream, .plan = plan};
+    compute->block = (tr_block){.stream = stream, .plan = plan, .state = &compute->state};
     compute->state =
         (tr_symbol_state){.stream = stream,
                           .plan = plan,
+                          .layout = compute->options.layout,
+                          .symbols = compute->options.symbols,
                           .slots.field_count = plan->field_count,
                           .lookbacks = calloc(plan->term_count + 1, sizeof(tr_lookback))};
-    compute->backend =
-        (stream->queue ? tr_opencl_new : tr_plain_c_new)(&compute->block, &compute->state);
+    compute->backend = (stream->queue ? tr_opencl_new : tr_plain_c_new)(&compute->block, err);
     compute->jobs = calloc(plan->term_count + 1, sizeof *compute->jobs);
     compute->columns =
         calloc(compute->options.field_count + plan->output_count + 1, sizeof(double *));
@@ -148,8 +149,7 @@ static bool end_stage(tr_compute *compute, size_t stage, tr_error *err)
     for (uint32_t t = 0; t < plan->term_count; t++) {
         const tr_term *term = &plan->terms[t];
         if (term->stage != stage) continue;
-        if (term->kind == TR_TERM_LOOKBACK &&
-            !tr_lookback_run(&compute->host, block, &compute->state, t, err))
+        if (term->kind == TR_TERM_LOOKBACK && !tr_lookback_run(&compute->host, block, t, err))
             return false;
         if (term->kind != TR_TERM_CROSS_SECTION) continue;
         compute->jobs[count++] = (tr_cross_section_job){
@@ -274,20 +274,18 @@ bool tr_compute_prepare(tr_compute *compute, tr_error *err)
 bool tr_compute_save(tr_compute *compute, tr_bytes *out, tr_error *err)
 {
     bind_plan(compute);
-    return tr_symbol_state_save(&compute->state, compute->options.layout, compute->options.symbols,
-                                out, err);
+    return tr_symbol_state_save(&compute->state, out, err);
 }
 
 bool tr_compute_restore(tr_compute *compute, tr_cursor *in, tr_error *err)
 {
     bind_plan(compute);
-    return tr_symbol_state_restore(&compute->state, compute->options.layout,
-                                   compute->options.symbols, in, err);
+    return tr_symbol_state_restore(&compute->state, in, err);
 }
 
 bool tr_compute_strategies(tr_compute *compute, uint32_t *strategies, tr_error *err)
 {
-    if (!compute->backend->report(compute->backend, err)) return false;
+    if (compute->backend->report && !compute->backend->report(compute->backend, err)) return false;
     *strategies = compute->stream.strategies;
     return true;
 }

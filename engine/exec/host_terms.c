@@ -66,8 +66,7 @@ static int64_t lookback_time(const tr_compute_options *options, int64_t time_ns)
     return __builtin_mul_overflow(day, TR_DAY_NS, &date_ns) ? time_ns : date_ns;
 }
 
-bool tr_lookback_run(tr_host_terms *host, tr_block *block, tr_symbol_state *state, uint32_t term,
-                     tr_error *err)
+bool tr_lookback_run(tr_host_terms *host, tr_block *block, uint32_t term, tr_error *err)
 {
     const tr_term *lookback = &block->plan->terms[term];
     tr_stream *stream = block->stream;
@@ -81,7 +80,7 @@ bool tr_lookback_run(tr_host_terms *host, tr_block *block, tr_symbol_state *stat
 
     for (size_t row = 0; row < block->rows.count; row++)
         if (!isnan(values[row]) &&
-            !tr_lookback_step(&state->lookbacks[term], state->slots.of_row[row],
+            !tr_lookback_step(&block->state->lookbacks[term], block->state->slots.of_row[row],
                               lookback_time(host->options, block->rows.time_ns[row]),
                               lookback->node->duration_ns, &values[row], err))
             return false;

@@ -2,8 +2,8 @@
 #ifndef TR_HOST_TERMS_H
 #define TR_HOST_TERMS_H
 
+#include "engine/exec/backend.h"
 #include "engine/exec/compute.h"
-#include "engine/exec/symbol_state.h"
 
 typedef struct {
     const tr_compute_options *options;
@@ -14,7 +14,6 @@ typedef struct {
 
 /* These fill the columns of all facts, and of one lookback. */
 bool tr_facts_load(tr_host_terms *host, tr_block *block, tr_error *err);
-bool tr_lookback_run(tr_host_terms *host, tr_block *block, tr_symbol_state *state, uint32_t term,
-                     tr_error *err);
+bool tr_lookback_run(tr_host_terms *host, tr_block *block, uint32_t term, tr_error *err);
 
 #endif

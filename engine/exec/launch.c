@@ -1,7 +1,6 @@
 #include "engine/exec/launch.h"
 
 #include "engine/base/memory.h"
-#include "engine/codegen/bytecode.h"
 #include "engine/codegen/numbers.h"
 #include "engine/device/kernel.h"
 #include "kernels/block.h"
@@ -95,7 +94,7 @@ static bool launch(tr_launcher *own, tr_stream *stream, tr_program_kind kind, tr
     return TR_LAUNCH(
         stream, open_kernel(own, kind, regular, err), grid, err, TR_BUFFER(&packer->packed),
         TR_BUFFER(interprets ? &own->bytecode : &own->numbers), TR_BUFFER(&own->block->columns),
-        TR_BUFFER(own->state), scratch, (tr_arg){sizeof share, &share});
+        TR_BUFFER(&own->block->state->words), scratch, (tr_arg){sizeof share, &share});
 }
 
 static size_t state_before(const tr_plan *plan, size_t chain)

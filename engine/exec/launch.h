@@ -6,11 +6,10 @@
 #include "engine/device/tasks.h"
 #include "engine/exec/packer.h"
 
-/* Start zeroed, with the first three members set. */
+/* Start zeroed, with the first two members set. */
 typedef struct {
     tr_block *block;
     const tr_packer *packer;
-    const tr_buffer *state;
 
     cl_kernel kernels[TR_PROGRAM_KINDS][2]; /* the second is for regular blocks */
     tr_tasks tasks;

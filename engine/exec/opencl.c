@@ -1,8 +1,6 @@
-/* The OpenCL backend: packs a block, launches its stages, and brings back the rows that are kept.
- */
+/* The OpenCL backend: packs a block, launches its stages, and fetches the rows that are kept. */
 #include "engine/base/memory.h"
 #include "engine/device/kernel.h"
-#include "engine/exec/backend.h"
 #include "engine/exec/launch.h"
 #include "kernels/keep.h"
 
@@ -11,7 +9,6 @@
 typedef struct {
     tr_backend backend;
     tr_block *block;
-    tr_slots *slots;
     tr_packer packer;
     tr_launcher launcher;
     tr_buffer counts, kept;
@@ -21,7 +18,7 @@ typedef struct {
 static bool load(tr_backend *backend, tr_error *err)
 {
     opencl *own = (opencl *)backend;
-    return tr_packer_load(&own->packer, own->block, own->slots, err);
+    return tr_packer_load(&own->packer, own->block, err);
 }
 
 static bool run(tr_backend *backend, const tr_stage *stage, tr_error *err)
@@ -110,17 +107,16 @@ static void free_opencl(tr_backend *backend)
     free(own);
 }
 
-tr_backend *tr_opencl_new(tr_block *block, tr_symbol_state *state)
+tr_backend *tr_opencl_new(tr_block *block, tr_error *err)
 {
     const tr_device *device = block->stream->device;
     size_t interleave = device->gpu_shapes ? TR_GPU_INTERLEAVE : TR_CPU_INTERLEAVE;
     /* A GPU wants long blocks, and a CPU ones that fit its cache. */
     size_t most_rows = device->info.kind == TR_DEVICE_GPU ? 1 << 20 : 1 << 17;
-    opencl *own = malloc(sizeof *own);
+    opencl *own = tr_allocate(sizeof *own, err);
     if (!own) return NULL;
-    *own = (opencl){.backend = {interleave, most_rows, load, run, fetch, report, free_opencl},
-                    .block = block,
-                    .slots = &state->slots,
-                    .launcher = {.block = block, .packer = &own->packer, .state = &state->words}};
+    own->backend = (tr_backend){interleave, most_rows, load, run, fetch, report, free_opencl};
+    own->launcher.block = own->block = block;
+    own->launcher.packer = &own->packer;
     return &own->backend;
 }

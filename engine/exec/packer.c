@@ -147,15 +147,15 @@ static __attribute__((noinline)) void add_one_step(tr_packer *packer, column fie
     }
 }
 
-static void add_field(tr_packer *packer, const tr_block *block, tr_slots *slots, size_t index,
+static void add_field(tr_packer *packer, const tr_block *block, size_t index,
                       tr_field_header *header)
 {
     const tr_lanes *lanes = &packer->lanes;
     column field = {.lanes = lanes,
                     .row_count = block->rows.count,
-                    .slot_of_row = slots->of_row,
+                    .slot_of_row = block->state->slots.of_row,
                     .values = tr_batch_field(&block->rows, block->plan->fields[index]),
-                    .fits = slots->fields[index].fits};
+                    .fits = block->state->slots.fields[index].fits};
     assert(field.values); /* a block has rows */
     field.units = take(packer, lanes->count * sizeof *field.units, &header->units_at);
     field.digits_end =
@@ -184,11 +184,12 @@ static void add_lanes(tr_packer *packer, size_t row_count, tr_block_header *head
         rows[lanes->cell_of_row[row]] = (uint32_t)row;
 }
 
-bool tr_packer_load(tr_packer *packer, const tr_block *block, tr_slots *slots, tr_error *err)
+bool tr_packer_load(tr_packer *packer, const tr_block *block, tr_error *err)
 {
     const tr_lanes *lanes = &packer->lanes;
     size_t field_count = block->plan->field_count;
-    if (!tr_lanes_arrange(&packer->lanes, slots, block->rows.count, err)) return false;
+    if (!tr_lanes_arrange(&packer->lanes, &block->state->slots, block->rows.count, err))
+        return false;
     size_t header_bytes = sizeof(tr_block_header) + field_count * sizeof(tr_field_header);
     size_t lane_bytes = 4 * (2 * lanes->count + lanes->steps + 1 + lanes->cells + ALIGNMENT);
     size_t field_bytes = 20 * lanes->count + 8 * lanes->cells + 4 * ALIGNMENT;
@@ -202,7 +203,7 @@ bool tr_packer_load(tr_packer *packer, const tr_block *block, tr_slots *slots, t
     packer->has_wide_cells = packer->has_doubles = false;
     add_lanes(packer, block->rows.count, header);
     for (size_t i = 0; i < field_count; i++)
-        add_field(packer, block, slots, i, (tr_field_header *)(header + 1) + i);
+        add_field(packer, block, i, (tr_field_header *)(header + 1) + i);
     bool has_spare = lanes->dense_width && lanes->steps > TR_SPARE_STEPS;
     size_t spare_bytes = has_spare ? TR_SPARE_STEPS * lanes->count * sizeof(int32_t) : 0;
     return tr_buffer_reserve(block->stream, &packer->packed, packer->used + spare_bytes, err) &&

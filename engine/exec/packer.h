@@ -2,7 +2,7 @@
 #ifndef TR_PACKER_H
 #define TR_PACKER_H
 
-#include "engine/exec/block.h"
+#include "engine/exec/backend.h"
 #include "engine/exec/lanes.h"
 
 /* Start zeroed. */
@@ -16,7 +16,7 @@ typedef struct {
 } tr_packer;
 
 /* Takes the values into the slots' fits too. The stream must be idle. */
-bool tr_packer_load(tr_packer *packer, const tr_block *block, tr_slots *slots, tr_error *err);
+bool tr_packer_load(tr_packer *packer, const tr_block *block, tr_error *err);
 void tr_packer_free(tr_packer *packer, tr_stream *stream);
 
 #endif

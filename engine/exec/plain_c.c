@@ -10,7 +10,6 @@ enum { CHUNK_ROWS = 256, MOST_BLOCK_ROWS = 1 << 15 };
 typedef struct {
     tr_backend backend;
     tr_block *block;
-    tr_symbol_state *state;
     double *fields; /* two columns for each: its values and its units */
     double *temporaries;
     const double **values; /* where each temporary's are: in its own memory, or in a column */
@@ -22,7 +21,7 @@ static bool load(tr_backend *backend, tr_error *err)
 {
     plain_c *own = (plain_c *)backend;
     const tr_plan *plan = own->block->plan;
-    const tr_slots *slots = &own->state->slots;
+    const tr_slots *slots = &own->block->state->slots;
     size_t count = own->block->rows.count;
     if (!TR_GROW(own->fields, own->field_capacity, 2 * plan->field_count * count, err) ||
         !TR_GROW(own->values, own->value_capacity, plan->temporaries, err) ||
@@ -88,8 +87,8 @@ static void run_chain(const plain_c *own, const tr_chain *chain)
 {
     const tr_block *block = own->block;
     const tr_instruction *last = chain->instructions + chain->count - 1;
-    double *words = own->state->words.host;
-    const uint32_t *slot_of_row = own->state->slots.of_row;
+    double *words = own->block->state->words.host;
+    const uint32_t *slot_of_row = own->block->state->slots.of_row;
     double *states[CHUNK_ROWS];
     for (size_t first = 0; first < block->rows.count; first += CHUNK_ROWS) {
         tr_operator_rows rows = {.count = tr_min_size(CHUNK_ROWS, block->rows.count - first),
@@ -111,6 +110,7 @@ static bool run(tr_backend *backend, const tr_stage *stage, tr_error *err)
 {
     (void)err;
     const plain_c *own = (plain_c *)backend;
+    own->block->stream->strategies |= TR_PLAIN_C;
     for (size_t c = stage->first_chain; c < stage->end_of[TR_CHAIN_SUMS]; c++)
         run_chain(own, &own->block->plan->chains[c]);
     return true;
@@ -140,13 +140,6 @@ static bool fetch(tr_backend *backend, tr_fetched *fetched, tr_error *err)
     return true;
 }
 
-static bool report(tr_backend *backend, tr_error *err)
-{
-    (void)err;
-    ((plain_c *)backend)->block->stream->strategies |= TR_PLAIN_C;
-    return true;
-}
-
 static void free_plain_c(tr_backend *backend)
 {
     plain_c *own = (plain_c *)backend;
@@ -157,12 +150,11 @@ static void free_plain_c(tr_backend *backend)
     free(own);
 }
 
-tr_backend *tr_plain_c_new(tr_block *block, tr_symbol_state *state)
+tr_backend *tr_plain_c_new(tr_block *block, tr_error *err)
 {
-    plain_c *own = malloc(sizeof *own);
+    plain_c *own = tr_allocate(sizeof *own, err);
     if (!own) return NULL;
-    *own = (plain_c){.backend = {1, MOST_BLOCK_ROWS, load, run, fetch, report, free_plain_c},
-                     .block = block,
-                     .state = state};
+    own->backend = (tr_backend){1, MOST_BLOCK_ROWS, load, run, fetch, NULL, free_plain_c};
+    own->block = block;
     return &own->backend;
 }

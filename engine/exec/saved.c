@@ -51,14 +51,15 @@ typedef struct {
     uint64_t *meanings;
 } copy;
 
-static bool make_copy(tr_symbol_state *state, const tr_layout *layout, copy *own, tr_error *err)
+static bool make_copy(tr_symbol_state *state, copy *own, tr_error *err)
 {
     if (!tr_symbol_state_reserve(state, err)) return false;
     own->words = calloc(tr_symbol_state_bytes(state) + 1, 1);
     own->meanings = calloc(state->plan->term_count + 1, sizeof *own->meanings);
     if (!own->words || !own->meanings) return tr_fail_memory(err);
     for (size_t t = 0; t < state->plan->term_count; t++)
-        own->meanings[t] = meaning_of(state->plan, layout, &state->plan->terms[t], own->meanings);
+        own->meanings[t] =
+            meaning_of(state->plan, state->layout, &state->plan->terms[t], own->meanings);
     return true;
 }
 
@@ -101,11 +102,10 @@ static void save_record(const tr_symbol_state *state, const copy *own, size_t in
     }
 }
 
-bool tr_symbol_state_save(tr_symbol_state *state, const tr_layout *layout,
-                          const tr_symbols *symbols, tr_bytes *out, tr_error *err)
+bool tr_symbol_state_save(tr_symbol_state *state, tr_bytes *out, tr_error *err)
 {
     copy own = {0};
-    if (!make_copy(state, layout, &own, err) ||
+    if (!make_copy(state, &own, err) ||
         !tr_buffer_read(state->stream, &state->words, 0, own.words, tr_symbol_state_bytes(state),
                         err) ||
         !tr_stream_wait(state->stream, err))
@@ -113,7 +113,7 @@ bool tr_symbol_state_save(tr_symbol_state *state, const tr_layout *layout,
 
     tr_bytes_add_u64(out, state->slots.count);
     for (size_t slot = 0; slot < state->slots.count; slot++)
-        tr_symbol_save(symbols, state->slots.symbols[slot], out);
+        tr_symbol_save(state->symbols, state->slots.symbols[slot], out);
     for (size_t t = 0; t < state->plan->term_count; t++) {
         if (!has_record(&state->plan->terms[t])) continue;
         uint64_t header[] = {own.meanings[t], 0};
@@ -198,16 +198,15 @@ static bool restore_records(tr_symbol_state *state, copy *own, tr_cursor *in, tr
     return true;
 }
 
-bool tr_symbol_state_restore(tr_symbol_state *state, const tr_layout *layout, tr_symbols *symbols,
-                             tr_cursor *in, tr_error *err)
+bool tr_symbol_state_restore(tr_symbol_state *state, tr_cursor *in, tr_error *err)
 {
     copy own = {0};
-    if (!restore_slots(&state->slots, symbols, in, err)) return false;
+    if (!restore_slots(&state->slots, state->symbols, in, err)) return false;
     size_t words = state->plan->state_words;
     /* Before allocating what a few damaged bytes may ask for. */
     if (words && state->slots.count > in->left / sizeof(double) / words)
         return tr_fail(err, "the saved state is damaged, or that of other formulas");
-    bool ok = make_copy(state, layout, &own, err) && restore_records(state, &own, in, err) &&
+    bool ok = make_copy(state, &own, err) && restore_records(state, &own, in, err) &&
               tr_buffer_write(state->stream, &state->words, 0, own.words,
                               tr_symbol_state_bytes(state), err) &&
               tr_stream_wait(state->stream, err);

@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+/* The windows of all symbols together. */
+#define MAX_STATE_BYTES ((size_t)16 << 30)
+
 size_t tr_symbol_state_bytes(const tr_symbol_state *state)
 {
     return tr_round_up(state->slots.count, state->interleave) * state->plan->state_words *
@@ -13,13 +16,12 @@ size_t tr_symbol_state_bytes(const tr_symbol_state *state)
 bool tr_symbol_state_reserve(tr_symbol_state *state, tr_error *err)
 {
     size_t symbol_bytes = state->plan->state_words * sizeof(double);
-    if (tr_round_up(state->slots.count, state->interleave) >
-        TR_MAX_STATE_BYTES / (symbol_bytes + 1))
+    if (tr_round_up(state->slots.count, state->interleave) > MAX_STATE_BYTES / (symbol_bytes + 1))
         return tr_fail(
             err,
             "the windows need %zu KiB for each of %zu symbols, and all together may take "
             "%zu GiB: shorten them",
-            symbol_bytes >> 10, state->slots.count, TR_MAX_STATE_BYTES >> 30);
+            symbol_bytes >> 10, state->slots.count, MAX_STATE_BYTES >> 30);
     return tr_buffer_extend(state->stream, &state->words, tr_symbol_state_bytes(state), err);
 }
 

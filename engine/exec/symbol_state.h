@@ -2,16 +2,16 @@
 #ifndef TR_SYMBOL_STATE_H
 #define TR_SYMBOL_STATE_H
 
-#include "engine/exec/block.h"
+#include "engine/device/device.h"
 #include "engine/exec/lookback.h"
 #include "engine/exec/slots.h"
-
-/* The windows of all symbols together. */
-#define TR_MAX_STATE_BYTES ((size_t)16 << 30)
+#include "engine/plan/plan.h"
 
 typedef struct {
     tr_stream *stream;
     const tr_plan *plan;
+    const tr_layout *layout;
+    tr_symbols *symbols;
     tr_slots slots;
     tr_buffer words;        /* the operators' heads and rings */
     size_t interleave;      /* so many symbols' words lie in turn, as tr_word has them */
@@ -26,9 +26,7 @@ size_t tr_symbol_state_bytes(const tr_symbol_state *state);
 bool tr_symbol_state_clear(tr_symbol_state *state, tr_error *err);
 void tr_symbol_state_free(tr_symbol_state *state);
 
-bool tr_symbol_state_save(tr_symbol_state *state, const tr_layout *layout,
-                          const tr_symbols *symbols, tr_bytes *out, tr_error *err);
-bool tr_symbol_state_restore(tr_symbol_state *state, const tr_layout *layout, tr_symbols *symbols,
-                             tr_cursor *in, tr_error *err);
+bool tr_symbol_state_save(tr_symbol_state *state, tr_bytes *out, tr_error *err);
+bool tr_symbol_state_restore(tr_symbol_state *state, tr_cursor *in, tr_error *err);
 
 #endif

@@ -1,7 +1,7 @@
 /* The public histograms, over the caller's arrays. */
 #include "engine/base/memory.h"
 #include "engine/histogram/histograms.h"
-#include "engine/sort/sorter.h"
+#include "engine/sort/sort.h"
 
 #include <stdlib.h>
 

@@ -18,41 +18,36 @@ static double nanoseconds_per_row(const tr_node *node)
     return node->op->head_words ? 2.5 : 0.7;
 }
 
-static bool is_named(const char *name)
+static tr_device *open_best(const char *name, bool wants_gpu, bool wants_cpu, tr_error *err)
 {
-    return name && strcmp(name, "auto") != 0;
-}
-
-static const char *best_present(bool wants_gpu, bool wants_cpu)
-{
+    if (name && strcmp(name, "auto") != 0) return tr_device_open(name, err);
     tr_device_info all[TR_MAX_DEVICES];
     size_t count = wants_gpu || wants_cpu ? tr_device_list(all) : 0;
     const char *best = "scalar";
     for (size_t i = 0; i < count; i++) {
         if (!all[i].has_doubles) continue;
-        if (all[i].kind == TR_DEVICE_GPU && wants_gpu) return "gpu";
+        if (all[i].kind == TR_DEVICE_GPU && wants_gpu) return tr_device_open("gpu", err);
         if (all[i].kind == TR_DEVICE_CPU && wants_cpu) best = "cpu";
     }
-    return best;
+    return tr_device_open(best, err);
 }
 
 tr_device *tr_choose_device(const char *name, const tr_graph *graph, uint64_t bars, tr_error *err)
 {
-    if (is_named(name)) return tr_device_open(name, err);
     double seconds = 0;
     for (size_t i = 0; i < graph->node_count; i++)
         seconds += nanoseconds_per_row(&graph->nodes[i]) * 1e-9 * (double)bars;
-    return tr_device_open(best_present(seconds > worth_a_gpu_s, seconds > worth_a_cpu_s), err);
+    return open_best(name, seconds > worth_a_gpu_s, seconds > worth_a_cpu_s, err);
 }
 
 tr_device *tr_choose_live_device(const char *name, bool tick_by_tick, tr_error *err)
 {
-    return tr_device_open(is_named(name) ? name : best_present(!tick_by_tick, false), err);
+    return open_best(name, !tick_by_tick, false, err);
 }
 
 tr_device *tr_choose_profile_device(const char *name, uint64_t rows, tr_error *err)
 {
     /* Only the binning and the sort move to a device, and a CPU does not repay the copying. */
     bool wants_gpu = 5e-9 * (double)rows > worth_a_gpu_s;
-    return tr_device_open(is_named(name) ? name : best_present(wants_gpu, false), err);
+    return open_best(name, wants_gpu, false, err);
 }

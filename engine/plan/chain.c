@@ -25,6 +25,7 @@ static void emit(writer *w, uint32_t index, bool reads_column)
     tr_instruction *instruction = &w->chain->instructions[w->chain->count++];
     instruction->term = index;
     instruction->reads_column = reads_column;
+    instruction->has_state = !reads_column && tr_term_has_state(term);
     instruction->out =
         w->spare_count ? w->spare[--w->spare_count] : (uint32_t)w->chain->temporaries++;
     w->uses[index].temporary = instruction->out;
@@ -66,9 +67,9 @@ static tr_chain_kind kind_of(const tr_plan *plan, const tr_chain *chain)
 {
     bool has_sums = false;
     bool has_windows = false;
-    for (size_t i = 0; i < chain->count; i++) {
-        const tr_term *term = &plan->terms[chain->instructions[i].term];
-        if (chain->instructions[i].reads_column || !tr_term_has_state(term)) continue;
+    TR_EACH_INSTRUCTION (instruction, chain) {
+        const tr_term *term = &plan->terms[instruction->term];
+        if (!instruction->has_state) continue;
         if (tr_term_is_exact_sum(term))
             has_sums = true;
         else if (is_window_of_field(plan, term))

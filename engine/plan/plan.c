@@ -47,18 +47,10 @@ static uint32_t add_exact_sum(planner *p, const tr_node *node, uint32_t field)
 
 static tr_term_kind kind_of(tr_node_kind kind)
 {
-    switch (kind) {
-    case TR_NODE_CONSTANT:
-        return TR_TERM_CONSTANT;
-    case TR_NODE_OPERATOR:
-        return TR_TERM_OPERATOR;
-    case TR_NODE_CROSS_SECTION:
-        return TR_TERM_CROSS_SECTION;
-    case TR_NODE_LOOKBACK:
-        return TR_TERM_LOOKBACK;
-    default:
-        return TR_TERM_FACT;
-    }
+    if (kind == TR_NODE_CONSTANT) return TR_TERM_CONSTANT;
+    if (kind == TR_NODE_OPERATOR) return TR_TERM_OPERATOR;
+    if (kind == TR_NODE_CROSS_SECTION) return TR_TERM_CROSS_SECTION;
+    return kind == TR_NODE_LOOKBACK ? TR_TERM_LOOKBACK : TR_TERM_FACT;
 }
 
 static bool add_node(planner *p, size_t index, tr_error *err)
@@ -81,6 +73,21 @@ static bool add_node(planner *p, size_t index, tr_error *err)
     return true;
 }
 
+static void list_operators(tr_plan *plan)
+{
+    uint32_t *uses = plan->first_uses;
+    for (uint32_t t = 0; t < plan->term_count; t++) {
+        if (plan->terms[t].kind != TR_TERM_OPERATOR) continue;
+        const tr_operator *op = plan->terms[t].op;
+        size_t at = 0;
+        while (at < plan->operator_count && strcmp(plan->terms[uses[at]].op->name, op->name) < 0)
+            at++;
+        if (at < plan->operator_count && plan->terms[uses[at]].op == op) continue;
+        memmove(uses + at + 1, uses + at, (plan->operator_count++ - at) * sizeof *uses);
+        uses[at] = t;
+    }
+}
+
 static bool add_terms(planner *p, const uint32_t *outputs, uint32_t keep, tr_error *err)
 {
     tr_plan *plan = p->plan;
@@ -100,23 +107,7 @@ static bool add_terms(planner *p, const uint32_t *outputs, uint32_t keep, tr_err
     for (size_t i = 0; i < plan->output_count; i++)
         plan->outputs[i] = p->term_of[outputs[i]];
     plan->keep = keep == TR_NO_NODE ? TR_NONE : p->term_of[keep];
-    return true;
-}
-
-static bool list_operators(tr_plan *plan, tr_error *err)
-{
-    uint32_t *uses = plan->first_uses = calloc(plan->term_count + 1, sizeof *uses);
-    if (!uses) return tr_fail_memory(err);
-    for (uint32_t t = 0; t < plan->term_count; t++) {
-        if (plan->terms[t].kind != TR_TERM_OPERATOR) continue;
-        const tr_operator *op = plan->terms[t].op;
-        size_t at = 0;
-        while (at < plan->operator_count && strcmp(plan->terms[uses[at]].op->name, op->name) < 0)
-            at++;
-        if (at < plan->operator_count && plan->terms[uses[at]].op == op) continue;
-        memmove(uses + at + 1, uses + at, (plan->operator_count++ - at) * sizeof *uses);
-        uses[at] = t;
-    }
+    list_operators(plan);
     return true;
 }
 
@@ -128,10 +119,11 @@ bool tr_plan_make(tr_plan *plan, const tr_graph *graph, const tr_layout *layout,
     plan->output_count = output_count;
     plan->terms = calloc(graph->node_count + 2 * layout->field_count, sizeof *plan->terms);
     plan->outputs = calloc(output_count + 1, sizeof *plan->outputs);
+    plan->first_uses = calloc(graph->node_count + 1, sizeof *plan->first_uses);
     p.term_of = calloc(graph->node_count + 1, sizeof *p.term_of);
-    bool ok = ((plan->terms && plan->outputs && p.term_of) || tr_fail_memory(err)) &&
-              add_terms(&p, outputs, keep, err) && list_operators(plan, err) &&
-              tr_plan_schedule(plan, err);
+    bool ok =
+        ((plan->terms && plan->outputs && plan->first_uses && p.term_of) || tr_fail_memory(err)) &&
+        add_terms(&p, outputs, keep, err) && tr_plan_schedule(plan, err);
     free(p.term_of);
     return ok;
 }
@@ -145,7 +137,6 @@ void tr_plan_free(tr_plan *plan)
     free(plan->stages);
     free(plan->outputs);
     free(plan->terms);
-    *plan = (tr_plan){0};
 }
 
 void tr_plan_bind(tr_plan *plan)
@@ -156,12 +147,10 @@ void tr_plan_bind(tr_plan *plan)
         tr_chain *chain = &plan->chains[b];
         chain->state_at = plan->state_words;
         chain->window = 0;
-        for (size_t i = 0; i < chain->count; i++) {
-            tr_term *term = &plan->terms[chain->instructions[i].term];
-            if (chain->instructions[i].reads_column || !tr_term_has_state(term)) continue;
-            double constants[TR_MAX_ARGUMENTS] = {0};
-            tr_term_constants(plan, term, constants);
-            size_t slots = term->op->slot_words ? (size_t)constants[0] : 0;
+        TR_EACH_INSTRUCTION (instruction, chain) {
+            tr_term *term = &plan->terms[instruction->term];
+            if (!instruction->has_state) continue;
+            size_t slots = term->op->slot_words ? (size_t)tr_term_constant(plan, term, 0) : 0;
             term->state_at = plan->state_words;
             term->state_words = term->op->head_words + slots * term->op->slot_words;
             plan->state_words += term->state_words;

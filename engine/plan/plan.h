@@ -25,7 +25,7 @@ typedef struct {
     uint32_t inputs[TR_MAX_ARGUMENTS];
     uint32_t field;  /* among the plan's */
     uint32_t column; /* where it lies in device memory, or TR_NONE */
-    uint32_t chain;  /* that computes it, or TR_NONE */
+    uint32_t chain;  /* that computes it, or TR_NONE; stale once the chains are sorted */
     uint32_t stage;
     size_t state_at; /* in words, once bound */
     size_t state_words;
@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     uint32_t term;
     bool reads_column;
+    bool has_state; /* it computes its term, which has some */
     uint32_t out;
     uint32_t in[TR_MAX_ARGUMENTS];
 } tr_instruction;
@@ -128,11 +129,9 @@ static inline bool tr_term_is_exact_sum(const tr_term *term)
 }
 
 /* In a chain that is not serial, whatever has state is a window over a field. */
-static inline bool tr_is_field_window(const tr_plan *plan, const tr_chain *chain,
-                                      const tr_instruction *instruction)
+static inline bool tr_is_field_window(const tr_chain *chain, const tr_instruction *instruction)
 {
-    return chain->kind != TR_CHAIN_SERIAL && !instruction->reads_column &&
-           tr_term_has_state(&plan->terms[instruction->term]);
+    return chain->kind != TR_CHAIN_SERIAL && instruction->has_state;
 }
 
 static inline uint32_t tr_field_under(const tr_plan *plan, const tr_term *window)

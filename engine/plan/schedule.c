@@ -96,39 +96,29 @@ static bool find_stages(tr_plan *plan, tr_error *err)
     return ok;
 }
 
-static bool sort_chains(tr_plan *plan, tr_error *err)
+static int compare_chains(const void *a, const void *b, void *terms)
 {
-    tr_chain *sorted = calloc(plan->chain_count + 1, sizeof *sorted);
-    plan->stages = calloc(plan->stage_count + 1, sizeof *plan->stages);
-    if (!sorted || !plan->stages) {
-        free(sorted);
-        return tr_fail_memory(err);
-    }
-    for (size_t b = 0; b < plan->chain_count; b++)
-        plan->stages[plan->terms[plan->chains[b].root].stage].end_of[plan->chains[b].kind]++;
-    size_t placed = 0;
-    for (size_t s = 0; s < plan->stage_count; s++) {
-        plan->stages[s].first_chain = placed;
+    const tr_chain *first = a, *second = b;
+    const tr_term *roots = terms;
+    int order = (int)roots[first->root].stage - (int)roots[second->root].stage;
+    if (!order) order = (int)first->kind - (int)second->kind;
+    return order ? order : (int)first->root - (int)second->root;
+}
+
+static void sort_chains(tr_plan *plan)
+{
+    const tr_chain *chains = plan->chains;
+    qsort_r(plan->chains, plan->chain_count, sizeof *chains, compare_chains, plan->terms);
+    size_t end = 0;
+    for (size_t stage = 0; stage < plan->stage_count; stage++) {
+        plan->stages[stage].first_chain = end;
         for (size_t kind = 0; kind <= TR_CHAIN_SUMS; kind++) {
-            size_t count = plan->stages[s].end_of[kind];
-            plan->stages[s].end_of[kind] = placed;
-            placed += count;
+            while (end < plan->chain_count && plan->terms[chains[end].root].stage == stage &&
+                   chains[end].kind == kind)
+                end++;
+            plan->stages[stage].end_of[kind] = end;
         }
     }
-    for (size_t b = plan->chain_count; b-- > 0;) {
-        const tr_chain *chain = &plan->chains[b];
-        size_t index = plan->stages[plan->terms[chain->root].stage].end_of[chain->kind]++;
-        sorted[index] = *chain;
-        plan->terms[chain->root].chain = (uint32_t)index;
-        for (size_t i = 0; i < chain->count; i++) {
-            tr_term *term = &plan->terms[chain->instructions[i].term];
-            if (!chain->instructions[i].reads_column && !is_leaf(term))
-                term->chain = (uint32_t)index;
-        }
-    }
-    free(plan->chains);
-    plan->chains = sorted;
-    return true;
 }
 
 static void give_lasting_column(tr_plan *plan, uint32_t term)
@@ -177,9 +167,12 @@ static bool share_columns(tr_plan *plan, tr_error *err)
 bool tr_plan_schedule(tr_plan *plan, tr_error *err)
 {
     plan->chains = calloc(plan->term_count + 1, sizeof *plan->chains);
-    if (!plan->chains) return tr_fail_memory(err);
+    plan->stages = calloc(plan->term_count + 1, sizeof *plan->stages);
+    if (!plan->chains || !plan->stages) return tr_fail_memory(err);
     form_chains(plan);
     for (uint32_t b = 0; b < plan->chain_count; b++)
         if (!tr_plan_write_chain(plan, b, err)) return false;
-    return find_stages(plan, err) && sort_chains(plan, err) && share_columns(plan, err);
+    if (!find_stages(plan, err) || !share_columns(plan, err)) return false;
+    sort_chains(plan);
+    return true;
 }

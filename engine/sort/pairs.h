@@ -25,12 +25,6 @@ void tr_pairs_trade(tr_pairs *pairs);
         (pairs)->spare_keys.host, (pairs)->spare_values.host           \
     }
 
-/* The keys that one work-group holds. */
-static inline size_t tr_tile_length(tr_kernel kernel)
-{
-    return kernel.group * kernel.items;
-}
-
 #define TR_FORM_CASES(form, function, ...)              \
     case form:                                          \
         function(__VA_ARGS__, form);                    \

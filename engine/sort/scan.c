@@ -5,24 +5,10 @@
 
 enum { MOST_CHUNKS = 2048, SHORTEST_CHUNK = 4096 };
 
-static void scan_on_host(uint32_t *numbers, size_t count)
-{
-    uint32_t sum = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t number = numbers[i];
-        numbers[i] = sum;
-        sum += number;
-    }
-}
-
 bool tr_prefix_sum(tr_stream *stream, tr_buffer *numbers, size_t count, tr_buffer *chunk_sums,
                    tr_error *err)
 {
     if (count == 0) return true;
-    if (!stream->queue) {
-        scan_on_host(numbers->host, count);
-        return true;
-    }
     tr_kernel sum = {"sort/scan.cl", "sum_chunks", .group = stream->device->gpu_shapes ? 256 : 1};
     tr_kernel scan = {sum.file, "scan_chunks", .group = sum.group};
     size_t chunk = tr_round_up(tr_divide_up(count, MOST_CHUNKS), SHORTEST_CHUNK);

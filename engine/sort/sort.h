@@ -55,6 +55,8 @@ typedef struct {
     tr_buffer device_tiles;
 } tr_segments;
 
+/* Checks that a caller's offsets start at 0, never fall and stay within TR_MAX_KEYS. */
+bool tr_check_offsets(const uint32_t *offsets, size_t segment_count, tr_error *err);
 /* Segment i is [offsets[i], offsets[i + 1]). Wait for the stream before setting them again. */
 bool tr_segments_set(tr_stream *stream, tr_segments *segments, const uint32_t *offsets,
                      size_t count, tr_error *err);
@@ -64,7 +66,7 @@ bool tr_segments_sort(tr_stream *stream, const tr_segments *segments, tr_pairs *
 /* Waits for the stream, which may still be reading them. */
 void tr_segments_free(tr_stream *stream, tr_segments *segments);
 
-/* Replaces each of `count` uint32 with the sum of those before it. `chunk_sums` is scratch. */
+/* Replaces each of `count` uint32 with the sum of those before it. Needs OpenCL. */
 bool tr_prefix_sum(tr_stream *stream, tr_buffer *numbers, size_t count, tr_buffer *chunk_sums,
                    tr_error *err);
 

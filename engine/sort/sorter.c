@@ -1,6 +1,4 @@
 /* The public sorts: check the request, copy in, sort, copy out. */
-#include "engine/sort/sorter.h"
-
 #include "engine/base/memory.h"
 #include "engine/sort/sort.h"
 
@@ -39,14 +37,6 @@ bool tr_check_offsets(const uint32_t *offsets, size_t segment_count, tr_error *e
            tr_fail_usage(err, "the segments hold more than %d keys", TR_MAX_KEYS);
 }
 
-/* Ends a public call. Waits even after a failure, as the device may be using the caller's arrays.
- */
-static bool finish(tr_sorter *sorter, bool ok, tr_error *err)
-{
-    tr_error later;
-    return tr_stream_wait(&sorter->stream, ok ? err : &later) && ok;
-}
-
 static bool check_bits(tr_key_type type, unsigned begin_bit, unsigned end_bit, tr_error *err)
 {
     size_t width = 8 * tr_key_bytes(type);
@@ -68,14 +58,18 @@ static bool copy_in(tr_sorter *sorter, tr_key_type type, const void *keys, const
             tr_buffer_write(stream, &pairs->values, 0, values, count * sizeof *values, err));
 }
 
-static bool copy_out(tr_sorter *sorter, void *keys, uint32_t *values, tr_error *err)
+/* Ends a call. It waits even after a failure, as the device may be using the caller's arrays. */
+static bool copy_out(tr_sorter *sorter, bool ok, void *keys, uint32_t *values, tr_error *err)
 {
     tr_stream *stream = &sorter->stream;
     const tr_pairs *pairs = &sorter->pairs;
     size_t count = pairs->count;
-    return tr_buffer_read(stream, &pairs->keys, 0, keys, count * tr_key_bytes(pairs->type), err) &&
-           (!values ||
-            tr_buffer_read(stream, &pairs->values, 0, values, count * sizeof *values, err));
+    ok =
+        ok &&
+        tr_buffer_read(stream, &pairs->keys, 0, keys, count * tr_key_bytes(pairs->type), err) &&
+        (!values || tr_buffer_read(stream, &pairs->values, 0, values, count * sizeof *values, err));
+    if (!ok) tr_stream_drain(stream);
+    return ok && tr_stream_wait(stream, err);
 }
 
 bool tr_radix_sort(tr_sorter *sorter, tr_key_type type, void *keys, uint32_t *values, size_t count,
@@ -84,9 +78,8 @@ bool tr_radix_sort(tr_sorter *sorter, tr_key_type type, void *keys, uint32_t *va
     bool ok = check_bits(type, begin_bit, end_bit, err) &&
               copy_in(sorter, type, keys, values, count, err) &&
               tr_pairs_radix_sort(&sorter->stream, &sorter->pairs,
-                                  (tr_bit_range){begin_bit, end_bit}, err) &&
-              copy_out(sorter, keys, values, err);
-    return finish(sorter, ok, err);
+                                  (tr_bit_range){begin_bit, end_bit}, err);
+    return copy_out(sorter, ok, keys, values, err);
 }
 
 bool tr_segmented_sort(tr_sorter *sorter, tr_key_type type, void *keys, uint32_t *values,
@@ -98,18 +91,16 @@ bool tr_segmented_sort(tr_sorter *sorter, tr_key_type type, void *keys, uint32_t
               tr_check_offsets(offsets, segment_count, err) &&
               copy_in(sorter, type, keys, values, offsets[segment_count], err) &&
               tr_segments_set(&sorter->stream, &sorter->segments, offsets, segment_count, err) &&
-              tr_segments_sort(&sorter->stream, &sorter->segments, &sorter->pairs, bits, err) &&
-              copy_out(sorter, keys, values, err);
-    return finish(sorter, ok, err);
+              tr_segments_sort(&sorter->stream, &sorter->segments, &sorter->pairs, bits, err);
+    return copy_out(sorter, ok, keys, values, err);
 }
 
 bool tr_merge_sort(tr_sorter *sorter, tr_key_type type, void *keys, uint32_t *values, size_t count,
                    tr_error *err)
 {
     bool ok = copy_in(sorter, type, keys, values, count, err) &&
-              tr_pairs_merge_sort(&sorter->stream, &sorter->pairs, err) &&
-              copy_out(sorter, keys, values, err);
-    return finish(sorter, ok, err);
+              tr_pairs_merge_sort(&sorter->stream, &sorter->pairs, err);
+    return copy_out(sorter, ok, keys, values, err);
 }
 
 bool tr_merge(tr_sorter *sorter, tr_key_type type, void *keys, uint32_t *values, size_t split,
@@ -117,7 +108,6 @@ bool tr_merge(tr_sorter *sorter, tr_key_type type, void *keys, uint32_t *values,
 {
     if (split > count) return tr_fail_usage(err, "the split %zu is beyond %zu keys", split, count);
     bool ok = copy_in(sorter, type, keys, values, count, err) &&
-              tr_pairs_merge(&sorter->stream, &sorter->pairs, split, err) &&
-              copy_out(sorter, keys, values, err);
-    return finish(sorter, ok, err);
+              tr_pairs_merge(&sorter->stream, &sorter->pairs, split, err);
+    return copy_out(sorter, ok, keys, values, err);
 }
