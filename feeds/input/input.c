@@ -46,7 +46,9 @@ static bool open_input(tr_input *input, const tr_settings *settings, tr_symbols 
         if (!tr_files_add(files, paths->items[i].text, err)) return false;
     input->reading.is_one_file = !input->frame && files->count == 1 && !files->has_folder;
     if (!tr_parts_open(input, settings, err)) return false;
-    if (splits && !(input->splits = tr_splits_load(splits, &input->reading, err))) return false;
+    if (splits &&
+        !(input->splits = tr_splits_load(splits, &input->reading, &input->splits_hash, err)))
+        return false;
     return !(splits || settings->reading.adjusted) ||
            tr_layout_add(&input->layout, "raw_close", err);
 }
@@ -92,6 +94,11 @@ const tr_layout *tr_input_layout(const tr_input *input)
 bool tr_input_is_blank(const tr_input *input)
 {
     return !input->model;
+}
+
+uint64_t tr_input_splits_hash(const tr_input *input)
+{
+    return input->splits_hash;
 }
 
 size_t tr_input_threads(const tr_input *input)

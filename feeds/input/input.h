@@ -27,6 +27,9 @@ const tr_layout *tr_input_layout(const tr_input *input);
 /* Whether it holds only headers, so that its layout is a guess. */
 bool tr_input_is_blank(const tr_input *input);
 
+/* Of what --splits names, or 0 without it. Stored runs keep this number. */
+uint64_t tr_input_splits_hash(const tr_input *input);
+
 /* The setting threads, or else one for each core. */
 size_t tr_input_threads(const tr_input *input);
 

@@ -29,6 +29,7 @@ struct tr_input {
     tr_notes skipped; /* the first few files that were left out, by name */
     uint64_t skipped_count;
     tr_splits *splits;
+    uint64_t splits_hash;
 
     /* Of the last pass over the parts. */
     tr_account account;

@@ -4,6 +4,7 @@
 #include "feeds/input/side_tables.h"
 
 #include <stdlib.h>
+#include <xxhash.h>
 
 enum { MOST_OLD_SHARES = 1000 };
 
@@ -94,7 +95,29 @@ static bool index_splits(tr_splits *splits, tr_error *err)
     return true;
 }
 
-tr_splits *tr_splits_load(const char *path, const tr_reading *reading, tr_error *err)
+/* Of the bytes as they are stored. A zip archive counts once, whatever its members. */
+static bool hash_files(const tr_files *files, uint64_t *hash, tr_error *err)
+{
+    tr_bytes all = {0};
+    bool ok = true;
+    const char *last = "";
+    for (const tr_file *file = files->items; file < files->items + files->count; file++) {
+        const char *path = file->archive ? file->archive : file->name;
+        if (file->unrelated || strcmp(path, last) == 0) continue;
+        last = path;
+        char piece[16384];
+        for (size_t at = 0, got = 1; ok && got; at += got)
+            if ((ok = tr_file_read(file, at, piece, sizeof piece, &got, err)))
+                tr_bytes_add(&all, piece, got);
+    }
+    *hash = XXH3_64bits(all.data, all.length);
+    ok = ok && tr_bytes_ok(&all, err);
+    tr_bytes_free(&all);
+    return ok;
+}
+
+tr_splits *tr_splits_load(const char *path, const tr_reading *reading, uint64_t *hash,
+                          tr_error *err)
 {
     tr_splits *splits = tr_allocate(sizeof *splits, err);
     if (!splits) return NULL;
@@ -103,7 +126,8 @@ tr_splits *tr_splits_load(const char *path, const tr_reading *reading, tr_error 
     tr_side_table table = {
         .reading = {.ticks = {splits->listed, reading->ticks.calendar, .of_splits = true},
                     .asked = {.date_order = reading->asked.date_order, .threads = 1}}};
-    bool ok = splits->listed && tr_side_table_read(&table, path, add_splits, splits, err);
+    bool ok = splits->listed && tr_side_table_read(&table, path, add_splits, splits, err) &&
+              hash_files(&table.files, hash, err);
     tr_files_free(&table.files);
     if (ok && index_splits(splits, err)) return splits;
     tr_wrap(err, "--splits");

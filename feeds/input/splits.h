@@ -8,8 +8,9 @@
 
 typedef struct tr_splits tr_splits;
 
-/* Reads the file, of dates, symbols and ratios. Borrows the reading's symbols. */
-tr_splits *tr_splits_load(const char *path, const tr_reading *reading, tr_error *err);
+/* Reads and hashes the file, of dates, symbols and ratios. Borrows the reading's symbols. */
+tr_splits *tr_splits_load(const char *path, const tr_reading *reading, uint64_t *hash,
+                          tr_error *err);
 void tr_splits_free(tr_splits *splits);
 
 /* Lends adjusted rows until the next call. Any raw_close is set to the close as traded. */

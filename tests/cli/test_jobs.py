@@ -124,6 +124,23 @@ class TestGoingOn:
         store(job, bars, db, "--splits", splits, "--replace")
         store(job, bars, db, *again)
 
+    def test_splits_in_a_folder_are_checked_too(self, job, again, bars, tmp_path, db):
+        folder = tmp_path / "splits"
+        folder.mkdir()
+        write(folder / "a.csv", SPLITS, ["2024-02-01,AAA,2\n"])
+        store(job, bars, db, "--splits", folder)
+        write(folder / "README.md", "Splits by year\n", [])
+        store(job, bars, db, *again)
+        write(folder / "b.csv", SPLITS, ["2024-02-05,AAB,3\n"])
+        assert "--splits has changed" in store(job, bars, db, *again, status=1).stderr
+
+    def test_splits_from_a_pipe_are_checked_too(self, job, again, bars, db):
+        splits = SPLITS + "2024-02-01,AAA,2\n"
+        store(job, bars, db, "--splits", "-", input=splits)
+        store(job, bars, db, *again, input=splits)
+        changed = store(job, bars, db, *again, input=splits + "2024-02-05,AAB,3\n", status=1)
+        assert "--splits has changed" in changed.stderr
+
     def test_adjusted_prices_get_a_warning(self, job, again, tmp_path, db):
         source = write(tmp_path / "a.csv", "date,close,adj close\n", ["2024-01-02,10,5\n"])
         assert store(job, source, db, "--adjusted", "-q").stderr == ""

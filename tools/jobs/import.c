@@ -17,11 +17,12 @@ typedef struct {
 static bool check_splits(tr_job *job, tr_error *err)
 {
     if (!job->settings.reading.splits) return true;
+    uint64_t hash = tr_input_splits_hash(job->input);
     tr_bytes blob = {0};
     bool ok = tr_run_load_blob(job->run, "splits", &blob, err);
     uint64_t stored = tr_cursor_u64(&(tr_cursor){blob.data, blob.length, false});
-    ok = ok && tr_job_check_splits(job, blob.length ? &stored : NULL, err) &&
-         tr_run_save_blob(job->run, "splits", &job->splits_hash, sizeof job->splits_hash, err);
+    ok = ok && (!blob.length || tr_job_check_splits(job, stored, err)) &&
+         tr_run_save_blob(job->run, "splits", &hash, sizeof hash, err);
     tr_bytes_free(&blob);
     return ok;
 }

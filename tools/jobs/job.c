@@ -6,9 +6,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
-#include <xxhash.h>
-
-enum { MAX_SPLITS_BYTES = 1 << 28 };
 
 bool tr_job_begin(tr_job *job, const tr_settings *given, const char *advice, tr_error *err)
 {
@@ -55,15 +52,10 @@ bool tr_job_bars_layout(const tr_job *job, const tr_layout *fields, tr_layout *o
     return true;
 }
 
-bool tr_job_check_splits(tr_job *job, const uint64_t *stored, tr_error *err)
+bool tr_job_check_splits(const tr_job *job, uint64_t stored, tr_error *err)
 {
-    const char *path = job->settings.reading.splits;
-    tr_bytes text = {0};
-    bool ok = !path || tr_bytes_add_file(&text, path, MAX_SPLITS_BYTES, err);
-    job->splits_hash = text.length ? XXH3_64bits(text.data, text.length) : 0;
-    tr_bytes_free(&text);
-    return ok && (!stored || *stored == job->splits_hash ||
-                  tr_fail(err, "the file of --splits has changed; %s", job->advice));
+    return stored == tr_input_splits_hash(job->input) ||
+           tr_fail(err, "the file of --splits has changed; %s", job->advice);
 }
 
 bool tr_job_use_device(tr_job *job, tr_device *device)

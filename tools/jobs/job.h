@@ -19,7 +19,6 @@ typedef struct {
     tr_device *device;
     tr_run *run; /* or NULL */
     tr_run_mode mode;
-    uint64_t splits_hash; /* of the file of --splits, for a run that may go on; 0 for none */
 
     const char *advice;
     tr_symbols *own_symbols;
@@ -37,10 +36,9 @@ bool tr_job_open_input(tr_job *job, tr_symbols *symbols, tr_error *err);
 /* The bars that the settings make of these fields. */
 bool tr_job_bars_layout(const tr_job *job, const tr_layout *fields, tr_layout *out, tr_error *err);
 
-/* For a run that may go on. A split changes every earlier price of its symbol, so such a run is
- * tied to the contents of that file. Sets splits_hash, and refuses one that differs from `stored`.
- */
-bool tr_job_check_splits(tr_job *job, const uint64_t *stored, tr_error *err);
+/* A split changes every earlier price of its symbol, so a run goes on only with the splits whose
+ * hash it has `stored`. */
+bool tr_job_check_splits(const tr_job *job, uint64_t stored, tr_error *err);
 
 /* Takes over what a function of engine/pipeline/choice.h gave, and fails if that is NULL. Enter
  * TR_STAGE_DEVICE first. */

@@ -28,8 +28,7 @@ static bool load_state(run_job *self, tr_error *err)
     tr_cursor in = {self->saved.data, self->saved.length, false};
     if (tr_cursor_u64(&in) != STATE_VERSION)
         return tr_fail(err, "another version of tickrank saved this run's state; %s", advice);
-    uint64_t splits_hash = tr_cursor_u64(&in);
-    if (!tr_job_check_splits(&self->job, &splits_hash, err) ||
+    if (!tr_job_check_splits(&self->job, tr_cursor_u64(&in), err) ||
         !tr_layout_restore(&self->layout, &in, err))
         return false;
     self->saved_pipeline.at = tr_cursor_sized(&in, &self->saved_pipeline.left);
@@ -69,7 +68,7 @@ static bool store_state(void *context, tr_error *err)
     run_job *self = context;
     tr_bytes state = {0};
     tr_bytes_add_u64(&state, STATE_VERSION);
-    tr_bytes_add_u64(&state, self->job.splits_hash);
+    tr_bytes_add_u64(&state, tr_input_splits_hash(self->job.input));
     tr_layout_save(&self->layout, &state);
     tr_bytes_add_u64(&state, 0);
     size_t start = state.length;
@@ -168,14 +167,11 @@ static bool check_same_kind(const run_job *self, tr_error *err)
 static bool prepare(run_job *self, tr_error *err)
 {
     tr_job *job = &self->job;
-    if (job->mode == TR_RUN_CONTINUE)
-        return load_state(self, err) && tr_job_open_input(job, NULL, err) && compile(self, err) &&
-               check_same_kind(self, err);
     if (!tr_job_open_input(job, NULL, err)) return false;
+    if (job->mode == TR_RUN_CONTINUE)
+        return load_state(self, err) && compile(self, err) && check_same_kind(self, err);
     self->layout = *tr_input_layout(job->input);
-    return compile(self, err) &&
-           (!job->settings.output.db ||
-            (tr_job_check_splits(job, NULL, err) && tr_job_open_run(job, err)));
+    return compile(self, err) && (!job->settings.output.db || tr_job_open_run(job, err));
 }
 
 static bool compute(run_job *self, tr_error *err)
