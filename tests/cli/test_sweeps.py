@@ -246,7 +246,9 @@ def test_merge_refuses_shards_that_do_not_fit(tmp_path, rows, path):
         (path, "not a database"),
     ]:
         assert message in tickrank("merge", first, shard, status=1).stderr
-    assert "shard 1/2 is missing" in tickrank("merge", second, status=1).stderr
+    merged = tmp_path / "merged.db"
+    assert "shard 1/2 is missing" in tickrank("merge", second, "--db", merged, status=1).stderr
+    assert not merged.exists()
 
 
 def stored_sets(db):

@@ -106,10 +106,11 @@ bool tr_job_merge(const tr_settings *settings, const tr_job_hooks *hooks, tr_job
                   tr_error *err)
 {
     tr_job job = {"backtest", hooks, .summary = summary};
-    bool ok = tr_job_begin(&job, settings, NULL, err) && tr_job_open_run(&job, err);
-    merger m = {&job, .tables.run = job.run};
-    ok = ok && list_inputs(&m, err) && start_run(&m, err) && copy_sets(&m, err) &&
-         open_shard(&m, 1, err) &&
+    merger m = {.job = &job};
+    bool ok = tr_job_begin(&job, settings, NULL, err) && list_inputs(&m, err) &&
+              tr_job_open_run(&job, err);
+    m.tables.run = job.run;
+    ok = ok && start_run(&m, err) && copy_sets(&m, err) && open_shard(&m, 1, err) &&
          tr_backtest_each_detail(&m.tables, &m.strategy, copy_detail, &m, err) &&
          tr_backtest_conclude(&m.tables, m.strategy.cost_rate, &summary->notes, err);
     tr_tables_close(&m.tables);
