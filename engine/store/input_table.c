@@ -47,7 +47,7 @@ sqlite3_stmt *tr_select_input(sqlite3 *db, const char *table, const char *query,
     tr_bytes only = {0};
     sqlite3_stmt *select = NULL;
     if (table || tr_sql_each(db, take_only_table, &only, err, tables_query))
-        select = tr_sql_prepare(db, err, "SELECT * FROM \"%w\"", table ? table : only.data);
+        select = tr_sql_select_all(db, table ? table : only.data, "", err);
     tr_bytes_free(&only);
     return select;
 }

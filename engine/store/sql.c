@@ -70,6 +70,11 @@ sqlite3_stmt *tr_sql_prepare(sqlite3 *db, tr_error *err, const char *format, ...
     return statement;
 }
 
+sqlite3_stmt *tr_sql_select_all(sqlite3 *db, const char *name, const char *suffix, tr_error *err)
+{
+    return tr_sql_prepare(db, err, "SELECT * FROM \"%w%w\"", name, suffix);
+}
+
 bool tr_sql_next(sqlite3_stmt *query, bool *ok, tr_error *err)
 {
     *ok = *ok && query;

@@ -20,6 +20,9 @@ bool tr_sql_integer(sqlite3 *db, int64_t *out, tr_error *err, const char *format
 /* The caller finalizes the result. */
 sqlite3_stmt *tr_sql_prepare(sqlite3 *db, tr_error *err, const char *format, ...);
 
+/* The same for all of the table or view NAMEsuffix. */
+sqlite3_stmt *tr_sql_select_all(sqlite3 *db, const char *name, const char *suffix, tr_error *err);
+
 /* Runs a bound statement that gives no rows, and resets it for the next use. */
 bool tr_sql_step(sqlite3_stmt *statement, tr_error *err);
 

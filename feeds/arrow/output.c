@@ -152,7 +152,7 @@ static bool add_sql_value(column *to, sqlite3_stmt *row, int i, tr_error *err)
 
 tr_arrow_output *tr_arrow_output_of_query(sqlite3_stmt *select, tr_error *err)
 {
-    int count = sqlite3_column_count(select), status = SQLITE_DONE;
+    int count = sqlite3_column_count(select);
     tr_arrow_output *output = new_output((size_t)count, err);
     if (!output) return NULL;
     bool ok = true;
@@ -163,10 +163,9 @@ tr_arrow_output *tr_arrow_output_of_query(sqlite3_stmt *select, tr_error *err)
                                                                    : DOUBLES;
         ok = add_column(output, sqlite3_column_name(select, i), format, err);
     }
-    for (; ok && (status = sqlite3_step(select)) == SQLITE_ROW; output->row_count++)
+    for (; tr_sql_next(select, &ok, err); output->row_count++)
         for (int i = 0; ok && i < count; i++)
             ok = add_sql_value(output->columns[i], select, i, err);
-    ok = ok && (status == SQLITE_DONE || tr_sql_fail(sqlite3_db_handle(select), err));
     return keep_if(ok, output, err);
 }
 

@@ -132,7 +132,7 @@ static bool copy_rows(copied_table *self, sqlite3_stmt *select, tr_error *err)
      * UTC. */
     int time = find_column(select, "time"), time_ns = find_column(select, "time_ns");
     if (time < 0 || time_ns < 0) time = time_ns = -1;
-    int count = sqlite3_column_count(select), status;
+    int count = sqlite3_column_count(select);
     if (!(table->names = (const char **)calloc((size_t)count, sizeof *table->names)))
         return tr_fail_memory(err);
     for (int i = 0; i < count; i++) {
@@ -141,7 +141,8 @@ static bool copy_rows(copied_table *self, sqlite3_stmt *select, tr_error *err)
             return tr_fail_memory(err);
     }
     size_t cell_bytes = PAGE_ROWS * table->width * sizeof(stored_cell);
-    while ((status = sqlite3_step(select)) == SQLITE_ROW) {
+    bool ok = true;
+    while (tr_sql_next(select, &ok, err)) {
         size_t place = table->row_count % PAGE_ROWS * table->width;
         if (place == 0) {
             tr_bytes_clear(&self->page);
@@ -153,8 +154,7 @@ static bool copy_rows(copied_table *self, sqlite3_stmt *select, tr_error *err)
                 return false;
         if (++table->row_count % PAGE_ROWS == 0 && !write_page(self, err)) return false;
     }
-    return (status == SQLITE_DONE || tr_sql_fail(sqlite3_db_handle(select), err)) &&
-           (table->row_count % PAGE_ROWS == 0 || write_page(self, err));
+    return ok && (table->row_count % PAGE_ROWS == 0 || write_page(self, err));
 }
 
 tr_typed_table *tr_sqlite_table_open(const char *path, const tr_settings *settings, tr_error *err)

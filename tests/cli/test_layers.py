@@ -36,8 +36,8 @@ USES = {
         "wire": "json tick",
     },
 }
-# Besides the store, these only read back a whole view or the user's own table.
-SQL_OUTSIDE_THE_STORE = {"tools/cli/table.c", "tools/python/glue/jobs.c", "tools/sqlite/table.c"}
+# The extension calls SQLite only through its host, so it cannot use the store.
+SQL_OUTSIDE_THE_STORE = {"tools/sqlite/table.c"}
 PRINTS_OR_EXITS = {"stdout", "stderr", "printf", "puts", "putchar", "perror", "exit", "_exit"}
 CHANGES_THE_PROCESS = {"setenv", "putenv", "setlocale", "signal", "sigaction", "chdir", "umask"}
 

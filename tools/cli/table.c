@@ -73,22 +73,19 @@ bool cli_print_table(sqlite3 *db, const char *query, tr_error *err)
     return ok;
 }
 
-static bool print_csv_row(void *context, sqlite3_stmt *row, tr_error *err)
-{
-    bool *has_header = context;
-    int count = sqlite3_column_count(row);
-    for (int column = 0; !*has_header && column < count; column++) {
-        const char *name = sqlite3_column_name(row, column);
-        if (!name) return tr_fail_memory(err);
-        printf("%s%c", name, column + 1 < count ? ',' : '\n');
-    }
-    *has_header = true;
-    for (int column = 0; column < count; column++)
-        printf("%s%c", plain_text(row, column).text, column + 1 < count ? ',' : '\n');
-    return true;
-}
-
 bool cli_print_csv(sqlite3 *db, const char *view, tr_error *err)
 {
-    return tr_sql_each(db, print_csv_row, &(bool){false}, err, "SELECT * FROM \"%w\"", view);
+    sqlite3_stmt *row = tr_sql_select_all(db, view, "", err);
+    int count = row ? sqlite3_column_count(row) : 0;
+    bool ok = true;
+    for (int column = 0; ok && column < count; column++) {
+        const char *name = sqlite3_column_name(row, column);
+        ok = name || tr_fail_memory(err);
+        if (ok) printf("%s%c", name, column + 1 < count ? ',' : '\n');
+    }
+    while (tr_sql_next(row, &ok, err))
+        for (int column = 0; column < count; column++)
+            printf("%s%c", plain_text(row, column).text, column + 1 < count ? ',' : '\n');
+    sqlite3_finalize(row);
+    return ok;
 }

@@ -16,8 +16,7 @@ static bool read_views(void *context, sqlite3 *db, const char *name, tr_error *e
 {
     py_call *call = context;
     for (size_t i = 0; i < PY_MAX_OUTPUTS && call->suffixes[i]; i++) {
-        sqlite3_stmt *select =
-            tr_sql_prepare(db, err, "SELECT * FROM \"%w%w\"", name, call->suffixes[i]);
+        sqlite3_stmt *select = tr_sql_select_all(db, name, call->suffixes[i], err);
         call->outputs[call->output_count++] = select ? tr_arrow_output_of_query(select, err) : NULL;
         sqlite3_finalize(select);
         if (!call->outputs[i] || !py_go_on(call, err)) return false;
