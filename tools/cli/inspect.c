@@ -1,9 +1,9 @@
 #include "engine/base/memory.h"
 #include "engine/base/number_text.h"
-#include "feeds/input/input.h"
 #include "feeds/input/survey.h"
 #include "feeds/tick/names.h"
 #include "tools/cli/command.h"
+#include "tools/jobs/runner.h"
 
 #include <stdio.h>
 
@@ -13,6 +13,7 @@ typedef struct {
     tr_layout layout; /* the known fields that the input has */
     tr_file_survey survey;
     tr_batch first_rows;
+    tr_job_summary summary;
 } inspection;
 
 static bool take_rows(void *context, const tr_batch *rows, tr_error *err)
@@ -24,9 +25,9 @@ static bool take_rows(void *context, const tr_batch *rows, tr_error *err)
            tr_survey_add(&self->survey, rows, err);
 }
 
-static bool restart(void *context, tr_error *err)
+static bool start_survey(void *context, const tr_columns *columns, tr_error *err)
 {
-    (void)err;
+    (void)columns, (void)err;
     inspection *self = context;
     self->first_rows.count = 0;
     tr_survey_clear(&self->survey);
@@ -85,32 +86,33 @@ static void print_rows(const tr_file_survey *survey, const tr_batch *rows)
     }
 }
 
-static bool print_findings(const tr_input *input, const tr_file_survey *survey, tr_error *err)
+static void print_findings(const tr_notes *notes)
 {
-    tr_notes notes = {0};
-    bool ok = tr_input_report(input, &notes, err) && tr_survey_report(survey, &notes, err);
-    if (ok) printf(notes.count ? "\nTo check:\n" : "\nNothing looks suspect.\n");
-    for (size_t i = 0; ok && i < notes.count; i++)
-        printf("  %s\n", notes.items[i].message);
-    tr_notes_free(&notes);
-    return ok;
+    printf(notes->count ? "\nTo check:\n" : "\nNothing looks suspect.\n");
+    for (size_t i = 0; i < notes->count; i++)
+        printf("  %s\n", notes->items[i].message);
 }
 
 static bool inspect_input(tr_input *input, inspection *self, tr_error *err)
 {
-    tr_input_reader reader = {&self->layout, .on_rows = take_rows, .on_restart = restart,
-                              .context = self};
     tr_bytes explanation = {0};
     tr_input_explain(input, &explanation);
     bool ok = tr_bytes_ok(&explanation, err);
     if (ok) fputs(explanation.data, stdout);
     tr_bytes_free(&explanation);
     if (!ok || !choose_fields(tr_input_layout(input), &self->layout, err)) return false;
-    self->first_rows.field_count = self->layout.field_count;
-    if (!tr_input_read(input, &reader, err)) return false;
+    tr_runner runner = {input,
+                        self->survey.symbols,
+                        self->survey.calendar,
+                        .fields = &self->layout,
+                        .sinks = {{start_survey, take_rows, .context = self}},
+                        .summary = &self->summary};
+    if (!tr_runner_run(&runner, err) || !tr_survey_report(&self->survey, &self->summary.notes, err))
+        return false;
     print_totals(&self->survey, tr_input_was_sorted(input));
     if (self->first_rows.count) print_rows(&self->survey, &self->first_rows);
-    return print_findings(input, &self->survey, err);
+    print_findings(&self->summary.notes);
+    return true;
 }
 
 static bool inspect(tr_settings *settings, tr_error *err)
@@ -123,6 +125,7 @@ static bool inspect(tr_settings *settings, tr_error *err)
     bool ok = input && inspect_input(input, &self, err);
     tr_survey_clear(&self.survey);
     tr_batch_free(&self.first_rows);
+    tr_notes_free(&self.summary.notes);
     tr_input_close(input);
     tr_symbols_free(symbols);
     return ok;
