@@ -35,10 +35,9 @@ struct tr_bars {
 static bool configure(tr_bars *bars, const tr_bar_rule *rule, const tr_layout *input, tr_error *err)
 {
     const tr_schedule *schedule = &rule->schedule;
-    if (!tr_open_bar_init(&bars->open, rule, input, &bars->layout, err)) return false;
-    if (input->dates_only && (schedule->unit == TR_BAR_NS || schedule->hours.count))
-        return tr_fail_usage(err, "%s needs times of day, and the input has only dates",
-                             schedule->hours.count ? "--hours" : "a --bar under 1d");
+    if (!tr_open_bar_init(&bars->open, rule, input, &bars->layout, err) ||
+        !tr_schedule_check(schedule, input->dates_only, err))
+        return false;
     if (schedule->unit != TR_BAR_NONE) bars->layout.dates_only = schedule->unit != TR_BAR_NS;
     bars->out.field_count = bars->fill.last.field_count = bars->layout.field_count;
     bars->fill.fields = tr_ohlcv_of(&bars->layout);

@@ -4,6 +4,13 @@
 
 enum { FIRST_MONDAY = 4 };
 
+bool tr_schedule_check(const tr_schedule *schedule, bool dates_only, tr_error *err)
+{
+    if (!dates_only || (schedule->unit != TR_BAR_NS && !schedule->hours.count)) return true;
+    return tr_fail_usage(err, "%s needs times of day, and the input has only dates",
+                         schedule->hours.count ? "--hours" : "a --bar under 1d");
+}
+
 static int64_t round_down(int64_t number, int64_t unit)
 {
     return tr_floor_divide(number, unit) * unit;

@@ -18,6 +18,9 @@ static inline tr_schedule tr_schedule_of(tr_bar_length length, tr_hours hours,
     return (tr_schedule){calendar, length.unit, length.count, hours};
 }
 
+/* Refuses a schedule that needs times of day, where the input has only dates. */
+bool tr_schedule_check(const tr_schedule *schedule, bool dates_only, tr_error *err);
+
 /* The bar that holds a time. Without a length that is the time alone. */
 tr_period tr_schedule_bar(const tr_schedule *schedule, int64_t time_ns);
 

@@ -8,13 +8,6 @@
 /* Sorting a symbol by name costs about as much as renewing this many ranks. */
 enum { NAME_SORT_COST = 16 };
 
-static int compare_names(const void *a, const void *b, void *context)
-{
-    const tr_symbols *symbols = ((const tr_symbol_order *)context)->symbols;
-    return strcmp(tr_symbols_name(symbols, *(const uint32_t *)a),
-                  tr_symbols_name(symbols, *(const uint32_t *)b));
-}
-
 static bool renew_ranks(tr_symbol_order *order, size_t count, tr_error *err)
 {
     tr_symbol_order next = {.symbols = order->symbols,
@@ -29,12 +22,13 @@ static bool renew_ranks(tr_symbol_order *order, size_t count, tr_error *err)
     }
     /* The newcomers are sorted at the list's end, which the merge never overtakes. */
     uint32_t *list = next.by_rank;
+    void *symbols = (void *)order->symbols;
     for (size_t i = order->ranked; i < count; i++)
         list[i] = (uint32_t)i;
-    qsort_r(list + order->ranked, count - order->ranked, sizeof *list, compare_names, order);
+    qsort_r(list + order->ranked, count - order->ranked, sizeof *list, tr_symbols_compare, symbols);
     for (size_t to = 0, old = 0, added = order->ranked; old < order->ranked; to++) {
         bool newcomer =
-            added < count && compare_names(list + added, order->by_rank + old, order) < 0;
+            added < count && tr_symbols_compare(list + added, order->by_rank + old, symbols) < 0;
         list[to] = newcomer ? list[added++] : order->by_rank[old++];
     }
     for (size_t i = 0; i < count; i++)
@@ -87,7 +81,7 @@ bool tr_symbol_order_sort(tr_symbol_order *order, uint32_t *list, size_t count, 
         /* Renewing for each newcomer would cost symbols x times where they keep appearing. */
         order->debt += count * NAME_SORT_COST;
         if (order->debt < known) {
-            qsort_r(list, count, sizeof *list, compare_names, order);
+            qsort_r(list, count, sizeof *list, tr_symbols_compare, (void *)order->symbols);
             return true;
         }
         if (!renew_ranks(order, known, err)) return false;

@@ -29,4 +29,12 @@ static inline tr_columns tr_columns_of(const char *const *names, size_t count, t
     return (tr_columns){count, 0, names, -1, -1, -1, .symbols = symbols, .calendar = calendar};
 }
 
+/* The stored column of that name, or -1. */
+static inline int tr_columns_find(const tr_columns *columns, const char *name, size_t length)
+{
+    for (size_t i = 0; i < columns->stored_count; i++)
+        if (!strncmp(columns->names[i], name, length) && !columns->names[i][length]) return (int)i;
+    return -1;
+}
+
 #endif

@@ -159,6 +159,12 @@ const char *tr_symbols_name(const tr_symbols *symbols, uint32_t symbol)
     return current->by_number[symbol]->name;
 }
 
+int tr_symbols_compare(const void *a, const void *b, void *symbols)
+{
+    return strcmp(tr_symbols_name(symbols, *(const uint32_t *)a),
+                  tr_symbols_name(symbols, *(const uint32_t *)b));
+}
+
 void tr_symbol_save(const tr_symbols *symbols, uint32_t symbol, tr_bytes *out)
 {
     const char *name = tr_symbols_name(symbols, symbol);

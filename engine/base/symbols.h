@@ -24,6 +24,9 @@ size_t tr_symbols_count(const tr_symbols *symbols);
 /* Borrowed until the table is freed; ends with a NUL. */
 const char *tr_symbols_name(const tr_symbols *symbols, uint32_t symbol);
 
+/* Orders two symbols' numbers by the bytes of their names. It suits qsort_r. */
+int tr_symbols_compare(const void *a, const void *b, void *symbols);
+
 /* Stored forms have a symbol's name, since its number differs from run to run. */
 void tr_symbol_save(const tr_symbols *symbols, uint32_t symbol, tr_bytes *out);
 bool tr_symbol_restore(tr_symbols *symbols, uint32_t *symbol, tr_cursor *in, tr_error *err);

@@ -22,13 +22,10 @@ static bool add_request(tr_distributions *all, const char *text, tr_error *err)
     if (all->request_count == TR_MAX_DISTRIBUTIONS)
         return tr_fail_usage(err, "a run may have at most %d", TR_MAX_DISTRIBUTIONS);
     size_t length = strcspn(text, ":");
-    const char *const *names = all->columns->names;
-    request wanted = {0};
-    while (wanted.column < all->columns->stored_count &&
-           (strncmp(names[wanted.column], text, length) != 0 || names[wanted.column][length]))
-        wanted.column++;
-    if (wanted.column == all->columns->stored_count)
+    int column = tr_columns_find(all->columns, text, length);
+    if (column < 0)
         return tr_fail_usage(err, "no stored column is named '%s'", tr_show(text, length).text);
+    request wanted = {.column = (size_t)column};
     for (size_t i = 0; i < all->request_count; i++)
         if (all->requests[i].column == wanted.column)
             return tr_fail_usage(err, "'%s' is given twice", tr_show(text, length).text);
@@ -65,8 +62,8 @@ static double value_at(const tr_distributions *all, const tr_results *results, s
                        size_t row)
 {
     int where = all->columns->where;
-    return where < 0 || fabs(results->columns[where][row]) > 0 ? results->columns[column][row]
-                                                               : NAN;
+    return where < 0 || tr_is_kept(results->columns[where][row]) ? results->columns[column][row]
+                                                                 : NAN;
 }
 
 static bool add_segment(tr_distributions *all, request wanted, const tr_results *results,

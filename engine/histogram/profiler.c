@@ -41,9 +41,7 @@ bool tr_profiler_open(tr_profiler *profiler, const tr_settings *settings, const 
 
     const tr_bars_settings *bars = &settings->bars;
     profiler->schedule = tr_schedule_of(bars->length, bars->hours, settings->calendar);
-    if (offered->dates_only && (profiler->schedule.unit == TR_BAR_NS || bars->hours.count))
-        return tr_fail_usage(err, "%s needs times of day, and the input has only dates",
-                             bars->hours.count ? "--hours" : "a --bar under 1d");
+    if (!tr_schedule_check(&profiler->schedule, offered->dates_only, err)) return false;
     profiler->value_share = settings->profile.value_area / 100;
     profiler->block_rows = settings->device.block_rows;
     profiler->has_volume = tr_layout_find(offered, "volume") >= 0;

@@ -27,12 +27,6 @@ static bool index_times(tr_market *market, tr_error *err)
     return true;
 }
 
-static int compare_names(const void *a, const void *b, void *symbols)
-{
-    return strcmp(tr_symbols_name(symbols, *(const uint32_t *)a),
-                  tr_symbols_name(symbols, *(const uint32_t *)b));
-}
-
 static bool index_lanes(tr_market *market, tr_error *err)
 {
     size_t symbol_count = tr_symbols_count(market->symbols);
@@ -43,8 +37,8 @@ static bool index_lanes(tr_market *market, tr_error *err)
         market->symbol_lanes[market->rows.symbol[row]] = 1;
     for (uint32_t symbol = 0; symbol < symbol_count; symbol++)
         if (market->symbol_lanes[symbol]) market->lane_symbols[market->lane_count++] = symbol;
-    qsort_r(market->lane_symbols, market->lane_count, sizeof *market->lane_symbols, compare_names,
-            market->symbols);
+    qsort_r(market->lane_symbols, market->lane_count, sizeof *market->lane_symbols,
+            tr_symbols_compare, market->symbols);
     for (uint32_t lane = 0; lane < market->lane_count; lane++)
         market->symbol_lanes[market->lane_symbols[lane]] = lane;
     return true;

@@ -92,8 +92,8 @@ const tr_kept_row *tr_history_row(const tr_history *history, uint64_t number)
 
 static int compare_symbols(const void *left, const void *right, void *symbols)
 {
-    return strcmp(tr_symbols_name(symbols, (*(const tr_kept_row *const *)left)->symbol),
-                  tr_symbols_name(symbols, (*(const tr_kept_row *const *)right)->symbol));
+    return tr_symbols_compare(&(*(const tr_kept_row *const *)left)->symbol,
+                              &(*(const tr_kept_row *const *)right)->symbol, symbols);
 }
 
 static void pick(tr_history *history, const tr_kept_row *record)

@@ -5,20 +5,13 @@
 
 #include <stdlib.h>
 
-static int find_column(const tr_columns *columns, const char *name)
-{
-    for (size_t i = 0; i < columns->stored_count; i++)
-        if (strcmp(columns->names[i], name) == 0) return (int)i;
-    return -1;
-}
-
 bool tr_messages_open(tr_messages *messages, const tr_columns *columns,
                       const tr_publishing_settings *settings, tr_error *err)
 {
     const char *by = settings->by;
     tr_messages_close(messages);
     *messages = (tr_messages){.columns = columns, .top = settings->top};
-    messages->by = by ? find_column(columns, by) : columns->last_rank;
+    messages->by = by ? tr_columns_find(columns, by, strlen(by)) : columns->last_rank;
     if (by && messages->by < 0)
         return tr_fail_usage(err, "--by names '%s', which is not a stored column",
                              tr_show_text(by).text);

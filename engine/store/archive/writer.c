@@ -108,8 +108,8 @@ static bool place(tr_archive_writer *writer, int64_t time_ns, tr_error *err)
 /* Stored ticks stay ahead of new ones of their time. */
 static bool comes_before(const tr_archive_writer *writer, uint32_t new_symbol, uint32_t old_symbol)
 {
-    return !writer->layout->ticks && strcmp(tr_symbols_name(writer->symbols, new_symbol),
-                                            tr_symbols_name(writer->symbols, old_symbol)) < 0;
+    return !writer->layout->ticks &&
+           tr_symbols_compare(&new_symbol, &old_symbol, writer->symbols) < 0;
 }
 
 /* Merges the new rows of one time with the old ones of it. */
