@@ -6,11 +6,6 @@
 
 enum { SHORTEST_DATE = 8, LONGEST_DATE = 11 };
 
-static const char *base_name(const char *path)
-{
-    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-}
-
 static bool read_date(tr_cell text, tr_date_order order, int64_t *day)
 {
     char copy[LONGEST_DATE];
@@ -48,7 +43,7 @@ static bool find_date(tr_guess *guess, tr_cell name)
 void tr_guess_name_day(tr_guess *guess)
 {
     const char *path = guess->detected->file->name;
-    const char *base = base_name(path);
+    const char *base = basename(path);
     guess->has_name_day = find_date(guess, tr_cell_of(base));
     if (guess->has_name_day || guess->name_date.length || base == path) return;
     /* A folder for each day: 2024-03-07/AAPL.csv or 2024/03/07/AAPL.csv. */
@@ -94,7 +89,7 @@ static bool match(const char *pattern, tr_cell *text, bool *matched, tr_error *e
 
 static tr_cell folder_name(const char *path)
 {
-    size_t length = (size_t)(base_name(path) - path);
+    size_t length = (size_t)(basename(path) - path);
     if (length == 0) return (tr_cell){"", 0};
     const char *slash = memrchr(path, '/', length - 1);
     const char *start = slash ? slash + 1 : path;
@@ -105,7 +100,7 @@ static tr_cell folder_name(const char *path)
 static tr_cell without_date(const tr_guess *guess, tr_cell stem)
 {
     static const char joiners[] = "_-. ";
-    size_t at = (size_t)(guess->name_date.text - base_name(guess->detected->file->name));
+    size_t at = (size_t)(guess->name_date.text - basename(guess->detected->file->name));
     size_t end = at + guess->name_date.length;
     tr_cell rest = {stem.text, at};
     while (rest.length && strchr(joiners, rest.text[rest.length - 1]))
@@ -125,7 +120,7 @@ bool tr_guess_file_symbol(tr_guess *guess, tr_error *err)
         return tr_guess_add_series(guess, tr_cell_of(reading->asked.symbol), &series, err);
 
     char stem[1024] = "";
-    tr_cell name = without_extensions(base_name(guess->detected->file->name));
+    tr_cell name = without_extensions(basename(guess->detected->file->name));
     memcpy(stem, name.text, tr_min_size(name.length, sizeof stem - 1));
     tr_cell symbol = tr_cell_of(stem);
     const char *pattern = format->vendor ? format->vendor->file_name : NULL;

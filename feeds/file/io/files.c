@@ -24,7 +24,7 @@ typedef struct folder {
 
 static const char *why_unrelated(const char *path)
 {
-    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    const char *name = basename(path);
     const char *dot = strrchr(name, '.');
     if (name[0] == '.' || strncmp(name, "~$", 2) == 0 || strstr(path, "__MACOSX/"))
         return "it is hidden";
