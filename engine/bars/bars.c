@@ -113,11 +113,8 @@ tr_period tr_bars_position(const tr_bars *bars)
 
 static tr_excerpt show_time(const tr_bars *bars, int64_t time_ns)
 {
-    tr_excerpt shown;
-    _Static_assert(sizeof shown.text >= TR_TIME_TEXT_BYTES, "a time fits");
     bool is_date = bars->layout.dates_only && bars->schedule.unit == TR_BAR_NONE;
-    tr_time_text(bars->schedule.calendar, is_date, time_ns, shown.text);
-    return shown;
+    return tr_show_time(bars->schedule.calendar, is_date, time_ns);
 }
 
 static tr_excerpt show_symbol(const tr_bars *bars, uint32_t symbol)

@@ -191,6 +191,14 @@ size_t tr_time_text(const tr_calendar *calendar, bool dates_only, int64_t time_n
     return (size_t)(at - out);
 }
 
+tr_excerpt tr_show_time(const tr_calendar *calendar, bool dates_only, int64_t time_ns)
+{
+    tr_excerpt shown;
+    _Static_assert(sizeof shown.text >= TR_TIME_TEXT_BYTES, "a time fits");
+    tr_time_text(calendar, dates_only, time_ns, shown.text);
+    return shown;
+}
+
 bool tr_parse_duration(const char *text, size_t length, int64_t *duration_ns)
 {
     static const struct {

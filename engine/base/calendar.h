@@ -48,6 +48,9 @@ void tr_date_from_days(int64_t days, int *year, int *month, int *day);
 size_t tr_time_text(const tr_calendar *calendar, bool dates_only, int64_t time_ns,
                     char out[TR_TIME_TEXT_BYTES]);
 
+/* The same for a message. Use inside one expression. */
+tr_excerpt tr_show_time(const tr_calendar *calendar, bool dates_only, int64_t time_ns);
+
 /* Reads a length of time under 292 years, such as 250ms: ms, s, m, h, d (24 hours) or w. */
 bool tr_parse_duration(const char *text, size_t length, int64_t *duration_ns);
 

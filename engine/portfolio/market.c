@@ -75,10 +75,7 @@ size_t tr_market_find(const tr_market *market, int64_t time_ns)
 
 tr_excerpt tr_market_time_text(const tr_market *market, size_t time)
 {
-    tr_excerpt out = {""};
-    tr_time_text(market->calendar, market->layout.dates_only, tr_market_time(market, time),
-                 out.text);
-    return out;
+    return tr_show_time(market->calendar, market->layout.dates_only, tr_market_time(market, time));
 }
 
 /* Of trading days that follow each other at these distances or less. */

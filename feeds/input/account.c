@@ -102,7 +102,7 @@ void tr_account_ticks(tr_account *account, const tr_tick_counts *counts)
         tr_count(&account->no_price, counts->no_price, "%s", tr_show_text(account->name).text);
     if (!counts->repeated_hour) return;
     const tr_calendar *calendar = account->reading->ticks.calendar;
-    char text[TR_TIME_TEXT_BYTES];
-    tr_time_text(calendar, false, tr_calendar_to_local(calendar, counts->first_repeated_ns), text);
-    tr_count(&account->repeated_hour, counts->repeated_hour, "%s", text);
+    int64_t local_ns = tr_calendar_to_local(calendar, counts->first_repeated_ns);
+    tr_count(&account->repeated_hour, counts->repeated_hour, "%s",
+             tr_show_time(calendar, false, local_ns).text);
 }

@@ -225,11 +225,10 @@ static void check_jump(tr_jumps *jumps, const tr_reading *reading, tr_resumption
     double before = tr_value_double(gap.before.close), after = tr_value_double(gap.after.close);
     int ratio = split_ratio(before, after);
     if (!ratio) return;
-    char date[TR_TIME_TEXT_BYTES];
-    tr_time_text(reading->ticks.calendar, true, gap.after.time_ns, date);
+    tr_excerpt date = tr_show_time(reading->ticks.calendar, true, gap.after.time_ns);
     tr_count(&jumps->found, 1, "%s on %s, from %.8g to %.8g, as if %d for %d",
-             tr_show_text(tr_symbols_name(reading->ticks.symbols, gap.symbol)).text, date, before,
-             after, before > after ? ratio : 1, before > after ? 1 : ratio);
+             tr_show_text(tr_symbols_name(reading->ticks.symbols, gap.symbol)).text, date.text,
+             before, after, before > after ? ratio : 1, before > after ? 1 : ratio);
 }
 
 /* Without dividing, since every daily bar comes this way. */

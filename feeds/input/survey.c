@@ -27,10 +27,9 @@ static void flag(const tr_file_survey *survey, tr_counted *counted, uint64_t cou
         counted->count += count;
         return;
     }
-    char time[TR_TIME_TEXT_BYTES];
-    tr_time_text(survey->calendar, survey->layout->dates_only, rows->time_ns[row], time);
     const char *name = tr_symbols_name(survey->symbols, rows->symbol[row]);
-    tr_count(counted, count, "%s at %s", tr_show_cell(tr_cell_of(name)).text, time);
+    tr_count(counted, count, "%s at %s", tr_show_cell(tr_cell_of(name)).text,
+             tr_survey_time(survey, rows->time_ns[row]).text);
 }
 
 static void step_to(tr_file_survey *survey, int64_t time_ns)
@@ -134,13 +133,10 @@ static bool report_gaps(const tr_file_survey *survey, tr_notes *notes, tr_error 
     for (int power = first; power < TR_STEP_SIZES; power++)
         gaps += survey->steps[power];
     if (63 - __builtin_clzll(TR_DAY_NS) >= first) gaps -= survey->closures;
-    char from[TR_TIME_TEXT_BYTES], to[TR_TIME_TEXT_BYTES];
     int64_t end_ns = survey->longest_step_end_ns;
-    tr_time_text(survey->calendar, survey->layout->dates_only,
-                 (int64_t)((uint64_t)end_ns - survey->longest_step_ns), from);
-    tr_time_text(survey->calendar, survey->layout->dates_only, end_ns, to);
+    tr_excerpt from = tr_survey_time(survey, (int64_t)((uint64_t)end_ns - survey->longest_step_ns));
     return tr_notes_add(notes, "gaps", gaps, err, "gaps in time: %llu (the longest: from %s to %s)",
-                        (unsigned long long)gaps, from, to);
+                        (unsigned long long)gaps, from.text, tr_survey_time(survey, end_ns).text);
 }
 
 bool tr_survey_report(const tr_file_survey *survey, tr_notes *notes, tr_error *err)

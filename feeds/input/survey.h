@@ -37,6 +37,11 @@ typedef struct {
     tr_counted outliers;
 } tr_file_survey;
 
+static inline tr_excerpt tr_survey_time(const tr_file_survey *survey, int64_t time_ns)
+{
+    return tr_show_time(survey->calendar, survey->layout->dates_only, time_ns);
+}
+
 /* Takes rows in time order. */
 bool tr_survey_add(tr_file_survey *survey, const tr_batch *rows, tr_error *err);
 bool tr_survey_report(const tr_file_survey *survey, tr_notes *notes, tr_error *err);

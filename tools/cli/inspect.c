@@ -52,14 +52,12 @@ static tr_excerpt symbol_name(const tr_file_survey *survey, uint32_t symbol)
 
 static void print_totals(const tr_file_survey *survey, bool was_sorted)
 {
-    char first[TR_TIME_TEXT_BYTES], last[TR_TIME_TEXT_BYTES];
-    tr_time_text(survey->calendar, survey->layout->dates_only, survey->first_ns, first);
-    tr_time_text(survey->calendar, survey->layout->dates_only, survey->last_ns, last);
     printf("\nrows       %llu %s, %s\n", (unsigned long long)survey->rows,
            survey->layout->ticks ? "ticks" : "bars",
            was_sorted ? "put in time order" : "in time order");
     if (survey->rows == 0) return;
-    printf("span       %s to %s%s\n", first, last, survey->layout->dates_only ? "" : " UTC");
+    printf("span       %s to %s%s\n", tr_survey_time(survey, survey->first_ns).text,
+           tr_survey_time(survey, survey->last_ns).text, survey->layout->dates_only ? "" : " UTC");
     printf("symbols    %zu:", survey->symbol_count);
     for (size_t i = 0; i < tr_min_size(survey->symbol_count, TR_SURVEY_SYMBOLS); i++)
         printf(" %s", symbol_name(survey, survey->first_symbols[i]).text);
@@ -74,9 +72,8 @@ static void print_rows(const tr_file_survey *survey, const tr_batch *rows)
         printf(" %12s", survey->layout->names[field]);
     printf("\n");
     for (size_t row = 0; row < rows->count; row++) {
-        char time[TR_TIME_TEXT_BYTES];
-        tr_time_text(survey->calendar, survey->layout->dates_only, rows->time_ns[row], time);
-        printf("%-*s  %-10s", time_width, time, symbol_name(survey, rows->symbol[row]).text);
+        printf("%-*s  %-10s", time_width, tr_survey_time(survey, rows->time_ns[row]).text,
+               symbol_name(survey, rows->symbol[row]).text);
         for (size_t field = 0; field < rows->field_count; field++) {
             char text[TR_NUMBER_TEXT_BYTES];
             double number = tr_value_double(tr_batch_field(rows, field)[row]);

@@ -168,11 +168,9 @@ static bool end(tr_engine *engine, bool ok)
 static bool refuse_late(const tr_engine *engine, size_t row, int64_t time_ns, int64_t earliest_ns,
                         tr_error *err)
 {
-    char time[TR_TIME_TEXT_BYTES], earliest[TR_TIME_TEXT_BYTES];
-    tr_time_text(engine->settings.calendar, false, time_ns, time);
-    tr_time_text(engine->settings.calendar, false, earliest_ns, earliest);
     return tr_fail(err, "row %zu is out of order: its time is %s, and all before %s is finished",
-                   row, time, earliest);
+                   row, tr_show_time(engine->settings.calendar, false, time_ns).text,
+                   tr_show_time(engine->settings.calendar, false, earliest_ns).text);
 }
 
 /* Moves the frontier past the rows, if all of them can be taken. `prices` may be NULL. */

@@ -156,14 +156,14 @@ static bool report(const pass *self, tr_error *err)
 {
     const tr_runner *runner = self->runner;
     tr_notes *notes = &self->summary->notes;
-    char until[TR_TIME_TEXT_BYTES];
-    tr_time_text(runner->calendar, runner->fields->dates_only, self->saved_until_ns, until);
+    tr_excerpt until =
+        tr_show_time(runner->calendar, runner->fields->dates_only, self->saved_until_ns);
     self->summary->symbol_count = tr_symbols_count(runner->symbols);
     return tr_input_report(runner->input, notes, err) &&
            tr_notes_add(notes, "not_later", self->rows_not_later, err,
                         "skipped %" PRIu64 " row%s not later than %s, the last time already stored;"
                         " corrections need --replace",
-                        self->rows_not_later, self->rows_not_later == 1 ? "" : "s", until) &&
+                        self->rows_not_later, self->rows_not_later == 1 ? "" : "s", until.text) &&
            (!self->bars || tr_bars_report(self->bars, notes, err)) &&
            (!runner->pipeline || tr_pipeline_report(runner->pipeline, notes, err)) &&
            (!runner->inferred || tr_input_describe(runner->input, runner->inferred, err));

@@ -164,16 +164,14 @@ static void add_run(const tr_heartbeat *beat, tr_live_phase phase, tr_bytes *out
     static const char *const phases[] = {"warming", "recovering", "running", "stopping"};
     static const char *const verdicts[] = {"accepted", "late", "ahead", "overlap"};
     const tr_intake *intake = beat->intake;
-    char closed[TR_TIME_TEXT_BYTES];
     bool has_closed = intake->closed_ns != INT64_MIN && intake->closed_ns != INT64_MAX;
-    if (has_closed)
-        tr_time_text(intake->pipeline->columns.calendar, false, intake->closed_ns, closed);
+    tr_excerpt closed = tr_show_time(intake->settings->calendar, false, intake->closed_ns);
 
     tr_json_add_string(out, "state", phases[phase]);
     tr_json_add_string(out, "device", tr_device_name(intake->device));
     tr_json_add_string(out, "closing",
                        tr_watermark_is_live(&intake->watermark) ? "clock" : "ticks");
-    tr_json_add_string(out, "closed", has_closed ? closed : NULL);
+    tr_json_add_string(out, "closed", has_closed ? closed.text : NULL);
     add_speeds(beat, out);
     for (size_t verdict = 0; verdict < TR_COUNT(verdicts); verdict++)
         tr_json_add_count(out, verdicts[verdict], intake->counts.ticks[verdict]);

@@ -84,10 +84,10 @@ static bool hand_over(const reading *history, uint64_t row_count, tr_error *err)
 {
     if (row_count == 0) return true;
     tr_intake *intake = history->intake;
-    char time[TR_TIME_TEXT_BYTES];
-    tr_time_text(intake->pipeline->columns.calendar, history->layout->dates_only,
-                 history->latest_ns, time);
-    intake->say(false, "Warmed up on %llu rows, up to %s.", (unsigned long long)row_count, time);
+    tr_excerpt time =
+        tr_show_time(intake->settings->calendar, history->layout->dates_only, history->latest_ns);
+    intake->say(false, "Warmed up on %llu rows, up to %s.", (unsigned long long)row_count,
+                time.text);
     tr_warm_end end = {history->latest_ns, end_of_history(history), history->edge};
     return tr_watermark_warm(&intake->watermark, &end, err) &&
            tr_intake_deliver(intake, intake->watermark.times.closed_ns, err);
