@@ -36,6 +36,10 @@ typedef struct {
 tr_excerpt tr_show(const char *text, size_t length);
 tr_excerpt tr_show_text(const char *text);
 
+/* As tr_wrap and tr_fail, with a file's path as the context. */
+#define tr_wrap_file(err, path) tr_wrap(err, "%s", tr_show_text(path).text)
+#define tr_fail_file(err, path, cause) tr_fail(err, "%s: %s", tr_show_text(path).text, cause)
+
 /* Bytes in the printable UTF-8 character at `text`, or 0 for a control or invalid byte. */
 size_t tr_printable_length(const char *text, size_t length);
 

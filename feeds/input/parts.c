@@ -91,7 +91,7 @@ static bool find_kind(tr_part *part, tr_error *err)
     size_t length = sizeof TR_SQLITE_MAGIC;
     if (file->spool || file->archive || file->is_stdin) return true;
     if (!file->is_sqlite && !tr_file_read(file, 0, magic, sizeof magic, &length, err))
-        return tr_wrap(err, "%s", name_of(part).text);
+        return tr_wrap_file(err, file->name);
     for (const tr_source_kind *const *kind = kinds; *kind && !part->kind; kind++)
         if ((!file->in_folder || (*kind)->in_folders) &&
             (*kind)->claims(&part->options, magic, length))
@@ -127,7 +127,7 @@ static bool open_part(tr_input *input, tr_part *part, tr_error *err)
     tr_detected_free(&part->detected);
     if (is_skipped) return skip_file(input, file, why.message, err);
     *err = why;
-    return tr_wrap(err, "%s", tr_show_text(file->name).text);
+    return tr_wrap_file(err, file->name);
 }
 
 /* Settles a file and all those like it, with what they prove together. */

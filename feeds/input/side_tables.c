@@ -7,8 +7,7 @@
 static bool read_file(const tr_file *file, tr_account *account, tr_error *err)
 {
     tr_detected detected = {.file = file};
-    bool ok = (tr_detect(&detected, account->reading, err) ||
-               tr_wrap(err, "%s", tr_show_text(file->name).text)) &&
+    bool ok = (tr_detect(&detected, account->reading, err) || tr_wrap_file(err, file->name)) &&
               (detected.format.shape == TR_LONG ||
                tr_fail(err, "it needs the columns date, symbol and ratio")) &&
               tr_detected_settle(&detected, TR_ORDER_UNKNOWN, TR_MARK_UNKNOWN, err) &&

@@ -24,11 +24,6 @@ static file_name name_of(const tr_segment_file *file)
     return name;
 }
 
-static bool fail_folder(const tr_journal *journal, const char *cause, tr_error *err)
-{
-    return tr_fail(err, "%s: %s", tr_show_text(journal->path).text, cause);
-}
-
 static bool name_file(const tr_journal *journal, const tr_segment_file *file, tr_error *err)
 {
     return tr_wrap(err, "%s/%s", tr_show_text(journal->path).text, name_of(file).text);
@@ -102,12 +97,12 @@ static bool read_head(tr_journal *journal, size_t index, tr_error *err)
 static bool lock_folder(tr_journal *journal, tr_error *err)
 {
     if (mkdir(journal->path, 0777) != 0 && errno != EEXIST)
-        return fail_folder(journal, strerror(errno), err);
+        return tr_fail_file(err, journal->path, strerror(errno));
     journal->folder = opendir(journal->path);
     if (journal->folder && flock(dirfd(journal->folder), LOCK_EX | LOCK_NB) == 0) return true;
-    return fail_folder(
-        journal, errno == EWOULDBLOCK ? "another process is writing this journal" : strerror(errno),
-        err);
+    return tr_fail_file(err, journal->path,
+                        errno == EWOULDBLOCK ? "another process is writing this journal"
+                                             : strerror(errno));
 }
 
 bool tr_journal_open(tr_journal *journal, bool discard, tr_error *err)

@@ -21,15 +21,10 @@ static bool claims(const tr_source_options *options, const char *head, size_t le
            memcmp(head, TR_SEGMENT_MAGIC, TR_SEGMENT_MAGIC_BYTES) == 0;
 }
 
-static bool name_file(const tr_source_options *options, tr_error *err)
-{
-    return tr_wrap(err, "%s", tr_show_text(options->path).text);
-}
-
 static bool load(const tr_source_options *options, size_t limit, tr_segment *segment, tr_error *err)
 {
     return tr_segment_load(segment, AT_FDCWD, options->path, limit, options->symbols, err) ||
-           name_file(options, err);
+           tr_wrap_file(err, options->path);
 }
 
 static void *open_source(const tr_source_options *options, tr_source_facts *facts, tr_error *err)
@@ -55,7 +50,8 @@ static bool read_source(void *context, const tr_input_reader *reader, tr_error *
     while (ok) {
         tr_live_step step;
         bool found;
-        ok = tr_segment_next(&segment, &step, &found, err) || name_file(&source->options, err);
+        ok = tr_segment_next(&segment, &step, &found, err) ||
+             tr_wrap_file(err, source->options.path);
         if (!ok || !found) break;
         source->rejected += step.ticks[TR_TICK_LATE].count + step.ticks[TR_TICK_AHEAD].count +
                             step.ticks[TR_TICK_OVERLAP].count;

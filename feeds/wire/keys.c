@@ -10,24 +10,19 @@
 
 enum { KEY_TEXT_LENGTH = 40, MAX_CERTIFICATE_BYTES = 1 << 16 };
 
-static bool fail_file(const char *path, const char *cause, tr_error *err)
-{
-    return tr_fail(err, "%s: %s", tr_show_text(path).text, cause);
-}
-
 /* `secret_key` is NULL for a public certificate. */
 static bool write_certificate(const char *path, const char *public_key, const char *secret_key,
                               tr_error *err)
 {
     int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, secret_key ? 0600 : 0644);
-    if (file < 0) return fail_file(path, strerror(errno), err);
+    if (file < 0) return tr_fail_file(err, path, strerror(errno));
     bool ok =
         dprintf(file,
                 "# A ZeroMQ CURVE certificate. %s\nmetadata\ncurve\n    public-key = \"%s\"\n",
                 secret_key ? "Keep it secret." : "Give it to the other side.", public_key) > 0 &&
         (!secret_key || dprintf(file, "    secret-key = \"%s\"\n", secret_key) > 0);
     if (close(file) == 0 && ok) return true;
-    fail_file(path, strerror(errno), err);
+    tr_fail_file(err, path, strerror(errno));
     unlink(path);
     return false;
 }
@@ -77,9 +72,9 @@ bool tr_keys_read(const char *path, uint8_t *public_key, uint8_t *secret_key, tr
     tr_bytes text = {0};
     bool ok = tr_bytes_add_file(&text, path, MAX_CERTIFICATE_BYTES, err);
     if (ok && !find_key(text.data, "public-key", public_key))
-        ok = fail_file(path, "this holds no public key; 'tickrank keys' makes key files", err);
+        ok = tr_fail_file(err, path, "this holds no public key; 'tickrank keys' makes key files");
     if (ok && secret_key && !find_key(text.data, "secret-key", secret_key))
-        ok = fail_file(path, "this holds no secret key; --key takes the .key_secret file", err);
+        ok = tr_fail_file(err, path, "this holds no secret key; --key takes the .key_secret file");
     if (text.data) explicit_bzero(text.data, text.length);
     tr_bytes_free(&text);
     return ok;
@@ -97,7 +92,7 @@ bool tr_keys_read_allowed(const char *path, tr_bytes *keys, tr_error *err)
 {
     DIR *folder = opendir(path);
     if (!folder && errno == ENOTDIR) return allow_file(path, keys, err);
-    if (!folder) return fail_file(path, strerror(errno), err);
+    if (!folder) return tr_fail_file(err, path, strerror(errno));
     size_t before = keys->length;
     tr_bytes file = {0};
     bool ok = true;
@@ -110,6 +105,7 @@ bool tr_keys_read_allowed(const char *path, tr_bytes *keys, tr_error *err)
     }
     closedir(folder);
     tr_bytes_free(&file);
-    if (ok && keys->length == before) return fail_file(path, "this folder holds no .key file", err);
+    if (ok && keys->length == before)
+        return tr_fail_file(err, path, "this folder holds no .key file");
     return ok;
 }

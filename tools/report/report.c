@@ -22,11 +22,6 @@ typedef struct {
     tr_bytes page;
 } report;
 
-static bool fail_at(const char *path, tr_error *err)
-{
-    return tr_fail(err, "%s: %s", tr_show_text(path).text, strerror(errno));
-}
-
 bool tr_report_check(const char *path, tr_error *err)
 {
     const char *extension = strrchr(path, '.');
@@ -35,7 +30,7 @@ bool tr_report_check(const char *path, tr_error *err)
                              tr_show_text(path).text);
     bool existed = access(path, F_OK) == 0;
     FILE *file = fopen(path, "ae");
-    if (!file) return fail_at(path, err);
+    if (!file) return tr_fail_file(err, path, strerror(errno));
     fclose(file);
     if (!existed) unlink(path);
     return true;
@@ -136,9 +131,9 @@ static bool fill_page(report *r, tr_error *err)
 static bool save(const tr_bytes *page, const char *path, tr_error *err)
 {
     FILE *file = fopen(path, "we");
-    if (!file) return fail_at(path, err);
+    if (!file) return tr_fail_file(err, path, strerror(errno));
     bool written = fwrite(page->data, 1, page->length, file) == page->length;
-    return (fclose(file) == 0 && written) || fail_at(path, err);
+    return (fclose(file) == 0 && written) || tr_fail_file(err, path, strerror(errno));
 }
 
 bool tr_report_write(sqlite3 *db, const char *name, const char *command, const char *path,

@@ -54,7 +54,7 @@ bool tr_archive_next(tr_archive_reader *reader, const tr_layout *layout, tr_symb
     if (status == SQLITE_DONE) return sqlite3_get_autocommit(db) || tr_sql_run(db, err, "COMMIT");
     if (status != SQLITE_ROW) return tr_sql_fail(db, err);
     if (!tr_archive_unpack_row(reader->select, layout, symbols, rows, err))
-        return tr_wrap(err, "%s", tr_show_text(reader->path).text);
+        return tr_wrap_file(err, reader->path);
     if (rows->time_ns[0] < reader->last_ns)
         return tr_store_fail(db, err, "the archive's blocks are out of order");
     reader->last_ns = rows->time_ns[rows->count - 1];

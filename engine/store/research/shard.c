@@ -19,7 +19,7 @@ bool tr_shard_open(tr_shard_file *shard, const char *path, const char *name,
                        "%s: its data, options or version of tickrank differ from the first shard's",
                        file.text);
     return tr_settings_parse(&shard->settings, TR_FOR_BACKTEST, &record->settings, err) ||
-           tr_wrap(err, "%s", file.text);
+           tr_wrap_file(err, path);
 }
 
 void tr_shard_close(tr_shard_file *shard)

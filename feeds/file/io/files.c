@@ -126,7 +126,7 @@ static bool add_folder(tr_files *files, const char *path, const folder *self, tr
         return tr_fail(err, "folders are nested more than %d deep", TR_MAX_FOLDER_DEPTH);
     struct dirent **entries;
     int count = scandir(path, &entries, NULL, by_bytes);
-    if (count < 0) return tr_fail(err, "%s: %s", tr_show_text(path).text, strerror(errno));
+    if (count < 0) return tr_fail_file(err, path, strerror(errno));
     bool ok = true;
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
@@ -147,8 +147,7 @@ static bool add_path(tr_files *files, const char *path, const folder *outer, tr_
     struct stat status;
     tr_file file = {(char *)path, .in_folder = outer};
     if (outer && (file.unrelated = why_unrelated(path))) return tr_files_append(files, file, err);
-    if (stat(path, &status))
-        return tr_fail(err, "%s: %s", tr_show_text(path).text, strerror(errno));
+    if (stat(path, &status)) return tr_fail_file(err, path, strerror(errno));
     if (S_ISDIR(status.st_mode)) {
         folder self = {outer, status.st_dev, status.st_ino, outer ? outer->depth + 1 : 1};
         files->has_folder = true;
@@ -161,7 +160,7 @@ static bool add_path(tr_files *files, const char *path, const folder *outer, tr_
     bool ok = file.unrelated            ? tr_files_append(files, file, err)
               : S_ISREG(status.st_mode) ? add_regular(files, file, err)
                                         : add_pipe(files, file, err);
-    return ok || tr_wrap(err, "%s", tr_show_text(path).text);
+    return ok || tr_wrap_file(err, path);
 }
 
 bool tr_files_add(tr_files *files, const char *path, tr_error *err)

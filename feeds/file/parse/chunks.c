@@ -245,7 +245,7 @@ bool tr_chunks_next(tr_chunks *chunks, tr_chunk **chunk, tr_error *err)
     *chunk = chunks->is_lent ? next : NULL;
     if (!*chunk || !next->failed) return true;
     *err = next->err;
-    return tr_wrap(err, "%s", tr_show_text(next->table->file->name).text);
+    return tr_wrap_file(err, next->table->file->name);
 }
 
 static uint64_t bytes_of(const tr_detected *const *tables, size_t table_count)

@@ -74,7 +74,7 @@ static bool parse_again(joiner *self, tr_chunk *chunk, tr_error *err)
 {
     if (chunk->has_partial_bars &&
         !tr_file_load(self->table->file, chunk->offset, chunk->length, &chunk->text, err))
-        return tr_wrap(err, "%s", tr_show_text(self->account->name).text);
+        return tr_wrap_file(err, self->account->name);
     return absorb(self, chunk->text.data + chunk->begin, chunk->text.length - chunk->begin,
                   chunk->is_last, err);
 }

@@ -27,7 +27,7 @@ static bool list_inputs(merger *m, tr_error *err)
     if (inputs->count == 0) return tr_fail_usage(err, "there are no shards to merge");
     if (!open_file(m, &m->first, inputs->items[0].text, err)) return false;
     if (!tr_strategy_open(&m->strategy, &m->first.settings, err))
-        return tr_wrap(err, "%s", tr_show_text(inputs->items[0].text).text);
+        return tr_wrap_file(err, inputs->items[0].text);
     m->shard.count = m->first.settings.study.shard.count;
     m->paths = calloc(m->shard.count, sizeof *m->paths);
     if (!m->paths) return tr_fail_memory(err);
