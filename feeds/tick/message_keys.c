@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* A feed whose keys never repeat must not fill memory. */
-enum { MOST_KEYS = 4096, MOST_PATHS = TR_MAX_CELLS + TR_FEED_VENDORS * (TR_USUAL_CELLS + 1) };
+enum { MOST_KEYS = 4096, MOST_PATHS = TR_MESSAGE_CELLS + TR_FEED_VENDORS * (TR_USUAL_CELLS + 1) };
 
 /* Path 0 never has a value. */
 enum { NO_PATH, NO_CELL = TR_USUAL_CELLS, TIME_NS_RANK = 0, UNSEEN = INT_MAX };
@@ -37,7 +37,7 @@ struct tr_message_keys {
     key *known;
     size_t known_capacity;
     size_t path_count;
-    size_t chosen[TR_MAX_CELLS];
+    size_t chosen[TR_MESSAGE_CELLS];
     vendor_keys vendors[TR_FEED_VENDORS];
 
     /* Of the message in hand. */

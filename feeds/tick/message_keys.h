@@ -5,7 +5,7 @@
 
 #include "feeds/tick/vendors.h"
 
-#define TR_MAX_CELLS 64
+#define TR_MESSAGE_CELLS 64
 
 /* Use from one thread at a time. */
 typedef struct tr_message_keys tr_message_keys;
@@ -24,8 +24,8 @@ bool tr_message_take(tr_message_keys *keys, tr_cell path, bool is_nested, tr_cel
                      tr_error *err);
 
 typedef struct {
-    tr_cell cells[TR_MAX_CELLS]; /* with NULL text where absent */
-    bool time_is_ns;             /* its key says so */
+    tr_cell cells[TR_MESSAGE_CELLS]; /* with NULL text where absent */
+    bool time_is_ns;                 /* its key says so */
 } tr_message;
 
 /* Sets `count` cells, or says why the message is no tick. The topic may stand for the symbol. */

@@ -17,7 +17,7 @@ static bool find_cell(tr_decoder *decoder, tr_cell role, size_t *cell, tr_error 
         if (strcmp(name, usual[*cell]) == 0) return true;
     if (!tr_layout_add(&decoder->text_layout, name, err)) return false;
     *cell = TR_CELL_PRICE + (size_t)tr_layout_find(&decoder->text_layout, name);
-    return *cell < TR_MAX_CELLS || tr_fail_usage(err, "more than %d roles", TR_MAX_CELLS);
+    return *cell < TR_MESSAGE_CELLS || tr_fail_usage(err, "more than %d roles", TR_MESSAGE_CELLS);
 }
 
 static bool choose_column(tr_decoder *decoder, tr_cell pair, tr_error *err)

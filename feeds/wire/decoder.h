@@ -17,10 +17,10 @@ typedef struct {
 
     /* Text messages are rows of a table: a time, a symbol, and the fields of this layout. */
     tr_layout text_layout;
-    tr_column columns[TR_MAX_CELLS];
+    tr_column columns[TR_MESSAGE_CELLS];
     tr_format format;
     tr_message_keys *keys;                  /* find the cells in JSON */
-    size_t positions[TR_MAX_CELLS];         /* find them in a CSV line, from 1; or 0 */
+    size_t positions[TR_MESSAGE_CELLS];     /* find them in a CSV line, from 1; or 0 */
     uint64_t cells_at[1 + TR_MAX_POSITION]; /* the same by position, as a bit for each cell */
     size_t last_position;
     bool has_positions;
