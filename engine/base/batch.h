@@ -44,6 +44,12 @@ typedef struct {
     size_t first;      /* where a slice begins in `arrays` */
 } tr_batch;
 
+/* Of one row, over all of a batch's arrays. */
+static inline size_t tr_tick_bytes(size_t field_count)
+{
+    return sizeof(int64_t) + sizeof(uint32_t) + field_count * sizeof(tr_value);
+}
+
 /* A field's value in each row. */
 static inline tr_value *tr_batch_field(const tr_batch *batch, size_t field)
 {

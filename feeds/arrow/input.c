@@ -220,18 +220,12 @@ static tr_cell time_text(const arrow_column *column, arrow_cell cell, char *room
     static const char beyond[] = "a time outside the years 1678 to 2261";
     int64_t time_ns;
     if (!time_of(column, cell, &time_ns)) return (tr_cell){beyond, sizeof beyond - 1};
-    int64_t days = tr_floor_divide(time_ns, TR_DAY_NS);
-    int64_t clock_ns = time_ns - days * TR_DAY_NS;
-    int year, month, day, length = 0, second = (int)(clock_ns / TR_SECOND_NS);
-    tr_date_from_days(days, &year, &month, &day);
-    if (column->type.kind == ARROW_TIME)
-        length = snprintf(room, TR_TYPED_TEXT_BYTES, "%04d-%02d-%02d%s", year, month, day,
-                          column->dates_only ? "" : " ");
-    if (!column->dates_only)
-        length += snprintf(room + length, TR_TYPED_TEXT_BYTES - (size_t)length,
-                           "%02d:%02d:%02d.%09d%s", second / 3600, second / 60 % 60, second % 60,
-                           (int)(clock_ns % TR_SECOND_NS), column->has_zone ? "Z" : "");
-    return (tr_cell){room, (size_t)length};
+    tr_time_text(NULL, false, time_ns, room);
+    if (column->dates_only) return (tr_cell){room, strlen("YYYY-MM-DD")};
+    const char *start = room + (column->type.kind == ARROW_CLOCK ? strlen("YYYY-MM-DD ") : 0);
+    int fraction = (int)((time_ns % TR_SECOND_NS + TR_SECOND_NS) % TR_SECOND_NS);
+    sprintf(room + strlen("YYYY-MM-DD HH:MM:SS"), ".%09d%s", fraction, column->has_zone ? "Z" : "");
+    return tr_cell_of(start);
 }
 
 /* As a CSV file would have it. */

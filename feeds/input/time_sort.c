@@ -39,11 +39,6 @@ bool tr_batch_in_order(const tr_batch *rows, int64_t after)
     return !falls;
 }
 
-static size_t row_bytes(const tr_batch *rows)
-{
-    return sizeof *rows->time_ns + sizeof *rows->symbol + rows->field_count * sizeof(tr_value);
-}
-
 /* A batch's times, symbols and fields, as its arrays 0, 1, 2 and so on. */
 enum { TIMES, SYMBOLS, FIELDS };
 
@@ -66,7 +61,7 @@ tr_time_sort *tr_time_sort_new(tr_device *device, size_t field_count, size_t byt
     if (!sort) return NULL;
     sort->device = device;
     sort->rows.field_count = sort->batch.field_count = field_count;
-    sort->most_rows = bytes / (row_bytes(&sort->rows) + sort_bytes) + 1;
+    sort->most_rows = bytes / (tr_tick_bytes(field_count) + sort_bytes) + 1;
     return sort;
 }
 
@@ -197,7 +192,7 @@ static bool top_up(tr_time_sort *sort, run *from, size_t share, tr_error *err)
     from->used = 0;
     from->read += more;
     const tr_batch added = tr_batch_slice(rows, kept, rows->count);
-    uint64_t offset = from->offset + batch_start * row_bytes(rows);
+    uint64_t offset = from->offset + batch_start * tr_tick_bytes(rows->field_count);
     for (size_t array = 0; array < FIELDS + rows->field_count; array++) {
         size_t width = width_of(array);
         if (!tr_scratch_read(&sort->scratch, offset + skipped * width, array_of(&added, array),

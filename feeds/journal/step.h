@@ -14,12 +14,6 @@ typedef enum {
     TR_VERDICTS
 } tr_verdict;
 
-/* What a tick takes, in a batch and in the journal. */
-static inline size_t tr_tick_bytes(size_t field_count)
-{
-    return sizeof(int64_t) + sizeof(uint32_t) + field_count * sizeof(tr_value);
-}
-
 /* Borrows all that it points to. */
 typedef struct {
     int64_t wall_ns;
