@@ -106,7 +106,9 @@ void tr_buffer_free(tr_buffer *buffer)
 {
     if (buffer->mem) clReleaseMemObject(buffer->mem);
     free(buffer->host);
-    *buffer = (tr_buffer){0};
+    buffer->mem = NULL;
+    buffer->host = NULL;
+    buffer->bytes = 0;
 }
 
 bool tr_buffer_write(tr_stream *stream, tr_buffer *to, size_t offset, const void *from,
