@@ -249,7 +249,7 @@ const cli_command cli_import_command = {
     .name = "import",
     .options = TR_FOR_IMPORT,
     .operands = "INPUT...",
-    .summary = "Store bars in a file that other commands read without parsing.",
+    .summary = "Store ticks or bars in a file that other commands read without parsing.",
     .example = "tickrank import ticks.csv --bar 1m --db history.db && tickrank run history.db",
     .run = run_job,
 };
