@@ -16,6 +16,16 @@ os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [PACKAGES, os.environ.ge
 HAS_DATA = (DATA / "sp500").is_dir()
 
 
+@pytest.fixture(autouse=True)
+def whole_list_of_drivers():
+    """Some OpenCL loaders cut this list at its first colon, in the environment that children get.
+
+    Python's copy is whole, and assigning it writes it back.
+    """
+    if "OCL_ICD_FILENAMES" in os.environ:
+        os.environ["OCL_ICD_FILENAMES"] = os.environ["OCL_ICD_FILENAMES"]
+
+
 @pytest.fixture(params=DEVICES)
 def device(request):
     return request.param
