@@ -98,7 +98,9 @@ static bool index_splits(tr_splits *splits, tr_error *err)
 /* Of the bytes as they are stored. A zip archive counts once, whatever its members. */
 static bool hash_files(const tr_files *files, uint64_t *hash, tr_error *err)
 {
-    tr_bytes all = {0};
+    XXH3_state_t *state = XXH3_createState();
+    if (!state) return tr_fail_memory(err);
+    XXH3_64bits_reset(state);
     bool ok = true;
     const char *last = "";
     for (const tr_file *file = files->items; file < files->items + files->count; file++) {
@@ -108,11 +110,10 @@ static bool hash_files(const tr_files *files, uint64_t *hash, tr_error *err)
         char piece[16384];
         for (size_t at = 0, got = 1; ok && got; at += got)
             if ((ok = tr_file_read(file, at, piece, sizeof piece, &got, err)))
-                tr_bytes_add(&all, piece, got);
+                XXH3_64bits_update(state, piece, got);
     }
-    *hash = XXH3_64bits(all.data, all.length);
-    ok = ok && tr_bytes_ok(&all, err);
-    tr_bytes_free(&all);
+    *hash = XXH3_64bits_digest(state);
+    XXH3_freeState(state);
     return ok;
 }
 
