@@ -80,9 +80,8 @@ void tr_bytes_free(tr_bytes *bytes)
 
 bool tr_bytes_add_file(tr_bytes *bytes, const char *path, size_t limit, tr_error *err)
 {
-    tr_excerpt name = tr_show_text(path);
     FILE *file = fopen(path, "rbe");
-    if (!file) return tr_fail(err, "%s: %s", name.text, strerror(errno));
+    if (!file) return tr_fail_file(err, path, strerror(errno));
     char piece[16384];
     size_t total = 0;
     size_t count;
@@ -93,9 +92,10 @@ bool tr_bytes_add_file(tr_bytes *bytes, const char *path, size_t limit, tr_error
     } while (count == sizeof piece && total <= limit);
     int cause = ferror(file) ? errno : 0;
     fclose(file);
-    if (cause) return tr_fail(err, "%s: %s", name.text, strerror(cause));
+    if (cause) return tr_fail_file(err, path, strerror(cause));
     if (total > limit)
-        return tr_fail(err, "%s: the limit is %g MiB", name.text, (double)limit / (1 << 20));
+        return tr_fail(err, "%s: the limit is %g MiB", tr_show_text(path).text,
+                       (double)limit / (1 << 20));
     return tr_bytes_ok(bytes, err);
 }
 
