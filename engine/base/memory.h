@@ -6,6 +6,11 @@
 
 #define TR_COUNT(array) (sizeof(array) / sizeof(__typeof__(*(array))))
 
+#define TR_HUGE_PAGE_BYTES ((size_t)2 << 20)
+
+/* A hint for an array that will be filled, if it is large. The two functions below give it. */
+void tr_use_huge_pages(void *memory, size_t bytes);
+
 /* calloc, which also reports its failure. */
 void *tr_allocate(size_t bytes, tr_error *err);
 

@@ -6,14 +6,14 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { ALIGNMENT = 128, HUGE_PAGE_BYTES = 2 << 20 };
+enum { ALIGNMENT = 128 };
 
 /* Kernels stride through large buffers, which on small pages costs a miss at every step. */
 static void *allocate_on_host(size_t bytes)
 {
-    if (bytes < HUGE_PAGE_BYTES) return aligned_alloc(ALIGNMENT, bytes);
-    bytes = tr_round_up(bytes, HUGE_PAGE_BYTES);
-    void *memory = aligned_alloc(HUGE_PAGE_BYTES, bytes);
+    if (bytes < TR_HUGE_PAGE_BYTES) return aligned_alloc(ALIGNMENT, bytes);
+    bytes = tr_round_up(bytes, TR_HUGE_PAGE_BYTES);
+    void *memory = aligned_alloc(TR_HUGE_PAGE_BYTES, bytes);
     if (memory) madvise(memory, bytes, MADV_HUGEPAGE);
     return memory;
 }
@@ -26,7 +26,7 @@ static void CL_CALLBACK free_on_host(cl_mem mem, void *memory)
 
 static bool create_buffer(tr_device *device, tr_buffer *buffer, size_t bytes, tr_error *err)
 {
-    bool lends = device->info.kind == TR_DEVICE_CPU && bytes >= HUGE_PAGE_BYTES;
+    bool lends = device->info.kind == TR_DEVICE_CPU && bytes >= TR_HUGE_PAGE_BYTES;
     void *memory = lends ? allocate_on_host(bytes) : NULL;
     if (lends && !memory) return tr_fail_memory(err);
     cl_int status;
@@ -171,8 +171,8 @@ static bool zero_page(void *context, size_t page, size_t worker, tr_error *err)
 {
     (void)worker, (void)err;
     const host_range *range = context;
-    size_t at = page * HUGE_PAGE_BYTES;
-    memset(range->start + at, 0, tr_min_size(HUGE_PAGE_BYTES, range->bytes - at));
+    size_t at = page * TR_HUGE_PAGE_BYTES;
+    memset(range->start + at, 0, tr_min_size(TR_HUGE_PAGE_BYTES, range->bytes - at));
     return true;
 }
 
@@ -182,7 +182,7 @@ bool tr_buffer_zero(tr_stream *stream, tr_buffer *buffer, size_t offset, size_t 
     static const char zeros[8];
     if (bytes == 0) return true;
     if (buffer->host)
-        return tr_device_share(stream->device, tr_divide_up(bytes, HUGE_PAGE_BYTES), zero_page,
+        return tr_device_share(stream->device, tr_divide_up(bytes, TR_HUGE_PAGE_BYTES), zero_page,
                                &(host_range){(char *)buffer->host + offset, bytes}, err);
     size_t unit = (offset | bytes) % 8 == 0 ? 8 : (offset | bytes) % 4 == 0 ? 4 : 1;
     cl_int status =

@@ -112,12 +112,9 @@ static void set_size(tr_timetable *timetable, const tr_market *market, size_t ba
 
 static bool allocate(tr_timetable *timetable, tr_error *err)
 {
-    timetable->rebalances = calloc(timetable->bar_count, 1);
-    timetable->rows = malloc(timetable->cells * sizeof *timetable->rows);
-    timetable->change = calloc(timetable->cells, sizeof *timetable->change);
-    if (!timetable->rebalances || !timetable->rows || !timetable->change)
-        return tr_fail_memory(err);
-    return true;
+    return (timetable->rebalances = tr_allocate(timetable->bar_count, err)) &&
+           (timetable->rows = tr_allocate(timetable->cells * sizeof *timetable->rows, err)) &&
+           (timetable->change = tr_allocate(timetable->cells * sizeof *timetable->change, err));
 }
 
 void tr_mark_rebalances(const tr_market *market, tr_every every, size_t first_time, size_t count,

@@ -3,8 +3,6 @@
 #include "feeds/arrow/columns.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum { TIME_COLUMN, SYMBOL_COLUMN, FIRST_VALUE_COLUMN };
 enum { LONG_COLUMN_BYTES = 1 << 19, LONG_COLUMN_ROOM = 1 << 26 };
@@ -17,8 +15,7 @@ static void *extend(tr_bytes *bytes, size_t length)
                      ? realloc(bytes->data, LONG_COLUMN_ROOM)
                      : NULL;
     if (data) {
-        size_t into_page = (uintptr_t)data % (size_t)getpagesize();
-        madvise(data - into_page, LONG_COLUMN_ROOM + into_page, MADV_HUGEPAGE);
+        tr_use_huge_pages(data, LONG_COLUMN_ROOM);
         bytes->data = data;
         bytes->capacity = LONG_COLUMN_ROOM;
     }
