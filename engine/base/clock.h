@@ -1,6 +1,7 @@
 #ifndef TR_CLOCK_H
 #define TR_CLOCK_H
 
+#include <stddef.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -17,6 +18,28 @@ static inline int64_t tr_later_of(int64_t a, int64_t b)
 static inline int64_t tr_earlier_of(int64_t a, int64_t b)
 {
     return a < b ? a : b;
+}
+
+/* How many of these ordered times are not after that one. It costs the logarithm of the answer. */
+static inline size_t tr_count_until(const int64_t *times, size_t count, int64_t time_ns)
+{
+    size_t low = 0, high = 0;
+    for (; high < count && times[high] <= time_ns; high = 2 * high + 1)
+        low = high + 1;
+    for (high = high < count ? high : count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (times[middle] <= time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The place after the last of these ordered times that equals times[at]. */
+static inline size_t tr_time_end(const int64_t *times, size_t count, size_t at)
+{
+    return at + tr_count_until(times + at, count - at, times[at]);
 }
 
 static inline int64_t tr_clock_ns(clockid_t clock)

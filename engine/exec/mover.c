@@ -35,8 +35,7 @@ static bool fill_block(trial *own, size_t count, tr_error *err)
     if (!tr_batch_reserve(rows, count + sample->count, err)) return false;
     for (size_t begin = 0, end, time = 0; rows->count < count;
          begin = end % sample->count, time++) {
-        for (end = begin; end < sample->count && sample->time_ns[end] == sample->time_ns[begin];)
-            end++;
+        end = tr_time_end(sample->time_ns, sample->count, begin);
         tr_batch part = tr_batch_slice(sample, begin, end);
         if (!tr_batch_append(rows, &part, err)) return false;
         for (size_t row = rows->count - part.count; row < rows->count; row++)

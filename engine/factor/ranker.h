@@ -4,11 +4,6 @@
 
 #include "engine/factor/forward.h"
 
-/* The market's times [first, end). */
-typedef struct {
-    size_t first, end;
-} tr_time_range;
-
 /* Some nodes of a graph. */
 typedef struct {
     tr_graph *graph;

@@ -114,8 +114,7 @@ bool tr_distributions_count(tr_distributions *all, const tr_results *results, tr
     tr_histograms_clear(all->histograms);
     all->segment_count = all->bin_count = 0;
     for (size_t begin = 0, end = 0; begin < results->count; begin = end) {
-        while (end < results->count && results->time_ns[end] == results->time_ns[begin])
-            end++;
+        end = tr_time_end(results->time_ns, results->count, begin);
         for (size_t i = 0; i < all->request_count; i++)
             if (!add_segment(all, all->requests[i], results, begin, end, err)) return false;
     }

@@ -43,9 +43,8 @@ static double time_blocks(tr_compute *compute, const tr_batch *rows, size_t most
     size_t count = tr_min_size(most_rows, tr_compute_block_rows(compute));
     for (size_t block = 0, end = 0; block < 2 && end < rows->count; block++) {
         size_t begin = end;
-        end = tr_min_size(begin + tr_max_size(count, 1), rows->count);
-        while (end < rows->count && rows->time_ns[end] == rows->time_ns[end - 1])
-            end++;
+        end = tr_time_end(rows->time_ns, rows->count,
+                          tr_min_size(begin + tr_max_size(count, 1), rows->count) - 1);
         tr_batch part = tr_batch_slice(rows, begin, end);
         if (!tr_compute_load(compute, &part, &ignored) || !tr_compute_run(compute, &ignored) ||
             !tr_compute_fetch(compute, &(tr_results){0}, &ignored))

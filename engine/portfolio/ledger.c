@@ -63,27 +63,28 @@ void tr_ledger_label(const tr_ledger *ledger, tr_records *out)
     out->calendar = ledger->options.columns->calendar;
 }
 
-void tr_ledger_find_rules(const tr_ledger *ledger, const tr_results *results, tr_tape *tape)
+void tr_ledger_find_rules(const tr_ledger *ledger, const tr_results *results, size_t first_row,
+                          tr_tape *tape)
 {
     size_t column = results->column_count;
     for (size_t rule = TR_RULE_COUNT; rule-- > 0;)
         tape->rules[rule] = tr_graph_rule_varies(ledger->options.graph, rule)
-                                ? (tr_series){results->columns[--column], TR_NO_ROW}
+                                ? (tr_series){results->columns[--column] + first_row, TR_NO_ROW}
                                 : (tr_series){&ledger->constants[rule], 0};
 }
 
-static bool load(tr_ledger *ledger, const tr_results *results, tr_tape *tape, tr_error *err)
+/* Target weights need no range, unless it is to be drawn, and seldom an open. */
+static unsigned prices_read(const tr_ledger *ledger)
 {
-    if (!TR_GROW(ledger->bars, ledger->bar_capacity, results->count, err)) return false;
-    for (size_t row = 0; row < results->count; row++) {
-        double prices[TR_PRICE_COUNT];
-        for (size_t i = 0; i < TR_PRICE_COUNT; i++)
-            prices[i] = ledger->prices[i] < 0 ? TR_NAN : results->columns[ledger->prices[i]][row];
-        ledger->bars[row] = tr_ohlc_of(results->symbol[row], prices);
-    }
-    *tape = (tr_tape){.bars = ledger->bars};
-    tr_ledger_find_rules(ledger, results, tape);
-    return !enters(ledger) || tr_trader_load(&ledger->trader, ledger->bars, results->count, err);
+    if (enters(ledger) || ledger->options.keeps & TR_KEEP_DETAILS) return TR_ALL_PRICES;
+    return (unsigned)ledger->model.at_open << TR_PRICE_OPEN;
+}
+
+static const double *prices_or_closes(const tr_ledger *ledger, const tr_results *results,
+                                      size_t price)
+{
+    bool is_read = prices_read(ledger) >> price & 1 && ledger->prices[price] >= 0;
+    return results->columns[ledger->prices[is_read ? price : TR_PRICE_CLOSE]];
 }
 
 static uint32_t first_ordered(const tr_ledger *ledger)
@@ -102,8 +103,9 @@ static void add_candle(const tr_ledger *ledger, const tr_tape *tape, uint32_t sy
     if (!bar) return;
     const int *has = ledger->prices;
     TR_RECORD(out->candles, tr_candle_record, tr_symbols_name(ledger->trader.symbols, symbol),
-              tape->time_ns, has[0] < 0 ? TR_NAN : bar->open, has[1] < 0 ? TR_NAN : bar->high,
-              has[2] < 0 ? TR_NAN : bar->low, bar->close);
+              tape->time_ns, has[TR_PRICE_OPEN] < 0 ? TR_NAN : bar->open,
+              has[TR_PRICE_HIGH] < 0 ? TR_NAN : bar->high,
+              has[TR_PRICE_LOW] < 0 ? TR_NAN : bar->low, bar->close);
 }
 
 static void add_candles(tr_ledger *ledger, const tr_tape *tape, tr_records *out)
@@ -133,14 +135,13 @@ static bool trade(tr_ledger *ledger, const tr_tape *tape, tr_close_record *close
 }
 
 /* Cuts the rows into times, and looks for the first signal among them. */
-static bool list_times(tr_ledger *ledger, const tr_results *results, tr_error *err)
+static bool list_times(tr_ledger *ledger, const int64_t *time_ns, size_t count, tr_error *err)
 {
     int64_t start_ns = ledger->options.start_ns;
     ledger->time_count = 0;
-    for (tr_tape tape = ledger->tape; tape.begin < results->count; tape.begin = tape.end) {
-        tape.time_ns = ledger->state.last_ns = results->time_ns[tape.begin];
-        while (tape.end < results->count && results->time_ns[tape.end] == tape.time_ns)
-            tape.end++;
+    for (tr_tape tape = ledger->tape; tape.begin < count; tape.begin = tape.end) {
+        tape.time_ns = ledger->state.last_ns = time_ns[tape.begin];
+        tape.end = (uint32_t)tr_time_end(time_ns, count, tape.begin);
         ledger->state.times++;
         if (!ledger->state.first_signal && tape.time_ns >= start_ns &&
             (start_ns != INT64_MIN || tr_model_is_defined(&ledger->model, &tape))) {
@@ -201,15 +202,20 @@ static bool trade_beside_benchmark(tr_ledger *ledger, tr_records *out, tr_error 
     return tr_queue_wait(ledger->thread, ok ? err : &(tr_error){0}) && ok;
 }
 
-bool tr_ledger_take(tr_ledger *ledger, const tr_results *results, tr_records *out, tr_error *err)
+/* The bars in hand are those of so many of the results' rows. */
+static bool take_bars(tr_ledger *ledger, const tr_results *results, size_t first_row, size_t count,
+                      tr_records *out, tr_error *err)
 {
     size_t first = out->closes.length / sizeof(tr_close_record);
     tr_ledger_label(ledger, out);
-    if (!load(ledger, results, &ledger->tape, err) || !list_times(ledger, results, err))
+    ledger->tape = (tr_tape){.bars = ledger->bars};
+    tr_ledger_find_rules(ledger, results, first_row, &ledger->tape);
+    if ((enters(ledger) && !tr_trader_load(&ledger->trader, ledger->bars, count, err)) ||
+        !list_times(ledger, results->time_ns + first_row, count, err))
         return false;
     bool follows = out->keeps & TR_KEEP_BENCHMARK;
     bool ok =
-        follows && ledger->options.has_thread && results->count >= ROWS_WORTH_A_THREAD
+        follows && ledger->options.has_thread && count >= ROWS_WORTH_A_THREAD
             ? trade_beside_benchmark(ledger, out, err)
             : trade_times(ledger, out, err) && (!follows || follow_benchmark(ledger, NULL, err));
     for (size_t i = 0; ok && i < ledger->time_count; i++) {
@@ -218,6 +224,34 @@ bool tr_ledger_take(tr_ledger *ledger, const tr_results *results, tr_records *ou
         close->benchmark = ledger->state.benchmark *= close->benchmark_growth;
     }
     return ok;
+}
+
+bool tr_ledger_take(tr_ledger *ledger, const tr_results *results, tr_records *out, tr_error *err)
+{
+    if (!TR_GROW(ledger->bars, ledger->bar_capacity, results->count, err)) return false;
+    const double *open = prices_or_closes(ledger, results, TR_PRICE_OPEN);
+    const double *high = prices_or_closes(ledger, results, TR_PRICE_HIGH);
+    const double *low = prices_or_closes(ledger, results, TR_PRICE_LOW);
+    const double *close = prices_or_closes(ledger, results, TR_PRICE_CLOSE);
+    for (size_t row = 0; row < results->count; row++)
+        ledger->bars[row] =
+            tr_ohlc_of(results->symbol[row], open[row], high[row], low[row], close[row]);
+    return take_bars(ledger, results, 0, results->count, out, err);
+}
+
+bool tr_ledger_take_times(tr_ledger *ledger, const tr_market *market, const tr_results *results,
+                          tr_time_range times, tr_records *out, tr_error *err)
+{
+    /* So many bars stay in a core's own cache, and repay waking the benchmark's thread. */
+    size_t most_rows = (ledger->options.has_thread ? 8 : 1) * ROWS_WORTH_A_THREAD / 2;
+    for (size_t end; times.first < times.end; times.first = end) {
+        end = tr_min_size(tr_market_reach(market, times.first, most_rows), times.end);
+        size_t row = market->offsets[times.first], count = market->offsets[end] - row;
+        if (!TR_GROW(ledger->bars, ledger->bar_capacity, count, err)) return false;
+        tr_market_bars(market, prices_read(ledger), row, count, ledger->bars);
+        if (!take_bars(ledger, results, row, count, out, err)) return false;
+    }
+    return true;
 }
 
 bool tr_ledger_sum_up(const tr_ledger *ledger, tr_records *out, tr_error *err)

@@ -30,8 +30,12 @@ void tr_ledger_free(tr_ledger *ledger);
  * times are cut into calls. */
 bool tr_ledger_take(tr_ledger *ledger, const tr_results *results, tr_records *out, tr_error *err);
 
-/* The same for a new ledger and the results of a market's first times, on every core if the
- * strategy allows. After it the ledger can only be summed up. */
+/* The same for some times of a market, which has the prices. The results are of its first rows. */
+bool tr_ledger_take_times(tr_ledger *ledger, const tr_market *market, const tr_results *results,
+                          tr_time_range times, tr_records *out, tr_error *err);
+
+/* The same for a new ledger and all those results, on every core if the strategy allows. After it
+ * the ledger can only be summed up. */
 bool tr_ledger_take_all(tr_ledger *ledger, const tr_market *market, const tr_results *results,
                         tr_records *out, tr_error *err);
 

@@ -37,7 +37,8 @@ struct tr_ledger {
 
 void tr_ledger_label(const tr_ledger *ledger, tr_records *out);
 
-/* Points the tape's rules at the results' columns. */
-void tr_ledger_find_rules(const tr_ledger *ledger, const tr_results *results, tr_tape *tape);
+/* Points the tape's rules at the results' columns, from that row on. */
+void tr_ledger_find_rules(const tr_ledger *ledger, const tr_results *results, size_t first_row,
+                          tr_tape *tape);
 
 #endif

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { ROW_NS = 40, SERIAL_ROWS = 1 << 16 };
+enum { ROW_NS = 40 };
 
 typedef struct {
     size_t rebalance; /* the first that its ledger makes */
@@ -35,27 +35,8 @@ typedef struct {
 static bool take_times(const plan *all, tr_ledger *ledger, size_t first, size_t end,
                        tr_records *out, tr_error *err)
 {
-    const tr_results *from = all->results;
-    size_t row = all->market->offsets[first];
-    const double **columns = (const double **)tr_allocate(from->column_count * sizeof(void *), err);
-    for (size_t i = 0; columns && i < from->column_count; i++)
-        columns[i] = from->columns[i] + row;
-    tr_results part = {all->market->offsets[end] - row, from->column_count, from->time_ns + row,
-                       from->symbol + row, columns};
-    bool ok = columns && tr_ledger_take(ledger, &part, out, err);
-    free((void *)columns);
-    return ok;
-}
-
-static bool take_in_turn(const plan *all, tr_records *out, tr_error *err)
-{
-    const uint32_t *offsets = all->market->offsets;
-    for (size_t first = 0, end = 0; first < all->time_count; first = end) {
-        while (end < all->time_count && offsets[end] - offsets[first] < SERIAL_ROWS)
-            end++;
-        if (!take_times(all, all->ledger, first, end, out, err)) return false;
-    }
-    return true;
+    return tr_ledger_take_times(ledger, all->market, all->results, (tr_time_range){first, end}, out,
+                                err);
 }
 
 static size_t find_signal(const plan *all)
@@ -63,7 +44,7 @@ static size_t find_signal(const plan *all)
     int64_t start_ns = all->ledger->options.start_ns;
     if (start_ns != INT64_MIN) return tr_market_find(all->market, start_ns);
     tr_tape tape = {0};
-    tr_ledger_find_rules(all->ledger, all->results, &tape);
+    tr_ledger_find_rules(all->ledger, all->results, 0, &tape);
     size_t time = 0;
     for (; time < all->time_count; time++) {
         tape.begin = all->market->offsets[time];
@@ -178,12 +159,13 @@ static void join_symbol(const plan *all, size_t symbol)
     struct tr_lifetime *life = &all->ledger->benchmark.lifetimes[symbol];
     bool was_hidden = false;
     for (const span *own = all->spans; own < all->spans + all->span_count; own++) {
-        struct tr_lifetime part = own->ledger->benchmark.lifetimes[symbol];
+        const struct tr_lifetime *parts = own->ledger->benchmark.lifetimes;
         size_t earlier_bars = own->rebalance - all->signal - all->lag;
         was_hidden |= own->ledger->rebalancer.holdings[symbol].was_hidden;
-        if (!part.first) continue;
-        life->first = tr_min_size(life->first ? life->first : SIZE_MAX, earlier_bars + part.first);
-        life->last = tr_max_size(life->last, earlier_bars + part.last);
+        if (!parts || !parts[symbol].first) continue;
+        life->first =
+            tr_min_size(life->first ? life->first : SIZE_MAX, earlier_bars + parts[symbol].first);
+        life->last = tr_max_size(life->last, earlier_bars + parts[symbol].last);
     }
     all->ledger->rebalancer.state.counts[TR_COUNT_HIDDEN_BY_GAP] += was_hidden;
 }
@@ -215,9 +197,10 @@ static bool join(const plan *all, tr_records *out, tr_error *err)
 static bool can_split(const plan *all)
 {
     const tr_ledger *ledger = all->ledger;
-    unsigned keeps = ledger->options.keeps & (TR_KEEP_BENCHMARK | TR_KEEP_DETAILS | TR_KEEP_ORDERS);
-    return ledger->model.fits_matrices && !ledger->benchmark.name && keeps == TR_KEEP_BENCHMARK &&
-           all->span_count > 1 && all->signal + all->lag < all->time_count;
+    unsigned keeps = ledger->options.keeps;
+    return ledger->model.fits_matrices && !(keeps & (TR_KEEP_DETAILS | TR_KEEP_ORDERS)) &&
+           !(keeps & TR_KEEP_BENCHMARK && ledger->benchmark.name) && all->span_count > 1 &&
+           all->signal + all->lag < all->time_count;
 }
 
 bool tr_ledger_take_all(tr_ledger *ledger, const tr_market *market, const tr_results *results,
@@ -239,7 +222,7 @@ bool tr_ledger_take_all(tr_ledger *ledger, const tr_market *market, const tr_res
         is_split = ok && compound(&all);
         ok = ok && (!is_split || join(&all, out, err));
     }
-    ok = ok && (is_split || take_in_turn(&all, out, err));
+    ok = ok && (is_split || take_times(&all, ledger, 0, all.time_count, out, err));
     for (size_t i = 0; all.spans && i < all.span_count; i++)
         tr_ledger_free(all.spans[i].ledger);
     free(all.spans);

@@ -26,8 +26,7 @@ static bool index_times(tr_market *market, tr_error *err)
 {
     const tr_batch *rows = &market->rows;
     size_t capacity = 0, time_capacity = 0;
-    for (size_t row = 0; row < rows->count; row++) {
-        if (row > 0 && rows->time_ns[row] == rows->time_ns[row - 1]) continue;
+    for (size_t row = 0; row < rows->count; row = tr_time_end(rows->time_ns, rows->count, row)) {
         if (!TR_GROW(market->offsets, capacity, market->time_count + 2, err) ||
             !TR_GROW(market->times, time_capacity, market->time_count + 1, err))
             return false;
@@ -63,36 +62,42 @@ bool tr_market_index(tr_market *market, tr_error *err)
     return index_times(market, err) && index_lanes(market, err);
 }
 
-void tr_market_update_prices(const tr_market *market, size_t time, double *prices)
+static const tr_value *prices_if(const tr_market *market, unsigned prices, size_t price)
 {
-    for (size_t row = market->offsets[time]; row < market->offsets[time + 1]; row++)
-        prices[tr_market_lane(market, row)] = tr_market_close(market, row);
+    int field = tr_layout_find(&market->layout, tr_price_names[price]);
+    return prices >> price & 1 ? tr_field_if(&market->rows, field) : NULL;
 }
 
-void tr_market_bars(const tr_market *market, size_t first, size_t count, tr_ohlc *bars)
+static double price_at(const tr_value *prices, size_t row)
 {
-    const tr_value *fields[TR_PRICE_COUNT];
-    for (size_t i = 0; i < TR_PRICE_COUNT; i++)
-        fields[i] = tr_field_if(&market->rows, tr_layout_find(&market->layout, tr_price_names[i]));
-    for (size_t row = first; row < first + count; row++) {
-        double prices[TR_PRICE_COUNT];
-        for (size_t i = 0; i < TR_PRICE_COUNT; i++)
-            prices[i] = fields[i] ? tr_value_double(fields[i][row]) : TR_NAN;
-        *bars++ = tr_ohlc_of(market->rows.symbol[row], prices);
-    }
+    return prices ? tr_value_double(prices[row]) : TR_NAN;
+}
+
+void tr_market_bars(const tr_market *market, unsigned prices, size_t first, size_t count,
+                    tr_ohlc *bars)
+{
+    const tr_value *open = prices_if(market, prices, TR_PRICE_OPEN);
+    const tr_value *high = prices_if(market, prices, TR_PRICE_HIGH);
+    const tr_value *low = prices_if(market, prices, TR_PRICE_LOW);
+    const tr_value *close = tr_batch_field(&market->rows, market->close_field);
+    const uint32_t *symbol = market->rows.symbol;
+    for (size_t row = first; row < first + count; row++)
+        *bars++ = tr_ohlc_of(symbol[row], price_at(open, row), price_at(high, row),
+                             price_at(low, row), tr_value_double(close[row]));
 }
 
 size_t tr_market_find(const tr_market *market, int64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = market->time_count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (tr_market_time(market, middle) < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return time_ns == INT64_MIN ? 0
+                                : tr_count_until(market->times, market->time_count, time_ns - 1);
+}
+
+size_t tr_market_reach(const tr_market *market, size_t first, size_t rows)
+{
+    size_t end = first + 1;
+    while (end < market->time_count && market->offsets[end] - market->offsets[first] < rows)
+        end++;
+    return end;
 }
 
 tr_excerpt tr_market_time_text(const tr_market *market, size_t time)

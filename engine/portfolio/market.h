@@ -26,6 +26,11 @@ struct tr_market {
     size_t close_field;
 };
 
+/* The market's times [first, end). */
+typedef struct {
+    size_t first, end;
+} tr_time_range;
+
 /* It may be called again, when the rows have changed. */
 bool tr_market_index(tr_market *market, tr_error *err);
 void tr_market_clear(tr_market *market);
@@ -50,14 +55,16 @@ static inline const char *tr_market_name(const tr_market *market, size_t lane)
     return tr_symbols_name(market->symbols, market->lane_symbols[lane]);
 }
 
-/* Sets prices[lane] to the close of each lane that has a bar at this time. */
-void tr_market_update_prices(const tr_market *market, size_t time, double *prices);
-
-/* The rows from `first` on as a ledger takes them, but not linked. */
-void tr_market_bars(const tr_market *market, size_t first, size_t count, tr_ohlc *bars);
+/* The rows from `first` on as a ledger takes them, but not linked. `prices` has a bit for each that
+ * is read; the close stands in for the others. */
+void tr_market_bars(const tr_market *market, unsigned prices, size_t first, size_t count,
+                    tr_ohlc *bars);
 
 /* The first time at or after `time_ns`, or time_count. */
 size_t tr_market_find(const tr_market *market, int64_t time_ns);
+
+/* The time after the fewest from `first` on that have so many rows, or else time_count. */
+size_t tr_market_reach(const tr_market *market, size_t first, size_t rows);
 
 /* As the views show it. */
 tr_excerpt tr_market_time_text(const tr_market *market, size_t time);

@@ -41,7 +41,7 @@ static bool follow(void *context, tr_cursor *payload, tr_error *err)
                         .time_ns = market->times[time]};
         tape.rules[TR_RULE_TARGET] = tape.rules[TR_RULE_WHERE] =
             (tr_series){self->universe + (first & self->universe_mask), self->universe_mask};
-        tr_market_bars(market, first, tape.end, self->bars);
+        tr_market_bars(market, 1U << TR_PRICE_OPEN, first, tape.end, self->bars);
         tr_close_record close = {.is_scored = time >= timetable->first_time};
         if (!tr_benchmark_step(&self->benchmark, &tape, first_signal, &close, err)) return false;
         growth[time] = close.benchmark_growth;

@@ -5,19 +5,19 @@
 #include "engine/base/batch.h"
 #include "kernels/portfolio/rules.h"
 
-#define TR_PRICE_COUNT 4
+enum { TR_PRICE_OPEN, TR_PRICE_HIGH, TR_PRICE_LOW, TR_PRICE_CLOSE, TR_PRICE_COUNT };
+enum { TR_ALL_PRICES = (1 << TR_PRICE_COUNT) - 1 };
 
-/* Open, high, low and close. */
 extern const char *const tr_price_names[TR_PRICE_COUNT];
 
 /* The close stands in for an undefined open, and the two for the high and the low. */
-static inline tr_ohlc tr_ohlc_of(uint32_t symbol, const double prices[TR_PRICE_COUNT])
+static inline tr_ohlc tr_ohlc_of(uint32_t symbol, double open, double high, double low,
+                                 double close)
 {
-    double close = prices[3];
-    double open = tr_op_coalesce(prices[0], close);
+    open = tr_op_coalesce(open, close);
     return (tr_ohlc){open,
-                     tr_larger(tr_larger(open, close), prices[1]),
-                     tr_smaller(tr_smaller(open, close), prices[2]),
+                     tr_larger(tr_larger(open, close), high),
+                     tr_smaller(tr_smaller(open, close), low),
                      close,
                      symbol,
                      TR_NO_ROW};

@@ -57,45 +57,71 @@ static void note_gap(tr_rebalancer *self, tr_holding *holding, uint64_t time)
     self->state.counts[TR_COUNT_HIDDEN_BY_GAP] += holding->was_hidden;
 }
 
+static void end_gap(tr_rebalancer *self, tr_holding *holding)
+{
+    note_gap(self, holding, holding->bar_time);
+    self->state.counts[TR_COUNT_SOLD_IN_GAP] += holding->was_sold && !self->model.holds;
+    holding->was_sold = false;
+}
+
+/* Loops over all symbols work on copies, which no store to a holding can change. */
 static void take_bars(tr_rebalancer *self, const tr_tape *tape)
 {
+    tr_holding *holdings = self->holdings;
+    uint64_t time = self->state.time;
+    int64_t time_ns = tape->time_ns;
+    bool at_open = self->model.at_open;
+    for (const tr_ohlc *bar = tape->bars + tape->begin, *end = tape->bars + tape->end; bar < end;
+         bar++) {
+        tr_holding *holding = &holdings[bar->symbol];
+        if (holding->bar_time + 1 != time) end_gap(self, holding);
+        holding->bar_time = time;
+        holding->bar_ns = time_ns;
+        holding->price = at_open ? bar->open : bar->close;
+    }
+}
+
+static void take_costs(tr_rebalancer *self, const tr_tape *tape)
+{
     for (uint32_t row = tape->begin; row < tape->end; row++) {
-        const tr_ohlc *bar = &tape->bars[row];
-        tr_holding *holding = &self->holdings[bar->symbol];
-        note_gap(self, holding, holding->bar_time);
-        self->state.counts[TR_COUNT_SOLD_IN_GAP] += holding->was_sold && !self->model.holds;
-        holding->was_sold = false;
-        holding->bar_time = self->state.time;
-        holding->bar_ns = tape->time_ns;
-        holding->price = self->model.at_open ? bar->open : bar->close;
-        holding->trip.bars += holding->weight != 0;
-        if (!(self->model.terms.given >> TR_RULE_COST & 1)) continue;
+        tr_holding *holding = &self->holdings[tape->bars[row].symbol];
         double cost = tr_rule_at(tape, TR_RULE_COST, row);
         holding->lacks_cost = !tr_is_cost(cost);
         holding->extra_cost = holding->lacks_cost ? 0 : cost;
     }
 }
 
-static void take_signals(tr_rebalancer *self)
+static void lengthen_trips(tr_rebalancer *self, const tr_tape *tape)
 {
-    size_t lag = self->settings->study.lag;
-    for (const tr_signal *signal;
-         (signal = tr_signals_next(&self->signals, self->state.time, lag));) {
-        tr_holding *holding = &self->holdings[signal->symbol];
-        note_gap(self, holding, holding->signal.time + lag);
-        holding->signal = *signal;
-        self->state.signal_time = signal->time;
-        self->state.signal_ns = signal->time_ns;
-        if (signal->is_inside && !holding->is_listed) list(self, signal->symbol);
+    for (uint32_t row = tape->begin; row < tape->end; row++) {
+        tr_holding *holding = &self->holdings[tape->bars[row].symbol];
+        holding->trip.bars += holding->weight != 0;
     }
 }
 
-static bool is_tradable(const tr_rebalancer *self, const tr_holding *holding)
+static void take_signals(tr_rebalancer *self)
+{
+    tr_holding *holdings = self->holdings;
+    size_t lag = self->settings->study.lag, count;
+    const tr_signal *signals = tr_signals_take(&self->signals, self->state.time, lag, &count);
+    for (const tr_signal *signal = signals; count && signal < signals + count; signal++) {
+        tr_holding *holding = &holdings[signal->symbol];
+        if (holding->signal.time + 1 != signal->time)
+            note_gap(self, holding, holding->signal.time + lag);
+        holding->signal = *signal;
+        if (signal->is_inside && !holding->is_listed) list(self, signal->symbol);
+    }
+    if (count == 0) return;
+    self->state.signal_time = signals[count - 1].time;
+    self->state.signal_ns = signals[count - 1].time_ns;
+}
+
+static inline bool is_tradable(const tr_rebalancer *self, const tr_holding *holding)
 {
     return holding->bar_time == self->state.time && holding->price > 0;
 }
 
-static bool has_value(const tr_rebalancer *self, const tr_holding *holding)
+static inline bool has_value(const tr_rebalancer *self, const tr_holding *holding)
 {
     const tr_signal *signal = &holding->signal;
     return signal->is_inside &&
@@ -200,6 +226,8 @@ bool tr_rebalancer_step(tr_rebalancer *self, const tr_tape *tape, uint64_t first
     tr_holdings_charge_borrowing(bar, tr_years_between(state->time_ns, tape->time_ns));
     state->time_ns = tape->time_ns;
     take_bars(self, tape);
+    if (self->model.terms.given >> TR_RULE_COST & 1) take_costs(self, tape);
+    if (out->keeps & TR_KEEP_DETAILS) lengthen_trips(self, tape);
     take_signals(self);
     tr_holdings_mark(bar);
     if (close->growth > 0) {

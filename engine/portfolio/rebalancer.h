@@ -11,19 +11,20 @@
 #include "engine/portfolio/targets.h"
 #include "kernels/portfolio/portfolio.h"
 
-/* Of one symbol. Times are numbered from 1. */
+/* Of one symbol. Times are numbered from 1. What every bar changes comes first. */
 typedef struct {
+    tr_signal signal;
+    uint64_t bar_time;
+    int64_t bar_ns;
+    uint8_t is_listed, has_order, is_due, is_forced, lacks_cost, was_sold, was_hidden, unused;
+    double price;
     double weight; /* at the price that it was bought at */
     double bought;
-    double mark; /* its price at the last trades */
-    double price;
+    double mark;       /* its price at the last trades */
     double target;     /* of its order */
     double extra_cost; /* the latest of --cost */
-    uint64_t bar_time, trade_time;
-    int64_t bar_ns;
-    double before; /* its share before it was last traded */
-    tr_signal signal;
-    uint8_t is_listed, has_order, is_due, is_forced, lacks_cost, was_sold, was_hidden, unused;
+    double before;     /* its share before it was last traded */
+    uint64_t trade_time;
     struct {
         int64_t entry_ns;
         double entry_price, amount, pnl;

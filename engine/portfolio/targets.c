@@ -13,11 +13,27 @@ bool tr_signals_add(tr_signal_queue *queue, const tr_tape *tape, uint64_t time, 
     }
     if (!TR_GROW(queue->items, queue->capacity, queue->end + tape->end - tape->begin, err))
         return false;
-    for (uint32_t row = tape->begin; row < tape->end; row++)
-        queue->items[queue->end++] =
-            (tr_signal){tape->bars[row].symbol, tr_true(tr_rule_at(tape, TR_RULE_WHERE, row)), time,
-                        tape->time_ns, tr_rule_at(tape, TR_RULE_TARGET, row)};
+    const tr_tape now = *tape;
+    tr_signal *signal = queue->items + queue->end;
+    for (uint32_t row = now.begin; row < now.end; row++)
+        *signal++ = (tr_signal){now.bars[row].symbol, tr_true(tr_rule_at(&now, TR_RULE_WHERE, row)),
+                                time, now.time_ns, tr_rule_at(&now, TR_RULE_TARGET, row)};
+    queue->end += now.end - now.begin;
     return true;
+}
+
+const tr_signal *tr_signals_take(tr_signal_queue *queue, uint64_t time, size_t lag, size_t *count)
+{
+    size_t first = queue->first;
+    for (size_t high = queue->end; queue->first < high;) {
+        size_t middle = (queue->first + high) / 2;
+        if (queue->items[middle].time + lag <= time)
+            queue->first = middle + 1;
+        else
+            high = middle;
+    }
+    *count = queue->first - first;
+    return queue->items + first;
 }
 
 void tr_signals_save(const tr_signal_queue *queue, const tr_symbols *symbols, tr_bytes *out)

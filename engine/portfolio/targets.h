@@ -23,12 +23,8 @@ typedef struct {
 
 bool tr_signals_add(tr_signal_queue *queue, const tr_tape *tape, uint64_t time, tr_error *err);
 
-/* Takes out the oldest if it is `lag` times old. It is borrowed until more are added. */
-static inline const tr_signal *tr_signals_next(tr_signal_queue *queue, uint64_t time, size_t lag)
-{
-    bool is_due = queue->first < queue->end && queue->items[queue->first].time + lag <= time;
-    return is_due ? &queue->items[queue->first++] : NULL;
-}
+/* Takes out those that are `lag` times old. They are borrowed until more are added. */
+const tr_signal *tr_signals_take(tr_signal_queue *queue, uint64_t time, size_t lag, size_t *count);
 
 void tr_signals_save(const tr_signal_queue *queue, const tr_symbols *symbols, tr_bytes *out);
 bool tr_signals_restore(tr_signal_queue *queue, tr_symbols *symbols, tr_cursor *in, tr_error *err);

@@ -103,7 +103,7 @@ static bool send_bars(tr_trade_sweep *sweep, tr_error *err)
     if (ok) memset(first_rows, 0xff, sweep->symbols * sizeof *first_rows);
     for (size_t end = rows->count, count; ok && end > 0; end -= count) {
         count = tr_min_size(end, PIECE);
-        tr_market_bars(market_of(sweep), end - count, count, bars);
+        tr_market_bars(market_of(sweep), TR_ALL_PRICES, end - count, count, bars);
         tr_ohlc_link(bars, end - count, count, first_rows);
         ok = tr_buffer_write(stream, &sweep->device.bars, (end - count) * sizeof *bars, bars,
                              count * sizeof *bars, err) &&

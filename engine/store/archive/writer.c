@@ -45,8 +45,7 @@ static bool add_rows(tr_archive_writer *writer, const tr_batch *rows, tr_error *
     for (size_t begin = 0, end; begin < rows->count; begin = end) {
         size_t full = block_rows(writer);
         end = tr_min_size(rows->count, begin + full - writer->pending.count);
-        while (end < rows->count && rows->time_ns[end] == rows->time_ns[end - 1])
-            end++;
+        end = tr_time_end(rows->time_ns, rows->count, end - 1);
         tr_batch some = tr_batch_slice(rows, begin, end);
         if (!tr_batch_append(&writer->pending, &some, err) ||
             (writer->pending.count >= full && !write_block(writer, err)))

@@ -81,8 +81,7 @@ static bool take_results(void *context, const tr_results *results, tr_error *err
     stream *self = context;
     tr_job *job = &self->backtest->study.job;
     tr_results kept = *results;
-    while (kept.count > 0 && kept.time_ns[kept.count - 1] > job->settings.study.end_ns)
-        kept.count--;
+    kept.count = tr_count_until(kept.time_ns, kept.count, job->settings.study.end_ns);
     if (kept.count == 0) return true;
     if (self->first_ns == INT64_MAX) self->first_ns = kept.time_ns[0];
     tr_job_enter(job, TR_STAGE_COMPUTE);

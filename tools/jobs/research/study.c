@@ -37,8 +37,7 @@ static bool take_bars(void *context, const tr_batch *bars, tr_error *err)
     loader *self = context;
     tr_market *market = self->market;
     tr_batch kept = *bars;
-    while (kept.count > 0 && kept.time_ns[kept.count - 1] > self->end_ns)
-        kept.count--;
+    kept.count = tr_count_until(kept.time_ns, kept.count, self->end_ns);
     if (kept.count == 0) return true;
     if (market->rows.count + kept.count > TR_MAX_CELLS)
         return tr_fail(err, "there are more than %d bars; use a longer --bar", TR_MAX_CELLS);

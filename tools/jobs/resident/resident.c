@@ -212,15 +212,7 @@ bool tr_resident_work(tr_job_fn *run, const tr_settings *settings, const tr_job_
 
 size_t tr_resident_count_until(const tr_resident *self, int64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = self->bar_count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (self->market.rows.time_ns[middle] <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return tr_count_until(self->market.rows.time_ns, self->bar_count, time_ns);
 }
 
 bool tr_resident_cut(tr_resident *self, size_t count, tr_error *err)

@@ -109,8 +109,7 @@ static bool take_block(void *context, tr_time_range block, const tr_results *res
     const uint32_t *offsets = self->resident->market.offsets;
     size_t first = offsets[block.first], last = tr_min_size(block.end, self->times.end);
     for (size_t time = tr_max_size(block.first, self->times.first), end; time < last; time = end) {
-        for (end = time + 1; end < last && offsets[end] - offsets[time] < self->piece_rows;)
-            end++;
+        end = tr_min_size(tr_market_reach(&self->resident->market, time, self->piece_rows), last);
         if (!give_piece(self, results, first, offsets[time] - first, offsets[end] - first, err))
             return false;
     }
