@@ -69,6 +69,11 @@ uint64_t tr_bars_gaps_skipped(const tr_bars *bars)
     return bars->gaps_skipped;
 }
 
+void tr_bars_use_workers(tr_bars *bars, tr_workers *workers)
+{
+    bars->open.candles.workers = workers;
+}
+
 void tr_bars_expect_history(tr_bars *bars, bool is_history)
 {
     bars->stage.is_idle = is_history;

@@ -7,6 +7,7 @@
 #include "engine/base/batch.h"
 #include "engine/base/notes.h"
 #include "engine/base/symbols.h"
+#include "engine/base/workers.h"
 
 typedef struct tr_bars tr_bars;
 
@@ -47,6 +48,9 @@ void tr_bars_free(tr_bars *bars);
 /* From now on, a gap that would pass the limit on filled bars is left empty and is no error. */
 void tr_bars_skip_long_gaps(tr_bars *bars);
 uint64_t tr_bars_gaps_skipped(const tr_bars *bars);
+
+/* From now on these threads, which it borrows, share the finishing of a large bar. */
+void tr_bars_use_workers(tr_bars *bars, tr_workers *workers);
 
 /* Says whether the next rows are really bars of a history, which formulas of ticks do not see. */
 void tr_bars_expect_history(tr_bars *bars, bool is_history);

@@ -11,6 +11,8 @@ enum { OPEN, HIGH, LOW, CLOSE, PRICES };
 /* Thousands of symbols' bars outgrow the first cache, so each is fetched this early. */
 enum { TICKS_AHEAD = 8, PARTS_AHEAD = 16 };
 
+enum { BARS_PER_TASK = 1024 };
+
 typedef struct tr_candle {
     tr_timed_value open, close;
     tr_value high, low;
@@ -255,12 +257,22 @@ static tr_value vwap_of(const tr_candles *candles, const candle *bar, tr_value v
     return tr_total_ratio(&bar->turnover, &bar->volume, candles->plain ? 1 : 3);
 }
 
-bool tr_candles_take(tr_candles *candles, const uint32_t *symbols, size_t count, int64_t start_ns,
-                     tr_batch *out, tr_error *err)
+typedef struct {
+    tr_candles *candles;
+    const uint32_t *symbols;
+    int64_t start_ns;
+    tr_batch added;
+} taking;
+
+static bool take_some(void *context, size_t task, size_t worker, tr_error *err)
 {
-    if (!tr_batch_reserve(out, out->count + count, err)) return false;
-    const tr_batch added = tr_batch_slice(out, out->count, out->count + count);
-    out->count += count;
+    (void)worker, (void)err;
+    const taking *work = context;
+    tr_candles *candles = work->candles;
+    const size_t first = task * BARS_PER_TASK;
+    const size_t count = tr_min_size(BARS_PER_TASK, work->added.count - first);
+    const uint32_t *symbols = work->symbols + first;
+    const tr_batch added = tr_batch_slice(&work->added, first, first + count);
     for (size_t other = 0; other < candles->other_count; other++) {
         tr_value *values = tr_batch_field(&added, candles->first_other + other);
         for (size_t i = 0; i < count; i++) {
@@ -275,7 +287,7 @@ bool tr_candles_take(tr_candles *candles, const uint32_t *symbols, size_t count,
     for (size_t i = 0; i < count; i++) {
         if (i + PARTS_AHEAD < count) prefetch(&candles->items[symbols[i + PARTS_AHEAD]]);
         candle *bar = &candles->items[symbols[i]];
-        added.time_ns[i] = start_ns;
+        added.time_ns[i] = work->start_ns;
         added.symbol[i] = symbols[i];
         open[i] = bar->open.value;
         high[i] = bar->high;
@@ -286,6 +298,16 @@ bool tr_candles_take(tr_candles *candles, const uint32_t *symbols, size_t count,
         clear_candle(bar);
     }
     return true;
+}
+
+bool tr_candles_take(tr_candles *candles, const uint32_t *symbols, size_t count, int64_t start_ns,
+                     tr_batch *out, tr_error *err)
+{
+    if (!tr_batch_reserve(out, out->count + count, err)) return false;
+    taking work = {candles, symbols, start_ns, tr_batch_slice(out, out->count, out->count + count)};
+    out->count += count;
+    return tr_workers_run(candles->workers, tr_divide_up(count, BARS_PER_TASK), take_some, &work,
+                          err);
 }
 
 /* The first word is 0 for a candle with no row, and otherwise 1 more than its kind. */

@@ -3,6 +3,7 @@
 #define TR_CANDLES_H
 
 #include "engine/bars/reducers.h"
+#include "engine/base/workers.h"
 
 /* Where a layout has the fields with a rule of their own, or -1. */
 typedef struct {
@@ -33,6 +34,7 @@ typedef struct {
     struct tr_candle *items;
     size_t count, capacity;
     tr_batch chosen; /* those of the rows in hand that bars are made of */
+    tr_workers *workers; /* that share the taking of many bars; may be NULL */
 } tr_candles;
 
 /* Start zeroed. Fills *output with the layout of its bars. */

@@ -69,6 +69,7 @@ static bool grow_field(tr_batch *batch, size_t field, size_t capacity)
     tr_value *grown =
         reallocarray(old ? old - skew(field) : NULL, capacity + skew(field), sizeof *grown);
     if (grown) batch->arrays[field] = grown + skew(field);
+    tr_use_huge_pages(grown, capacity * sizeof *grown);
     return grown != NULL;
 }
 
@@ -83,6 +84,8 @@ bool tr_batch_reserve(tr_batch *batch, size_t count, tr_error *err)
     /* A NULL ends the list. */
     if (!batch->arrays) batch->arrays = calloc(batch->field_count + 1, sizeof *batch->arrays);
     if (!time_ns || !symbol || !batch->arrays) return tr_fail_memory(err);
+    tr_use_huge_pages(time_ns, capacity * sizeof *time_ns);
+    tr_use_huge_pages(symbol, capacity * sizeof *symbol);
     for (size_t field = 0; field < batch->field_count; field++)
         if (!grow_field(batch, field, capacity)) return tr_fail_memory(err);
     batch->capacity = capacity;

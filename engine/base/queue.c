@@ -236,10 +236,8 @@ bool tr_queue_send_results(tr_queue *queue, const tr_results *results, size_t co
     size_t portion_rows = tr_divide_up(bytes, row_bytes(column_count));
     tr_results sent = *results; /* up to the end of the portion in hand */
     for (size_t begin = 0; begin < results->count; begin = sent.count) {
-        sent.count = tr_min_size(begin + portion_rows, results->count);
-        while (sent.count < results->count &&
-               results->time_ns[sent.count] == results->time_ns[sent.count - 1])
-            sent.count++;
+        size_t last = tr_min_size(begin + portion_rows, results->count) - 1;
+        sent.count = tr_time_end(results->time_ns, results->count, last);
         size_t count = tr_count_kept(&sent, keep, begin);
         if (!count) continue;
         lock_when_free(queue);

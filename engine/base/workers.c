@@ -1,25 +1,35 @@
 #include "engine/base/workers.h"
 
+#include "engine/base/clock.h"
 #include "engine/base/memory.h"
 
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
-struct tr_workers {
-    pthread_mutex_t lock;
-    pthread_cond_t has_tasks, is_done;
-    size_t count;
-    size_t started;  /* threads */
-    size_t numbered; /* those that have taken their number */
-    bool stopping;
+/* A sleeping thread takes some 50 us to wake. Lists come in quick succession, so one that runs out
+ * of work stays awake for this long, and yields its core to any other thread meanwhile. */
+enum { AWAKE_NS = 300000, PAUSES_PER_YIELD = 256 };
 
-    /* The list in hand. */
+struct tr_workers {
+    pthread_mutex_t turn; /* held for a whole list */
+    pthread_mutex_t lock; /* for sleeping and waking */
+    pthread_cond_t is_roused, is_done;
+    size_t count;
+    size_t started;         /* threads */
+    atomic_size_t numbered; /* those that have taken their number */
+    atomic_size_t sleeping;
+    _Atomic int64_t awake_until_ns;
+    atomic_bool stopping;
+
+    /* The list in hand. It cannot change while a thread holds one of its tasks. */
     tr_task_fn *run;
     void *context;
-    size_t next, end, running;
-    tr_error *failure;
-    bool failed;
+    size_t length;
+    atomic_size_t untaken, unfinished;
+    tr_error failure;
+    atomic_bool failed;
 
     pthread_t threads[];
 };
@@ -31,35 +41,74 @@ size_t tr_usable_cores(void)
     return tr_min_size((size_t)CPU_COUNT(&cores), 32);
 }
 
-/* Holds the lock, except during a task. */
+static void wake_one(tr_workers *workers, pthread_cond_t *condition)
+{
+    pthread_mutex_lock(&workers->lock);
+    pthread_mutex_unlock(&workers->lock);
+    pthread_cond_signal(condition);
+}
+
 static void take_tasks(tr_workers *workers, size_t worker)
 {
-    while (workers->next < workers->end) {
-        size_t task = workers->next++;
-        workers->running++;
-        pthread_mutex_unlock(&workers->lock);
+    for (size_t left = workers->untaken; left;) {
+        if (!atomic_compare_exchange_weak(&workers->untaken, &left, left - 1)) continue;
         tr_error err;
-        bool ok = workers->run(workers->context, task, worker, &err);
-        pthread_mutex_lock(&workers->lock);
-        if (!ok && !workers->failed) {
-            *workers->failure = err;
-            workers->failed = true;
-            workers->next = workers->end;
-        }
-        workers->running--;
+        if (!workers->failed &&
+            !workers->run(workers->context, workers->length - left, worker, &err) &&
+            !atomic_exchange(&workers->failed, true))
+            workers->failure = err;
+        workers->awake_until_ns = tr_steady_ns() + AWAKE_NS;
+        if (--workers->unfinished == 0 && worker) wake_one(workers, &workers->is_done);
+        left = workers->untaken;
     }
-    if (!workers->running) pthread_cond_signal(&workers->is_done);
+}
+
+static bool may_sleep(const tr_workers *workers)
+{
+    return !workers->untaken && !workers->stopping && tr_steady_ns() > workers->awake_until_ns;
+}
+
+/* Waking a thread costs the waker too, so the caller wakes one, and that one the others. */
+static void sleep_until_roused(tr_workers *workers)
+{
+    pthread_mutex_lock(&workers->lock);
+    workers->sleeping++;
+    while (may_sleep(workers))
+        pthread_cond_wait(&workers->is_roused, &workers->lock);
+    workers->sleeping--;
+    pthread_mutex_unlock(&workers->lock);
+    pthread_cond_broadcast(&workers->is_roused);
+}
+
+/* Leaves the core's circuits to its other hardware thread. */
+static void relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+static void stay_awake(const tr_workers *workers)
+{
+    for (int i = 0; i < PAUSES_PER_YIELD; i++) {
+        if (workers->untaken) return;
+        relax();
+    }
+    sched_yield();
 }
 
 static void *work(void *context)
 {
     tr_workers *workers = context;
-    pthread_mutex_lock(&workers->lock);
     for (size_t worker = ++workers->numbered; !workers->stopping;) {
         take_tasks(workers, worker);
-        pthread_cond_wait(&workers->has_tasks, &workers->lock);
+        if (may_sleep(workers))
+            sleep_until_roused(workers);
+        else
+            stay_awake(workers);
     }
-    pthread_mutex_unlock(&workers->lock);
     return NULL;
 }
 
@@ -68,8 +117,9 @@ tr_workers *tr_workers_new(size_t count, tr_error *err)
     tr_workers *workers = tr_allocate(sizeof *workers + count * sizeof(pthread_t), err);
     if (!workers) return NULL;
     workers->count = tr_max_size(count, 1);
+    pthread_mutex_init(&workers->turn, NULL);
     pthread_mutex_init(&workers->lock, NULL);
-    pthread_cond_init(&workers->has_tasks, NULL);
+    pthread_cond_init(&workers->is_roused, NULL);
     pthread_cond_init(&workers->is_done, NULL);
     return workers;
 }
@@ -77,14 +127,13 @@ tr_workers *tr_workers_new(size_t count, tr_error *err)
 void tr_workers_free(tr_workers *workers)
 {
     if (!workers) return;
-    pthread_mutex_lock(&workers->lock);
     workers->stopping = true;
-    pthread_cond_broadcast(&workers->has_tasks);
-    pthread_mutex_unlock(&workers->lock);
+    wake_one(workers, &workers->is_roused);
     for (size_t i = 0; i < workers->started; i++)
         pthread_join(workers->threads[i], NULL);
-    pthread_cond_destroy(&workers->has_tasks);
+    pthread_cond_destroy(&workers->is_roused);
     pthread_cond_destroy(&workers->is_done);
+    pthread_mutex_destroy(&workers->turn);
     pthread_mutex_destroy(&workers->lock);
     free(workers);
 }
@@ -94,24 +143,57 @@ size_t tr_workers_count(const tr_workers *workers)
     return workers->count;
 }
 
+void tr_workers_rouse(tr_workers *workers)
+{
+    if (!workers) return;
+    workers->awake_until_ns = tr_steady_ns() + AWAKE_NS;
+    if (workers->sleeping) wake_one(workers, &workers->is_roused);
+}
+
+/* `threads` does not count the caller's. */
+static void begin(tr_workers *workers, size_t count, size_t threads, tr_task_fn *run, void *context)
+{
+    pthread_mutex_lock(&workers->turn);
+    while (workers->started < tr_min_size(workers->count - 1, threads) &&
+           pthread_create(&workers->threads[workers->started], NULL, work, workers) == 0)
+        workers->started++;
+    workers->run = run;
+    workers->context = context;
+    workers->failed = false;
+    workers->unfinished = workers->length = count;
+    workers->untaken = count;
+    tr_workers_rouse(workers);
+}
+
+void tr_workers_begin(tr_workers *workers, size_t count, tr_task_fn *run, void *context)
+{
+    begin(workers, count, count, run, context);
+}
+
+bool tr_workers_finish(tr_workers *workers, tr_error *err)
+{
+    take_tasks(workers, 0);
+    while (workers->unfinished && !may_sleep(workers))
+        relax();
+    pthread_mutex_lock(&workers->lock);
+    while (workers->unfinished)
+        pthread_cond_wait(&workers->is_done, &workers->lock);
+    pthread_mutex_unlock(&workers->lock);
+    bool ok = !workers->failed;
+    if (!ok) *err = workers->failure;
+    pthread_mutex_unlock(&workers->turn);
+    return ok;
+}
+
 bool tr_workers_run(tr_workers *workers, size_t count, tr_task_fn *run, void *context,
                     tr_error *err)
 {
-    while (workers->started + 1 < tr_min_size(workers->count, count) &&
-           pthread_create(&workers->threads[workers->started], NULL, work, workers) == 0)
-        workers->started++;
-    pthread_mutex_lock(&workers->lock);
-    workers->run = run;
-    workers->context = context;
-    workers->next = 0;
-    workers->end = count;
-    workers->failure = err;
-    workers->failed = false;
-    if (count > 1) pthread_cond_broadcast(&workers->has_tasks);
-    take_tasks(workers, 0);
-    while (workers->running)
-        pthread_cond_wait(&workers->is_done, &workers->lock);
-    bool ok = !workers->failed;
-    pthread_mutex_unlock(&workers->lock);
+    if (workers && workers->count > 1 && count > 1) {
+        begin(workers, count, count - 1, run, context);
+        return tr_workers_finish(workers, err);
+    }
+    bool ok = true;
+    for (size_t task = 0; ok && task < count; task++)
+        ok = run(context, task, 0, err);
     return ok;
 }

@@ -7,7 +7,7 @@
 /* The cores that this process may run on, up to 32. */
 size_t tr_usable_cores(void);
 
-/* Use from one thread at a time. */
+/* Any thread may give it a list, but no task. It takes one list at a time. */
 typedef struct tr_workers tr_workers;
 
 /* `count` includes the caller's own thread. */
@@ -18,12 +18,19 @@ void tr_workers_free(tr_workers *workers);
 
 size_t tr_workers_count(const tr_workers *workers);
 
+/* Wakes the threads, for a list that is about to come. Accepts NULL. */
+void tr_workers_rouse(tr_workers *workers);
+
 /* `worker` is below the count, and no two tasks run at once with the same. */
 typedef bool tr_task_fn(void *context, size_t task, size_t worker, tr_error *err);
 
 /* Runs the tasks from 0 to count - 1, and returns when all have ended. After a failure no more are
- * begun. If threads cannot be had, the caller's does it all. */
+ * begun. With no workers, or if threads cannot be had, the caller's does it all. */
 bool tr_workers_run(tr_workers *workers, size_t count, tr_task_fn *run, void *context,
                     tr_error *err);
+
+/* The same in two calls, between which the caller is free. The second takes what is left. */
+void tr_workers_begin(tr_workers *workers, size_t count, tr_task_fn *run, void *context);
+bool tr_workers_finish(tr_workers *workers, tr_error *err);
 
 #endif

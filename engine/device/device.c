@@ -127,7 +127,6 @@ static tr_device *open_described(const tr_device_info *info, tr_error *err)
     device->info = *info;
     device->threads = 1;
     pthread_mutex_init(&device->building, NULL);
-    pthread_mutex_init(&device->sharing, NULL);
     if (info->kind == TR_DEVICE_SCALAR) return device;
 
     const char *shapes = getenv("TICKRANK_SHAPES");
@@ -233,6 +232,5 @@ void tr_device_close(tr_device *device)
     if (device->context) clReleaseContext(device->context);
     tr_workers_free(device->workers);
     pthread_mutex_destroy(&device->building);
-    pthread_mutex_destroy(&device->sharing);
     free(device);
 }

@@ -10,6 +10,8 @@ enum {
 void tr_device_set_threads(tr_device *device, size_t count)
 {
     device->threads = count ? count : tr_usable_cores();
+    tr_workers_free(device->workers);
+    device->workers = device->threads > 1 ? tr_workers_new(device->threads, &(tr_error){0}) : NULL;
 }
 
 size_t tr_device_task_count(const tr_device *device, size_t nanoseconds)
@@ -20,15 +22,5 @@ size_t tr_device_task_count(const tr_device *device, size_t nanoseconds)
 
 bool tr_device_share(tr_device *device, size_t count, tr_task_fn *run, void *context, tr_error *err)
 {
-    bool ok = true;
-    if (count > 1 && device->threads > 1) {
-        pthread_mutex_lock(&device->sharing);
-        if (!device->workers) device->workers = tr_workers_new(device->threads, err);
-        ok = device->workers && tr_workers_run(device->workers, count, run, context, err);
-        pthread_mutex_unlock(&device->sharing);
-        return ok;
-    }
-    for (size_t task = 0; ok && task < count; task++)
-        ok = run(context, task, 0, err);
-    return ok;
+    return tr_workers_run(device->workers, count, run, context, err);
 }

@@ -20,7 +20,7 @@
  * sets of a cache. */
 enum { COLUMN_ALIGNMENT = 16 };
 
-enum { LEAST_TIMED_ROWS = 256 };
+enum { LEAST_TIMED_ROWS = 256, CONVERSION_NS = 10 };
 
 struct tr_compute {
     tr_compute_options options;
@@ -152,13 +152,12 @@ size_t tr_compute_block_rows(const tr_compute *compute)
 static bool set_times(tr_compute *compute, const tr_batch *rows, tr_error *err)
 {
     size_t count = 0;
-    for (size_t row = 0; row <= rows->count; row++) {
-        if (row > 0 && row < rows->count && rows->time_ns[row] == rows->time_ns[row - 1]) continue;
-        if (!TR_GROW(compute->time_offsets, compute->time_capacity, count + 1, err)) return false;
-        compute->time_offsets[count++] = (uint32_t)row;
+    for (size_t row = 0; row < rows->count; count++) {
+        if (!TR_GROW(compute->time_offsets, compute->time_capacity, count + 2, err)) return false;
+        row = tr_time_end(rows->time_ns, rows->count, row);
+        compute->time_offsets[count + 1] = (uint32_t)row;
     }
-    return tr_cross_sections_set_times(compute->cross_sections, compute->time_offsets, count - 1,
-                                       err);
+    return tr_cross_sections_set_times(compute->cross_sections, compute->time_offsets, count, err);
 }
 
 static bool prepare_columns(tr_compute *compute, tr_error *err)
@@ -259,21 +258,38 @@ static bool run_stages(tr_compute *compute, tr_error *err)
     return TR_CL_OK(err, status, "start the device's work");
 }
 
+typedef struct {
+    const tr_compute *compute;
+    const tr_batch *rows;
+    size_t tasks;
+} conversion;
+
+static bool convert_rows(void *context, size_t task, size_t worker, tr_error *err)
+{
+    (void)worker, (void)err;
+    const conversion *work = context;
+    const tr_compute_options *options = &work->compute->options;
+    size_t count = work->rows->count, end = count * (task + 1) / work->tasks;
+    for (size_t i = 0; i < options->field_count; i++) {
+        double *column = work->compute->fields + i * count;
+        const tr_value *values = tr_batch_field(work->rows, options->fields[i]);
+        for (size_t row = count * task / work->tasks; row < end; row++)
+            column[row] = tr_value_double(values[row]);
+    }
+    return true;
+}
+
 /* Fields are in the rows already, so they never visit the device. */
 static bool convert_fields(tr_compute *compute, const tr_batch *rows, tr_error *err)
 {
     const tr_compute_options *options = &compute->options;
-    size_t count = rows->count;
-    if (!TR_GROW(compute->fields, compute->field_capacity, options->field_count * count + 1, err))
-        return false;
-    for (size_t i = 0; i < options->field_count; i++) {
-        double *column = compute->fields + i * count;
-        const tr_value *values = tr_batch_field(rows, options->fields[i]);
-        for (size_t row = 0; row < count; row++)
-            column[row] = tr_value_double(values[row]);
-        compute->columns[i] = column;
-    }
-    return true;
+    size_t values = options->field_count * rows->count;
+    if (!TR_GROW(compute->fields, compute->field_capacity, values + 1, err)) return false;
+    for (size_t i = 0; i < options->field_count; i++)
+        compute->columns[i] = compute->fields + i * rows->count;
+    conversion work = {compute, rows,
+                       tr_device_task_count(options->device, values * CONVERSION_NS)};
+    return tr_device_share(options->device, work.tasks, convert_rows, &work, err);
 }
 
 static bool fetch_results(tr_compute *compute, tr_results *results, tr_error *err)

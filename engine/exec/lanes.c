@@ -107,6 +107,36 @@ static bool arrange_one_step(tr_lanes *lanes, const tr_slots *slots, size_t row_
     return true;
 }
 
+static bool arrange_steps(tr_lanes *lanes, const tr_slots *slots, size_t row_count, tr_error *err)
+{
+    if (arrange_one_step(lanes, slots, row_count)) return true;
+    lanes->count = TR_QUAD * order_quads(lanes, slots->of_row, row_count);
+    lanes->steps = (uint32_t) ~(lanes->order[0] >> 32);
+    if (!TR_GROW(lanes->starts, lanes->start_capacity, lanes->steps + 1, err)) return false;
+    find_starts(lanes);
+    assign_cells(lanes, slots->of_row, row_count);
+    return true;
+}
+
+/* Every step of a dense block is like its first, in which a row's number is its lane's. */
+static bool repeat_step(tr_lanes *lanes, size_t steps, tr_error *err)
+{
+    const size_t width = lanes->dense_width;
+    if (!TR_GROW(lanes->starts, lanes->start_capacity, steps + 1, err)) return false;
+    for (size_t step = 1; step < steps; step++) {
+        uint32_t start = lanes->starts[step], *cells = lanes->cell_of_row + step * width;
+        memcpy(lanes->lane_of_row + step * width, lanes->lane_of_row, width * sizeof *cells);
+        for (uint32_t lane = 0; lane < width; lane++)
+            cells[lane] = start + lane;
+        lanes->starts[step + 1] = start + (uint32_t)lanes->count;
+    }
+    for (size_t lane = 0; lane < width; lane++)
+        lanes->lengths[lane] = (uint32_t)steps;
+    lanes->steps = steps;
+    lanes->cells = lanes->starts[steps];
+    return true;
+}
+
 bool tr_lanes_arrange(tr_lanes *lanes, const tr_slots *slots, size_t row_count, tr_error *err)
 {
     if (slots->rows_repeat) return true;
@@ -119,14 +149,9 @@ bool tr_lanes_arrange(tr_lanes *lanes, const tr_slots *slots, size_t row_count, 
         !TR_GROW(lanes->lane_of_row, lanes->lane_capacity, row_count, err) ||
         !TR_GROW(lanes->cell_of_row, lanes->cell_capacity, row_count, err))
         return false;
-    lanes->dense_width = find_dense_width(slots->of_row, row_count);
-    if (arrange_one_step(lanes, slots, row_count)) return true;
-    lanes->count = TR_QUAD * order_quads(lanes, slots->of_row, row_count);
-    lanes->steps = (uint32_t) ~(lanes->order[0] >> 32);
-    if (!TR_GROW(lanes->starts, lanes->start_capacity, lanes->steps + 1, err)) return false;
-    find_starts(lanes);
-    assign_cells(lanes, slots->of_row, row_count);
-    return true;
+    size_t width = lanes->dense_width = find_dense_width(slots->of_row, row_count);
+    if (!width) return arrange_steps(lanes, slots, row_count, err);
+    return arrange_steps(lanes, slots, width, err) && repeat_step(lanes, row_count / width, err);
 }
 
 void tr_lanes_free(tr_lanes *lanes)

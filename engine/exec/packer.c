@@ -6,7 +6,7 @@
 #include <assert.h>
 #include <stdatomic.h>
 
-enum { ALIGNMENT = 128, SPAN_BITS = 6, VALUE_NS = 2 };
+enum { ALIGNMENT = 128, SPAN_BITS = 6, VALUE_NS = 2, ONE_STEP_VALUE_NS = 20 };
 
 static void *take(tr_packer *packer, size_t bytes, uint64_t *at)
 {
@@ -163,28 +163,64 @@ static bool add_steps(tr_packer *packer, tr_device *device, column given, tr_fie
 
 /* With one step, a lane's scale is known as soon as its one value is, so one pass does it all.
  * Cells are wide, whatever they hold, and no kernel will ask for a history. */
-static __attribute__((noinline)) void add_one_step(tr_packer *packer, column field,
-                                                   tr_field_header *header)
+static void reserve_one_step(tr_packer *packer, column field, tr_field_header *header)
 {
     const tr_lanes lanes = *field.lanes;
     int64_t *cells = take(packer, lanes.count * sizeof *cells, &header->cells_at);
     header->history_at = header->units_at;
     header->wide = true;
-    memset(field.digits_end, 0xff, lanes.count * sizeof *field.digits_end);
     for (size_t lane = lanes.dense_width; lane < lanes.count; lane++) {
         field.units[lane] = 1;
+        field.digits_end[lane] = TR_ALL_DIGITS;
         cells[lane] = TR_WIDE_UNDEFINED;
     }
-    for (size_t row = 0; row < field.row_count; row++) {
-        uint32_t lane = lanes.lane_of_row[row];
-        tr_fit *fit = &field.fits[field.slot_of_row[row]];
-        if (!tr_fit_admit_as_is(fit, field.values[row], &cells[lane])) {
-            tr_fit_admit(fit, field.values[row]);
-            if (fit->outgrown) field.digits_end[lane] = 0;
-            cells[lane] = wide_cell(field.values[row], fit, !fit->outgrown);
+}
+
+typedef struct {
+    const tr_packer *packer;
+    const tr_block *block;
+} stepping;
+
+static void pack_step(const stepping *work, size_t field, size_t begin, size_t end)
+{
+    const tr_block *block = work->block;
+    char *staged = work->packer->staged.host;
+    const tr_field_header *header = (tr_field_header *)(staged + sizeof(tr_block_header)) + field;
+    int64_t *cells = (int64_t *)(staged + header->cells_at);
+    double *units = (double *)(staged + header->units_at);
+    uint32_t *digits_end = (uint32_t *)(staged + header->digits_end_at);
+    const tr_value *values = tr_batch_field(&block->rows, block->plan->fields[field]);
+    const uint32_t *lanes = work->packer->lanes.lane_of_row, *slots = block->state->slots.of_row;
+    tr_fit *fits = block->state->slots.fields[field].fits;
+    for (size_t row = begin; row < end; row++) {
+        uint32_t lane = lanes[row];
+        tr_fit *fit = &fits[slots[row]];
+        if (!tr_fit_admit_as_is(fit, values[row], &cells[lane])) {
+            tr_fit_admit(fit, values[row]);
+            cells[lane] = wide_cell(values[row], fit, !fit->outgrown);
         }
-        field.units[lane] = tr_power_of_ten[fit->scale];
+        digits_end[lane] = fit->outgrown ? 0 : TR_ALL_DIGITS;
+        units[lane] = tr_power_of_ten[fit->scale];
     }
+}
+
+static bool pack_steps(void *context, size_t task, size_t worker, tr_error *err)
+{
+    (void)worker, (void)err;
+    const stepping *work = context;
+    size_t count = work->block->rows.count, tasks = work->packer->tasks;
+    for (size_t field = 0; field < work->block->plan->field_count; field++)
+        pack_step(work, field, count * task / tasks, count * (task + 1) / tasks);
+    return true;
+}
+
+static bool fill_one_step(tr_packer *packer, const tr_block *block, tr_error *err)
+{
+    tr_device *device = block->stream->device;
+    size_t values = block->rows.count * block->plan->field_count;
+    block->stream->strategies |= TR_ONE_STEP;
+    packer->tasks = tr_device_task_count(device, values * ONE_STEP_VALUE_NS);
+    return tr_device_share(device, packer->tasks, pack_steps, &(stepping){packer, block}, err);
 }
 
 static bool add_field(tr_packer *packer, const tr_block *block, size_t index,
@@ -200,12 +236,10 @@ static bool add_field(tr_packer *packer, const tr_block *block, size_t index,
     field.units = take(packer, lanes->count * sizeof *field.units, &header->units_at);
     field.digits_end =
         take(packer, lanes->count * sizeof *field.digits_end, &header->digits_end_at);
-    if (lanes->steps == 1) {
-        block->stream->strategies |= TR_ONE_STEP;
-        add_one_step(packer, field, header);
-    } else if (!add_steps(packer, block->stream->device, field, header, err)) {
+    if (lanes->steps == 1)
+        reserve_one_step(packer, field, header);
+    else if (!add_steps(packer, block->stream->device, field, header, err))
         return false;
-    }
     packer->has_wide_cells |= header->wide;
     return true;
 }
@@ -252,6 +286,7 @@ bool tr_packer_load(tr_packer *packer, const tr_block *block, tr_error *err)
     add_lanes(packer, block->rows.count, header);
     for (size_t i = 0; i < field_count; i++)
         if (!add_field(packer, block, i, (tr_field_header *)(header + 1) + i, err)) return false;
+    if (lanes->steps == 1 && !fill_one_step(packer, block, err)) return false;
     bool has_spare = lanes->dense_width && lanes->steps > TR_SPARE_STEPS;
     size_t spare_bytes = has_spare ? TR_SPARE_STEPS * lanes->count * sizeof(int32_t) : 0;
     return tr_buffer_reserve(block->stream, &packer->packed, packer->used + spare_bytes, err) &&

@@ -14,7 +14,7 @@ enum {
     MOST_BLOCK_ROWS = 1 << 19,
     GROUP_BITS = 3,
     LOOP_SPAN_BITS = 7, /* a loop takes a span's symbols a bar at a time, so it wants more */
-    FIELD_NS = 3
+    FIELD_NS = 15
 };
 
 _Static_assert(1 << GROUP_BITS == TR_GROUP_SYMBOLS, "the shortest span is a group");

@@ -1,5 +1,6 @@
 #include "engine/pipeline/blocks.h"
 
+#include "engine/base/clock.h"
 #include "engine/base/memory.h"
 #include "engine/exec/mover.h"
 
@@ -96,9 +97,8 @@ bool tr_blocks_add(tr_blocks *blocks, const tr_batch *rows, bool now, tr_error *
         blocks->is_at_once && !blocks->has_thread && rows->count >= blocks->block_rows / 4;
     for (size_t first = 0; first < rows->count;) {
         size_t room = blocks->block_rows - (in_place ? 0 : blocks->filling.count);
-        size_t end = tr_min_size(rows->count, first + room);
-        while (end < rows->count && rows->time_ns[end] == rows->time_ns[end - 1])
-            end++;
+        size_t end =
+            tr_time_end(rows->time_ns, rows->count, tr_min_size(rows->count, first + room) - 1);
         tr_batch part = tr_batch_slice(rows, first, end);
         if (!(in_place ? run_in_place : add_to_block)(blocks, &part, err)) return false;
         first = end;

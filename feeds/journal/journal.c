@@ -88,6 +88,8 @@ void tr_journal_close(tr_journal *journal)
 {
     if (!journal->folder) return;
     if (journal->output >= 0) close(journal->output);
+    if (journal->closer) tr_queue_wait(journal->closer, &(tr_error){0});
+    tr_queue_free(journal->closer);
     if (!journal->is_view) closedir(journal->folder);
     tr_bytes_free(&journal->record);
     free(journal->files);
@@ -211,6 +213,27 @@ bool tr_journal_sync(const tr_journal *journal, tr_cursor list, tr_error *err)
     return !has_new_file || (sync_file(journal, ".", err) && sync_file(journal, "..", err));
 }
 
+static bool close_file(void *context, tr_cursor *payload, tr_error *err)
+{
+    (void)context, (void)err;
+    close((int)tr_cursor_u64(payload));
+    return true;
+}
+
+/* Freeing a file's space takes many milliseconds. It happens at the last close, on a thread. */
+static bool remove_oldest(tr_journal *journal, tr_error *err)
+{
+    if (!journal->closer && !(journal->closer = tr_queue_new((tr_queue_handler){0}, err)))
+        return false;
+    int file = openat(dirfd(journal->folder), tr_segment_name_of(journal->files).text,
+                      O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool ok = tr_journal_remove(journal, 0, err);
+    if (file >= 0 && !tr_queue_send(journal->closer, close_file, &(uint64_t){(uint64_t)file},
+                                    sizeof(uint64_t), &(tr_error){0}))
+        close(file);
+    return ok;
+}
+
 /* The last file that may stay decides, since a rebuild can take back a time that was accepted. */
 bool tr_journal_prune(tr_journal *journal, uint64_t step, int64_t time_ns, tr_error *err)
 {
@@ -218,6 +241,6 @@ bool tr_journal_prune(tr_journal *journal, uint64_t step, int64_t time_ns, tr_er
     while (count && journal->files[count].latest_before_ns >= time_ns)
         count--;
     for (; count; count--)
-        if (!tr_journal_remove(journal, 0, err)) return false;
+        if (!remove_oldest(journal, err)) return false;
     return true;
 }

@@ -3,6 +3,7 @@
 #ifndef TR_JOURNAL_H
 #define TR_JOURNAL_H
 
+#include "engine/base/queue.h"
 #include "feeds/journal/segment.h"
 
 #include <dirent.h>
@@ -50,6 +51,7 @@ typedef struct {
     int64_t output_start_ns;
     size_t named_symbols;
     tr_bytes record;
+    tr_queue *closer; /* of pruned files; or NULL */
 } tr_journal;
 
 /* Makes the folder if need be, and locks it against other writers. `discard` deletes the segments

@@ -98,19 +98,35 @@ static const char *read_layout(const tr_decoder *decoder, const tr_binary_header
     return NULL;
 }
 
-static void read_field(const char *column, int scale, size_t count, tr_value *out)
+/* One price in ten ends in a zero, which no branch can predict. */
+static inline tr_value read_decimal(int64_t digits, int scale)
+{
+    int64_t tenth = digits / 10, ends_in_zero = scale > 0 && tenth * 10 == digits;
+    return tr_value_from_decimal(digits + ((tenth - digits) & -ends_in_zero),
+                                 scale - (int)ends_in_zero);
+}
+
+static inline void read_decimals(const char *column, int scale, size_t count, tr_value *out)
 {
     for (size_t row = 0; row < count; row++) {
-        union {
-            int64_t digits;
-            double number;
-        } cell = {INT64_MIN};
-        if (column) memcpy(&cell, column + row * sizeof cell, sizeof cell);
-        if (scale == TR_BINARY_DOUBLES)
-            out[row] = tr_value_from_double(cell.number);
-        else
-            out[row] =
-                cell.digits == INT64_MIN ? TR_UNDEFINED : tr_value_from_decimal(cell.digits, scale);
+        int64_t digits;
+        memcpy(&digits, column + row * sizeof digits, sizeof digits);
+        out[row] = digits == INT64_MIN ? TR_UNDEFINED : read_decimal(digits, scale);
+    }
+}
+
+static void read_field(const char *column, int scale, size_t count, tr_value *out)
+{
+    if (column && scale == 0) {
+        read_decimals(column, 0, count, out); /* whole numbers compile to a loop of their own */
+    } else if (column && scale != TR_BINARY_DOUBLES) {
+        read_decimals(column, scale, count, out);
+    } else {
+        for (size_t row = 0; row < count; row++) {
+            double number = NAN;
+            if (column) memcpy(&number, column + row * sizeof number, sizeof number);
+            out[row] = tr_value_from_double(number);
+        }
     }
 }
 

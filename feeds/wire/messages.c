@@ -174,6 +174,10 @@ tr_bytes *tr_message_top(tr_messages *messages, const tr_results *rows, uint64_t
 {
     const tr_columns *columns = messages->columns;
     size_t count = select_leaders(messages, rows);
+    /* Each value is in a line of its own, in memory or in the cache of the core that made it. */
+    for (size_t i = 0; i < count; i++)
+        for (size_t column = 0; column < columns->stored_count; column++)
+            __builtin_prefetch(&rows->columns[column][messages->leaders[i]]);
     tr_bytes *out = begin(messages, seq, snapshot);
     add_rows_time(messages, rows->time_ns[0], out);
     tr_json_add_string(out, "by", messages->by < 0 ? NULL : columns->names[messages->by]);

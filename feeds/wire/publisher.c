@@ -1,9 +1,13 @@
 #include "feeds/wire/publisher.h"
 
+#include "engine/base/clock.h"
 #include "engine/base/memory.h"
 #include "feeds/json/text.h"
 
+#include <sched.h>
 #include <stdlib.h>
+
+enum { MANY_ROWS = 2000 };
 
 bool tr_publisher_open(tr_publisher *publisher, const tr_settings *settings, tr_notes *warnings,
                        tr_error *err)
@@ -118,13 +122,22 @@ static bool take_ticks(tr_publisher *publisher, const tr_results *ticks, bool se
     return true;
 }
 
+static bool send_top(tr_publisher *publisher, const tr_results *rows, uint64_t seq, tr_error *err)
+{
+    if (!tr_subscribers_send(&publisher->subscribers,
+                             tr_message_top(&publisher->messages, rows, seq, false), err))
+        return false;
+    publisher->top_sent_ns = tr_steady_ns();
+    /* ZeroMQ's thread may have been woken on this core, behind the work on all the other rows. */
+    if (rows->count >= MANY_ROWS) sched_yield();
+    return true;
+}
+
 static bool take_cross_section(tr_publisher *publisher, const tr_results *rows, bool send,
                                tr_error *err)
 {
     uint64_t seq = tr_history_begin_time(&publisher->history, rows->time_ns[0], rows->count);
-    if (send && choose_topic(publisher, "top|") &&
-        !tr_subscribers_send(&publisher->subscribers,
-                             tr_message_top(&publisher->messages, rows, seq, false), err))
+    if (send && choose_topic(publisher, "top|") && !send_top(publisher, rows, seq, err))
         return false;
     for (size_t row = 0; row < rows->count; row++) {
         const tr_kept_row *record = tr_history_add(&publisher->history, rows, row);
@@ -157,9 +170,8 @@ static bool take_results(tr_publisher *publisher, const tr_results *results, boo
         return false;
     if (columns->ticks) return take_ticks(publisher, results, send, err);
 
-    for (size_t begin = 0, end = 0; begin < results->count; begin = end) {
-        while (end < results->count && results->time_ns[end] == results->time_ns[begin])
-            end++;
+    for (size_t begin = 0, end; begin < results->count; begin = end) {
+        end = tr_time_end(results->time_ns, results->count, begin);
         tr_results rows = slice(publisher, results, begin, end);
         if (!take_cross_section(publisher, &rows, send, err)) return false;
     }

@@ -50,6 +50,16 @@ def test_live_equals_run_on_generated_markets(market, made, late, options):
     assert market.batch(market.journal, *options) == expected
 
 
+def test_threads_change_nothing_in_a_large_market(market, device):
+    ticks = generate(market.folder, "--symbols", 2500, "--rows", 60000, "--span", "6m")
+    options = [*MINUTES, "-i", "r=rank(m)", "-i", "v=vwap"]
+    market.play(ticks, *options, "--threads", 4, device=device)
+    expected = market.batch(ticks, *options, "--threads", 1)
+    assert len(expected) > 10000
+    assert table(market.db) == expected
+    assert market.batch(market.journal, *options) == expected
+
+
 @pytest.mark.parametrize("options", [["--bar", "1m", *RANKED], SERIES], ids=["bars", "ticks"])
 def test_ticks_out_of_order_within_late_act_as_if_sorted(market, options):
     rng = random.Random(3)
@@ -109,9 +119,19 @@ def test_late_and_far_future_ticks_are_kept_apart(market):
     status = market.status(lambda status: status["accepted"] == 6)
     assert (status["late"], status["ahead"], status["closed"]) == (1, 1, f"{DAY} 10:02:00")
     assert status["latency_p99_us"] >= status["latency_p50_us"] > 0
+    assert status["top_p50_us"] is None  # nobody has subscribed
     said = market.stop()
     assert "late ticks, whose bar had closed, left out: 1" in said
     assert market.batch(market.journal, *MINUTES)[:2] == table(market.db)
+
+
+def test_the_heartbeat_times_the_leaders_before_the_whole_bar(market):
+    market.start(*MINUTES, "--late", 0)
+    tops = market.subscribe("top|")
+    market.send("10:00:01,A,1,1", "10:01:01,A,5,1")
+    next_message(tops, "top|")
+    status = market.status(lambda status: status["rows"] == 1)
+    assert status["latency_max_us"] >= status["top_max_us"] == status["top_p50_us"] > 0
 
 
 def test_the_clock_closes_a_quiet_live_feed(market):

@@ -6,6 +6,7 @@
 #include "engine/base/memory.h"
 #include "engine/base/random.h"
 #include "feeds/wire/binary.h"
+#include "tools/bench/browsers.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -41,7 +42,7 @@ typedef struct {
     size_t bars;
     bool binary;   /* batches of SYMBOLS ticks, not one CSV line a message */
     bool paced;    /* in real time, not at full speed */
-    bool previews; /* every 100 ms, beside the same run without them */
+    bool previews; /* every 100 ms and with browsers, beside the same run without */
 } workload;
 
 static const workload workloads[] = {{"messages", 1000, 500000, 1, 10, false, false, false},
@@ -53,7 +54,8 @@ typedef struct {
     const workload *work;
     char *const *argv; /* NULL for bare ZeroMQ */
     bool previews;
-    double inside_us; /* the heartbeat's median */
+    browsers browsers;
+    double inside_us[2]; /* the heartbeat's median and 99th percentile */
     char feed_endpoint[64];
     char top_endpoint[64];
     void *feed;
@@ -89,6 +91,16 @@ static void bind_anywhere(void *socket, char endpoint[64])
 {
     require(zmq_bind(socket, "tcp://127.0.0.1:*") == 0, "bind");
     zmq_getsockopt(socket, ZMQ_LAST_ENDPOINT, endpoint, &(size_t){64});
+}
+
+static int find_free_port(char endpoint[64])
+{
+    void *context = zmq_ctx_new();
+    void *probe = open_socket(context, ZMQ_PUB);
+    bind_anywhere(probe, endpoint);
+    zmq_close(probe);
+    zmq_ctx_term(context);
+    return (int)strtol(strrchr(endpoint, ':') + 1, NULL, 10);
 }
 
 static size_t total_bars(const workload *work)
@@ -134,6 +146,8 @@ static void start_live(trial *run)
 {
     char db[1024];
     char bar[32];
+    char http[32];
+    snprintf(http, sizeof http, "--http=127.0.0.1:%d", run->browsers.port);
     snprintf(db, sizeof db, "%s/%s.db", run->argv[2], run->work->name);
     snprintf(bar, sizeof bar, "%dms", (int)run->work->bar_ms);
     const char *words[128] = {run->argv[1],
@@ -159,6 +173,7 @@ static void start_live(trial *run)
     while (words[count])
         count++;
     if (run->previews) words[count++] = "--update=100ms";
+    if (run->previews) words[count++] = http;
     for (size_t i = 0; i < TR_COUNT(formulas); i++) {
         words[count++] = "-i";
         words[count++] = formulas[i];
@@ -174,8 +189,11 @@ static bool receive(trial *run, char body[BODY_BYTES])
     require(zmq_recv(run->tops, topic, sizeof topic, 0) >= 0, "hear from the engine");
     int length = zmq_recv(run->tops, body, BODY_BYTES - 1, 0);
     body[length < 0 ? 0 : tr_min_size((size_t)length, BODY_BYTES - 1)] = '\0';
-    const char *median = strstr(body, "\"latency_p50_us\":");
-    if (median) run->inside_us = strtod(strchr(median, ':') + 1, NULL);
+    static const char *const members[] = {"\"top_p50_us\":", "\"top_p99_us\":"};
+    for (size_t i = 0; topic[0] == 's' && i < TR_COUNT(members); i++) {
+        const char *member = strstr(body, members[i]);
+        if (member) run->inside_us[i] = strtod(member + strlen(members[i]), NULL);
+    }
     return topic[0] == 't';
 }
 
@@ -313,17 +331,21 @@ static void send_bar(trial *run, market *source, size_t bar, int64_t start_ns)
     }
 }
 
+static void send_bars(trial *run, market *source, size_t first, size_t count)
+{
+    int64_t start_ns = tr_steady_ns(), bar_ns = run->work->bar_ms * TR_MILLISECOND_NS;
+    for (size_t i = 0; i < count; i++)
+        send_bar(run, source, first + i, run->work->paced ? start_ns + (int64_t)i * bar_ns : 0);
+}
+
 static void start_trial(trial *run, void *context)
 {
     run->feed = open_socket(context, ZMQ_PUSH);
     /* A paced sender never waits, or it would hide the engine's delays. */
     zmq_setsockopt(run->feed, ZMQ_SNDHWM, &(int){run->work->paced ? 0 : 1000}, sizeof(int));
     bind_anywhere(run->feed, run->feed_endpoint);
-    void *other_context = zmq_ctx_new();
-    void *probe = open_socket(other_context, ZMQ_PUB);
-    bind_anywhere(probe, run->top_endpoint);
-    zmq_close(probe);
-    zmq_ctx_term(other_context);
+    run->browsers.port = find_free_port(run->top_endpoint);
+    find_free_port(run->top_endpoint);
     if (run->argv)
         start_live(run);
     else
@@ -331,10 +353,10 @@ static void start_trial(trial *run, void *context)
     run->tops = open_socket(context, ZMQ_SUB);
     zmq_setsockopt(run->tops, ZMQ_SUBSCRIBE, "top|", 4);
     zmq_setsockopt(run->tops, ZMQ_SUBSCRIBE, "status|", 7);
-    if (run->previews) zmq_setsockopt(run->tops, ZMQ_SUBSCRIBE, "preview|top|", 12);
     require(zmq_connect(run->tops, run->top_endpoint) == 0, "subscribe");
     for (char body[BODY_BYTES] = ""; !strstr(body, "running");)
         receive(run, body);
+    if (run->previews) browsers_open(&run->browsers);
 }
 
 /* Returns ticks a second. */
@@ -346,17 +368,13 @@ static double measure(trial *run, market *source)
     pthread_t collector;
     require(pthread_create(&collector, NULL, collect, run) == 0, "start a thread");
     send_message(run, source, 0);
-    for (size_t bar = 0; bar < work->warm_bars; bar++)
-        send_bar(run, source, bar, 0);
+    send_bars(run, source, 0, work->warm_bars);
     while (run->answered < work->warm_bars)
-        usleep(1000);
-    if (work->paced) sleep(1); /* for the database to catch up */
-
+        usleep(100);
     int64_t start_ns = tr_steady_ns();
-    for (size_t bar = 0; bar < work->bars; bar++)
-        send_bar(run, source, work->warm_bars + bar,
-                 work->paced ? start_ns + (int64_t)bar * work->bar_ms * 1000000 : 0);
+    send_bars(run, source, work->warm_bars, work->bars);
     pthread_join(collector, NULL);
+    require(!run->previews || browsers_close(&run->browsers), "serve every browser");
     int status = 0;
     if (run->argv)
         require(kill(run->process, SIGTERM) == 0 && waitpid(run->process, &status, 0) > 0 &&
@@ -406,11 +424,11 @@ static void compare(const workload *work, char *const *argv, tr_bytes *table)
                         percents[i], work->bars, live_rate, ours, floor, ours / floor);
     }
     if (work->paced)
-        tr_bytes_printf(table, "| inside the process, p50 | %.0f us | | |\n", live.inside_us);
+        tr_bytes_printf(table, "| the same inside the process, p50 and p99 | %.0f, %.0f us | | |\n", live.inside_us[0], live.inside_us[1]);
     if (work->previews) {
         tr_bytes_printf(table,
-                        "| binary batches with --update 100ms, beside live without it | %.2f M "
-                        "ticks/s | %.2f M ticks/s | %.2f |\n",
+                        "| binary batches with --update 100ms and ten browsers, beside live without "
+                        "| %.2f M ticks/s | %.2f M ticks/s | %.2f |\n",
                         live_rate, bare_rate, live_rate / bare_rate);
         return;
     }

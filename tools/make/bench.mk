@@ -29,6 +29,9 @@ $(SORTS_GPU_OBJECTS) $(call bench_objects,formulas/timer): private LANGUAGE += -
 $(BUILD)/bench/%: $(call bench_objects,%) $(ARCHIVE)
 	$(LINK) $^ $(LDLIBS)
 
+$(BUILD)/bench/live: $(call bench_objects,live browsers) $(ARCHIVE)
+	$(LINK) $^ $(LDLIBS)
+
 $(BUILD)/bench/libtimer.so: $(call bench_objects,formulas/timer) $(ARCHIVE)
 	$(LINK) -shared -fopenmp $^ -lOpenCL -lxxhash -lm
 

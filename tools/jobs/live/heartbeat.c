@@ -46,6 +46,11 @@ typedef struct {
     tr_undelivered undelivered;
 } reading;
 
+typedef struct {
+    int64_t latest_ns[LATENCY_SAMPLES];
+    uint64_t count;
+} delays;
+
 struct tr_heartbeat {
     const void *feed;
     tr_alert_command *command;
@@ -56,8 +61,7 @@ struct tr_heartbeat {
     tr_live_counts at_start;
     reading before;
     reading now;
-    int64_t latencies_ns[LATENCY_SAMPLES];
-    uint64_t latency_count;
+    delays to_bar, to_top; /* from a closing tick */
     int64_t waited_ns; /* for the output, in all */
     int64_t warned_ns[KINDS];
     char reload_failure[400]; /* its first line, or empty */
@@ -98,11 +102,17 @@ void tr_heartbeat_start(tr_heartbeat *beat, int64_t now_ns)
     beat->at_start = beat->now.counts = beat->intake->counts;
 }
 
+static void add_delay(delays *list, int64_t delay_ns)
+{
+    list->latest_ns[list->count++ % LATENCY_SAMPLES] = delay_ns;
+}
+
 void tr_heartbeat_time_bar(tr_heartbeat *beat, int64_t arrival_ns, int64_t published_ns,
                            int64_t taken_ns)
 {
-    if (arrival_ns)
-        beat->latencies_ns[beat->latency_count++ % LATENCY_SAMPLES] = published_ns - arrival_ns;
+    int64_t top_ns = beat->intake->publisher->top_sent_ns;
+    if (arrival_ns) add_delay(&beat->to_bar, published_ns - arrival_ns);
+    if (arrival_ns && top_ns > arrival_ns) add_delay(&beat->to_top, top_ns - arrival_ns);
     beat->waited_ns += taken_ns - published_ns;
 }
 
@@ -234,9 +244,19 @@ static int compare_durations(const void *a, const void *b)
            (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-static double percentile_us(const int64_t *sorted_ns, size_t count, size_t percent)
+static void add_percentiles(const char *name, delays list, tr_bytes *out)
 {
-    return count ? round((double)sorted_ns[tr_divide_up(count * percent, 100) - 1] / 1e3) : NAN;
+    static const struct {
+        const char *name;
+        size_t percent;
+    } members[] = {{"p50", 50}, {"p99", 99}, {"max", 100}};
+    size_t count = tr_min_size(list.count, LATENCY_SAMPLES);
+    qsort(list.latest_ns, count, sizeof *list.latest_ns, compare_durations);
+    for (size_t i = 0; i < TR_COUNT(members); i++) {
+        size_t place = tr_divide_up(count * members[i].percent, 100);
+        tr_bytes_printf(out, ",\"%s_%s_us\":", name, members[i].name);
+        tr_json_number(out, count ? round((double)list.latest_ns[place - 1] / 1e3) : NAN);
+    }
 }
 
 static void add_speeds(const tr_heartbeat *beat, tr_bytes *out)
@@ -244,13 +264,7 @@ static void add_speeds(const tr_heartbeat *beat, tr_bytes *out)
     double seconds = (double)(GROWTH(beat, time_ns) + 1) / TR_SECOND_NS;
     tr_json_add_number(out, "ticks_per_second", round((double)GROWTH(beat, feed.ticks) / seconds));
     tr_json_add_number(out, "rows_per_second", round((double)GROWTH(beat, counts.rows) / seconds));
-    int64_t sorted_ns[LATENCY_SAMPLES];
-    size_t count = tr_min_size(beat->latency_count, LATENCY_SAMPLES);
-    memcpy(sorted_ns, beat->latencies_ns, count * sizeof *sorted_ns);
-    qsort(sorted_ns, count, sizeof *sorted_ns, compare_durations);
-    tr_json_add_number(out, "latency_p50_us", percentile_us(sorted_ns, count, 50));
-    tr_json_add_number(out, "latency_p99_us", percentile_us(sorted_ns, count, 99));
-    tr_json_add_number(out, "latency_max_us", percentile_us(sorted_ns, count, 100));
+    add_percentiles("latency", beat->to_bar, out);
 }
 
 static void add_run(const tr_heartbeat *beat, tr_live_phase phase, tr_bytes *out)
@@ -279,6 +293,7 @@ static void add_run(const tr_heartbeat *beat, tr_live_phase phase, tr_bytes *out
     tr_json_add_count(out, "wal_bytes", beat->now.wal_bytes);
     tr_json_add_count(out, "alerts_undelivered", beat->now.undelivered.count);
     tr_json_raw(out, beat->output->is_paused ? ",\"reloading\":true" : ",\"reloading\":false");
+    add_percentiles("top", beat->to_top, out);
 }
 
 bool tr_heartbeat_is_due(const tr_heartbeat *beat, int64_t now_ns)

@@ -4,7 +4,9 @@
 #include "engine/exec/backup.h"
 #include "feeds/journal/segment.h"
 
-enum { MAX_WAITING_BYTES = 128 << 20 };
+enum { MAX_WAITING_BYTES = 128 << 20, SYMBOLS_FOR_THREADS = 2000 };
+
+#define ROUSE_BEFORE_NS TR_MILLISECOND_NS
 
 static void free_pipeline(tr_intake *intake)
 {
@@ -89,6 +91,15 @@ static bool load_splits(tr_intake *intake, tr_error *err)
                                              &intake->splits_hash, err)));
 }
 
+static bool open_device(tr_intake *intake, tr_error *err)
+{
+    if (intake->device) return true;
+    const tr_settings *settings = intake->settings;
+    intake->device = tr_pipeline_open_device(intake->pipeline, settings->device.name, 0, err);
+    if (intake->device) tr_device_set_threads(intake->device, settings->reading.threads);
+    return intake->device;
+}
+
 bool tr_intake_start(tr_intake *intake, const tr_layout *layout, bool settled, tr_error *err)
 {
     free_pipeline(intake);
@@ -108,9 +119,9 @@ bool tr_intake_start(tr_intake *intake, const tr_layout *layout, bool settled, t
         !tr_watermark_start(&intake->watermark, intake->settings, pipeline->bars, err) ||
         !tr_publisher_start(intake->publisher, &pipeline->columns, err))
         return false;
-    if (!intake->device)
-        intake->device = tr_pipeline_open_device(pipeline, intake->settings->device.name, 0, err);
-    if (!intake->device || !tr_pipeline_start(pipeline, intake->device, err)) return false;
+    if (!open_device(intake, err) || !tr_pipeline_start(pipeline, intake->device, err))
+        return false;
+    tr_bars_use_workers(pipeline->bars, intake->device->workers);
     /* No limit may stop the run: its journal would stop it again at each restart. */
     tr_bars_skip_long_gaps(pipeline->bars);
     tr_compute_survive_limits(pipeline->blocks.compute);
@@ -193,6 +204,16 @@ bool tr_intake_end_history(tr_intake *intake, int64_t latest_ns, const tr_overla
     return tr_paper_start(&intake->paper, intake->pipeline, end_ns, err);
 }
 
+/* A close is quicker if its threads are awake by then. Small markets do not use them. */
+static void rouse_before_close(const tr_intake *intake)
+{
+    const tr_watermark *mark = &intake->watermark;
+    if (!intake->pipeline->columns.ticks && !mark->bars_arrive &&
+        tr_symbols_count(intake->symbols) >= SYMBOLS_FOR_THREADS &&
+        tr_time_add(mark->belief.known.latest_ns, ROUSE_BEFORE_NS) >= mark->next_close_ns)
+        tr_workers_rouse(intake->device->workers);
+}
+
 bool tr_intake_judge(tr_intake *intake, tr_arrival arrival, tr_live_step *step, bool *eventful,
                      tr_error *err)
 {
@@ -201,6 +222,7 @@ bool tr_intake_judge(tr_intake *intake, tr_arrival arrival, tr_live_step *step, 
     intake->crowded_steps += crowded;
     arrival.hurried |= crowded;
     if (!tr_watermark_judge(&intake->watermark, &arrival, step, err)) return false;
+    if (arrival.ticks.count) rouse_before_close(intake);
     *eventful = arrival.ticks.count || step->closed_ns != intake->closed_ns;
     for (size_t verdict = 0; verdict < TR_TICK_DOUBTED; verdict++)
         *eventful |= step->ticks[verdict].count > 0;

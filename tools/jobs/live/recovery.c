@@ -20,7 +20,9 @@ enum {
     /* Checkpoints take at most this part of the loop's time. */
     CHECKPOINT_DUTY = 20,
     /* A checkpoint waits for a bar to close, when it delays nothing, for so many intervals. */
-    CHECKPOINT_PATIENCE = 6
+    CHECKPOINT_PATIENCE = 6,
+    TICKS_FOR_SCRIBE = 2048,
+    THREADS_FOR_SCRIBE = 4 /* the feed and the database keep two busy */
 };
 
 static bool resume_settings(const tr_settings *given, const tr_properties *stored,
@@ -154,6 +156,7 @@ bool tr_recovery_open(tr_recovery *recovery, tr_run *run, tr_error *err)
 void tr_recovery_close(tr_recovery *recovery)
 {
     tr_rebuild_free(recovery->rebuild);
+    tr_workers_free(recovery->scribe);
     tr_journal_close(&recovery->journal);
     tr_bytes_free(&recovery->path);
 }
@@ -190,10 +193,40 @@ static bool store_step(tr_recovery *recovery, const tr_live_step *step, tr_error
            tr_output_add_step(recovery->output, step, err);
 }
 
+static bool append_step(void *context, size_t task, size_t worker, tr_error *err)
+{
+    (void)task, (void)worker;
+    tr_recovery *recovery = context;
+    return tr_journal_append(&recovery->journal, &recovery->intake->feed_layout,
+                             recovery->appending, err);
+}
+
+bool tr_recovery_wait_for_journal(tr_recovery *recovery, tr_error *err)
+{
+    if (!recovery->appending) return true;
+    bool ok = tr_workers_finish(recovery->scribe, err);
+    recovery->appending = NULL;
+    return ok;
+}
+
+/* A large step goes into the journal on another thread, while its ticks go into their bars. */
+static bool append_and_apply(tr_recovery *recovery, const tr_live_step *step, tr_error *err)
+{
+    tr_intake *intake = recovery->intake;
+    if (step->ticks[TR_TICK_ACCEPTED].count < TICKS_FOR_SCRIBE ||
+        intake->device->threads < THREADS_FOR_SCRIBE)
+        return tr_journal_append(&recovery->journal, &intake->feed_layout, step, err) &&
+               tr_intake_apply(intake, step, err);
+    if (!recovery->scribe && !(recovery->scribe = tr_workers_new(2, err))) return false;
+    recovery->appending = step;
+    tr_workers_begin(recovery->scribe, 1, append_step, recovery);
+    bool applied = tr_intake_apply(intake, step, err);
+    return tr_recovery_wait_for_journal(recovery, err) && applied;
+}
+
 bool tr_recovery_apply(tr_recovery *recovery, const tr_live_step *step, tr_error *err)
 {
-    return tr_journal_append(&recovery->journal, &recovery->intake->feed_layout, step, err) &&
-           tr_intake_apply(recovery->intake, step, err) && store_step(recovery, step, err);
+    return append_and_apply(recovery, step, err) && store_step(recovery, step, err);
 }
 
 static bool apply_again(void *context, tr_live_step *step, tr_error *err)

@@ -22,6 +22,8 @@ typedef struct {
     const tr_output_settings *settings;
     tr_bytes path;
     tr_journal journal;
+    tr_workers *scribe;            /* or NULL */
+    const tr_live_step *appending; /* the step that the scribe has, or NULL */
     uint64_t committed_steps;
     bool has_advanced;
     struct tr_rebuild *rebuild; /* while one is under way */
@@ -61,9 +63,10 @@ bool tr_recovery_replay(tr_recovery *recovery, tr_notes *notes, tr_error *err);
  */
 void tr_recovery_take_journal(tr_recovery *recovery, tr_recovery *from);
 
-/* Applies a new step. The journal comes first: a value that has been published can always be
- * computed again. */
+/* Adds a new step to the journal, and applies it. Whoever gets its results must first wait for the
+ * journal, so that a value that has been published can always be computed again. */
 bool tr_recovery_apply(tr_recovery *recovery, const tr_live_step *step, tr_error *err);
+bool tr_recovery_wait_for_journal(tr_recovery *recovery, tr_error *err);
 
 /* Has the next commit sync the journal, and record how far it has come. */
 bool tr_recovery_mark(tr_recovery *recovery, tr_error *err);

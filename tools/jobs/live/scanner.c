@@ -11,7 +11,9 @@ static bool take_results(void *context, const tr_results *results, tr_error *err
     tr_intake *intake = &scanner->intake;
     tr_output *output = &scanner->output;
     bool is_news = scanner->heartbeat && !intake->gives_history;
-    if (!tr_publisher_take(intake->publisher, results, is_news, err)) return false;
+    if (!tr_recovery_wait_for_journal(&scanner->recovery, err) ||
+        !tr_publisher_take(intake->publisher, results, is_news, err))
+        return false;
     if (scanner->is_warming) return !scanner->run || tr_output_add(output, results, err);
     if (!tr_paper_take(&intake->paper, results, is_news ? intake->publisher : NULL, err))
         return false;
