@@ -69,6 +69,15 @@ def test_the_table_function_gives_the_commands_bits(db, formula, column):
     assert shell(db, f"select count(*) from {joined}") == shell(db, "select count(*) from results")
 
 
+def test_the_table_function_keeps_the_days_of_a_calendar(tmp_path):
+    db, sessions = tmp_path / "a.db", tmp_path / "sessions.csv"
+    sessions.write_text("2024-06-04,18:30,17:00\n2024-06-05,18:30,17:00\n")
+    text = "time,price,size\n" + "".join(f"2024-06-04 {h}:45,1,1\n" for h in [15, 16, 18, 19])
+    tickrank("run", "-", "--bar=1h", "--calendar", sessions, "--db", db, input=text)
+    sums = shell(db, "select value from tickrank('results', 'session_sum(volume)')")
+    assert sums.split() == ["1.0", "2.0", "1.0", "2.0"]
+
+
 def test_raw_ticks_that_tie_need_a_frame_of_rows(tmp_path):
     db = tmp_path / "a.db"
     text = "time,symbol,price\n" + "".join(f"2024-01-02 10:00:00,A,{p}\n" for p in [1, 2, 6])

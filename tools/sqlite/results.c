@@ -1,7 +1,9 @@
 #include "tools/sqlite/results.h"
 
 #include "engine/base/memory.h"
+#include "engine/options/calendar_file.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { BATCH_ROWS = 4096, VIEW_KEYS = 3 };
@@ -27,32 +29,61 @@ static bool step(sqlite3_stmt *statement, bool *found, tr_error *err)
            tr_fail(err, "%s", sqlite3_errmsg(sqlite3_db_handle(statement)));
 }
 
+/* Those of the run's last pass. */
+static bool read_settings(sqlite3 *db, int64_t run, tr_properties *stored, tr_error *err)
+{
+    sqlite3_stmt *select =
+        prepare(db,
+                sqlite3_mprintf("SELECT name, value FROM tickrank_settings WHERE (run, pass) ="
+                                " (SELECT run, max(pass) FROM tickrank_settings WHERE run = %lld)",
+                                (long long)run),
+                err);
+    bool ok = select, found;
+    while (ok && (ok = step(select, &found, err)) && found) {
+        const char *name = (const char *)sqlite3_column_text(select, 0);
+        const char *value = (const char *)sqlite3_column_text(select, 1);
+        ok = name && value ? tr_properties_add(stored, name, value, err) : tr_fail_memory(err);
+    }
+    sqlite3_finalize(select);
+    return ok;
+}
+
+/* A calendar may decide when days start. Its sessions must not apply again, as a stored bar may
+ * start before they open. */
+static bool keep_days(const tr_properties *stored, tr_properties *given, tr_error *err)
+{
+    tr_calendar *calendar = tr_calendar_of(stored, err);
+    if (!calendar) return false;
+    int64_t start_ns = tr_calendar_to_local(calendar, tr_calendar_day_start(calendar, 1));
+    int seconds = (int)(start_ns % TR_DAY_NS / TR_SECOND_NS);
+    tr_calendar_free(calendar);
+    char start[16];
+    snprintf(start, sizeof start, "%d:%02d:%02d", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    const char *zone = tr_properties_get(stored, "tz");
+    const char *week_start = tr_properties_get(stored, "week-start");
+    return tr_properties_add(given, "day-start", start, err) &&
+           (!zone || tr_properties_add(given, "tz", zone, err)) &&
+           (!week_start || tr_properties_add(given, "week-start", week_start, err));
+}
+
 /* Only bars have a table of times. */
 static bool read_catalog(sql_evaluator *evaluator, sqlite3 *db, const char *name, tr_error *err)
 {
-    static const char *const kept[] = {"tz", "day-start", "week-start"};
     static const char query[] =
-        "WITH run AS (SELECT id FROM tickrank_runs WHERE name = %Q AND status = 'published'"
-        " AND kind IN ('run', 'live')) SELECT"
-        " (SELECT value FROM tickrank_settings WHERE run = id AND name = 'tz'),"
-        " (SELECT value FROM tickrank_settings WHERE run = id AND name = 'day-start'),"
-        " (SELECT value FROM tickrank_settings WHERE run = id AND name = 'week-start'),"
-        " NOT EXISTS (SELECT 1 FROM sqlite_master WHERE name = '_tickrank_' || id || '_times'),"
-        " (SELECT value FROM tickrank_settings WHERE run = id AND name = 'bar')"
-        " FROM run";
+        "SELECT id, '_tickrank_' || id || '_times' NOT IN (SELECT name FROM sqlite_master)"
+        " FROM tickrank_runs WHERE name = %Q AND status = 'published' AND kind IN ('run', 'live')";
     sqlite3_stmt *select = prepare(db, sqlite3_mprintf(query, name), err);
+    tr_properties stored = {0};
     bool found = false;
-    bool ok = !select || step(select, &found, err);
-    if (ok && !found)
-        ok = tr_fail(err, "this database has no results of 'run' or 'live' named '%s'",
-                     tr_show_text(name).text);
-    for (int i = 0; ok && i < (int)TR_COUNT(kept); i++) {
-        const char *value = (const char *)sqlite3_column_text(select, i);
-        ok = !value || tr_properties_add(&evaluator->given, kept[i], value, err);
-    }
-    if (ok) evaluator->layout.ticks = sqlite3_column_int(select, TR_COUNT(kept));
-    const char *bar = ok ? (const char *)sqlite3_column_text(select, TR_COUNT(kept) + 1) : NULL;
+    bool ok = (!select || step(select, &found, err)) &&
+              (found || tr_fail(err, "this database has no results of 'run' or 'live' named '%s'",
+                                tr_show_text(name).text)) &&
+              read_settings(db, sqlite3_column_int64(select, 0), &stored, err) &&
+              keep_days(&stored, &evaluator->given, err);
+    if (ok) evaluator->layout.ticks = sqlite3_column_int(select, 1);
+    const char *bar = tr_properties_get(&stored, "bar");
     if (bar && !tr_read_bar_length(bar, &evaluator->bar)) evaluator->bar.unit = TR_BAR_NONE;
+    tr_properties_free(&stored);
     sqlite3_finalize(select);
     return ok;
 }
