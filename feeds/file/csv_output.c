@@ -19,8 +19,7 @@ typedef struct tr_symbol_cell {
     size_t length; /* 0 until the symbol is met */
 } cell;
 
-/* A spreadsheet would run a cell that starts like a formula, so that gets an apostrophe. */
-static void add_cell(tr_bytes *out, const char *text, bool is_terminal)
+void tr_csv_add_cell(tr_bytes *out, const char *text, bool is_terminal)
 {
     size_t length = strlen(text);
     bool quoted = strpbrk(text, ",;\"\t\r\n") != NULL;
@@ -44,7 +43,7 @@ static bool meet_symbol(tr_csv_output *output, uint32_t symbol, tr_error *err)
         return false;
     tr_bytes *text = &output->symbol_text;
     size_t start = text->length;
-    add_cell(text, tr_symbols_name(output->columns.symbols, symbol), output->is_terminal);
+    tr_csv_add_cell(text, tr_symbols_name(output->columns.symbols, symbol), output->is_terminal);
     output->symbol_cells[symbol] = (cell){start, text->length - start};
     return tr_bytes_ok(text, err);
 }
@@ -175,7 +174,7 @@ bool tr_csv_output_start(void *context, const tr_columns *columns, tr_error *err
     tr_bytes_printf(&output->text, "time,time_ns,symbol");
     for (size_t i = 0; i < columns->stored_count; i++) {
         tr_bytes_add(&output->text, ",", 1);
-        add_cell(&output->text, columns->names[i], output->is_terminal);
+        tr_csv_add_cell(&output->text, columns->names[i], output->is_terminal);
     }
     tr_bytes_add(&output->text, "\n", 1);
     if (!(output->workers = tr_workers_new(output->threads, err))) return false;

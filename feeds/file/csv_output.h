@@ -43,4 +43,7 @@ bool tr_csv_output_wait(void *context, tr_error *err);
 /* Drops what is queued: wait first to keep it. It may then start again. */
 void tr_csv_output_close(void *context);
 
+/* A spreadsheet would run a cell that starts like a formula, so that gets an apostrophe. */
+void tr_csv_add_cell(tr_bytes *out, const char *text, bool is_terminal);
+
 #endif

@@ -253,3 +253,13 @@ def test_the_report(searched, tmp_path):
     assert [[row[0], row[3].replace("−", "-")] for row in view["tables"]["Finalists"][1:]] == [
         [f"{row.place}. {row.formula}", f"{row.holdout_ic:.4f}"] for row in found.itertuples()
     ]
+
+
+def test_printed_formulas_are_whole_cells_that_can_be_run(tmp_path):
+    days, db, out = tmp_path / "days.csv", tmp_path / "a.db", tmp_path / "out.csv"
+    days.write_text(tickrank("generate", "--symbols=20", "--rows=6000", "--bar=1d").stdout)
+    tickrank("search", days, "--budget=100", "--device=scalar", "--db", db, "-o", out)
+    printed = pd.read_csv(out, index_col=False).formula
+    assert [(text.strip(),) for text in printed] == query(db, "SELECT formula FROM search")
+    assert printed.str.contains(",").any() and not printed.str.startswith("-").any()
+    tickrank("run", days, "--device=scalar", *(f"-if{i}={x}" for i, x in enumerate(printed)))

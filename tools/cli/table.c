@@ -2,11 +2,13 @@
 
 #include "engine/base/memory.h"
 #include "engine/base/number_text.h"
+#include "feeds/file/csv_output.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* NULL is empty. */
 static tr_excerpt plain_text(sqlite3_stmt *row, int column)
@@ -73,6 +75,21 @@ bool cli_print_table(sqlite3 *db, const char *query, tr_error *err)
     return ok;
 }
 
+/* A space before a minus sign keeps a formula from a spreadsheet, and leaves it fit for -i. */
+static bool print_formula(FILE *out, sqlite3_stmt *row, int column, tr_error *err)
+{
+    const char *text = tr_sql_text(row, column, err);
+    if (!text) return false;
+    tr_bytes spaced = {0}, cell = {0};
+    tr_bytes_printf(&spaced, *text == '-' ? " %s" : "%s", text);
+    if (!spaced.failed) tr_csv_add_cell(&cell, spaced.data, isatty(fileno(out)));
+    bool ok = tr_bytes_ok(&spaced, err) && tr_bytes_ok(&cell, err);
+    if (ok && cell.length) fputs(cell.data, out);
+    tr_bytes_free(&spaced);
+    tr_bytes_free(&cell);
+    return ok;
+}
+
 bool cli_print_csv(FILE *out, sqlite3 *db, const char *view, tr_error *err)
 {
     sqlite3_stmt *row = tr_sql_select_all(db, view, "", err);
@@ -83,9 +100,15 @@ bool cli_print_csv(FILE *out, sqlite3 *db, const char *view, tr_error *err)
         ok = name || tr_fail_memory(err);
         if (ok) fprintf(out, "%s%c", name, column + 1 < count ? ',' : '\n');
     }
-    while (tr_sql_next(row, &ok, err))
-        for (int column = 0; column < count; column++)
-            fprintf(out, "%s%c", plain_text(row, column).text, column + 1 < count ? ',' : '\n');
+    while (tr_sql_next(row, &ok, err)) {
+        for (int column = 0; ok && column < count; column++) {
+            if (sqlite3_column_type(row, column) == SQLITE_TEXT)
+                ok = print_formula(out, row, column, err);
+            else
+                fputs(plain_text(row, column).text, out);
+            fputc(column + 1 < count ? ',' : '\n', out);
+        }
+    }
     sqlite3_finalize(row);
     return ok;
 }

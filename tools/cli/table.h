@@ -11,7 +11,7 @@
  * "%1" is a percentage with one decimal, and "#2" a number with two. */
 bool cli_print_table(sqlite3 *db, const char *query, tr_error *err);
 
-/* With round-trip digits. The view has numbers, under plain names. */
+/* With round-trip digits. The view has numbers and formulas, under plain names. */
 bool cli_print_csv(FILE *out, sqlite3 *db, const char *view, tr_error *err);
 
 #endif
