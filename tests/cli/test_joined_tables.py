@@ -134,3 +134,12 @@ def test_rows_with_no_number_are_rows_in_a_database_too(tmp_path):
         listing = pd.DataFrame({"symbol": ["A", "B"], "kind": ["x", "y"], "eps": [None, 2]})
         listing.to_sql("listing", db, index=False)
     assert joined(tmp_path, "--join=f=own.db", formula="f.kind == kind")[0] == ["1", "0", "1", "0"]
+
+
+@pytest.mark.parametrize(
+    "option", ["--join=f=f.csv", "--groups=f=f.csv:eps", "--warm=f.csv", "--splits=./f.csv"]
+)
+def test_results_never_replace_a_file_that_an_option_reads(tmp_path, option):
+    (tmp_path / "f.csv").write_text(FILINGS)
+    assert "would replace an input" in joined(tmp_path, option, "-o", "f.csv", status=2)[1]
+    assert (tmp_path / "f.csv").read_text() == FILINGS

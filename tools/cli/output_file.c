@@ -4,6 +4,7 @@
 #include "tools/cli/table.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -31,16 +32,29 @@ static bool choose_format(cli_output *output, tr_error *err)
 static bool is_file(const char *path, const struct stat *file)
 {
     struct stat other;
-    return path && stat(path, &other) == 0 && other.st_dev == file->st_dev &&
-           other.st_ino == file->st_ino;
+    return stat(path, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+}
+
+/* An option names a file as PATH, NAME=PATH, or for --groups NAME=PATH:COLUMN. */
+static bool names_file(const char *value, const struct stat *file)
+{
+    const char *equals = strchr(value, '='), *path = equals ? equals + 1 : value;
+    const char *colon = strrchr(path, ':');
+    char before_colon[PATH_MAX] = "";
+    if (colon) snprintf(before_colon, sizeof before_colon, "%.*s", (int)(colon - path), path);
+    return is_file(value, file) || is_file(path, file) || is_file(before_colon, file);
 }
 
 static bool is_in_use(const tr_settings *settings, const struct stat *file)
 {
-    const tr_texts *inputs = &settings->reading.inputs;
-    for (size_t i = 0; i < inputs->count; i++)
-        if (is_file(inputs->items[i].text, file)) return true;
-    return is_file(settings->output.db, file);
+    for (size_t i = 0; i < settings->given.count; i++) {
+        tr_property pair = settings->given.items[i];
+        const char *placeholder = tr_option_find(settings->command, pair.name)->placeholder;
+        if (placeholder && (strstr(placeholder, "FILE") || strstr(placeholder, "INPUT")) &&
+            strcmp(pair.name, "output") != 0 && names_file(pair.value, file))
+            return true;
+    }
+    return false;
 }
 
 bool cli_output_open(cli_output *output, const tr_settings *settings, tr_error *err)
