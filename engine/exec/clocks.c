@@ -18,6 +18,7 @@ typedef struct tr_clock {
     tr_compute *engine; /* of those; NULL for a table's own columns */
     tr_as_of as_of;
     tr_pinned answers;
+    tr_row_ends dates; /* of the block's rows, where those are local midnights */
 
     tr_longer_bars longer;
 
@@ -158,11 +159,31 @@ void tr_clocks_free(tr_clocks *clocks)
         tr_longer_bars_free(&clock->longer);
         tr_symbol_match_free(&clock->match);
         tr_group_numbers_free(&clock->groups);
+        free(clock->dates.ns);
         free(clock->terms);
         free(clock->inputs);
         free((void *)clock->columns);
         free(clock);
     }
+}
+
+/* The block's rows, with daily bars at local midnights moved to their dates. Only the run's own
+ * rows can be such: longer bars have a length, and a table's rows have no field. */
+static bool date_rows(other_clock *clock, tr_batch *rows, tr_error *err)
+{
+    const tr_compute_options *options = clock->options;
+    tr_local_dates local = options->graph->local_dates;
+    *rows = clock->block->rows;
+    if (!local.apply || options->bar.unit || !options->layout->field_count) return true;
+    if (!TR_GROW(clock->dates.ns, clock->dates.capacity, rows->count, err)) return false;
+    for (size_t row = 0, end; row < rows->count;) {
+        int64_t day = tr_floor_divide(tr_time_add(rows->time_ns[row], local.offset_ns), TR_DAY_NS);
+        int64_t start_ns = tr_calendar_day_start(options->calendar, day);
+        for (end = tr_time_end(rows->time_ns, rows->count, row); row < end; row++)
+            clock->dates.ns[row] = start_ns;
+    }
+    rows->time_ns = clock->dates.ns;
+    return true;
 }
 
 static bool compute(other_clock *clock, const tr_batch *rows, tr_results *results, tr_error *err)
@@ -236,13 +257,13 @@ static bool look_up_table(other_clock *clock, double *out, tr_error *err)
 {
     tr_joined_table *table = table_of(clock);
     const tr_symbols *symbols = clock->options->symbols;
-    const tr_batch *rows = &clock->block->rows;
-    if (!offer_table(clock, err) ||
-        !tr_joined_table_match(table, symbols, rows, &clock->match, err))
+    tr_batch rows = clock->block->rows;
+    if ((table->layout.dates_only && !date_rows(clock, &rows, err)) || !offer_table(clock, err) ||
+        !tr_joined_table_match(table, symbols, &rows, &clock->match, err))
         return false;
-    tr_as_of_look_up(&clock->as_of, rows->count, rows->time_ns, clock->match.of_row, out);
+    tr_as_of_look_up(&clock->as_of, rows.count, rows.time_ns, clock->match.of_row, out);
     return !table->is_grouping || clock->engine ||
-           tr_joined_table_note_gaps(table, symbols, rows, &clock->match, out, err);
+           tr_joined_table_note_gaps(table, symbols, &rows, &clock->match, out, err);
 }
 
 static bool fill_columns(other_clock *clock, tr_error *err)
@@ -269,9 +290,10 @@ static bool fill_columns(other_clock *clock, tr_error *err)
 bool tr_clocks_load(tr_clocks *clocks, tr_error *err)
 {
     for (other_clock *clock = clocks->first; clock; clock = clock->next) {
+        tr_batch rows;
         if (tr_is_on_bars(clock->node) && !clock->block->is_preview &&
             ((clock->is_rebound && !tr_longer_bars_restart(&clock->longer, err)) ||
-             !tr_longer_bars_push(&clock->longer, &clock->block->rows, err)))
+             !date_rows(clock, &rows, err) || !tr_longer_bars_push(&clock->longer, &rows, err)))
             return false;
         if (!fill_columns(clock, err)) return false;
     }

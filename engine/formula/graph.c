@@ -247,7 +247,8 @@ tr_graph *tr_graph_compile(const tr_settings *settings, const tr_layout *layout,
     tr_graph *graph = tr_allocate(sizeof *graph, err);
     if (!graph) return NULL;
     graph->where = graph->keep = graph->ticks.filter = TR_NO_NODE;
-    graph->bar = settings->bars.length;
+    graph->local_dates = settings->local_dates;
+    graph->bar = graph->local_dates.apply ? (tr_bar_length){TR_BAR_DAYS, 1} : settings->bars.length;
     graph->joins = settings->joins;
     tr_compiler c = {graph, settings, layout, err, .universe = TR_NO_NODE};
     c.prelude = tr_prelude_new(&graph->arena, err);

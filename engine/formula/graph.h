@@ -72,7 +72,8 @@ typedef struct {
     uint32_t where;                /* already applied to every cross-section; or TR_NO_NODE */
     uint32_t keep;                 /* or TR_NO_NODE */
     uint32_t rules[TR_RULE_COUNT]; /* the formulas of a strategy, each TR_NO_NODE if it lacks it */
-    tr_bar_length bar;             /* of --bar */
+    tr_bar_length bar;             /* of --bar, or a day with local dates */
+    tr_local_dates local_dates;    /* the settings' */
     bool lacks_bar;                /* an on() within the day cannot tell when the rows end */
     struct tr_joins *joins;        /* the settings' */
     tr_tick_terms ticks;

@@ -19,12 +19,20 @@
 #define EXCLUDES(...)
 #include "engine/options.def"
 
+/* Whether the input has daily bars that keep the instants of their local midnights. If so, adding
+ * the offset to a bar's time gives a UTC time on its date. */
+typedef struct {
+    bool apply;
+    int64_t offset_ns;
+} tr_local_dates;
+
 /* What the command does not take is as if absent. */
 typedef struct {
     tr_command command;
     tr_properties given; /* the texts, as they are stored with a run */
     tr_calendar *calendar;
-    struct tr_joins *joins; /* the tables that they name, which whoever reads them lends */
+    struct tr_joins *joins;     /* the tables that they name, which whoever reads them lends */
+    tr_local_dates local_dates; /* set by whoever opens the input */
 #define HEADING(text)
 #define GROUP(group) tr_##group##_settings group;
 #define END_GROUP(group)

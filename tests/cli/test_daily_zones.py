@@ -100,3 +100,26 @@ def test_daily_history_warms_up_by_its_dates(tmp_path, zone):
     rows = run_csv(hours, *options, "-i", "m=on(1d, sma(close, 10))", "-i", "d=on(1d, weekday)")
     assert float(rows[0]["m"]) == pytest.approx(closes(1)[-12:-2].mean())
     assert float(rows[0]["d"]) == DAYS[-3].isoweekday()
+
+
+@pytest.mark.parametrize("zone", [TOKYO, LONDON, YORK, "imported"])
+def test_other_clocks_go_by_the_bars_dates(tmp_path, zone):
+    prices = write(tmp_path / "A.csv", closes(1), TOKYO if zone == "imported" else zone)
+    if zone == "imported":
+        tickrank("import", prices, "--db", prices := tmp_path / "history.db")
+    table = write(tmp_path / "f.csv", closes(2)[::4], YORK)
+    options = [f"--join=f={table}", "--join-delay=f=1d", "--join-stale=f=1d", "--device=scalar"]
+    rows = run_csv(prices, *options, "-ie=f", "-id=on(1d, close)", "-iw=on(1w, close)")
+    got = pd.DataFrame(rows, DAYS)[["e", "d", "w"]].replace("", "nan").astype(float)
+    day = pd.Timedelta("1D")
+    filed = closes(2)[::4].shift(1, day).reindex(DAYS, method="ffill", tolerance=day)
+    weeks = closes(1).resample("W").last().reindex(DAYS, method="ffill")
+    pd.testing.assert_frame_equal(got, pd.DataFrame({"e": filed, "d": closes(1), "w": weeks}))
+
+
+def test_appends_of_one_day_and_of_an_unfinished_one_keep_the_dates(tmp_path):
+    db, options = tmp_path / "out.db", ["-id=on(1d, close)", "--append", "--device=scalar"]
+    prices = closes(1).rename({DAYS[-1]: DAYS[-1] + pd.Timedelta("14h")})
+    for piece in prices[:9], prices[9:10], prices[10:]:
+        tickrank("run", write(tmp_path / "A.csv", piece, TOKYO), "--db", db, *options)
+    assert query(db, "SELECT d FROM results ORDER BY time") == [(x,) for x in closes(1)]

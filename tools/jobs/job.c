@@ -1,5 +1,6 @@
 #include "tools/jobs/job.h"
 
+#include "feeds/file/detect/daily.h"
 #include "tools/jobs/resident/resident.h"
 #include "tools/jobs/resume.h"
 #include "tools/report/report.h"
@@ -34,6 +35,16 @@ bool tr_job_begin(tr_job *job, const tr_settings *given, const char *advice, tr_
                         "--adjusted needs --replace");
 }
 
+/* A lone midnight may be the first of shorter bars, and a row with a time of day may repeat a date.
+ * But a piece that continues daily bars is read as they were. */
+static tr_local_dates find_local_dates(const tr_job *job)
+{
+    const tr_midnights *seen = tr_input_midnights(job->input);
+    if (!seen || job->settings.bars.length.unit) return (tr_local_dates){0};
+    bool is_in_doubt = seen->others || (seen->midnights && seen->first_day == seen->last_day);
+    return (tr_local_dates){!is_in_doubt || job->mode == TR_RUN_CONTINUE, seen->most_offset_ns};
+}
+
 bool tr_job_open_input(tr_job *job, tr_symbols *symbols, tr_error *err)
 {
     if (job->hooks->market) return tr_resident_lend(job->hooks->market, job, err);
@@ -41,6 +52,7 @@ bool tr_job_open_input(tr_job *job, tr_symbols *symbols, tr_error *err)
     job->symbols = symbols;
     if (!(job->settings.joins = tr_joins_read(&job->settings, err))) return false;
     job->input = tr_input_open(&job->settings, symbols, err);
+    if (job->input) job->settings.local_dates = find_local_dates(job);
     return job->input;
 }
 

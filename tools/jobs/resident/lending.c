@@ -70,6 +70,7 @@ bool tr_resident_lend(tr_resident *self, tr_job *job, tr_error *err)
     const tr_joins *shared = self->settings.joins;
     job->symbols = self->market.symbols;
     job->device = self->market.device;
+    job->settings.local_dates = self->settings.local_dates;
     job->summary->rows_read = self->summary.rows_read;
     job->summary->symbol_count = self->summary.symbol_count;
     if (job->settings.study.start_ns > job->settings.study.end_ns)
