@@ -88,9 +88,7 @@ static bool check_node(tr_compiler *c, const tr_phrase *blame, const tr_node *on
     if (!on->text)
         return !tr_is_on_bars(node) || check_multiple(c, blame, tr_node_length(node),
                                                       tr_node_length(on), "the on() around it");
-    bool is_field = node->text && (node->kind == TR_NODE_FIELD || node->kind == TR_NODE_FIELD_SUM ||
-                                   node->kind == TR_NODE_FIELD_MEAN ||
-                                   (node->kind == TR_NODE_GROUP && !tr_reads_table(node)));
+    bool is_field = tr_reads_field(node) || (node->kind == TR_NODE_GROUP && !tr_reads_table(node));
     if (!is_field && !tr_is_on_bars(node)) return true;
     const char *column = c->graph->joins->tables[on->index].layout.names[0];
     return tr_fail_at(c->err, *blame,

@@ -260,11 +260,8 @@ tr_graph *tr_graph_compile(const tr_settings *settings, const tr_layout *layout,
 
 bool tr_graph_reads(const tr_graph *graph, const char *field)
 {
-    for (const tr_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
-        bool names_field = node->kind == TR_NODE_FIELD || node->kind == TR_NODE_FIELD_SUM ||
-                           node->kind == TR_NODE_FIELD_MEAN;
-        if (names_field && strcmp(node->text, field) == 0) return true;
-    }
+    for (const tr_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        if (tr_reads_field(node) && strcmp(node->text, field) == 0) return true;
     return false;
 }
 

@@ -48,6 +48,13 @@ typedef struct {
     const char *text;
 } tr_node;
 
+/* Whether its text names a field whose values it reads. */
+static inline bool tr_reads_field(const tr_node *node)
+{
+    return node->kind == TR_NODE_FIELD || node->kind == TR_NODE_FIELD_SUM ||
+           node->kind == TR_NODE_FIELD_MEAN;
+}
+
 typedef enum {
     TR_FORMULA_STORED,
     TR_FORMULA_HIDDEN, /* its name starts with _ */

@@ -140,8 +140,6 @@ bool tr_add_tick_term(tr_compiler *c, const char *rule, tr_phrase site, uint32_t
 
 static bool check_node(const tr_node *node, const tr_layout *input, tr_phrase site, tr_error *err)
 {
-    bool reads_field = node->kind == TR_NODE_FIELD || node->kind == TR_NODE_FIELD_SUM ||
-                       node->kind == TR_NODE_FIELD_MEAN;
     if (node->varies)
         return tr_fail_at(err, site,
                           "ticks are read once, so --tick-filter, and a loop of prev over ticks, "
@@ -154,10 +152,10 @@ static bool check_node(const tr_node *node, const tr_layout *input, tr_phrase si
         return tr_fail_at(err, site,
                           "a formula of ticks cannot use longer bars; put on() around it, as in "
                           "on(5m, tick_sum(size))");
-    if (reads_field && *node->text == ':')
+    if (tr_reads_field(node) && *node->text == ':')
         return tr_fail_at(
             err, site, "a formula of ticks cannot use tick_sum or the like, which belong to bars");
-    return !reads_field || tr_layout_find(input, node->text) >= 0 ||
+    return !tr_reads_field(node) || tr_layout_find(input, node->text) >= 0 ||
            tr_fail_at(
                err, site,
                "this is a formula of ticks, and only bars have '%s'; ticks have price and size",

@@ -152,7 +152,7 @@ static bool print_functions(const tr_settings *settings, tr_arena *arena, tr_err
     }
     print_list(on);
     print_list(dialect);
-    printf("Operators, from the loosest: ?:  or  and  not  < <= > >= == !=  + -  * /  ^\n"
+    printf("Operators, from the loosest: ?:  or  and  not  < <= > >= == !=  + -  * / %%  ^\n"
            "null is the undefined value. The warm-up counts the values before the first result.\n");
     return true;
 }

@@ -5,6 +5,7 @@
 #include "tools/cli/output_file.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/table.h"
+#include "tools/jobs/resume.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -124,20 +125,6 @@ typedef struct {
     tr_job_summary summary;
 } running;
 
-static void add_shell_word(tr_bytes *line, const char *word)
-{
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                "0123456789_-+=:,./%@";
-    if (*word && !word[strspn(word, plain)]) {
-        tr_bytes_printf(line, " %s", word);
-        return;
-    }
-    tr_bytes_printf(line, " '");
-    for (; *word; word++)
-        tr_bytes_add(line, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
-    tr_bytes_printf(line, "'");
-}
-
 static bool spell_command(const tr_settings *settings, tr_bytes *line, tr_error *err)
 {
     const tr_properties *given = &settings->given;
@@ -150,7 +137,7 @@ static bool spell_command(const tr_settings *settings, tr_bytes *line, tr_error 
         const tr_option *option = tr_option_find(settings->command, pair->name);
         if (option->help) tr_bytes_printf(line, " --%s", option->name);
         if (option->help ? option->placeholder != NULL : strcmp(pair->name, "input") == 0)
-            add_shell_word(line, pair->value);
+            tr_spell_word(line, pair->value);
     }
     return tr_bytes_ok(line, err);
 }

@@ -118,15 +118,14 @@ bool tr_settings_resume(tr_settings *merged, const tr_settings *given, const tr_
     return ok;
 }
 
-/* As one word of a shell's command, with no byte that a terminal would obey. */
-static void add_quoted(tr_bytes *out, const char *text)
+void tr_spell_word(tr_bytes *out, const char *text)
 {
     size_t length = strlen(text), plain = 0;
     while (isalnum((unsigned char)text[plain]) ||
            (text[plain] && strchr("%+,-./:=@_", text[plain])))
         plain++;
     const char *quote = length && plain == length ? "" : "'";
-    tr_bytes_printf(out, "%s", quote);
+    tr_bytes_printf(out, " %s", quote);
     for (size_t at = 0, step; at < length; at += step ? step : 1) {
         step = tr_printable_length(text + at, length - at);
         if (!step)
@@ -145,9 +144,7 @@ static void add_option(tr_bytes *out, const tr_option *option, const char *value
         tr_bytes_printf(out, "-%c", option->letter);
     else
         tr_bytes_printf(out, "--%s", option->name);
-    if (!option->placeholder) return;
-    tr_bytes_printf(out, " ");
-    add_quoted(out, value);
+    if (option->placeholder) tr_spell_word(out, value);
 }
 
 bool tr_spell_resumed(const tr_settings *given, const tr_properties *stored, tr_bytes *out,

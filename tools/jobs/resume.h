@@ -12,6 +12,10 @@
 bool tr_settings_resume(tr_settings *merged, const tr_settings *given, const tr_properties *stored,
                         tr_permanence least, const char *advice, tr_error *err);
 
+/* Adds a space, and the text as one word of a shell's command, with no byte that a terminal would
+ * obey. */
+void tr_spell_word(tr_bytes *out, const char *text);
+
 /* Adds the options, as a shell takes them, that say all that the run keeps with the given changes.
  * Each follows a space. */
 bool tr_spell_resumed(const tr_settings *given, const tr_properties *stored, tr_bytes *out,

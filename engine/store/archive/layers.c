@@ -70,12 +70,9 @@ static bool refill(tr_layers *layers, int64_t number, tr_error *err)
                       (long long)own->block.time_ns[0]);
 }
 
-/* The first row from `row` on that is later than a time. */
-static size_t first_after(const tr_batch *rows, size_t row, int64_t time_ns)
+static size_t count_until(const tr_batch *rows, int64_t time_ns)
 {
-    while (row < rows->count && rows->time_ns[row] <= time_ns)
-        row++;
-    return row;
+    return tr_count_until(rows->time_ns, rows->count, time_ns);
 }
 
 /* Moves the first rows of `from` to the end of `to`, which has room. */
@@ -90,8 +87,8 @@ static void pass_on(tr_batch *to, tr_batch *from, size_t count)
 static void merge_time(tr_layers *layers, tr_batch *older, tr_batch *newer)
 {
     tr_batch *out = &layers->merged;
-    size_t old_end = first_after(older, 0, *older->time_ns);
-    size_t new_end = first_after(newer, 0, *newer->time_ns), next = 0;
+    size_t old_end = count_until(older, *older->time_ns);
+    size_t new_end = count_until(newer, *newer->time_ns), next = 0;
     uint64_t time = ++layers->times_merged;
     for (size_t row = 0; row < new_end; row++)
         layers->seen[newer->symbol[row]] = time;
@@ -146,9 +143,9 @@ static bool merge(tr_layers *layers, tr_batch older, tr_batch *rows, tr_error *e
         return false;
     while (older.count && newer.count) {
         if (*older.time_ns < *newer.time_ns)
-            pass_on(out, &older, first_after(&older, 0, *newer.time_ns - 1));
+            pass_on(out, &older, count_until(&older, *newer.time_ns - 1));
         else if (*newer.time_ns < *older.time_ns)
-            pass_on(out, &newer, first_after(&newer, 0, *older.time_ns - 1));
+            pass_on(out, &newer, count_until(&newer, *older.time_ns - 1));
         else
             merge_time(layers, &older, &newer);
     }
@@ -175,7 +172,7 @@ bool tr_layers_next(tr_layers *layers, tr_batch *rows, tr_error *err)
     for (int64_t number = layers->highest; number >= layers->lowest; number--) {
         layer *own = &layers->layers[number];
         size_t begin = own->next;
-        own->next = first_after(&own->block, begin, until_ns);
+        own->next = tr_max_size(begin, count_until(&own->block, until_ns));
         if (begin < own->next &&
             !merge(layers, tr_batch_slice(&own->block, begin, own->next), rows, err))
             return false;
