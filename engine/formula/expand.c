@@ -1,4 +1,5 @@
 /* Turns expressions into nodes, putting each function's body in the place of its call. */
+#include "engine/formula/clock.h"
 #include "engine/formula/compiler.h"
 
 enum { EXPRESSION_WORK = 50, MAX_WORK = 100000000 };
@@ -266,10 +267,10 @@ static bool expand_name(tr_compiler *c, const tr_frame *frame, const tr_expr *ex
         out->node = value->value.node;
         return true;
     }
-    /* A column named like a function hides it from the user, but not from other built-ins. */
+    /* A column or a table named like a function hides it from the user, but not from built-ins. */
     bool built_in = expr->phrase.source->built_in;
     int field = tr_find_field(c, expr->phrase);
-    if (!quoted && (field < 0 || built_in)) {
+    if (!quoted && (built_in || (field < 0 && tr_find_table(c, expr->phrase) == TR_NO_TABLE))) {
         const tr_definition *called = tr_find_definition(c, frame->scope, expr->phrase, true);
         if (called && called->function->parameter_count == 0)
             return expand_call(c, frame, expr, out);

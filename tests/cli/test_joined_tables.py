@@ -143,3 +143,9 @@ def test_results_never_replace_a_file_that_an_option_reads(tmp_path, option):
     (tmp_path / "f.csv").write_text(FILINGS)
     assert "would replace an input" in joined(tmp_path, option, "-o", "f.csv", status=2)[1]
     assert (tmp_path / "f.csv").read_text() == FILINGS
+
+
+def test_a_table_hides_a_function_of_its_name(tmp_path):
+    (tmp_path / "f.csv").write_text(FILINGS)
+    assert joined(tmp_path, "--join=day=f.csv", formula="day")[0] == ["", "2", "1.5", "2"]
+    assert joined(tmp_path, "--join=day=f.csv", formula="day()")[0] == ["13", "13", "14", "14"]
