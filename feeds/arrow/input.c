@@ -208,3 +208,25 @@ tr_input *tr_arrow_input(tr_arrow_source source, bool has_clock, const tr_settin
     free_table(&self->table);
     return NULL;
 }
+
+static bool is_same_schema(const tr_arrow_schema *a, const tr_arrow_schema *b)
+{
+    if (!a || !b) return a == b;
+    bool same = !strcmp(a->format, b->format) && a->n_children == b->n_children &&
+                !strcmp(a->name ? a->name : "", b->name ? b->name : "") &&
+                is_same_schema(a->dictionary, b->dictionary);
+    for (int64_t i = 0; same && i < a->n_children; i++)
+        same = is_same_schema(a->children[i], b->children[i]);
+    return same;
+}
+
+bool tr_arrow_input_renew(tr_input *input, const tr_arrow_schema *schema, uint64_t row_count)
+{
+    arrow_table *self = (arrow_table *)tr_input_reuse(input);
+    if (!self || !is_same_schema(schema, &self->source.schema)) return false;
+    release(&self->batch);
+    free(self->entries);
+    self->entries = NULL;
+    self->table.row_count = row_count;
+    return true;
+}

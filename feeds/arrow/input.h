@@ -24,4 +24,8 @@ typedef struct {
 tr_input *tr_arrow_input(tr_arrow_source source, bool has_clock, const tr_settings *settings,
                          tr_symbols *symbols, tr_error *err);
 
+/* After reading: has the input read its source again, which now gives so many other rows. It
+ * refuses if their schema is another, or as tr_input_reuse does. */
+bool tr_arrow_input_renew(tr_input *input, const tr_arrow_schema *schema, uint64_t row_count);
+
 #endif

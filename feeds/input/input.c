@@ -1,5 +1,6 @@
 /* Opening an input, and giving its rows in time order: hopefully at first, sorted if need be. */
 #include "engine/base/memory.h"
+#include "feeds/file/detect/sample.h"
 #include "feeds/file/parse/text_reader.h"
 #include "feeds/input/parts.h"
 #include "feeds/input/time_sort.h"
@@ -95,6 +96,20 @@ void tr_input_close(tr_input *input)
     free(input->jumps.last);
     free(input->parts);
     free(input);
+}
+
+/* Few rows show too little of the format, and only a table's own rows show it to be daily. */
+tr_typed_table *tr_input_reuse(tr_input *input)
+{
+    const tr_detected *detected = &input->parts->detected;
+    if (detected->estimated_rows < TR_SAMPLE_ROWS || detected->data_offset ||
+        detected->warning.length || input->layout.dates_only ||
+        tr_are_daily(&detected->evidence.midnights) || input->splits || input->selection.drops_rows)
+        return NULL;
+    free(input->jumps.last);
+    input->jumps = (tr_jumps){0};
+    input->was_sorted = input->is_draining = false;
+    return detected->typed;
 }
 
 const tr_layout *tr_input_layout(const tr_input *input)

@@ -67,6 +67,10 @@ typedef struct {
 /* Gives every row, as if stably sorted by time, in bounded memory. Call it once. */
 bool tr_input_read(tr_input *input, const tr_input_reader *reader, tr_error *err);
 
+/* After reading a table in memory: gives that table, for the caller to put other rows of the same
+ * columns in it and read again. NULL if the input must be opened anew for those. */
+tr_typed_table *tr_input_reuse(tr_input *input);
+
 /* From 0 to 1, for the callbacks to show; negative when the size is unknown. */
 double tr_input_progress(const tr_input *input);
 

@@ -2,8 +2,11 @@
 
 import json
 import threading
+import warnings
 
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import tickrank as tr
 import zmq
@@ -30,6 +33,46 @@ def test_pieces_across_a_restore_give_the_commands_rows(ticks, tmp_path, device)
     assert_same(pd.concat([*parts, second.finish()]), expected)
     with pytest.raises(tr.UsageError, match="closed"):
         first.push(ticks)
+
+
+def test_small_pieces_of_any_layout_give_the_commands_rows(ticks, tmp_path):
+    expected = by_command(tmp_path, tmp_path / "ticks.csv", "--bar", "1m", *flags(FORMULAS))
+    layouts = [
+        lambda rows: rows,
+        lambda rows: pa.table(rows[rows.columns[::-1]].reset_index(drop=True)),
+        lambda rows: pa.Table.from_batches(pa.table(rows).to_batches(7)),
+        lambda rows: rows.assign(symbol=pd.Categorical(rows.symbol, rows.symbol.unique())),
+        lambda rows: pl.from_arrow(pa.table(rows)).sort("symbol", maintain_order=True),
+    ]
+    engine, parts = tr.Engine(FORMULAS, bar="1m", frame="pandas"), []
+    for number, begin in enumerate(range(0, len(ticks), 120)):
+        piece = layouts[number // 5](ticks[begin : begin + 120].reset_index(drop=True))
+        if number % 5 == 3:
+            with pytest.raises(tr.Error, match="out of order"):
+                engine.push(layouts[number // 5](ticks[:120]))
+        if number % 5 == 0:
+            engine.push(piece[:0])
+        parts.append(engine.push(piece))
+    assert_same(pd.concat([*parts, engine.finish()]), expected)
+
+
+def test_each_piece_has_its_own_warnings_and_its_own_empty_frame(ticks):
+    engine = tr.Engine(FORMULAS, bar="1d")
+    engine.push(ticks[:200])
+    holed = ticks[400:600].assign(price=ticks.price.mask(ticks.index == 450))
+    engine.push(ticks[200:400]).insert(0, "mine", 1)
+    with pytest.warns(tr.InputWarning, match="no price: 1"):
+        engine.push(holed)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert "mine" not in engine.push(ticks[600:800])
+
+
+def test_numbers_in_text_are_judged_piece_by_piece(ticks):
+    engine = tr.Engine({}, bar="1d")
+    for begin, price in [(0, "1.5"), (200, "1.5"), (400, "2,5")]:
+        engine.push(ticks[begin : begin + 200].assign(price=price))
+    assert set(engine.finish().close) == {2.5}
 
 
 def day(date, **closes):

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-enum { SAMPLE_ROWS = 100, SAMPLE_CELLS = 1 << 19, FEWEST_ROWS = 8, TRIAL_LINES = 12 };
+enum { SAMPLE_CELLS = 1 << 19, FEWEST_ROWS = 8, TRIAL_LINES = 12 };
 
 /* In the order of winning a tie. */
 static const char delimiters[] = "\t;|, ";
@@ -15,10 +15,10 @@ static const char delimiters[] = "\t;|, ";
 /* Lines spread over the first hundred, to try the delimiters on. */
 static size_t pick_lines(const tr_bytes *text, tr_cell picked[TRIAL_LINES])
 {
-    tr_cell lines[SAMPLE_ROWS];
+    tr_cell lines[TR_SAMPLE_ROWS];
     size_t count = 0;
     const char *end = text->data + text->length;
-    for (const char *at = text->data; at < end && count < SAMPLE_ROWS;) {
+    for (const char *at = text->data; at < end && count < TR_SAMPLE_ROWS;) {
         const char *stop = rawmemchr(at, '\n');
         lines[count] = (tr_cell){at, (size_t)(stop - at)};
         count += !tr_is_blank(lines[count]) && !tr_is_comment(lines[count]);
@@ -121,7 +121,7 @@ static bool add_row(tr_sample *sample, const tr_sample_row *row, tr_error *err)
 
 static bool wants_rows(const tr_sample *sample, size_t taken)
 {
-    return taken < SAMPLE_ROWS && (sample->cell_count < SAMPLE_CELLS || taken < FEWEST_ROWS);
+    return taken < TR_SAMPLE_ROWS && (sample->cell_count < SAMPLE_CELLS || taken < FEWEST_ROWS);
 }
 
 static bool keep_cells(tr_sample *sample, tr_sample_row *row, tr_error *err)

@@ -6,6 +6,8 @@
 #include "feeds/file/parse/splitter.h"
 #include "feeds/tick/cells.h"
 
+#define TR_SAMPLE_ROWS 100
+
 typedef struct {
     tr_cell text; /* trimmed */
     tr_cell_kind kind;

@@ -132,6 +132,10 @@ bool py_check_search(py_call *call, size_t *island_count);
 py_engine *py_engine_new(py_call *call, int kind);
 void py_engine_free(py_engine *engine);
 bool py_engine_push(py_call *call, py_engine *engine);
+/* The same with no call back to Python. It takes over the schema and the batch. With `is_typed`,
+ * its times and numbers are not text, so it may be read as the last one with that schema was. */
+bool py_engine_push_batch(py_call *call, py_engine *engine, tr_arrow_schema *schema,
+                          tr_arrow_array *batch, bool is_typed);
 bool py_engine_preview(py_call *call, py_engine *engine);
 bool py_engine_flush(py_call *call, py_engine *engine, const char *now);
 bool py_engine_warn(py_call *call, py_engine *engine);

@@ -11,6 +11,15 @@
 
 enum { STATE_VERSION = 1 };
 
+/* What reads the pushed rows. It may serve the next push too. */
+typedef struct {
+    tr_settings settings;
+    tr_symbols *names;
+    uint32_t *numbers; /* for each name: the engine's number for it plus 1, or 0 */
+    size_t number_capacity;
+    tr_input *input;
+} reader;
+
 struct py_engine {
     tr_settings settings;
     int kind;
@@ -18,7 +27,27 @@ struct py_engine {
     tr_engine *engine; /* NULL until it starts */
     py_call *call;     /* the one under way */
     tr_bytes saved;
+    reader reader;
+    tr_arrow_array batch; /* during py_engine_push_batch */
 };
+
+static void close_reader(reader *own)
+{
+    tr_input_close(own->input);
+    tr_symbols_free(own->names);
+    tr_settings_free(&own->settings);
+    free(own->numbers);
+    *own = (reader){0};
+}
+
+/* All but its input. */
+static bool open_reader(reader *own, py_call *call)
+{
+    close_reader(own);
+    if (!tr_settings_parse(&own->settings, TR_FOR_INSPECT, &call->given, &call->err)) return false;
+    own->settings.command = TR_FOR_ENGINE; /* so that columns of text are offered */
+    return (own->names = tr_symbols_new(&call->err));
+}
 
 py_engine *py_engine_new(py_call *call, int kind)
 {
@@ -35,6 +64,7 @@ py_engine *py_engine_new(py_call *call, int kind)
 
 void py_engine_free(py_engine *self)
 {
+    close_reader(&self->reader);
     tr_engine_free(self->engine);
     tr_joins_free(self->settings.joins);
     tr_settings_free(&self->settings);
@@ -64,36 +94,34 @@ static bool gather_rows(void *all, const tr_batch *rows, tr_error *err)
 }
 
 /* From the table's numbers for its symbols to the engine's. */
-static bool renumber(tr_batch *rows, const tr_symbols *names, tr_engine *engine, tr_error *err)
+static bool renumber(tr_batch *rows, reader *from, tr_engine *engine, tr_error *err)
 {
-    uint32_t *known = calloc(tr_symbols_count(names) + 1, sizeof *known); /* the engine's, plus 1 */
-    bool ok = known || tr_fail_memory(err);
+    bool ok = TR_GROW(from->numbers, from->number_capacity, tr_symbols_count(from->names), err);
     for (size_t row = 0; ok && row < rows->count; row++) {
-        uint32_t *symbol = &rows->symbol[row], *own = &known[*symbol];
+        uint32_t *symbol = &rows->symbol[row], *own = &from->numbers[*symbol];
         if (*own)
             *symbol = *own - 1;
-        else if ((ok = tr_engine_symbol(engine, tr_symbols_name(names, *symbol), symbol, err)))
+        else if ((ok =
+                      tr_engine_symbol(engine, tr_symbols_name(from->names, *symbol), symbol, err)))
             *own = *symbol + 1;
     }
-    free(known);
     return ok;
 }
 
 /* In one push, so that a table with a late row is refused whole. */
-static bool push_input(py_engine *self, tr_input *input, const tr_symbols *names,
-                       tr_job_summary *summary, tr_error *err)
+static bool push_input(py_engine *self, tr_job_summary *summary, tr_error *err)
 {
     const tr_layout *fields = &tr_engine_pipeline(self->engine)->input;
     tr_batch rows = {.field_count = fields->field_count};
     tr_runner runner = {
-        .input = input,
-        .symbols = names,
+        .input = self->reader.input,
+        .symbols = self->reader.names,
         .calendar = self->settings.calendar,
         .fields = fields,
         .sinks = {{.take_rows = gather_rows, .context = &rows, .starts_once = true}},
         .progress = {py_watch, self->call},
         .summary = summary};
-    bool ok = tr_runner_run(&runner, err) && renumber(&rows, names, self->engine, err) &&
+    bool ok = tr_runner_run(&runner, err) && renumber(&rows, &self->reader, self->engine, err) &&
               tr_engine_push_batch(self->engine, &rows, err) &&
               tr_engine_flush(self->engine, INT64_MIN, err);
     tr_batch_free(&rows);
@@ -121,21 +149,70 @@ static bool admit(py_engine *self, const tr_layout *offered, tr_error *err)
     return true;
 }
 
+static bool has_clock(const py_engine *self)
+{
+    return self->engine ? !self->layout.dates_only
+                        : self->kind == TR_TICKS || self->kind == TR_BARS;
+}
+
+static bool read_and_push(py_engine *self, py_call *call)
+{
+    tr_job_summary summary = {0};
+    bool ok = self->reader.input && admit(self, tr_input_layout(self->reader.input), &call->err) &&
+              start_output(self, call) && push_input(self, &summary, &call->err);
+    return py_keep_notes(call, &summary.notes, ok);
+}
+
 bool py_engine_push(py_call *call, py_engine *self)
 {
-    tr_error *err = &call->err;
-    tr_job_summary summary = {0};
-    bool has_clock =
-        self->engine ? !self->layout.dates_only : self->kind == TR_TICKS || self->kind == TR_BARS;
-    tr_symbols *names = py_parse(call, TR_FOR_INSPECT) ? tr_symbols_new(err) : NULL;
-    if (!names) return false;
-    call->settings.command = TR_FOR_ENGINE; /* so that columns of text are offered */
-    tr_input *input = py_open_input(&call->settings, names, has_clock, err);
-    bool ok = input && admit(self, tr_input_layout(input), err) && start_output(self, call) &&
-              push_input(self, input, names, &summary, err);
-    tr_input_close(input);
-    tr_symbols_free(names);
-    return py_keep_notes(call, &summary.notes, ok);
+    reader *own = &self->reader;
+    if (open_reader(own, call))
+        own->input = py_open_input(&own->settings, own->names, has_clock(self), &call->err);
+    bool ok = read_and_push(self, call);
+    close_reader(own);
+    return ok;
+}
+
+static void release_view(tr_arrow_array *view)
+{
+    view->release = NULL;
+}
+
+static bool view_batch(void *batch, bool rewinds, int column, tr_arrow_array *out, tr_error *err)
+{
+    (void)err;
+    if (!rewinds) return true;
+    *out = *(tr_arrow_array *)batch;
+    out->release = release_view;
+    if (column == TR_ALL_COLUMNS) return true;
+    out->children += column;
+    out->n_children = 1;
+    return true;
+}
+
+static void keep_batch(void *batch)
+{
+    (void)batch;
+}
+
+bool py_engine_push_batch(py_call *call, py_engine *self, tr_arrow_schema *schema,
+                          tr_arrow_array *batch, bool is_typed)
+{
+    reader *own = &self->reader;
+    self->batch = *batch;
+    tr_arrow_source source = {*schema, (uint64_t)batch->length, view_batch, keep_batch,
+                              &self->batch};
+    bool goes_on =
+        is_typed && own->input && tr_arrow_input_renew(own->input, schema, source.row_count);
+    if (!goes_on && open_reader(own, call))
+        own->input =
+            tr_arrow_input(source, has_clock(self), &own->settings, own->names, &call->err);
+    else
+        schema->release(schema);
+    bool ok = read_and_push(self, call);
+    if (!ok) close_reader(own);
+    batch->release(batch);
+    return ok;
 }
 
 /* `now` is a time as a file may have it, or NULL for the end of the input. */
@@ -195,6 +272,7 @@ bool py_engine_restore(py_call *call, py_engine *self, const void *state, size_t
     bool ok = restored && tr_engine_restore(restored, in.at, in.left, err);
     tr_engine_free(ok ? self->engine : restored);
     if (!ok) return false;
+    close_reader(&self->reader);
     self->engine = restored;
     self->layout = layout;
     return true;

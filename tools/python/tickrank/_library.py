@@ -42,6 +42,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "py_engine_new": (c_void_p, c_void_p, c_int),
     "py_engine_free": (None, c_void_p),
     "py_engine_push": (c_bool, c_void_p, c_void_p),
+    "py_engine_push_batch": (c_bool, c_void_p, c_void_p, c_void_p, c_void_p, c_bool),
     "py_engine_preview": (c_bool, c_void_p, c_void_p),
     "py_engine_flush": (c_bool, c_void_p, c_void_p, c_char_p),
     "py_engine_warn": (c_bool, c_void_p, c_void_p),

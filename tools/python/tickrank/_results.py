@@ -102,12 +102,13 @@ class Shape:
         if pa.types.is_timestamp(times.type):
             if not times.type.tz:
                 return times  # dates
-            times = times.cast(pa.timestamp("ns", like.tz or self.zone or "UTC"))
+            if times.type.tz != (zone := like.tz or self.zone or "UTC"):
+                times = times.cast(pa.timestamp("ns", zone))
             if not like.tz and times.type.tz != "UTC":
                 times = _wall_clock(times)
         # Bars may start at times that the data's unit cannot hold.
         with contextlib.suppress(pa.ArrowInvalid):
-            times = times.cast(like)
+            times = times if times.type == like else times.cast(like)
         return times
 
     def frame(self, table: pa.Table) -> Frame:
