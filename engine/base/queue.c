@@ -72,6 +72,10 @@ static bool handle_all(tr_queue *queue, tr_error *err)
         if (!handle(handler, message, err)) return false;
         at += sizeof *message + tr_round_up(message->bytes, 8);
     }
+    /* What a stall took of the reserve is given back. */
+    if (handler->reserve_bytes &&
+        queue->working.capacity > 4 * FULL_BYTES + 8 * queue->working.length)
+        tr_bytes_free(&queue->working);
     tr_bytes_clear(&queue->working);
     return queue->stopping || !handler->on_idle || handler->on_idle(handler->context, err);
 }
@@ -148,6 +152,7 @@ static bool unlock_and_report(tr_queue *queue, tr_error *err)
 static void lock_when_free(tr_queue *queue)
 {
     size_t full_bytes = tr_max_size(FULL_BYTES, FULL_PORTIONS * queue->handler.portion_bytes);
+    full_bytes += queue->handler.reserve_bytes;
     pthread_mutex_lock(&queue->lock);
     while (queue->filling.length >= full_bytes && !queue->status.failed)
         pthread_cond_wait(&queue->changed, &queue->lock);

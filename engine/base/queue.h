@@ -22,6 +22,7 @@ typedef struct {
     tr_queue_hook *before_each; /* message, or portion of results */
     tr_queue_hook *on_idle;     /* follows the last of those taken at one time */
     size_t portion_bytes;       /* about the most results to handle at once */
+    size_t reserve_bytes;       /* may wait besides, so that the sender rides out a stall */
 } tr_queue_handler;
 
 tr_queue *tr_queue_new(tr_queue_handler handler, tr_error *err);

@@ -10,6 +10,7 @@
 enum {
     MAX_COLUMNS = 1996, /* SQLite's 2,000, less the keys */
     PORTION_BYTES_A_THREAD = 512 << 10,
+    LIVE_RESERVE_BYTES = 60 << 20, /* a busy disk can hold up a commit for seconds */
     DRAFT_COMMIT_BYTES = 16 << 20,
     WAL_CHECKPOINT_PAGES = (8 << 20) / TR_PAGE_BYTES,
     WAL_HELD_PAGES = (32 << 20) / TR_PAGE_BYTES,
@@ -18,6 +19,7 @@ enum {
 struct tr_writer {
     tr_run *run;
     tr_columns columns;
+    bool is_live;
     tr_queue *queue;
     atomic_uint_least64_t commits_done;
     atomic_bool wal_held;
@@ -33,7 +35,6 @@ struct tr_writer {
     tr_alert_table alerts;
     bool is_open;
     bool has_late;
-    bool is_live;
     bool must_sync;
     uint64_t rows_stored;
     size_t uncommitted_bytes;
@@ -66,7 +67,6 @@ static bool begin(void *context, tr_error *err)
     if (!tr_tables_begin(&writer->tables.keys, err)) return false;
     if (writer->is_open) return true;
     writer->is_open = true;
-    writer->is_live = strcmp(tr_run_current(writer->run)->kind, "live") == 0;
     return tr_result_tables_open(&writer->tables, err) &&
            tr_alert_table_open(&writer->alerts, err) &&
            (!writer->is_live || open_late(writer, err));
@@ -233,13 +233,16 @@ tr_writer *tr_writer_new(tr_run *run, const tr_columns *columns, tr_error *err)
     if (!writer) return NULL;
     writer->run = run;
     writer->columns = *columns;
+    writer->is_live = strcmp(tr_run_current(run)->kind, "live") == 0;
     writer->tables = (tr_result_tables){.keys.run = run, .columns = &writer->columns};
     writer->alerts = (tr_alert_table){&writer->tables.keys, .columns = &writer->columns};
     sqlite3_wal_hook(tr_run_db(run), after_commit, writer);
     /* Pages are filled on many cores, which takes large portions. */
     size_t portion_bytes = tr_run_is_hidden(run) ? tr_run_threads(run) * PORTION_BYTES_A_THREAD : 0;
-    writer->queue = tr_queue_new(
-        (tr_queue_handler){writer, store_results, begin, commit_draft, portion_bytes}, err);
+    writer->queue =
+        tr_queue_new((tr_queue_handler){writer, store_results, begin, commit_draft, portion_bytes,
+                                        writer->is_live ? LIVE_RESERVE_BYTES : 0},
+                     err);
     if (writer->queue) return writer;
     tr_writer_free(writer);
     return NULL;
