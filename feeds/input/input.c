@@ -28,12 +28,6 @@ typedef struct {
     const tr_detected **tables; /* room for those of every part */
 } pass;
 
-static bool name_table(tr_files *files, const char *name, tr_error *err)
-{
-    if (!TR_GROW(files->items, files->capacity, 1, err)) return false;
-    return (files->items[files->count++].name = strdup(name)) || tr_fail_memory(err);
-}
-
 static bool load_splits(tr_input *input, const char *path, tr_error *err)
 {
     bool are_daily = input->layout.dates_only || input->shows_midnights ||
@@ -52,7 +46,8 @@ static bool open_input(tr_input *input, const tr_settings *settings, tr_symbols 
     tr_files *files = &input->files;
     if (!tr_reading_start(&input->reading, settings, symbols, err)) return false;
     if (!paths->count) return tr_fail_usage(err, "name an input: a file, a folder or -");
-    if (input->frame && !name_table(files, paths->items->text, err)) return false;
+    if (input->frame && !tr_files_append(files, (tr_file){.name = (char *)paths->items->text}, err))
+        return false;
     for (size_t i = 0; !input->frame && i < paths->count; i++)
         if (!tr_files_add(files, paths->items[i].text, err)) return false;
     input->reading.is_one_file = !input->frame && files->count == 1 && !files->has_folder;

@@ -3,6 +3,7 @@
 #define TR_PARTS_H
 
 #include "feeds/input/account.h"
+#include "feeds/input/jumps.h"
 #include "feeds/input/selection.h"
 #include "feeds/input/source.h"
 #include "feeds/input/splits.h"

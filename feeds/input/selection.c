@@ -4,7 +4,7 @@
 #include "engine/base/marks.h"
 #include "engine/base/memory.h"
 #include "feeds/input/counted.h"
-#include "feeds/tick/cells.h"
+#include "feeds/tick/words.h"
 
 #include <stdlib.h>
 
@@ -38,16 +38,15 @@ tr_period tr_needed_times(const tr_settings *settings)
 static bool list_symbols(tr_selection *self, const char *list, tr_error *err)
 {
     if (!(self->listed = tr_symbols_new(err))) return false;
-    for (const char *at = list;; at++) {
-        size_t length = strcspn(at, ",");
-        tr_cell name = tr_trim((tr_cell){at, length});
+    for (const char *rest = list; rest;) {
+        tr_cell name = tr_next_item(&rest);
         uint32_t number;
         if (!name.length || name.length > TR_MAX_SYMBOL_BYTES)
             return tr_fail_usage(err, "--symbols needs names with commas between, not '%s'",
                                  tr_show_text(list).text);
         if (!tr_symbols_intern(self->listed, name.text, name.length, &number, err)) return false;
-        if (!*(at += length)) return true;
     }
+    return true;
 }
 
 static bool cuts_a_day(const tr_calendar *calendar, int64_t time_ns)

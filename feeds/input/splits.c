@@ -1,15 +1,13 @@
 #include "feeds/input/splits.h"
 
+#include "engine/base/marks.h"
 #include "engine/base/memory.h"
-#include "feeds/input/side_tables.h"
+#include "feeds/file/parse/text_reader.h"
 
 #include <stdlib.h>
 #include <xxhash.h>
 
 enum { MOST_OLD_SHARES = 1000 };
-
-#define LEAST_JUMP 1.5
-#define JUMP_TOLERANCE 0.06
 
 typedef struct {
     uint32_t symbol;
@@ -35,6 +33,7 @@ struct tr_splits {
     bool *is_used; /* likewise; apart, as other threads read the ranges */
     tr_split_finder finder;
     tr_batch adjusted;
+    tr_counted footers;
 };
 
 /* Whole numbers of shares, where there are any, keep a ratio such as 1:3 exact. */
@@ -117,21 +116,47 @@ static bool hash_files(const tr_files *files, uint64_t *hash, tr_error *err)
     return ok;
 }
 
+static bool read_file(const tr_file *file, tr_account *account, tr_error *err)
+{
+    tr_detected detected = {.file = file};
+    bool ok = (tr_detect(&detected, account->reading, err) || tr_wrap_file(err, file->name)) &&
+              (detected.format.shape == TR_LONG ||
+               tr_fail(err, "it needs the columns date, symbol and ratio")) &&
+              tr_detected_settle(&detected, TR_ORDER_UNKNOWN, TR_MARK_UNKNOWN, err) &&
+              tr_tables_read(&(const tr_detected *){&detected}, 1, account, err);
+    tr_detected_free(&detected);
+    return ok;
+}
+
+/* A split's ratio comes as the close. */
+static bool read_files(tr_splits *splits, const tr_files *files, bool are_daily, tr_error *err)
+{
+    const tr_reading *input = splits->reading;
+    tr_reading reading = {.ticks = {splits->listed, input->ticks.calendar, .of_splits = true},
+                          .asked = {.date_order = input->asked.date_order,
+                                    .stamp = are_daily ? TR_STAMP_DATE : TR_STAMP_START,
+                                    .threads = 1}};
+    tr_layout layout = {.field_count = 1, .names = {"close"}};
+    tr_input_reader reader = {&layout, .on_rows = add_splits, .context = splits};
+    tr_account account = {&reading, .reader = &reader};
+    bool ok = true;
+    for (size_t i = 0; ok && i < files->count; i++)
+        ok = files->items[i].unrelated || read_file(&files->items[i], &account, err);
+    splits->footers = account.footers;
+    tr_account_free(&account);
+    return ok;
+}
+
 tr_splits *tr_splits_load(const char *path, const tr_reading *reading, bool are_daily,
                           uint64_t *hash, tr_error *err)
 {
     tr_splits *splits = tr_allocate(sizeof *splits, err);
     if (!splits) return NULL;
     splits->reading = reading;
-    splits->listed = tr_symbols_new(err);
-    tr_side_table table = {
-        .reading = {.ticks = {splits->listed, reading->ticks.calendar, .of_splits = true},
-                    .asked = {.date_order = reading->asked.date_order,
-                              .stamp = are_daily ? TR_STAMP_DATE : TR_STAMP_START,
-                              .threads = 1}}};
-    bool ok = splits->listed && tr_side_table_read(&table, path, add_splits, splits, err) &&
-              hash_files(&table.files, hash, err);
-    tr_files_free(&table.files);
+    tr_files files = {0};
+    bool ok = (splits->listed = tr_symbols_new(err)) && tr_files_add(&files, path, err) &&
+              read_files(splits, &files, are_daily, err) && hash_files(&files, hash, err);
+    tr_files_free(&files);
     if (ok && index_splits(splits, err)) return splits;
     tr_wrap(err, "--splits");
     tr_splits_free(splits);
@@ -186,6 +211,7 @@ bool tr_splits_adjust(const tr_splits *splits, tr_split_finder *finder, const tr
     if (!rows->count) return true;
     if (!learn_symbols(splits, finder, err)) return false;
     tr_value *fields[TR_FIELD_ROLES];
+    tr_value *day_volume = tr_field_if(rows, tr_layout_find(layout, TR_DAY_VOLUME_MARK));
     tr_value *raw_close = tr_field_if(rows, tr_layout_find(layout, "raw_close"));
     for (size_t role = 0; role < TR_FIELD_ROLES; role++)
         fields[role] = tr_field_if(rows, tr_layout_find(layout, tr_role_names[role]));
@@ -196,8 +222,11 @@ bool tr_splits_adjust(const tr_splits *splits, tr_split_finder *finder, const tr
         size_t next = own->begin;
         while (next < own->end && splits->items[next].time_ns <= rows->time_ns[row])
             next++;
-        for (size_t role = 0; next < own->end && role < TR_FIELD_ROLES; role++) {
-            const split *by = &splits->items[next];
+        if (next == own->end) continue;
+        const split *by = &splits->items[next];
+        if (day_volume)
+            day_volume[row] = times_ratio(day_volume[row], by->new_shares, by->old_shares);
+        for (size_t role = 0; role < TR_FIELD_ROLES; role++) {
             if (!fields[role]) continue;
             tr_value *value = &fields[role][row];
             *value = role == TR_VOLUME ? times_ratio(*value, by->new_shares, by->old_shares)
@@ -234,78 +263,9 @@ bool tr_splits_report(const tr_splits *splits, tr_notes *notes, tr_error *err)
     for (uint32_t i = 0; i < tr_symbols_count(splits->listed); i++)
         tr_count(&unused, !splits->is_used[i], "%s",
                  tr_show_text(tr_symbols_name(splits->listed, i)).text);
-    return tr_notes_add(notes, "unused_splits", unused.count, err,
+    return tr_note_counted(notes, "footer_lines", &splits->footers,
+                           "lines passed over after the splits", err) &&
+           tr_notes_add(notes, "unused_splits", unused.count, err,
                         "symbols in --splits that the input lacks: %llu, such as %s",
                         (unsigned long long)unused.count, unused.first);
-}
-
-/* The common ratio of a split that would explain this change, or 0. */
-static int split_ratio(double before, double after)
-{
-    static const int ratios[] = {2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50};
-    double change = before > after ? before / after : after / before;
-    for (size_t i = 0; change > LEAST_JUMP && i < TR_COUNT(ratios); i++)
-        if (fabs(change / ratios[i] - 1) <= JUMP_TOLERANCE) return ratios[i];
-    return 0;
-}
-
-static void check_jump(tr_jumps *jumps, const tr_reading *reading, tr_resumption gap)
-{
-    double before = tr_value_double(gap.before.close), after = tr_value_double(gap.after.close);
-    int ratio = split_ratio(before, after);
-    if (!ratio) return;
-    tr_excerpt date = tr_show_time(reading->ticks.calendar, true, gap.after.time_ns);
-    tr_count(&jumps->found, 1, "%s on %s, from %.8g to %.8g, as if %d for %d",
-             tr_show_text(tr_symbols_name(reading->ticks.symbols, gap.symbol)).text, date.text,
-             before, after, before > after ? ratio : 1, before > after ? 1 : ratio);
-}
-
-/* Without dividing, since every daily bar comes this way. */
-static inline bool is_steady(tr_value before, tr_value after)
-{
-    double first = (double)tr_value_digits(before) * tr_power_of_ten[tr_value_scale(after)];
-    double second = (double)tr_value_digits(after) * tr_power_of_ten[tr_value_scale(before)];
-    return tr_value_is_decimal(before & after) && first < LEAST_JUMP * second &&
-           second < LEAST_JUMP * first;
-}
-
-/* Splits happen while the market is shut. */
-static inline bool may_hide_a_split(tr_resumption gap)
-{
-    return tr_is_break(gap.before.time_ns, gap.after.time_ns) && gap.before.close &&
-           !is_steady(gap.before.close, gap.after.close);
-}
-
-bool tr_jumps_watch(tr_jumps *jumps, const tr_reading *reading, const tr_layout *layout,
-                    const tr_batch *rows, tr_error *err)
-{
-    int close = tr_layout_find(layout, "close");
-    if (close < 0) return true;
-    if (!TR_GROW(jumps->last, jumps->capacity, tr_symbols_count(reading->ticks.symbols), err))
-        return false;
-    const tr_batch view = *rows;
-    const tr_value *closes = tr_batch_field(rows, (size_t)close);
-    tr_last_tick *last = jumps->last;
-    for (size_t row = 0; row < view.count; row++) {
-        uint32_t symbol = view.symbol[row];
-        tr_last_tick now = {view.time_ns[row], closes[row]};
-        tr_resumption gap = {symbol, last[symbol], now};
-        if (may_hide_a_split(gap)) check_jump(jumps, reading, gap);
-        last[symbol] = now;
-    }
-    return true;
-}
-
-bool tr_jumps_merge(tr_jumps *jumps, const tr_reading *reading, const tr_partial_bars *partial,
-                    tr_error *err)
-{
-    if (!TR_GROW(jumps->last, jumps->capacity, partial->symbol_count, err)) return false;
-    for (size_t i = 0; i < partial->resumption_count; i++) {
-        tr_resumption gap = partial->resumptions[i];
-        if (!gap.before.close) gap.before = jumps->last[gap.symbol];
-        if (may_hide_a_split(gap)) check_jump(jumps, reading, gap);
-    }
-    for (size_t symbol = 0; symbol < partial->symbol_count; symbol++)
-        if (partial->last[symbol].close) jumps->last[symbol] = partial->last[symbol];
-    return true;
 }

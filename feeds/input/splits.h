@@ -1,9 +1,9 @@
-/* Back-adjusting rows for a list of splits, and noticing jumps that look like unlisted ones. */
+/* Back-adjusting rows for a list of splits. */
 #ifndef TR_SPLITS_H
 #define TR_SPLITS_H
 
 #include "engine/bars/partial_bars.h"
-#include "feeds/input/counted.h"
+#include "engine/base/notes.h"
 #include "feeds/input/options.h"
 
 typedef struct tr_splits tr_splits;
@@ -33,20 +33,7 @@ bool tr_splits_adjust(const tr_splits *splits, tr_split_finder *finder, const tr
                       const tr_batch *rows, tr_error *err);
 bool tr_splits_meet(tr_splits *splits, const tr_partial_bars *partial, tr_error *err);
 
-/* Adds the listed symbols that no row had. */
+/* Adds the lines passed over, and the listed symbols that no row had. */
 bool tr_splits_report(const tr_splits *splits, tr_notes *notes, tr_error *err);
-
-/* Start zeroed, and free `last`. */
-typedef struct {
-    tr_last_tick *last; /* by symbol */
-    size_t capacity;
-    tr_counted found;
-} tr_jumps;
-
-/* Takes rows in time order. */
-bool tr_jumps_watch(tr_jumps *jumps, const tr_reading *reading, const tr_layout *layout,
-                    const tr_batch *rows, tr_error *err);
-bool tr_jumps_merge(tr_jumps *jumps, const tr_reading *reading, const tr_partial_bars *partial,
-                    tr_error *err);
 
 #endif
