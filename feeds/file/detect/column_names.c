@@ -118,6 +118,16 @@ static bool name_by_list(tr_guess *guess, const char *list, tr_error *err)
     return true;
 }
 
+/* Pairs such as trade_id=1 add to a known layout, where a role replaces it. */
+static bool lists_only_details(const char *list)
+{
+    for (tr_cell name, column; list;)
+        if (!tr_cut_at(tr_next_item(&list), '=', &name, &column) ||
+            tr_detail_named(name) == TR_NO_DETAIL)
+            return false;
+    return true;
+}
+
 bool tr_guess_headers(tr_guess *guess, tr_error *err)
 {
     tr_format *format = guess->format;
@@ -129,7 +139,8 @@ bool tr_guess_headers(tr_guess *guess, tr_error *err)
     format->has_header = guess->header_count > 0;
     set_cell_counts(guess);
     if (!make_columns(guess, guess->detected->most_cells, err)) return false;
-    if (!format->has_header && !columns) return tr_guess_vendor_columns(guess, err);
+    if (!format->has_header && lists_only_details(columns))
+        return tr_guess_vendor_columns(guess, err);
     if (sample->header ? !name_by_header(guess, shift, err) : !name_by_keys(guess, err))
         return false;
     if (format->has_header) tr_guess_vendor(guess);
