@@ -73,3 +73,30 @@ bool tr_json_parse(tr_json_parser *parser, const char *text, size_t length, tr_e
         memory.heap = block->earlier;
     return ok || tr_fail_memory(err);
 }
+
+static size_t non_number_length(const char *text, size_t length)
+{
+    static const char *const words[] = {"NaN", "Infinity", "-Infinity"};
+    for (size_t i = 0; i < TR_COUNT(words); i++)
+        if (*text == *words[i] && length >= strlen(words[i]) &&
+            !memcmp(text, words[i], strlen(words[i])))
+            return strlen(words[i]);
+    return 0;
+}
+
+void tr_json_add_mended(tr_bytes *out, const char *text, size_t length)
+{
+    size_t copied = 0;
+    bool in_string = false;
+    for (size_t i = 0; i < length; i++) {
+        in_string ^= text[i] == '"';
+        size_t word = in_string ? 0 : non_number_length(text + i, length - i);
+        i += in_string && text[i] == '\\';
+        if (!word) continue;
+        tr_bytes_add(out, text + copied, i - copied);
+        tr_bytes_add(out, "null", 4);
+        copied = i + word;
+        i = copied - 1;
+    }
+    tr_bytes_add(out, text + copied, length - copied);
+}

@@ -2,7 +2,7 @@
 #ifndef TR_JSON_PARSER_H
 #define TR_JSON_PARSER_H
 
-#include "engine/base/error.h"
+#include "engine/base/bytes.h"
 
 #include <yajl/yajl_parse.h>
 
@@ -17,5 +17,8 @@ typedef struct {
 
 /* Fails only when memory is short. */
 bool tr_json_parse(tr_json_parser *parser, const char *text, size_t length, tr_error *err);
+
+/* Python writes NaN and Infinity bare, which JSON forbids. Adds the text with null for those. */
+void tr_json_add_mended(tr_bytes *out, const char *text, size_t length);
 
 #endif

@@ -1,6 +1,7 @@
 #include "feeds/json/records.h"
 
 #include "engine/base/letters.h"
+#include "feeds/json/parser.h"
 #include "feeds/json/text.h"
 
 #include <yajl/yajl_tree.h>
@@ -126,10 +127,9 @@ static void add_rows(writer *self, yajl_val rows, yajl_val names, yajl_val index
     }
 }
 
-static bool are_rows(const writer *self, yajl_val rows)
+static bool are_rows(const tr_key_sense *sense, yajl_val rows)
 {
     yajl_val first = item_of(rows, 0);
-    const tr_key_sense *sense = self->sense;
     if (YAJL_IS_ARRAY(first))
         return YAJL_IS_ARRAY(rows) && size_of(first) > 1 &&
                sense->holds_time(text_of(item_of(first, 0)));
@@ -152,56 +152,126 @@ static void add_column_cells(writer *self, yajl_val object, size_t length, size_
     }
 }
 
-/* {"t": [...], "c": [...]}, or {"Close": {"1710201600000": 10, ...}} as pandas writes. */
-static bool add_columns(writer *self, yajl_val object)
+/* Cells are paired by their place, so all columns with an index must have that of the times. */
+static bool share_index(yajl_val object, yajl_val times)
 {
-    yajl_val times = NULL;
-    bool is_indexed = false;
-    for (size_t i = 0; !times && i < size_of(object); i++) {
+    for (size_t i = 0; i < size_of(object); i++) {
+        yajl_val column = item_of(object, i);
+        if (!is_column(column) || !tr_is_digit(*key_of(column, 0))) continue;
+        if (size_of(column) != size_of(times)) return false;
+        for (size_t row = 0; row < size_of(times); row++)
+            if (strcmp(key_of(column, row), key_of(times, row)) != 0) return false;
+    }
+    return true;
+}
+
+/* In {"t": [...], "c": [...]}, or in {"Close": {"1710201600000": 10, ...}} as pandas writes. */
+static yajl_val find_times(const tr_key_sense *sense, yajl_val object)
+{
+    for (size_t i = 0; YAJL_IS_OBJECT(object) && i < size_of(object); i++) {
         yajl_val value = item_of(object, i);
         if (!is_column(value) || (*key_of(value, 0) && !tr_is_digit(*key_of(value, 0)))) continue;
-        is_indexed = self->sense->holds_time(key_of(value, 0));
-        if (is_indexed || (self->sense->is_time(key_of(object, i)) && *text_of(item_of(value, 0))))
-            times = value;
+        if (sense->holds_time(key_of(value, 0)) ||
+            (sense->is_time(key_of(object, i)) && *text_of(item_of(value, 0))))
+            return YAJL_IS_ARRAY(value) || share_index(object, value) ? value : NULL;
     }
+    return NULL;
+}
+
+static void add_columns(writer *self, yajl_val object, yajl_val times)
+{
+    bool is_indexed = self->sense->holds_time(key_of(times, 0));
     for (size_t row = 0; row < size_of(times); row++) {
         begin_record(self, true);
         if (is_indexed) add_cell(self, "time", key_of(times, row), true);
         add_column_cells(self, object, size_of(times), row);
         end_record(self, true, false);
     }
-    return times;
+}
+
+static yajl_val find_names(yajl_val object)
+{
+    return find_member(object, " columns fields column_names ");
+}
+
+/* The arrays in {"columns": [...], "data": [[...], ...]}. */
+static yajl_val find_named_rows(yajl_val object)
+{
+    yajl_val rows = find_member(object, " data items values ");
+    return is_column(find_names(object)) && YAJL_IS_ARRAY(item_of(rows, 0)) ? rows : NULL;
+}
+
+static bool has_table(const tr_key_sense *sense, yajl_val value)
+{
+    if (!is_nested(value)) return false;
+    bool found = are_rows(sense, value) || find_named_rows(value) || find_times(sense, value);
+    for (size_t i = 0; !found && i < size_of(value); i++)
+        found = has_table(sense, item_of(value, i));
+    return found;
+}
+
+static void add_tables(writer self, yajl_val value);
+
+/* Tables side by side must not pass for one, so their keys name them, as in A.prices. */
+static void add_inner_tables(writer self, yajl_val value)
+{
+    size_t count = 0;
+    for (size_t i = 0; YAJL_IS_OBJECT(value) && count < 2 && i < size_of(value); i++)
+        count += has_table(self.sense, item_of(value, i));
+    tr_bytes name = {0};
+    for (size_t i = 0; i < size_of(value); i++) {
+        const char *key = key_of(value, i);
+        writer inner = self;
+        if (!is_nested(item_of(value, i))) continue;
+        if (self.sense->could_be_ticker(key)) {
+            inner.symbol = key;
+        } else if (count > 1 && !self.sense->holds_time(key)) {
+            tr_bytes_clear(&name);
+            if (self.symbol) tr_bytes_printf(&name, "%s.", self.symbol);
+            tr_bytes_printf(&name, "%s", key);
+            self.out->failed |= name.failed;
+            inner.symbol = name.data;
+        }
+        if (!self.out->failed) add_tables(inner, item_of(value, i));
+    }
+    tr_bytes_free(&name);
 }
 
 static void add_tables(writer self, yajl_val value)
 {
-    if (are_rows(&self, value)) {
+    if (are_rows(self.sense, value)) {
         add_rows(&self, value, NULL, NULL);
         return;
     }
-    yajl_val symbol = find_plain(value, self.sense->is_symbol, 0);
+    yajl_val symbol = find_plain(value, self.sense->is_symbol, 0), rows, times;
     if (!symbol)
         symbol = find_plain(find_member(value, " meta Meta Data "), self.sense->is_symbol, 0);
-    if (YAJL_IS_STRING(symbol) && *text_of(symbol)) self.symbol = text_of(symbol);
-    yajl_val names = find_member(value, " columns fields column_names ");
-    yajl_val rows = find_member(value, " data items values ");
-    if (is_column(names) && YAJL_IS_ARRAY(item_of(rows, 0))) {
-        add_rows(&self, rows, names, find_member(value, " index "));
-        return;
-    }
-    if (YAJL_IS_OBJECT(value) && add_columns(&self, value)) return;
-    for (size_t i = 0; i < size_of(value); i++) {
-        writer inner = self;
-        if (!is_nested(item_of(value, i))) continue;
-        if (self.sense->could_be_ticker(key_of(value, i))) inner.symbol = key_of(value, i);
-        add_tables(inner, item_of(value, i));
-    }
+    if (*text_of(symbol)) self.symbol = text_of(symbol);
+    if ((rows = find_named_rows(value)))
+        add_rows(&self, rows, find_names(value), find_member(value, " index "));
+    else if ((times = find_times(self.sense, value)))
+        add_columns(&self, value, times);
+    else
+        add_inner_tables(self, value);
+}
+
+static yajl_val parse(const char *text, bool *is_short_of_memory)
+{
+    yajl_val document = yajl_tree_parse(text, NULL, 0);
+    if (document) return document;
+    tr_bytes mended = {0};
+    tr_json_add_mended(&mended, text, strlen(text));
+    *is_short_of_memory |= mended.failed;
+    if (!mended.failed) document = yajl_tree_parse(mended.data, NULL, 0);
+    tr_bytes_free(&mended);
+    return document;
 }
 
 void tr_json_add_records(tr_bytes *out, const char *text, const tr_key_sense *sense)
 {
-    yajl_val document = yajl_tree_parse(text, NULL, 0);
-    if (YAJL_IS_OBJECT(document) && !find_plain(document, sense->is_price, 0))
-        add_tables((writer){out, .sense = sense}, document);
+    yajl_val document = parse(text, &out->failed);
+    bool is_record =
+        find_plain(document, sense->is_price, 0) && find_plain(document, sense->is_time, 1);
+    if (YAJL_IS_OBJECT(document) && !is_record) add_tables((writer){out, .sense = sense}, document);
     yajl_tree_free(document);
 }

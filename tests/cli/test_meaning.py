@@ -301,6 +301,11 @@ DAYS = [1710201600000, 1710288000000]
             ],
         },
         {"close": dict(zip(DAYS, (5, 6), strict=True))},
+        {"price": 6, "history": [{"t": DAYS[0], "c": 5}, {"t": DAYS[1], "c": 6}]},
+        {"t": DAYS, "c": [5, 6], "v": [float("nan"), float("-inf")]},
+        [{"ticker": "A", "data": {"t": DAYS, "c": [5, 6]}}],
+        [{"data": [{"t": day, "c": c, "n": "}]"}]} for day, c in zip(DAYS, (5, 6), strict=True)],
+        {"2024-03-12": [{"t": DAYS[0], "c": 5}], "2024-03-13": [{"t": DAYS[1], "c": 6}]},
         {"columns": ["close"], "index": DAYS, "data": [[5], [6]]},
     ],
 )
@@ -317,6 +322,43 @@ def test_a_json_document_gives_its_table(tmp_path, document, indent):
 def test_a_json_record_with_a_price_stays_one_row(tmp_path):
     record = {"time": T0, "price": 5, "fills": [{"time": T0, "price": 4}, {"time": T0, "price": 6}]}
     for text in (json.dumps(record), json.dumps(record, indent=1)):
-        assert read(save(tmp_path, text, "A.json"), "close")[0] == [(5,)]
+        rows, said = read(save(tmp_path, text, "A.json"), "close")
+        assert rows == [(5,)]
+        assert "a record has 'time' several times" in said
     cut = save(tmp_path, json.dumps({"t": DAYS, "c": [5, 6]}, indent=1)[:-4], "A.json")
     assert "not valid JSON" in tickrank("run", cut, status=1).stderr
+
+
+@pytest.mark.parametrize(("outer", "prefix"), [({}, ""), ({"symbol": 72}, "72.")])
+def test_json_tables_side_by_side_stay_apart(tmp_path, outer, prefix):
+    document = outer | {"prices": [[DAYS[0], 5]], "volumes": [[DAYS[0], 900]]}
+    rows, _ = read(save(tmp_path, json.dumps(document), "A.json"), "symbol close")
+    assert rows == [(f"{prefix}prices", 5), (f"{prefix}volumes", 900)]
+
+
+def test_json_columns_with_unlike_dates_are_not_paired(tmp_path):
+    document = {"AA": {DAYS[0]: 1, DAYS[1]: 2}, "BB": {DAYS[1]: 3, DAYS[1] + 86_400_000: 4}}
+    path = save(tmp_path, json.dumps(document), "A.json")
+    assert "no column is known" in tickrank("run", path, status=1).stderr
+
+
+def test_a_long_array_of_json_tables_is_read_whole(tmp_path):
+    bars = [{"t": T0 + i, "close": i + 1} for i in range(4000)]
+    text = json.dumps([{"symbol": name, "bars": bars} for name in "AB"], indent=1)
+    rows, _ = read(save(tmp_path, text, "A.json"), "symbol close")
+    assert rows == [(name, i + 1) for i in range(4000) for name in "AB"]
+
+
+def test_details_add_to_a_layout_with_no_header(tmp_path):
+    trade = f"7,100.5,2,201,{T0}000,true,true"
+    path = save(tmp_path, f"{trade} | {trade}")
+    assert "--columns trade_id=1" in read(path, "close")[1]
+    assert read(path, "close volume", "--columns", "trade_id=1")[0] == [(100.5, 2)]
+
+
+def test_splits_adjust_a_running_volume(tmp_path):
+    path = save(tmp_path, ticks("last,total", "400,100", "400,150"), "A.csv")
+    splits = save(tmp_path, "date,symbol,ratio | 2024-03-13,A,4 | soon,A,two", "splits.csv")
+    rows, said = read(path, "close volume", "--columns", "day_volume=total", "--splits", splits)
+    assert rows == [(100, 400), (100, 200)]
+    assert "lines passed over after the splits: 1" in said

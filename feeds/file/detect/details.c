@@ -8,6 +8,8 @@
 /* Sizes that never fall, and rise this often, look like a running total. */
 enum { TELLING_RISES = 4 };
 
+#define LAST_PRICE_NAMES "last lastprice price ltp lasttradedprice "
+
 static tr_cell text_at(const tr_guess *guess, size_t row, int column)
 {
     return column < 0 ? tr_cell_of("") : tr_data_at(&guess->sample, row, (size_t)column).text;
@@ -128,7 +130,7 @@ static bool seem_snapshots(const tr_guess *guess)
 {
     const tr_format *format = guess->format;
     if (format->ticks || format->dates_only) return false;
-    int last = find_free(guess, "last lastprice price ltp lasttradedprice ");
+    int last = find_free(guess, LAST_PRICE_NAMES);
     moves fixed = moves_of(guess, format->role[last < 0 ? TR_OPEN : TR_CLOSE]);
     moves price = moves_of(guess, last < 0 ? format->role[TR_CLOSE] : last);
     return !fixed.rises && !fixed.falls && fixed.stays >= (last < 0 ? TELLING_RISES : 2) &&
@@ -153,7 +155,7 @@ static bool check_volume(tr_guess *guess, tr_error *err)
 
 static bool check_kind(tr_guess *guess, tr_error *err)
 {
-    int last = find_free(guess, "last lastprice price ltp lasttradedprice ");
+    int last = find_free(guess, LAST_PRICE_NAMES);
     return last < 0 || guess->reading->asked.kind || !seem_snapshots(guess) ||
            tr_guess_warn(guess->detected, err,
                          "its rows are read as bars, but '%s' moves while the close stays; if they "
@@ -229,6 +231,17 @@ static bool check_sides(tr_guess *guess, tr_error *err)
                                    count, column + 1);
 }
 
+static bool check_inner_times(tr_guess *guess, tr_error *err)
+{
+    const tr_dialect *dialect = &guess->detected->dialect;
+    int column = guess->format->time.column;
+    return column < 0 || !dialect->key_count ||
+           !(dialect->listed_keys[column / 8] >> column % 8 & 1) ||
+           tr_guess_warn(guess->detected, err,
+                         "a record has '%s' several times, and only the first is read",
+                         show_header(guess, column).text);
+}
+
 bool tr_guess_hints(tr_guess *guess, tr_error *err)
 {
     const tr_reading *reading = guess->reading;
@@ -241,5 +254,6 @@ bool tr_guess_hints(tr_guess *guess, tr_error *err)
                        "--epoch-local and the broker's --tz"))
         return false;
     return check_volume(guess, err) && check_kind(guess, err) && check_ids(guess, err) &&
-           check_identity(guess, err) && check_types(guess, err) && check_sides(guess, err);
+           check_identity(guess, err) && check_types(guess, err) && check_sides(guess, err) &&
+           check_inner_times(guess, err);
 }

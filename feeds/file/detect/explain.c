@@ -19,8 +19,8 @@ static void explain_text(const tr_detected *detected, tr_bytes *out)
     tr_bytes_printf(out, "  text     %s%s%s, %s, %s, data from line %llu\n",
                     coding->packing ? coding->packing : "", coding->packing ? ", " : "",
                     coding->encoding ? tr_show_text(coding->encoding).text : "UTF-8",
-                    coding->has_documents ? "records inside JSON objects"
-                                          : dialect_name(&detected->dialect),
+                    coding->documents ? "records inside JSON objects"
+                                      : dialect_name(&detected->dialect),
                     format->has_header ? "named columns" : "no header",
                     (unsigned long long)detected->data_line);
 }

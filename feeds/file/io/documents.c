@@ -5,7 +5,7 @@
 #include "feeds/tick/names.h"
 #include "feeds/tick/times.h"
 
-enum { MOST_DOCUMENT_MIB = 64, MOST_DEPTH = 32, LINES_TRIED = 8 };
+enum { MOST_DOCUMENT_MIB = 64, MOST_DEPTH = 32, PIECES_TRIED = 8 };
 
 static bool names(const char *key, tr_role role)
 {
@@ -47,30 +47,46 @@ static bool holds_time(const char *text)
 
 static const tr_key_sense sense = {is_time, is_price, is_symbol, could_be_ticker, holds_time};
 
-/* Finds where a piece of text ends: at the end of a line, or if that line is only an opening
- * brace, at the end of the line that closes it. Start zeroed. */
+/* Finds where a piece of text ends. An item of an array ends with its closing brace. Any other
+ * piece is a line, or if that line ends by opening a brace or an array, runs to the line that
+ * closes it. Start zeroed, with the first set. */
 typedef struct {
-    size_t length, marks, depth, deepest;
+    bool is_item;
+    size_t depth, deepest;
+    char last_mark;
     bool in_string, is_escaped, is_spread, has_ended;
 } piece;
 
-static void follow(piece *self, const char *text, size_t length)
+/* Takes the next text, and says how much of it is the piece's. */
+static size_t follow(piece *self, const char *text, size_t length)
 {
-    for (; !self->has_ended && self->length < length; self->length++) {
-        char c = text[self->length];
+    size_t at = 0;
+    for (; !self->has_ended && at < length; at++) {
+        char c = text[at];
         if (c == '\n') {
-            self->is_spread |= self->depth == 1 && self->marks == 1;
-            self->has_ended = !self->is_spread || !self->depth;
+            self->is_spread |= self->last_mark == (self->depth == 1 ? '{' : '[');
+            self->has_ended = !self->depth || !(self->is_spread || self->is_item);
         } else if (self->in_string) {
             self->in_string = self->is_escaped || c != '"';
             self->is_escaped = !self->is_escaped && c == '\\';
         } else if (c > ' ') {
-            self->marks++;
+            self->last_mark = c;
             self->in_string = c == '"';
             self->depth += (size_t)(c == '{' || c == '[') - (self->depth && (c == '}' || c == ']'));
             self->deepest = tr_max_size(self->deepest, self->depth);
+            self->has_ended = self->is_item && c == '}' && !self->depth;
         }
     }
+    return at;
+}
+
+/* Of what comes before an array's next item, with any byte-order mark. */
+static size_t gap_length(const char *text, size_t length)
+{
+    size_t at = 0;
+    while (at < length && text[at] && strchr("[], \t\r\n\xef\xbb\xbf", text[at]))
+        at++;
+    return at;
 }
 
 static const char *skip_blanks(const char *text)
@@ -88,29 +104,33 @@ static bool add_records(tr_bytes *out, const piece *found, const char *text)
     return out->length > before;
 }
 
-bool tr_has_documents(const tr_bytes *head, bool is_whole)
+tr_documents tr_find_documents(const tr_bytes *head, bool is_whole)
 {
     const char *at = head->data, *end = at + head->length;
     tr_bytes text = {0}, records = {0};
     bool has_one = false;
-    for (size_t line = 0; !has_one && line < LINES_TRIED; line++) {
-        if (at >= end || (at = skip_blanks(at)) >= end || *at != '{') break;
-        piece found = {0};
-        follow(&found, at, (size_t)(end - at));
+    at = skip_blanks(at);
+    bool is_array = at < end && *at == '[' && *skip_blanks(at + 1) == '{';
+    for (size_t tried = 0; !has_one && tried < PIECES_TRIED && at < end; tried++) {
+        at = is_array ? at + gap_length(at, (size_t)(end - at)) : skip_blanks(at);
+        if (at >= end || *at != '{') break;
+        piece found = {.is_item = is_array};
+        size_t length = follow(&found, at, (size_t)(end - at));
         tr_bytes_clear(&text);
-        tr_bytes_add(&text, at, found.length);
-        bool is_long = !found.has_ended && !is_whole && !line && found.deepest > 1;
-        has_one = found.is_spread || is_long ||
+        tr_bytes_add(&text, at, length);
+        bool is_long = !found.has_ended && !is_whole && found.deepest > 1;
+        has_one = (!tried && (is_long || (found.is_spread && !is_array))) ||
                   (!text.failed && add_records(&records, &found, text.data));
-        at += found.length;
+        at += length;
     }
     tr_bytes_free(&text);
     tr_bytes_free(&records);
-    return has_one;
+    return !has_one ? TR_NO_DOCUMENTS : is_array ? TR_DOCUMENT_ARRAY : TR_DOCUMENT_LINES;
 }
 
 typedef struct {
     tr_filter filter;
+    bool is_array;
     tr_bytes text, lines;
     size_t given; /* of the lines */
 } unwrapper;
@@ -123,16 +143,15 @@ static bool read_piece(unwrapper *self, piece *found, tr_error *err)
     while (!found->has_ended) {
         if (!in->left && !tr_filter_refill(in, TR_FILTER_BUFFER_BYTES, err)) return false;
         if (!in->left) break;
-        const char *line_end = memchr(in->at, '\n', in->left);
-        size_t length = line_end ? (size_t)(line_end + 1 - in->at) : in->left;
-        tr_bytes_add(&self->text, in->at, length);
+        size_t gap = self->is_array && !self->text.length ? gap_length(in->at, in->left) : 0;
+        size_t length = gap ? gap : follow(found, in->at, in->left);
+        if (!gap) tr_bytes_add(&self->text, in->at, length);
         in->at += length;
         in->left -= length;
         if (!tr_bytes_ok(&self->text, err)) return false;
         if (self->text.length > (size_t)MOST_DOCUMENT_MIB << 20)
             return tr_fail(err, "a JSON object is longer than the limit of %d MiB",
                            MOST_DOCUMENT_MIB);
-        follow(found, self->text.data, self->text.length);
     }
     return true;
 }
@@ -143,7 +162,7 @@ static bool pull(tr_filter *filter, char *out, size_t length, size_t *got, tr_er
     unwrapper *self = (unwrapper *)filter;
     tr_bytes *text = &self->text, *lines = &self->lines;
     if (self->given == lines->length) {
-        piece found = {0};
+        piece found = {.is_item = self->is_array};
         tr_bytes_clear(lines);
         self->given = 0;
         if (!read_piece(self, &found, err)) return false;
@@ -151,6 +170,7 @@ static bool pull(tr_filter *filter, char *out, size_t length, size_t *got, tr_er
             for (size_t i = 0; i + 1 < text->length; i++)
                 if (text->data[i] == '\n' || text->data[i] == '\r') text->data[i] = ' ';
             tr_bytes_add(lines, text->data, text->length);
+            if (self->is_array) tr_bytes_add(lines, "\n", 1);
         }
         if (!tr_bytes_ok(lines, err)) return false;
     }
@@ -166,7 +186,9 @@ static void release(tr_filter *filter)
     tr_bytes_free(&((unwrapper *)filter)->lines);
 }
 
-bool tr_filter_push_documents(tr_filter **top, tr_error *err)
+bool tr_filter_push_documents(tr_filter **top, tr_documents form, tr_error *err)
 {
-    return tr_filter_push(top, sizeof(unwrapper), pull, release, err);
+    unwrapper *self = tr_filter_push(top, sizeof *self, pull, release, err);
+    if (self) self->is_array = form == TR_DOCUMENT_ARRAY;
+    return self;
 }

@@ -5,9 +5,12 @@
 #include "engine/base/bytes.h"
 #include "feeds/file/io/filter.h"
 
-/* Whether the start of a text has such objects. `is_whole` says that no more text follows. */
-bool tr_has_documents(const tr_bytes *head, bool is_whole);
+/* They follow one another on new lines, or are the items of one array. */
+typedef enum { TR_NO_DOCUMENTS, TR_DOCUMENT_LINES, TR_DOCUMENT_ARRAY } tr_documents;
 
-bool tr_filter_push_documents(tr_filter **top, tr_error *err);
+/* Judges by the start of a text. `is_whole` says that no more text follows. */
+tr_documents tr_find_documents(const tr_bytes *head, bool is_whole);
+
+bool tr_filter_push_documents(tr_filter **top, tr_documents form, tr_error *err);
 
 #endif

@@ -1,7 +1,6 @@
 #include "feeds/file/io/head.h"
 
 #include "engine/base/memory.h"
-#include "feeds/file/io/documents.h"
 #include "feeds/file/io/unpack.h"
 #include "feeds/tick/words.h"
 
@@ -158,7 +157,7 @@ bool tr_head_read(tr_head *head, const tr_file *file, const char *encoding, tr_e
     head->coding.encoding = choose_encoding(head, encoding);
     if (head->coding.encoding && !read_start(head, file, err)) return false;
     head->coding.cr_lines = has_cr_lines(&head->text);
-    head->coding.has_documents =
-        !head->coding.cr_lines && tr_has_documents(&head->text, head->whole);
-    return !(head->coding.cr_lines || head->coding.has_documents) || read_start(head, file, err);
+    if (!head->coding.cr_lines)
+        head->coding.documents = tr_find_documents(&head->text, head->whole);
+    return !(head->coding.cr_lines || head->coding.documents) || read_start(head, file, err);
 }

@@ -1,7 +1,6 @@
 #include "feeds/file/io/text.h"
 
 #include "engine/base/memory.h"
-#include "feeds/file/io/documents.h"
 #include "feeds/file/io/unpack.h"
 
 #include <errno.h>
@@ -62,7 +61,7 @@ bool tr_text_open(tr_text *text, const tr_file *file, const tr_coding *coding, u
     text->stored = text->top;
     ok = ok && tr_filter_push_unpacker(&text->top, &text->coding.packing, err) &&
          (!coding->encoding || push_decoder(&text->top, coding->encoding, err)) &&
-         (!coding->has_documents || tr_filter_push_documents(&text->top, err));
+         (!coding->documents || tr_filter_push_documents(&text->top, coding->documents, err));
     char unwanted[4096];
     for (size_t got = 1; ok && skipped && got; skipped -= got)
         ok = tr_filter_read(text->top, unwanted, tr_min_size(skipped, sizeof unwanted), &got, err);

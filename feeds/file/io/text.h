@@ -3,7 +3,7 @@
 #define TR_TEXT_H
 
 #include "engine/base/bytes.h"
-#include "feeds/file/io/filter.h"
+#include "feeds/file/io/documents.h"
 
 #define TR_MAX_LINE_BYTES (4 << 20)
 #define TR_LONG_LINE "the line is longer than the limit of 4 MiB"
@@ -12,17 +12,17 @@
 #define TR_PADDING 64
 
 typedef struct {
-    const char *packing;  /* such as "gzip", or NULL */
-    const char *encoding; /* as iconv names it; NULL for UTF-8 */
-    bool cr_lines;        /* lines end with a CR alone */
-    bool has_documents;   /* JSON objects must be turned into records */
+    const char *packing;    /* such as "gzip", or NULL */
+    const char *encoding;   /* as iconv names it; NULL for UTF-8 */
+    bool cr_lines;          /* lines end with a CR alone */
+    tr_documents documents; /* JSON objects that must be turned into records */
 } tr_coding;
 
 /* Whether the file's bytes are the text, so that any part can be read by itself. */
 static inline bool tr_is_plain(const tr_file *file, const tr_coding *coding)
 {
     return !file->spool && !file->archive && !coding->packing && !coding->encoding &&
-           !coding->cr_lines && !coding->has_documents;
+           !coding->cr_lines && !coding->documents;
 }
 
 /* Its stack is the file, then any of a zip member, a decompressor, a decoder and an unwrapper. */

@@ -14,6 +14,7 @@ typedef struct {
     tr_error *err;
     bool failed;
     bool positional;
+    bool has_array; /* inside the record, so far */
     size_t depth;
     size_t values; /* whole values seen in this record */
     int column;    /* of the next value */
@@ -43,6 +44,9 @@ static int on_text(void *context, const char *text, size_t length)
         char *copy = splitter->copies.data + splitter->copies.length;
         splitter->cells[json->column] = (tr_cell){memcpy(copy, text, length), length};
         splitter->copies.length += length;
+    } else if (json->column != NO_COLUMN && json->has_array && json->dialect->learns_keys &&
+               !json->positional) {
+        json->dialect->listed_keys[json->column / 8] |= (uint8_t)(1 << json->column % 8);
     }
     json->column = NO_COLUMN;
     return json->depth > 0;
@@ -98,6 +102,7 @@ static int on_array(void *context)
     reader *json = context;
     json->column = NO_COLUMN;
     json->positional |= json->depth == 0;
+    json->has_array |= json->depth > 0;
     if (json->positional && json->dialect->key_count) return false;
     return ++json->depth <= MAX_DEPTH;
 }
@@ -147,28 +152,6 @@ static bool parse_value(tr_splitter *splitter, tr_dialect *dialect, tr_cell valu
     return !json.failed;
 }
 
-/* Python writes NaN and Infinity bare, which JSON forbids. Blanks them to null in a copy. */
-static void replace_non_numbers(tr_cell value, tr_bytes *out)
-{
-    static const char *const words[] = {"NaN", "Infinity", "-Infinity"};
-    bool in_string = false;
-    for (size_t i = 0; i < value.length;) {
-        size_t step = in_string && value.text[i] == '\\' ? 2 : 1;
-        size_t word = 0;
-        in_string ^= value.text[i] == '"';
-        while (word < TR_COUNT(words) &&
-               (in_string || strncmp(value.text + i, words[word], strlen(words[word])) != 0))
-            word++;
-        if (word < TR_COUNT(words)) {
-            tr_bytes_add(out, "null", 4);
-            step = strlen(words[word]);
-        } else {
-            tr_bytes_add(out, value.text + i, step);
-        }
-        i += step;
-    }
-}
-
 bool tr_split_json(tr_splitter *splitter, tr_dialect *dialect, tr_cell text, bool final,
                    tr_record *record, tr_error *err)
 {
@@ -186,8 +169,7 @@ bool tr_split_json(tr_splitter *splitter, tr_dialect *dialect, tr_cell text, boo
     bool ok = parse_value(splitter, dialect, value, record, err);
     if (ok && record->fault) {
         tr_bytes mended = {0};
-        tr_bytes_add(&mended, "", 0);
-        replace_non_numbers(value, &mended);
+        tr_json_add_mended(&mended, value.text, value.length);
         splitter->copies.length = copied;
         record->fault = NULL;
         ok = tr_bytes_ok(&mended, err) &&

@@ -15,6 +15,7 @@ typedef struct {
     bool learns_keys; /* a new key becomes a new column; otherwise it is ignored */
     tr_bytes keys;    /* of the JSON columns, each ending with a NUL */
     size_t key_count;
+    uint8_t listed_keys[TR_MAX_JSON_KEYS / 8]; /* a bit for each that recurs in a record's array */
 } tr_dialect;
 
 /* Start zeroed. */
