@@ -176,3 +176,20 @@ def test_a_stream_is_not_held_whole(monkeypatch):
     assert rows["x"].to_pylist() == list(range(1, 80_001))
     assert rows["symbol"].to_pylist() == [f"S{row // 2000}" for row in range(80_000)]
     assert max(held) < 300_000  # of 1,360,000
+
+
+def test_epoch_times_as_text_are_not_pruned_as_dates(tmp_path):
+    table = pa.table({"time": ["1710120100", "1710120101"], "close": [1.0, 1.0]})
+    pq.write_table(table, tmp_path / "A.parquet", row_group_size=1)
+    shown = command("inspect", tmp_path / "A.parquet", "--start", "2024-01-01").stdout
+    assert "rows       2 " in shown
+
+
+def test_a_folder_has_its_linked_parts_and_those_with_no_extension(tmp_path):
+    table = pa.table({"date": ["2024-01-02"], "close": [1.0]})
+    for name in ("lake/symbol=A/a.parquet", "lake/symbol=B/000000_0", "far/c.parquet"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        pq.write_table(table, tmp_path / name)
+    (tmp_path / "lake/symbol=C").symlink_to("../far")
+    (tmp_path / "lake/again").symlink_to(".")
+    assert tr.run(tmp_path / "lake")["symbol"].to_pylist() == ["A", "B", "C"]

@@ -14,7 +14,7 @@ from ctypes import c_bool, c_char, c_int, c_size_t, c_uint64, c_void_p
 from itertools import count
 from typing import TYPE_CHECKING
 
-from ._errors import UsageError
+from ._errors import Error, UsageError
 from ._library import callback, library, printable
 
 if TYPE_CHECKING:
@@ -72,11 +72,24 @@ def _is_columnar(path: str) -> bool:
     return bool(EXTENSION.search(path)) or magic_of(path).startswith((b"PAR1", FEATHER_MAGIC))
 
 
-def _walk(root: str) -> Iterator[str]:
-    """Names that start with . or _ are a dataset's bookkeeping."""
-    for folder, inner, names in os.walk(root):
-        inner[:] = sorted(name for name in inner if name[0] not in "._")
-        yield from (os.path.join(folder, name) for name in sorted(names) if name[0] not in "._")
+def _walk(folder: str, outer: tuple[str, ...] = ()) -> Iterator[str]:
+    """Follows links, as the engine does. Names that start with . or _ are bookkeeping."""
+    if (real := os.path.realpath(folder)) in outer:
+        return
+    try:
+        entries = sorted(os.scandir(folder), key=lambda it: (it.is_dir(), it.name))
+    except OSError as error:
+        raise Error(f"{folder}: {error.strerror}") from None
+    for entry in entries:
+        if entry.name[0] not in "._":
+            yield from _walk(entry.path, (*outer, real)) if entry.is_dir() else [entry.path]
+
+
+def _is_part(path: str) -> bool:
+    """Hive and Athena give a folder's Parquet files no extension."""
+    return bool(EXTENSION.search(path)) or (
+        "." not in os.path.basename(path) and _is_columnar(path)
+    )
 
 
 def find_files(paths: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
@@ -85,7 +98,7 @@ def find_files(paths: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
     texts: list[str] = []
     for path in paths:
         inside = list(_walk(path)) if os.path.isdir(path) else []
-        found = [path] if _is_columnar(path) else [it for it in inside if EXTENSION.search(it)]
+        found = [path] if _is_columnar(path) else list(filter(_is_part, inside))
         files += [(path, file) for file in found]
         texts += filter(TEXT.search, inside)
         others += [path] * (not found)

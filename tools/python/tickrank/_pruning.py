@@ -2,6 +2,7 @@
 
 The engine still checks every row, so whatever is in doubt is read."""
 
+import re
 from collections.abc import Callable, Mapping
 from datetime import date
 from typing import Any
@@ -12,6 +13,7 @@ from ._library import role_of
 
 DAY_NS = 86_400_000_000_000
 EPOCH = date(1970, 1, 1)
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d{8}$")
 # For a time with no zone, and a trading day that starts at another hour.
 MARGIN_DAYS = 2
 
@@ -20,8 +22,11 @@ Bounds = Callable[[str], tuple[Any, Any] | None]
 
 
 def _day_of(value: Any) -> int | None:
+    if not isinstance(value, str):
+        return value
     try:
-        return (date.fromisoformat(value[:10]) - EPOCH).days if isinstance(value, str) else value
+        # fromisoformat would also take an epoch time, such as 1710120100, for a date.
+        return (date.fromisoformat(value[:10]) - EPOCH).days if ISO_DATE.match(value) else None
     except ValueError:
         return None
 
