@@ -176,3 +176,14 @@ def test_views_are_computed_late_and_outlive_their_database(tmp_path):
     for view in dataclasses.fields(stored):
         if view.name != "devices":
             pd.testing.assert_frame_equal(getattr(stored, view.name), getattr(expected, view.name))
+
+
+@pytest.mark.parametrize("series", [pd.Series, pl.Series])
+def test_symbols_may_be_a_series(series):
+    table = pa.table({"date": DAYS, "symbol": NAMES, "close": CLOSES})
+    assert tr.run(table, symbols=series(["CDE"]))["close"].to_pylist() == CLOSES[2:]
+
+
+def test_an_exchanges_zone_gives_back_the_same_times():
+    frame = pd.DataFrame({"time": [pd.Timestamp("2024-03-12 09:30")], "close": [1.0]})
+    assert list(tr.run(frame, calendar="XNYS", bar="1m").time) == list(frame.time)

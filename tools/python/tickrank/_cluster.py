@@ -161,7 +161,7 @@ def spread_sweep(
     data: Data,
     settings: Settings,
     title: str,
-    command: str = "backtest",
+    command: str,
 ) -> tuple[Call, list[Note], list[str]]:
     """Gives the call that merged the shards, the warnings, and each shard's device."""
     from distributed import as_completed

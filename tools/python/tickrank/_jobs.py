@@ -69,6 +69,30 @@ def study_title(function: str, settings: Settings) -> str:
     return f"tickrank.{function}({', '.join(shown)})"
 
 
+def run_study(
+    command: str,
+    data: Any,
+    settings: Settings,
+    frame: FrameKind | None,
+    client: Client | None = None,
+    shards: int | None = None,
+) -> tuple[Call, Shape, list[str]]:
+    """Here or on a cluster. Gives what a result with views is made of."""
+    source = to_data(data, settings)
+    shape = Shape.of(source, frame, dict(settings).get("tz"))
+    title = study_title(command, source.inputs + settings)
+    if client is not None:
+        call, notes, devices = spread_sweep(client, shards, source, settings, title, command)
+    elif shards is not None:
+        raise UsageError("shards needs a client")
+    else:
+        call = Call(source.inputs + settings, source.table)
+        call.study(command, title)
+        notes, devices = call.notes, [call.device]
+    warn(notes, depth=1)
+    return call, shape, devices
+
+
 def run(
     data: Any,
     formulas: Formulas | None = None,
@@ -86,7 +110,7 @@ def run(
     """
     settings = to_settings(formulas, options, RunOptions)
     source = to_data(data, settings)
-    shape = Shape.of(source, frame, options.get("tz"))
+    shape = Shape.of(source, frame, dict(settings).get("tz"))
     return results_of_run(Call(source.inputs + settings, source.table), shape, wide, options)
 
 
@@ -119,19 +143,7 @@ def backtest(
     With a dask.distributed `client`, the grid runs on its workers in `shards` parts.
     """
     settings = to_settings(formulas, options, BacktestOptions)
-    source = to_data(data, settings)
-    shape = Shape.of(source, frame, options.get("tz"))
-    title = study_title("backtest", source.inputs + settings)
-    if client is not None:
-        call, notes, devices = spread_sweep(client, shards, source, settings, title)
-    elif shards is not None:
-        raise UsageError("shards needs a client")
-    else:
-        call = Call(source.inputs + settings, source.table)
-        call.study("backtest", title)
-        notes, devices = call.notes, [call.device]
-    warn(notes)
-    return Backtest._of(call, shape, devices)
+    return Backtest._of(*run_study("backtest", data, settings, frame, client, shards))
 
 
 def factor(
@@ -143,9 +155,4 @@ def factor(
 ) -> Factor:
     """Measures how well `score` ranks the returns that follow it, as `tickrank factor` does."""
     settings = to_settings(formulas, options, FactorOptions)
-    source = to_data(data, settings)
-    shape = Shape.of(source, frame, options.get("tz"))
-    call = Call(source.inputs + settings, source.table)
-    call.study("factor", study_title("factor", source.inputs + settings))
-    warn(call.notes)
-    return Factor._of(call, shape, [call.device])
+    return Factor._of(*run_study("factor", data, settings, frame))

@@ -152,6 +152,7 @@ class BacktestOptions(StudyOptions, total=False):
 
 
 SEPARATORS = {"walk_forward": ":", "shard": "/"}
+TAKE_SERIES = ("param", "horizons", "chart", "symbols", "scores", "fields", "functions", "windows")
 MAX_FORMULA_FILE_BYTES = 1 << 20
 
 
@@ -181,7 +182,7 @@ def _refuse_frames(keyword: str, value: Any) -> None:
     """Their text would be only their columns' names. A series may list an option's values."""
     for item in value.values() if isinstance(value, Mapping) else [value]:
         is_series = not hasattr(item, "columns")
-        if is_frame(item) and not (is_series and keyword in ("param", "horizons", "chart")):
+        if is_frame(item) and not (is_series and keyword in TAKE_SERIES):
             raise UsageError(
                 f"{keyword} takes no frame or series; only the data, join, groups and warm do"
             )

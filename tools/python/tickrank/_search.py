@@ -6,13 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from ._cluster import spread_sweep
-from ._errors import UsageError, warn
-from ._frames import Frame, FrameKind, to_data
-from ._jobs import study_title
-from ._native import Call
+from ._errors import UsageError
+from ._frames import Frame, FrameKind, is_frame
+from ._jobs import run_study
 from ._options import Formulas, SearchOptions, to_settings
-from ._results import Shape, Views
+from ._results import Views
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -54,17 +52,5 @@ def search(
     `client`, the islands evolve on its workers in `shards` parts.
     """
     settings = to_settings(formulas, options, SearchOptions)
-    source = to_data(data, settings)
-    check_shard(options, source.table is not None and client is None)
-    shape = Shape.of(source, frame, options.get("tz"))
-    title = study_title("search", source.inputs + settings)
-    if client is not None:
-        call, notes, devices = spread_sweep(client, shards, source, settings, title, "search")
-    elif shards is not None:
-        raise UsageError("shards needs a client")
-    else:
-        call = Call(source.inputs + settings, source.table)
-        call.study("search", title)
-        notes, devices = call.notes, [call.device]
-    warn(notes)
-    return Search._of(call, shape, devices)
+    check_shard(options, is_frame(data) and client is None)
+    return Search._of(*run_study("search", data, settings, frame, client, shards))
