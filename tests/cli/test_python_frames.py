@@ -186,4 +186,8 @@ def test_symbols_may_be_a_series(series):
 
 def test_an_exchanges_zone_gives_back_the_same_times():
     frame = pd.DataFrame({"time": [pd.Timestamp("2024-03-12 09:30")], "close": [1.0]})
-    assert list(tr.run(frame, calendar="XNYS", bar="1m").time) == list(frame.time)
+    options = {"calendar": "XNYS", "bar": "1m", "device": "scalar"}
+    engine = tr.Engine({"x": "close"}, **options)
+    engine.push(frame)
+    for rows in (tr.run(frame, **options), tr.Market(frame, **options).run(), engine.finish()):
+        assert list(rows.time) == list(frame.time)

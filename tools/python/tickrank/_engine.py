@@ -84,7 +84,7 @@ class Engine:
         self._reading = settings_of("reading", settings)
         own = settings_of("engine", settings)
         self._frame = frame
-        self._shape = Shape.of(Data(None, []), frame, options.get("tz"))
+        self._shape = Shape.of(Data(None, []), frame, dict(settings).get("tz"))
         self._last = Data(None, [])  # the last push, without its rows
         self._is_typed = False
         self._empty: tuple[object, Frame] = (None, None)

@@ -120,7 +120,7 @@ class Market:
     ) -> None:
         settings = to_settings(formulas, options, MarketOptions)
         source = to_data(data, settings)
-        self._shape = Shape.of(source, frame, options.get("tz"))
+        self._shape = Shape.of(source, frame, dict(settings).get("tz"))
         self._is_of_frame = source.table is not None
         self._settings = [(name, str(text)) for name, text in source.inputs + settings]
         reading = _Reading(source.inputs + settings, source.table)
