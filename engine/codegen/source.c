@@ -35,7 +35,7 @@ bool tr_is_large(const tr_plan *plan, tr_program_kind kind)
     size_t count = 0;
     for (size_t b = 0; b < plan->chain_count; b++)
         if (has_chain(kind, &plan->chains[b])) count += plan->chains[b].size;
-    return plan->is_reused || count > MOST_INLINED_INSTRUCTIONS;
+    return plan->interprets || count > MOST_INLINED_INSTRUCTIONS;
 }
 
 bool tr_uses_bytecode(const tr_plan *plan, tr_program_kind kind)
@@ -156,11 +156,19 @@ static void write_interpreter(const tr_plan *plan, tr_bytes *out)
                     count_temporaries(plan));
 }
 
+static bool is_applied(const tr_plan *plan, const tr_operator *op)
+{
+    for (size_t t = 0; t < plan->term_count; t++)
+        if (plan->terms[t].kind == TR_TERM_OPERATOR && plan->terms[t].op == op) return true;
+    return false;
+}
+
 void tr_write_program(const tr_plan *plan, tr_program_kind kind, bool regular, tr_bytes *out)
 {
     write_definitions(plan, kind, regular, out);
     for (size_t index = 0; index < plan->operator_count; index++)
-        write_function(plan->operators[index], out);
+        if (tr_uses_bytecode(plan, kind) || is_applied(plan, plan->operators[index]))
+            write_function(plan->operators[index], out);
     if (tr_uses_bytecode(plan, kind))
         write_interpreter(plan, out);
     else

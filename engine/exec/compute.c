@@ -55,7 +55,7 @@ static bool open_plan(tr_compute *compute, tr_error *err)
 {
     const tr_compute_options *options = &compute->options;
     tr_plan *plan = &compute->plan;
-    *plan = (tr_plan){.is_reused = options->is_reused};
+    *plan = (tr_plan){.is_reused = options->is_reused, .interprets = options->interprets};
     if (!tr_plan_make(plan, options->graph, options->layout, options->outputs,
                       options->output_count, options->keep, err) ||
         !tr_symbol_state_meet_plan(&compute->state, err) ||
@@ -366,17 +366,13 @@ bool tr_compute_rebind(tr_compute *compute, tr_error *err)
     return tr_symbol_state_clear(&compute->state, err);
 }
 
-bool tr_compute_replan(tr_compute *compute, const tr_graph *graph, const uint32_t *outputs,
-                       size_t output_count, tr_error *err)
+bool tr_compute_replan(tr_compute *compute, const tr_compute_options *options, tr_error *err)
 {
     if (!tr_stream_wait(&compute->stream, err) || !tr_compute_rebind(compute, err)) return false;
     tr_clocks_free(&compute->host.clocks);
     tr_symbol_state_leave_plan(&compute->state);
     tr_plan_free(&compute->plan);
-    compute->options.graph = graph;
-    compute->options.outputs = outputs;
-    compute->options.output_count = output_count;
-    compute->options.keep = TR_NO_NODE;
+    compute->options = *options;
     compute->has_columns = false;
     return open_plan(compute, err);
 }

@@ -20,11 +20,12 @@ typedef struct {
     size_t field_count;
     const uint32_t *outputs; /* the nodes that become the other columns */
     size_t output_count;
-    uint32_t keep; /* only rows where this node is true leave the device; or TR_NO_NODE */
-    /* For tr_compute_replan. Every field is loaded, and formulas run as bytecode in one program
-     * that has every operator. Only a loop of prev, or a very long formula, needs another program.
-     */
-    bool is_reused;
+    uint32_t keep;  /* only rows where this node is true leave the device; or TR_NO_NODE */
+    bool is_reused; /* for tr_compute_replan: every field is loaded, and bytecode has every operator
+                     */
+    /* Such an engine then runs only bytecode. Only a loop of prev, or a very long formula, needs
+     * another program. */
+    bool interprets;
 } tr_compute_options;
 
 tr_compute *tr_compute_new(const tr_compute_options *options, tr_error *err);
@@ -75,10 +76,9 @@ tr_buffer *tr_compute_column(tr_compute *compute, size_t output, size_t *offset)
  * loaded block stays too, and may be run again if it was the first. */
 bool tr_compute_rebind(tr_compute *compute, tr_error *err);
 
-/* The same for other formulas, with no `keep`, in an engine that `is_reused`. Its memory stays, and
- * the old graph may have been freed. */
-bool tr_compute_replan(tr_compute *compute, const tr_graph *graph, const uint32_t *outputs,
-                       size_t output_count, tr_error *err);
+/* The same in an engine that `is_reused`, for options with other formulas, no `keep`, and perhaps
+ * another `interprets`. Its memory stays, and the old graph may have been freed. */
+bool tr_compute_replan(tr_compute *compute, const tr_compute_options *options, tr_error *err);
 
 /* The set of tr_execution_strategy that has run so far. It waits for the device. */
 bool tr_compute_strategies(tr_compute *compute, uint32_t *strategies, tr_error *err);

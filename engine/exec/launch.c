@@ -145,7 +145,7 @@ static void choose_tiles(const tr_launcher *own, const tr_stage *stage, tr_share
     const tr_plan *plan = own->block->plan;
     const tr_lanes *lanes = &own->packer->lanes;
     const size_t *end_of = stage->end_of;
-    if (plan->is_reused || lanes->steps < LEAST_TILE_STEPS ||
+    if (plan->interprets || lanes->steps < LEAST_TILE_STEPS ||
         (lanes->steps < LARGE_PLAN_TILED_STEPS && tr_is_large(plan, TR_PROGRAM_FIRST_TILE)))
         return;
     size_t window = longest_window(plan, end_of[TR_CHAIN_SERIAL], end_of[TR_CHAIN_SUMS]);

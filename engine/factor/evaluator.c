@@ -8,10 +8,18 @@
 /* For the columns of one batch of formulas, unless the device is a GPU. */
 #define HOST_COLUMN_BYTES ((size_t)768 << 20)
 
+tr_evaluator tr_evaluator_of(const tr_market *market, bool is_reused)
+{
+    tr_evaluator own = {market, .is_reused = is_reused};
+    for (size_t i = 0; i < TR_RANKERS; i++)
+        own.rankers[i].engine = (tr_market_engine){market, is_reused, .interprets = is_reused};
+    return own;
+}
+
 void tr_evaluator_release(tr_evaluator *own)
 {
     for (size_t i = 0; i < TR_RANKERS; i++)
-        tr_ranker_free(&own->rankers[i]);
+        tr_ranker_release(&own->rankers[i]);
 }
 
 void tr_evaluator_free(tr_evaluator *own)
@@ -87,20 +95,20 @@ bool tr_evaluator_scan(tr_evaluator *own, tr_outputs outputs, size_t end_time, s
 {
     const tr_market *market = own->market;
     const uint32_t *offsets = market->offsets;
-    tr_ranker *ranker = own->rankers;
+    tr_market_engine *engine = &own->rankers->engine;
     /* More outputs than this would take longer to fetch whole than the bars take to load. */
     bool whole = own->is_reused && !block_rows && outputs.count <= 4;
     if ((whole && !check_fit(market, outputs, market->time_count, &whole, err)) ||
-        !tr_ranker_take_up(ranker, market, outputs, own->is_reused, err))
+        !tr_market_engine_take_up(engine, outputs.graph, outputs.nodes, outputs.count, err))
         return false;
-    if (!block_rows) block_rows = tr_compute_block_rows(ranker->compute);
+    if (!block_rows) block_rows = tr_compute_block_rows(engine->compute);
     for (tr_time_range block = {0}; block.first < end_time; block.first = block.end) {
         block.end = whole ? market->time_count : block.first + 1;
         while (block.end < end_time && offsets[block.end + 1] - offsets[block.first] <= block_rows)
             block.end++;
         tr_results results;
-        if (!tr_ranker_run(ranker, market, block, err) ||
-            !tr_compute_fetch(ranker->compute, &results, err) ||
+        if (!tr_market_engine_run(engine, block, err) ||
+            !tr_compute_fetch(engine->compute, &results, err) ||
             !take(context, block, &results, err))
             return false;
     }
@@ -115,7 +123,7 @@ static bool start_batch(tr_evaluator *own, tr_outputs ranks, tr_time_range times
     if (market->device->gpu_shapes) own->next_ranker = (own->next_ranker + 1) % TR_RANKERS;
     tr_ic_sources sources = {market, own->forwards, &own->offsets, own->spaces};
     return tr_ranker_hand_over(ranker, market->device, err) &&
-           tr_ranker_take_up(ranker, market, ranks, true, err) &&
+           tr_market_engine_take_up(&ranker->engine, ranks.graph, ranks.nodes, ranks.count, err) &&
            tr_ranker_correlate(ranker, sources, ranks.count, times, taker, err);
 }
 

@@ -9,7 +9,6 @@
 /* A GPU runs this many batches at once, since each is mostly waiting for its longest formula. */
 enum { TR_RANKERS = 4 };
 
-/* Start zeroed, with the first two set. */
 typedef struct {
     const tr_market *market; /* borrowed */
     bool is_reused;          /* for many graphs, so the bars stay on the device */
@@ -24,6 +23,7 @@ typedef struct {
     tr_buffer offsets; /* the market's */
 } tr_evaluator;
 
+tr_evaluator tr_evaluator_of(const tr_market *market, bool is_reused);
 void tr_evaluator_free(tr_evaluator *evaluator);
 
 /* Makes forwards[i] those of horizon i, and keeps any that the last call made. Gives the times from

@@ -41,43 +41,14 @@ void tr_outputs_free(tr_outputs outputs)
     free(outputs.nodes);
 }
 
-void tr_ranker_free(tr_ranker *own)
+void tr_ranker_release(tr_ranker *own)
 {
-    if (own->compute) {
-        tr_stream_drain(tr_compute_stream(own->compute));
-        tr_pinned_free(tr_compute_stream(own->compute), &own->fetched);
-    }
-    tr_compute_free(own->compute);
+    tr_market_engine_forget(&own->engine);
+    if (own->engine.compute) tr_pinned_free(tr_compute_stream(own->engine.compute), &own->fetched);
+    tr_market_engine_release(&own->engine);
     tr_buffer_free(&own->tables);
     tr_buffer_free(&own->ics);
-    *own = (tr_ranker){0};
-}
-
-bool tr_ranker_take_up(tr_ranker *own, const tr_market *market, tr_outputs outputs, bool is_reused,
-                       tr_error *err)
-{
-    if (own->compute && is_reused) {
-        bool ok = tr_compute_replan(own->compute, outputs.graph, outputs.nodes, outputs.count, err);
-        if (!ok) tr_ranker_free(own);
-        return ok;
-    }
-    tr_ranker_free(own);
-    tr_compute_options options =
-        tr_market_options(market, outputs.graph, outputs.nodes, outputs.count);
-    options.is_reused = is_reused;
-    return (own->compute = tr_compute_new(&options, err));
-}
-
-bool tr_ranker_run(tr_ranker *own, const tr_market *market, tr_time_range times, tr_error *err)
-{
-    if (times.first > 0 || times.end != own->loaded_times) {
-        tr_batch rows =
-            tr_batch_slice(&market->rows, market->offsets[times.first], market->offsets[times.end]);
-        own->loaded_times = 0;
-        if (!tr_compute_load(own->compute, &rows, err)) return false;
-        if (times.first == 0) own->loaded_times = times.end;
-    }
-    return tr_compute_run(own->compute, err);
+    *own = (tr_ranker){.engine = own->engine};
 }
 
 static size_t time_count(const tr_ranker *own)
@@ -106,7 +77,7 @@ static bool correlate_part(void *context, size_t part, size_t worker, tr_error *
     size_t end = time_count(own) * (part + 1) / work->parts;
     for (size_t output = 0; output < own->count; output++) {
         size_t start;
-        const double *ranks = tr_compute_column(own->compute, output, &start)->host;
+        const double *ranks = tr_compute_column(own->engine.compute, output, &start)->host;
         for (size_t i = time_count(own) * part / work->parts; i < end; i++) {
             size_t row = offsets[i], count = offsets[i + 1] - row;
             tr_double_ranks(ranks + start + row, count, space->x);
@@ -135,14 +106,14 @@ static size_t ic_bytes(const tr_ranker *own)
 
 static bool launch(tr_ranker *own, tr_ic_sources sources, size_t first, tr_error *err)
 {
-    tr_stream *stream = tr_compute_stream(own->compute);
+    tr_stream *stream = tr_compute_stream(own->engine.compute);
     tr_kernel kernel = {"factor/rank_ic.cl", "rank_ic",
                         .group = stream->device->gpu_shapes ? 64 : 1};
     tr_ic_list list = {.first_output = first, .first_time = own->times.first};
     size_t count = tr_min_size(own->count - first, TR_IC_LIST_OUTPUTS), start;
-    const tr_buffer *columns = tr_compute_column(own->compute, first, &start);
+    const tr_buffer *columns = tr_compute_column(own->engine.compute, first, &start);
     for (size_t i = 0; i < count; list.starts[i++] = start)
-        tr_compute_column(own->compute, first + i, &start);
+        tr_compute_column(own->engine.compute, first + i, &start);
     size_t table_bytes = 2 * count * sources.market->offsets[own->times.end] * sizeof(uint32_t);
     return tr_buffer_reserve(stream, &own->tables, table_bytes, err) &&
            TR_ENQUEUE(stream, kernel, tr_grid_of(kernel, time_count(own), count), err,
@@ -154,7 +125,7 @@ static bool launch(tr_ranker *own, tr_ic_sources sources, size_t first, tr_error
 /* It queues no transfer behind the kernels, where that might hold up those of other streams. */
 static bool correlate_on_device(tr_ranker *own, tr_ic_sources sources, tr_error *err)
 {
-    tr_stream *stream = tr_compute_stream(own->compute);
+    tr_stream *stream = tr_compute_stream(own->engine.compute);
     const tr_market *market = sources.market;
     tr_forward *forward = sources.forward;
     bool ok = send_once(stream, &forward->device_ranks, forward->ranks, market->rows.count, err) &&
@@ -170,12 +141,12 @@ bool tr_ranker_correlate(tr_ranker *own, tr_ic_sources sources, size_t count, tr
                          tr_ic_taker taker, tr_error *err)
 {
     tr_device *device = sources.market->device;
-    tr_stream *stream = tr_compute_stream(own->compute);
+    tr_stream *stream = tr_compute_stream(own->engine.compute);
     own->count = count;
     own->times = times;
     own->taker = taker;
     if (!tr_pinned_reserve(stream, &own->fetched, ic_bytes(own), err) ||
-        !tr_ranker_run(own, sources.market, (tr_time_range){0, times.end}, err))
+        !tr_market_engine_run(&own->engine, (tr_time_range){0, times.end}, err))
         return false;
     batch work = {own, sources,
                   .parts =
@@ -196,7 +167,7 @@ static bool hand_over(void *context, size_t output, size_t worker, tr_error *err
 bool tr_ranker_hand_over(tr_ranker *own, tr_device *device, tr_error *err)
 {
     if (own->count == 0) return true;
-    tr_stream *stream = tr_compute_stream(own->compute);
+    tr_stream *stream = tr_compute_stream(own->engine.compute);
     bool ok = (!stream->queue ||
                tr_buffer_read(stream, &own->ics, 0, own->fetched.host, ic_bytes(own), err)) &&
               tr_stream_wait(stream, err) &&

@@ -3,6 +3,7 @@
 #define TR_RANKER_H
 
 #include "engine/factor/forward.h"
+#include "engine/portfolio/market_engine.h"
 
 /* Some nodes of a graph. */
 typedef struct {
@@ -23,10 +24,9 @@ typedef struct {
     size_t first;
 } tr_ic_taker;
 
-/* Start zeroed. */
+/* Start zeroed, and set up the engine. */
 typedef struct {
-    tr_compute *compute;
-    size_t loaded_times; /* of the block that it holds, if that is the first; or 0 */
+    tr_market_engine engine;
 
     /* The ICs that it has yet to hand over. */
     size_t count;
@@ -36,15 +36,8 @@ typedef struct {
     tr_buffer tables, ics;
 } tr_ranker;
 
-/* Leaves it zeroed. */
-void tr_ranker_free(tr_ranker *ranker);
-
-/* If it `is_reused` every time, it keeps its memory and its block. */
-bool tr_ranker_take_up(tr_ranker *ranker, const tr_market *market, tr_outputs outputs,
-                       bool is_reused, tr_error *err);
-
-/* Queues the outputs over the next block of times. */
-bool tr_ranker_run(tr_ranker *ranker, const tr_market *market, tr_time_range times, tr_error *err);
+/* It may then be used again. */
+void tr_ranker_release(tr_ranker *ranker);
 
 /* What rankers share. The first to need them sends the returns and the offsets to the device. */
 typedef struct {

@@ -77,7 +77,7 @@ typedef struct {
 } tr_stage;
 
 typedef struct {
-    bool is_reused; /* as tr_compute_options has it */
+    bool is_reused, interprets; /* as tr_compute_options has them */
     const tr_graph *graph;
     tr_term *terms;
     size_t term_count;
@@ -100,7 +100,7 @@ typedef struct {
     size_t state_words; /* of one symbol, once bound */
 } tr_plan;
 
-/* Start zeroed, but for is_reused. Borrows the graph. */
+/* Start zeroed, but for is_reused and interprets. Borrows the graph. */
 bool tr_plan_make(tr_plan *plan, const tr_graph *graph, const tr_layout *layout,
                   const uint32_t *outputs, size_t output_count, uint32_t keep, tr_error *err);
 void tr_plan_free(tr_plan *plan);

@@ -97,12 +97,14 @@ static bool widen(tr_fusion *fusion, size_t matrix_limit)
     return widened;
 }
 
-tr_fusion tr_fusion_choose(const tr_strategy *strategy, const tr_device *device,
+tr_fusion tr_fusion_choose(const tr_strategy *strategy, const tr_market *market,
                            size_t matrix_limit)
 {
     enum { MOST_STEPS = 256 }; /* beyond this a kernel compiles slowly and spills its registers */
     tr_fusion plain = {strategy, 2, .specs = {strategy->share, strategy->position}};
-    if (device->info.kind == TR_DEVICE_SCALAR || strategy->model.kind == TR_BY_SCORE) return plain;
+    if (market->device->info.kind == TR_DEVICE_SCALAR || market->engine->interprets ||
+        strategy->model.kind == TR_BY_SCORE)
+        return plain;
 
     matrix_limit = tr_min_size(matrix_limit, TR_MAX_BUNDLE_MATRICES);
     tr_fusion fusion = plain;

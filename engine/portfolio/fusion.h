@@ -10,7 +10,7 @@
 #ifndef TR_FUSION_H
 #define TR_FUSION_H
 
-#include "engine/device/device.h"
+#include "engine/portfolio/market_engine.h"
 #include "engine/portfolio/strategy.h"
 
 #define TR_MAX_BUNDLE_BITS 4
@@ -31,7 +31,7 @@ typedef struct {
 } tr_fusion;
 
 /* A bundle will need at most `matrix_limit` matrices, or 2 if that is more. */
-tr_fusion tr_fusion_choose(const tr_strategy *strategy, const tr_device *device,
+tr_fusion tr_fusion_choose(const tr_strategy *strategy, const tr_market *market,
                            size_t matrix_limit);
 
 static inline size_t tr_fusion_members(const tr_fusion *fusion)

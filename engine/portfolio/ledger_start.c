@@ -13,7 +13,6 @@ typedef struct {
     bool reads[RULES];
     uint32_t outputs[RULES];
     size_t output_count;
-    tr_compute *engine;
     size_t times; /* that it computes */
     double *values;
     size_t capacity;
@@ -28,14 +27,12 @@ static bool look(search *s, size_t *time, size_t end, tr_error *err)
     double constants[RULES];
     tr_tape tape = {0};
     if (!TR_GROW(s->values, s->capacity, RULES * count, err)) return false;
-    for (size_t rule = 0, output = 0, at; rule < RULES; rule++) {
+    for (size_t rule = 0, output = 0; rule < RULES; rule++) {
         constants[rule] = tr_rule_constant(s->strategy->graph, rule);
         tape.rules[rule] = (tr_series){&constants[rule], 0};
         if (!s->reads[rule]) continue;
         double *values = s->values + rule * count;
-        const tr_buffer *columns = tr_compute_column(s->engine, output++, &at);
-        if (!tr_fetch(tr_compute_stream(s->engine), columns, (at + first) * sizeof *values, values,
-                      count * sizeof *values, err))
+        if (!tr_market_engine_fetch(s->market->engine, output++, first, count, values, err))
             return false;
         tape.rules[rule] = (tr_series){values, TR_NO_ROW};
     }
@@ -49,8 +46,8 @@ static bool look(search *s, size_t *time, size_t end, tr_error *err)
 
 static bool compute(search *s, tr_error *err)
 {
-    return tr_market_queue(s->market, s->strategy->graph, s->outputs, s->output_count, s->times,
-                           &s->engine, err);
+    return tr_market_engine_queue(s->market->engine, s->strategy->graph, s->outputs,
+                                  s->output_count, s->times, err);
 }
 
 /* The same, as far as the market's end. */
@@ -59,8 +56,6 @@ static bool advance(search *s, size_t set, size_t *time, tr_error *err)
     if (!tr_strategy_bind(s->strategy, set, err) || !compute(s, err)) return false;
     for (size_t span = 1; *time < s->market->time_count; span *= 2) {
         if (*time == s->times) {
-            tr_compute_free(s->engine);
-            s->engine = NULL;
             s->times = tr_min_size(2 * s->times, s->market->time_count);
             if (!compute(s, err)) return false;
         }
@@ -101,7 +96,6 @@ bool tr_ledger_find_start(const tr_market *market, tr_strategy *strategy, tr_pro
         if (ok && *time == market->time_count)
             ok = tr_strategy_fail_undefined(strategy, before == 0 ? set : TR_NO_SET, *time, err);
     }
-    tr_compute_free(s.engine);
     free(s.values);
     return ok;
 }

@@ -117,19 +117,3 @@ tr_compute_options tr_market_options(const tr_market *market, const tr_graph *gr
                                 .output_count = output_count,
                                 .keep = TR_NO_NODE};
 }
-
-tr_compute *tr_market_compute(const tr_market *market, const tr_graph *graph,
-                              const uint32_t *outputs, size_t output_count, tr_error *err)
-{
-    tr_compute_options options = tr_market_options(market, graph, outputs, output_count);
-    return tr_compute_new(&options, err);
-}
-
-bool tr_market_queue(const tr_market *market, const tr_graph *graph, const uint32_t *outputs,
-                     size_t output_count, size_t time_count, tr_compute **engine, tr_error *err)
-{
-    if (*engine) return tr_compute_rebind(*engine, err) && tr_compute_run(*engine, err);
-    tr_batch rows = tr_batch_slice(&market->rows, 0, market->offsets[time_count]);
-    *engine = tr_market_compute(market, graph, outputs, output_count, err);
-    return *engine && tr_compute_load(*engine, &rows, err) && tr_compute_run(*engine, err);
-}

@@ -8,13 +8,16 @@
 /* The most bars, and the most cells of a matrix. */
 #define TR_MAX_CELLS 500000000
 
-/* Start zeroed, and set the members down to the device. */
+typedef struct tr_market_engine tr_market_engine;
+
+/* Start zeroed, and set the members down to the engine. */
 struct tr_market {
     tr_symbols *symbols;
     const tr_calendar *calendar;
     tr_layout layout;
-    tr_batch rows;     /* as tr_bars emits them */
-    tr_device *device; /* borrowed; where its formulas are computed */
+    tr_batch rows;            /* as tr_bars emits them */
+    tr_device *device;        /* borrowed; where its formulas are computed */
+    tr_market_engine *engine; /* borrowed; a sweep computes them all with it */
 
     /* Set by tr_market_index. A lane is a symbol that has bars; lanes are sorted by name. */
     size_t time_count;
@@ -69,18 +72,9 @@ size_t tr_market_reach(const tr_market *market, size_t first, size_t rows);
 /* As the views show it. */
 tr_excerpt tr_market_time_text(const tr_market *market, size_t time);
 
-/* An engine for these nodes of a graph over the market's fields. The caller owns it. */
-tr_compute *tr_market_compute(const tr_market *market, const tr_graph *graph,
-                              const uint32_t *outputs, size_t output_count, tr_error *err);
-
-/* Its options. */
+/* For an engine of these nodes of a graph over the market's fields. */
 tr_compute_options tr_market_options(const tr_market *market, const tr_graph *graph,
                                      const uint32_t *outputs, size_t output_count);
-
-/* Queues those nodes over the first times, as one block, under the graph's present constants.
- * *engine starts NULL, and keeps the block for the next call. */
-bool tr_market_queue(const tr_market *market, const tr_graph *graph, const uint32_t *outputs,
-                     size_t output_count, size_t time_count, tr_compute **engine, tr_error *err);
 
 /* A hash of the bars and of every setting that decides a sweep's results, but not of its shard, its
  * device or the names of its files. Parts of a sweep fit together when theirs are equal.

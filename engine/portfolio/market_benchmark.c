@@ -2,6 +2,7 @@
 
 #include "engine/base/memory.h"
 #include "engine/portfolio/lines.h"
+#include "engine/portfolio/market_engine.h"
 
 #include <stdlib.h>
 
@@ -15,16 +16,10 @@ static bool find_universe(tr_market_benchmark *self, tr_strategy *strategy, tr_e
     if (!self->universe || !tr_strategy_bind(strategy, 0, err)) return false;
     self->universe_mask = varies ? TR_NO_ROW : 0;
     *self->universe = tr_rule_constant(graph, TR_RULE_WHERE);
-    if (!varies) return true;
-    tr_compute *engine = NULL;
-    bool ok = tr_market_queue(market, graph, &graph->rules[TR_RULE_WHERE], 1, market->time_count,
-                              &engine, err);
-    size_t at = 0;
-    const tr_buffer *columns = ok ? tr_compute_column(engine, 0, &at) : NULL;
-    ok = ok && tr_fetch(tr_compute_stream(engine), columns, at * sizeof(double), self->universe,
-                        bytes, err);
-    tr_compute_free(engine);
-    return ok;
+    return !varies ||
+           (tr_market_engine_queue(market->engine, graph, &graph->rules[TR_RULE_WHERE], 1,
+                                   market->time_count, err) &&
+            tr_market_engine_fetch(market->engine, 0, 0, market->rows.count, self->universe, err));
 }
 
 static bool follow(void *context, tr_cursor *payload, tr_error *err)

@@ -50,19 +50,9 @@ bool tr_matrix_cache_open(tr_matrix_cache *cache, tr_stream *stream, const tr_ti
 
 void tr_matrix_cache_free(tr_matrix_cache *cache)
 {
-    for (size_t i = 0; i < TR_MAX_MATRIX_SPECS; i++)
-        tr_compute_free(cache->engines[i]);
+    if (cache->timetable) tr_market_engine_forget(cache->timetable->market->engine);
     tr_buffer_free(&cache->rows);
     tr_buffer_free(&cache->buffer);
-}
-
-static bool run_spec(tr_matrix_cache *cache, size_t index, tr_error *err)
-{
-    const tr_matrix_spec *spec = &cache->fusion->specs[index];
-    const tr_timetable *timetable = cache->timetable;
-    return tr_market_queue(timetable->market, cache->fusion->strategy->graph, spec->nodes,
-                           spec->node_count, timetable->first_time + timetable->bar_count,
-                           &cache->engines[index], err);
 }
 
 typedef struct {
@@ -85,18 +75,18 @@ static bool fill_on_host(void *context, size_t task, size_t worker, tr_error *er
     return true;
 }
 
-static bool fill(tr_matrix_cache *cache, size_t index, uint64_t start, tr_error *err)
+static bool fill(tr_matrix_cache *cache, const tr_matrix_spec *spec, uint64_t start, tr_error *err)
 {
-    const tr_matrix_spec *spec = &cache->fusion->specs[index];
     const tr_timetable *timetable = cache->timetable;
     const tr_study_settings *study = &cache->fusion->strategy->settings->study;
+    tr_compute *compute = timetable->market->engine->compute;
     tr_sides sides = {study->top, study->bottom};
     size_t at[TR_COUNT(spec->nodes)];
     tr_buffer *columns = NULL;
     for (size_t i = 0; i < TR_COUNT(at); i++)
-        columns = tr_compute_column(cache->engines[index], i < spec->node_count ? i : 0, &at[i]);
+        columns = tr_compute_column(compute, i < spec->node_count ? i : 0, &at[i]);
 
-    tr_stream *stream = tr_compute_stream(cache->engines[index]);
+    tr_stream *stream = tr_compute_stream(compute);
     if (!stream->queue) {
         const double *x = columns->host;
         double *matrix = (double *)cache->buffer.host + start;
@@ -114,36 +104,22 @@ static bool fill(tr_matrix_cache *cache, size_t index, uint64_t start, tr_error 
                       TR_U64(start));
 }
 
-/* The engine of a matrix that never changes is not needed again. */
-static bool retire(tr_matrix_cache *cache, size_t spec, tr_error *err)
+bool tr_matrix_cache_take(tr_matrix_cache *cache, size_t index, uint64_t *start, tr_error *err)
 {
-    if (!tr_stream_wait(tr_compute_stream(cache->engines[spec]), err)) return false;
-    tr_compute_free(cache->engines[spec]);
-    cache->engines[spec] = NULL;
-    return true;
-}
-
-bool tr_matrix_cache_take(tr_matrix_cache *cache, size_t spec, uint64_t *start, tr_error *err)
-{
-    bool varies = cache->fusion->specs[spec].parameters != 0;
-    XXH128_hash_t hash = tr_matrix_spec_hash(cache->fusion->strategy, &cache->fusion->specs[spec]);
+    const tr_strategy *strategy = cache->fusion->strategy;
+    const tr_matrix_spec *spec = &cache->fusion->specs[index];
+    const tr_timetable *timetable = cache->timetable;
     size_t slot;
-    bool found = tr_shelf_take(&cache->shelf, hash, !varies, &slot);
-    *start = slot * matrix_bytes(cache->timetable) / sizeof(double);
-    if (found) return true;
-    return run_spec(cache, spec, err) && fill(cache, spec, *start, err) &&
-           (varies || retire(cache, spec, err));
+    bool found =
+        tr_shelf_take(&cache->shelf, tr_matrix_spec_hash(strategy, spec), !spec->parameters, &slot);
+    *start = slot * matrix_bytes(timetable) / sizeof(double);
+    return found || (tr_market_engine_queue(timetable->market->engine, strategy->graph, spec->nodes,
+                                            spec->node_count,
+                                            timetable->first_time + timetable->bar_count, err) &&
+                     fill(cache, spec, *start, err));
 }
 
 bool tr_matrix_cache_has_room(const tr_matrix_cache *cache)
 {
     return cache->shelf.pinned + cache->spare_needed <= cache->shelf.slot_count;
-}
-
-bool tr_matrix_cache_wait(tr_matrix_cache *cache, tr_error *err)
-{
-    for (size_t i = 0; i < TR_MAX_MATRIX_SPECS; i++)
-        if (cache->engines[i] && !tr_stream_wait(tr_compute_stream(cache->engines[i]), err))
-            return false;
-    return true;
 }

@@ -11,7 +11,6 @@ typedef struct {
     tr_buffer buffer; /* holds all the matrices */
     const tr_timetable *timetable;
     const tr_fusion *fusion;
-    tr_compute *engines[TR_MAX_MATRIX_SPECS];
     tr_buffer rows;
     tr_shelf shelf;
     size_t spare_needed; /* slots that one more bundle may need */
@@ -25,14 +24,12 @@ bool tr_matrix_cache_open(tr_matrix_cache *cache, tr_stream *stream, const tr_ti
                           const tr_fusion *fusion, tr_error *err);
 void tr_matrix_cache_free(tr_matrix_cache *cache);
 
-/* Queues the spec's matrix under the strategy's bound set, unless it is there, and pins it until
- * the shelf's release. *start is its offset in the buffer, in doubles. */
-bool tr_matrix_cache_take(tr_matrix_cache *cache, size_t spec, uint64_t *start, tr_error *err);
+/* Queues the matrix of the fusion's spec on the market's engine, under the strategy's bound set,
+ * unless it is there, and pins it until the shelf's release. *start is its offset in the buffer, in
+ * doubles. */
+bool tr_matrix_cache_take(tr_matrix_cache *cache, size_t index, uint64_t *start, tr_error *err);
 
 /* Whether the matrices of one more bundle can be pinned. */
 bool tr_matrix_cache_has_room(const tr_matrix_cache *cache);
-
-/* Returns when all that were taken are computed. */
-bool tr_matrix_cache_wait(tr_matrix_cache *cache, tr_error *err);
 
 #endif

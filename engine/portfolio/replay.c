@@ -1,10 +1,11 @@
 #include "engine/portfolio/replay.h"
 
 #include "engine/base/memory.h"
+#include "engine/portfolio/market_engine.h"
 
 #include <stdlib.h>
 
-/* A ledger's records and bars of so many rows stay small. */
+/* A ledger's records of so many rows stay small. */
 enum { MOST_BLOCK_ROWS = 1 << 18 };
 
 void tr_replay_free(tr_replay *replay)
@@ -12,36 +13,35 @@ void tr_replay_free(tr_replay *replay)
     tr_queue_free(replay->thread);
     tr_records_free(&replay->waiting);
     tr_lines_free(&replay->lines);
-    tr_compute_free(replay->compute);
     tr_ledger_free(replay->ledger);
     tr_records_free(&replay->records);
     free(replay->growth);
     free(replay->results);
 }
 
-static bool open_engine(tr_replay *replay, tr_error *err)
+static bool open_replay(tr_replay *replay, tr_error *err)
+{
+    const tr_market *market = replay->timetable->market;
+    size_t count = 0, bars = replay->timetable->bar_count;
+    for (size_t i = 0; i < TR_PRICE_COUNT; i++)
+        if (tr_layout_find(&market->layout, tr_price_names[i]) >= 0)
+            replay->names[count++] = tr_price_names[i];
+    replay->columns = tr_columns_of(replay->names, count, market->symbols, market->calendar);
+    replay->columns.dates_only = market->layout.dates_only;
+    return (replay->growth = tr_allocate(bars * sizeof *replay->growth, err)) &&
+           (replay->results = tr_allocate(bars * sizeof *replay->results, err));
+}
+
+static bool compute_rules(tr_replay *replay, tr_error *err)
 {
     const tr_market *market = replay->timetable->market;
     const tr_graph *graph = replay->strategy->graph;
-    tr_compute_options options = tr_market_options(market, graph, replay->outputs, 0);
+    uint32_t nodes[TR_RULE_COUNT];
+    size_t count = 0;
     for (tr_rule rule = 0; rule < TR_RULE_COUNT; rule++)
-        if (tr_graph_rule_varies(graph, rule))
-            replay->outputs[options.output_count++] = graph->rules[rule];
-    options.fields = replay->fields;
-    for (size_t i = 0; i < TR_PRICE_COUNT; i++) {
-        int field = tr_layout_find(&market->layout, tr_price_names[i]);
-        if (field < 0) continue;
-        replay->names[options.field_count] = tr_price_names[i];
-        replay->fields[options.field_count++] = (size_t)field;
-    }
-    replay->columns =
-        tr_columns_of(replay->names, options.field_count, market->symbols, market->calendar);
-    replay->columns.dates_only = market->layout.dates_only;
-    replay->growth = calloc(replay->timetable->bar_count, sizeof *replay->growth);
-    replay->results = calloc(replay->timetable->bar_count, sizeof *replay->results);
-    if (!replay->growth || !replay->results) return tr_fail_memory(err);
-    replay->compute = tr_compute_new(&options, err);
-    return replay->compute;
+        if (tr_graph_rule_varies(graph, rule)) nodes[count++] = graph->rules[rule];
+    return tr_market_engine_queue(market->engine, graph, nodes, count, market->time_count, err) &&
+           tr_compute_fetch(market->engine->compute, &replay->rules, err);
 }
 
 bool tr_replay_start(tr_replay *replay, size_t set, unsigned keeps, tr_error *err)
@@ -50,9 +50,9 @@ bool tr_replay_start(tr_replay *replay, size_t set, unsigned keeps, tr_error *er
     tr_ledger_free(replay->ledger);
     replay->ledger = NULL;
     replay->set = set;
-    replay->time = 0;
-    if (!tr_strategy_bind(strategy, set, err) ||
-        !(replay->compute ? tr_compute_rebind(replay->compute, err) : open_engine(replay, err)))
+    replay->times = (tr_time_range){0};
+    if (!(replay->growth || open_replay(replay, err)) || !tr_strategy_bind(strategy, set, err) ||
+        !compute_rules(replay, err))
         return false;
     tr_ledger_options options = {strategy->settings,
                                  strategy->graph,
@@ -77,7 +77,8 @@ static bool trade(void *context, tr_cursor *payload, tr_error *err)
 {
     (void)payload;
     tr_replay *replay = context;
-    return tr_ledger_take(replay->ledger, &replay->block, &replay->records, err);
+    return tr_ledger_take_times(replay->ledger, replay->timetable->market, &replay->rules,
+                                replay->times, &replay->records, err);
 }
 
 /* Storing a block's records takes about as long as making those of the next. */
@@ -91,41 +92,54 @@ static bool trade_beside_store(tr_replay *replay, tr_error *err)
     return tr_queue_wait(replay->thread, ok ? err : &(tr_error){0}) && ok;
 }
 
-static bool take_block(tr_replay *replay, size_t end, tr_error *err)
+static void note_closes(tr_replay *replay)
 {
-    const tr_market *market = replay->timetable->market;
-    tr_records *records = &replay->records;
-    tr_batch rows =
-        tr_batch_slice(&market->rows, market->offsets[replay->time], market->offsets[end]);
-    tr_records_clear(records);
-    if (!tr_compute_load(replay->compute, &rows, err) || !tr_compute_run(replay->compute, err) ||
-        !tr_compute_fetch(replay->compute, &replay->block, err) || !trade_beside_store(replay, err))
-        return false;
-    TR_EACH_RECORD (tr_close_record, close, records->closes) {
-        size_t bar = replay->time++ - replay->timetable->first_time;
+    size_t time = replay->times.first;
+    TR_EACH_RECORD (tr_close_record, close, replay->records.closes) {
+        size_t bar = time++ - replay->timetable->first_time;
         if (!close->is_scored) continue;
         replay->growth[bar] = close->growth;
         replay->results[bar] = close->result;
     }
+}
+
+static bool start_block(tr_replay *replay, size_t end, tr_error *err)
+{
+    replay->times = (tr_time_range){replay->times.end, end};
+    tr_records_clear(&replay->records);
+    return tr_progress_report(replay->progress, replay->timetable->market->rows.count, -1, err);
+}
+
+static bool take_block(tr_replay *replay, size_t end, tr_error *err)
+{
+    if (!start_block(replay, end, err) || !trade_beside_store(replay, err)) return false;
+    note_closes(replay);
     tr_records spare = replay->waiting;
-    replay->waiting = *records;
-    *records = spare;
+    replay->waiting = replay->records;
+    replay->records = spare;
+    return true;
+}
+
+/* With no records to store on the way, the times can be shared among the cores. */
+static bool take_all(tr_replay *replay, tr_error *err)
+{
+    const tr_market *market = replay->timetable->market;
+    if (!start_block(replay, market->time_count, err) ||
+        !tr_ledger_take_all(replay->ledger, market, &replay->rules, &replay->records, err))
+        return false;
+    note_closes(replay);
     return true;
 }
 
 bool tr_replay_through(tr_replay *replay, size_t bar, tr_error *err)
 {
     const tr_market *market = replay->timetable->market;
-    size_t last = replay->timetable->first_time + bar;
-    size_t most = tr_min_size(tr_compute_block_rows(replay->compute), MOST_BLOCK_ROWS);
-    while (replay->time <= last) {
-        size_t end = replay->time + 1;
-        while (end <= last && market->offsets[end] - market->offsets[replay->time] < most)
-            end++;
-        if (!tr_progress_report(replay->progress, market->rows.count, -1, err) ||
-            !take_block(replay, end, err))
+    size_t end = replay->timetable->first_time + bar + 1;
+    while (replay->times.end < end)
+        if (!take_block(
+                replay,
+                tr_min_size(tr_market_reach(market, replay->times.end, MOST_BLOCK_ROWS), end), err))
             return false;
-    }
     return hand_over(replay, err);
 }
 
@@ -133,7 +147,8 @@ bool tr_replay_set(tr_replay *replay, size_t set, unsigned keeps, tr_error *err)
 {
     size_t bars = replay->timetable->bar_count;
     tr_records *records = &replay->records;
-    if (!tr_replay_start(replay, set, keeps, err) || !tr_replay_through(replay, bars - 1, err))
+    if (!tr_replay_start(replay, set, keeps, err) ||
+        !(keeps ? tr_replay_through(replay, bars - 1, err) : take_all(replay, err)))
         return false;
     tr_records_clear(records);
     if (!tr_ledger_sum_up(replay->ledger, records, err)) return false;

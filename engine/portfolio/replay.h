@@ -19,20 +19,17 @@ typedef struct {
     void *context;
 
     size_t set;
-    size_t time; /* the next of the market's */
+    tr_time_range times; /* the last that it took */
     tr_ledger *ledger;
     tr_records records;
     /* Of each bar of the timetable so far. */
     double *growth;
     tr_bar_result *results;
 
-    tr_results block;
+    tr_results rules;   /* of all rows, in the market's engine */
     tr_records waiting; /* of the block before, if it keeps any */
     tr_queue *thread;
 
-    tr_compute *compute;
-    uint32_t outputs[TR_RULE_COUNT];
-    size_t fields[TR_PRICE_COUNT];
     const char *names[TR_PRICE_COUNT];
     tr_columns columns;
     tr_lines lines; /* of tr_replay_next */
@@ -41,7 +38,8 @@ typedef struct {
 
 void tr_replay_free(tr_replay *replay);
 
-/* Goes back to the market's first time. The strategy must then stay bound to this set. */
+/* Goes back to the market's first time. The strategy must then stay bound to this set, and the
+ * market's engine idle. */
 bool tr_replay_start(tr_replay *replay, size_t set, unsigned keeps, tr_error *err);
 
 /* Goes on through this bar of the timetable. */

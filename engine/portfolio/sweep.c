@@ -44,7 +44,7 @@ bool tr_sweep_open(tr_sweep *sweep, tr_strategy *strategy, const tr_timetable *t
     tr_device *device = timetable->market->device;
     tr_fusion *fusion = &sweep->fusion;
     sweep->strategy = strategy;
-    *fusion = tr_fusion_choose(strategy, device, tr_matrix_cache_limit(timetable));
+    *fusion = tr_fusion_choose(strategy, timetable->market, tr_matrix_cache_limit(timetable));
     size_t members = tr_fusion_members(fusion);
     size_t lines = tr_min_size(count_lines(device, timetable, members),
                                tr_fusion_bundle_count(fusion) * members);
@@ -120,7 +120,7 @@ static bool send(tr_sweep *sweep, tr_error *err)
                             err) &&
            tr_buffer_upload(&sweep->lines.stream, &sweep->device.constants, sweep->constants,
                             lines * sweep->fusion.constant_count * sizeof *sweep->constants, err) &&
-           tr_matrix_cache_wait(&sweep->cache, err);
+           tr_market_engine_wait(sweep->lines.timetable->market->engine, err);
 }
 
 bool tr_sweep_load_next(tr_sweep *sweep, const unsigned char *wanted, tr_error *err)

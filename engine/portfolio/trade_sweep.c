@@ -2,6 +2,7 @@
 
 #include "engine/base/memory.h"
 #include "engine/device/kernel.h"
+#include "engine/portfolio/market_engine.h"
 
 #include <stdlib.h>
 
@@ -114,22 +115,6 @@ static bool send_bars(tr_trade_sweep *sweep, tr_error *err)
     return ok;
 }
 
-/* An engine for each rule computes only the columns that are missing. But a GPU computes them all
- * many times over while the host loads one more engine with the market. */
-static void assign_engines(tr_trade_sweep *sweep)
-{
-    const tr_graph *graph = sweep->strategy->graph;
-    for (tr_rule rule = 0; rule < TR_RULE_COUNT; rule++) {
-        if (!tr_graph_rule_varies(graph, rule)) continue;
-        size_t index = sweep->sources[rule].engine =
-            market_of(sweep)->device->gpu_shapes ? 0 : rule;
-        struct tr_rule_engine *engine = &sweep->engines[index];
-        sweep->sources[rule].output = engine->output_count;
-        engine->outputs[engine->output_count++] = graph->rules[rule];
-        engine->set = TR_NO_SET;
-    }
-}
-
 bool tr_trade_sweep_open(tr_trade_sweep *sweep, tr_strategy *strategy,
                          const tr_timetable *timetable, tr_error *err)
 {
@@ -141,7 +126,6 @@ bool tr_trade_sweep_open(tr_trade_sweep *sweep, tr_strategy *strategy,
     sweep->room = sweep->symbols + (size_t)fmin((double)sweep->symbols, strategy->most_positions);
     sweep->lines.timetable = timetable;
     order_parameters(sweep);
-    assign_engines(sweep);
     size_t lines = count_lines(sweep, timetable);
     size_t bars = timetable->bar_count;
     sweep->inputs = tr_allocate(lines * sizeof *sweep->inputs, err);
@@ -161,8 +145,6 @@ bool tr_trade_sweep_open(tr_trade_sweep *sweep, tr_strategy *strategy,
 void tr_trade_sweep_free(tr_trade_sweep *sweep)
 {
     tr_lines_free(&sweep->lines);
-    for (size_t i = 0; i < TR_RULE_COUNT; i++)
-        tr_compute_free(sweep->engines[i].compute);
     tr_buffer_free(&sweep->device.bars);
     tr_buffer_free(&sweep->device.offsets);
     tr_buffer_free(&sweep->device.times);
@@ -173,27 +155,32 @@ void tr_trade_sweep_free(tr_trade_sweep *sweep)
     free(sweep->inputs);
 }
 
-/* Queues the rule's column under the bound set, unless the cache has it. */
-static bool take_column(tr_trade_sweep *sweep, size_t set, tr_rule rule, uint64_t *start,
-                        tr_error *err)
+/* Queues the columns of the bound set that the cache lacks. */
+static bool take_columns(tr_trade_sweep *sweep, tr_trade_line *line, tr_error *err)
 {
     const tr_market *market = market_of(sweep);
     const tr_graph *graph = sweep->strategy->graph;
-    size_t slot;
-    bool found =
-        tr_shelf_take(&sweep->shelf, sweep->strategy->hashes[graph->rules[rule]], false, &slot);
-    *start = slot * market->rows.count;
-    if (found) return true;
-    struct tr_rule_engine *engine = &sweep->engines[sweep->sources[rule].engine];
-    if (engine->set != set && !tr_market_queue(market, graph, engine->outputs, engine->output_count,
-                                               market->time_count, &engine->compute, err))
-        return false;
-    engine->set = set;
-    size_t at;
-    const tr_buffer *columns = tr_compute_column(engine->compute, sweep->sources[rule].output, &at);
-    return tr_buffer_copy(tr_compute_stream(engine->compute), columns, at * sizeof(double),
-                          &sweep->device.cache, *start * sizeof(double),
-                          market->rows.count * sizeof(double), err);
+    uint32_t nodes[TR_RULE_COUNT];
+    uint64_t starts[TR_RULE_COUNT];
+    size_t count = 0, slot, at;
+    for (tr_rule rule = 0; rule < TR_RULE_COUNT; rule++) {
+        line->columns[rule] = TR_NOT_CACHED;
+        if (!tr_graph_rule_varies(graph, rule)) continue;
+        nodes[count] = graph->rules[rule];
+        bool found =
+            tr_shelf_take(&sweep->shelf, sweep->strategy->hashes[nodes[count]], false, &slot);
+        line->columns[rule] = starts[count] = slot * market->rows.count;
+        count += !found;
+    }
+    bool ok = count == 0 ||
+              tr_market_engine_queue(market->engine, graph, nodes, count, market->time_count, err);
+    for (size_t i = 0; ok && i < count; i++) {
+        const tr_buffer *columns = tr_compute_column(market->engine->compute, i, &at);
+        ok = tr_buffer_copy(tr_compute_stream(market->engine->compute), columns,
+                            at * sizeof(double), &sweep->device.cache, starts[i] * sizeof(double),
+                            market->rows.count * sizeof(double), err);
+    }
+    return ok;
 }
 
 static bool add_line(tr_trade_sweep *sweep, size_t set, tr_error *err)
@@ -201,14 +188,11 @@ static bool add_line(tr_trade_sweep *sweep, size_t set, tr_error *err)
     const tr_graph *graph = sweep->strategy->graph;
     tr_trade_line *line = &sweep->inputs[sweep->lines.count];
     sweep->lines.sets[sweep->lines.count++] = set;
-    if (!tr_strategy_bind(sweep->strategy, set, err)) return false;
+    if (!tr_strategy_bind(sweep->strategy, set, err) || !take_columns(sweep, line, err))
+        return false;
     XXH128_hash_t deciding[TR_RULE_WHERE + 1] = {0};
     for (tr_rule rule = 0; rule < TR_RULE_COUNT; rule++) {
         line->constants[rule] = tr_rule_constant(graph, rule);
-        line->columns[rule] = TR_NOT_CACHED;
-        if (tr_graph_rule_varies(graph, rule) &&
-            !take_column(sweep, set, rule, &line->columns[rule], err))
-            return false;
         if (rule < TR_COUNT(deciding) && graph->rules[rule] != TR_NO_NODE)
             deciding[rule] = sweep->strategy->hashes[graph->rules[rule]];
     }
@@ -286,11 +270,8 @@ static bool run_on_device(tr_trade_sweep *sweep, tr_error *err)
     size_t bars = lines->timetable->bar_count;
     size_t together = count_together(lines);
     const tr_terms *terms = &sweep->strategy->model.terms;
-    for (size_t i = 0; i < TR_RULE_COUNT; i++)
-        if (sweep->engines[i].compute &&
-            !tr_stream_wait(tr_compute_stream(sweep->engines[i].compute), err))
-            return false;
-    return tr_buffer_upload(&lines->stream, &sweep->device.inputs, sweep->inputs,
+    return tr_market_engine_wait(market_of(sweep)->engine, err) &&
+           tr_buffer_upload(&lines->stream, &sweep->device.inputs, sweep->inputs,
                             lines->count * sizeof *sweep->inputs, err) &&
            LAUNCH(sweep, "list_candidates", ((tr_grid){bars, LISTING_GROUP, lines->count}), err,
                   TR_U32(bars)) &&

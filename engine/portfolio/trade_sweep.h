@@ -18,15 +18,6 @@ typedef struct {
         order[TR_MAX_SWEEP_PARAMETERS]; /* of the parameters, from the one that changes fastest */
     size_t next;                        /* place in that order of the sets */
 
-    struct tr_rule_engine {
-        tr_compute *compute;
-        uint32_t outputs[TR_RULE_COUNT];
-        size_t output_count;
-        size_t set; /* that it last ran */
-    } engines[TR_RULE_COUNT];
-    struct {
-        size_t engine, output;
-    } sources[TR_RULE_COUNT]; /* of each rule that varies */
     tr_shelf shelf;
     size_t slots_for_a_set;
     tr_trade_line *inputs; /* of each line */

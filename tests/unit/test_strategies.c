@@ -308,8 +308,9 @@ static void a_reused_engine_takes_other_formulas(void **state)
                                       .outputs = &graph->formulas->node,
                                       .output_count = 1,
                                       .keep = TR_NO_NODE,
-                                      .is_reused = true};
-        assert_ok(engine ? tr_compute_replan(engine, graph, options.outputs, 1, &err)
+                                      .is_reused = true,
+                                      .interprets = true};
+        assert_ok(engine ? tr_compute_replan(engine, &options, &err)
                          : (engine = tr_compute_new(&options, &err)) &&
                                tr_compute_load(engine, &market, &err));
         tr_results results = {0};

@@ -15,6 +15,7 @@ enum { REPEATS = 5 };
 typedef struct {
     tr_settings settings;
     tr_market market;
+    tr_market_engine engine;
     tr_strategy strategy;
     tr_timetable timetable;
     tr_sweep sweep;
@@ -60,6 +61,8 @@ static bool read_arguments(bench *b, char **arguments, tr_error *err)
     if (!ok) return false;
     b->outcomes = calloc(b->strategy.grid.set_count, sizeof *b->outcomes);
     if (!b->outcomes) return tr_fail_memory(err);
+    b->engine = (tr_market_engine){&b->market, .is_reused = true};
+    b->market.engine = &b->engine;
     b->market.device = tr_device_open(arguments[0], err);
     return b->market.device != NULL;
 }
@@ -79,6 +82,7 @@ static bool run_sets(bench *b, tr_error *err)
 static bool start_afresh(bench *b, size_t first_signal, tr_error *err)
 {
     tr_sweep_free(&b->sweep);
+    tr_market_engine_release(&b->engine);
     tr_timetable_free(&b->timetable);
     return tr_timetable_make(&b->timetable, &b->market, &b->strategy, first_signal, err) &&
            tr_timetable_add_matrices(&b->timetable, err) &&
@@ -127,6 +131,7 @@ int main(int argc, char **argv)
               read_arguments(&b, argv + 1, &err) && measure(&b, strtoul(argv[4], NULL, 10), &err);
     if (!ok) fprintf(stderr, "sweep: %s\n", err.message);
     tr_sweep_free(&b.sweep);
+    tr_market_engine_release(&b.engine);
     tr_timetable_free(&b.timetable);
     tr_strategy_free(&b.strategy);
     tr_market_clear(&b.market);

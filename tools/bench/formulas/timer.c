@@ -118,6 +118,7 @@ bench_job *bench_job_new(tr_device *device, bench_market *market, const char *co
                                   .output_count = job->graph->formula_count,
                                   .keep = TR_NO_NODE,
                                   .is_reused = getenv("TICKRANK_BENCH_REUSED") != NULL};
+    options.interprets = options.is_reused;
     job->compute = tr_compute_new(&options, &err);
     require(job->compute && tr_compute_load(job->compute, &market->rows, &err));
     return job;

@@ -156,7 +156,7 @@ static bool run_search(search_job *own, tr_evaluator *evaluator, tr_error *err)
 bool tr_job_search(const tr_settings *settings, const tr_job_hooks *hooks, tr_job_summary *summary,
                    tr_error *err)
 {
-    tr_study study = {.job = {"search", hooks, summary}, .own_evaluator.is_reused = true};
+    tr_study study = {.job = {"search", hooks, summary}};
     search_job own = {&study.job, .search = {&study.job.settings, &study.offered}};
     tr_graph *words =
         tr_study_open(&study, settings, err) ? tr_search_open(&own.search, err) : NULL;

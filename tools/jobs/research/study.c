@@ -112,7 +112,7 @@ bool tr_study_open(tr_study *study, const tr_settings *settings, tr_error *err)
 {
     tr_job *job = &study->job;
     tr_resident *resident = job->hooks->market;
-    study->own_evaluator.market = &study->market;
+    study->own_evaluator = tr_evaluator_of(&study->market, settings->command != TR_FOR_FACTOR);
     study->evaluator = resident ? &resident->evaluator : &study->own_evaluator;
     if (!tr_job_begin(job, settings, NULL, err)) return false;
     if (job->hooks->is_brief) job->settings.study.holdings = 0;

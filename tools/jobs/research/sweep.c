@@ -166,7 +166,7 @@ static bool write_fold_path(sweep *s, tr_detail detail, tr_error *err)
     tr_replay *replay = &s->replay;
     if (detail.fold >= s->timetable.fold_count) return tr_backtest_fail_damaged(err);
     bool goes_on =
-        replay->ledger && replay->set == detail.set && replay->time < s->market->time_count;
+        replay->ledger && replay->set == detail.set && replay->times.end < s->market->time_count;
     s->summed_set = TR_NO_SET;
     tr_bytes path = {0};
     bool ok = (goes_on || tr_replay_start(replay, detail.set, 0, err)) &&
@@ -208,6 +208,15 @@ static bool finish(sweep *s, tr_error *err)
            tr_backtest_conclude(tables, &s->strategy->model, notes, err);
 }
 
+/* A resident market has its interpreter at hand, which is done with a small grid before a compiler
+ * would be. */
+static bool is_interpreted(const tr_study *study)
+{
+    enum { MOST_STEPS = 1 << 19 };
+    return study->job.hooks->market &&
+           study->strategy.grid.set_count * study->market.time_count <= MOST_STEPS;
+}
+
 bool tr_backtest_sweep(tr_backtest *backtest, tr_error *err)
 {
     tr_study *study = &backtest->study;
@@ -215,12 +224,16 @@ bool tr_backtest_sweep(tr_backtest *backtest, tr_error *err)
     sweep s = {backtest,         &study->job,       &study->market,
                &study->strategy, &backtest->tables, .summed_set = TR_NO_SET};
     bool ok = tr_study_load(study, err);
+    tr_market_engine *engine = study->market.engine = &study->evaluator->rankers->engine;
+    engine->interprets = is_interpreted(study);
     backtest->tables.run = study->job.run;
     ok = ok && prepare(&s, err) && start_run(&s, err);
     summary->rows_out = s.set_count;
     summary->sets_resumed = s.done;
     ok = ok && run_wanted(&s, store_statistics, err) && finish(&s, err);
     tr_position_table_end(&s.positions, false, err);
+    tr_market_engine_forget(engine);
+    engine->interprets = true;
     tr_market_benchmark_free(&s.benchmark);
     tr_sweep_free(&s.matrices);
     tr_trade_sweep_free(&s.trades);

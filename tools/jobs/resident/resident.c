@@ -140,7 +140,7 @@ static bool load(tr_resident *self, tr_error *err)
 static void forget_device_work(tr_resident *self)
 {
     tr_evaluator_free(&self->evaluator);
-    self->evaluator = (tr_evaluator){&self->market, .is_reused = true};
+    self->evaluator = tr_evaluator_of(&self->market, true);
 }
 
 static bool settle(tr_resident *self, tr_error *err)
