@@ -1,11 +1,6 @@
 /* A rebalancer's money: what its holdings earn, and what trading them costs. */
 #include "engine/portfolio/rebalancer.h"
 
-static tr_holding *listed_at(const tr_rebalancer *self, size_t i)
-{
-    return &self->holdings[self->listed[i]];
-}
-
 /* Books money to a holding's trip and side. */
 static void earn(tr_rebalancer_bar bar, tr_holding *holding, double pnl)
 {
@@ -17,8 +12,8 @@ void tr_holdings_charge_borrowing(tr_rebalancer_bar bar, double years)
 {
     tr_rebalancer_state *state = &bar.self->state;
     double rate = bar.self->model.terms.borrow_rate * years;
-    for (size_t i = 0; rate > 0 && i < bar.self->listed_count; i++) {
-        tr_holding *holding = listed_at(bar.self, i);
+    for (size_t i = 0; rate > 0 && i < bar.self->active_count; i++) {
+        tr_holding *holding = tr_active_holding(bar.self, i);
         if (holding->weight >= 0) continue;
         double fee = fabs(tr_holding_value(holding)) * rate;
         state->fees += fee;
@@ -32,8 +27,8 @@ void tr_holdings_mark(tr_rebalancer_bar bar)
 {
     tr_rebalancer_state *state = &bar.self->state;
     double gains = 0;
-    for (size_t i = 0; i < bar.self->listed_count; i++) {
-        tr_holding *holding = listed_at(bar.self, i);
+    for (size_t i = 0; i < bar.self->active_count; i++) {
+        tr_holding *holding = tr_active_holding(bar.self, i);
         if (holding->weight == 0) continue;
         double gain =
             holding->weight * tr_price_change(holding->mark, holding->price, holding->bought);
@@ -106,8 +101,8 @@ static double pay(tr_rebalancer_bar bar, double equity)
     tr_rebalancer_state *state = &bar.self->state;
     double traded = 0;
     double extra = 0;
-    for (size_t i = 0; i < bar.self->listed_count; i++) {
-        const tr_holding *holding = listed_at(bar.self, i);
+    for (size_t i = 0; i < bar.self->active_count; i++) {
+        const tr_holding *holding = tr_active_holding(bar.self, i);
         if (!holding->is_due) continue;
         double trade = fabs(holding->target * state->level - tr_holding_value(holding));
         traded += trade;
@@ -138,8 +133,8 @@ void tr_holdings_trade(tr_rebalancer_bar bar)
     bar.close->growth *= left;
     state->base = state->equity * bar.close->growth;
     if (state->base == 0) return;
-    for (size_t i = 0; i < bar.self->listed_count; i++) {
-        tr_holding *holding = listed_at(bar.self, i);
+    for (size_t i = 0; i < bar.self->active_count; i++) {
+        tr_holding *holding = tr_active_holding(bar.self, i);
         if (!holding->is_due && holding->weight == 0) continue;
         if (holding->is_due) {
             holding->before = tr_holding_value(holding) / state->level;
@@ -148,7 +143,7 @@ void tr_holdings_trade(tr_rebalancer_bar bar)
             holding->weight /= state->level * left;
         }
         if (bar.out->keeps & (TR_KEEP_DETAILS | TR_KEEP_ORDERS))
-            record(bar, bar.self->listed[i], equity);
+            record(bar, bar.self->active[i], equity);
         holding->mark = holding->price;
         holding->trip.gain = 0;
         if (!holding->is_due) continue;

@@ -19,6 +19,7 @@ void tr_rebalancer_free(tr_rebalancer *self)
     free(self->signals.items);
     free(self->holdings);
     free(self->listed);
+    free(self->active);
     free(self->values);
 }
 
@@ -27,6 +28,7 @@ static bool make_room(tr_rebalancer *self, tr_error *err)
     size_t count = self->symbol_count = tr_symbols_count(self->symbols);
     return TR_GROW(self->holdings, self->holding_capacity, count, err) &&
            TR_GROW(self->listed, self->listed_capacity, count, err) &&
+           TR_GROW(self->active, self->active_capacity, count, err) &&
            TR_GROW(self->values, self->value_capacity, 2 * count, err);
 }
 
@@ -91,11 +93,11 @@ static void take_costs(tr_rebalancer *self, const tr_tape *tape)
     }
 }
 
-static void lengthen_trips(tr_rebalancer *self, const tr_tape *tape)
+static void lengthen_trips(tr_rebalancer *self)
 {
-    for (uint32_t row = tape->begin; row < tape->end; row++) {
-        tr_holding *holding = &self->holdings[tape->bars[row].symbol];
-        holding->trip.bars += holding->weight != 0;
+    for (size_t i = 0; i < self->active_count; i++) {
+        tr_holding *holding = tr_active_holding(self, i);
+        holding->trip.bars += holding->bar_time == self->state.time && holding->weight != 0;
     }
 }
 
@@ -167,8 +169,8 @@ static void place_orders(tr_rebalancer *self, tr_records *out)
     for (size_t i = 0; i < self->listed_count; i++) {
         tr_holding *holding = &self->holdings[self->listed[i]];
         holding->target = holding->has_order ? *weight++ : 0;
-        holding->has_order = holding->target != 0 || holding->weight != 0;
-        if (holding->has_order && out->keeps & TR_KEEP_ORDERS)
+        holding->has_order = (holding->target != 0) | (holding->weight != 0);
+        if (out->keeps & TR_KEEP_ORDERS && holding->has_order)
             TR_RECORD(out->orders, tr_order_record, tr_symbols_name(self->symbols, self->listed[i]),
                       state->time_ns, TR_REASON_REBALANCE,
                       (holding->target * state->level - tr_holding_value(holding)) * state->base);
@@ -178,36 +180,41 @@ static void place_orders(tr_rebalancer *self, tr_records *out)
 /* What cannot be bought is not held either. False if nothing is to be traded. */
 static bool decide(const tr_rebalancer *self, tr_holding *holding)
 {
+    if (is_tradable(self, holding)) return holding->has_order;
     bool has_bar = holding->bar_time == self->state.time;
     bool is_stale =
         self->model.holds && !has_bar &&
         tr_has_elapsed(holding->bar_ns, self->state.time_ns, self->model.terms.max_gap_ns);
     if (!is_stale && !(holding->has_order && (has_bar || !self->model.holds))) return false;
-    if (is_tradable(self, holding)) return true;
     holding->target = 0;
     holding->has_order = holding->is_forced = holding->weight != 0;
     return holding->is_forced;
 }
 
-/* Also drops from the list the symbols that no longer matter. */
+/* Also drops from the lists the symbols that no longer matter. Which are held is as good as random,
+ * so that decides no branch. */
 static bool find_due_orders(tr_rebalancer *self)
 {
     bool any = false;
-    size_t kept = 0;
+    size_t listed = 0, active = 0;
     for (size_t i = 0; i < self->listed_count; i++) {
-        tr_holding *holding = &self->holdings[self->listed[i]];
-        any |= holding->is_due = decide(self, holding);
-        holding->is_listed = holding->weight != 0 || holding->has_order || has_value(self, holding);
-        if (holding->is_listed) self->listed[kept++] = self->listed[i];
+        uint32_t symbol = self->listed[listed] = self->active[active] = self->listed[i];
+        tr_holding *holding = &self->holdings[symbol];
+        bool is_due = decide(self, holding), is_held = holding->weight != 0;
+        holding->is_due = is_due;
+        any |= is_due;
+        active += is_due | is_held;
+        listed += holding->is_listed = has_value(self, holding) || is_held || holding->has_order;
     }
-    self->listed_count = kept;
+    self->listed_count = listed;
+    self->active_count = active;
     return any;
 }
 
 static void measure_legs(const tr_rebalancer *self, tr_legs *legs)
 {
-    for (size_t i = 0; i < self->listed_count; i++) {
-        const tr_holding *holding = &self->holdings[self->listed[i]];
+    for (size_t i = 0; i < self->active_count; i++) {
+        const tr_holding *holding = tr_active_holding(self, i);
         legs->values[holding->weight < 0] += tr_holding_value(holding) * self->state.base;
         legs->positions += holding->weight != 0;
     }
@@ -227,7 +234,7 @@ bool tr_rebalancer_step(tr_rebalancer *self, const tr_tape *tape, uint64_t first
     state->time_ns = tape->time_ns;
     take_bars(self, tape);
     if (self->model.terms.given >> TR_RULE_COST & 1) take_costs(self, tape);
-    if (out->keeps & TR_KEEP_DETAILS) lengthen_trips(self, tape);
+    if (out->keeps & TR_KEEP_DETAILS) lengthen_trips(self);
     take_signals(self);
     tr_holdings_mark(bar);
     if (close->growth > 0) {
@@ -294,5 +301,7 @@ bool tr_rebalancer_restore(tr_rebalancer *self, tr_cursor *in, tr_error *err)
         tr_cursor_read(in, holding, sizeof *holding);
         if (!in->failed && holding->is_listed) list(self, symbol);
     }
+    for (size_t i = 0; i < self->listed_count; i++)
+        self->active[self->active_count++] = self->listed[i];
     return tr_cursor_ok(in, err);
 }

@@ -52,8 +52,10 @@ typedef struct {
     tr_signal_queue signals;
     tr_holding *holdings; /* of each symbol */
     uint32_t *listed;     /* those that matter now, by their bytes */
+    uint32_t *active;     /* those of them that were held or due when orders were last looked at */
     double *values;
-    size_t listed_count, symbol_count, holding_capacity, listed_capacity, value_capacity;
+    size_t symbol_count, listed_count, active_count;
+    size_t holding_capacity, listed_capacity, active_capacity, value_capacity;
 } tr_rebalancer;
 
 void tr_rebalancer_open(tr_rebalancer *self, const tr_model *model, const tr_settings *settings,
@@ -77,6 +79,11 @@ typedef struct {
     tr_close_record *close;
     tr_records *out;
 } tr_rebalancer_bar;
+
+static inline tr_holding *tr_active_holding(const tr_rebalancer *self, size_t i)
+{
+    return &self->holdings[self->active[i]];
+}
 
 /* A holding's share of the equity at the last trades. */
 static inline double tr_holding_value(const tr_holding *holding)
