@@ -12,6 +12,9 @@ static const double worth_a_gpu_s = 0.25;
 /* OpenCL on a CPU compiles for longer, and gains only where it fuses a formula with its trading. */
 static const double worth_a_cpu_s = 1.0;
 
+/* No formula is quicker in plain C, on all cores. */
+static const double least_s_per_row = 0.25e-9;
+
 /* Each of the two blocks that are timed is at most this part of the work. */
 enum { WORK_PER_SAMPLE = 64 };
 
@@ -34,6 +37,28 @@ tr_device *tr_choose_live_device(const char *name, bool tick_by_tick, tr_error *
 {
     if (tick_by_tick || !is_auto(name)) return tr_choose_plain_device(name, err);
     return tr_device_open_best(1U << TR_DEVICE_SCALAR | 1U << TR_DEVICE_GPU, err);
+}
+
+/* The usual choice follows a failure, and tells of it. */
+static bool open_gpu(void *context, tr_cursor *payload, tr_error *err)
+{
+    (void)payload;
+    return (((tr_early_device *)context)->gpu = tr_device_open("gpu", err));
+}
+
+void tr_early_device_open(tr_early_device *early, const char *name, double rows)
+{
+    tr_error ignored;
+    if (!is_auto(name) || rows * least_s_per_row <= worth_a_gpu_s) return;
+    early->thread = tr_queue_new((tr_queue_handler){.context = early}, &ignored);
+    if (early->thread) tr_queue_send(early->thread, open_gpu, "", 0, &ignored);
+}
+
+tr_device *tr_early_device_take(tr_early_device *early)
+{
+    if (early->thread) tr_queue_wait(early->thread, &(tr_error){0});
+    tr_queue_free(early->thread);
+    return early->gpu;
 }
 
 /* Seconds for a row of the second block, since the first's time goes mostly on getting memory. */

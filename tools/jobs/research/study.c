@@ -122,20 +122,36 @@ bool tr_study_open(tr_study *study, const tr_settings *settings, tr_error *err)
            open_input(job, &study->market, &study->offered, err);
 }
 
-static bool settle_on_device(tr_study *study, const tr_graph *graph, uint64_t passes, tr_error *err)
+static tr_device *choose_device(tr_study *study, const tr_graph *graph, uint64_t passes,
+                                tr_error *err)
+{
+    const tr_settings *settings = &study->job.settings;
+    tr_compute_options plain = tr_market_options(&study->market, graph, NULL, 0);
+    bool fuses = passes > 1 && (settings->study.signal || settings->study.weight);
+    plain.device = study->job.device;
+    return tr_choose_study_device(settings->device.name, &plain, &study->market.rows, passes, fuses,
+                                  err);
+}
+
+static bool read_onto_device(tr_study *study, const tr_graph *graph, uint64_t passes, tr_error *err)
 {
     tr_job *job = &study->job;
-    tr_market *market = &study->market;
+    tr_early_device early = {0};
+    /* Rows that are still to become bars say little of the work. */
+    if (!job->settings.bars.length.unit)
+        tr_early_device_open(&early, job->settings.device.name,
+                             (double)tr_input_estimated_rows(job->input) * (double)passes);
+    bool ok = tr_study_read_market(study, graph, err);
     tr_job_stage stage = tr_job_enter(job, TR_STAGE_DEVICE);
-    market->device = job->device;
-    tr_compute_options plain = tr_market_options(market, graph, NULL, 0);
-    bool fuses = passes > 1 && (job->settings.study.signal || job->settings.study.weight);
-    market->device = tr_choose_study_device(job->settings.device.name, &plain, &market->rows,
-                                            passes, fuses, err);
+    tr_device *device = tr_early_device_take(&early);
+    if (ok && !device) ok = (device = choose_device(study, graph, passes, err));
     tr_job_enter(job, stage);
-    if (market->device == job->device) return true;
-    tr_job_close_device(job);
-    return tr_job_use_device(job, market->device);
+    if (device && device != job->device) {
+        tr_job_close_device(job);
+        tr_job_use_device(job, device);
+    }
+    study->market.device = job->device;
+    return ok;
 }
 
 bool tr_study_read(tr_study *study, const tr_graph *graph, uint64_t passes, tr_error *err)
@@ -145,8 +161,7 @@ bool tr_study_read(tr_study *study, const tr_graph *graph, uint64_t passes, tr_e
         return tr_job_open_run(job, err) && tr_resident_show(job->hooks->market, study, graph, err);
     tr_job_enter(job, TR_STAGE_DEVICE);
     return tr_job_use_device(job, tr_choose_plain_device(job->settings.device.name, err)) &&
-           tr_job_open_run(job, err) && tr_study_read_market(study, graph, err) &&
-           settle_on_device(study, graph, passes, err) &&
+           tr_job_open_run(job, err) && read_onto_device(study, graph, passes, err) &&
            tr_graph_report(graph, job->symbols, &job->summary->notes, err);
 }
 
