@@ -3,7 +3,9 @@
 FUZZ_TARGETS ?= files decimals times formulas wire state archive journal
 FUZZ_SECONDS ?= 60
 FUZZ_OPTIONS ?= -max_total_time=$(FUZZ_SECONDS)
-FUZZ_FLAGS := -O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined \
+FUZZ_BUILD ?= $(BUILD)/fuzz
+FUZZ_LEVEL ?= -O1
+FUZZ_FLAGS := $(FUZZ_LEVEL) -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined \
     -fno-sanitize-recover=all -Wno-missing-field-initializers
 FUZZ_CC ?= clang
 
@@ -13,13 +15,13 @@ $(BUILD)/fuzzer: $(call objects,$(call files,tests/fuzz,*.c)) $(ARCHIVE)
 .PHONY: fuzz fuzz-short
 fuzz:
 	@sh tools/setup.sh build fuzz
-	@$(MAKE) $(PARALLEL) BUILD=$(BUILD)/fuzz CC='$(FUZZ_CC)' CFLAGS='$(FUZZ_FLAGS)' \
+	@$(MAKE) $(PARALLEL) BUILD=$(FUZZ_BUILD) CC='$(FUZZ_CC)' CFLAGS='$(FUZZ_FLAGS)' \
 	    $(FUZZ_TARGETS:%=fuzz-target/%)
 
-# The same inputs every time, from the seeds alone.
+# The same inputs every time, from the seeds alone. They are too few to repay optimising.
 fuzz-short:
-	@rm -rf $(BUILD)/fuzz/corpus
-	@$(MAKE) fuzz FUZZ_OPTIONS='-seed=1 -runs=1500'
+	@rm -rf $(BUILD)/fuzz-short/corpus
+	@$(MAKE) fuzz FUZZ_BUILD=$(BUILD)/fuzz-short FUZZ_LEVEL=-O0 FUZZ_OPTIONS='-seed=1 -runs=1500'
 
 fuzz-target/files: FUZZ_SEEDS := tests/cases
 fuzz-target/%: $(BUILD)/fuzzer

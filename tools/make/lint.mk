@@ -9,10 +9,12 @@ TYPED_FOLDERS := $(sort $(dir $(call files,tools,*.py)))
 TIDY_NODES ?= 30000
 TIDY_FLAGS = $(LANGUAGE) $(DEFINES) -Iengine -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES)
 
-.PHONY: lint lint-format lint-python format $(TIDY_RUNS)
-lint:
+.PHONY: lint lint-c lint-format lint-python format $(TIDY_RUNS)
+lint: lint-python lint-c
+
+lint-c:
 	@sh tools/setup.sh build test lint
-	@$(MAKE) $(PARALLEL) --keep-going lint-python lint-format $(TIDY_RUNS)
+	@$(MAKE) $(PARALLEL) --keep-going lint-format $(TIDY_RUNS)
 
 lint-format:
 	@clang-format --dry-run --Werror $(FORMATTED)
