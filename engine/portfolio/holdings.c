@@ -91,7 +91,7 @@ static void record(tr_rebalancer_bar bar, uint32_t symbol, double equity)
     if (change != 0 && (out->stores_fills || out->keeps & TR_KEEP_ORDERS))
         tr_bytes_add(&out->fills, &trade, sizeof trade);
     if (!(out->keeps & TR_KEEP_DETAILS)) return;
-    TR_RECORD(out->holdings, tr_holding_record, trade, weight);
+    TR_RECORD(out->holdings, tr_holding_record, trade, weight, symbol);
     if (holding->is_due) book_trade(bar, symbol, equity, cost_rate);
 }
 

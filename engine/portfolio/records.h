@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     tr_fill_record trade;
     double weight; /* after the trade */
+    uint32_t symbol;
 } tr_holding_record;
 
 typedef struct {

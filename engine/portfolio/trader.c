@@ -130,7 +130,8 @@ void tr_trader_sum_up(const tr_trader *trader, tr_records *out)
         TR_RECORD(out->holdings, tr_holding_record,
                   .trade = {tr_symbols_name(trader->symbols, position->symbol), account->time_ns,
                             .price = position->price},
-                  .weight = position->shares * position->price / account->equity);
+                  .weight = position->shares * position->price / account->equity,
+                  .symbol = position->symbol);
     }
 }
 

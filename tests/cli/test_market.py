@@ -77,6 +77,8 @@ CALLS = [
     ("backtest", {"signal": "1", "gaps": "hold", "cost": "0.1 / close"}),
     ("backtest", {"entry": "rsi(close,5) < 30", "stop": "3%", "take": "2 * atr(5)"}),
     ("backtest", {"signal": "close > sma(close,n)", "param": {"n": [5, 9]}, "end": "2024-09-01"}),
+    ("backtest", {"weight": "0", "holdings": 0}),
+    ("backtest", {"signal": "ret(close,n)", "param": {"n": [2, 3]}, "at": "open", "holdings": 2}),
     ("backtest", {"entry": "close > sma(close,n)", "trail": "4%", "param": {"n": [5, 9]}}),
     (
         "backtest",

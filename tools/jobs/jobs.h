@@ -26,6 +26,8 @@ typedef struct {
     struct tr_resident *market; /* takes the place of the input; see tr_resident_work */
     /* A study leaves out its large tables: a backtest's details, and a factor's rows by time. */
     bool is_brief;
+    /* Such a backtest of target weights gives its positions to `results` instead. */
+    bool gives_positions;
 } tr_job_hooks;
 
 typedef enum {

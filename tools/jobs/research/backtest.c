@@ -188,6 +188,7 @@ bool tr_job_backtest(const tr_settings *settings, const tr_job_hooks *hooks,
     bool is_sweep = settings->study.parameters.count || settings->study.walk.train_bars ||
                     settings->study.shard.count > 1;
     bool ok = tr_study_open(&backtest.study, settings, err) && read_benchmark(&backtest, err) &&
+              tr_backtest_start_sink(&backtest, err) &&
               (is_sweep ? tr_backtest_sweep : tr_backtest_stream)(&backtest, err);
     tr_tables_close(&backtest.tables);
     free(backtest.prices.items);

@@ -9,6 +9,7 @@
 typedef struct {
     tr_study study;
     tr_tables tables;
+    tr_position_table positions;
     tr_price_history prices;
     const tr_price_history *benchmark; /* those prices, if --benchmark names a file */
     size_t close_field;                /* of that file's bars */
@@ -19,6 +20,12 @@ bool tr_backtest_stream(tr_backtest *backtest, tr_error *err);
 
 /* A grid of sets, on a market in memory. */
 bool tr_backtest_sweep(tr_backtest *backtest, tr_error *err);
+
+/* Starts the hooks' sink, if it is to have the positions. */
+bool tr_backtest_start_sink(const tr_backtest *backtest, tr_error *err);
+
+/* Inside a transaction: stores them, but for what goes to that sink. */
+bool tr_backtest_take_records(tr_backtest *backtest, const tr_records *records, tr_error *err);
 
 /* Records the hash of the data and the options. The run then resumes a draft that has the same. */
 bool tr_backtest_choose_mode(tr_job *job, const char *fingerprint, tr_error *err);

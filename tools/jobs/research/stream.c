@@ -13,7 +13,6 @@ typedef struct {
     tr_queue *thread;   /* on which it trades a large block, while the next one is read */
     tr_records records; /* of the last block */
     tr_records stored;  /* of the one before */
-    tr_position_table positions;
     int64_t first_ns;
 } stream;
 
@@ -40,7 +39,7 @@ static bool start(void *context, const tr_columns *columns, tr_error *err)
         err);
     self->first_ns = INT64_MAX;
     return self->ledger && tr_tables_begin(tables, err) &&
-           tr_position_table_end(&self->positions, true, err) &&
+           tr_position_table_end(&self->backtest->positions, true, err) &&
            tr_records_create(tables, settings, err) && tr_records_forget(tables, INT64_MIN, err) &&
            tr_tables_commit(tables, err);
 }
@@ -70,7 +69,7 @@ static bool store(stream *self, tr_records *records, tr_error *err)
     tr_tables *tables = &self->backtest->tables;
     tr_job_enter(&self->backtest->study.job, TR_STAGE_OUTPUT);
     bool ok = tr_tables_begin(tables, err) &&
-              tr_records_add(tables, &self->positions, records, err) &&
+              tr_backtest_take_records(self->backtest, records, err) &&
               tr_tables_commit(tables, err);
     tr_records_clear(records);
     return ok;
@@ -115,7 +114,8 @@ static bool conclude(stream *self, tr_error *err)
     return wait_for_ledger(self, err) && store(self, &self->records, err) &&
            tr_ledger_sum_up(self->ledger, &self->records, err) && check_trades(self, err) &&
            tr_backtest_record_start(self->backtest, self->records.totals.signal_ns, err) &&
-           tr_tables_begin(tables, err) && tr_position_table_end(&self->positions, true, err) &&
+           tr_tables_begin(tables, err) &&
+           tr_position_table_end(&self->backtest->positions, true, err) &&
            tr_records_conclude(tables, &job->settings, &self->records, &job->summary->notes, err);
 }
 
@@ -148,7 +148,7 @@ bool tr_backtest_stream(tr_backtest *backtest, tr_error *err)
                         .columns = &self.pipeline->columns,
                         .bad_rows = job->run};
     ok = ok && tr_job_read(job, runner, err) && conclude(&self, err);
-    tr_position_table_end(&self.positions, false, err);
+    tr_position_table_end(&backtest->positions, false, err);
     tr_queue_free(self.thread);
     tr_ledger_free(self.ledger);
     tr_records_free(&self.stored);

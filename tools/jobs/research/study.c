@@ -115,7 +115,7 @@ bool tr_study_open(tr_study *study, const tr_settings *settings, tr_error *err)
     study->own_evaluator = tr_evaluator_of(&study->market, settings->command != TR_FOR_FACTOR);
     study->evaluator = resident ? &resident->evaluator : &study->own_evaluator;
     if (!tr_job_begin(job, settings, NULL, err)) return false;
-    if (job->hooks->is_brief) job->settings.study.holdings = 0;
+    if (job->hooks->is_brief && !job->hooks->gives_positions) job->settings.study.holdings = 0;
     return (settings->command != TR_FOR_BACKTEST ||
             (tr_strategy_open(&study->strategy, &job->settings, err) &&
              tr_backtest_check_names(&study->strategy, err))) &&

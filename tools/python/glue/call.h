@@ -20,7 +20,7 @@ typedef struct {
     tr_arrow_output *names;                  /* of its symbols, if it has their numbers */
     sqlite3 *views;                          /* of a study */
     struct tr_resident *own_market, *market; /* that it has made; that it works on */
-    bool is_brief;
+    bool is_brief, gives_positions;
 } py_call;
 
 bool py_parse(py_call *call, tr_command command);
@@ -121,7 +121,7 @@ bool py_market_read(py_call *call);
 void py_market_size(const py_call *call, size_t size[3]);
 
 /* Has py_run or py_study work on the market of `owner`, which must outlive that work. */
-void py_market_use(py_call *call, const py_call *owner, bool is_brief);
+void py_market_use(py_call *call, const py_call *owner, bool is_brief, bool gives_positions);
 
 /* Refuses what a sweep would refuse before reading, and counts its parameter sets. */
 bool py_check_sweep(py_call *call, size_t *set_count);

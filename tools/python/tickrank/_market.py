@@ -46,6 +46,12 @@ LARGE_VIEWS = {
     },
 }
 
+# As schema/backtest.sql has them: a view is the positions in which its first column is not 0.
+OF_POSITIONS = {
+    "_holdings": ["weight", "price"],
+    "_trades": ["weight_change", "value", "price", "cost", "forced"],
+}
+
 
 class _Reading(Call):
     """The call that made a market, and owns it."""
@@ -57,9 +63,15 @@ class _Reading(Call):
 
 
 class _OnMarket(Call):
-    def __init__(self, reading: _Reading, settings: Settings, is_brief: bool = False) -> None:
+    def __init__(
+        self,
+        reading: _Reading,
+        settings: Settings,
+        is_brief: bool = False,
+        gives_positions: bool = False,
+    ) -> None:
         super().__init__(settings)
-        library.py_market_use(self, reading, is_brief)
+        library.py_market_use(self, reading, is_brief, gives_positions)
         self._reading: _Reading | None = reading
         self._told = reading.notes
 
@@ -77,7 +89,7 @@ class _OnMarket(Call):
 
 @dataclass
 class _BriefStudy:
-    """Has the small views. It does the study again, in full, when a large one is first used."""
+    """Has the small views. It does the study again when a large one is first used."""
 
     reading: _Reading
     command: str
@@ -90,7 +102,30 @@ class _BriefStudy:
         call.study(self.command, "")
         return call
 
+    @cached_property
+    def positions(self) -> pa.Table:
+        call = _OnMarket(self.reading, self.settings, is_brief=True, gives_positions=True)
+        call.study(self.command, "", keeps_views=False)
+        return call.take()
+
+    def _of_positions(self, names: list[str]) -> pa.Table:
+        import pyarrow.compute
+
+        rows = self.positions.select(["set_id", "time", "symbol", *names])
+        types = [
+            it.with_type(pa.int64()) if it.name in ("set_id", "forced") else it
+            for it in rows.schema
+        ]
+        return rows.filter(pyarrow.compute.not_equal(rows[names[0]], 0)).cast(pa.schema(types))
+
     def view(self, suffix: str) -> pa.Table:
+        enters = any(name in ("entry", "short-entry") for name, _ in self.settings)
+        if (
+            suffix in OF_POSITIONS
+            and not enters
+            and (rows := self._of_positions(OF_POSITIONS[suffix]))
+        ):
+            return rows
         return (self.full if suffix in LARGE_VIEWS[self.command] else self.brief).view(suffix)
 
 
