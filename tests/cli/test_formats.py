@@ -11,6 +11,7 @@ from live_market import table
 from stored import rows
 
 SAMPLES = sorted(path.parent for path in (ROOT / "tests" / "formats").glob("*/stored.db"))
+PAPER = sorted((ROOT / "tests" / "formats").glob("*/*.txt"))
 RUNS = {
     "ticks": ("ticks.csv", []),
     "minutes": ("ticks.csv", ["-ir=rank(a)", "--bar=1m", "--fill=previous"]),
@@ -75,6 +76,22 @@ def test_a_killed_live_run_recovers_and_goes_on(sample, market):
     assert after == market.batch(sample / "ticks.csv", *options) == market.batch(journal, *options)
     stored = pd.DataFrame(query(market.db, "select close, a from results order by time_ns, symbol"))
     assert_minutes_match_pandas(sample, stored[0], stored[1])
+
+
+@pytest.mark.parametrize("made", PAPER, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_killed_paper_trading_ends_in_the_rows_of_a_backtest(made, tmp_path, market):
+    sample = shutil.copytree(made.parent, tmp_path / "sample")
+    market.db = sample / f"{made.stem}.db"
+    header, *ticks = (sample / "ticks.csv").read_text().splitlines(keepends=True)
+    (sample / "rest.csv").write_text("".join([header, *ticks[TICKS_TAKEN:]]))
+    before = query(market.db, "select * from results_trades")
+    market.play(sample / "rest.csv")
+    options = ["-f", "paper.tr", "--bar=1m", *made.read_text().split(), "--db=whole.db"]
+    tickrank("backtest", "ticks.csv", *options, cwd=sample)
+    for view in ("equity", "benchmark", "round_trips", "trades"):
+        after = query(market.db, f"select * from results_{view}")
+        assert after == query(sample / "whole.db", f"select * from backtest_{view}"), view
+    assert 0 < len(before) < len(after)
 
 
 def test_a_saved_engine_goes_on(sample, device):

@@ -4,6 +4,7 @@
 # needs pyarrow and pyzmq. Each sample holds the first part of an input beside it:
 #   stored.db                  three runs and an imported history
 #   live.db, live.db.journal   a live run, killed when its journal was ahead of its checkpoint
+#   entries.db, ranks.db       the same with paper trading, loops and clocks; from format 2 on
 #   engine.state               an Engine, saved in the middle of a bar
 #   shard.db                   the first half of a sweep
 # Add a folder for each new format, and never remake one that a release has written.
@@ -22,6 +23,12 @@ d = stddev(close, 4) + ts_max(close, 3) + median(close, 3) + wma(close, 3)
 c = rsi(close, 3) + ret(close, 2) + corr(close, volume, 4) + session_sum(volume)
 b = delay(close, 2m)
 END
+cat > paper.tr <<'END'
+k = prev(k, close) + 0.3 * (close - prev(k, close))
+m = close / k - on(3m, sma(close, 2)) / k + tick_mean(ret(price, 1)) + coalesce(same_time(0, 1), 0)
+END
+printf '%s\n' '--entry=m>0' '--short-entry=m<-0.001' --trail=0.2% --max-bars=4 --max-positions=3 > entries.txt
+printf '%s\n' --score=m --bottom=2 --every=2 --gaps=hold --cost-bps=1 > ranks.txt
 
 store() {
     lines=$1 input=$2 command=$3
@@ -46,27 +53,32 @@ engine = tickrank.Engine(formulas, bar="1m", device="scalar")
 engine.push(pyarrow.csv.read_csv("ticks.csv")[:139])
 Path("engine.state").write_bytes(engine.save())
 
-def journaled():
-    listing = subprocess.run([sys.argv[1], "run", "live.db.journal"], capture_output=True)
+def journaled(db):
+    listing = subprocess.run([sys.argv[1], "run", f"{db}.journal"], capture_output=True)
     return listing.stdout.count(b"\n") - 1
 
-ticks = Path("ticks.csv").read_text().splitlines()[1:]
-for begin, end, ending in [(0, 70, signal.SIGTERM), (70, 139, signal.SIGKILL)]:
+def feed_live(db, options, begin, end, ending):
     feed = zmq.Context.instance().socket(zmq.PUSH)
     port = feed.bind_to_random_port("tcp://127.0.0.1")
     live = subprocess.Popen(
-        [sys.argv[1], "live", "--from", f"tcp://127.0.0.1:{port}", "--socket=pull", "--db=live.db",
-         "-f", "formulas.tr", "-ir=rank(a)", "--bar=1m", "--checkpoint=1h", "--device=scalar"]
+        [sys.argv[1], "live", "--from", f"tcp://127.0.0.1:{port}", "--socket=pull", f"--db={db}",
+         *options, "--bar=1m", "--checkpoint=1h", "--device=scalar"]
     )
-    for tick in ticks[begin:end]:
+    for tick in Path("ticks.csv").read_text().splitlines()[1:][begin:end]:
         feed.send_string(tick)
-    while journaled() < end:
+    while journaled(db) < end:
         time.sleep(0.5)
     live.send_signal(ending)
     live.wait()
+
+for part in [(0, 70, signal.SIGTERM), (70, 139, signal.SIGKILL)]:
+    feed_live("live.db", ["-f", "formulas.tr", "-ir=rank(a)"], *part)
+for part in [(0, 120, signal.SIGTERM), (120, 139, signal.SIGKILL)]:
+    for name in ("entries", "ranks"):
+        feed_live(f"{name}.db", ["-f", "paper.tr", *Path(f"{name}.txt").read_text().split()], *part)
 END
 
-rm -f live.db-lock-*
+rm -f ./*.db-lock-*
 
 # Small pages keep the samples small. Their size is no part of the format.
 for db in *.db; do
