@@ -10,7 +10,7 @@ enum { MOST_STRIP_LANES = 1024, MOST_TEMPORARY_BYTES = 256 << 10, MOST_INLINED_I
 /* Rounded up, so that many plans share a program. */
 static size_t count_temporaries(const tr_plan *plan)
 {
-    return tr_round_up(tr_max_size(plan->temporaries, 1), plan->is_reused ? 16 : 8);
+    return tr_round_up(tr_max_size(plan->temporaries, 1), plan->interprets ? 16 : 8);
 }
 
 size_t tr_strip_capacity(const tr_plan *plan)
@@ -156,19 +156,11 @@ static void write_interpreter(const tr_plan *plan, tr_bytes *out)
                     count_temporaries(plan));
 }
 
-static bool is_applied(const tr_plan *plan, const tr_operator *op)
-{
-    for (size_t t = 0; t < plan->term_count; t++)
-        if (plan->terms[t].kind == TR_TERM_OPERATOR && plan->terms[t].op == op) return true;
-    return false;
-}
-
 void tr_write_program(const tr_plan *plan, tr_program_kind kind, bool regular, tr_bytes *out)
 {
     write_definitions(plan, kind, regular, out);
     for (size_t index = 0; index < plan->operator_count; index++)
-        if (tr_uses_bytecode(plan, kind) || is_applied(plan, plan->operators[index]))
-            write_function(plan->operators[index], out);
+        write_function(plan->operators[index], out);
     if (tr_uses_bytecode(plan, kind))
         write_interpreter(plan, out);
     else

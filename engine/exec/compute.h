@@ -21,10 +21,9 @@ typedef struct {
     const uint32_t *outputs; /* the nodes that become the other columns */
     size_t output_count;
     uint32_t keep;  /* only rows where this node is true leave the device; or TR_NO_NODE */
-    bool is_reused; /* for tr_compute_replan: every field is loaded, and bytecode has every operator
-                     */
-    /* Such an engine then runs only bytecode. Only a loop of prev, or a very long formula, needs
-     * another program. */
+    bool is_reused; /* for tr_compute_replan; every field is loaded */
+    /* Formulas run as bytecode in one program that has every operator. Only a loop of prev, or a
+     * very long formula, needs another program. */
     bool interprets;
 } tr_compute_options;
 

@@ -117,7 +117,7 @@ static bool list_operators(tr_plan *plan, tr_error *err)
     plan->operators =
         (const tr_operator **)tr_allocate((count + plan->term_count) * sizeof(void *), err);
     if (!plan->operators) return false;
-    for (size_t i = 0; plan->is_reused && i < count; i++)
+    for (size_t i = 0; plan->interprets && i < count; i++)
         list_operator(plan, &all[i]);
     for (size_t t = 0; t < plan->term_count; t++)
         if (plan->terms[t].kind == TR_TERM_OPERATOR) list_operator(plan, plan->terms[t].op);
