@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { STATE_VERSION = 1, ROWS_WORTH_A_THREAD = 1 << 13 };
+enum { STATE_VERSION = 1, ROWS_WORTH_A_THREAD = 1 << 13, ROWS_IN_CACHE = 1 << 12 };
 
 #define NO_SYMBOL UINT32_MAX
 
@@ -45,7 +45,7 @@ void tr_ledger_free(tr_ledger *ledger)
 
 static bool enters(const tr_ledger *ledger)
 {
-    return ledger->model.kind == TR_BY_ENTRY;
+    return ledger->model.kind == TR_BY_ENTRY && !ledger->only_follows;
 }
 
 static bool has_started(const tr_ledger *ledger)
@@ -124,6 +124,7 @@ static void add_candles(tr_ledger *ledger, const tr_tape *tape, tr_records *out)
 static bool trade(tr_ledger *ledger, const tr_tape *tape, tr_close_record *close, tr_records *out,
                   tr_error *err)
 {
+    if (ledger->only_follows) return true;
     if (!enters(ledger))
         return tr_rebalancer_step(&ledger->rebalancer, tape, ledger->state.first_signal, close, out,
                                   err);
@@ -242,10 +243,8 @@ bool tr_ledger_take(tr_ledger *ledger, const tr_results *results, tr_records *ou
 bool tr_ledger_take_times(tr_ledger *ledger, const tr_market *market, const tr_results *results,
                           tr_time_range times, tr_records *out, tr_error *err)
 {
-    /* So many bars stay in a core's own cache, and repay waking the benchmark's thread. */
-    size_t most_rows = (ledger->options.has_thread ? 8 : 1) * ROWS_WORTH_A_THREAD / 2;
     for (size_t end; times.first < times.end; times.first = end) {
-        end = tr_min_size(tr_market_reach(market, times.first, most_rows), times.end);
+        end = tr_min_size(tr_market_reach(market, times.first, ROWS_IN_CACHE), times.end);
         size_t row = market->offsets[times.first], count = market->offsets[end] - row;
         if (!TR_GROW(ledger->bars, ledger->bar_capacity, count, err)) return false;
         tr_market_bars(market, prices_read(ledger), row, count, ledger->bars);

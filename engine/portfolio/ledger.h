@@ -34,8 +34,8 @@ bool tr_ledger_take(tr_ledger *ledger, const tr_results *results, tr_records *ou
 bool tr_ledger_take_times(tr_ledger *ledger, const tr_market *market, const tr_results *results,
                           tr_time_range times, tr_records *out, tr_error *err);
 
-/* The same for a new ledger and all those results, on every core if the strategy allows. After it
- * the ledger can only be summed up. */
+/* The same for a new ledger, empty records and all those results, on every core if the strategy
+ * allows. After it the ledger can only be summed up. */
 bool tr_ledger_take_all(tr_ledger *ledger, const tr_market *market, const tr_results *results,
                         tr_records *out, tr_error *err);
 

@@ -12,6 +12,7 @@ struct tr_ledger {
     tr_trader trader; /* a strategy uses one of these two */
     tr_rebalancer rebalancer;
     tr_benchmark benchmark;
+    bool only_follows; /* the benchmark, for another ledger */
     struct {
         uint64_t times, first_signal; /* that is the number of its time from 1, or 0 */
         int64_t signal_ns, last_ns;

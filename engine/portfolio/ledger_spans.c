@@ -203,6 +203,57 @@ static bool can_split(const plan *all)
            all->signal + all->lag < all->time_count;
 }
 
+typedef struct {
+    const plan *all;
+    tr_ledger *ledgers[2];
+    tr_records *records[2];
+} pair;
+
+static bool take_for_one(void *context, size_t index, size_t worker, tr_error *err)
+{
+    (void)worker;
+    const pair *both = context;
+    return take_times(both->all, both->ledgers[index], 0, both->all->time_count,
+                      both->records[index], err);
+}
+
+/* Where times cannot be shared out, a second ledger can still follow the benchmark. */
+static bool take_beside_benchmark(const plan *all, tr_records *out, tr_error *err)
+{
+    tr_ledger *ledger = all->ledger;
+    tr_ledger_options options = ledger->options;
+    unsigned keeps = options.keeps;
+    options.keeps = TR_KEEP_BENCHMARK;
+    options.has_thread = false;
+    tr_ledger *follower = tr_ledger_new(&options, err);
+    if (!follower) return false;
+    follower->only_follows = true;
+    ledger->options.keeps &= ~options.keeps;
+    tr_records followed = {0};
+    bool ok = tr_device_share(all->market->device, 2, take_for_one,
+                              &(pair){all, {ledger, follower}, {out, &followed}}, err);
+    out->keeps = ledger->options.keeps = keeps;
+    tr_close_record *own = (void *)out->closes.data;
+    const tr_close_record *theirs = (const void *)followed.closes.data;
+    for (size_t time = 0; ok && time < all->time_count; time++) {
+        own[time].benchmark = theirs[time].benchmark;
+        own[time].benchmark_growth = theirs[time].benchmark_growth;
+    }
+    tr_benchmark unused = ledger->benchmark;
+    ledger->benchmark = follower->benchmark;
+    follower->benchmark = unused;
+    tr_ledger_free(follower);
+    tr_records_free(&followed);
+    return ok;
+}
+
+static bool take_whole(const plan *all, tr_records *out, tr_error *err)
+{
+    return all->span_count > 1 && all->ledger->options.keeps & TR_KEEP_BENCHMARK
+               ? take_beside_benchmark(all, out, err)
+               : take_times(all, all->ledger, 0, all->time_count, out, err);
+}
+
 bool tr_ledger_take_all(tr_ledger *ledger, const tr_market *market, const tr_results *results,
                         tr_records *out, tr_error *err)
 {
@@ -222,7 +273,7 @@ bool tr_ledger_take_all(tr_ledger *ledger, const tr_market *market, const tr_res
         is_split = ok && compound(&all);
         ok = ok && (!is_split || join(&all, out, err));
     }
-    ok = ok && (is_split || take_times(&all, ledger, 0, all.time_count, out, err));
+    ok = ok && (is_split || take_whole(&all, out, err));
     for (size_t i = 0; all.spans && i < all.span_count; i++)
         tr_ledger_free(all.spans[i].ledger);
     free(all.spans);

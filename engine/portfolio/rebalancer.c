@@ -228,13 +228,16 @@ bool tr_rebalancer_step(tr_rebalancer *self, const tr_tape *tape, uint64_t first
     tr_rebalancer_bar bar = {self, close, out};
     close->result.gross = close->growth = 1;
     if (state->equity == 0) return true;
-    if (!make_room(self, err) || !tr_signals_add(&self->signals, tape, ++state->time, err))
-        return false;
+    if (!make_room(self, err)) return false;
+    state->time++;
     tr_holdings_charge_borrowing(bar, tr_years_between(state->time_ns, tape->time_ns));
     state->time_ns = tape->time_ns;
     take_bars(self, tape);
     if (self->model.terms.given >> TR_RULE_COST & 1) take_costs(self, tape);
     if (out->keeps & TR_KEEP_DETAILS) lengthen_trips(self);
+    /* With a lag of 1 the queue is empty in between, and so stays in the cache. */
+    take_signals(self);
+    if (!tr_signals_add(&self->signals, tape, state->time, err)) return false;
     take_signals(self);
     tr_holdings_mark(bar);
     if (close->growth > 0) {

@@ -33,7 +33,7 @@ const tr_signal *tr_signals_take(tr_signal_queue *queue, uint64_t time, size_t l
             high = middle;
     }
     *count = queue->first - first;
-    return queue->items + first;
+    return *count ? queue->items + first : NULL;
 }
 
 void tr_signals_save(const tr_signal_queue *queue, const tr_symbols *symbols, tr_bytes *out)

@@ -95,7 +95,7 @@ def test_a_call_gives_what_the_plain_function_does(days, held, command, options)
     assert our_warnings == plain_warnings
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(15))
 def test_spans_of_times_give_one_ledgers_bits_and_warnings(seed):
     """Symbols start late, end early, pause for long, and may fall to a price of 0."""
     chance = random.Random(seed)
@@ -121,6 +121,9 @@ def test_spans_of_times_give_one_ledgers_bits_and_warnings(seed):
         "cost_bps": 7,
         "holdings": 0,
     }
+    if seed > 11:
+        entries = {"entry": "close < 92", "trail": "5%", "benchmark": "S1" if seed % 2 else None}
+        options = {**options, "gaps": "hold"} if seed == 12 else entries
     ours = heard(tr.Market(data, threads=7, **ARROW).backtest, **options)
     plain = heard(tr.backtest, data, **options, **ARROW)
     assert ours[1] == plain[1]
