@@ -69,9 +69,9 @@ CREATE TABLE IF NOT EXISTS $run_fills (
 -- In paper trading, a trip's later row replaces the one that it had while open.
 CREATE TABLE IF NOT EXISTS $run_round_trips (
     set_id INTEGER NOT NULL,
+    entry_ns INTEGER NOT NULL,
     symbol TEXT NOT NULL,
     side INTEGER NOT NULL,
-    entry_ns INTEGER NOT NULL,
     entry_price REAL,
     exit_ns INTEGER,
     exit_price REAL,
@@ -79,7 +79,7 @@ CREATE TABLE IF NOT EXISTS $run_round_trips (
     pnl REAL,
     net_return REAL,
     reason TEXT NOT NULL,
-    PRIMARY KEY (set_id, entry_ns, symbol) ON CONFLICT REPLACE
+    PRIMARY KEY (set_id, entry_ns, symbol)
 ) WITHOUT ROWID;
 
 -- After each scored close's trades, in units of the starting equity. The pnl is that bar's.

@@ -116,3 +116,24 @@ def test_the_log_of_a_deleted_file_is_not_taken_for_its_own(source, inserted, tm
         run.stdin.close()
         assert run.wait() == 0
     assert_whole(db, inserted)
+
+
+@pytest.mark.parametrize(
+    "strategy",
+    [
+        ["--signal=close>delay(close,n)", "--param=n=1,2", "--holdings=2", "--gaps=hold"],
+        ["--entry=close>delay(close)", "--max-bars=2", "--max-positions=200"],
+    ],
+    ids=["in order", "fills out of order"],
+)
+def test_a_backtests_large_tables_are_those_of_inserts(strategy, tmp_path):
+    lines = market("--symbols=300", "--rows=120000", "--bar=1m", "--gaps=0.1")
+    source, new, old = write(tmp_path / "in.csv", *lines), tmp_path / "new.db", tmp_path / "old.db"
+    old.touch()
+    for db in (new, old):
+        tickrank("backtest", source, *strategy, "--device=scalar", "--db", db)
+    assert query(new, "pragma integrity_check") == [("ok",)]
+    for view in ("holdings", "trades", "round_trips"):
+        rows = query(new, f"select * from backtest_{view}")
+        assert len(rows) > 100 and rows == query(old, f"select * from backtest_{view}")
+    assert {"open"} < {reason for *_, reason in rows}

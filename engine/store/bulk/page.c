@@ -92,6 +92,8 @@ static inline unsigned char *put_record(unsigned char *at, const tr_bulk_rows *r
         tr_bulk_column column = rows->columns[i];
         if (column.type == TR_BULK_REAL) {
             at = put_real(at, ((const double *)column.values)[row], &types[i]);
+        } else if (tr_bulk_lacks(column, row)) {
+            types[i] = NULL_TYPE;
         } else if (column.type < TR_BULK_TIME) {
             at = put_integer(at, tr_bulk_integer(column, row), &types[i]);
         } else {

@@ -85,6 +85,8 @@ static void give_value(const tr_bulk_rows *rows, tr_bulk_column column, uint32_t
         sqlite3_result_double(result, ((const double *)column.values)[row]);
     else if (column.type == TR_BULK_TEXT)
         sqlite3_result_text(result, tr_bulk_text(column, row), -1, SQLITE_STATIC);
+    else if (tr_bulk_lacks(column, row))
+        sqlite3_result_null(result);
     else if (column.type != TR_BULK_TIME)
         sqlite3_result_int64(result, tr_bulk_integer(column, row));
     else
@@ -140,8 +142,9 @@ bool tr_row_source_open(tr_row_source *source, tr_run *run, const char *name, tr
     if (sqlite3_create_module(db, source->module, &module, source) != SQLITE_OK)
         return tr_fail_memory(err);
     /* OR FAIL spares SQLite a statement journal; a failure rolls the transaction back anyway. */
-    source->insert = tr_sql_prepare(db, err, "INSERT OR FAIL INTO %s SELECT * FROM %s",
-                                    source->table, source->module);
+    source->insert =
+        tr_sql_prepare(db, err, "INSERT OR %s INTO %s SELECT * FROM %s",
+                       key == TR_BY_ID ? "FAIL" : "REPLACE", source->table, source->module);
     return source->insert != NULL;
 }
 

@@ -4,18 +4,19 @@
 
 #include "engine/base/calendar.h"
 
-/* Both kinds of integer are stored as INTEGER. A time is stored as its text. NaN is NULL. Texts are
- * an array of pointers. */
+/* All kinds of integer are stored as INTEGER. A time is stored as its text. NaN is NULL, and so is
+ * an optional integer of INT64_MIN. Texts are an array of pointers. */
 typedef enum {
     TR_BULK_REAL,
     TR_BULK_INT64,
+    TR_BULK_OPTIONAL_INT64,
     TR_BULK_UINT32,
     TR_BULK_TIME,
     TR_BULK_TEXT
 } tr_bulk_type;
 
 /* A table's first column is its INTEGER PRIMARY KEY, or else it is WITHOUT ROWID, its key is its
- * first columns, and it has no other index. */
+ * first columns, and it has no other index. A row there replaces one with its key. */
 typedef enum { TR_BY_ID, TR_BY_COLUMNS } tr_bulk_key;
 
 typedef struct {
@@ -42,6 +43,11 @@ static inline int64_t tr_bulk_integer(tr_bulk_column column, uint32_t row)
 {
     return column.type == TR_BULK_UINT32 ? ((const uint32_t *)column.values)[row]
                                          : ((const int64_t *)column.values)[row];
+}
+
+static inline bool tr_bulk_lacks(tr_bulk_column column, uint32_t row)
+{
+    return column.type == TR_BULK_OPTIONAL_INT64 && tr_bulk_integer(column, row) == INT64_MIN;
 }
 
 static inline const char *tr_bulk_text(tr_bulk_column column, uint32_t row)

@@ -30,31 +30,10 @@ static bool store_close(tr_tables *tables, const tr_records *records, const tr_c
                       TR_INTEGER(legs->positions)));
 }
 
-static bool store_trip(tr_tables *tables, tr_sql_value set, const tr_trip_record *trip,
-                       tr_error *err)
-{
-    bool is_open = trip->reason == TR_REASON_OPEN;
-    return TR_INSERT(tables, "round_trips", err, set, TR_TEXT(trip->symbol), TR_INTEGER(trip->side),
-                     TR_INTEGER(trip->entry_ns), TR_REAL(trip->entry_price),
-                     is_open ? TR_NULL : TR_INTEGER(trip->exit_ns),
-                     is_open ? TR_NULL : TR_REAL(trip->exit_price), TR_INTEGER(trip->bars),
-                     TR_REAL(trip->pnl), TR_REAL(trip->pnl / trip->amount),
-                     TR_TEXT(tr_reason_names[trip->reason]));
-}
-
-static bool store_details(tr_tables *tables, const tr_records *records, tr_error *err)
+static bool store_candles(tr_tables *tables, const tr_records *records, tr_error *err)
 {
     tr_sql_value set = TR_INTEGER(records->set + 1);
     bool ok = true;
-    TR_EACH_RECORD (tr_fill_record, fill, records->fills)
-        ok = ok &&
-             (!records->stores_fills ||
-              TR_INSERT(tables, "fills", err, set, TR_INTEGER(fill->time_ns), TR_TEXT(fill->symbol),
-                        TR_INTEGER(fill->reason), TR_REAL(fill->weight_change),
-                        TR_REAL(fill->value), TR_REAL(fill->price), TR_REAL(fill->cost),
-                        TR_INTEGER(fill->reason == TR_REASON_STALE)));
-    TR_EACH_RECORD (tr_trip_record, trip, records->trips)
-        ok = ok && store_trip(tables, set, trip, err);
     TR_EACH_RECORD (tr_candle_record, candle, records->candles)
         ok = ok && TR_INSERT(tables, "candles", err, set, TR_TEXT(candle->symbol),
                              TR_INTEGER(candle->time_ns), TR_REAL(candle->open),
@@ -62,20 +41,20 @@ static bool store_details(tr_tables *tables, const tr_records *records, tr_error
     return ok;
 }
 
-bool tr_records_add(tr_tables *tables, tr_position_table *positions, const tr_records *records,
+bool tr_records_add(tr_tables *tables, tr_details *details, const tr_records *records,
                     tr_error *err)
 {
     TR_EACH_RECORD (tr_close_record, close, records->closes)
         if (!store_close(tables, records, close, err)) return false;
     return !(records->keeps & TR_KEEP_DETAILS) ||
-           (tr_position_table_add(positions, tables->run, records, err) &&
-            store_details(tables, records, err));
+           (tr_details_add(details, tables->run, records, err) &&
+            store_candles(tables, records, err));
 }
 
 bool tr_records_store(tr_tables *tables, const tr_records *records, tr_error *err)
 {
-    tr_position_table positions = {0};
-    return tr_position_table_end(&positions, tr_records_add(tables, &positions, records, err), err);
+    tr_details details = {0};
+    return tr_details_end(&details, tr_records_add(tables, &details, records, err), err);
 }
 
 bool tr_records_create(tr_tables *tables, const tr_settings *settings, tr_error *err)

@@ -3,13 +3,13 @@
 #define TR_RECORD_TABLES_H
 
 #include "engine/store/research/backtest.h"
-#include "engine/store/research/positions.h"
+#include "engine/store/research/details.h"
 
 /* Stores what the records keep. */
 bool tr_records_store(tr_tables *tables, const tr_records *records, tr_error *err);
 
-/* The same for one of many calls, after which the caller ends `positions`. */
-bool tr_records_add(tr_tables *tables, tr_position_table *positions, const tr_records *records,
+/* The same for one of many calls, after which the caller ends the details. */
+bool tr_records_add(tr_tables *tables, tr_details *details, const tr_records *records,
                     tr_error *err);
 
 /* The rest is for a run of one set, which has only a ledger. */

@@ -9,7 +9,7 @@
 typedef struct {
     tr_study study;
     tr_tables tables;
-    tr_position_table positions;
+    tr_details details;
     tr_price_history prices;
     const tr_price_history *benchmark; /* those prices, if --benchmark names a file */
     size_t close_field;                /* of that file's bars */

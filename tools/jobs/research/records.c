@@ -56,5 +56,5 @@ bool tr_backtest_take_records(tr_backtest *backtest, const tr_records *records, 
             return false;
     tr_records stored = *records;
     if (hooks->gives_positions) stored.keeps &= ~(unsigned)TR_KEEP_DETAILS;
-    return tr_records_add(&backtest->tables, &backtest->positions, &stored, err);
+    return tr_records_add(&backtest->tables, &backtest->details, &stored, err);
 }

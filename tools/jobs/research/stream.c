@@ -39,7 +39,7 @@ static bool start(void *context, const tr_columns *columns, tr_error *err)
         err);
     self->first_ns = INT64_MAX;
     return self->ledger && tr_tables_begin(tables, err) &&
-           tr_position_table_end(&self->backtest->positions, true, err) &&
+           tr_details_end(&self->backtest->details, true, err) &&
            tr_records_create(tables, settings, err) && tr_records_forget(tables, INT64_MIN, err) &&
            tr_tables_commit(tables, err);
 }
@@ -114,8 +114,7 @@ static bool conclude(stream *self, tr_error *err)
     return wait_for_ledger(self, err) && store(self, &self->records, err) &&
            tr_ledger_sum_up(self->ledger, &self->records, err) && check_trades(self, err) &&
            tr_backtest_record_start(self->backtest, self->records.totals.signal_ns, err) &&
-           tr_tables_begin(tables, err) &&
-           tr_position_table_end(&self->backtest->positions, true, err) &&
+           tr_tables_begin(tables, err) && tr_details_end(&self->backtest->details, true, err) &&
            tr_records_conclude(tables, &job->settings, &self->records, &job->summary->notes, err);
 }
 
@@ -148,7 +147,7 @@ bool tr_backtest_stream(tr_backtest *backtest, tr_error *err)
                         .columns = &self.pipeline->columns,
                         .bad_rows = job->run};
     ok = ok && tr_job_read(job, runner, err) && conclude(&self, err);
-    tr_position_table_end(&backtest->positions, false, err);
+    tr_details_end(&backtest->details, false, err);
     tr_queue_free(self.thread);
     tr_ledger_free(self.ledger);
     tr_records_free(&self.stored);

@@ -198,7 +198,7 @@ static bool finish(sweep *s, tr_error *err)
     memset(s->wanted, 0, s->strategy->grid.set_count);
     return tr_tables_begin(tables, err) &&
            tr_backtest_each_detail(tables, s->strategy, write_detail, s, err) &&
-           tr_position_table_end(&s->backtest->positions, true, err) && write_equity(s, err) &&
+           tr_details_end(&s->backtest->details, true, err) && write_equity(s, err) &&
            tr_market_benchmark_wait(&s->benchmark, err) &&
            tr_backtest_add_bars(tables, s->market, s->benchmark.equity, err) &&
            tr_backtest_add_benchmark(tables, &s->timetable.range, &s->benchmark.totals, err) &&
@@ -230,7 +230,7 @@ bool tr_backtest_sweep(tr_backtest *backtest, tr_error *err)
     summary->rows_out = s.set_count;
     summary->sets_resumed = s.done;
     ok = ok && run_wanted(&s, store_statistics, err) && finish(&s, err);
-    tr_position_table_end(&backtest->positions, false, err);
+    tr_details_end(&backtest->details, false, err);
     tr_market_engine_forget(engine);
     engine->interprets = true;
     tr_market_benchmark_free(&s.benchmark);
