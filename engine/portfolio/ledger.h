@@ -12,7 +12,7 @@ typedef struct tr_ledger tr_ledger;
 /* All is borrowed for the ledger's life. */
 typedef struct {
     const tr_settings *settings;
-    const tr_graph *graph; /* bound, and left so */
+    const tr_graph *graph; /* whose constants are read at once */
     /* The results have these prices, and end with the rules for which tr_graph_rule_varies. */
     const tr_columns *columns;
     /* Of the first signal. With INT64_MIN, that is the first time at which one is defined. */

@@ -1,6 +1,5 @@
-/* Takes one parameter set through a market in memory with a ledger, block by block. A sweep does so
- * for the details of its best sets. It also runs all its sets so if they have target weights that
- * matrices cannot follow, or if most cells of those would be empty. */
+/* Takes one parameter set through a market in memory with a ledger. A sweep does so for the details
+ * of its best sets. */
 #ifndef TR_REPLAY_H
 #define TR_REPLAY_H
 
@@ -26,20 +25,19 @@ typedef struct {
     double *growth;
     tr_bar_result *results;
 
-    tr_results rules;   /* of all rows, in the market's engine */
+    tr_results rules; /* of all rows */
+    const double *rule_columns[TR_RULE_COUNT];
+    double *values;
     tr_records waiting; /* of the block before, if it keeps any */
     tr_queue *thread;
 
     const char *names[TR_PRICE_COUNT];
     tr_columns columns;
-    tr_lines lines; /* of tr_replay_next */
-    size_t next_set;
 } tr_replay;
 
 void tr_replay_free(tr_replay *replay);
 
-/* Goes back to the market's first time. The strategy must then stay bound to this set, and the
- * market's engine idle. */
+/* Goes back to the market's first time, and binds the strategy to this set. */
 bool tr_replay_start(tr_replay *replay, size_t set, unsigned keeps, tr_error *err);
 
 /* Goes on through this bar of the timetable. */
@@ -48,7 +46,7 @@ bool tr_replay_through(tr_replay *replay, size_t bar, tr_error *err);
 /* Takes a set from start to end. The records are left with the totals, whose outcome is whole. */
 bool tr_replay_set(tr_replay *replay, size_t set, unsigned keeps, tr_error *err);
 
-/* Runs the next batch, as tr_sweep_next does. */
-bool tr_replay_next(tr_replay *replay, const unsigned char *wanted, tr_error *err);
+/* The rest of that after a start with no `keeps`. Any thread may do it, and uses no other. */
+bool tr_replay_finish_alone(tr_replay *replay, tr_error *err);
 
 #endif

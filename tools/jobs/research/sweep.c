@@ -1,6 +1,7 @@
 /* A sweep. Each parameter batch is a transaction of its own, so an interruption loses little. */
 #include "engine/portfolio/sweep.h"
 #include "engine/base/memory.h"
+#include "engine/portfolio/ledger_sweep.h"
 #include "engine/portfolio/market_benchmark.h"
 #include "engine/portfolio/trade_sweep.h"
 #include "tools/jobs/research/backtest.h"
@@ -16,12 +17,14 @@ typedef struct {
     tr_timetable timetable;
     tr_market_benchmark benchmark;
 
-    /* One of these runs the sets. The last also gives the details of the best. */
+    /* One of these runs the sets. */
     tr_sweep matrices;
     tr_trade_sweep trades;
-    tr_replay replay;
+    tr_ledger_sweep ledgers;
     tr_lines *lines;   /* of that one */
     size_t last_count; /* of their last batch */
+
+    tr_replay replay;  /* for the details of the best */
     size_t summed_set; /* whose totals the replay has */
 
     unsigned char *wanted; /* of each set */
@@ -54,7 +57,7 @@ static tr_lines *choose_lines(sweep *s)
     const tr_model *model = &s->strategy->model;
     if (model->kind == TR_BY_ENTRY) return &s->trades.lines;
     return model->fits_matrices && tr_matrices_suit(s->market) ? &s->matrices.lines
-                                                               : &s->replay.lines;
+                                                               : &s->ledgers.lines;
 }
 
 static bool prepare(sweep *s, tr_error *err)
@@ -82,9 +85,11 @@ static bool prepare(sweep *s, tr_error *err)
     memset(s->wanted + shard.begin, 1, s->set_count);
     if (s->lines == &s->trades.lines)
         return tr_trade_sweep_open(&s->trades, s->strategy, &s->timetable, err);
-    return s->lines == &s->replay.lines ||
-           (tr_timetable_add_matrices(&s->timetable, err) &&
-            tr_sweep_open(&s->matrices, s->strategy, &s->timetable, err));
+    if (s->lines == &s->ledgers.lines)
+        return tr_ledger_sweep_open(&s->ledgers, s->strategy, &s->timetable,
+                                    tr_job_progress(s->job), err);
+    return tr_timetable_add_matrices(&s->timetable, err) &&
+           tr_sweep_open(&s->matrices, s->strategy, &s->timetable, err);
 }
 
 static bool reveal_if_due(sweep *s, tr_error *err)
@@ -123,7 +128,7 @@ static bool run_batch(sweep *s, tr_error *err)
 {
     if (s->lines == &s->matrices.lines) return tr_sweep_next(&s->matrices, s->wanted, err);
     if (s->lines == &s->trades.lines) return tr_trade_sweep_next(&s->trades, s->wanted, err);
-    return tr_replay_next(&s->replay, s->wanted, err);
+    return tr_ledger_sweep_next(&s->ledgers, s->wanted, err);
 }
 
 static bool run_wanted(sweep *s, bool (*store)(sweep *, tr_error *), tr_error *err)
@@ -236,6 +241,7 @@ bool tr_backtest_sweep(tr_backtest *backtest, tr_error *err)
     tr_market_benchmark_free(&s.benchmark);
     tr_sweep_free(&s.matrices);
     tr_trade_sweep_free(&s.trades);
+    tr_ledger_sweep_free(&s.ledgers);
     tr_replay_free(&s.replay);
     tr_timetable_free(&s.timetable);
     free(s.wanted);
