@@ -26,6 +26,7 @@ void tr_tape_init(tr_tape *tape, const tr_layout *layout, const tr_symbols *symb
     *tape = (tr_tape){symbols,
                       calendar,
                       .close = tr_layout_find(layout, "close"),
+                      .raw_close = tr_layout_find(layout, "raw_close"),
                       .volume = tr_layout_find(layout, "volume"),
                       .quote = tr_layout_find(layout, TR_QUOTE_MARK),
                       .trade_id = tr_layout_find(layout, TR_TRADE_ID_MARK),
@@ -97,12 +98,28 @@ static bool is_one_sided(tr_value mark)
     return mark == TR_QUOTE_BID || mark == TR_QUOTE_ASK;
 }
 
-static void complete_quote(history *own, tr_value *mark, tr_value *close)
+/* Undoes for a mid what adjusting did to one of its sides. That rounds a few times, so a short
+ * decimal that is within the rounding is the price. */
+static tr_value as_traded(tr_value mid, tr_value side, tr_value raw_side)
+{
+    if (side == raw_side) return mid;
+    double raw = tr_value_double(mid) * tr_value_double(raw_side) / tr_value_double(side);
+    int scale = TR_MAX_SCALE;
+    while (scale && fabs(raw) * tr_power_of_ten[scale] >= TR_DECIMAL_LIMIT)
+        scale--;
+    double nearest = round(raw * tr_power_of_ten[scale]) / tr_power_of_ten[scale];
+    return tr_value_from_double(fabs(nearest - raw) <= 1e-15 * fabs(raw) ? nearest : raw);
+}
+
+/* `raw_close` may be NULL. */
+static void complete_quote(history *own, tr_value *mark, tr_value *close, tr_value *raw_close)
 {
     *(*mark == TR_QUOTE_BID ? &own->bid : &own->ask) = *close;
     tr_value mid = tr_value_mid(own->bid, own->ask);
     *mark = mid == TR_UNDEFINED ? TR_QUOTE_ONLY : TR_QUOTE_MID;
-    if (mid != TR_UNDEFINED) *close = mid;
+    if (mid == TR_UNDEFINED) return;
+    if (raw_close) *raw_close = as_traded(mid, *close, *raw_close);
+    *close = mid;
 }
 
 static history *history_at(tr_tape *tape, uint32_t symbol, int64_t time_ns)
@@ -140,7 +157,7 @@ const tr_batch *tr_tape_read(tr_tape *tape, const tr_batch *rows, tr_error *err)
         !tr_batch_append(out, rows, err))
         return NULL;
     tr_value *closes = tr_field_if(out, tape->close), *sizes = tr_field_if(out, tape->volume);
-    tr_value *marks = tr_field_if(out, tape->quote);
+    tr_value *marks = tr_field_if(out, tape->quote), *raws = tr_field_if(out, tape->raw_close);
     const tr_value *ids = tr_field_if(out, tape->trade_id);
     const tr_value *totals = tr_field_if(out, tape->day_volume);
     for (size_t row = 0; row < out->count; row++) {
@@ -155,7 +172,8 @@ const tr_batch *tr_tape_read(tr_tape *tape, const tr_batch *rows, tr_error *err)
         }
         if (is_trade && sizes && totals && totals[row] != TR_UNDEFINED)
             sizes[row] = size_from_total(tape, own, totals[row]);
-        if (!is_trade && is_one_sided(marks[row])) complete_quote(own, &marks[row], &closes[row]);
+        if (!is_trade && is_one_sided(marks[row]))
+            complete_quote(own, &marks[row], &closes[row], raws ? &raws[row] : NULL);
     }
     tr_batch_drop_undefined(out, (size_t)tape->close);
     tape->repeats += rows->count - out->count;

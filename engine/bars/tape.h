@@ -14,7 +14,7 @@
 typedef struct {
     const tr_symbols *symbols;
     const tr_calendar *calendar;
-    int close, volume, quote, trade_id, day_volume; /* fields, or -1 */
+    int close, raw_close, volume, quote, trade_id, day_volume; /* fields, or -1 */
     struct tr_tape_symbol *by_symbol;
     size_t capacity;
     tr_period today;

@@ -123,8 +123,11 @@ static bool parse_statement(parser *p, tr_statement *statement)
     statement->is_function = at_mark(p, "def");
     statement->is_alert = at_alert(p);
     if (statement->is_alert && !advance(p)) return false;
+    tr_phrase first = p->token.phrase;
+    /* A fault in the next token, such as a pasted space before the =, is the better message. */
     if (!statement->is_function && !at_assignment(p))
-        return tr_fail_at(p->err, p->token.phrase,
+        return advance(p) &&
+               tr_fail_at(p->err, first,
                           "expected NAME=EXPR, as in fast=sma(close,13), or def NAME(x)=EXPR");
     if (statement->is_function && !advance(p)) return false;
     statement->name_phrase = p->token.phrase;

@@ -206,7 +206,8 @@ static bool read_lines(reader *self, const char *path, const char *text, tr_erro
         cells row;
         bool is_empty = strspn(text, " ,;\t") == strcspn(text, "\r\n");
         text = split_line(text, &row);
-        if (line <= header || is_empty || **row.text == '#' || !strcmp(*row.text, "sep=")) continue;
+        bool is_aside = **row.text == '#' || **row.text == '`' || !strcmp(*row.text, "sep=");
+        if (line <= header || is_empty || is_aside) continue;
         bool ok = header || self->count || tr_is_digit(**row.text)
                       ? read_row(self, &row, err)
                       : tr_fail(err, "a calendar needs the columns date, open and close");

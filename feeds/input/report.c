@@ -132,10 +132,10 @@ static bool describe_meanings(const tr_input *input, tr_settings *out, tr_error 
     const tr_format *format = input->model ? &input->model->detected.format : NULL;
     if (input->stamp && !tr_settings_infer(out, "stamp", input->stamp, err)) return false;
     if (!format || !format->has_signed_sizes || out->command != TR_FOR_RUN) return true;
-    char pair[128];
-    snprintf(pair, sizeof pair, "side=%s",
-             tr_fold(tr_header_of(format, (size_t)format->role[TR_VOLUME])).text);
-    return tr_settings_infer(out, "columns", pair, err);
+    const char *header = format->columns[format->role[TR_VOLUME]].header;
+    char place[16];
+    snprintf(place, sizeof place, "%d", format->role[TR_VOLUME] + 1);
+    return tr_settings_infer(out, "signed-sizes", *header ? header : place, err);
 }
 
 bool tr_input_describe(const tr_input *input, tr_settings *out, tr_error *err)

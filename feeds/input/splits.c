@@ -33,7 +33,7 @@ struct tr_splits {
     bool *is_used; /* likewise; apart, as other threads read the ranges */
     tr_split_finder finder;
     tr_batch adjusted;
-    tr_counted footers;
+    tr_counted footers, no_ratio;
 };
 
 /* Whole numbers of shares, where there are any, keep a ratio such as 1:3 exact. */
@@ -143,6 +143,7 @@ static bool read_files(tr_splits *splits, const tr_files *files, bool are_daily,
     for (size_t i = 0; ok && i < files->count; i++)
         ok = files->items[i].unrelated || read_file(&files->items[i], &account, err);
     splits->footers = account.footers;
+    splits->no_ratio = account.no_price;
     tr_account_free(&account);
     return ok;
 }
@@ -265,6 +266,8 @@ bool tr_splits_report(const tr_splits *splits, tr_notes *notes, tr_error *err)
                  tr_show_text(tr_symbols_name(splits->listed, i)).text);
     return tr_note_counted(notes, "footer_lines", &splits->footers,
                            "lines passed over after the splits", err) &&
+           tr_note_counted(notes, "no_ratio", &splits->no_ratio,
+                           "splits left out for having no ratio", err) &&
            tr_notes_add(notes, "unused_splits", unused.count, err,
                         "symbols in --splits that the input lacks: %llu, such as %s",
                         (unsigned long long)unused.count, unused.first);

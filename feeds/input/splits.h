@@ -33,7 +33,7 @@ bool tr_splits_adjust(const tr_splits *splits, tr_split_finder *finder, const tr
                       const tr_batch *rows, tr_error *err);
 bool tr_splits_meet(tr_splits *splits, const tr_partial_bars *partial, tr_error *err);
 
-/* Adds the lines passed over, and the listed symbols that no row had. */
+/* Adds the lines passed over or left out, and the listed symbols that no row had. */
 bool tr_splits_report(const tr_splits *splits, tr_notes *notes, tr_error *err);
 
 #endif

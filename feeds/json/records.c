@@ -6,8 +6,12 @@
 
 #include <yajl/yajl_tree.h>
 
+/* What was left out because its columns could not be paired. */
+enum { LOST_COLUMNS = 1, LOST_FIELDS = 2 };
+
 typedef struct {
     tr_bytes *out;
+    unsigned *lost;
     const tr_key_sense *sense;
     const char *symbol; /* from outside the records, or NULL */
     size_t cells;       /* of the record in hand */
@@ -152,14 +156,27 @@ static void add_column_cells(writer *self, yajl_val object, size_t length, size_
     }
 }
 
-/* Cells are paired by their place, so all columns with an index must have that of the times. */
-static bool share_index(yajl_val object, yajl_val times)
+static bool has_field(const tr_key_sense *sense, yajl_val object)
+{
+    for (size_t i = 0; i < size_of(object); i++)
+        if (is_column(item_of(object, i)) && sense->is_field(key_of(object, i))) return true;
+    return false;
+}
+
+/* Cells are paired by their place, so fields must be as long as the times, and share any index.
+ * Values by date beside a table of rows, such as its dividends, are no table themselves. */
+static bool are_paired(const tr_key_sense *sense, yajl_val object, yajl_val times)
 {
     for (size_t i = 0; i < size_of(object); i++) {
         yajl_val column = item_of(object, i);
-        if (!is_column(column) || !tr_is_digit(*key_of(column, 0))) continue;
-        if (size_of(column) != size_of(times)) return false;
-        for (size_t row = 0; row < size_of(times); row++)
+        if (YAJL_IS_OBJECT(times) && are_rows(sense, column) && !has_field(sense, object))
+            return false;
+        if (!is_column(column)) continue;
+        bool is_indexed = YAJL_IS_OBJECT(times) && tr_is_digit(*key_of(column, 0));
+        if (size_of(column) != size_of(times) &&
+            (is_indexed || (YAJL_IS_ARRAY(column) && sense->is_field(key_of(object, i)))))
+            return false;
+        for (size_t row = 0; is_indexed && row < size_of(times); row++)
             if (strcmp(key_of(column, row), key_of(times, row)) != 0) return false;
     }
     return true;
@@ -173,7 +190,7 @@ static yajl_val find_times(const tr_key_sense *sense, yajl_val object)
         if (!is_column(value) || (*key_of(value, 0) && !tr_is_digit(*key_of(value, 0)))) continue;
         if (sense->holds_time(key_of(value, 0)) ||
             (sense->is_time(key_of(object, i)) && *text_of(item_of(value, 0))))
-            return YAJL_IS_ARRAY(value) || share_index(object, value) ? value : NULL;
+            return value;
     }
     return NULL;
 }
@@ -204,7 +221,9 @@ static yajl_val find_named_rows(yajl_val object)
 static bool has_table(const tr_key_sense *sense, yajl_val value)
 {
     if (!is_nested(value)) return false;
-    bool found = are_rows(sense, value) || find_named_rows(value) || find_times(sense, value);
+    yajl_val times = find_times(sense, value);
+    bool found = are_rows(sense, value) || find_named_rows(value) ||
+                 (times && are_paired(sense, value, times));
     for (size_t i = 0; !found && i < size_of(value); i++)
         found = has_table(sense, item_of(value, i));
     return found;
@@ -243,16 +262,19 @@ static void add_tables(writer self, yajl_val value)
         add_rows(&self, value, NULL, NULL);
         return;
     }
-    yajl_val symbol = find_plain(value, self.sense->is_symbol, 0), rows, times;
+    yajl_val symbol = find_plain(value, self.sense->is_symbol, 0);
     if (!symbol)
         symbol = find_plain(find_member(value, " meta Meta Data "), self.sense->is_symbol, 0);
     if (*text_of(symbol)) self.symbol = text_of(symbol);
-    if ((rows = find_named_rows(value)))
+    yajl_val rows = find_named_rows(value), times = find_times(self.sense, value);
+    if (rows) {
         add_rows(&self, rows, find_names(value), find_member(value, " index "));
-    else if ((times = find_times(self.sense, value)))
+    } else if (times && are_paired(self.sense, value, times)) {
         add_columns(&self, value, times);
-    else
+    } else {
+        if (times) *self.lost |= has_field(self.sense, value) ? LOST_FIELDS : LOST_COLUMNS;
         add_inner_tables(self, value);
+    }
 }
 
 static yajl_val parse(const char *text, bool *is_short_of_memory)
@@ -267,11 +289,17 @@ static yajl_val parse(const char *text, bool *is_short_of_memory)
     return document;
 }
 
-void tr_json_add_records(tr_bytes *out, const char *text, const tr_key_sense *sense)
+const char *tr_json_add_records(tr_bytes *out, const char *text, const tr_key_sense *sense)
 {
+    size_t before = out->length;
+    unsigned lost = 0;
     yajl_val document = parse(text, &out->failed);
     bool is_record =
         find_plain(document, sense->is_price, 0) && find_plain(document, sense->is_time, 1);
-    if (YAJL_IS_OBJECT(document) && !is_record) add_tables((writer){out, .sense = sense}, document);
+    if (YAJL_IS_OBJECT(document) && !is_record)
+        add_tables((writer){out, &lost, .sense = sense}, document);
     yajl_tree_free(document);
+    return lost & LOST_FIELDS || (lost && out->length == before)
+               ? "its JSON columns differ in their dates or lengths, so they do not make rows"
+               : NULL;
 }

@@ -38,7 +38,7 @@ def ticks():
         "".join(f'"{d.replace("-", "")}", {o.lstrip("0")}:00, {c}\n' for d, o, c in SESSIONS[::-1]),
         PLAIN.replace("13:00", "1:00 PM") + "2024-03-12,,\n2024-03-08,10:00,11:00\n",
         "".join(f"3/{int(d[-2:])}/2024\t{o}\t{c}\n" for d, o, c in SESSIONS),
-        "2024 sessions\nNYSE,,\n\n" + PLAIN,
+        "2024 sessions\nNYSE,,\n\n```csv\n" + PLAIN + "```\n",
         "".join(f"{d[-2:]}-Mar-24,{o},{c}\n" for d, o, c in SESSIONS),
         ",open,break_start,break_end,close\n"
         "2024-03-08,2024-03-08 14:30:00+00:00,,,2024-03-08 21:00:00+00:00\n"

@@ -317,6 +317,10 @@ def test_splits_adjust_prices_and_volumes_before_their_dates(tmp_path):
     assert "such as Z" in done.stderr and "unadjusted" not in done.stderr
     save(tmp_path, "date,symbol,ratio\n2024-03-14,A,0\n", "s.csv")
     assert "s.csv:2: " in refusal(path, "--splits", splits)
+    save(tmp_path, "date,symbol,ratio\n2024-03-13,A,\n2024-03-14,A,2\n", "s.csv")
+    assert "no ratio: 1" in tickrank("run", path, *SCALAR, "--splits", splits).stderr
+    save(tmp_path, "PAR1", "s.csv")
+    assert "a Parquet file: save the splits as CSV" in refusal(path, "--splits", splits)
 
 
 def test_adjusted_scales_each_bar_by_its_adjusted_close(tmp_path):

@@ -120,11 +120,24 @@ def test_the_side_is_the_takers(tmp_path, header, rows, options):
     assert read(path, "volume s", "-is=side", *options)[0] == [(2, 1), (3, -1)]
 
 
-def test_signed_sizes_stay_signed_in_a_piece_with_no_sale(tmp_path):
-    db = tmp_path / "out.db"
-    tickrank("run", save(tmp_path, ticks("price,amount", "5,-3")), "-is=side", "--db", db)
-    tickrank("run", save(tmp_path, f"time,price,amount | {T0 + 9},5,2"), "--append", "--db", db)
-    assert query(db, "select s from results order by time_ns") == [(-1,), (1,)]
+@pytest.mark.parametrize(
+    ("header", "options"),
+    [
+        ("time,price,amount | ", []),
+        ("time,p,q | ", ["--columns=price=p,volume=q"]),
+        ("time,p,q | ", ["--columns=time,price,volume"]),
+        ("", ["--columns=time=1,price=2,volume=3"]),
+    ],
+)
+def test_signed_sizes_stay_signed_in_a_piece_with_no_sale(tmp_path, header, options):
+    run = ["run", tmp_path / "in.csv", "--device", "scalar", "--db", tmp_path / "out.db"]
+    pieces = [(-3, ["-is=side", *options]), (2, ["--append"]), (4, ["--append", *options])]
+    for second, (size, more) in enumerate(pieces):
+        save(tmp_path, f"{header}{T0 + second},5,{size}")
+        tickrank(*run, *more)
+    assert query(run[-1], "select s from results order by time_ns") == [(-1,), (1,), (1,)]
+    save(tmp_path, f"time,size,price | {T0 + 9},1,5")
+    assert "'side'" in tickrank(*run, "--append", "--columns=volume=size", status=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -306,6 +319,7 @@ DAYS = [1710201600000, 1710288000000]
         [{"ticker": "A", "data": {"t": DAYS, "c": [5, 6]}}],
         [{"data": [{"t": day, "c": c, "n": "}]"}]} for day, c in zip(DAYS, (5, 6), strict=True)],
         {"2024-03-12": [{"t": DAYS[0], "c": 5}], "2024-03-13": [{"t": DAYS[1], "c": 6}]},
+        {"prices": [{"t": DAYS[0], "c": 5}, {"t": DAYS[1], "c": 6}], "dividends": {DAYS[1]: 1}},
         {"columns": ["close"], "index": DAYS, "data": [[5], [6]]},
     ],
 )
@@ -336,10 +350,36 @@ def test_json_tables_side_by_side_stay_apart(tmp_path, outer, prefix):
     assert rows == [(f"{prefix}prices", 5), (f"{prefix}volumes", 900)]
 
 
-def test_json_columns_with_unlike_dates_are_not_paired(tmp_path):
-    document = {"AA": {DAYS[0]: 1, DAYS[1]: 2}, "BB": {DAYS[1]: 3, DAYS[1] + 86_400_000: 4}}
-    path = save(tmp_path, json.dumps(document), "A.json")
-    assert "no column is known" in tickrank("run", path, status=1).stderr
+@pytest.mark.parametrize(
+    "documents",
+    [
+        [{"AA": {DAYS[0]: 1, DAYS[1]: 2}, "BB": {DAYS[1]: 3, DAYS[1] + 86_400_000: 4}}],
+        [{"A": {"close": {DAYS[0]: 1}}, "B": {"open": {DAYS[0]: 1}, "close": {DAYS[1]: 1}}}],
+        [{"t": DAYS, "c": [5, 6], "v": [1, 2]}, {"t": DAYS, "c": [5, 6], "v": [1]}],
+    ],
+)
+def test_json_columns_that_differ_are_not_paired(tmp_path, documents):
+    path = save(tmp_path, "\n".join(map(json.dumps, documents)), "A.json")
+    assert "differ in their dates or lengths" in tickrank("run", path, status=1).stderr
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r"])
+@pytest.mark.parametrize("around", ["%s", "```json\n%s\n```", '# a 12" {[\n\n// b\n%s\n# end {'])
+def test_json_tables_may_have_comments_fences_and_any_line_ends(tmp_path, around, line_end):
+    a, b = ({"symbol": name, "bars": [{"t": day, "c": 5} for day in DAYS]} for name in "AB")
+    for text in (
+        json.dumps([a, b], indent=1),
+        json.dumps({"data": [a, b]}, indent=1),
+        f"{json.dumps(a)}\n# next [\n{json.dumps(b)}",
+        f"[ // first\n{json.dumps(a)}, // next {{\n{json.dumps(b)}]",
+    ):
+        path = save(tmp_path, (around % text).replace("\n", line_end), "in.json")
+        assert read(path, "symbol close")[0] == [("A", 5), ("B", 5)] * 2
+
+
+def test_a_title_above_json_is_named_as_the_cause(tmp_path):
+    path = save(tmp_path, "Prices: | " + json.dumps([{"time": T0, "close": 5}], indent=1))
+    assert "text before its JSON" in tickrank("run", path, status=1).stderr
 
 
 def test_a_long_array_of_json_tables_is_read_whole(tmp_path):
@@ -354,6 +394,17 @@ def test_details_add_to_a_layout_with_no_header(tmp_path):
     path = save(tmp_path, f"{trade} | {trade}")
     assert "--columns trade_id=1" in read(path, "close")[1]
     assert read(path, "close volume", "--columns", "trade_id=1")[0] == [(100.5, 2)]
+
+
+@pytest.mark.parametrize("ratio", ["1", "3", "7:3", "1:10"])
+def test_the_raw_close_of_one_sided_quotes_is_their_mid(tmp_path, ratio):
+    cents = random.Random(1).choices(range(100, 99999), k=200)
+    prices = [Decimal(each) / 100 for each in cents]
+    rows = [f"{('bid', 'ask')[i % 2]},{price}" for i, price in enumerate(prices)]
+    path = save(tmp_path, ticks("type,price", *rows), "A.csv")
+    splits = save(tmp_path, f"date,symbol,ratio | 2024-03-14,A,{ratio}", "splits.csv")
+    mids = [(float((a + b) / 2),) for a, b in itertools.pairwise(prices)]
+    assert read(path, "r", "-ir=raw_close", "--splits", splits)[0] == mids
 
 
 def test_splits_adjust_a_running_volume(tmp_path):

@@ -193,3 +193,22 @@ def test_a_folder_has_its_linked_parts_and_those_with_no_extension(tmp_path):
     (tmp_path / "lake/symbol=C").symlink_to("../far")
     (tmp_path / "lake/again").symlink_to(".")
     assert tr.run(tmp_path / "lake")["symbol"].to_pylist() == ["A", "B", "C"]
+
+
+@pytest.mark.parametrize(("name", "mode"), [("b", 0o000), ("b", 0o444), ("b/000000_0", 0o000)])
+def test_an_unreadable_part_of_a_folder_is_an_error(tmp_path, monkeypatch, name, mode):
+    monkeypatch.chdir(tmp_path)
+    tmp_path.chmod(0o755)
+    os.makedirs("lake/b")
+    for part in ("lake/a.parquet", "lake/b/000000_0"):
+        pq.write_table(pa.table({"date": ["2024-01-02"], "close": [1.0]}), part)
+    assert len(tr.run("lake")) == 2
+    os.chmod(f"lake/{name}", mode)
+    user = os.geteuid()
+    os.seteuid(user or 65534)  # root may read anything
+    try:
+        with pytest.raises(tr.Error, match=r"lake/b.*Permission denied"):
+            tr.run("lake")
+    finally:
+        os.seteuid(user)
+        os.chmod(f"lake/{name}", 0o755)

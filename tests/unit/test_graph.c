@@ -227,6 +227,7 @@ static void mistakes_are_explained(void **state)
         {"a=1; A=2", "'a' is already defined"},
         {"Close=1", "already have a column 'close'"},
         {"sma(close,3)", "expected NAME=EXPR"},
+        {"a\xc2\xa0= close", "spaces must be plain ASCII"},
         {"a=a+1", "unknown name 'a'"},
         {"def f(x)=f(x); a=f(1)", "unknown function 'f'"},
         {"a=$mean(close,0)", "unexpected '$'"},

@@ -66,9 +66,13 @@ static void find_detail(tr_guess *guess, tr_row_detail detail)
 static bool has_signed_sizes(const tr_guess *guess)
 {
     const tr_format *format = guess->format;
-    int sizes = format->role[TR_VOLUME];
+    const char *earlier = guess->reading->asked.signed_sizes;
+    int sizes = format->role[TR_VOLUME], named;
     if (!format->ticks || sizes == TR_ABSENT_COLUMN) return false;
     if (tr_has_side_column(format)) return sizes == format->detail[TR_SIDE];
+    if (earlier && tr_find_column(format, tr_cell_of(earlier), &named, &(tr_error){0}) &&
+        named == sizes)
+        return true;
     for (size_t row = 0; row < guess->sample.data_count; row++)
         if (tr_sample_number(&guess->sample, row, (size_t)sizes) < 0) return true;
     return false;

@@ -59,6 +59,12 @@ static void allow_short_rows(tr_detected *detected, const tr_sample *sample)
         tr_max_size(needed, tr_min_size(detected->fewest_cells, sample->width));
 }
 
+static bool has_json_line(const tr_bytes *text)
+{
+    return memmem(text->data, text->length, "\n{", 2) ||
+           (memmem(text->data, text->length, "\n[", 2) && memchr(text->data, '{', text->length));
+}
+
 static bool sample_text(tr_guess *guess, tr_head *head, tr_error *err)
 {
     tr_detected *detected = guess->detected;
@@ -69,6 +75,10 @@ static bool sample_text(tr_guess *guess, tr_head *head, tr_error *err)
     detected->coding = head->coding;
     detected->estimated_bytes = head->estimated_bytes;
     detected->unrelated = true;
+    /* Advice that is meant for inputs would not help. */
+    if (head->foreign && guess->reading->ticks.of_splits)
+        return tr_fail(err, "%.*s: save the splits as CSV", (int)strcspn(head->foreign, ":"),
+                       head->foreign);
     if (head->foreign) return tr_fail(err, "%s", head->foreign);
     if (!tr_sample_take(sample, head, &detected->dialect, err)) return false;
     if (sample->row_count == 0 && head->whole) return tr_fail(err, "it is empty");
@@ -77,8 +87,10 @@ static bool sample_text(tr_guess *guess, tr_head *head, tr_error *err)
     if (!(asked->is_table ? tr_sample_table(sample, head, &detected->dialect, asked->label, err)
                           : tr_sample_locate(sample, head, &detected->dialect, err)))
         return false;
-    return sample->width || (sample->header && sample->header->filled) ||
-           tr_fail(err, "%s",
+    if (sample->width || (sample->header && sample->header->filled)) return true;
+    if (detected->dialect.delimiter && has_json_line(&head->text))
+        return tr_fail(err, "it has text before its JSON: remove that, or start its lines with #");
+    return tr_fail(err, "%s",
                    sample->rows->fault ? sample->rows->fault : "it has no rows of numbers");
 }
 

@@ -24,6 +24,12 @@ static bool is_price(const char *key)
     return names(key, TR_CLOSE) || names(key, TR_PRICE) || names(key, TR_BID);
 }
 
+static bool is_field(const char *key)
+{
+    return is_price(key) || names(key, TR_OPEN) || names(key, TR_HIGH) || names(key, TR_LOW) ||
+           names(key, TR_ASK) || names(key, TR_VOLUME);
+}
+
 /* Other names of symbols, such as `code` and `name`, mean other things in an API's answer. */
 static bool is_symbol(const char *key)
 {
@@ -45,11 +51,18 @@ static bool holds_time(const char *text)
     return tr_scan_date_time(tr_cell_of(text), &when) && when.has_date;
 }
 
-static const tr_key_sense sense = {is_time, is_price, is_symbol, could_be_ticker, holds_time};
+static const tr_key_sense sense = {is_time,   is_price,        is_field,
+                                   is_symbol, could_be_ticker, holds_time};
+
+/* As a comment or a code fence does. */
+static bool starts_aside(char c)
+{
+    return c == '#' || c == '/' || c == '`';
+}
 
 /* Finds where a piece of text ends. An item of an array ends with its closing brace. Any other
  * piece is a line, or if that line ends by opening a brace or an array, runs to the line that
- * closes it. Start zeroed, with the first set. */
+ * closes it. An aside is always a line. Start zeroed, with the first set. */
 typedef struct {
     bool is_item;
     size_t depth, deepest;
@@ -69,7 +82,7 @@ static size_t follow(piece *self, const char *text, size_t length)
         } else if (self->in_string) {
             self->in_string = self->is_escaped || c != '"';
             self->is_escaped = !self->is_escaped && c == '\\';
-        } else if (c > ' ') {
+        } else if (c > ' ' && (self->depth || !starts_aside(self->last_mark))) {
             self->last_mark = c;
             self->in_string = c == '"';
             self->depth += (size_t)(c == '{' || c == '[') - (self->depth && (c == '}' || c == ']'));
@@ -95,24 +108,31 @@ static const char *skip_blanks(const char *text)
     return text + strspn(text, " \t\r\n");
 }
 
+static const char *skip_asides(const char *text)
+{
+    while (starts_aside(*(text = skip_blanks(text))))
+        text = strchrnul(text, '\n');
+    return text;
+}
+
 /* The text ends with a NUL. Says whether it had any. */
-static bool add_records(tr_bytes *out, const piece *found, const char *text)
+static bool add_records(tr_bytes *out, const piece *found, const char *text, const char **fault)
 {
     size_t before = out->length;
     if (found->deepest > 1 && found->deepest <= MOST_DEPTH)
-        tr_json_add_records(out, skip_blanks(text), &sense);
+        *fault = tr_json_add_records(out, skip_blanks(text), &sense);
     return out->length > before;
 }
 
-tr_documents tr_find_documents(const tr_bytes *head, bool is_whole)
+tr_documents tr_find_documents(const tr_bytes *head, bool is_whole, const char **fault)
 {
     const char *at = head->data, *end = at + head->length;
     tr_bytes text = {0}, records = {0};
     bool has_one = false;
-    at = skip_blanks(at);
-    bool is_array = at < end && *at == '[' && *skip_blanks(at + 1) == '{';
-    for (size_t tried = 0; !has_one && tried < PIECES_TRIED && at < end; tried++) {
-        at = is_array ? at + gap_length(at, (size_t)(end - at)) : skip_blanks(at);
+    at = skip_asides(at);
+    bool is_array = at < end && *at == '[' && *skip_asides(at + 1) == '{';
+    for (size_t tried = 0; !has_one && !*fault && tried < PIECES_TRIED && at < end; tried++) {
+        at = skip_asides(is_array ? at + gap_length(at, (size_t)(end - at)) : at);
         if (at >= end || *at != '{') break;
         piece found = {.is_item = is_array};
         size_t length = follow(&found, at, (size_t)(end - at));
@@ -120,7 +140,7 @@ tr_documents tr_find_documents(const tr_bytes *head, bool is_whole)
         tr_bytes_add(&text, at, length);
         bool is_long = !found.has_ended && !is_whole && found.deepest > 1;
         has_one = (!tried && (is_long || (found.is_spread && !is_array))) ||
-                  (!text.failed && add_records(&records, &found, text.data));
+                  (!text.failed && add_records(&records, &found, text.data, fault));
         at += length;
     }
     tr_bytes_free(&text);
@@ -163,15 +183,17 @@ static bool pull(tr_filter *filter, char *out, size_t length, size_t *got, tr_er
     tr_bytes *text = &self->text, *lines = &self->lines;
     if (self->given == lines->length) {
         piece found = {.is_item = self->is_array};
+        const char *fault = NULL;
         tr_bytes_clear(lines);
         self->given = 0;
         if (!read_piece(self, &found, err)) return false;
-        if (text->length && !add_records(lines, &found, text->data)) {
+        if (text->length && !add_records(lines, &found, text->data, &fault)) {
             for (size_t i = 0; i + 1 < text->length; i++)
                 if (text->data[i] == '\n' || text->data[i] == '\r') text->data[i] = ' ';
             tr_bytes_add(lines, text->data, text->length);
             if (self->is_array) tr_bytes_add(lines, "\n", 1);
         }
+        if (fault) return tr_fail(err, "%s", fault);
         if (!tr_bytes_ok(lines, err)) return false;
     }
     *got = tr_min_size(length, lines->length - self->given);

@@ -157,7 +157,7 @@ bool tr_head_read(tr_head *head, const tr_file *file, const char *encoding, tr_e
     head->coding.encoding = choose_encoding(head, encoding);
     if (head->coding.encoding && !read_start(head, file, err)) return false;
     head->coding.cr_lines = has_cr_lines(&head->text);
-    if (!head->coding.cr_lines)
-        head->coding.documents = tr_find_documents(&head->text, head->whole);
-    return !(head->coding.cr_lines || head->coding.documents) || read_start(head, file, err);
+    if (head->coding.cr_lines && !read_start(head, file, err)) return false;
+    head->coding.documents = tr_find_documents(&head->text, head->whole, &head->foreign);
+    return head->foreign || !head->coding.documents || read_start(head, file, err);
 }

@@ -10,7 +10,7 @@ typedef struct {
     bool whole;    /* the file ends here */
     tr_coding coding;
     uint64_t estimated_bytes; /* of the whole text */
-    const char *foreign;      /* why it is no text, or NULL */
+    const char *foreign;      /* why it cannot be read, or NULL */
 } tr_head;
 
 /* Reads enough for a sample. `encoding` is the user's choice, or NULL. */

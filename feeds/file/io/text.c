@@ -52,6 +52,14 @@ static bool push_decoder(tr_filter **top, const char *encoding, tr_error *err)
                            : tr_fail_memory(err);
 }
 
+static bool mend_line_ends(tr_filter *filter, char *out, size_t length, size_t *got, tr_error *err)
+{
+    if (!tr_filter_read(filter->below, out, length, got, err)) return false;
+    for (size_t i = 0; i < *got; i++)
+        if (out[i] == '\r') out[i] = '\n';
+    return true;
+}
+
 bool tr_text_open(tr_text *text, const tr_file *file, const tr_coding *coding, uint64_t skipped,
                   tr_error *err)
 {
@@ -61,6 +69,8 @@ bool tr_text_open(tr_text *text, const tr_file *file, const tr_coding *coding, u
     text->stored = text->top;
     ok = ok && tr_filter_push_unpacker(&text->top, &text->coding.packing, err) &&
          (!coding->encoding || push_decoder(&text->top, coding->encoding, err)) &&
+         (!coding->cr_lines ||
+          tr_filter_push(&text->top, sizeof *text->top, mend_line_ends, NULL, err)) &&
          (!coding->documents || tr_filter_push_documents(&text->top, coding->documents, err));
     char unwanted[4096];
     for (size_t got = 1; ok && skipped && got; skipped -= got)
@@ -85,8 +95,6 @@ bool tr_text_add(tr_text *text, tr_bytes *out, size_t length, bool *ended, tr_er
     size_t got;
     if (!room) return tr_fail_memory(err);
     if (!tr_filter_read(text->top, room, length, &got, err)) return false;
-    for (size_t i = 0; text->coding.cr_lines && i < got; i++)
-        if (room[i] == '\r') room[i] = '\n';
     out->length -= length - got;
     *ended = got < length;
     return tr_pad(out, err);

@@ -25,7 +25,8 @@ static inline bool tr_is_plain(const tr_file *file, const tr_coding *coding)
            !coding->cr_lines && !coding->documents;
 }
 
-/* Its stack is the file, then any of a zip member, a decompressor, a decoder and an unwrapper. */
+/* Its stack is the file, then any of a zip member, a decompressor, a decoder, a mender of line ends
+ * and an unwrapper. */
 typedef struct {
     tr_coding coding;
     tr_filter *top;

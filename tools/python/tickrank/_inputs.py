@@ -86,10 +86,10 @@ def _walk(folder: str, outer: tuple[str, ...] = ()) -> Iterator[str]:
 
 
 def _is_part(path: str) -> bool:
-    """Hive and Athena give a folder's Parquet files no extension."""
-    return bool(EXTENSION.search(path)) or (
-        "." not in os.path.basename(path) and _is_columnar(path)
-    )
+    """Hive and Athena give a folder's Parquet files no extension. One that is unreadable may be."""
+    if "." in os.path.basename(path):
+        return bool(EXTENSION.search(path))
+    return _is_columnar(path) or not os.access(path, os.R_OK, effective_ids=True)
 
 
 def find_files(paths: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
