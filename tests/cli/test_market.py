@@ -131,6 +131,20 @@ def test_spans_of_times_give_one_ledgers_bits_and_warnings(seed):
         assert getattr(ours[0], view).equals(getattr(plain[0], view)), view
 
 
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+@pytest.mark.parametrize("step", ["1D", "1500ms"])
+def test_round_trips_have_the_times_of_their_trades(step, zone):
+    import pandas as pd
+
+    times = pd.date_range("2024-01-01", periods=6, freq=step, tz=zone)
+    market = tr.Market(pd.DataFrame({"time": times, "close": [1.0, 3, 3, 1, 3, 3]}))
+    result = market.backtest(signal="close > 2")
+    trips = result.round_trips
+    assert list(trips.entry_time) == [times[2], times[5]]
+    assert trips.exit_time[0] == times[4] and pd.isna(trips.exit_time[1])
+    assert trips.entry_time.dtype == trips.exit_time.dtype == result.trades.time.dtype
+
+
 def test_new_formulas_on_every_device(days, held, device):
     market = tr.Market(pyarrow.csv.read_csv(days), device=device)
     assert (market.symbol_count, market.bar_count) == (12, len(pyarrow.csv.read_csv(days)))

@@ -113,8 +113,7 @@ class Shape:
 
     def frame(self, table: pa.Table) -> Frame:
         if "time" in table.column_names:
-            place = table.column_names.index("time")
-            table = table.set_column(place, "time", self.convert_times(table.column(place)))
+            table = _put(table, "time", self.convert_times(table["time"]))
         if self.kind == "pandas":
             return _to_pandas(table)
         if self.kind == "polars":
@@ -124,16 +123,28 @@ class Shape:
         return table
 
 
-def _with_typed_time(view: pa.Table) -> pa.Table:
-    """A view's `time` and `time_ns` become one column of dates or timestamps."""
-    if not {"time", "time_ns"} <= set(view.column_names):
-        return view
-    text = view["time"]
-    if len(text) and len(text[0].as_py()) == len("YYYY-MM-DD"):
-        times = text.cast(pa.date32())
-    else:
-        times = view["time_ns"].cast(pa.timestamp("ns", "UTC"))
-    return view.set_column(view.column_names.index("time"), "time", times).drop_columns("time_ns")
+def _put(table: pa.Table, name: str, column: pa.ChunkedArray) -> pa.Table:
+    return table.set_column(table.column_names.index(name), name, column)
+
+
+def _are_dates(texts: pa.ChunkedArray) -> bool:
+    return bool(len(texts)) and len(texts[0].as_py()) == len("YYYY-MM-DD")
+
+
+def _with_typed_times(view: pa.Table, shape: Shape) -> pa.Table:
+    """A view's `time` and `time_ns` become one column of dates or timestamps. A round trip's times
+    get the same type, so that it can be joined to its trades."""
+    names, instant = set(view.column_names), pa.timestamp("ns", "UTC")
+    if {"time", "time_ns"} <= names:
+        is_daily = _are_dates(view["time"])
+        times = view["time"].cast(pa.date32()) if is_daily else view["time_ns"].cast(instant)
+        return _put(view, "time", times).drop_columns("time_ns")
+    if {"entry_time", "exit_time", "symbol"} <= names:
+        is_daily = _are_dates(view["entry_time"])
+        for name in ("entry_time", "exit_time"):
+            times = view[name].cast(pa.date32() if is_daily else pa.timestamp("ns"))
+            view = _put(view, name, shape.convert_times(times if is_daily else times.cast(instant)))
+    return view
 
 
 Result = TypeVar("Result", bound="Views")
@@ -166,4 +177,4 @@ class Views:
                 raise AttributeError(f"{type(self).__name__} has no view {name!r}")
             call, shape = self._study
             view = call.view("" if name == self._names()[0] else f"_{name}")
-            return vars(self).setdefault(name, shape.frame(_with_typed_time(view)))
+            return vars(self).setdefault(name, shape.frame(_with_typed_times(view, shape)))
