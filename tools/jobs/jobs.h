@@ -28,6 +28,7 @@ typedef struct {
     bool is_brief;
     /* Such a backtest of target weights gives its positions to `results` instead. */
     bool gives_positions;
+    size_t only_set; /* the one of a sweep that is run, from 1; or 0 for all */
 } tr_job_hooks;
 
 typedef enum {

@@ -79,6 +79,8 @@ static bool prepare(sweep *s, tr_error *err)
                                    s->backtest->benchmark, err))
         return false;
     tr_set_range shard = tr_parameters_shard(&s->strategy->grid, s->job->settings.study.shard);
+    size_t only_set = s->job->hooks->only_set;
+    if (only_set) shard = (tr_set_range){only_set - 1, only_set};
     s->set_count = shard.end - shard.begin;
     s->wanted = tr_allocate(s->strategy->grid.set_count, err);
     if (!s->wanted) return false;

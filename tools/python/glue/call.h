@@ -21,6 +21,7 @@ typedef struct {
     sqlite3 *views;                          /* of a study */
     struct tr_resident *own_market, *market; /* that it has made; that it works on */
     bool is_brief, gives_positions;
+    size_t only_set;
 } py_call;
 
 bool py_parse(py_call *call, tr_command command);
@@ -121,7 +122,8 @@ bool py_market_read(py_call *call);
 void py_market_size(const py_call *call, size_t size[3]);
 
 /* Has py_run or py_study work on the market of `owner`, which must outlive that work. */
-void py_market_use(py_call *call, const py_call *owner, bool is_brief, bool gives_positions);
+void py_market_use(py_call *call, const py_call *owner, bool is_brief, bool gives_positions,
+                   size_t only_set);
 
 /* Refuses what a sweep would refuse before reading, and counts its parameter sets. */
 bool py_check_sweep(py_call *call, size_t *set_count);

@@ -17,6 +17,7 @@ static bool run_job(py_call *call, tr_command command, tr_job_fn *run, const cha
         .market = call->market,
         .is_brief = call->is_brief,
         .gives_positions = call->gives_positions,
+        .only_set = call->only_set,
         .results = {.start = py_start_results, .take_results = py_take_results, .context = call}};
     tr_job_summary summary;
     bool ok = call->market ? tr_resident_work(run, &call->settings, &hooks, &summary, &call->err)

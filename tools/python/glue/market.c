@@ -20,9 +20,11 @@ void py_market_size(const py_call *call, size_t size[3])
     size[2] = market->market.lane_count;
 }
 
-void py_market_use(py_call *call, const py_call *owner, bool is_brief, bool gives_positions)
+void py_market_use(py_call *call, const py_call *owner, bool is_brief, bool gives_positions,
+                   size_t only_set)
 {
     call->market = owner->own_market;
     call->is_brief = is_brief;
     call->gives_positions = gives_positions;
+    call->only_set = only_set;
 }

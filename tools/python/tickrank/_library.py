@@ -37,7 +37,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "py_check_search": (c_bool, c_void_p, c_void_p),
     "py_market_read": (c_bool, c_void_p),
     "py_market_size": (None, c_void_p, c_void_p),
-    "py_market_use": (None, c_void_p, c_void_p, c_bool, c_bool),
+    "py_market_use": (None, c_void_p, c_void_p, c_bool, c_bool, c_size_t),
     "py_check_sweep": (c_bool, c_void_p, c_void_p),
     "py_engine_new": (c_void_p, c_void_p, c_int),
     "py_engine_free": (None, c_void_p),

@@ -69,9 +69,10 @@ class _OnMarket(Call):
         settings: Settings,
         is_brief: bool = False,
         gives_positions: bool = False,
+        only_set: int = 0,
     ) -> None:
         super().__init__(settings)
-        library.py_market_use(self, reading, is_brief, gives_positions)
+        library.py_market_use(self, reading, is_brief, gives_positions, only_set)
         self._reading: _Reading | None = reading
         self._told = reading.notes
 
@@ -96,15 +97,28 @@ class _BriefStudy:
     settings: Settings
     brief: Call
 
+    def _best_set(self) -> int:
+        """The only set of a sweep that the large views need, or 0 if they may need others."""
+        given = {name for name, _ in self.settings}
+        if "param" not in given or given & {"holdings", "walk-forward"}:
+            return 0
+        return int(self.brief.view("_summary")["set_id"].drop_null()[0].as_py())
+
     @cached_property
     def full(self) -> Call:
-        call = _OnMarket(self.reading, self.settings)
+        call = _OnMarket(self.reading, self.settings, only_set=self._best_set())
         call.study(self.command, "")
         return call
 
     @cached_property
     def positions(self) -> pa.Table:
-        call = _OnMarket(self.reading, self.settings, is_brief=True, gives_positions=True)
+        call = _OnMarket(
+            self.reading,
+            self.settings,
+            is_brief=True,
+            gives_positions=True,
+            only_set=self._best_set(),
+        )
         call.study(self.command, "", keeps_views=False)
         return call.take()
 
