@@ -8,8 +8,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* A sleeping thread takes some 50 us to wake. Lists come in quick succession, so one that runs out
- * of work stays awake for this long, and yields its core to any other thread meanwhile. */
+/* An eager thread that runs out of work stays awake for this long, and yields its core to any other
+ * thread meanwhile. */
 enum { AWAKE_NS = 300000, PAUSES_PER_YIELD = 256 };
 
 struct tr_workers {
@@ -17,6 +17,7 @@ struct tr_workers {
     pthread_mutex_t lock; /* for sleeping and waking */
     pthread_cond_t is_roused, is_done;
     size_t count;
+    int64_t awake_ns;
     size_t started;         /* threads */
     atomic_size_t numbered; /* those that have taken their number */
     atomic_size_t sleeping;
@@ -41,11 +42,12 @@ size_t tr_usable_cores(void)
     return tr_min_size((size_t)CPU_COUNT(&cores), 32);
 }
 
-static void wake_one(tr_workers *workers, pthread_cond_t *condition)
+/* The lock keeps the call from falling between a sleeper's last look and its sleep. */
+static void wake(tr_workers *workers, pthread_cond_t *condition, bool all)
 {
     pthread_mutex_lock(&workers->lock);
     pthread_mutex_unlock(&workers->lock);
-    pthread_cond_signal(condition);
+    (all ? pthread_cond_broadcast : pthread_cond_signal)(condition);
 }
 
 static void take_tasks(tr_workers *workers, size_t worker)
@@ -57,8 +59,8 @@ static void take_tasks(tr_workers *workers, size_t worker)
             !workers->run(workers->context, workers->length - left, worker, &err) &&
             !atomic_exchange(&workers->failed, true))
             workers->failure = err;
-        workers->awake_until_ns = tr_steady_ns() + AWAKE_NS;
-        if (--workers->unfinished == 0 && worker) wake_one(workers, &workers->is_done);
+        workers->awake_until_ns = tr_steady_ns() + workers->awake_ns;
+        if (--workers->unfinished == 0 && worker) wake(workers, &workers->is_done, false);
         left = workers->untaken;
     }
 }
@@ -68,7 +70,7 @@ static bool may_sleep(const tr_workers *workers)
     return !workers->untaken && !workers->stopping && tr_steady_ns() > workers->awake_until_ns;
 }
 
-/* Waking a thread costs the waker too, so the caller wakes one, and that one the others. */
+/* Waking a thread costs the waker too, so the caller of eager ones wakes one, and that the rest. */
 static void sleep_until_roused(tr_workers *workers)
 {
     pthread_mutex_lock(&workers->lock);
@@ -128,7 +130,7 @@ void tr_workers_free(tr_workers *workers)
 {
     if (!workers) return;
     workers->stopping = true;
-    wake_one(workers, &workers->is_roused);
+    wake(workers, &workers->is_roused, true);
     for (size_t i = 0; i < workers->started; i++)
         pthread_join(workers->threads[i], NULL);
     pthread_cond_destroy(&workers->is_roused);
@@ -143,11 +145,16 @@ size_t tr_workers_count(const tr_workers *workers)
     return workers->count;
 }
 
+void tr_workers_make_eager(tr_workers *workers)
+{
+    if (workers) workers->awake_ns = AWAKE_NS;
+}
+
 void tr_workers_rouse(tr_workers *workers)
 {
     if (!workers) return;
-    workers->awake_until_ns = tr_steady_ns() + AWAKE_NS;
-    if (workers->sleeping) wake_one(workers, &workers->is_roused);
+    workers->awake_until_ns = tr_steady_ns() + workers->awake_ns;
+    if (workers->sleeping) wake(workers, &workers->is_roused, !workers->awake_ns);
 }
 
 /* `threads` does not count the caller's. */

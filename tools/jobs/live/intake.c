@@ -96,8 +96,10 @@ static bool open_device(tr_intake *intake, tr_error *err)
     if (intake->device) return true;
     const tr_settings *settings = intake->settings;
     intake->device = tr_pipeline_open_device(intake->pipeline, settings->device.name, 0, err);
-    if (intake->device) tr_device_set_threads(intake->device, settings->reading.threads);
-    return intake->device;
+    if (!intake->device) return false;
+    tr_device_set_threads(intake->device, settings->reading.threads);
+    tr_workers_make_eager(intake->device->workers);
+    return true;
 }
 
 bool tr_intake_start(tr_intake *intake, const tr_layout *layout, bool settled, tr_error *err)

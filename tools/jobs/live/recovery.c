@@ -217,7 +217,10 @@ static bool append_and_apply(tr_recovery *recovery, const tr_live_step *step, tr
         intake->device->threads < THREADS_FOR_SCRIBE)
         return tr_journal_append(&recovery->journal, &intake->feed_layout, step, err) &&
                tr_intake_apply(intake, step, err);
-    if (!recovery->scribe && !(recovery->scribe = tr_workers_new(2, err))) return false;
+    if (!recovery->scribe) {
+        if (!(recovery->scribe = tr_workers_new(2, err))) return false;
+        tr_workers_make_eager(recovery->scribe);
+    }
     recovery->appending = step;
     tr_workers_begin(recovery->scribe, 1, append_step, recovery);
     bool applied = tr_intake_apply(intake, step, err);

@@ -1,5 +1,6 @@
 #include "tools/jobs/live/reorder_buffer.h"
 
+#include "engine/base/clock.h"
 #include "engine/base/memory.h"
 
 #include <stdlib.h>
@@ -15,14 +16,8 @@ static int compare_rows(const void *a, const void *b, void *times)
 
 size_t tr_first_row_from(const tr_batch *rows, size_t begin, size_t end, int64_t time_ns)
 {
-    while (begin < end) {
-        size_t middle = begin + (end - begin) / 2;
-        if (rows->time_ns[middle] < time_ns)
-            begin = middle + 1;
-        else
-            end = middle;
-    }
-    return begin;
+    if (begin == end || time_ns == INT64_MIN) return begin;
+    return begin + tr_count_until(rows->time_ns + begin, end - begin, time_ns - 1);
 }
 
 /* Gathers the ticks before `time_ns` as they came, and then the others sorted. */
@@ -53,10 +48,8 @@ static bool merge(tr_reorder_buffer *buffer, const tr_batch *ticks, tr_error *er
     if (!tr_batch_reserve(rows, rows->count + ticks->count, err)) return false;
     for (size_t end = rows->count, left = ticks->count, begin; left; left = begin) {
         /* The rows after the last tick move up, and the ticks after the other rows go between. */
-        int64_t last_ns = ticks->time_ns[left - 1];
-        size_t stay = last_ns == INT64_MAX
-                          ? end
-                          : tr_first_row_from(rows, buffer->released, end, last_ns + 1);
+        size_t stay = buffer->released + tr_count_until(rows->time_ns + buffer->released,
+                                                        end - buffer->released, ticks->time_ns[left - 1]);
         begin = stay > buffer->released ? tr_first_row_from(ticks, 0, left, rows->time_ns[stay - 1])
                                         : 0;
         tr_batch_move(rows, stay + left, rows, stay, end - stay);
