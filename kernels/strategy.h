@@ -27,7 +27,8 @@ typedef enum {
     TR_RANK_BY_TREES = 1 << 16,
     TR_RANK_BY_SORT = 1 << 17,
 
-    TR_PLAIN_GROUPS = 1 << 18
+    TR_PLAIN_GROUPS = 1 << 18,
+    TR_GPU_LONG_FIRST_TILE = 1 << 19
 } tr_execution_strategy;
 
 #endif

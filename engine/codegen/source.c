@@ -44,6 +44,12 @@ bool tr_uses_bytecode(const tr_plan *plan, tr_program_kind kind)
            (kind != TR_PROGRAM_SUM_TILES && tr_is_large(plan, kind));
 }
 
+/* Whether it is a program of tiles with windows in them, and is not interpreted. */
+static bool writes_out_windows(const tr_plan *plan, tr_program_kind kind)
+{
+    return kind > TR_PROGRAM_SERIAL && kind < TR_PROGRAM_SUM_TILES && !tr_uses_bytecode(plan, kind);
+}
+
 static void write_later_arguments(const tr_operator *op, tr_bytes *out)
 {
     for (size_t i = 1; i < op->input_count; i++)
@@ -97,13 +103,22 @@ static void write_function(const tr_operator *op, tr_bytes *out)
     tr_bytes_printf(out, "}\n");
 }
 
+static void write_start(const tr_operator *op, tr_bytes *out)
+{
+    tr_bytes_printf(out,
+                    "TR_INLINED uint start_%s(tr_strip *strip, uint n, ulong at, double option) {\n"
+                    "TR_START_TWO_PHASE(%s, %zu, %zu);\n}\n",
+                    op->name, op->name, op->head_words, op->slot_words);
+}
+
 static void write_definitions(const tr_plan *plan, tr_program_kind kind, bool regular,
                               tr_bytes *out)
 {
     static const char *const of_gpu[TR_PROGRAM_KINDS] = {
         [TR_PROGRAM_FIRST_TILE] = "TR_FIRST_TILE\n#define TR_STRIP 16",
         [TR_PROGRAM_SERIAL] = "TR_FIRST_TILE\n#define TR_STRIP 8\n#define TR_PREFETCHES",
-        [TR_PROGRAM_LATER_TILES] = "TR_STRIP 8",
+        [TR_PROGRAM_LONG_FIRST_TILE] = "TR_FIRST_TILE\n#define TR_STRIP 8\n#define TR_PREFETCHES",
+        [TR_PROGRAM_LATER_TILES] = "TR_STRIP 8\n#define TR_PREFETCHES",
         [TR_PROGRAM_LOCAL_TILES] = "TR_STRIP 8\n#define TR_LOCAL_STATE",
         [TR_PROGRAM_SUM_TILES] = "TR_SUM_TILES\n#define TR_STRIP 16"};
     bool is_cpu = kind == TR_PROGRAM_CPU;
@@ -112,6 +127,7 @@ static void write_definitions(const tr_plan *plan, tr_program_kind kind, bool re
     } else {
         tr_bytes_printf(out, "#define %s\n#define TR_FIELDS %zu\n", of_gpu[kind],
                         tr_uses_bytecode(plan, kind) ? 0 : plan->field_count);
+        if (writes_out_windows(plan, kind)) tr_bytes_printf(out, "#define TR_WINDOW_TILES\n");
         if (regular) tr_bytes_printf(out, "#define TR_REGULAR_BLOCK\n");
     }
     if (tr_uses_bytecode(plan, kind)) tr_bytes_printf(out, "#define TR_BYTECODE\n");
@@ -159,8 +175,11 @@ static void write_interpreter(const tr_plan *plan, tr_bytes *out)
 void tr_write_program(const tr_plan *plan, tr_program_kind kind, bool regular, tr_bytes *out)
 {
     write_definitions(plan, kind, regular, out);
-    for (size_t index = 0; index < plan->operator_count; index++)
-        write_function(plan->operators[index], out);
+    for (size_t index = 0; index < plan->operator_count; index++) {
+        const tr_operator *op = plan->operators[index];
+        write_function(op, out);
+        if (op->is_two_phase && writes_out_windows(plan, kind)) write_start(op, out);
+    }
     if (tr_uses_bytecode(plan, kind))
         write_interpreter(plan, out);
     else

@@ -12,7 +12,8 @@
 typedef enum {
     TR_PROGRAM_CPU,
     TR_PROGRAM_FIRST_TILE,
-    TR_PROGRAM_SERIAL, /* chains that cannot be cut into tiles, written out */
+    TR_PROGRAM_SERIAL,          /* chains that cannot be cut into tiles, written out */
+    TR_PROGRAM_LONG_FIRST_TILE, /* the first tiles of the others, written out for long windows */
     TR_PROGRAM_LATER_TILES,
     TR_PROGRAM_LOCAL_TILES, /* later tiles whose state fits local memory */
     TR_PROGRAM_SUM_TILES,

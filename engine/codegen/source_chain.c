@@ -27,7 +27,8 @@ static void write_call(const writer *w, const tr_instruction *instruction)
         return;
     }
     if (tr_is_field_window(w->chain, instruction) && w->kind != TR_PROGRAM_CPU)
-        tr_bytes_printf(w->out, "strip->seen_from = from%u;\n", instruction->term);
+        tr_bytes_printf(w->out, "strip->seen_from = from%u;\ntr_enter_window(strip, %u);\n",
+                        instruction->term, tr_field_under(w->plan, term));
     tr_bytes_printf(w->out, "strip_%s(strip, %s, t%u", term->op->name,
                     tr_code_of_state_at(term).text, instruction->out);
     for (size_t i = 0; i < term->input_count; i++)
@@ -85,13 +86,24 @@ static void write_loop(const writer *w, const char *range)
 static void write_window_start(const writer *w, uint32_t index)
 {
     const tr_term *term = &w->plan->terms[index];
-    if (w->slides)
-        tr_bytes_printf(w->out, "double sum%u = tr_start_sum(strip, %u, %s);\n", index,
-                        tr_field_under(w->plan, term), length_of(term).text);
+    uint32_t field = tr_field_under(w->plan, term);
+    tr_code n = length_of(term), at = tr_code_of_state_at(term);
+    if (w->slides) {
+        tr_bytes_printf(
+            w->out,
+            "double sum%u = tr_sum_before(strip, tr_view_of(strip, %u), %s, strip->begin);\n",
+            index, field, n.text);
+        return;
+    }
+    tr_bytes_printf(w->out, "tr_enter_window(strip, %u);\nuint from%u = ", field, index);
+    if (tr_term_is_exact_sum(term))
+        tr_bytes_printf(w->out, "tr_start_exact(strip, %s, %s);\n", n.text, at.text);
+    else if (term->op->is_two_phase)
+        tr_bytes_printf(w->out, "start_%s(strip, %s, %s, %s);\n", term->op->name, n.text, at.text,
+                        term->op->constant_count > 1 ? tr_code_of_argument(term, 1).text : "0");
     else
-        tr_bytes_printf(w->out, "uint from%u = tr_start_window(strip, %u, %s, %s, %zu);\n", index,
-                        tr_field_under(w->plan, term), length_of(term).text,
-                        tr_code_of_state_at(term).text, term->op->head_words);
+        tr_bytes_printf(w->out, "tr_start_window(strip, %u, %s, %s, %zu);\n", field, n.text,
+                        at.text, term->op->head_words);
 }
 
 static void write_passes(const writer *w)

@@ -13,7 +13,7 @@ enum {
     WIDE_GROUP_LANES = 256,
     /* A tile repeats up to two windows of the one before it, and a tile of sums reads one. */
     LEAST_TILE_STEPS = 256,
-    WINDOWS_IN_A_TILE = 24,
+    WINDOWS_IN_A_TILE = 12,
     LEAST_SUM_TILE_STEPS = 64,
     /* Tiles get shorter than that rather than leave a GPU with fewer work-items than this. */
     BUSY_ITEMS = 1 << 18,
@@ -23,6 +23,9 @@ enum {
     LARGE_PLAN_TILED_STEPS = 8192,
     /* The same for a program of the serial chains. */
     WRITTEN_OUT_STEPS = 2048,
+    /* From this length an interpreted first tile would outlast all the others, and the values that
+     * a tile of sums reads again have left the cache. */
+    LONG_WINDOW = 512,
     /* Keeps the state of a strip in a core's own cache. */
     STRIP_STATE_BYTES = 32 << 10,
     LEAST_STRIP_LANES = 64,
@@ -70,6 +73,7 @@ static const uint32_t strategies[TR_PROGRAM_KINDS][2] = {
     [TR_PROGRAM_CPU] = {TR_CPU_GENERATED, TR_CPU_BYTECODE},
     [TR_PROGRAM_FIRST_TILE] = {0, TR_GPU_BYTECODE},
     [TR_PROGRAM_SERIAL] = {TR_GPU_RECURRENCES},
+    [TR_PROGRAM_LONG_FIRST_TILE] = {TR_GPU_LONG_FIRST_TILE},
     [TR_PROGRAM_LATER_TILES] = {TR_GPU_TILES, TR_GPU_BYTECODE_TILES},
     [TR_PROGRAM_LOCAL_TILES] = {TR_GPU_LOCAL_TILES, TR_GPU_BYTECODE_TILES},
     [TR_PROGRAM_SUM_TILES] = {TR_GPU_SUM_TILES}};
@@ -77,7 +81,6 @@ static const uint32_t strategies[TR_PROGRAM_KINDS][2] = {
 static bool launch(tr_launcher *own, tr_stream *stream, tr_program_kind kind, tr_share share,
                    size_t tiles, tr_error *err)
 {
-    if (share.chain_count == 0) return true;
     const tr_packer *packer = own->packer;
     bool regular =
         kind > TR_PROGRAM_FIRST_TILE && packer->lanes.dense_width && !packer->has_wide_cells;
@@ -139,6 +142,18 @@ static bool run_on_cpu(tr_launcher *own, const tr_stage *stage, tr_error *err)
     return launch(own, own->block->stream, TR_PROGRAM_CPU, share_of(own, stage, lanes), 1, err);
 }
 
+/* A whole number of the longest window, so that in a first block each tile starts with a lap. */
+static size_t window_tile_steps(const tr_plan *plan, const tr_lanes *lanes, size_t begin,
+                                size_t end)
+{
+    size_t window = tr_max_size(longest_window(plan, begin, end), 1);
+    size_t steps = tr_min_size(WINDOWS_IN_A_TILE * window, lanes->cells / BUSY_ITEMS);
+    steps = tr_round_up(tr_max_size(steps, LEAST_TILE_STEPS), window);
+    for (size_t b = begin; b < end; b++)
+        steps = tr_max_size(steps, plan->chains[b].reach);
+    return tr_uses_bytecode(plan, TR_PROGRAM_LATER_TILES) ? tr_max_size(steps, 2 * window) : steps;
+}
+
 /* Sets the lengths of tiles, where the block is long enough for any. */
 static void choose_tiles(const tr_launcher *own, const tr_stage *stage, tr_share *share)
 {
@@ -148,17 +163,24 @@ static void choose_tiles(const tr_launcher *own, const tr_stage *stage, tr_share
     if (plan->interprets || lanes->steps < LEAST_TILE_STEPS ||
         (lanes->steps < LARGE_PLAN_TILED_STEPS && tr_is_large(plan, TR_PROGRAM_FIRST_TILE)))
         return;
-    size_t window = longest_window(plan, end_of[TR_CHAIN_SERIAL], end_of[TR_CHAIN_SUMS]);
-    size_t steps = tr_min_size(WINDOWS_IN_A_TILE * window, lanes->cells / BUSY_ITEMS);
-    steps = tr_max_size(steps, tr_max_size(LEAST_TILE_STEPS, 2 * window));
+    size_t steps = window_tile_steps(plan, lanes, end_of[TR_CHAIN_SERIAL], end_of[TR_CHAIN_SUMS]);
     if (end_of[TR_CHAIN_SERIAL] < end_of[TR_CHAIN_SUMS] && lanes->steps >= 2 * steps)
         share->tile_steps = (uint32_t)steps;
 
-    window = longest_window(plan, end_of[TR_CHAIN_WINDOWS], end_of[TR_CHAIN_SUMS]);
-    steps = tr_max_size(LEAST_SUM_TILE_STEPS, tr_min_size(window / 2, lanes->cells / BUSY_ITEMS));
+    size_t window = longest_window(plan, end_of[TR_CHAIN_WINDOWS], end_of[TR_CHAIN_SUMS]);
+    steps = window < LONG_WINDOW ? tr_min_size(window / 2, lanes->cells / BUSY_ITEMS)
+                                 : tr_min_size(window, 2 * lanes->cells / BUSY_ITEMS);
+    steps = tr_max_size(LEAST_SUM_TILE_STEPS, steps);
     if (window > 0 && window <= TR_MAX_EXACT_WINDOW && !tr_is_large(plan, TR_PROGRAM_SUM_TILES) &&
         lanes->steps >= 2 * tr_max_size(steps, window))
         share->sum_tile_steps = (uint32_t)steps;
+}
+
+static bool launch_task(tr_launcher *own, tr_program_kind kind, tr_share share, size_t tiles,
+                        tr_error *err)
+{
+    return share.chain_count == 0 ||
+           launch(own, tr_tasks_next(&own->tasks), kind, share, tiles, err);
 }
 
 /* Launches each run of tiles over only the lanes that reach it, to within a factor of two. */
@@ -175,7 +197,7 @@ static bool launch_tiles(tr_launcher *own, tr_program_kind kind, tr_share share,
                2 * (size_t)(start[tiles * steps + 1] - start[tiles * steps]) > width)
             tiles++;
         share.lane_groups = (uint32_t)tr_divide_up(width, share.group_lanes);
-        if (!launch(own, tr_tasks_next(&own->tasks), kind, share, tiles, err)) return false;
+        if (!launch_task(own, kind, share, tiles, err)) return false;
         share.first_tile += (uint32_t)tiles;
     }
     return true;
@@ -217,6 +239,15 @@ static bool writes_out_serial(const tr_launcher *own, const tr_stage *stage)
            !tr_is_large(own->block->plan, TR_PROGRAM_SERIAL);
 }
 
+static bool writes_out_first_tiles(const tr_launcher *own, const tr_stage *stage, tr_share share)
+{
+    const tr_plan *plan = own->block->plan;
+    return (share.tile_steps || share.sum_tile_steps) &&
+           longest_window(plan, stage->end_of[TR_CHAIN_SERIAL], stage->end_of[TR_CHAIN_SUMS]) >=
+               LONG_WINDOW &&
+           !tr_is_large(plan, TR_PROGRAM_LONG_FIRST_TILE);
+}
+
 /* Serial chains, first tiles, sums and later tiles are separate tasks. */
 static bool run_tasks(tr_launcher *own, const tr_stage *stage, tr_share share, tr_error *err)
 {
@@ -232,12 +263,16 @@ static bool run_tasks(tr_launcher *own, const tr_stage *stage, tr_share share, t
     size_t serial_end =
         writes_out_serial(own, stage) ? end_of[TR_CHAIN_SERIAL] : stage->first_chain;
     tr_share serial = narrow_share(wide, stage->first_chain, serial_end, 0);
-    tr_share first = narrow_share(share, serial_end, end_of[TR_CHAIN_SUMS], 0);
+    size_t first_end =
+        end_of[writes_out_first_tiles(own, stage, share) ? TR_CHAIN_SERIAL : TR_CHAIN_SUMS];
+    tr_share first = narrow_share(share, serial_end, first_end, 0);
+    tr_share long_first = narrow_share(share, first_end, end_of[TR_CHAIN_SUMS], 0);
     tr_program_kind kind;
     return find_room_for_state(own, &tiles, &kind, err) &&
            tr_tasks_begin(tasks, own->block->stream, err) &&
-           launch(own, tr_tasks_next(tasks), TR_PROGRAM_SERIAL, serial, 1, err) &&
-           launch(own, tr_tasks_next(tasks), TR_PROGRAM_FIRST_TILE, first, 1, err) &&
+           launch_task(own, TR_PROGRAM_SERIAL, serial, 1, err) &&
+           launch_task(own, TR_PROGRAM_FIRST_TILE, first, 1, err) &&
+           launch_task(own, TR_PROGRAM_LONG_FIRST_TILE, long_first, 1, err) &&
            launch_tiles(own, TR_PROGRAM_SUM_TILES, sums, share.sum_tile_steps, err) &&
            launch_tiles(own, kind, tiles, share.tile_steps, err) &&
            tr_tasks_end(tasks, own->block->stream, err);

@@ -181,7 +181,7 @@ void tr_plan_bind(tr_plan *plan)
     for (size_t b = 0; b < plan->chain_count; b++) {
         tr_chain *chain = &plan->chains[b];
         chain->state_at = plan->state_words;
-        chain->window = 0;
+        chain->window = chain->reach = 0;
         TR_EACH_INSTRUCTION (instruction, chain) {
             tr_term *term = &plan->terms[instruction->term];
             if (!instruction->has_state) continue;
@@ -190,6 +190,7 @@ void tr_plan_bind(tr_plan *plan)
             term->state_words = term->op->head_words + slots * term->op->slot_words;
             plan->state_words += term->state_words;
             chain->window = tr_max_size(chain->window, tr_max_size(slots, 1));
+            chain->reach = tr_max_size(chain->reach, term->op->is_two_phase ? slots : 2 * slots);
         }
     }
 }

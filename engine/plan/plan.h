@@ -63,6 +63,7 @@ typedef struct {
     size_t temporaries;
     size_t state_at; /* once bound */
     size_t window;   /* its longest: at least 1 if it has state, and else 0 */
+    size_t reach;    /* the most steps that a tile of it, written out, looks back */
 } tr_chain;
 
 #define TR_EACH_INSTRUCTION(instruction, chain)                       \

@@ -2,17 +2,18 @@
  * of TR_STRIP steps at a time, so that a strip's loads are all in flight together.
  *
  * A chain of finite windows over fields is also cut into tiles of time, which run at once. Tile 0
- * has the symbol's real state. Any other starts from nothing, a window or two early, where a lap of
- * the window begins, and so gives the same bits. Tile 0 then does likewise at the block's end, to
- * leave the state there. First tiles (TR_FIRST_TILE), tiles of sums (TR_SUM_TILES) and later tiles
- * are separate programs. */
+ * has the symbol's real state. Any other starts from nothing, up to two windows early, where a lap
+ * of the window begins, and so gives the same bits. Tile 0 then makes a last pass at the block's
+ * end, to leave the state there. First tiles (TR_FIRST_TILE), tiles of sums (TR_SUM_TILES) and
+ * later tiles are separate programs. */
 #include "kernels/block.h"
 #include "kernels/operators.h"
 
+#define TR_INLINED static inline __attribute__((always_inline))
 #ifdef TR_BYTECODE
 #define TR_STRIP_FUNCTION static __attribute__((noinline)) void
 #else
-#define TR_STRIP_FUNCTION static inline __attribute__((always_inline)) void
+#define TR_STRIP_FUNCTION TR_INLINED void
 #endif
 
 typedef double tr_temporary[TR_STRIP];
@@ -25,6 +26,7 @@ typedef double tr_temporary[TR_STRIP];
 #define TR_UNROLL
 #endif
 #define TR_EACH_STEP(i) TR_UNROLL for (uint i = 0; i < TR_STRIP; i++)
+#define TR_EACH_STEP_BACK(i) TR_UNROLL for (int i = TR_STRIP - 1; i >= 0; i--)
 #ifdef TR_BYTECODE
 #define TR_EACH_OF_STRIP(i) \
     _Pragma("nounroll") for (uint i = 0, count = strip->count; i < count; i++)
@@ -77,6 +79,9 @@ typedef struct {
     uint step;
     uint count;
     uint seen_from; /* the next operator skips earlier steps */
+    /* The field under that operator, in a chain that is written out. */
+    uint field;
+    tr_view view;
 } tr_strip;
 
 #define TR_OF_LANE(type, field, table) \
@@ -94,6 +99,8 @@ static inline tr_view tr_load_view(const tr_strip *strip, uint field)
 #if TR_FIELDS
 #define tr_view_of(strip, field) ((strip)->views[field])
 #define tr_open_field(strip, field) ((strip)->views[field] = tr_load_view(strip, field))
+#define tr_enter_window(strip, under) \
+    ((strip)->field = (under), (strip)->view = (strip)->views[under])
 #else
 #define tr_view_of tr_load_view
 #endif
@@ -134,8 +141,10 @@ static inline bool tr_first_pass(tr_strip *strip, bool takes_tiles, bool only_su
     bool tiled = takes_tiles && steps && !strip->broken && strip->length >= 2 * steps;
     bool summed = only_sums && share.sum_tile_steps && !strip->broken && !strip->inexact &&
                   strip->length >= 2 * max(share.sum_tile_steps, window);
+    /* So that the values which leave any strip of a later tile are all in the block. */
+    uint first_steps = max(steps, window + TR_SPARE_STEPS);
 #if defined TR_FIRST_TILE
-    strip->end = summed ? window : (tiled ? steps : strip->length);
+    strip->end = summed ? window : (tiled ? first_steps : strip->length);
     strip->is_last = window == 0 || !(tiled || summed);
     return true;
 #elif defined TR_SUM_TILES
@@ -144,8 +153,8 @@ static inline bool tr_first_pass(tr_strip *strip, bool takes_tiles, bool only_su
     strip->is_last = true;
     return summed && strip->begin < strip->end;
 #else
-    strip->from = strip->begin = strip->tile * steps;
-    strip->end = min(strip->length, strip->begin + steps);
+    strip->from = strip->begin = max(strip->tile * steps, first_steps);
+    strip->end = min(strip->length, (strip->tile + 1) * steps);
     strip->fresh = strip->is_last = true;
     if (!tiled || summed || strip->begin >= strip->end) return false;
 #ifdef TR_LOCAL_STATE
@@ -153,7 +162,7 @@ static inline bool tr_first_pass(tr_strip *strip, bool takes_tiles, bool only_su
 #else
     /* The tile before this one has at least `steps` cells for each lane of this one. */
     __global const uint *starts = TR_BLOCK_PART(uint, strip->block, strip->block->starts_at);
-    uint slot = starts[strip->begin - steps] / steps + strip->lane;
+    uint slot = starts[(strip->tile - 1) * steps] / steps + strip->lane;
     strip->state = tr_state_of(strip->scratch, share.scratch_words, slot) - share.scratch_from;
 #endif
     return true;
@@ -168,11 +177,16 @@ static inline bool tr_next_pass(tr_strip *strip)
     return true;
 }
 
+/* Where the lap that holds a step begins. */
+static inline uint tr_lap_start(const tr_strip *strip, uint field, uint n, uint step)
+{
+    return n == 0 ? step : step - (TR_OF_LANE(ulong, field, history_at) + step) % n;
+}
+
 /* The step of a fresh pass from which a window must see its input. */
 static inline uint tr_window_start(const tr_strip *strip, uint field, uint n)
 {
-    uint latest = strip->begin - n;
-    return n == 0 ? 0 : latest - (TR_OF_LANE(ulong, field, history_at) + latest) % n;
+    return n == 0 ? 0 : tr_lap_start(strip, field, n, strip->begin - n);
 }
 
 /* Gives that step, having cleared the window and moved the pass's start back to it. */
@@ -225,21 +239,33 @@ static inline void tr_find_rows(const tr_strip *strip, bool all_safe, uint *rows
 
 #define TR_CELLS(type, view) ((__global const type *)(view).cells)
 
-/* Too few serial work-items run at once to hide the wait for main memory. Each asks for one step
- * of a later strip, and gets its neighbours' cells with it. */
-static inline void tr_prefetch_cells(const tr_strip *strip, __global const int *cells)
+/* Where too few work-items run at once to hide the wait for main memory (TR_PREFETCHES), they ask
+ * for what they will need so many steps later. */
+#define TR_AHEAD (2 * TR_STRIP)
+
+static inline void tr_prefetch_words(TR_GLOBAL const tr_word *words, int count)
 {
-#if TR_NVIDIA && defined TR_PREFETCHES && defined TR_REGULAR_BLOCK
-    uint step = min(strip->step + 2 * TR_STRIP + strip->lane % TR_STRIP, strip->end - 1);
-    asm volatile("prefetch.global.L1 [%0];" ::"l"(cells + (step * strip->lanes + strip->lane)));
+#if TR_NVIDIA && defined TR_PREFETCHES
+    TR_UNROLL
+    for (int i = 0; i < count; i++)
+        asm volatile("prefetch.global.L1 [%0];" ::"l"(words + i));
 #endif
 }
 
-TR_STRIP_FUNCTION tr_strip_field(const tr_strip *strip, double *out, uint field)
+/* Each asks for one step of the strip, and gets its neighbours' cells with it. */
+static inline void tr_prefetch_cells(const tr_strip *strip, __global const int *cells, int step)
+{
+#if TR_NVIDIA && defined TR_PREFETCHES && defined TR_REGULAR_BLOCK
+    uint own = min(step + strip->lane % TR_STRIP, strip->end - 1);
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(cells + (own * strip->lanes + strip->lane)));
+#endif
+}
+
+TR_INLINED void tr_read_field(const tr_strip *strip, tr_view view, uint step, int ahead,
+                              double *out)
 {
     uint at[TR_STRIP];
-    tr_find_cells(strip, strip->step, strip->count, at);
-    tr_view view = tr_view_of(strip, field);
+    tr_find_cells(strip, step, strip->end - step, at);
     if (TR_IS_WIDE(view)) {
         long cells[TR_STRIP];
         TR_EACH_STEP (i)
@@ -250,7 +276,7 @@ TR_STRIP_FUNCTION tr_strip_field(const tr_strip *strip, double *out, uint field)
                          : as_double(cells[i]);
     } else {
         int cells[TR_STRIP];
-        tr_prefetch_cells(strip, TR_CELLS(int, view));
+        if (ahead) tr_prefetch_cells(strip, TR_CELLS(int, view), step + ahead);
         TR_EACH_STEP (i)
             cells[i] = TR_CELLS(int, view)[at[i]];
         TR_EACH_STEP (i)
@@ -258,6 +284,24 @@ TR_STRIP_FUNCTION tr_strip_field(const tr_strip *strip, double *out, uint field)
                          ? TR_NAN
                          : tr_divide_whole(cells[i], view.unit, view.inverse);
     }
+}
+
+TR_STRIP_FUNCTION tr_strip_field(const tr_strip *strip, double *out, uint field)
+{
+    tr_read_field(strip, tr_view_of(strip, field), strip->step, TR_AHEAD, out);
+}
+
+/* A tiled window's input, from any step. A strip that starts outside the block is junk. */
+TR_STRIP_FUNCTION tr_window_values(const tr_strip *strip, int step, int ahead, double *out)
+{
+    tr_read_field(strip, strip->view, clamp(step, 0, (int)strip->end - 1), ahead, out);
+}
+
+TR_INLINED double tr_window_value(const tr_strip *strip, int step)
+{
+    double values[TR_STRIP];
+    tr_window_values(strip, step, 0, values);
+    return values[0];
 }
 
 TR_STRIP_FUNCTION tr_strip_unit(const tr_strip *strip, double *out, uint field)
@@ -310,45 +354,3 @@ TR_STRIP_FUNCTION tr_strip_store(const tr_strip *strip, const double *values, ui
             if (i < strip->count && strip->step + i >= strip->begin) column[rows[i]] = values[i];
     }
 }
-
-/* The bodies of an operator's function. It has `strip`, `at` (where its state is), `out`, and the
- * inputs and constants that the variable arguments name, for step `i`. */
-
-#define TR_STRIP_STATELESS(name, ...) \
-    TR_EACH_OF_STRIP (i)              \
-    out[i] = tr_finite(tr_op_##name(__VA_ARGS__))
-
-/* Operators skip an undefined input. */
-#define TR_IF_PRESENT(i, x) \
-    ((i) < strip->count && strip->step + (i) >= strip->seen_from ? (x) : TR_NAN)
-
-#define TR_STRIP_RING(name, words, ...)                                     \
-    double head[words];                                                     \
-    TR_GLOBAL tr_word *own = strip->state + at;                             \
-    TR_LOAD_HEAD(head, words, own);                                         \
-    TR_EACH_OF_STRIP (i)                                                    \
-        out[i] = tr_finite(tr_op_##name(head, own + (words), __VA_ARGS__)); \
-    TR_STORE_HEAD(head, words, own)
-
-#define TR_STRIP_RECURRENCE TR_STRIP_RING
-
-#ifdef TR_BYTECODE
-#define TR_STRIP_FAST_PATH(name, words, fast_arguments, ...) TR_STRIP_RING(name, words, __VA_ARGS__)
-#else
-#define TR_STRIP_FAST_PATH(name, words, fast_arguments, ...)                              \
-    {                                                                                     \
-        double head[words];                                                               \
-        double doubts = 0; /* stays 0 while the results are finite */                     \
-        TR_LOAD_HEAD(head, words, strip->state + at);                                     \
-        TR_EACH_STEP (i)                                                                  \
-            doubts = fma(out[i] = tr_fast_##name fast_arguments, 0.0, doubts);            \
-        if (doubts == 0 && strip->count == TR_STRIP && strip->step >= strip->seen_from) { \
-            TR_STORE_HEAD(head, words, strip->state + at);                                \
-            return;                                                                       \
-        }                                                                                 \
-    }                                                                                     \
-    TR_STRIP_RING(name, words, __VA_ARGS__)
-#endif
-
-#define TR_STRIP_TWO_PHASE(name, words, slot_words, x, y, n, option, ...) \
-    TR_STRIP_RING(name, words, __VA_ARGS__)

@@ -14,7 +14,7 @@ static inline double tr_rough_inverse(double x)
     asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(x));
     return inverse;
 #else
-    return native_recip((float)x);
+    return 1 / (float)x;
 #endif
 }
 
@@ -40,18 +40,14 @@ static inline double tr_fast_fraction(double part, double whole)
     return fabs(fma(-whole, share, part)) < whole * half_gap ? share : TR_NAN;
 }
 
-#define TR_FOUR_INVERSES(n) 1.0 / (n), 1.0 / ((n) + 1), 1.0 / ((n) + 2), 1.0 / ((n) + 3)
-#define TR_SIXTEEN_INVERSES(n)                                                 \
-    TR_FOUR_INVERSES(n), TR_FOUR_INVERSES((n) + 4), TR_FOUR_INVERSES((n) + 8), \
-        TR_FOUR_INVERSES((n) + 12)
-
-TR_CONSTANT double tr_inverses[] = {TR_SIXTEEN_INVERSES(1), TR_SIXTEEN_INVERSES(17),
-                                    TR_SIXTEEN_INVERSES(33), TR_SIXTEEN_INVERSES(49)};
-
-/* 1 / count, for a count from 1 to n. */
-static inline double tr_inverse_of_count(int count, double n)
+/* 1 / count, for a count from 1 to 2^31. That is 2^-32 ulp or more from a rounding boundary, and
+ * the two corrections come nearer than that from any inverse with 15 good bits. */
+static inline double tr_inverse_of_count(int count)
 {
-    return n <= 64 ? tr_inverses[count - 1] : 1.0 / count;
+    double whole = count, inverse = tr_rough_inverse(whole);
+    double error = fma(-whole, inverse, 1.0);
+    inverse = fma(inverse, fma(error, error, error), inverse);
+    return fma(fma(-whole, inverse, 1.0), inverse, inverse);
 }
 
 #else
@@ -67,9 +63,8 @@ static inline double tr_fast_fraction(double part, double whole)
     return part / whole;
 }
 
-static inline double tr_inverse_of_count(int count, double n)
+static inline double tr_inverse_of_count(int count)
 {
-    (void)n;
     return 1.0 / count;
 }
 

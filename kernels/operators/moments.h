@@ -16,11 +16,11 @@ typedef struct {
     double fourths;
 } tr_moments;
 
-/* Adds the count-th value of a window of n. */
-static inline tr_moments tr_moments_add(tr_moments old, double x, int count, double n)
+/* Adds the count-th value. */
+static inline tr_moments tr_moments_add(tr_moments old, double x, int count)
 {
     double gap = x - old.mean;
-    double step = gap * tr_inverse_of_count(count, n);
+    double step = gap * tr_inverse_of_count(count);
     double square = gap * (gap - step);
     double rise = step * (square * ((count - 3.0) * count + 3) + 6 * old.squares) - 4 * old.cubes;
     tr_moments added = {old.mean + step, old.squares + square,
@@ -54,14 +54,13 @@ enum {
 enum { TR_KURT_FOURTHS = TR_MOMENTS_HEAD_WORDS, TR_KURT_HEAD_WORDS };
 
 /* Adds the count-th value to the moments that the head holds, of which `words` are kept. */
-static inline tr_moments tr_moments_step(TR_HEAD double *head, double x, int count, double n,
-                                         int words)
+static inline tr_moments tr_moments_step(TR_HEAD double *head, double x, int count, int words)
 {
     bool starts = count == 1;
     tr_moments old = {starts ? 0 : head[TR_MOMENTS_MEAN], starts ? 0 : head[TR_MOMENTS_SQUARES],
                       starts || words < 3 ? 0 : head[TR_MOMENTS_CUBES],
                       starts || words < 4 ? 0 : head[TR_KURT_FOURTHS]};
-    tr_moments added = tr_moments_add(old, x, count, n);
+    tr_moments added = tr_moments_add(old, x, count);
     head[TR_MOMENTS_MEAN] = added.mean;
     head[TR_MOMENTS_SQUARES] = added.squares;
     if (words >= 3) head[TR_MOMENTS_CUBES] = added.cubes;
@@ -70,35 +69,27 @@ static inline tr_moments tr_moments_step(TR_HEAD double *head, double x, int cou
 }
 
 /* A slot holds as many moments as it has words: 2, 3 or 4. */
-static inline void tr_suffix_moments(TR_HEAD double *head, TR_GLOBAL tr_word *ring, int i,
-                                     tr_given in, int words)
+static inline tr_slot tr_extend_moments(TR_HEAD double *head, tr_slot value, int i, tr_given in,
+                                        int words)
 {
-    TR_GLOBAL tr_word *slot = ring + words * (int64_t)i;
-    tr_moments suffix = tr_moments_step(head, slot[0].value - in.x, (int)in.n - i, in.n, words);
-    slot[0].value = suffix.mean;
-    slot[1].value = suffix.squares;
-    if (words >= 3) slot[2].value = suffix.cubes;
-    if (words == 4) slot[3].value = suffix.fourths;
+    tr_moments suffix = tr_moments_step(head, value.word[0] - in.x, (int)in.n - i, words);
+    tr_slot slot = {{suffix.mean, suffix.squares, suffix.cubes, suffix.fourths}};
+    return slot;
 }
 
 /* The sum of squares with 2 words. With 3 the skew, and with 4 the excess kurtosis, both adjusted
  * for the size of the sample. */
-static inline double tr_at_moments(TR_HEAD double *head, TR_GLOBAL tr_word *ring,
-                                   tr_position position, tr_given in, int words)
+static inline double tr_join_moments(TR_HEAD double *head, const tr_slot *slots,
+                                     tr_position position, tr_given in, int words)
 {
     double n = in.n;
-    TR_GLOBAL tr_word *slot = ring + words * (int64_t)position.at;
-    slot[0].value = in.x;
     if (position.at == 0) head[TR_MOMENTS_SHIFT] = in.x;
     tr_moments window =
-        tr_moments_step(head, in.x - head[TR_MOMENTS_SHIFT], position.at + 1, n, words);
+        tr_moments_step(head, in.x - head[TR_MOMENTS_SHIFT], position.at + 1, words);
     if (!position.full) return TR_NAN;
-    if (position.joins) {
-        slot += words;
-        tr_moments suffix = {slot[0].value, slot[1].value, words >= 3 ? slot[2].value : 0.0,
-                             words == 4 ? slot[3].value : 0.0};
-        window = tr_moments_join(suffix, window, position.at + 1, n);
-    }
+    tr_moments suffix = {slots[1].word[0], slots[1].word[1], slots[1].word[2], slots[1].word[3]};
+    tr_moments joined = tr_moments_join(suffix, window, position.at + 1, n);
+    if (position.joins) window = joined;
     if (words == 2) return window.squares;
     if (words == 3)
         return window.cubes / window.squares / sqrt(window.squares) * (n * sqrt(n - 1) / (n - 2));
@@ -106,9 +97,9 @@ static inline double tr_at_moments(TR_HEAD double *head, TR_GLOBAL tr_word *ring
     return (peak * (n * (n + 1)) - 3 * (n - 1)) * ((n - 1) / ((n - 2) * (n - 3)));
 }
 
-TR_TWO_PHASE_VARIANT(squares, moments, 2)
-TR_TWO_PHASE_VARIANT(skew, moments, 3)
-TR_TWO_PHASE_VARIANT(kurt, moments, 4)
+TR_TWO_PHASE_VARIANT(squares, 2, moments, 2)
+TR_TWO_PHASE_VARIANT(skew, 3, moments, 3)
+TR_TWO_PHASE_VARIANT(kurt, 4, moments, 4)
 
 typedef struct {
     double x_mean;
@@ -149,24 +140,18 @@ static inline tr_comoments tr_comoments_step(TR_HEAD double *head, double x, dou
 }
 
 /* A slot has three words: x and y, and later a tr_comoments. */
-static inline void tr_suffix_products(TR_HEAD double *head, TR_GLOBAL tr_word *ring, int i,
-                                      tr_given in)
+static inline tr_slot tr_extend_products(TR_HEAD double *head, tr_slot value, int i, tr_given in)
 {
-    TR_GLOBAL tr_word *slot = ring + 3 * (int64_t)i;
     tr_comoments suffix =
-        tr_comoments_step(head, slot[0].value - in.x, slot[1].value - in.y, (int)in.n - i);
-    slot[0].value = suffix.x_mean;
-    slot[1].value = suffix.y_mean;
-    slot[2].value = suffix.products;
+        tr_comoments_step(head, value.word[0] - in.x, value.word[1] - in.y, (int)in.n - i);
+    tr_slot slot = {{suffix.x_mean, suffix.y_mean, suffix.products, 0}};
+    return slot;
 }
 
 /* The sum of the products of x's and y's deviations. */
-static inline double tr_at_products(TR_HEAD double *head, TR_GLOBAL tr_word *ring,
-                                    tr_position position, tr_given in)
+static inline double tr_join_products(TR_HEAD double *head, const tr_slot *slots,
+                                      tr_position position, tr_given in)
 {
-    TR_GLOBAL tr_word *slot = ring + 3 * (int64_t)position.at;
-    slot[0].value = in.x;
-    slot[1].value = in.y;
     if (position.at == 0) {
         head[TR_PRODUCTS_X_SHIFT] = in.x;
         head[TR_PRODUCTS_Y_SHIFT] = in.y;
@@ -176,10 +161,13 @@ static inline double tr_at_products(TR_HEAD double *head, TR_GLOBAL tr_word *rin
     if (!position.full) return TR_NAN;
     if (!position.joins) return prefix.products;
     double count = position.at + 1;
-    double y_step = (prefix.y_mean - slot[4].value) * (1 / in.n);
-    return slot[5].value + prefix.products +
-           (prefix.x_mean - slot[3].value) * y_step * ((in.n - count) * count);
+    tr_comoments suffix = {slots[1].word[0], slots[1].word[1], slots[1].word[2]};
+    double y_step = (prefix.y_mean - suffix.y_mean) * (1 / in.n);
+    return suffix.products + prefix.products +
+           (prefix.x_mean - suffix.x_mean) * y_step * ((in.n - count) * count);
 }
+
+TR_TWO_PHASE_RING(products, 2, 3)
 
 static inline double tr_op_products(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x,
                                     double y, double n)

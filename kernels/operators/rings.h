@@ -7,20 +7,20 @@
 #include "kernels/operators/powers.h"
 #include "kernels/operators/ring_position.h"
 
-static inline void tr_suffix_delay(TR_HEAD const double *head, TR_GLOBAL const tr_word *ring, int i,
-                                   tr_given in)
+static inline tr_slot tr_extend_delay(TR_HEAD const double *head, tr_slot value, int i, tr_given in)
 {
-    (void)head, (void)ring, (void)i, (void)in;
+    (void)head, (void)i, (void)in;
+    return value;
 }
 
-static inline double tr_at_delay(TR_HEAD const double *head, TR_GLOBAL tr_word *ring,
-                                 tr_position position, tr_given in)
+static inline double tr_join_delay(TR_HEAD const double *head, const tr_slot *slots,
+                                   tr_position position, tr_given in)
 {
-    (void)head;
-    double oldest = ring[position.at].value;
-    ring[position.at].value = in.x;
-    return position.wrapped ? oldest : TR_NAN;
+    (void)head, (void)in;
+    return position.wrapped ? slots[0].word[0] : TR_NAN;
 }
+
+TR_TWO_PHASE_RING(delay, 1, 1)
 
 /* n may be 0. */
 static inline double tr_op_delay(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x, double n)

@@ -25,50 +25,49 @@ static inline double tr_fold_pair(double earlier, double later, tr_fold fold)
     return fold == TR_FOLD_HIGHEST ? tr_larger(earlier, later) : tr_smaller(earlier, later);
 }
 
-static inline void tr_suffix_fold(TR_HEAD double *head, TR_GLOBAL tr_word *ring, int i, tr_given in,
-                                  tr_fold fold)
+static inline tr_slot tr_extend_fold(TR_HEAD double *head, tr_slot value, int i, tr_given in,
+                                     tr_fold fold)
 {
-    double x = ring[i].value;
+    double x = value.word[0];
     double suffix = tr_starts_suffix(i, in) ? x : tr_fold_pair(x, head[TR_FOLD_PREFIX], fold);
     head[TR_FOLD_PREFIX] = suffix;
-    ring[i].value = suffix;
+    return tr_slot_holding(suffix, 0);
 }
 
-static inline double tr_at_fold(TR_HEAD double *head, TR_GLOBAL tr_word *ring, tr_position position,
-                                tr_given in, tr_fold fold)
+static inline double tr_join_fold(TR_HEAD double *head, const tr_slot *slots, tr_position position,
+                                  tr_given in, tr_fold fold)
 {
-    ring[position.at].value = in.x;
     double prefix = position.at ? tr_fold_pair(head[TR_FOLD_PREFIX], in.x, fold) : in.x;
     head[TR_FOLD_PREFIX] = prefix;
-    if (position.joins) return tr_fold_pair(ring[position.at + 1].value, prefix, fold);
+    if (position.joins) return tr_fold_pair(slots[1].word[0], prefix, fold);
     return position.full ? prefix : TR_NAN;
 }
 
-TR_TWO_PHASE_VARIANT(sum, fold, TR_FOLD_SUM)
-TR_TWO_PHASE_VARIANT(product, fold, TR_FOLD_PRODUCT)
-TR_TWO_PHASE_VARIANT(highest, fold, TR_FOLD_HIGHEST)
-TR_TWO_PHASE_VARIANT(lowest, fold, TR_FOLD_LOWEST)
+TR_TWO_PHASE_VARIANT(sum, 1, fold, TR_FOLD_SUM)
+TR_TWO_PHASE_VARIANT(product, 1, fold, TR_FOLD_PRODUCT)
+TR_TWO_PHASE_VARIANT(highest, 1, fold, TR_FOLD_HIGHEST)
+TR_TWO_PHASE_VARIANT(lowest, 1, fold, TR_FOLD_LOWEST)
 
 /* REPEATS counts how many times in a row the LAST value came. */
 enum { TR_MEAN_LAST = TR_FOLD_HEAD_WORDS, TR_MEAN_REPEATS, TR_MEAN_HEAD_WORDS };
 
-static inline void tr_suffix_mean(TR_HEAD double *head, TR_GLOBAL tr_word *ring, int i, tr_given in)
+static inline tr_slot tr_extend_mean(TR_HEAD double *head, tr_slot value, int i, tr_given in)
 {
-    tr_suffix_sum(head, ring, i, in);
+    return tr_extend_sum(head, value, i, in);
 }
 
 /* Of equal values it is exactly that value. */
-static inline double tr_at_mean(TR_HEAD double *head, TR_GLOBAL tr_word *ring, tr_position position,
-                                tr_given in)
+static inline double tr_join_mean(TR_HEAD double *head, const tr_slot *slots, tr_position position,
+                                  tr_given in)
 {
     double repeats = in.x == head[TR_MEAN_LAST] ? head[TR_MEAN_REPEATS] + 1 : 1;
     head[TR_MEAN_REPEATS] = repeats;
     head[TR_MEAN_LAST] = in.x;
-    double mean = tr_at_sum(head, ring, position, in) / in.n;
+    double mean = tr_join_sum(head, slots, position, in) / in.n;
     return repeats >= in.n ? in.x : mean;
 }
 
-TR_TWO_PHASE_OPERATOR(mean)
+TR_TWO_PHASE_OPERATOR(mean, 1)
 
 /* A peak's slot holds a value and its position. The option says whether the latest of ties wins. */
 enum { TR_PEAK_VALUE = TR_RING_WORDS, TR_PEAK_AT, TR_PEAK_HEAD_WORDS };
@@ -78,31 +77,28 @@ static inline bool tr_later_wins(double earlier, double later, tr_given in)
     return in.option != 0 ? later >= earlier : later > earlier;
 }
 
-static inline void tr_suffix_peak_age(TR_HEAD double *head, TR_GLOBAL tr_word *ring, int i,
-                                      tr_given in)
+static inline tr_slot tr_extend_peak_age(TR_HEAD double *head, tr_slot value, int i, tr_given in)
 {
-    TR_GLOBAL tr_word *slot = ring + 2 * (int64_t)i;
-    bool keeps = !tr_starts_suffix(i, in) && tr_later_wins(slot[0].value, head[TR_PEAK_VALUE], in);
-    head[TR_PEAK_VALUE] = keeps ? head[TR_PEAK_VALUE] : slot[0].value;
+    bool keeps = !tr_starts_suffix(i, in) && tr_later_wins(value.word[0], head[TR_PEAK_VALUE], in);
+    head[TR_PEAK_VALUE] = keeps ? head[TR_PEAK_VALUE] : value.word[0];
     head[TR_PEAK_AT] = keeps ? head[TR_PEAK_AT] : i;
-    slot[0].value = head[TR_PEAK_VALUE];
-    slot[1].value = head[TR_PEAK_AT];
+    return tr_slot_holding(head[TR_PEAK_VALUE], head[TR_PEAK_AT]);
 }
 
 /* How many values ago the window's largest came. */
-static inline double tr_at_peak_age(TR_HEAD double *head, TR_GLOBAL tr_word *ring,
-                                    tr_position position, tr_given in)
+static inline double tr_join_peak_age(TR_HEAD double *head, const tr_slot *slots,
+                                      tr_position position, tr_given in)
 {
-    TR_GLOBAL tr_word *slot = ring + 2 * (int64_t)position.at;
-    slot[0].value = in.x;
     bool leads = position.at == 0 || tr_later_wins(head[TR_PEAK_VALUE], in.x, in);
     head[TR_PEAK_VALUE] = leads ? in.x : head[TR_PEAK_VALUE];
     head[TR_PEAK_AT] = leads ? position.at : head[TR_PEAK_AT];
     double age = position.at - head[TR_PEAK_AT];
     if (!position.joins) return position.full ? age : TR_NAN;
-    double older_age = position.at + in.n - slot[3].value;
-    return tr_later_wins(slot[2].value, head[TR_PEAK_VALUE], in) ? age : older_age;
+    double older_age = position.at + in.n - slots[1].word[1];
+    return tr_later_wins(slots[1].word[0], head[TR_PEAK_VALUE], in) ? age : older_age;
 }
+
+TR_TWO_PHASE_RING(peak_age, 1, 2)
 
 static inline double tr_op_peak_age(TR_HEAD double *head, TR_GLOBAL tr_word *ring, double x,
                                     double n, double latest_of_ties)
@@ -120,20 +116,20 @@ static inline double tr_first_weight(tr_given in, bool centred)
     return centred ? (1 - in.n) / 2 : 1;
 }
 
-static inline void tr_suffix_ramp(TR_HEAD double *head, TR_GLOBAL tr_word *ring, int i, tr_given in,
-                                  bool centred)
+static inline tr_slot tr_extend_ramp(TR_HEAD double *head, tr_slot value, int i, tr_given in,
+                                     bool centred)
 {
     bool starts = tr_starts_suffix(i, in);
     double later = starts ? 0 : head[TR_RAMP_PLAIN];
     double weighted = starts ? 0 : head[TR_RAMP_WEIGHTED] + later; /* with weights from 0 */
-    double plain = later + (ring[i].value - in.x);
+    double plain = later + (value.word[0] - in.x);
     head[TR_RAMP_PLAIN] = plain;
     head[TR_RAMP_WEIGHTED] = weighted;
-    ring[i].value = weighted + tr_first_weight(in, centred) * plain;
+    return tr_slot_holding(weighted + tr_first_weight(in, centred) * plain, 0);
 }
 
-static inline double tr_at_ramp(TR_HEAD double *head, TR_GLOBAL tr_word *ring, tr_position position,
-                                tr_given in, bool centred)
+static inline double tr_join_ramp(TR_HEAD double *head, const tr_slot *slots, tr_position position,
+                                  tr_given in, bool centred)
 {
     double n = in.n;
     double shift = position.at ? head[TR_RAMP_SHIFT] : in.x;
@@ -142,15 +138,14 @@ static inline double tr_at_ramp(TR_HEAD double *head, TR_GLOBAL tr_word *ring, t
     head[TR_RAMP_SHIFT] = shift;
     head[TR_RAMP_PLAIN] = plain;
     head[TR_RAMP_WEIGHTED] = weighted;
-    ring[position.at].value = in.x;
     if (!position.full) return TR_NAN;
 
     double ramp = weighted + (tr_first_weight(in, centred) + (n - 1 - position.at)) * plain;
-    if (position.joins) ramp = ring[position.at + 1].value + ramp;
+    if (position.joins) ramp = slots[1].word[0] + ramp;
     return centred ? ramp / (n * (n * n - 1) / 12) : shift + ramp / (n * (n + 1) / 2);
 }
 
-TR_TWO_PHASE_VARIANT(weighted_mean, ramp, false)
-TR_TWO_PHASE_VARIANT(slope, ramp, true)
+TR_TWO_PHASE_VARIANT(weighted_mean, 1, ramp, false)
+TR_TWO_PHASE_VARIANT(slope, 1, ramp, true)
 
 #endif

@@ -119,9 +119,9 @@ static void add_large_plan(formula_list *list)
 }
 
 /* Leaves each formula's results in `table`, column after column, and gives the strategies. The
- * first block has `first_rows`, and a second the rest. */
+ * blocks end with the time that gives them `block_rows`. */
 static uint32_t compute(tr_device *device, const tr_graph *graph, const tr_batch *market,
-                        size_t first_rows, double *table)
+                        size_t block_rows, double *table)
 {
     tr_error err;
     uint32_t outputs[16];
@@ -136,8 +136,10 @@ static uint32_t compute(tr_device *device, const tr_graph *graph, const tr_batch
                                   .keep = TR_NO_NODE};
     tr_compute *engine = tr_compute_new(&options, &err);
     assert_ok(engine);
-    for (size_t begin = 0, end = first_rows; begin < market->count;
-         begin = end, end = market->count) {
+    for (size_t begin = 0, end; begin < market->count; begin = end) {
+        end = tr_min_size(begin + block_rows, market->count);
+        while (end < market->count && market->time_ns[end] == market->time_ns[end - 1])
+            end++;
         tr_batch rows = tr_batch_slice(market, begin, end);
         tr_results results = {0};
         assert_ok(tr_compute_load(engine, &rows, &err) && tr_compute_run(engine, &err) &&
@@ -158,8 +160,8 @@ typedef struct {
     uint32_t cpu, gpu, maybe;
 } expectation;
 
-/* The device's first block ends at that share of the market. Frees the formulas and the market. */
-static void check(tr_device *device, formula_list *list, tr_batch market, double first_share,
+/* The device's blocks have that share of the market. Frees the formulas and the market. */
+static void check(tr_device *device, formula_list *list, tr_batch market, double block_share,
                   expectation expected)
 {
     tr_error err;
@@ -173,12 +175,9 @@ static void check(tr_device *device, formula_list *list, tr_batch market, double
     assert_true(plain && found);
     assert_true(compute(scalar, graph, &market, market.count, plain) & TR_PLAIN_C);
 
-    size_t first_rows = (size_t)((double)market.count * first_share);
-    while (first_rows < market.count &&
-           market.time_ns[first_rows] == market.time_ns[first_rows - 1])
-        first_rows++;
     tr_device_set_threads(device, 3);
-    uint32_t ran = compute(device, graph, &market, first_rows, found);
+    uint32_t ran =
+        compute(device, graph, &market, (size_t)((double)market.count * block_share), found);
     uint32_t wanted = device->gpu_shapes ? expected.gpu : expected.cpu;
     if (!device->context) wanted = TR_PLAIN_C | (expected.cpu & TR_RANK_SERIALLY);
     if (!device->context) expected.maybe |= TR_PLAIN_GROUPS;
@@ -246,6 +245,25 @@ static void small_plans_on_ragged_markets(void **state)
               (expectation){TR_CPU_GENERATED,
                             GPU_SMALL_PLAN | (long_windows ? TR_GPU_TILES : TR_GPU_LOCAL_TILES),
                             .maybe = TR_CPU_LOCKSTEP | TR_CPU_SLIDING_SUMS});
+    }
+}
+
+/* Three blocks, so that windows start in the middle of a lap, from the state that tiles left. */
+static void long_windows_over_several_blocks(void **state)
+{
+    if (!((tr_device *)*state)->gpu_shapes) skip();
+    for (uint64_t seed = 0; seed < tr_divide_up(seed_count(), 3); seed++) {
+        formula_list list = {.random = seed, .windows = seed};
+        start_formula(&list);
+        add_call(&list, next_window(&list), "close", 512, 530);
+        add_sign(&list);
+        add_call(&list, PICK(&list, sums), "close", 1, 250);
+        bool dense = test_is_small() || seed % 2;
+        test_shape shape = {seed, test_is_small() ? 1 : 19, test_is_small() ? 3300 : 6000, dense,
+                            dense};
+        check(*state, &list, test_market(shape), 0.334,
+              (expectation){.gpu = TR_GPU_LONG_FIRST_TILE | TR_GPU_TILES |
+                                   (dense ? TR_GPU_REGULAR : 0)});
     }
 }
 
@@ -374,12 +392,13 @@ static fraction draw_fraction(fraction_kind kind, uint64_t *random)
     return (fraction){ldexp(whole * share, -(int)random_below(random, 1100)), whole};
 }
 
-static void a_fast_fraction_is_the_quotient_or_nothing(void **state)
+static void fast_divisions_give_the_quotient_or_nothing(void **state)
 {
     static const char source[] = "#include \"kernels/operators/division.h\"\n"
                                  "__kernel void divide(__global double *pairs) {\n"
                                  "pairs += 2 * get_global_id(0);\n"
-                                 "pairs[0] = tr_fast_fraction(pairs[0], pairs[1]);\n}\n";
+                                 "pairs[0] = tr_fast_fraction(pairs[0], pairs[1]);\n"
+                                 "pairs[1] = tr_inverse_of_count(get_global_id(0) + 1);\n}\n";
     tr_device *device = *state;
     if (!device->gpu_shapes) skip();
     size_t count = test_is_small() ? 256 : 1 << 22, bytes = count * sizeof(fraction);
@@ -397,9 +416,11 @@ static void a_fast_fraction_is_the_quotient_or_nothing(void **state)
               TR_LAUNCH(&stream, kernel, ((tr_grid){count, 64, 0}), &err, TR_BUFFER(&pairs)) &&
               tr_buffer_read(&stream, &pairs, 0, found, bytes, &err) &&
               tr_stream_wait(&stream, &err));
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        assert_int_equal(tr_bits_of(found[i].whole), tr_bits_of(1 / (double)(i + 1)));
         if (i % KINDS == ORDINARY || !isnan(found[i].part))
             assert_int_equal(tr_bits_of(found[i].part), tr_bits_of(given[i].part / given[i].whole));
+    }
     tr_kernel_close(kernel);
     tr_buffer_free(&pairs);
     tr_stream_close(&stream);
@@ -412,11 +433,12 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_plans_on_dense_markets),
         cmocka_unit_test(small_plans_on_ragged_markets),
+        cmocka_unit_test(long_windows_over_several_blocks),
         cmocka_unit_test(loops_on_dense_and_ragged_markets),
         cmocka_unit_test(large_plans_on_long_markets),
         cmocka_unit_test(a_reused_engine_takes_other_formulas),
         cmocka_unit_test(ranks_of_one_time_at_each_width),
-        cmocka_unit_test(a_fast_fraction_is_the_quotient_or_nothing),
+        cmocka_unit_test(fast_divisions_give_the_quotient_or_nothing),
     };
     return TEST_ON_DEVICES(tests);
 }
