@@ -64,15 +64,26 @@ static bool launch(tr_cross_sections *own, tr_buffer *columns, const tr_job_list
                  : tr_aggregate_on_gpu(times, columns, list, err);
 }
 
-/* Launches either the ranks or the aggregates. A quantile is in both, as it is picked by rank. */
+/* The kind of a job's ranking, or of its aggregating. False if it has no such part. A quantile is
+ * picked by rank, and a GPU divides ranks by their count in a launch of its own. */
+static bool find_part(tr_cross_section_kind *kind, bool ranks, bool is_gpu)
+{
+    bool is_pct_rank = *kind == TR_CROSS_PCT_RANK;
+    if (is_pct_rank && !is_gpu) return ranks;
+    if (ranks && is_pct_rank) *kind = TR_CROSS_RANK_AVERAGE;
+    if (ranks && *kind == TR_CROSS_QUANTILE) *kind = TR_CROSS_RANK_MIN;
+    return ranks == (*kind < TR_CROSS_COUNT);
+}
+
+/* Launches either the ranks or the aggregates. */
 static bool launch_all(tr_cross_sections *own, tr_buffer *columns, const tr_cross_section_job *jobs,
                        size_t job_count, bool ranks, tr_error *err)
 {
     tr_job_list list = {0};
+    bool is_gpu = own->times.stream->device->gpu_shapes;
     for (const tr_cross_section_job *job = jobs; job < jobs + job_count; job++) {
-        tr_cross_section_kind kind =
-            ranks && job->kind == TR_CROSS_QUANTILE ? TR_CROSS_RANK_MIN : job->kind;
-        if (job->group != TR_NO_COLUMN || ranks != (kind < TR_CROSS_COUNT)) continue;
+        tr_cross_section_kind kind = job->kind;
+        if (job->group != TR_NO_COLUMN || !find_part(&kind, ranks, is_gpu)) continue;
         list.jobs[list.count++] = (tr_column_job){job->input, job->output, kind, job->argument};
         if (list.count < TR_LIST_JOBS) continue;
         if (!launch(own, columns, &list, ranks, err)) return false;

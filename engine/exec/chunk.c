@@ -52,13 +52,13 @@ static void find_runs(tr_chunk *chunk)
 {
     enum { TABLE = 1024 };
     const uint32_t *slots = chunk->spans->slots + chunk->first;
-    uint8_t last_run[TABLE];
+    uint16_t last_run[TABLE];
     for (size_t i = 0; i < chunk->count; i++)
-        last_run[slots[i] % TABLE] = UINT8_MAX;
+        last_run[slots[i] % TABLE] = UINT16_MAX;
     for (size_t begin = 0, end; begin < chunk->count; begin = end) {
-        last_run[slots[begin] % TABLE] = (uint8_t)begin;
+        last_run[slots[begin] % TABLE] = (uint16_t)begin;
         for (end = begin + 1; end < chunk->count && last_run[slots[end] % TABLE] != begin; end++)
-            last_run[slots[end] % TABLE] = (uint8_t)begin;
+            last_run[slots[end] % TABLE] = (uint16_t)begin;
         chunk->run_ends[begin] = (uint16_t)end;
     }
 }

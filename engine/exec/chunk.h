@@ -5,7 +5,7 @@
 #include "engine/exec/spans.h"
 #include "engine/formula/loop.h"
 
-#define TR_CHUNK_CELLS 256
+#define TR_CHUNK_CELLS 512
 
 typedef double tr_chunk_values[TR_CHUNK_CELLS];
 

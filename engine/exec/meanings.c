@@ -15,6 +15,22 @@ static uint64_t mix_text(uint64_t hash, const char *text)
     return XXH64(text, strlen(text), hash);
 }
 
+static uint64_t mix_inputs(uint64_t hash, const tr_term *term, const uint64_t *earlier)
+{
+    for (size_t i = 0; i < term->input_count; i++)
+        hash = mix(hash, earlier[term->inputs[i]]);
+    return hash;
+}
+
+/* That of the division which it stands for. */
+static uint64_t meaning_of_pct_rank(const tr_term *term, const uint64_t *earlier)
+{
+    uint64_t crosses = mix(1, TR_NODE_CROSS_SECTION);
+    uint64_t rank = mix_inputs(mix(crosses, TR_CROSS_RANK_AVERAGE), term, earlier);
+    return mix(mix(mix_text(0, "divide"), rank),
+               mix_inputs(mix(crosses, TR_CROSS_COUNT), term, earlier));
+}
+
 static uint64_t meaning_of(const tr_plan *plan, const tr_layout *layout, const tr_term *term,
                            const uint64_t *earlier)
 {
@@ -27,6 +43,7 @@ static uint64_t meaning_of(const tr_plan *plan, const tr_layout *layout, const t
     /* Format 1 was written without it, and its windows over correlations must still be found. */
     if (term->kind == TR_TERM_OPERATOR && tr_operator_is(term->op, "snap"))
         return earlier[term->inputs[0]];
+    if (node->cross_section == TR_CROSS_PCT_RANK) return meaning_of_pct_rank(term, earlier);
 
     uint64_t hash =
         term->kind == TR_TERM_OPERATOR ? mix_text(0, term->op->name) : mix(1, node->kind);
@@ -35,8 +52,7 @@ static uint64_t meaning_of(const tr_plan *plan, const tr_layout *layout, const t
     if (node->kind == TR_NODE_GROUP) hash = mix(hash, node->index);
     if (node->kind == TR_NODE_CROSS_SECTION) hash = mix(hash, node->cross_section);
     if (node->kind == TR_NODE_LOOKBACK) hash = mix(hash, (uint64_t)node->duration_ns);
-    for (size_t i = 0; i < term->input_count; i++)
-        hash = mix(hash, earlier[term->inputs[i]]);
+    hash = mix_inputs(hash, term, earlier);
     for (size_t i = 0; i < node->constant_count; i++)
         hash = mix(hash, tr_bits_of(tr_term_constant(plan, term, i)));
     return hash;

@@ -75,8 +75,10 @@ ALWAYS_INLINE bool are_all(const double *values, size_t count, double value)
 ALWAYS_INLINE bool are_defined(const tr_operator_rows *rows, const double *values)
 {
     half_masks undefined = {0};
-    for (size_t i = rows->first; i < rows->count; i += HALF)
-        undefined |= ~(HALF_AT(values + i, 0) <= INFINITY);
+    EACH_STEP(step, rows)
+    undefined |=
+        (half_masks)(HALF_AT(values + step, 0) * 0) | (half_masks)(HALF_AT(values + step, 1) * 0);
+    undefined &= INT64_MAX; /* any other value has left only its sign */
     return is_clear(&undefined);
 }
 
@@ -96,6 +98,14 @@ ALWAYS_INLINE void set_positions(tr_word *state, int at)
     ((double *)&state[TR_RING_AT])[lane] = at;
 }
 
+/* The next operators' states follow this one's. Asked for a word at each step, they come from
+ * memory while this one computes. */
+ALWAYS_INLINE void prefetch_later_state(const tr_operator_rows *rows, const tr_word *end,
+                                        size_t step)
+{
+    __builtin_prefetch((const double *)end + (step - rows->first));
+}
+
 #define GIVEN ((tr_given){x[i], y[i], n, option})
 #define MAKE_SUFFIX(name, words, ring_at, slot)   \
     IN_VECTORS(state, step, TR_RING_WORDS, words, \
@@ -106,22 +116,23 @@ ALWAYS_INLINE void set_positions(tr_word *state, int at)
                    tr_at_##name(head, own + (ring_at), (tr_position){__VA_ARGS__}, GIVEN)))
 
 /* Each kind of position has a loop of its own, from which the operator's branches drop out. */
-#define STEP_TWO_PHASES(name, words, ring_at)                              \
-    int at = (int)state[TR_RING_AT].value, last = (int)n - 1;              \
-    EACH_STEP(step, rows)                                                  \
-    {                                                                      \
-        if (at <= 0) {                                                     \
-            MAKE_SUFFIX(name, words, ring_at, last)                        \
-            for (int slot = last - 1; slot > 0; slot--)                    \
-                MAKE_SUFFIX(name, words, ring_at, slot)                    \
-            TAKE_VALUE(name, words, ring_at, 0, true, true, true, true)    \
-        } else if (at < last) {                                            \
-            TAKE_VALUE(name, words, ring_at, at, true, false, true, true)  \
-        } else {                                                           \
-            TAKE_VALUE(name, words, ring_at, at, true, false, false, true) \
-        }                                                                  \
-        at = at < last ? at + 1 : 0;                                       \
-    }                                                                      \
+#define STEP_TWO_PHASES(name, words, ring_at, slot_words)                                        \
+    int at = (int)state[TR_RING_AT].value, last = (int)n - 1;                                    \
+    EACH_STEP(step, rows)                                                                        \
+    {                                                                                            \
+        prefetch_later_state(rows, state + (ring_at) + (slot_words) * (size_t)(last + 1), step); \
+        if (at <= 0) {                                                                           \
+            MAKE_SUFFIX(name, words, ring_at, last)                                              \
+            for (int slot = last - 1; slot > 0; slot--)                                          \
+                MAKE_SUFFIX(name, words, ring_at, slot)                                          \
+            TAKE_VALUE(name, words, ring_at, 0, true, true, true, true)                          \
+        } else if (at < last) {                                                                  \
+            TAKE_VALUE(name, words, ring_at, at, true, false, true, true)                        \
+        } else {                                                                                 \
+            TAKE_VALUE(name, words, ring_at, at, true, false, false, true)                       \
+        }                                                                                        \
+        at = at < last ? at + 1 : 0;                                                             \
+    }                                                                                            \
     set_positions(state, at)
 
 #define TAKE_WINDOW(rows, input_count, constant_count)                         \
@@ -133,7 +144,7 @@ ALWAYS_INLINE void set_positions(tr_word *state, int at)
 #define TWO_PHASE_LOOP(name, inputs, constant_count, words, slot_words) \
     GROUP_LOOP(name, TAKE_WINDOW(rows, inputs, constant_count);         \
                if (!in_lockstep(rows, state, x, y)) return false;       \
-               STEP_TWO_PHASES(name, words, words))
+               STEP_TWO_PHASES(name, words, words, slot_words))
 
 TWO_PHASE_OPERATORS(TWO_PHASE_LOOP)
 
@@ -169,49 +180,68 @@ ALWAYS_INLINE bool adds_doubles(const tr_operator_rows *rows, const tr_word *sta
 #define EXACT_LOOP(name, plain, words, averages)                                                 \
     GROUP_LOOP(name, TAKE_WINDOW(rows, 1, 1); if (!in_lockstep(rows, state, x, y)) return false; \
                if (!adds_doubles(rows, state)) return step_exact(rows, state, averages);         \
-               STEP_TWO_PHASES(plain, words, TR_EXACT_HEAD_WORDS))
+               STEP_TWO_PHASES(plain, words, TR_EXACT_HEAD_WORDS, 1))
 
 EXACT_LOOP(field_sum, sum, TR_FOLD_HEAD_WORDS, false)
 EXACT_LOOP(field_mean, mean, TR_MEAN_HEAD_WORDS, true)
 
 /* Stores a step's values, each at its own position. A lane with no result to give gets NaN in
  * `results`, and the others 0. */
-ALWAYS_INLINE void push_apart(tr_word *state, const double *x, int n, double *results){
+ALWAYS_INLINE void push_apart(tr_word *state, const double *x, int n, double *results)
+{
     IN_VECTORS(state, 0, 0, TR_RING_WORDS,
-               results[i] = tr_ring_push(head, own + TR_RING_WORDS, x[i], n) ? 0 : TR_NAN)}
+               results[i] = tr_ring_push(head, own + TR_RING_WORDS, x[i], n) ? 0 : TR_NAN);
+}
+
+/* Counts the ring's values below each of x, or with `ranks` gives its rank among them. */
+ALWAYS_INLINE
+void count_in_ring(const tr_word *ring, int n, const double *x, bool ranks, double *out)
+{
+    /* Under this exponent the lowest bit is worth 1, or a half. */
+    double base = ranks ? 0x1p51 : 0x1p52;
+    half_masks start = (half_masks){0} + (int64_t)(tr_bits_of(base) + ranks);
+    half_masks low = start, high = start;
+    half_doubles low_x = HALF_AT(x, 0), high_x = HALF_AT(x, 1);
+#pragma GCC unroll 2
+    for (const tr_word *slot = ring; slot < ring + n; slot++) {
+        low -= HALF_AT(slot, 0) < low_x;
+        high -= HALF_AT(slot, 1) < high_x;
+        if (!ranks) continue;
+        low -= HALF_AT(slot, 0) <= low_x;
+        high -= HALF_AT(slot, 1) <= high_x;
+    }
+    ((half_doubles *)out)[0] = (half_doubles)low - base;
+    ((half_doubles *)out)[1] = (half_doubles)high - base;
+}
 
 /* A count does not depend on the ring's order, so these lanes need not be in lockstep. */
 ALWAYS_INLINE void step_counts(const tr_operator_rows *rows, tr_word *state, bool ranks)
 {
     int n = (int)rows->constants[0], at = (int)state[TR_RING_AT].value;
+    const double *x = rows->inputs[0];
+    double *out = rows->out;
     tr_word *ring = state + TR_RING_WORDS;
-    bool together = in_lockstep(rows, state, rows->inputs[0], rows->inputs[0]);
-    double results[LANES] = {0};
+    if (in_lockstep(rows, state, x, x)) {
+        EACH_STEP(step, rows)
+        {
+            prefetch_later_state(rows, ring + n, step);
+            ((half_doubles *)(ring + at))[0] = HALF_AT(x + step, 0);
+            ((half_doubles *)(ring + at))[1] = HALF_AT(x + step, 1);
+            at = at + 1 < n ? at + 1 : 0;
+            count_in_ring(ring, n, x + step, ranks, out + step);
+        }
+        set_positions(state, at);
+        return;
+    }
     EACH_STEP(step, rows)
     {
-        const double *x = rows->inputs[0] + step;
-        if (together) {
-            memcpy(ring + at, x, sizeof *ring);
-            at = at + 1 < n ? at + 1 : 0;
-        } else {
-            push_apart(state, x, n, results);
-        }
-        for (size_t half = 0; half < 2; half++) {
-            half_masks below = {0}, not_above = {0}, defined = HALF_AT(results, half) == 0;
-            int held = is_clear(&defined) ? 0 : n;
-#pragma GCC unroll 2
-            for (int i = 0; i < held; i++) {
-                below -= HALF_AT(ring + i, half) < HALF_AT(x, half);
-                if (ranks) not_above -= HALF_AT(ring + i, half) <= HALF_AT(x, half);
-            }
-            /* Under this exponent the lowest bit is worth 1. */
-            half_doubles count =
-                (half_doubles)((below + not_above) | (int64_t)tr_bits_of(0x1p52)) - 0x1p52;
-            if (ranks) count = (count + 1) * 0.5;
-            ((half_doubles *)(rows->out + step))[half] = count + HALF_AT(results, half);
-        }
+        double results[LANES];
+        push_apart(state, x + step, n, results);
+        half_masks defined = (HALF_AT(results, 0) == 0) | (HALF_AT(results, 1) == 0);
+        count_in_ring(ring, is_clear(&defined) ? 0 : n, x + step, ranks, out + step);
+        EACH_LANE(lane)
+        out[step + lane] += results[lane];
     }
-    if (together) set_positions(state, at);
 }
 
 GROUP_LOOP(newest_rank, step_counts(rows, state, true))

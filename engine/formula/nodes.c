@@ -131,6 +131,14 @@ static uint32_t unchanged(const tr_graph *graph, const tr_operator *op, const ui
     return TR_NO_NODE;
 }
 
+static bool is_rank_over_count(const tr_node *rank, const tr_node *count)
+{
+    return rank->kind == TR_NODE_CROSS_SECTION && rank->cross_section == TR_CROSS_RANK_AVERAGE &&
+           count->kind == TR_NODE_CROSS_SECTION && count->cross_section == TR_CROSS_COUNT &&
+           rank->input_count == count->input_count &&
+           memcmp(rank->inputs, count->inputs, rank->input_count * sizeof *rank->inputs) == 0;
+}
+
 /* Turns an operator's node into a cheaper or a more exact one, where there is such. */
 static void specialise(const tr_graph *graph, tr_node *node)
 {
@@ -149,6 +157,10 @@ static void specialise(const tr_graph *graph, tr_node *node)
     } else if (tr_operator_is(node->op, "power") && is_number(&graph->nodes[node->inputs[1]], 2)) {
         node->op = tr_operator_find("multiply");
         node->inputs[1] = node->inputs[0];
+    } else if (tr_operator_is(node->op, "divide") &&
+               is_rank_over_count(x, &graph->nodes[node->inputs[1]])) {
+        *node = *x;
+        node->cross_section = TR_CROSS_PCT_RANK;
     }
 }
 

@@ -186,6 +186,13 @@ TR_INLINE int64_t tr_count_values(TR_GLOBAL const double *values, uint32_t count
     return tr_crew_sum(crew, defined);
 }
 
+TR_INLINE void tr_divide_by_count(TR_GLOBAL double *ranks, uint32_t count, tr_crew crew)
+{
+    double defined = (double)tr_count_values(ranks, count, crew);
+    TR_EACH_ROW (row, count)
+        ranks[row] = tr_finite(ranks[row] / defined);
+}
+
 /* For a quantile, `results` must hold the values' lowest ranks. */
 TR_INLINE void tr_aggregate(TR_GLOBAL const double *values, TR_GLOBAL double *results,
                             uint32_t count, tr_column_job job, tr_crew crew)

@@ -16,7 +16,8 @@ typedef enum {
     TR_CROSS_STDDEV, /* the argument is ddof; of equal values, exactly 0 */
     TR_CROSS_MIN,
     TR_CROSS_MAX,
-    TR_CROSS_QUANTILE /* the argument is in [0, 1]; interpolates linearly */
+    TR_CROSS_QUANTILE, /* the argument is in [0, 1]; interpolates linearly */
+    TR_CROSS_PCT_RANK  /* the average rank over the count, in one column instead of three */
 } tr_cross_section_kind;
 
 #endif

@@ -5,8 +5,7 @@
 #ifndef TR_RANK_SERIAL_H
 #define TR_RANK_SERIAL_H
 
-#include "kernels/cross_section/job.h"
-#include "kernels/cross_section/spread.h"
+#include "kernels/cross_section/aggregate.h"
 #include "kernels/sort/radix.h"
 
 enum {
@@ -221,17 +220,30 @@ TR_INLINE void tr_settle_bucket(tr_ranking ranking, tr_range bucket)
     if (place < bucket.end) tr_sort_bucket(ranking, bucket);
 }
 
+/* The first place from this one whose rank is in doubt, or one that is not defined. */
+TR_INLINE uint32_t tr_next_doubt(tr_words doubled, uint32_t place, uint32_t defined)
+{
+    for (; place + 16 <= defined; place += 16) {
+        uint32_t any = 0;
+        for (uint64_t i = 0; i < 16; i++)
+            any |= doubled[place + i];
+        if (any % 2) break;
+    }
+    while (place < defined && doubled[place] % 2 == 0)
+        place++;
+    return place;
+}
+
 TR_INLINE void tr_settle_doubts(tr_ranking ranking, uint32_t defined)
 {
     TR_UNROLL_BY_4
     for (uint32_t row = 0; row < ranking.count; row++)
         ranking.rows[ranking.places[row]] = row;
-    for (uint32_t place = 0; place < defined; place++) {
-        if (ranking.doubled[place] % 2 == 0) continue;
+    for (uint32_t place = 0; (place = tr_next_doubt(ranking.doubled, place, defined)) < defined;) {
         uint32_t index = ranking.keys[place] >> ranking.shift;
         tr_range bucket = {index ? ranking.ends[index - 1] : 0, ranking.ends[index]};
         tr_settle_bucket(ranking, bucket);
-        place = bucket.end - 1;
+        place = bucket.end;
     }
 }
 
@@ -303,7 +315,7 @@ TR_INLINE void tr_rank_serially(TR_GLOBAL const double *values, TR_GLOBAL double
     TR_GLOBAL uint32_t *words = (TR_GLOBAL uint32_t *)scratch;
     tr_ranking ranking = {.values = values,
                           .count = count,
-                          .kind = kind,
+                          .kind = kind == TR_CROSS_PCT_RANK ? TR_CROSS_RANK_AVERAGE : kind,
                           .places = words,
                           .keys = words + length + TR_MARGIN,
                           .doubled = words + 2 * length,
@@ -311,13 +323,14 @@ TR_INLINE void tr_rank_serially(TR_GLOBAL const double *values, TR_GLOBAL double
                           .ends = words + 4 * length, /* up to two buckets a value */
                           .sorting = scratch + 3 * length};
     if (count <= TR_FEW_VALUES) {
-        tr_rank_few(values, count, kind, ranking.places, ranking.doubled);
+        tr_rank_few(values, count, ranking.kind, ranking.places, ranking.doubled);
     } else {
         ranking.shift = 31 - tr_bits_for(count);
         tr_rank_many(ranking);
     }
     if (kind == TR_CROSS_RANK_DENSE) tr_make_dense(ranking.doubled, count, ranking.rows);
     tr_write_ranks(ranking.places, ranking.doubled, count, ranks);
+    if (kind == TR_CROSS_PCT_RANK) tr_divide_by_count(ranks, count, 0);
 }
 
 #endif

@@ -161,7 +161,10 @@ static void check_ranks(const tr_cross_section_job *job, const double *ranks, co
         for (size_t at = begin; at < end; at++) {
             size_t doubled[] = {begin + 1 + end, 2 * begin + 2, 2 * end, 2 * run, 2 * at + 2};
             size_t row = sorted[at].row;
-            check_value(job, row, ranks[row], (double)doubled[job->kind] / 2, 0);
+            double expected = job->kind == TR_CROSS_PCT_RANK
+                                  ? (double)doubled[0] / 2 / (double)defined
+                                  : (double)doubled[job->kind] / 2;
+            check_value(job, row, ranks[row], expected, 0);
         }
     }
     for (size_t at = defined; at < count; at++)
@@ -215,7 +218,7 @@ static void check_group(const test_market *market, bool grouped, const entry *so
         if (grouped != (job->group != TR_NO_COLUMN)) continue;
         if (isnan(sorted[0].group))
             check_ranks(job, results, sorted, 0, count);
-        else if (job->kind < TR_CROSS_COUNT)
+        else if (job->kind < TR_CROSS_COUNT || job->kind == TR_CROSS_PCT_RANK)
             check_ranks(job, results, sorted, defined, count);
         else
             check_aggregate(job, results, sorted, defined, count);
@@ -310,7 +313,7 @@ static void aggregates_match_wide_arithmetic(void **state)
     static const size_t lengths[] = {0, 1, 2, 7, 300, 9000};
     test_market market = {0};
     add_times(&market, lengths, TR_COUNT(lengths) - test_is_small());
-    add_jobs(&market, TR_CROSS_COUNT, TR_CROSS_QUANTILE, false);
+    add_jobs(&market, TR_CROSS_COUNT, TR_CROSS_PCT_RANK, false);
     add_job(&market, TR_CROSS_STDDEV, 0, false);
     /* More than one launch holds. */
     for (int tenths = 0; tenths <= 10; tenths += test_is_small() ? 10 : 1)
@@ -323,7 +326,7 @@ static void groups_are_cross_sections_of_their_own(void **state)
     static const size_t lengths[] = {0, 1, 20, 150, 5000};
     test_market market = {0};
     add_times(&market, lengths, TR_COUNT(lengths) - test_is_small());
-    add_jobs(&market, TR_CROSS_RANK_AVERAGE, TR_CROSS_QUANTILE, true);
+    add_jobs(&market, TR_CROSS_RANK_AVERAGE, TR_CROSS_PCT_RANK, true);
     run_and_check(*state, &market, RETURNS, true);
 }
 

@@ -1,4 +1,5 @@
 /* Same bits, no look-ahead and no drift, on ragged random markets. */
+#include "engine/exec/symbol_state.h"
 #include "tests/unit/markets.h"
 
 #include <stdlib.h>
@@ -305,11 +306,46 @@ static void the_longest_exact_window_is_exact(void **state)
     tr_batch_free(&market);
 }
 
+static uint64_t meaning_of_formula(const tr_graph *graph, const tr_layout *layout)
+{
+    tr_error err;
+    tr_plan plan = {0};
+    assert_ok(tr_plan_make(&plan, graph, layout, &graph->formulas->node, 1, TR_NO_NODE, &err));
+    uint64_t *meanings = tr_plan_meanings(&plan, layout, &err);
+    assert_ok(meanings);
+    uint64_t meaning = meanings[plan.outputs[0]];
+    free(meanings);
+    tr_plan_free(&plan);
+    return meaning;
+}
+
+/* Format 1 saved the windows over it so. */
+static void saved_states_know_pct_rank_as_a_division(void **state)
+{
+    (void)state;
+    tr_error err;
+    tr_layout layout = {.field_count = 1, .names = {"close"}};
+    char text[] = "f = pct_rank(close)\nr = rank(close)\nn = cs_count(close)";
+    tr_settings settings = {.formulas.sources = {1, 1, &(struct tr_text){text, TR_FORMULA_LINE}}};
+    tr_graph *graph = tr_graph_compile(&settings, &layout, &err);
+    assert_ok(graph);
+    tr_node *node = &graph->nodes[graph->formulas->node];
+    assert_int_equal(node->cross_section, TR_CROSS_PCT_RANK);
+    uint64_t meaning = meaning_of_formula(graph, &layout);
+    *node = (tr_node){.kind = TR_NODE_OPERATOR,
+                      .op = tr_operator_find("divide"),
+                      .input_count = 2,
+                      .inputs = {graph->formulas[1].node, graph->formulas[2].node}};
+    assert_int_equal(meaning_of_formula(graph, &layout), meaning);
+    tr_graph_free(graph);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(devices_blocks_and_resumes_give_the_same_bits),
         cmocka_unit_test(a_huge_block_gives_the_bits_of_small_ones),
+        cmocka_unit_test(saved_states_know_pct_rank_as_a_division),
         cmocka_unit_test(keep_gives_the_rows_where_it_holds),
         cmocka_unit_test(later_bars_and_other_symbols_change_nothing),
         cmocka_unit_test(results_match_exact_arithmetic),
