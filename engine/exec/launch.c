@@ -284,7 +284,12 @@ bool tr_launcher_run(tr_launcher *own, const tr_stage *stage, tr_error *err)
     if (stage->first_chain == stage->end_of[TR_CHAIN_SUMS]) return true;
     if (!send_plan(own, err)) return false;
     if (!device->gpu_shapes) return run_on_cpu(own, stage, err);
-    tr_share share = share_of(own, stage, tr_min_size(GROUP_LANES, device->info.max_group_size));
+    size_t window = longest_window(own->block->plan, stage->end_of[TR_CHAIN_SERIAL],
+                                   stage->end_of[TR_CHAIN_WINDOWS]);
+    /* Wider groups keep a long first tile to fewer compute units, out of the other tiles' way. */
+    size_t lanes = window >= LONG_WINDOW && own->packer->lanes.steps >= 2 * window ? 2 * GROUP_LANES
+                                                                                   : GROUP_LANES;
+    tr_share share = share_of(own, stage, tr_min_size(lanes, device->info.max_group_size));
     choose_tiles(own, stage, &share);
     if (share.tile_steps || share.sum_tile_steps || writes_out_serial(own, stage))
         return run_tasks(own, stage, share, err);

@@ -245,7 +245,7 @@ static inline void tr_find_rows(const tr_strip *strip, bool all_safe, uint *rows
 
 static inline void tr_prefetch_words(TR_GLOBAL const tr_word *words, int count)
 {
-#if TR_NVIDIA && defined TR_PREFETCHES
+#if TR_NVIDIA && defined TR_PREFETCHES && !defined TR_LOCAL_STATE
     TR_UNROLL
     for (int i = 0; i < count; i++)
         asm volatile("prefetch.global.L1 [%0];" ::"l"(words + i));
