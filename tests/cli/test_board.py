@@ -142,6 +142,7 @@ def test_metrics_have_each_feeds_lag(market, tmp_path):
     market.feed.send_string(f"{time.time_ns() - 900 * 10**9},A,1")
     wait_for(lambda: metrics(port).get(("ticks_total", None)) == 1)
     found, endpoint = metrics(port), market.feed.last_endpoint.decode()
+    assert found["dropped_subscribers_total", None] == 0
     assert 900 <= found["feed_lag_seconds", endpoint] < 900 + PATIENCE
     assert ("feed_lag_seconds", odd) not in found
     assert [found["feed_ticks_total", name] for name in (endpoint, odd)] == [1, 0]
