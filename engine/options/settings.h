@@ -2,6 +2,7 @@
 #ifndef TR_SETTINGS_H
 #define TR_SETTINGS_H
 
+#include "engine/base/bytes.h"
 #include "engine/base/properties.h"
 #include "engine/options/options.h"
 
@@ -33,6 +34,7 @@ typedef struct {
     tr_calendar *calendar;
     struct tr_joins *joins;     /* the tables that they name, which whoever reads them lends */
     tr_local_dates local_dates; /* set by whoever opens the input */
+    tr_bytes *shown; /* what a stream's earlier pieces showed, which detecting adds to; or NULL */
 #define HEADING(text)
 #define GROUP(group) tr_##group##_settings group;
 #define END_GROUP(group)

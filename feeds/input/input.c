@@ -98,7 +98,7 @@ tr_typed_table *tr_input_reuse(tr_input *input)
 {
     const tr_detected *detected = &input->parts->detected;
     if (detected->estimated_rows < TR_SAMPLE_ROWS || detected->data_offset ||
-        detected->warning.length || input->layout.dates_only ||
+        detected->may_show_more || detected->warning.length || input->layout.dates_only ||
         tr_are_daily(&detected->evidence.midnights) || input->splits || input->selection.drops_rows)
         return NULL;
     free(input->jumps.last);

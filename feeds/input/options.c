@@ -19,6 +19,7 @@ bool tr_reading_start(tr_reading *reading, const tr_settings *settings, tr_symbo
     *reading = (tr_reading){*asked, .ticks = tr_tick_options_of(settings, symbols)};
     reading->ticks.adjusted = asked->adjusted;
     reading->ticks.of_table = asked->is_table;
+    reading->shown = settings->shown;
     reading->offers_text = settings->command & (TR_FOR_RUN | TR_FOR_BACKTEST | TR_FOR_FACTOR |
                                                 TR_FOR_SEARCH | TR_FOR_ENGINE);
     if (!asked->threads) reading->asked.threads = tr_usable_cores();

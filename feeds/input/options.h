@@ -17,6 +17,7 @@ enum { TR_LINE_FIELD = 1 };
 typedef struct {
     tr_reading_settings asked; /* borrows the settings' texts; `threads` is at least 1 */
     tr_tick_options ticks;
+    tr_bytes *shown;  /* the settings' */
     bool offers_text; /* columns of text are fields of labels */
     bool is_one_file; /* no folder and no other file is read with it */
 } tr_reading;

@@ -75,6 +75,55 @@ def test_numbers_in_text_are_judged_piece_by_piece(ticks):
     assert set(engine.finish().close) == {2.5}
 
 
+def tick_piece(second, rows, columns):
+    """Each column repeats its values. A timestamp column lets the engine keep its reader."""
+    times = pa.array([(1704205800 + second) * 10**9] * rows, pa.timestamp("ns", "UTC"))
+    columns = {"symbol": ["A"], "price": [10.5], **columns}
+    table = {
+        name: pa.array(cells * (rows // len(cells)), pa.string() if None in cells else None)
+        for name, cells in columns.items()
+    }
+    return pa.table({"time": times, **table})
+
+
+@pytest.mark.parametrize("rows", [2, 200])
+@pytest.mark.parametrize(
+    ("formula", "telling", "dull", "expected"),
+    [
+        ("tick_sum(size*side)", {"size": [1, -3]}, {"size": [2]}, 4),
+        ("volume", {"tick_volume": [1], "volume": [5]}, {"tick_volume": [1], "volume": [0]}, 10),
+        ("volume", {"size": [2], "type": ["trade", "bid"]}, {"size": [2], "type": [None]}, 8),
+        ("tick_sum(cond=='X')", {"cond": ["X", "Y"]}, {"cond": [None]}, 1),
+        ("tick_sum(cond=='7')", {"cond": ["X", "Y"]}, {"cond": ["7"]}, 3),
+    ],
+)
+def test_a_piece_is_read_as_the_earlier_ones_were(rows, formula, telling, dull, expected):
+    first = tr.Engine({"x": formula}, bar="1h")
+    first.push(tick_piece(0, rows, telling))
+    first.push(tick_piece(1, rows, dull))
+    second = tr.Engine({"x": formula}, bar="1h")
+    second.restore(first.save())
+    for number, columns in enumerate([dull, telling, dull], 2):
+        second.push(tick_piece(number, rows, columns))
+    assert second.finish()["x"].to_pylist() == [expected * rows]
+
+
+def test_sides_may_first_show_after_large_pieces():
+    engine = tr.Engine({"x": "tick_sum(side)"}, bar="1h")
+    for number, side in enumerate([None, None, "buy"]):
+        engine.push(tick_piece(number, 200, {"side": [side]}))
+    assert engine.finish()["x"].to_pylist() == [200]
+
+
+def test_a_refused_piece_shows_nothing_of_the_later_ones():
+    engine = tr.Engine({"x": "tick_sum(pe)"}, bar="1h")
+    engine.push(tick_piece(0, 2, {"pe": ["1"]}))
+    with pytest.raises(tr.Error, match="lacks"):
+        engine.push(tick_piece(1, 2, {"pe": ["junk"]}))
+    engine.push(tick_piece(2, 2, {"pe": ["2"]}))
+    assert engine.finish()["x"].to_pylist() == [6]
+
+
 def day(date, **closes):
     return pd.DataFrame({"date": pd.Timestamp(date), "symbol": [*closes], "close": closes.values()})
 

@@ -55,9 +55,12 @@ static void find_detail(tr_guess *guess, tr_row_detail detail)
     for (size_t column = 0; !guess->chosen_detail[detail] && column < format->column_count;
          column++) {
         int rank = tr_rank_detail(detail, tr_header_of(format, column));
-        if (rank < 0 || rank >= best_rank || format->columns[column].role != TR_NO_ROLE ||
-            !holds_detail(guess, (int)column, detail))
+        if (rank < 0 || rank >= best_rank || format->columns[column].role != TR_NO_ROLE) continue;
+        if (!tr_guess_has_shown(guess, column, TR_SHOWS_DETAIL + detail,
+                                holds_detail(guess, (int)column, detail))) {
+            guess->detected->may_show_more |= !tr_sample_tally(&guess->sample, column).filled;
             continue;
+        }
         best_rank = rank;
         format->detail[detail] = (int)column;
     }
@@ -73,9 +76,10 @@ static bool has_signed_sizes(const tr_guess *guess)
     if (earlier && tr_find_column(format, tr_cell_of(earlier), &named, &(tr_error){0}) &&
         named == sizes)
         return true;
-    for (size_t row = 0; row < guess->sample.data_count; row++)
-        if (tr_sample_number(&guess->sample, row, (size_t)sizes) < 0) return true;
-    return false;
+    bool has_sale = false;
+    for (size_t row = 0; row < guess->sample.data_count && !has_sale; row++)
+        has_sale = tr_sample_number(&guess->sample, row, (size_t)sizes) < 0;
+    return tr_guess_has_shown(guess, (size_t)sizes, TR_SHOWS_SALES, has_sale);
 }
 
 void tr_guess_details(tr_guess *guess)

@@ -35,8 +35,9 @@ typedef struct {
     uint64_t estimated_bytes;
     uint64_t estimated_rows;
     size_t fewest_cells;
-    size_t most_cells; /* further cells must be empty */
-    bool may_be_daily; /* it has bars with times of day, and nothing says what those mean */
+    size_t most_cells;  /* further cells must be empty */
+    bool may_be_daily;  /* it has bars with times of day, and nothing says what those mean */
+    bool may_show_more; /* a column that is named as a detail is empty so far */
     tr_evidence evidence;
     tr_bytes warning; /* what was assumed and should be checked */
     bool unrelated;   /* after a failure: the file does not seem to hold prices at all */

@@ -63,8 +63,9 @@ void tr_guess_fields(tr_guess *guess)
         /* Polygon's "12,37" lists codes, and must not pass for a decimal comma. */
         bool lists_codes =
             !strcmp(column->header, "conditions") || !strcmp(column->header, "indicators");
-        if (column->role == TR_NO_ROLE && *column->header && !lists_codes &&
-            (tr_guess_is_numeric(guess, i) || holds_booleans(guess, i)) &&
+        if (column->role != TR_NO_ROLE || !*column->header || lists_codes) continue;
+        bool is_text = !tr_guess_is_numeric(guess, i) && !holds_booleans(guess, i);
+        if (!tr_guess_has_shown(guess, i, TR_SHOWS_TEXT, is_text) &&
             extras++ < TR_MAX_FIELDS * tr_series_count(format))
             tr_guess_name_field(format, i, "");
     }

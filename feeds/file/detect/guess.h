@@ -64,6 +64,18 @@ void tr_guess_name_field(tr_format *format, size_t column, const char *prefix);
 
 bool tr_guess_is_numeric(const tr_guess *guess, size_t column);
 
+/* What only a column's values can show. Saved states depend on the order. */
+typedef enum {
+    TR_SHOWS_TEXT,
+    TR_SHOWS_TICKERS,
+    TR_SHOWS_VOLUME,
+    TR_SHOWS_SALES,
+    TR_SHOWS_DETAIL, /* plus the detail */
+} tr_sign;
+
+/* Whether the sample shows it, which is then remembered, or an earlier piece of the stream did. */
+bool tr_guess_has_shown(const tr_guess *guess, size_t column, tr_sign sign, bool shows_now);
+
 /* The free column with the smallest rank of 0 or more. Sets *rival to another that is as good. */
 typedef int tr_rank_fn(const tr_guess *guess, size_t column, tr_role role);
 int tr_guess_best(const tr_guess *guess, tr_role role, tr_rank_fn *rank_of, int *rival);

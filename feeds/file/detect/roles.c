@@ -93,11 +93,15 @@ static int rank_for(const tr_guess *guess, size_t column, tr_role role)
     if (rank < 0 || (rank >= TR_LETTER_RANK && !trusts_letters(guess))) return -1;
     if (role == TR_SYMBOL) {
         bool is_vague = rank >= TR_LOOSE_RANK || tr_is_listed("id ", header);
-        return !is_vague || holds_tickers(guess, column) ? rank : -1;
+        if (!is_vague) return rank;
+        return tr_guess_has_shown(guess, column, TR_SHOWS_TICKERS, holds_tickers(guess, column))
+                   ? rank
+                   : -1;
     }
     if (role == TR_ACTION) return rank;
     if (rank >= TR_LOOSE_RANK && !tr_guess_is_numeric(guess, column)) return -1;
     if (role != TR_VOLUME) return rank;
+    if (tr_guess_has_shown(guess, column, TR_SHOWS_VOLUME, false)) return 0;
     if (guess->format->ticks && tr_is_listed(TR_SIZE_NAMES, header)) return rank;
     /* MetaTrader has two volumes, and fills only one of them. */
     if (is_all_zero(guess, column)) return rank + 2 * TR_LETTER_RANK;
@@ -287,6 +291,14 @@ static bool check_unused_text(tr_guess *guess, tr_error *err)
     return true;
 }
 
+static void assign_volume(tr_guess *guess)
+{
+    int column = best_of(guess, TR_VOLUME);
+    if (column == TR_ABSENT_COLUMN) return;
+    tr_guess_assign(guess, column, TR_VOLUME);
+    tr_guess_has_shown(guess, (size_t)column, TR_SHOWS_VOLUME, !is_all_zero(guess, (size_t)column));
+}
+
 static bool assign_long(tr_guess *guess, int close, tr_error *err)
 {
     static const tr_role others[] = {TR_SYMBOL, TR_OPEN, TR_HIGH, TR_LOW,
@@ -310,8 +322,7 @@ static bool assign_long(tr_guess *guess, int close, tr_error *err)
                      tr_is_listed("bidc ", tr_header_of(format, (size_t)bid)));
     format->ticks &= format->role[TR_OPEN] < 0 && !format->dates_only && !has_closing_quotes;
     if (asks_for_ticks(guess) || guess->reading->asked.kind) format->ticks = asks_for_ticks(guess);
-    if (format->detail[TR_DAY_VOLUME] < 0)
-        tr_guess_assign(guess, best_of(guess, TR_VOLUME), TR_VOLUME);
+    if (format->detail[TR_DAY_VOLUME] < 0) assign_volume(guess);
     tr_guess_details(guess);
     return format->role[TR_SYMBOL] >= 0 || guess->chosen[TR_SYMBOL] ||
            guess->reading->asked.symbol || check_unused_text(guess, err);

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-enum { STATE_VERSION = 1 };
+enum { STATE_VERSION = 2 };
 
 /* What reads the pushed rows. It may serve the next push too. */
 typedef struct {
@@ -28,6 +28,8 @@ struct py_engine {
     py_call *call;     /* the one under way */
     tr_bytes saved;
     reader reader;
+    tr_bytes shown;       /* by the pushes so far, of their columns */
+    size_t shown_length;  /* without what a push that may yet be refused has added */
     tr_arrow_array batch; /* during py_engine_push_batch */
 };
 
@@ -41,11 +43,13 @@ static void close_reader(reader *own)
 }
 
 /* All but its input. */
-static bool open_reader(reader *own, py_call *call)
+static bool open_reader(py_engine *self, py_call *call)
 {
+    reader *own = &self->reader;
     close_reader(own);
     if (!tr_settings_parse(&own->settings, TR_FOR_INSPECT, &call->given, &call->err)) return false;
     own->settings.command = TR_FOR_ENGINE; /* so that columns of text are offered */
+    own->settings.shown = &self->shown;
     return (own->names = tr_symbols_new(&call->err));
 }
 
@@ -65,6 +69,7 @@ py_engine *py_engine_new(py_call *call, int kind)
 void py_engine_free(py_engine *self)
 {
     close_reader(&self->reader);
+    tr_bytes_free(&self->shown);
     tr_engine_free(self->engine);
     tr_joins_free(self->settings.joins);
     tr_settings_free(&self->settings);
@@ -158,15 +163,18 @@ static bool has_clock(const py_engine *self)
 static bool read_and_push(py_engine *self, py_call *call)
 {
     tr_job_summary summary = {0};
-    bool ok = self->reader.input && admit(self, tr_input_layout(self->reader.input), &call->err) &&
+    bool ok = self->reader.input && tr_bytes_ok(&self->shown, &call->err) &&
+              admit(self, tr_input_layout(self->reader.input), &call->err) &&
               start_output(self, call) && push_input(self, &summary, &call->err);
+    if (ok) self->shown_length = self->shown.length;
+    self->shown.length = self->shown_length;
     return py_keep_notes(call, &summary.notes, ok);
 }
 
 bool py_engine_push(py_call *call, py_engine *self)
 {
     reader *own = &self->reader;
-    if (open_reader(own, call))
+    if (open_reader(self, call))
         own->input = py_open_input(&own->settings, own->names, has_clock(self), &call->err);
     bool ok = read_and_push(self, call);
     close_reader(own);
@@ -204,7 +212,7 @@ bool py_engine_push_batch(py_call *call, py_engine *self, tr_arrow_schema *schem
                               &self->batch};
     bool goes_on =
         is_typed && own->input && tr_arrow_input_renew(own->input, schema, source.row_count);
-    if (!goes_on && open_reader(own, call))
+    if (!goes_on && open_reader(self, call))
         own->input =
             tr_arrow_input(source, has_clock(self), &own->settings, own->names, &call->err);
     else
@@ -250,6 +258,7 @@ bool py_engine_save(py_call *call, py_engine *self, const void **state, size_t *
     tr_bytes_clear(saved);
     tr_bytes_add_u64(saved, STATE_VERSION);
     tr_layout_save(&self->layout, saved);
+    tr_bytes_add_sized(saved, self->shown.data, self->shown.length);
     tr_bytes_add_u64(saved, XXH3_64bits(saved->data, saved->length));
     tr_bytes_add(saved, own, own_bytes);
     *state = saved->data;
@@ -263,7 +272,10 @@ bool py_engine_restore(py_call *call, py_engine *self, const void *state, size_t
     tr_error *err = &call->err;
     tr_cursor in = {state, bytes, false};
     tr_layout layout = {0};
-    bool is_known = tr_cursor_u64(&in) == STATE_VERSION && tr_layout_restore(&layout, &in, err);
+    uint64_t version = tr_cursor_u64(&in);
+    bool is_known = version && version <= STATE_VERSION && tr_layout_restore(&layout, &in, err);
+    size_t shown_length = 0;
+    const char *shown = version >= 2 ? tr_cursor_sized(&in, &shown_length) : "";
     uint64_t checksum = XXH3_64bits(state, bytes - in.left);
     if (!is_known || tr_cursor_u64(&in) != checksum)
         return tr_fail(err, "the state is damaged, or no Engine of this version saved it");
@@ -275,5 +287,8 @@ bool py_engine_restore(py_call *call, py_engine *self, const void *state, size_t
     close_reader(&self->reader);
     self->engine = restored;
     self->layout = layout;
-    return true;
+    tr_bytes_clear(&self->shown);
+    tr_bytes_add(&self->shown, shown, shown_length);
+    self->shown_length = self->shown.length;
+    return tr_bytes_ok(&self->shown, err);
 }
