@@ -413,3 +413,9 @@ def test_splits_adjust_a_running_volume(tmp_path):
     rows, said = read(path, "close volume", "--columns", "day_volume=total", "--splits", splits)
     assert rows == [(100, 400), (100, 200)]
     assert "lines passed over after the splits: 1" in said
+
+
+def test_types_that_begin_after_the_first_rows_are_obeyed(tmp_path):
+    untyped = "".join(f"{T0},,10,1 | " for _ in range(150))
+    path = save(tmp_path, f"time,type,price,size | {untyped}{T0},bid,9,100 | {T0},trade,11,1")
+    assert read(path, BAR, "--bar=1m")[0] == [(10, 11, 10, 11, 151)]

@@ -38,7 +38,10 @@ static bool holds_detail(const tr_guess *guess, int column, tr_row_detail detail
     const tr_format *format = guess->format;
     if (detail >= TR_BID_OPEN) return tr_guess_is_numeric(guess, (size_t)column);
     if (!format->ticks) return false;
-    if (detail == TR_TYPE) return count_typed(guess, column, TR_ROW_TRADE, TR_ROW_ASK);
+    /* An empty type changes nothing, and later rows may have one. */
+    if (detail == TR_TYPE)
+        return count_typed(guess, column, TR_ROW_TRADE, TR_ROW_ASK) ||
+               !tr_sample_tally(&guess->sample, (size_t)column).filled;
     if (detail != TR_SIDE) return true;
     if (column == format->detail[TR_TYPE] || column == format->detail[TR_MAKER_SIDE]) return false;
     bool has_words = tr_sample_tally(&guess->sample, (size_t)column).words;
