@@ -309,7 +309,8 @@ void tr_clocks_rebind(tr_clocks *clocks)
 bool tr_clocks_rerun(tr_clocks *clocks, tr_error *err)
 {
     for (other_clock *clock = clocks->first; clock; clock = clock->next) {
-        if (clock->varies &&
+        /* One that was loaded since the rebind has taken its rows already. */
+        if (clock->varies && clock->is_rebound &&
             !(tr_stream_wait(clock->block->stream, err) && fill_columns(clock, err)))
             return false;
         clock->is_rebound = false;
