@@ -33,7 +33,7 @@ typedef struct {
     tr_reducer *others;
     struct tr_candle *items;
     size_t count, capacity;
-    tr_batch chosen; /* those of the rows in hand that bars are made of */
+    tr_batch chosen;     /* those of the rows in hand that bars are made of */
     tr_workers *workers; /* that share the taking of many bars; may be NULL */
 } tr_candles;
 

@@ -41,7 +41,7 @@ struct tr_device {
     struct tr_built_program *programs;
     char passed_over[TR_PASSED_OVER_BYTES]; /* why a better device is not used, or empty */
     size_t threads;
-    tr_workers *workers; /* or NULL */
+    tr_workers *workers;        /* or NULL */
     struct tr_standby *standby; /* or NULL */
     tr_device *successor;       /* that the work has moved to, or NULL */
 };

@@ -32,7 +32,7 @@ typedef struct {
     const double **arrays; /* of the time being published */
     tr_bytes scratch;
     uint64_t status_seq;
-    int64_t top_sent_ns; /* steady: when the last top| was handed to ZeroMQ */
+    int64_t top_sent_ns;                      /* steady: when the last top| was handed to ZeroMQ */
     tr_trade_message events[TR_TRADE_TOPICS]; /* the last of each */
     bool owes_preview;                        /* to a new subscriber */
     uint64_t previews;

@@ -177,7 +177,9 @@ def test_python_has_each_view(tmp_path):
     views = query(db, "SELECT substr(name, 10) FROM sqlite_master WHERE name GLOB 'backtest_*'")
     assert len(views) >= 21
     for (view,) in views:
-        stored = read(db, f"backtest_{view}").drop(columns=["time", "time_ns"], errors="ignore")
+        stored = read(db, f"backtest_{view}")
+        times = stored.columns.intersection(["time", "time_ns", "entry_time", "exit_time"])
+        stored = stored.drop(columns=times)
         frame = getattr(result, view)[stored.columns]
         assert frame.isna().equals(stored.isna())
         assert frame.astype(object).fillna(0).equals(stored.astype(object).fillna(0))

@@ -171,7 +171,7 @@ static void check(tr_device *device, formula_list *list, tr_batch market, double
     tr_device *scalar = tr_device_open("scalar", &err);
     assert_ok(graph && scalar);
     size_t count = list->count * market.count;
-    double *plain = calloc(count, sizeof *plain), *found = calloc(count, sizeof *found);
+    double *plain = calloc(count + 1, sizeof *plain), *found = calloc(count + 1, sizeof *found);
     assert_true(plain && found);
     assert_true(compute(scalar, graph, &market, market.count, plain) & TR_PLAIN_C);
 

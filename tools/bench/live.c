@@ -424,12 +424,14 @@ static void compare(const workload *work, char *const *argv, tr_bytes *table)
                         percents[i], work->bars, live_rate, ours, floor, ours / floor);
     }
     if (work->paced)
-        tr_bytes_printf(table, "| the same inside the process, p50 and p99 | %.0f, %.0f us | | |\n", live.inside_us[0], live.inside_us[1]);
+        tr_bytes_printf(table, "| the same inside the process, p50 and p99 | %.0f, %.0f us | | |\n",
+                        live.inside_us[0], live.inside_us[1]);
     if (work->previews) {
-        tr_bytes_printf(table,
-                        "| binary batches with --update 100ms and ten browsers, beside live without "
-                        "| %.2f M ticks/s | %.2f M ticks/s | %.2f |\n",
-                        live_rate, bare_rate, live_rate / bare_rate);
+        tr_bytes_printf(
+            table,
+            "| binary batches with --update 100ms and ten browsers, beside live without "
+            "| %.2f M ticks/s | %.2f M ticks/s | %.2f |\n",
+            live_rate, bare_rate, live_rate / bare_rate);
         return;
     }
     if (!work->paced)

@@ -9,7 +9,8 @@ bool tr_factor_create(tr_tables *tables, const tr_league *league, bool has_names
     bool ok = tr_properties_add(&variables, "label", has_names ? "name," : "", err) &&
               tr_tables_create(tables->run, "schema/factor.sql", &variables, err);
     tr_properties_free(&variables);
-    for (size_t time = league->times.first; ok && league->take_time && time < league->times.end; time++) {
+    for (size_t time = league->times.first; ok && league->take_time && time < league->times.end;
+         time++) {
         tr_excerpt text = tr_market_time_text(market, time);
         ok = TR_INSERT(tables, "times", err, TR_INTEGER(tr_market_time(market, time)),
                        TR_TEXT(text.text));

@@ -62,7 +62,7 @@ struct tr_heartbeat {
     reading before;
     reading now;
     delays to_bar, to_top; /* from a closing tick */
-    int64_t waited_ns; /* for the output, in all */
+    int64_t waited_ns;     /* for the output, in all */
     int64_t warned_ns[KINDS];
     char reload_failure[400]; /* its first line, or empty */
 };

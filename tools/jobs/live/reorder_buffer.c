@@ -48,8 +48,9 @@ static bool merge(tr_reorder_buffer *buffer, const tr_batch *ticks, tr_error *er
     if (!tr_batch_reserve(rows, rows->count + ticks->count, err)) return false;
     for (size_t end = rows->count, left = ticks->count, begin; left; left = begin) {
         /* The rows after the last tick move up, and the ticks after the other rows go between. */
-        size_t stay = buffer->released + tr_count_until(rows->time_ns + buffer->released,
-                                                        end - buffer->released, ticks->time_ns[left - 1]);
+        size_t stay =
+            buffer->released + tr_count_until(rows->time_ns + buffer->released,
+                                              end - buffer->released, ticks->time_ns[left - 1]);
         begin = stay > buffer->released ? tr_first_row_from(ticks, 0, left, rows->time_ns[stay - 1])
                                         : 0;
         tr_batch_move(rows, stay + left, rows, stay, end - stay);
