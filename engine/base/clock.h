@@ -36,6 +36,11 @@ static inline size_t tr_count_until(const int64_t *times, size_t count, int64_t 
     return low;
 }
 
+static inline size_t tr_count_before(const int64_t *times, size_t count, int64_t time_ns)
+{
+    return time_ns == INT64_MIN ? 0 : tr_count_until(times, count, time_ns - 1);
+}
+
 /* The place after the last of these ordered times that equals times[at]. */
 static inline size_t tr_time_end(const int64_t *times, size_t count, size_t at)
 {

@@ -265,6 +265,14 @@ bool tr_graph_reads(const tr_graph *graph, const char *field)
     return false;
 }
 
+size_t tr_varying_rules(const tr_graph *graph, uint32_t nodes[TR_RULE_COUNT])
+{
+    size_t count = 0;
+    for (tr_rule rule = 0; rule < TR_RULE_COUNT; rule++)
+        if (tr_graph_rule_varies(graph, rule)) nodes[count++] = graph->rules[rule];
+    return count;
+}
+
 bool tr_graph_report(const tr_graph *graph, const tr_symbols *symbols, tr_notes *notes,
                      tr_error *err)
 {

@@ -112,6 +112,9 @@ static inline bool tr_graph_rule_varies(const tr_graph *graph, tr_rule rule)
            graph->nodes[graph->rules[rule]].kind != TR_NODE_CONSTANT;
 }
 
+/* Lists the nodes of the rules for which tr_graph_rule_varies, and gives their count. */
+size_t tr_varying_rules(const tr_graph *graph, uint32_t nodes[TR_RULE_COUNT]);
+
 /* Gives the parameters values, in the order of --param, and updates every constant
  * that varies. Refuses what a literal would be refused for, such as a window of 0. Constants that
  * vary are NaN until then. */

@@ -88,9 +88,7 @@ static double time_formulas(tr_compute_options options, const tr_batch *rows, si
     uint32_t *nodes = calloc(graph->formula_count + TR_RULE_COUNT, sizeof *nodes);
     options.graph = stand_in;
     options.outputs = nodes;
-    options.output_count = 0;
-    for (tr_rule rule = 0; nodes && rule < TR_RULE_COUNT; rule++)
-        if (tr_graph_rule_varies(graph, rule)) nodes[options.output_count++] = graph->rules[rule];
+    options.output_count = nodes ? tr_varying_rules(graph, nodes) : 0;
     for (size_t i = 0; nodes && i < graph->formula_count; i++)
         nodes[options.output_count++] = graph->formulas[i].node;
     tr_compute *compute =

@@ -82,8 +82,7 @@ static bool add_node(planner *p, size_t index, tr_error *err)
     const tr_node *node = &p->plan->graph->nodes[index];
     p->term_of[index] = TR_NONE;
     if (node->kind == TR_NODE_CONSTANT) return true;
-    if (node->kind == TR_NODE_FIELD || node->kind == TR_NODE_FIELD_SUM ||
-        node->kind == TR_NODE_FIELD_MEAN) {
+    if (tr_reads_field(node)) {
         uint32_t field;
         if (!find_field(p, node->text, &field, err)) return false;
         p->term_of[index] =

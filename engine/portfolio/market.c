@@ -88,8 +88,7 @@ void tr_market_bars(const tr_market *market, unsigned prices, size_t first, size
 
 size_t tr_market_find(const tr_market *market, int64_t time_ns)
 {
-    return time_ns == INT64_MIN ? 0
-                                : tr_count_until(market->times, market->time_count, time_ns - 1);
+    return tr_count_before(market->times, market->time_count, time_ns);
 }
 
 size_t tr_market_reach(const tr_market *market, size_t first, size_t rows)

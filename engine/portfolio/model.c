@@ -80,14 +80,6 @@ bool tr_model_read(tr_model *model, const tr_settings *settings, tr_error *err)
            (enters ? check_entries(settings, err) : check_targets(settings, model, err));
 }
 
-size_t tr_varying_rules(const tr_graph *graph, uint32_t nodes[TR_RULE_COUNT])
-{
-    size_t count = 0;
-    for (tr_rule rule = 0; rule < TR_RULE_COUNT; rule++)
-        if (tr_graph_rule_varies(graph, rule)) nodes[count++] = graph->rules[rule];
-    return count;
-}
-
 double tr_rule_constant(const tr_graph *graph, tr_rule rule)
 {
     if (graph->rules[rule] != TR_NO_NODE) return tr_finite(graph->nodes[graph->rules[rule]].value);

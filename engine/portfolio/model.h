@@ -41,7 +41,4 @@ bool tr_fail_no_trade(tr_excerpt first_signal, size_t lag, tr_error *err);
 /* Whether some symbol of the universe has a defined signal, from which time a backtest starts. */
 bool tr_model_is_defined(const tr_model *model, const tr_tape *tape);
 
-/* Lists the nodes of the rules for which tr_graph_rule_varies, and gives their count. */
-size_t tr_varying_rules(const tr_graph *graph, uint32_t nodes[TR_RULE_COUNT]);
-
 #endif

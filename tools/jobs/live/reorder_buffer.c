@@ -16,8 +16,8 @@ static int compare_rows(const void *a, const void *b, void *times)
 
 size_t tr_first_row_from(const tr_batch *rows, size_t begin, size_t end, int64_t time_ns)
 {
-    if (begin == end || time_ns == INT64_MIN) return begin;
-    return begin + tr_count_until(rows->time_ns + begin, end - begin, time_ns - 1);
+    if (begin == end) return begin;
+    return begin + tr_count_before(rows->time_ns + begin, end - begin, time_ns);
 }
 
 /* Gathers the ticks before `time_ns` as they came, and then the others sorted. */
