@@ -7,11 +7,11 @@
 
 /* Undefined for a trade. Input that cannot mix trades with quotes lacks it. */
 #define TR_QUOTE_MARK ":quote"
-#define TR_QUOTE_MID                                                                               \
-    (TR_DECIMAL_TAG | 1)                   /* its close, a mid, is a price until the symbol trades \
-                                            */
-#define TR_QUOTE_ONLY (TR_DECIMAL_TAG | 2) /* its close is never a price */
-#define TR_QUOTE_BID (TR_DECIMAL_TAG | 3)  /* its close is a new bid, and the ask is unchanged */
+/* Its close, a mid, is a price until the symbol trades. */
+#define TR_QUOTE_MID (TR_DECIMAL_TAG | 1)
+/* Its close is never a price. */
+#define TR_QUOTE_ONLY (TR_DECIMAL_TAG | 2)
+#define TR_QUOTE_BID (TR_DECIMAL_TAG | 3) /* its close is a new bid, and the ask is unchanged */
 #define TR_QUOTE_ASK (TR_DECIMAL_TAG | 4)
 
 /* A trade's id, or a hash of it. */

@@ -140,11 +140,6 @@ void tr_workers_free(tr_workers *workers)
     free(workers);
 }
 
-size_t tr_workers_count(const tr_workers *workers)
-{
-    return workers->count;
-}
-
 void tr_workers_make_eager(tr_workers *workers)
 {
     if (workers) workers->awake_ns = AWAKE_NS;

@@ -16,8 +16,6 @@ tr_workers *tr_workers_new(size_t count, tr_error *err);
 /* Accepts NULL. */
 void tr_workers_free(tr_workers *workers);
 
-size_t tr_workers_count(const tr_workers *workers);
-
 /* A sleeping thread takes some 50 us to wake. Where that matters more than a core's time, eager
  * ones stay awake a little after each list, and after being roused for one that is about to come.
  * Make them so before the first list. Both accept NULL. */

@@ -1,8 +1,8 @@
 #include "engine/portfolio/market_benchmark.h"
 
 #include "engine/base/memory.h"
-#include "engine/portfolio/lines.h"
 #include "engine/portfolio/market_engine.h"
+#include "engine/portfolio/statistics.h"
 
 #include <stdlib.h>
 
